@@ -1,0 +1,46 @@
+// compiler.h: turns units into loadable files, through the cache. Builds run in other processes, so
+// several go on at once and any can be abandoned.
+#pragma once
+#include "kernel/compile/toolkit.h"
+
+// Source text for one compiler.
+typedef struct {
+    GString *headers; // The #include lines that follow the prelude, and macros that steer them.
+    GString *text;    // The rest, with #line directives.
+    json_t *places;   // See runtime/base/places.h.
+    json_t *names;    // Device units: expressions ("fill<int, 3>", "&hits") to emit and to lower.
+} Unit;
+
+typedef struct Compiler Compiler;
+typedef struct Build Build;
+
+// Returns at once. Borrows `toolkit`, whose missing pieces fail only the builds that need them.
+Compiler *compiler_new(const Toolkit *toolkit);
+void compiler_free(Compiler *compiler);
+// Starts NVRTC and the precompiling of the host prelude in the background.
+void compiler_warm(Compiler *compiler);
+
+// `flags` are nvcc's, NULL-terminated; each compiler gets its share. Fails for an unusable one.
+bool compiler_set_flags(Compiler *compiler, const char *const *flags, Error *err);
+const char *const *compiler_flags(const Compiler *compiler);
+// The folders that the flags name with -I, NULL-terminated.
+const char *const *compiler_include_folders(const Compiler *compiler);
+
+// None of these fails or blocks; all copy what they need. `arch` is a compute capability such as
+// 90, which an -arch flag overrides.
+//
+// Result: {"library": path, "warnings": text}
+Build *compiler_start_host(Compiler *compiler, const Unit *unit);
+// Result: {"ptx": path, "cubin": path, "arch": 90, "warnings": text, "lowered": {name: symbol},
+//          "kernels": [{"symbol", "registers", "shared_bytes", "stack_bytes", "spill_bytes"}]}
+Build *compiler_start_device(Compiler *compiler, const Unit *unit, int arch);
+// From PTX text. Result: {"cubin": path}
+Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch);
+// Runs the preprocessor on `unit` with the macros that nvcc's host pass (`arch` 0) or device pass
+// has after the prelude. Result: {"text": the output for unit->text, without line markers}
+Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch);
+
+// Waits for `build` and frees it. Returns its result, or NULL: a CompileError in the user's
+// positions, a missing tool with its remedy, or an interrupt once `interrupt_fd` is readable.
+json_t *build_finish(Build *build, int interrupt_fd, Error *err);
+void build_cancel(Build *build); // Frees it. Accepts NULL.

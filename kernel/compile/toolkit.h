@@ -1,0 +1,18 @@
+// toolkit.h: where the CUDA toolkit and the host compiler are on this machine.
+#pragma once
+#include "runtime/base/error.h"
+
+// A piece that was not found is NULL.
+typedef struct {
+    char **include_folders; // NULL-terminated: the toolkit's, then CCCL's.
+    char **library_folders; // NULL-terminated.
+    char *nvrtc;            // Paths of shared libraries.
+    char *cudart;
+    char *host_compiler;
+} Toolkit;
+
+// Looks at files only, so it is quick. Never fails.
+Toolkit *toolkit_find(void);
+void toolkit_free(Toolkit *toolkit);
+// Whether `#include <name>` finds a header of the toolkit.
+bool toolkit_has_header(const Toolkit *toolkit, const char *name);

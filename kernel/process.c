@@ -1,0 +1,99 @@
+#include "kernel/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LOWEST_PRIORITY = 19 };
+
+typedef struct {
+    pid_t parent;
+    ProcessFlags flags;
+} ChildSetup;
+
+// Runs between fork and exec.
+static void set_up_child(void *data) {
+    const ChildSetup *setup = data;
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != setup->parent)
+        _exit(1);
+    if (setup->flags & PROCESS_MERGED_OUTPUT)
+        dup2(STDOUT_FILENO, STDERR_FILENO);
+    if (setup->flags & PROCESS_BACKGROUND)
+        setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGPIPE, SIG_DFL);
+}
+
+static void close_if_open(int fd) {
+    if (fd >= 0)
+        close(fd);
+}
+
+static void set_nonblocking(int fd) {
+    if (fd >= 0)
+        fcntl(fd, F_SETFL, O_NONBLOCK);
+}
+
+bool process_start(Process *process, const char *const *argv, const char *const *environment,
+                   ProcessFlags flags, Error *err) {
+    *process = (Process){0, -1, -1, -1};
+    int ends[2] = {-1, -1};
+    if (flags & PROCESS_CHANNEL && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_set(err, ERROR_USAGE, "cannot start %s: %s", argv[0], g_strerror(errno));
+
+    int *out = flags & (PROCESS_OUTPUT | PROCESS_MERGED_OUTPUT) ? &process->out : NULL;
+    int *errors = flags & PROCESS_OUTPUT ? &process->err : NULL;
+    GSpawnFlags how = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES |
+                      (out ? 0 : G_SPAWN_STDOUT_TO_DEV_NULL) |
+                      (errors ? 0 : G_SPAWN_STDERR_TO_DEV_NULL);
+    ChildSetup setup = {getpid(), flags};
+    const int target = PROCESS_CHANNEL_FD;
+    g_autoptr(GError) cause = NULL;
+    bool started = g_spawn_async_with_pipes_and_fds(
+        NULL, argv, environment, how, set_up_child, &setup, -1, -1, -1, &ends[1], &target,
+        ends[1] >= 0, &process->pid, NULL, out, errors, &cause);
+    close_if_open(ends[1]);
+    if (!started) {
+        close_if_open(ends[0]);
+        return error_set(err, ERROR_USAGE, "%s", cause->message);
+    }
+    process->channel = ends[0];
+    set_nonblocking(process->out);
+    set_nonblocking(process->err);
+    return true;
+}
+
+bool process_has_ended(const Process *process) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           info.si_pid != 0;
+}
+
+int process_finish(Process *process) {
+    if (!process->pid)
+        return 0;
+    int status = 0;
+    kill(-process->pid, SIGKILL);
+    while (waitpid(process->pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    close_if_open(process->channel);
+    close_if_open(process->out);
+    close_if_open(process->err);
+    *process = (Process){0, -1, -1, -1};
+    return status;
+}
+
+char *process_sibling_path(const char *name) {
+    g_autofree char *binary = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(binary ? binary : ".");
+    return g_build_filename(folder, name, NULL);
+}

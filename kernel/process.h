@@ -1,0 +1,33 @@
+// process.h: a child of the kernel. It leads a process group of its own, so that a client's signals
+// reach the kernel alone, and it dies with the kernel. Start children from the main thread only.
+#pragma once
+#include <sys/types.h>
+
+#include "runtime/base/error.h"
+
+enum { PROCESS_CHANNEL_FD = 3 }; // Where the child finds its end of the channel.
+
+typedef enum {
+    PROCESS_CHANNEL = 1 << 0,       // A socket for runtime/base/channel.h.
+    PROCESS_OUTPUT = 1 << 1,        // Pipes from stdout and stderr; else both go to /dev/null.
+    PROCESS_MERGED_OUTPUT = 1 << 2, // One pipe, `out`, from both.
+    PROCESS_BACKGROUND = 1 << 3,    // Lowest scheduling priority.
+} ProcessFlags;
+
+// Descriptors that were not asked for are -1. The pipes do not block.
+typedef struct {
+    pid_t pid; // 0 when there is no child.
+    int channel, out, err;
+} Process;
+
+// Searches PATH for argv[0]. `environment` NULL means the kernel's. Stdin is /dev/null.
+bool process_start(Process *process, const char *const *argv, const char *const *environment,
+                   ProcessFlags flags, Error *err);
+// Whether the child has ended; never blocks.
+bool process_has_ended(const Process *process);
+// Kills what is left of the group, reaps the child and closes the descriptors. Returns the wait
+// status. Does nothing where there is no child.
+int process_finish(Process *process);
+
+// A file installed beside the running binary, such as "icuda-worker" or "include".
+char *process_sibling_path(const char *name);

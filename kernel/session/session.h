@@ -1,0 +1,16 @@
+// session.h: one notebook: its state, and the running of its cells.
+#pragma once
+#include "kernel/protocol/frontend.h"
+#include "runtime/base/error.h"
+
+typedef struct Session Session;
+
+// Returns at once: the compiler and the worker warm up in their own processes.
+Session *session_new(void);
+void session_free(Session *session); // Ends its processes and removes its files.
+
+// Runs `code` as In[number].
+bool session_execute(Session *session, Frontend *frontend, const char *code, int number,
+                     Error *err);
+// The value of a request's user expression as a display bundle, or NULL. It shows nothing.
+json_t *session_evaluate(Session *session, Frontend *frontend, const char *expression, Error *err);

@@ -1,0 +1,32 @@
+// worker_link.h: the kernel's end of a worker. It starts and replaces the process, forwards its
+// output, and holds the descriptors of the memory that outlives it. runtime/worker/requests.h lists
+// the messages.
+#pragma once
+#include <stdint.h>
+
+#include "kernel/compile/toolkit.h"
+#include "kernel/protocol/frontend.h"
+
+typedef struct WorkerLink WorkerLink;
+
+typedef struct {
+    void *context;
+    // Answers a request from the worker that is not the link's own business; NULL with `err` set
+    // fails it. It may call worker_link_call.
+    json_t *(*serve)(void *context, const json_t *request, Error *err);
+    // A new array of the variable records that a new worker starts with.
+    json_t *(*variables)(void *context);
+    // The worker has gone, and `err` says why. Adds to it what was lost.
+    void (*died)(void *context, Error *err);
+} WorkerHooks;
+
+// Starts the first worker and returns without waiting for it.
+WorkerLink *worker_link_new(const Toolkit *toolkit, WorkerHooks hooks);
+void worker_link_free(WorkerLink *link); // Ends the worker and releases all its memory.
+
+// Takes `request`. Serves the worker until it answers, and returns the answer, or NULL with the
+// worker's error, its death or an interrupt. All its output has reached `frontend` by then.
+json_t *worker_link_call(WorkerLink *link, Frontend *frontend, json_t *request, Error *err);
+
+// Whether the bytes of a variable hold what may be an address that died with the worker.
+bool worker_link_holds_host_address(const WorkerLink *link, uint64_t address, uint64_t size);

@@ -1,0 +1,18 @@
+// running.h: the cell that is running in this worker, as the layers under it see it.
+#pragma once
+#include <stdint.h>
+
+#include "runtime/base/error.h"
+
+// Ends the cell with `err`, which it takes. On the cell's own thread it does not return, so hold no
+// lock. On another thread it returns, and the cell fails at the end of its step.
+void running_fail(Error *err);
+// Whether the user has asked to stop. Long waits poll this, then call running_fail.
+bool running_interrupted(void);
+
+// Where in cell code a call came from: a return address, cheap to take and to store.
+typedef uintptr_t Site;
+#define SITE_OF_CALLER() ((Site)__builtin_return_address(0))
+// "In[2]:5", or NULL if it is unknown. Slow. Falls back on the calling thread's stack, then on the
+// running step, if `site` is not in a user's line.
+char *running_describe(Site site);

@@ -1,0 +1,13 @@
+// text.h: the phrases that messages on both sides share.
+#pragma once
+#include <stdint.h>
+
+// "" for one, "s" otherwise.
+const char *text_plural(uint64_t count);
+// "512 bytes", "3.9 KiB", "1.0 GiB".
+char *text_bytes(uint64_t bytes);
+// The C++ name behind a symbol or a typeid name, or a copy of `symbol` if it is not mangled.
+char *text_demangle(const char *symbol);
+char *text_demangle_type(const char *typeid_name);
+// A kernel's name as its user would write it: "fill<int, 3>" for the symbol of that instance.
+char *text_kernel_name(const char *symbol);

@@ -1,0 +1,65 @@
+// abi.h: what a cell's library and the worker know of each other. Both C and C++ include it.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef enum {
+    ICUDA_OPAQUE, // A struct, or anything else that is not made of one kind of number.
+    ICUDA_BOOL,
+    ICUDA_I8,
+    ICUDA_U8,
+    ICUDA_I16,
+    ICUDA_U16,
+    ICUDA_I32,
+    ICUDA_U32,
+    ICUDA_I64,
+    ICUDA_U64,
+    ICUDA_F16,
+    ICUDA_BF16,
+    ICUDA_F32,
+    ICUDA_F64,
+} IcudaScalar;
+
+// A function that gives typeid(T *).name(). The pointer keeps T's qualifiers, and T may be
+// incomplete.
+typedef const char *IcudaTypeName(void);
+
+typedef struct {
+    IcudaTypeName *type_name;
+    size_t size; // 0 for void and incomplete types.
+    IcudaScalar scalar;
+    int lanes; // 4 for a float4.
+} IcudaElement;
+
+// A library exports `icuda_steps`, an array of these that ends with a zero `run`.
+typedef struct {
+    // Runs statements, or builds a variable's value in `storage`.
+    void (*run)(void *storage);
+    const char *file; // Where the step starts.
+    int line;
+    // The rest is for a step that declares a variable.
+    const char *symbol;
+    IcudaTypeName *type_name;
+    int is_reference; // To the type named; the storage holds a pointer.
+    size_t size, alignment;
+    size_t (*length)(void);         // For `T a[n]` with a run-time n; the type and size are T's.
+    void (*destroy)(void *storage); // NULL if there is nothing to do.
+    IcudaElement pointee;           // `type_name` is NULL unless the variable is a pointer.
+    int owns_array;                 // Declared by %array.
+} IcudaStep;
+
+// Launches the kernel whose stub holds `marker`, with the configuration that
+// __cudaPushCallConfiguration was last given on this thread.
+void icuda_launch(const void *marker, void **arguments, const size_t *sizes, size_t count);
+// Runs a magic or shell line in the kernel process. If it fails, so does the cell.
+void icuda_magic(const char *line);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,21 @@
+// module.h: the device code of one cell, loaded on each device when it is first needed there.
+#pragma once
+#include <stdint.h>
+
+#include "runtime/base/error.h"
+
+typedef struct Module Module;
+
+// `description` is the compiler's result ("ptx", "cubin", "arch", "kernels"), with "places" and
+//     "variables": [{"name", "symbol", "space": "global" | "constant" | "managed", "fresh": bool}]
+// A variable has one storage for its name, in device memory that outlives the worker; "fresh" sets
+// it to its initial value now. Modules live as long as the worker, and one with the same code and
+// the same storage is reused, under the new places. Needs a device only for variables.
+Module *module_open(const json_t *description, Error *err);
+// Makes the kernel `symbol` the one that is launched for `handle`: the address of a stub, or of its
+// marker. A kernel that the module lacks is an error only when it is launched.
+void module_register_kernel(Module *module, const char *symbol, const void *handle);
+// What host code has for the address of a device variable, as cudaMemcpyToSymbol takes it.
+uint64_t module_variable_address(const Module *module, const char *name);
+// Releases the storage of a device variable, if there is one of this name.
+void module_forget_variable(const char *name);

@@ -1,0 +1,30 @@
+// requests.h: what the kernel asks of the worker. A request is a JSON object with a "type".
+//
+// run      Loads a cell's library and runs its steps.
+//          {"library": path, "places", "module": see runtime/launch/module.h, or absent,
+//           "stubs": {symbol of a kernel's stub: symbol in the module}, where the two differ,
+//           "bindings": [{"symbol": "icuda.3", "name": "x", "kind", "reason"}],
+//           "statics": {name of a definition: its version},
+//           "libraries": [paths to load first]}
+//          A binding's kind is "kept" (the variable of that name), "new" (a step declares it),
+//          "device" (the module's variable) or "lost" (any use is LostValue, with the reason).
+//          Answer: {}
+// forget   {"names": [...]}: destroys these variables and frees their named arrays. Answer: {}
+// devices  Answer: {"current": 0, "arch": 90, "devices": [...]}; an error where there is no device.
+// select_device  {"device": 1}. Answer: {}
+// arrays   Answer: {"arrays": [...]}
+// free     {"names": [...], "unnamed": bool}. Answer: {}
+//
+// What the worker asks of the kernel, while it serves one of those (runtime/base/uplink.h):
+//
+// loaded    The cell's library is bound, and its first step is about to run.
+// declared  {"symbol", "variable": record}: an initialiser has finished. The record is
+//           {"name", "address", "size", "type": its C++ spelling, "element"}.
+// magic     {"line": "%who" or "!ls"}
+// assemble  {"ptx": text, "arch"}. Answer: {"cubin": path}
+// display   {"kind": "value" | "array" | "launches", "result": bool, ...}: see kernel/display/.
+#pragma once
+#include "runtime/base/error.h"
+
+// Returns the answer, or NULL.
+json_t *requests_serve(const json_t *request, Error *err);
