@@ -1,0 +1,17 @@
+// table.h: rows of text, laid out as aligned columns and as HTML. Cells are plain text.
+#pragma once
+#include <glib.h>
+#include <jansson.h>
+
+typedef struct Table Table;
+
+// `headings` is NULL-terminated. One that starts with '>' heads a column aligned to the right.
+Table *table_new(const char *const *headings);
+// Adds the next cell; a row ends with its last column.
+void table_cell(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+// Adds a line under the table.
+void table_note(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+// Shows no more than the first `rows` rows, and says how many are left out.
+void table_limit(Table *table, unsigned rows);
+// Frees `table`, and returns its display bundle. With no rows, that holds the notes alone.
+json_t *table_finish(Table *table);
