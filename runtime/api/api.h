@@ -1,0 +1,24 @@
+// api.h: the worker's own side of the CUDA runtime API. The calls that cell code makes are declared
+// by <cuda_runtime_api.h> and defined in this folder; the worker exports `cuda*`, `__cuda*` and
+// `icuda_launch`. Nothing here opens a device that the cell has not used.
+#pragma once
+#include "runtime/base/error.h"
+
+// Starts an empty timing table, with no error pending.
+void api_begin_cell(void);
+// Waits for every device that is open, which flushes device printf. False, with the first one, if
+// the cell left an error that cudaGetLastError never collected. Call it after a failed cell too.
+bool api_end_cell(Error *err);
+// Whether a device fault has made the context unusable, so that the worker must be replaced.
+bool api_device_is_lost(void);
+
+// Waits for the launches so far and empties the table: {"launches": [{"kernel", "count",
+// "grid": [x, y, z], "block": [x, y, z], "median_us", "device"}]}, in order of first launch. NULL
+// if there were none. It can be called at any point of a cell, and after api_end_cell.
+json_t *api_take_launches(void);
+
+// For work that we do through the runtime API on a cell's behalf, such as filling an array:
+//     uint64_t mark = api_error_mark();  ...calls and launches...  api_take_error(mark, err)
+// is false, with the error, if this thread had one since the mark. It then counts as collected.
+uint64_t api_error_mark(void);
+bool api_take_error(uint64_t mark, Error *err);
