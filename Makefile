@@ -1,37 +1,155 @@
-BUILD ?= build
-CUDA_HOME ?= /usr/local/cuda
-CFLAGS ?= -O2 -g
+# make            build/icuda, with its worker and headers beside it
+# make run        set up, then run the first notebook and print its outputs
+# make lab        set up, then open JupyterLab on the notebooks
+# make test       set up, then run `make unit` and `make client`
+# make bench      set up, then measure icuda beside its peers
+# make lint       clang-format, clang-tidy and ruff; `make format` applies what they can mend
+#
+# SANITIZE=1 builds and tests with ASan and UBSan, in build-sanitize/.
+# ARGS=... goes to pytest (`make client`) or to the benchmark (`make bench`).
 
+ifeq ($(SANITIZE),1)
+BUILD ?= build-sanitize
+CFLAGS ?= -O1 -g
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# ASan looks for __cxa_throw at start, which is before the first cell brings in libstdc++.
+WORKER_SANITIZER_LIBS := -Wl,--no-as-needed -lstdc++
+WATCHED := .ci/watch-sanitizers
+endif
+BUILD ?= build
+CFLAGS ?= -O2 -g
+JOBS ?= $(shell nproc)
+
+TOOLKIT := $(shell .ci/find-toolkit)
+ifneq ($(TOOLKIT),)
+export CUDA_HOME := $(TOOLKIT)
+endif
+
+# A machine that is not yet set up lacks these packages, so the goals that set it up build in a
+# second make, which asks again.
+package = $(shell pkg-config --silence-errors $(1) 2>/dev/null)
 KERNEL_PACKAGES := libzmq libcrypto
 BASE_PACKAGES := glib-2.0 jansson libdw libelf
-PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(KERNEL_PACKAGES) $(BASE_PACKAGES)))
-ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wpedantic -pthread -I. \
-	-isystem $(CUDA_HOME)/include $(PACKAGE_FLAGS) $(CFLAGS)
-BASE_LIBS := $(shell pkg-config --libs $(BASE_PACKAGES)) -pthread -ldl -lm
-KERNEL_LIBS := $(shell pkg-config --libs $(KERNEL_PACKAGES)) $(BASE_LIBS)
+PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(call package,--cflags $(KERNEL_PACKAGES) $(BASE_PACKAGES)))
+BASE_LIBS := $(call package,--libs $(BASE_PACKAGES)) -pthread -ldl -lm
+KERNEL_LIBS := $(call package,--libs $(KERNEL_PACKAGES)) $(BASE_LIBS)
+UNIT_LIBS = $(call package,--libs criterion) $(KERNEL_LIBS)
+
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wpedantic -pthread -I. \
+	$(if $(TOOLKIT),-isystem $(TOOLKIT)/include) $(PACKAGE_FLAGS) $(CPPFLAGS)
+LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 KERNEL := $(call objects,$(filter-out kernel/main.c,$(wildcard kernel/*.c kernel/*/*.c)))
 RUNTIME := $(call objects,$(filter-out runtime/worker/main.c,$(wildcard runtime/*/*.c)))
 HEADERS := $(patsubst runtime/%,$(BUILD)/%,$(shell find runtime/include -type f))
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+FORMATTED = $(shell find kernel runtime tests -name '*.[ch]') $(shell find runtime/include -type f)
+TIDIED = $(shell find kernel runtime tests -name '*.c')
+
+VENV := .venv/bin
+AFTER_SETUP = $(MAKE) --no-print-directory -j$(JOBS)
+
+# Building
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY: $(call objects,$(wildcard tests/unit/*.c))
 
 all: $(BUILD)/icuda $(BUILD)/icuda-worker $(HEADERS)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+	@echo "CC $<"
+	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c $< -o $@
 
 $(BUILD)/include/%: runtime/include/%
 	@install -D -m 644 $< $@
 
 $(BUILD)/libicuda.a: $(KERNEL) $(RUNTIME)
 	@rm -f $@
-	$(AR) qcs $@ $^
+	@$(AR) qcs $@ $^
 
 $(BUILD)/icuda: $(call objects,kernel/main.c) $(BUILD)/libicuda.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KERNEL_LIBS) -o $@
+	@echo "LINK $@"
+	@$(LINK) $^ $(KERNEL_LIBS) -o $@
 
 $(BUILD)/icuda-worker: $(call objects,runtime/worker/main.c) $(RUNTIME) runtime/worker/exports.list
-	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) -Wl,--dynamic-list=runtime/worker/exports.list $(BASE_LIBS) -o $@
+	@echo "LINK $@"
+	@$(LINK) $(filter %.o,$^) -Wl,--dynamic-list=$(filter %.list,$^) $(BASE_LIBS) \
+		$(WORKER_SANITIZER_LIBS) -o $@
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libicuda.a | $(HEADERS)
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(LINK) $^ $(UNIT_LIBS) -o $@
+
+clean:
+	rm -rf build build-sanitize
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+# Running
+
+.PHONY: run lab bench ready kernelspec
+
+ready:
+	@.ci/setup
+	@$(AFTER_SETUP) all
+
+kernelspec: ready
+	@$(BUILD)/icuda install --prefix .venv
+
+run: kernelspec
+	@$(VENV)/jupyter nbconvert --execute --to markdown --stdout --log-level WARN \
+		--no-input notebooks/01-*.ipynb
+
+lab: kernelspec
+	@.ci/setup lab
+	$(VENV)/jupyter lab notebooks
+
+bench: ready
+	@ICUDA_BINARY=$(BUILD)/icuda $(VENV)/python -m tests.bench $(ARGS)
+
+# Testing
+
+.PHONY: test unit client
+
+test:
+	@.ci/setup test
+	@$(AFTER_SETUP) all $(UNIT_TESTS)
+	@$(MAKE) --no-print-directory -j1 unit client
+
+unit: all $(UNIT_TESTS)
+	@status=0; for test in $(UNIT_TESTS); do \
+		echo "$$test"; $(WATCHED) $$test || status=1; \
+	done; exit $$status
+
+client: all
+	ICUDA_BINARY=$(BUILD)/icuda $(WATCHED) $(VENV)/python -m pytest -n $(JOBS) $(ARGS)
+
+# Style
+
+.PHONY: lint format tidy
+
+lint:
+	@.ci/setup test lint
+	@echo clang-format; clang-format --dry-run --Werror $(FORMATTED)
+	$(VENV)/ruff format --check .
+	$(VENV)/ruff check .
+	@typed=$$(find kernel runtime kernelspec docs -name '*.py' 2>/dev/null); \
+		[ -z "$$typed" ] || $(VENV)/mypy $$typed
+	@$(AFTER_SETUP) --keep-going --output-sync tidy
+
+tidy: $(TIDIED:%=tidy/%)
+
+tidy/%: %
+	@echo "TIDY $<"
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+
+format:
+	@.ci/setup lint
+	@clang-format -i $(FORMATTED)
+	$(VENV)/ruff check --fix-only .
+	$(VENV)/ruff format .

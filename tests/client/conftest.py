@@ -1,0 +1,40 @@
+"""Fixtures for the client tests.
+
+ICUDA_BINARY names the program under test (build/icuda), and ICUDA_DEVICE its device.
+"""
+
+import contextlib
+import os
+
+import pytest
+from harness import Kernel, on_gpu
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("needs_gpu") and not on_gpu():
+            item.add_marker(pytest.mark.skip(reason="needs a GPU"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    """One compile cache for the whole run, apart from the user's own."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ICUDA_CACHE_DIR", str(folder / "cache"))
+        yield folder / "cache"
+
+
+@pytest.fixture
+def start_kernel(tmp_path):
+    """start_kernel(env=..., cwd=...) gives a Kernel that is shut down after the test."""
+    with contextlib.ExitStack() as kernels:
+        yield lambda cwd=tmp_path, **options: kernels.enter_context(Kernel(cwd, **options))
+
+
+@pytest.fixture
+def kernel(start_kernel):
+    """A new kernel in an empty folder."""
+    return start_kernel()

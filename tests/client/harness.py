@@ -1,0 +1,212 @@
+"""A running icuda, driven through the real jupyter_client."""
+
+import functools
+import json
+import os
+import queue
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import KernelManager
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("ICUDA_BINARY", ROOT / "build/icuda")).resolve()
+PATIENCE_S = 120
+POLL_S = 0.05
+
+DISPLAY_TYPES = ("display_data", "update_display_data", "execute_result")
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+GPU_PROBE = "import ctypes; raise SystemExit(ctypes.CDLL('libcuda.so.1').cuInit(0))"
+
+
+@functools.cache
+def on_gpu():
+    """Whether cells run on a GPU. Asks the driver, so that a fault of icuda's skips no test."""
+    choice = os.environ.get("ICUDA_DEVICE", "auto")
+    if choice != "auto":
+        return choice == "gpu"
+    return subprocess.run([sys.executable, "-c", GPU_PROBE], capture_output=True).returncode == 0
+
+
+@dataclass
+class Result:
+    """One execute request: its reply's content, and its iopub messages in order."""
+
+    reply: dict = field(default_factory=dict)
+    messages: list = field(default_factory=list)
+
+    @property
+    def status(self):
+        return self.reply["status"]
+
+    @property
+    def ename(self):
+        """Empty unless the cell failed."""
+        return self.reply.get("ename", "")
+
+    @property
+    def stdout(self):
+        return self._stream("stdout")
+
+    @property
+    def stderr(self):
+        return self._stream("stderr")
+
+    @property
+    def displays(self):
+        """The content (`data` and `metadata`) of each display and of the cell's result."""
+        return self.contents(*DISPLAY_TYPES)
+
+    @property
+    def value(self):
+        """The plain text of the cell's result, or None."""
+        results = self.contents("execute_result")
+        return results[-1]["data"]["text/plain"] if results else None
+
+    @property
+    def metadata(self):
+        """`metadata.icuda` of all the displays, merged."""
+        parts = (display["metadata"].get("icuda", {}) for display in self.displays)
+        return {key: value for part in parts for key, value in part.items()}
+
+    @property
+    def text(self):
+        """All that a plain-text client shows, errors included, without colours."""
+        return COLOUR_CODE.sub("", "".join(map(_shown, self.messages)))
+
+    def contents(self, *types):
+        return [message["content"] for message in self.messages if message["msg_type"] in types]
+
+    def _stream(self, name):
+        return "".join(part["text"] for part in self.contents("stream") if part["name"] == name)
+
+    def __repr__(self):
+        return f"<{self.ename or self.reply.get('status')}: {self.text!r}>"
+
+
+def _shown(message):
+    content = message["content"]
+    if message["msg_type"] == "stream":
+        return content["text"]
+    if message["msg_type"] == "error":
+        return "".join(f"{line}\n" for line in [content["evalue"], *content["traceback"]])
+    if message["msg_type"] in DISPLAY_TYPES:
+        return content["data"].get("text/plain", "") + "\n"
+    return ""
+
+
+def _answers(message, request):
+    return message["parent_header"].get("msg_id") == request
+
+
+def _is_idle(message):
+    return message["content"].get("execution_state") == "idle"
+
+
+class Kernel:
+    """A context manager. `client` and `manager` are jupyter_client's own objects.
+
+    `env` is laid over this process's environment; a value of None removes a variable.
+    """
+
+    def __init__(self, cwd, env=None, interrupt_mode="message"):
+        self.cwd = Path(cwd)
+        merged = os.environ | (env or {})
+        self.env = {name: str(value) for name, value in merged.items() if value is not None}
+        self._specs = tempfile.TemporaryDirectory(prefix="icuda-spec-")
+        spec = {
+            "argv": [str(BINARY), "kernel", "-f", "{connection_file}"],
+            "display_name": "CUDA C",
+            "language": "cuda",
+            "interrupt_mode": interrupt_mode,
+        }
+        folder = Path(self._specs.name, "icuda")
+        folder.mkdir()
+        (folder / "kernel.json").write_text(json.dumps(spec))
+        specs = KernelSpecManager(kernel_dirs=[self._specs.name])
+        self.manager = KernelManager(kernel_name="icuda", kernel_spec_manager=specs)
+        self.client = None
+
+    def __enter__(self):
+        try:
+            self.manager.start_kernel(cwd=str(self.cwd), env=self.env)
+            self.client = self.manager.client()
+            self.client.start_channels()
+            self.client.wait_for_ready(timeout=PATIENCE_S)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        if self.client:
+            self.client.stop_channels()
+        if self.manager.has_kernel:
+            # Asked rather than killed, since a leak check runs only on the way out of main.
+            self.manager.shutdown_kernel()
+        self._specs.cleanup()
+
+    @property
+    def pid(self):
+        return self.manager.provisioner.pid
+
+    def run(self, code, *, inputs=(), interrupt_after=None, interrupt_on=None, **options):
+        """Executes a cell and returns its Result, whether or not it fails.
+
+        `inputs` answer its prompts. It is interrupted `interrupt_after` seconds from now, or once
+        it has printed the text `interrupt_on`. `options` are fields of the execute request.
+        """
+        request = self.client.execute(code, **{"allow_stdin": bool(inputs)} | options)
+        return self.collect(request, inputs, interrupt_after, interrupt_on)
+
+    def ok(self, code, **options):
+        """Like run, for a cell that must succeed."""
+        result = self.run(code, **options)
+        assert result.status == "ok", result.text
+        return result
+
+    def fails(self, ename, code, **options):
+        """Like run, for a cell that must fail with this ename."""
+        result = self.run(code, **options)
+        assert result.ename == ename, f"wanted {ename}, got {result!r}"
+        return result
+
+    def interrupt(self):
+        self.manager.interrupt_kernel()
+
+    def collect(self, request, inputs=(), interrupt_after=None, interrupt_on=None):
+        """Waits for the end of a request that was sent through `client`."""
+        result, answers, start = Result(), list(inputs), time.monotonic()
+        while not (result.messages and _is_idle(result.messages[-1])):
+            elapsed = time.monotonic() - start
+            assert elapsed < PATIENCE_S, f"the cell never ended; so far: {result.text!r}"
+            if (interrupt_after is not None and elapsed >= interrupt_after) or (
+                interrupt_on is not None and interrupt_on in result.text
+            ):
+                interrupt_after = interrupt_on = None
+                self.interrupt()
+            if answers and self.client.stdin_channel.msg_ready():
+                self.client.get_stdin_msg()
+                self.client.input(answers.pop(0))
+            try:
+                message = self.client.iopub_channel.get_msg(timeout=POLL_S)
+            except queue.Empty:
+                assert self.manager.is_alive(), f"the kernel died; so far: {result.text!r}"
+                continue
+            if _answers(message, request):
+                result.messages.append(message)
+        result.reply = self.reply(request)
+        return result
+
+    def reply(self, request):
+        """The content of the shell channel's reply to this request."""
+        while True:
+            message = self.client.shell_channel.get_msg(timeout=PATIENCE_S)
+            if _answers(message, request):
+                return message["content"]

@@ -1,0 +1,79 @@
+"""Each case of tests/cases/, in a kernel of its own."""
+
+import ast
+import base64
+
+import pytest
+from cases import read_cases
+from harness import ROOT, on_gpu
+
+
+def timed_launches(result, kernel):
+    rows = result.metadata.get("launches", [])
+    return sum(row["count"] for row in rows if row["kernel"] == kernel and row["median_us"] > 0)
+
+
+def has_launches(result, argument):
+    kernel, count = argument.rsplit(" ", 1)
+    return timed_launches(result, kernel) == int(count)
+
+
+def has_png(result, _argument):
+    images = (display["data"].get("image/png", "") for display in result.displays)
+    return any(base64.b64decode(image).startswith(b"\x89PNG") for image in images)
+
+
+SCENE_VERBS = {"file", "input", "interrupt"}
+JUDGES = {
+    "ok": lambda result, _argument: result.status == "ok",
+    "error": lambda result, ename: result.ename == ename,
+    "line": lambda result, line: line in result.stdout.splitlines(),
+    "has": lambda result, text: text in result.text,
+    "lacks": lambda result, text: text not in result.text,
+    "meta": lambda result, key: bool(result.metadata.get(key)),
+    "launches": has_launches,
+    "png": has_png,
+}
+
+
+def play(kernel, cell):
+    for argument in cell.arguments("file"):
+        name, literal = argument.split(" ", 1)
+        (kernel.cwd / name).write_bytes(ast.literal_eval(literal))
+    delay = next(map(float, cell.arguments("interrupt")), None)
+    return kernel.run(cell.code, inputs=cell.arguments("input"), interrupt_after=delay)
+
+
+def unmet_rules(cell, result):
+    rules = [rule for rule in cell.rules if rule[0] not in SCENE_VERBS]
+    if not cell.arguments("error"):
+        rules.append(("ok", ""))
+    return {f"{verb} {argument}" for verb, argument in rules if not JUDGES[verb](result, argument)}
+
+
+def marks(case):
+    if "gpu" in case.tags:
+        return [pytest.mark.needs_gpu]
+    if "cpu" in case.tags:
+        return [pytest.mark.skipif(on_gpu(), reason="is about the CPU device")]
+    return []
+
+
+CASES = [
+    pytest.param(case, id=f"{path.stem}: {case.name}", marks=marks(case))
+    for path in sorted(ROOT.glob("tests/cases/*.cases"))
+    for case in read_cases(path)
+]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_case(start_kernel, case):
+    kernel = start_kernel(env=case.env)
+    for number, cell in enumerate(case.cells, 1):
+        result = play(kernel, cell)
+        if unmet := unmet_rules(cell, result):
+            pytest.fail(
+                f"In[{number}] wanted: {'; '.join(sorted(unmet))}\n{cell.code}\n"
+                f"It gave {result.ename or result.status}:\n{result.text}",
+                pytrace=False,
+            )
