@@ -1,0 +1,42 @@
+// statement.h: cuts PTX text into statements, and those into tokens. It accepts any bytes:
+//
+//   statement = "{" | "}" | word ":"               scopes and labels
+//             | line-directive ... newline          .version .target .address_size .file .loc
+//             | ".section" ... "}"
+//             | token* ";"                          declarations and instructions
+//             | token* before "{"                   a function's heading
+//   token     = word | string | any other character
+//
+// A word runs over letters, digits, "_$%." and "::", so "ld.global.u32" and "0xFF" are one each.
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    const char *start; // In the text being read.
+    size_t length;
+} PtxToken;
+
+typedef enum {
+    PTX_OPEN_SCOPE,
+    PTX_CLOSE_SCOPE,
+    PTX_DECLARATION, // Starts with a directive and ends with ";".
+    PTX_INSTRUCTION,
+    PTX_OTHER,
+} PtxStatementKind;
+
+// `kind`, `tokens` and `depth` describe the statement last read.
+typedef struct {
+    const char *next;
+    PtxStatementKind kind;
+    GArray *tokens; // Of PtxToken; never empty.
+    int depth;      // Scopes open after it.
+} PtxReader;
+
+PtxReader ptx_reader_open(const char *text); // Borrows `text`.
+void ptx_reader_close(PtxReader *reader);
+bool ptx_reader_next(PtxReader *reader); // False at the end of the text.
+// An empty token past either end of the statement.
+PtxToken ptx_reader_token(const PtxReader *reader, size_t index);
+
+bool ptx_token_is(PtxToken token, const char *text);

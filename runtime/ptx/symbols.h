@@ -1,0 +1,17 @@
+// symbols.h: the variables of a PTX module, and how their uses are moved to fixed addresses.
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// The size of the module-level variable `symbol`; 0 if the module does not define one.
+size_t ptx_variable_bytes(const char *ptx, const char *symbol);
+
+typedef struct {
+    const char *symbol; // Of a variable in .global space.
+    uint64_t address;
+} PtxFixedAddress;
+
+// A copy of `ptx` in which instructions and initialisers use these addresses for these symbols.
+// Each declaration stays, no longer managed, so that its initial value can be read from the module.
+char *ptx_fix_addresses(const char *ptx, const PtxFixedAddress *fixed, size_t count);
