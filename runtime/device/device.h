@@ -1,0 +1,133 @@
+// device.h: all that the runtime asks of whatever runs kernels. One `Device` table serves every
+// device of the process, numbered from 0.
+//
+// Operations are safe from any thread, and mean what the CUDA runtime call of the same purpose
+// means. Those without an `ordinal` act on the calling thread's current device, 0 at first.
+#pragma once
+#include <driver_types.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <vector_types.h>
+
+#include "runtime/base/error.h"
+
+// Blocks are made and mapped in multiples of this, at multiples of this.
+enum { DEVICE_PAGE_BYTES = 2 << 20 };
+
+typedef uint64_t DeviceBlock; // Physical memory, which has no address until it is mapped.
+typedef struct DeviceModule DeviceModule;
+typedef struct DeviceKernel DeviceKernel;
+
+typedef struct {
+    char name[256];
+    cudaUUID_t uuid;
+    int arch; // 90 for sm_90.
+    size_t memory_bytes;
+} DeviceIdentity;
+
+// The same code in both forms; a device takes the one that it needs.
+typedef struct {
+    const char *cubin_path;
+    const char *ptx;
+} DeviceCode;
+
+typedef struct {
+    DeviceKernel *kernel;
+    dim3 grid, block;
+    size_t shared_bytes; // Dynamic.
+    cudaStream_t stream;
+    void **arguments; // One pointer for each parameter.
+    bool cooperative;
+} DeviceLaunch;
+
+typedef struct {
+    const char *kind; // "gpu", for labels only.
+    // Whether streams, events, kernels and addresses are the NVIDIA driver's own, so that the real
+    // libcudart and NVIDIA's libraries can be given them.
+    bool runs_nvidia_libraries;
+    const char *(*error_text)(cudaError_t status);
+
+    int (*count)(void);
+    int (*current)(void);
+    // Also readies this thread for NVIDIA's libraries: select(current()) before handing on a call.
+    cudaError_t (*select)(int ordinal);
+    cudaError_t (*identify)(int ordinal, DeviceIdentity *identity);
+    cudaError_t (*attribute)(int ordinal, enum cudaDeviceAttr attribute, int *value);
+    // cudaLimitPrintfFifoSize starts far above CUDA's default, and cannot change after a launch.
+    cudaError_t (*get_limit)(enum cudaLimit limit, size_t *value);
+    cudaError_t (*set_limit)(enum cudaLimit limit, size_t value);
+    cudaError_t (*synchronize)(void);
+
+    // Memory. These are for runtime/memory/; everything else allocates there.
+    cudaError_t (*memory_info)(size_t *free_bytes, size_t *total_bytes);
+    cudaError_t (*reserve)(uint64_t address, uint64_t bytes); // Exactly there, for all devices.
+    // `*fd` is the caller's, and keeps the contents alive in any process that holds it. It is -1
+    // where the device cannot share memory.
+    cudaError_t (*block_create)(int ordinal, size_t bytes, DeviceBlock *block, int *fd);
+    cudaError_t (*block_import)(int ordinal, size_t bytes, int fd, DeviceBlock *block); // Borrows.
+    cudaError_t (*block_release)(DeviceBlock block);
+    // Maps the whole block. A block may be mapped at many addresses at once.
+    cudaError_t (*map)(int ordinal, DeviceBlock block, uint64_t address, size_t bytes);
+    cudaError_t (*unmap)(uint64_t address, size_t bytes);
+    cudaError_t (*pinned_allocate)(size_t bytes, unsigned flags, uint64_t *address);
+    cudaError_t (*pinned_free)(uint64_t address);
+    cudaError_t (*managed_allocate)(size_t bytes, unsigned flags, uint64_t *address);
+    cudaError_t (*managed_free)(uint64_t address);
+
+    // Copies and fills are queued on `stream`, as cudaMemcpyAsync with cudaMemcpyDefault is: the
+    // addresses give the direction. Follow one with stream_synchronize to wait for it.
+    cudaError_t (*copy)(void *to, const void *from, size_t bytes, cudaStream_t stream);
+    cudaError_t (*copy_2d)(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                           size_t width_bytes, size_t height, cudaStream_t stream);
+    cudaError_t (*fill)(void *to, int byte, size_t bytes, cudaStream_t stream);
+    cudaError_t (*fill_2d)(void *to, size_t pitch, int byte, size_t width_bytes, size_t height,
+                           cudaStream_t stream);
+
+    // NULL, cudaStreamLegacy and cudaStreamPerThread are streams too.
+    cudaError_t (*stream_create)(unsigned flags, int priority, cudaStream_t *stream);
+    cudaError_t (*stream_destroy)(cudaStream_t stream);
+    cudaError_t (*stream_query)(cudaStream_t stream);
+    cudaError_t (*stream_synchronize)(cudaStream_t stream);
+    cudaError_t (*stream_wait_event)(cudaStream_t stream, cudaEvent_t event, unsigned flags);
+    cudaError_t (*stream_call_host)(cudaStream_t stream, cudaHostFn_t function, void *data);
+    cudaError_t (*stream_capture_status)(cudaStream_t stream, enum cudaStreamCaptureStatus *status);
+
+    cudaError_t (*event_create)(unsigned flags, cudaEvent_t *event);
+    cudaError_t (*event_destroy)(cudaEvent_t event);
+    cudaError_t (*event_record)(cudaEvent_t event, cudaStream_t stream);
+    cudaError_t (*event_query)(cudaEvent_t event);
+    cudaError_t (*event_synchronize)(cudaEvent_t event);
+    cudaError_t (*event_elapsed)(cudaEvent_t start, cudaEvent_t end, float *elapsed_ms);
+
+    // A module and its kernels belong to the device that was current when it was loaded, and last
+    // as long as the process. A symbol that it lacks is cudaErrorSymbolNotFound.
+    cudaError_t (*module_load)(const DeviceCode *code, DeviceModule **module);
+    cudaError_t (*module_global)(DeviceModule *module, const char *symbol, uint64_t *address,
+                                 size_t *bytes);
+    cudaError_t (*module_kernel)(DeviceModule *module, const char *symbol, DeviceKernel **kernel);
+
+    cudaError_t (*kernel_attributes)(DeviceKernel *kernel, struct cudaFuncAttributes *attributes);
+    cudaError_t (*kernel_set_attribute)(DeviceKernel *kernel, enum cudaFuncAttribute attribute,
+                                        int value);
+    // cudaErrorInvalidValue past the last parameter.
+    cudaError_t (*kernel_parameter)(DeviceKernel *kernel, size_t index, size_t *offset,
+                                    size_t *bytes);
+    cudaError_t (*kernel_occupancy)(DeviceKernel *kernel, int block_threads, size_t shared_bytes,
+                                    int *blocks_per_multiprocessor);
+    cudaError_t (*launch)(const DeviceLaunch *launch);
+} Device;
+
+// The device that ICUDA_DEVICE chooses, opened by the first call. NULL, every time, if there is
+// none: `err` (which may be NULL) names what is missing and the remedy.
+const Device *device_get(Error *err);
+// What a runtime call returns when device_get fails, such as cudaErrorNoDevice; else cudaSuccess.
+cudaError_t device_open_status(void);
+// The device if it is open already, or NULL. Never waits.
+const Device *device_if_open(void);
+// Starts to open the device on a background thread that takes no signals, and returns at once.
+void device_warm(void);
+// Makes `device` the process's device, whatever ICUDA_DEVICE says. Call it before any of the above.
+void device_use(const Device *device);
+
+// What cudaGetDeviceProperties gives.
+cudaError_t device_properties(const Device *device, int ordinal, struct cudaDeviceProp *properties);

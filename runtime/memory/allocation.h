@@ -1,0 +1,48 @@
+// allocation.h: what is known of one allocation. It holds no host pointer, as it outlives the
+// worker that made it.
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "runtime/base/running.h"
+#include "runtime/include/host/icuda/abi.h"
+
+typedef enum {
+    ALLOCATION_PLAIN,    // cudaMalloc and its kin.
+    ALLOCATION_ARRAY,    // %array.
+    ALLOCATION_VARIABLE, // The storage of a __device__ or __constant__ variable.
+    // The kinds from here on die with the worker.
+    ALLOCATION_INTERNAL, // The runtime's own scratch memory.
+    ALLOCATION_PINNED,
+    ALLOCATION_MANAGED,
+} AllocationKind;
+
+typedef enum { ALLOCATION_UNUSED, ALLOCATION_LIVE, ALLOCATION_FREED } AllocationState;
+
+enum { ALLOCATION_MAX_RANK = 4 };
+
+// The type and shape of a named array, which belong to its memory.
+typedef struct {
+    int rank; // 0 if the memory has no layout.
+    uint64_t shape[ALLOCATION_MAX_RANK];
+    bool column_major;
+    uint64_t element_size; // With `scalar` and `lanes`, as in IcudaElement.
+    IcudaScalar scalar;
+    int lanes;
+    char type[256]; // The element's C++ spelling.
+} ArrayLayout;
+
+typedef struct {
+    AllocationState state;
+    AllocationKind kind;
+    int device;
+    uint64_t address, size;
+    uint64_t pitch;  // From cudaMallocPitch; else 0.
+    uint64_t serial; // Grows with each allocation, and never repeats.
+    Site site;       // 0 if an earlier worker made it.
+    char where[64];  // "In[2]:5", or "" if unknown.
+    char freed_where[64];
+    char name[256]; // Of a device variable, or what an array was declared as; else "".
+    ArrayLayout layout;
+    uint64_t block, block_offset; // The physical block's id (0 for none), and the place in it.
+} Allocation;

@@ -1,0 +1,50 @@
+// memory.h: the worker's allocator of device memory, which outlives it. Safe from any thread.
+//
+// An `Allocation` is borrowed. It is always safe to read, and describes the same memory until long
+// after that is freed.
+#pragma once
+#include <driver_types.h>
+
+#include "runtime/base/error.h"
+#include "runtime/memory/allocation.h"
+
+// The worker calls this first of all, before anything else reads `socket`: it receives what
+// memory_keeper_hand_over sends. Needs no device. False if the kernel process has gone. A process
+// that never calls it has memory that dies with it.
+bool memory_adopt(int socket);
+// Maps what earlier workers left at its old addresses. The worker calls it before it serves each
+// request. It costs nothing, and opens no device, when there is nothing left to map. It fails
+// once at most, naming what could not be mapped and is now lost.
+bool memory_restore(Error *err);
+
+typedef struct {
+    AllocationKind kind;
+    uint64_t size; // May be 0, which still gives an address of its own.
+    uint64_t pitch;
+    unsigned flags; // As for cudaHostAlloc or cudaMallocManaged; 0 is the default of either.
+    Site site;
+    const char *name;          // Optional; copied.
+    const ArrayLayout *layout; // Optional; copied.
+} MemoryRequest;
+
+// Allocates on the current device, aligned to 256 bytes, and not cleared. Any failure fills in
+// `err`: cudaErrorMemoryAllocation is an OutOfMemory that names the largest holders.
+cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Error *err);
+// Frees an allocation of any kind, once its device has finished all queued work. An address that is
+// not the start of a live one is cudaErrorInvalidValue, and `err` says what it is instead.
+cudaError_t memory_free(uint64_t address, Site site, Error *err);
+// Replaces the layout of the live allocation that starts at `address`; false if there is none.
+bool memory_set_layout(uint64_t address, const ArrayLayout *layout);
+// As cudaMemGetInfo. What has been freed counts as free.
+cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes);
+
+// The live allocation that holds `address` (or is empty and starts there), or NULL.
+const Allocation *memory_find(uint64_t address);
+// The same among the last few thousand that were freed. Pinned and managed ones are not remembered.
+const Allocation *memory_find_freed(uint64_t address);
+// The live allocation that is closest to `address`, however far; NULL if there is none.
+const Allocation *memory_nearest(uint64_t address);
+// The live allocation of this kind and `name`, the newest if there are several; or NULL.
+const Allocation *memory_find_named(AllocationKind kind, const char *name);
+// A new array of the live allocations (const Allocation *), oldest first.
+GPtrArray *memory_list(void);

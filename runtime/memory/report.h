@@ -1,0 +1,15 @@
+// report.h: allocations in the user's words.
+#pragma once
+#include "runtime/base/error.h"
+#include "runtime/memory/allocation.h"
+
+// The name that reaches the allocation now: a device variable's own, or that of a top-level pointer
+// to its start. NULL if it has none. Borrowed.
+const char *allocation_name(const Allocation *allocation);
+// What every report calls it: its name, or else such as "unnamed memory allocated at In[2]:5".
+char *allocation_label(const Allocation *allocation);
+
+// Sets an OutOfMemory with what was asked, what is free, and the largest of `live` (const
+// Allocation *, which it reorders) that draw on the same memory as `asked`.
+void report_out_of_memory(Error *err, const Allocation *asked, uint64_t free_bytes,
+                          uint64_t total_bytes, GPtrArray *live);

@@ -1,0 +1,38 @@
+// slots.h: the fixed range of addresses that device memory is mapped in, cut into equal slots.
+//
+// An allocation has its slots to itself, with unmapped space on both sides, so an address finds the
+// only bounds that could hold it with a shift and one load. Pinned and managed memory lie outside.
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SLOTS_BASE UINT64_C(0x200000000000)
+#define SLOTS_BYTES UINT64_C(0x200000000000)
+enum { SLOT_SHIFT = 26, SLOT_COUNT = SLOTS_BYTES >> SLOT_SHIFT };
+
+typedef struct {
+    uint64_t begin, end; // Of the live allocation in the slot; both 0 if there is none.
+} SlotBounds;
+
+static inline bool slots_contain(uint64_t address) {
+    return address - SLOTS_BASE < SLOTS_BYTES;
+}
+
+static inline uint32_t slot_of(uint64_t address) {
+    return (uint32_t)((address - SLOTS_BASE) >> SLOT_SHIFT);
+}
+
+// SLOT_COUNT entries, indexed by slot_of. The table never moves.
+const SlotBounds *slots_bounds(void);
+
+// The rest is for the allocator, under its lock.
+
+typedef struct {
+    uint32_t small, large; // Where the search for each size goes on from.
+} SlotCursors;
+
+// Where to map `bytes` next; 0 if there is no room. The same calls give the same addresses.
+uint64_t slots_choose(SlotCursors *cursors, uint64_t bytes);
+// Takes the slots of the allocation at [begin, end).
+void slots_occupy(uint64_t begin, uint64_t end);
+void slots_vacate(uint64_t begin, uint64_t end);
