@@ -16,3 +16,12 @@ typedef uintptr_t Site;
 // "In[2]:5", or NULL if it is unknown. Slow. Falls back on the calling thread's stack, then on the
 // running step, if `site` is not in a user's line.
 char *running_describe(Site site);
+
+// What answers those three. The worker installs it; until then there is no cell, so running_fail
+// clears the error and returns.
+typedef struct {
+    void (*fail)(Error *err);
+    bool (*interrupted)(void);
+    char *(*describe)(Site site);
+} Runner;
+void running_install(Runner runner);

@@ -1,10 +1,14 @@
 // variables.h: the worker's table of live top-level variables. Reports take names from it.
 #pragma once
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
+#include "runtime/include/host/icuda/abi.h"
+
 // A record is {"name", "address", "size", "type", "element"}. "element" is there for a pointer
-// alone, and is what it points to: {"type": "float4", "size": 16, "scalar": IcudaScalar, "lanes": 4}.
+// alone, and is what it points to: {"type": "float4", "size": 16, "scalar": IcudaScalar, "lanes":
+// 4}.
 void variables_put(json_t *record); // Takes it, in place of any of that name.
 void variables_remove(const char *name);
 const json_t *variables_find(const char *name); // Borrowed; NULL if there is none.
@@ -12,3 +16,8 @@ const json_t *variables_find(const char *name); // Borrowed; NULL if there is no
 json_t *variables_all(void);
 // The oldest pointer variable whose value is now `address`, or NULL. Borrowed.
 const json_t *variables_pointing_at(uint64_t address);
+
+// The C++ spelling of a type, or of a reference to it.
+char *variables_spell_type(IcudaTypeName *type_name, bool is_reference);
+// A record's "element".
+json_t *variables_describe_element(const IcudaElement *element);

@@ -58,6 +58,8 @@ typedef struct {
 void icuda_launch(const void *marker, void **arguments, const size_t *sizes, size_t count);
 // Runs a magic or shell line in the kernel process. If it fails, so does the cell.
 void icuda_magic(const char *line);
+// Fails the cell with the exception that is being handled. `what` may be NULL.
+void icuda_uncaught(const char *what);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,0 +1,21 @@
+#include "runtime/base/running.h"
+
+static Runner installed;
+
+void running_install(Runner runner) {
+    installed = runner;
+}
+
+void running_fail(Error *err) {
+    if (installed.fail)
+        installed.fail(err);
+    error_clear(err);
+}
+
+bool running_interrupted(void) {
+    return installed.interrupted && installed.interrupted();
+}
+
+char *running_describe(Site site) {
+    return installed.describe ? installed.describe(site) : NULL;
+}

@@ -1,0 +1,44 @@
+// host.h: the prelude of every host unit: what nvcc gives host code before its first line, and
+// what the generated text needs. Every cell pays for it, so it includes no heavy header.
+#pragma once
+#pragma GCC visibility push(default) // What these declare lives in other libraries.
+#include <assert.h>
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include <initializer_list>
+#include <new>
+#include <typeinfo>
+
+#include <cuda_runtime.h>
+#pragma GCC visibility pop
+
+#include "cell.h"
+#include "nvcc_api.h"
+#include "nvcc_math.h"
+
+// Qualifiers that only the device's compiler has a use for.
+#undef __launch_bounds__
+#define __launch_bounds__(...)
+#undef __cluster_dims__
+#define __cluster_dims__(...)
+#undef __maxnreg__
+#define __maxnreg__(...)
+#undef __inline_hint__
+#define __inline_hint__
+#undef __forceinline__
+#define __forceinline__ inline
+// Empty, because the C++ library writes __attribute__((__noinline__)).
+#undef __noinline__
+#define __noinline__
+
+// A using-directive may name these although their headers reach only the device unit.
+namespace cooperative_groups {}
+namespace nvcuda::wmma {}
+namespace std {}

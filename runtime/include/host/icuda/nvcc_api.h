@@ -1,0 +1,77 @@
+// nvcc_api.h: the overloads of the runtime API that cuda_runtime.h shows to nvcc alone. They take a
+// device variable or a kernel where the C function takes its address.
+#pragma once
+#include <cuda_runtime.h>
+
+// What `<<<...>>>` calls before the stub. Nonzero means that the stub is not to be called.
+extern "C" __attribute__((__visibility__("default"))) unsigned
+__cudaPushCallConfiguration(dim3 grid, dim3 block = 1, size_t shared_bytes = 0,
+                            struct CUstream_st *stream = 0);
+
+#define ICUDA_ADDRESS(symbol) ((const void *)__builtin_addressof(symbol))
+// Inlined, so that the runtime's caller is the user's line.
+#define ICUDA_OVERLOAD __attribute__((__always_inline__)) static inline cudaError_t
+
+template <class T>
+ICUDA_OVERLOAD cudaMemcpyToSymbol(const T &symbol, const void *from, size_t bytes,
+                                  size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
+    return ::cudaMemcpyToSymbol(ICUDA_ADDRESS(symbol), from, bytes, offset, kind);
+}
+
+template <class T>
+ICUDA_OVERLOAD
+cudaMemcpyToSymbolAsync(const T &symbol, const void *from, size_t bytes, size_t offset = 0,
+                        cudaMemcpyKind kind = cudaMemcpyHostToDevice, cudaStream_t stream = 0) {
+    return ::cudaMemcpyToSymbolAsync(ICUDA_ADDRESS(symbol), from, bytes, offset, kind, stream);
+}
+
+template <class T>
+ICUDA_OVERLOAD cudaMemcpyFromSymbol(void *to, const T &symbol, size_t bytes, size_t offset = 0,
+                                    cudaMemcpyKind kind = cudaMemcpyDeviceToHost) {
+    return ::cudaMemcpyFromSymbol(to, ICUDA_ADDRESS(symbol), bytes, offset, kind);
+}
+
+template <class T>
+ICUDA_OVERLOAD cudaMemcpyFromSymbolAsync(void *to, const T &symbol, size_t bytes, size_t offset = 0,
+                                         cudaMemcpyKind kind = cudaMemcpyDeviceToHost,
+                                         cudaStream_t stream = 0) {
+    return ::cudaMemcpyFromSymbolAsync(to, ICUDA_ADDRESS(symbol), bytes, offset, kind, stream);
+}
+
+template <class T> ICUDA_OVERLOAD cudaGetSymbolAddress(void **address, const T &symbol) {
+    return ::cudaGetSymbolAddress(address, ICUDA_ADDRESS(symbol));
+}
+
+template <class T> ICUDA_OVERLOAD cudaGetSymbolSize(size_t *bytes, const T &symbol) {
+    return ::cudaGetSymbolSize(bytes, ICUDA_ADDRESS(symbol));
+}
+
+template <class T> ICUDA_OVERLOAD cudaFuncSetCacheConfig(T *kernel, cudaFuncCache preference) {
+    return ::cudaFuncSetCacheConfig((const void *)kernel, preference);
+}
+
+template <class T> ICUDA_OVERLOAD cudaFuncGetAttributes(cudaFuncAttributes *attributes, T *kernel) {
+    return ::cudaFuncGetAttributes(attributes, (const void *)kernel);
+}
+
+template <class T>
+ICUDA_OVERLOAD cudaFuncSetAttribute(T *kernel, cudaFuncAttribute attribute, int value) {
+    return ::cudaFuncSetAttribute((const void *)kernel, attribute, value);
+}
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+template <class T>
+ICUDA_OVERLOAD cudaFuncSetSharedMemConfig(T *kernel, cudaSharedMemConfig configuration) {
+    return ::cudaFuncSetSharedMemConfig((const void *)kernel, configuration);
+}
+#pragma GCC diagnostic pop
+
+#if CUDART_VERSION >= 12030
+template <class T> ICUDA_OVERLOAD cudaFuncGetName(const char **name, T *kernel) {
+    return ::cudaFuncGetName(name, (const void *)kernel);
+}
+#endif
+
+#undef ICUDA_OVERLOAD
+#undef ICUDA_ADDRESS
