@@ -3,7 +3,7 @@
 # make lab        set up, then open JupyterLab on the notebooks
 # make test       set up, then run `make unit` and `make client`
 # make bench      set up, then measure icuda beside its peers
-# make lint       clang-format, clang-tidy and ruff; `make format` applies what they can mend
+# make lint       clang-format, clang-tidy, ruff and mypy; `make format` mends what it can
 #
 # SANITIZE=1 builds and tests with ASan and UBSan, in build-sanitize/.
 # ARGS=... goes to pytest (`make client`) or to the benchmark (`make bench`).
@@ -12,6 +12,8 @@ ifeq ($(SANITIZE),1)
 BUILD ?= build-sanitize
 CFLAGS ?= -O1 -g
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# As a shared library beside ASan's, gcc's UBSan ignores log_path, and its reports go unseen.
+SANITIZER_LIBS := -static-libasan -static-libubsan
 # ASan looks for __cxa_throw at start, which is before the first cell brings in libstdc++.
 WORKER_SANITIZER_LIBS := -Wl,--no-as-needed -lstdc++
 WATCHED := .ci/watch-sanitizers
@@ -27,7 +29,7 @@ endif
 
 # A machine that is not yet set up lacks these packages, so the goals that set it up build in a
 # second make, which asks again.
-package = $(shell pkg-config --silence-errors $(1) 2>/dev/null)
+package = $(shell pkg-config $(1) 2>/dev/null)
 KERNEL_PACKAGES := libzmq libcrypto
 BASE_PACKAGES := glib-2.0 jansson libdw libelf
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(call package,--cflags $(KERNEL_PACKAGES) $(BASE_PACKAGES)))
@@ -37,7 +39,7 @@ UNIT_LIBS = $(call package,--libs criterion) $(KERNEL_LIBS)
 
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wpedantic -pthread -I. \
 	$(if $(TOOLKIT),-isystem $(TOOLKIT)/include) $(PACKAGE_FLAGS) $(CPPFLAGS)
-LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
+LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(SANITIZER_LIBS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 KERNEL := $(call objects,$(filter-out kernel/main.c,$(wildcard kernel/*.c kernel/*/*.c)))

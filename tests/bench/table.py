@@ -1,0 +1,42 @@
+"""The rows of the benchmark's table. A row compares medians, given in seconds."""
+
+from statistics import median
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    what: str
+    icuda: str = ""
+    peer: str = ""
+    ratio: str = ""
+    target: str = ""
+    verdict: str = ""
+
+
+def faster(what, ours, peer, theirs, times):
+    """icuda should be at least so many times faster than the peer."""
+    ratio = median(theirs) / median(ours)
+    return _row(what, ours, peer, theirs, f"{ratio:.1f}x faster", f"{times}x", ratio >= times)
+
+
+def agrees(what, ours, peer, theirs, within):
+    """icuda's reading should differ from the peer's by this fraction at most."""
+    error = median(ours) / median(theirs) - 1
+    target = f"within {within:.0%}"
+    return _row(what, ours, peer, theirs, f"{error:+.1%}", target, abs(error) <= within)
+
+
+def render(rows):
+    rows = [Row(*Row._fields), *rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, Row(*("-" * width for width in widths)))
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _row(what, ours, peer, theirs, ratio, target, met):
+    peer = f"{_duration(median(theirs))} ({peer})"
+    return Row(what, _duration(median(ours)), peer, ratio, target, "met" if met else "MISSED")
+
+
+def _duration(seconds):
+    return f"{seconds * 1e3:.1f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} us"

@@ -1,0 +1,83 @@
+"""Notebooks, executed by nbconvert through the kernelspec that `icuda install` writes."""
+
+import os
+import re
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from harness import BINARY, ROOT
+
+NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
+
+
+@pytest.fixture
+def nbconvert(tmp_path):
+    """Executes a notebook into out.ipynb, and returns the finished process."""
+    subprocess.run([BINARY, "install", "--prefix", tmp_path], check=True)
+    folders = [str(tmp_path / "share/jupyter"), os.environ.get("JUPYTER_PATH")]
+    env = os.environ | {"JUPYTER_PATH": os.pathsep.join(filter(None, folders))}
+    command = [sys.executable, "-m", "nbconvert", "--execute", "--to", "notebook"]
+    command += ["--output-dir", tmp_path, "--output", "out"]
+    return lambda path: subprocess.run([*command, path], env=env, capture_output=True, text=True)
+
+
+def write_notebook(path, *sources):
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    spec = {"name": "icuda", "display_name": "CUDA C"}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec}), path)
+    return path
+
+
+def outputs(cell, kind):
+    return [output for output in cell.outputs if output.output_type == kind]
+
+
+def printed(cell):
+    return "".join(output.text for output in outputs(cell, "stream"))
+
+
+def preview_numbers(cell):
+    (result,) = outputs(cell, "execute_result")
+    return {float(text) for text in re.findall(r"\d+(?:\.\d+)?", result.data["text/plain"])}
+
+
+def launch_counts(cell):
+    parts = (output.metadata.get("icuda", {}) for output in outputs(cell, "display_data"))
+    return {row["kernel"]: row["count"] for part in parts for row in part.get("launches", [])}
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_is_valid_and_opens_with_icuda(path):
+    notebook = nbformat.read(path, 4)
+    nbformat.validate(notebook)
+    assert notebook.metadata.kernelspec.name == "icuda"
+
+
+def test_nbconvert_carries_state_from_cell_to_cell(nbconvert, tmp_path):
+    path = write_notebook(tmp_path / "in.ipynb", "int n = 6;", 'printf("%d\\n", n * 7);')
+    process = nbconvert(path)
+    assert process.returncode == 0, process.stderr
+    assert printed(nbformat.read(tmp_path / "out.ipynb", 4).cells[1]) == "42\n"
+
+
+def test_a_failing_cell_fails_nbconvert(nbconvert, tmp_path):
+    process = nbconvert(write_notebook(tmp_path / "in.ipynb", "int n = nowhere;"))
+    assert process.returncode != 0
+    assert "CompileError" in process.stderr
+
+
+@pytest.mark.needs_gpu
+def test_first_steps_gives_the_results_that_its_text_promises(nbconvert, tmp_path):
+    process = nbconvert(ROOT / "notebooks/01-first-steps.ipynb")
+    assert process.returncode == 0, process.stderr
+    cells = {cell.id: cell for cell in nbformat.read(tmp_path / "out.ipynb", 4).cells}
+
+    assert launch_counts(cells["launch"]) == {"saxpy": 1}
+    assert {1, 3, 1997, 1999} <= preview_numbers(cells["launch"])
+    assert launch_counts(cells["loop"]) == {"saxpy": 10}
+    assert "y[999] = 11989\n" in printed(cells["loop"])
+    assert launch_counts(cells["edit"]) == {"saxpy": 1}
+    assert max(preview_numbers(cells["edit"]) - {1000, 4000}) < 10  # But for its length and size.
+    assert {499 * 500, 500 * 500} <= preview_numbers(cells["preview"])
