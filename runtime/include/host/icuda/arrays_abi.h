@@ -1,0 +1,86 @@
+// arrays_abi.h: the worker's calls behind arrays.h and results.h. Both C and C++ include it. A call
+// that fails ends the cell.
+#pragma once
+#include "abi.h"
+#include "fill.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+enum { ICUDA_MAX_RANK = 4 };
+
+typedef struct {
+    long double value; // It holds every 64-bit integer, signed or not, and every double.
+    int is_left_out;
+} IcudaExtent;
+
+typedef struct {
+    const char *name;
+    IcudaElement element;
+    char order; // 'C' or 'F'.
+    size_t rank;
+    const IcudaExtent *extents;
+} IcudaArray;
+
+typedef void IcudaFiller(void *context, void *data, const IcudaFillShape *shape);
+
+// Each gives new device memory, whole and with its type and shape.
+void *icuda_array_zeros(const IcudaArray *array);
+// `values` are in row-major order, whatever the array's is.
+void *icuda_array_listed(const IcudaArray *array, const void *values, size_t count);
+// `fill` launches a kernel, whose configuration has been pushed.
+void *icuda_array_filled(const IcudaArray *array, IcudaFiller *fill, void *context);
+// Frees the array `old`, now that its variable holds `fresh`, unless it is another variable's.
+void icuda_array_retire(const void *old, const void *fresh);
+
+// What a pointer or a C array leads to.
+typedef struct {
+    const char *label;
+    const volatile void *address;
+    IcudaElement element;
+    int rank;
+    size_t extents[ICUDA_MAX_RANK]; // The first is 0 where the type does not give it.
+    int index_count;
+    const long double *indices;
+    int element_takes_indices; // So indices past the last dimension are no error.
+} IcudaPointee;
+
+// Shows it as the cell's result. False, with nothing shown, if it is not part of a device array.
+int icuda_preview(const IcudaPointee *pointee);
+// Fails the cell: `label` has more indices than the host memory that it names has dimensions.
+void icuda_refuse_indices(const char *label);
+
+// Whether host code must not read this address.
+int icuda_is_on_device(const volatile void *address);
+// Copies from host or device memory.
+void icuda_fetch(void *to, const volatile void *from, size_t size);
+// The size of the top-level variable at `address`; 0 if there is none.
+size_t icuda_variable_size(const volatile void *address);
+
+typedef enum {
+    ICUDA_FORM_PLAIN, // Numbers as the element describes them; anything else by its type.
+    ICUDA_FORM_CHAR,
+    ICUDA_FORM_LONG_DOUBLE,
+    ICUDA_FORM_I128,
+    ICUDA_FORM_U128,
+    ICUDA_FORM_ENUM,
+    ICUDA_FORM_CUDA_ERROR,
+    ICUDA_FORM_POINTER,
+    ICUDA_FORM_C_STRING,
+} IcudaForm;
+
+// Any other result is text, put together by these.
+void icuda_result_begin(void);
+void icuda_result_add(const char *text);
+void icuda_result_add_count(size_t count);
+void icuda_result_add_string(const char *bytes, size_t size);
+// `address` may be in device memory.
+void icuda_result_add_value(IcudaForm form, IcudaElement element, const volatile void *address);
+void icuda_result_show(void);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
