@@ -1,0 +1,85 @@
+#include "kernel/install.h"
+
+#include <errno.h>
+
+// The files of kernelspec/ are part of the binary, so that it installs itself from anywhere.
+#define EMBED(name, path)                                                                          \
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n" #name "_end:\n.popsection"); \
+    extern const char name[], name##_end[]
+
+EMBED(spec_template, "kernelspec/kernel.json");
+EMBED(logo_png, "kernelspec/logo-64x64.png");
+EMBED(logo_svg, "kernelspec/logo-svg.svg");
+
+static const char *setting(const char *name) {
+    const char *value = g_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+char *install_user_folder(void) {
+    const char *chosen = setting("JUPYTER_DATA_DIR");
+    return chosen ? g_strdup(chosen) : g_build_filename(g_get_user_data_dir(), "jupyter", NULL);
+}
+
+static char *ask_python_for_prefix(void) {
+    char *argv[] = {"python3", "-c", "import sys; sys.stdout.write(sys.prefix)", NULL};
+    g_autofree char *prefix = NULL;
+    int status = 0;
+    bool ran = g_spawn_sync(NULL, argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &prefix, NULL,
+                            &status, NULL);
+    return ran && status == 0 ? g_steal_pointer(&prefix) : NULL;
+}
+
+char *install_environment_folder(Error *err) {
+    const char *active = setting("VIRTUAL_ENV") ? setting("VIRTUAL_ENV") : setting("CONDA_PREFIX");
+    g_autofree char *prefix = active ? g_strdup(active) : ask_python_for_prefix();
+    if (prefix)
+        return install_prefix_folder(prefix, err);
+    error_set(err, ERROR_USAGE, "no Python environment is active; name one with --prefix DIR");
+    return NULL;
+}
+
+char *install_prefix_folder(const char *prefix, Error *err) {
+    if (*prefix)
+        return g_build_filename(prefix, "share", "jupyter", NULL);
+    error_set(err, ERROR_USAGE, "the prefix is empty");
+    return NULL;
+}
+
+static bool write_file(const char *folder, const char *name, const char *bytes, gssize size,
+                       Error *err) {
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(GError) cause = NULL;
+    return g_file_set_contents(path, bytes, size, &cause) ||
+           error_set(err, ERROR_USAGE, "%s", cause->message);
+}
+
+// The template, with this binary's absolute path as the command.
+static char *spec_text(Error *err) {
+    g_autofree char *binary = g_file_read_link("/proc/self/exe", NULL);
+    json_t *command = json_string(binary);
+    if (!command) {
+        error_set(err, ERROR_USAGE, "the path of this program is unknown, or is not UTF-8");
+        return NULL;
+    }
+    json_t *spec = json_loadb(spec_template, (size_t)(spec_template_end - spec_template), 0, NULL);
+    json_array_set_new(json_object_get(spec, "argv"), 0, command);
+    char *text = json_dumps(spec, JSON_INDENT(2));
+    json_decref(spec);
+    return text;
+}
+
+static bool make_folder(const char *folder, Error *err) {
+    return g_mkdir_with_parents(folder, 0755) == 0 ||
+           error_set(err, ERROR_USAGE, "cannot create %s: %s", folder, g_strerror(errno));
+}
+
+char *install_kernelspec(const char *data_folder, Error *err) {
+    g_autofree char *folder = g_build_filename(data_folder, "kernels", "icuda", NULL);
+    g_autofree char *spec = spec_text(err);
+    bool ok = spec && make_folder(folder, err) &&
+              write_file(folder, "logo-64x64.png", logo_png, logo_png_end - logo_png, err) &&
+              write_file(folder, "logo-svg.svg", logo_svg, logo_svg_end - logo_svg, err) &&
+              write_file(folder, "kernel.json", spec, -1, err);
+    return ok ? g_steal_pointer(&folder) : NULL;
+}

@@ -1,0 +1,22 @@
+// connection.h: the file in which a client says where the kernel is to listen, and how to sign.
+#pragma once
+#include "runtime/base/error.h"
+
+typedef enum {
+    SOCKET_SHELL,
+    SOCKET_CONTROL,
+    SOCKET_STDIN,
+    SOCKET_IOPUB,
+    SOCKET_HEARTBEAT,
+    SOCKET_COUNT,
+} SocketName;
+
+typedef struct {
+    char *endpoints[SOCKET_COUNT]; // "tcp://127.0.0.1:5555" or "ipc://name-1".
+    char *signature_scheme;
+    char *key; // Empty for no signing.
+} Connection;
+
+// Leaves `connection` clear on failure.
+bool connection_read(Connection *connection, const char *path, Error *err);
+void connection_clear(Connection *connection);

@@ -1,0 +1,99 @@
+#include "kernel/protocol/frontend_owner.h"
+
+#include "kernel/protocol/streams.h"
+#include "runtime/base/json.h"
+
+struct Frontend {
+    Messenger *messenger;
+    const Interrupt *interrupt;
+    Streams *streams;
+    const Message *request; // NULL while nothing is to be shown.
+    int execution_count;
+    char *result_text;
+};
+
+static void publish_stream(void *context, StreamName stream, const char *text, size_t size) {
+    Frontend *frontend = context;
+    const char *name = stream == STREAM_STDOUT ? "stdout" : "stderr";
+    messenger_publish(frontend->messenger, frontend->request, "stream",
+                      json_pack("{s:s, s:s%}", "name", name, "text", text, size));
+}
+
+Frontend *frontend_new(Messenger *messenger, const Interrupt *interrupt) {
+    Frontend *frontend = g_new(Frontend, 1);
+    *frontend = (Frontend){.messenger = messenger, .interrupt = interrupt};
+    frontend->streams = streams_new(publish_stream, frontend, interrupt_fd(interrupt));
+    return frontend;
+}
+
+void frontend_free(Frontend *frontend) {
+    streams_free(frontend->streams);
+    g_free(frontend->result_text);
+    g_free(frontend);
+}
+
+void frontend_begin(Frontend *frontend, const Message *request, int execution_count) {
+    frontend->request = request;
+    frontend->execution_count = execution_count;
+    g_clear_pointer(&frontend->result_text, g_free);
+}
+
+bool frontend_end(Frontend *frontend) {
+    bool whole = streams_end_cell(frontend->streams);
+    frontend->request = NULL;
+    return whole;
+}
+
+const char *frontend_result_text(const Frontend *frontend) {
+    return frontend->result_text;
+}
+
+void frontend_stream(Frontend *frontend, StreamName stream, const char *bytes, size_t size) {
+    if (frontend->request && size > 0)
+        streams_write(frontend->streams, stream, bytes, size);
+}
+
+void frontend_printf(Frontend *frontend, StreamName stream, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    frontend_stream(frontend, stream, text, strlen(text));
+}
+
+json_t *frontend_complete_bundle(json_t *bundle) {
+    json_t *complete = json_pack("{s:{}, s:{}}", "data", "metadata");
+    json_object_update(complete, bundle);
+    json_decref(bundle);
+    return complete;
+}
+
+static void show(Frontend *frontend, const char *type, json_t *content) {
+    if (!frontend->request) {
+        json_decref(content);
+        return;
+    }
+    streams_flush(frontend->streams);
+    messenger_publish(frontend->messenger, frontend->request, type, content);
+}
+
+void frontend_display(Frontend *frontend, json_t *bundle) {
+    show(frontend, "display_data", frontend_complete_bundle(bundle));
+}
+
+void frontend_result(Frontend *frontend, json_t *bundle) {
+    json_t *content = frontend_complete_bundle(bundle);
+    json_object_set_new(content, "execution_count", json_integer(frontend->execution_count));
+    g_free(frontend->result_text);
+    frontend->result_text =
+        g_strdup(json_get_string(json_object_get(content, "data"), "text/plain"));
+    show(frontend, "execute_result", content);
+}
+
+int frontend_interrupt_fd(const Frontend *frontend) {
+    return interrupt_fd(frontend->interrupt);
+}
+
+bool frontend_interrupted(const Frontend *frontend) {
+    return interrupt_is_raised(frontend->interrupt);
+}

@@ -1,0 +1,208 @@
+#include "kernel/protocol/wire.h"
+
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+
+#include "runtime/base/json.h"
+
+static const char delimiter[] = "<IDS|MSG>";
+
+// The frames after the delimiter.
+enum { PART_SIGNATURE, PART_HEADER, PART_PARENT, PART_METADATA, PART_CONTENT, PART_COUNT };
+
+enum { SIGNATURES_PER_GENERATION = 1 << 16 };
+
+struct Wire {
+    const EVP_MD *digest; // NULL when nothing is signed.
+    char *key;
+    char *session;
+    unsigned sent; // Atomic.
+
+    GMutex lock;
+    GHashTable *seen, *seen_before; // Two generations of signatures, which bounds the memory.
+};
+
+typedef struct {
+    char hex[2 * EVP_MAX_MD_SIZE + 1];
+    gsize fingerprint; // The first bytes.
+} Signature;
+
+static const EVP_MD *find_digest(const char *scheme) {
+    if (!g_str_has_prefix(scheme, "hmac-"))
+        return NULL;
+    // Python's sha3_256 is OpenSSL's sha3-256.
+    g_autofree char *name = g_strdelimit(g_strdup(scheme + strlen("hmac-")), "_", '-');
+    const EVP_MD *digest = EVP_get_digestbyname(name);
+    // OpenSSL also names digests that it will not compute.
+    unsigned char trial[EVP_MAX_MD_SIZE];
+    unsigned size = 0;
+    bool works = digest && HMAC(digest, "k", 1, (const unsigned char *)"", 0, trial, &size);
+    return works && size >= sizeof(gsize) ? digest : NULL;
+}
+
+Wire *wire_new(const char *scheme, const char *key, Error *err) {
+    const EVP_MD *digest = *key ? find_digest(scheme) : NULL;
+    if (*key && !digest) {
+        error_set(err, ERROR_USAGE, "signature scheme '%s' is not supported", scheme);
+        return NULL;
+    }
+    Wire *wire = g_new0(Wire, 1);
+    wire->digest = digest;
+    wire->key = g_strdup(key);
+    wire->session = g_uuid_string_random();
+    g_mutex_init(&wire->lock);
+    wire->seen = g_hash_table_new(NULL, NULL);
+    wire->seen_before = g_hash_table_new(NULL, NULL);
+    return wire;
+}
+
+void wire_free(Wire *wire) {
+    if (!wire)
+        return;
+    g_hash_table_unref(wire->seen);
+    g_hash_table_unref(wire->seen_before);
+    g_mutex_clear(&wire->lock);
+    g_free(wire->session);
+    g_free(wire->key);
+    g_free(wire);
+}
+
+// Signs the four JSON frames that start at `header`.
+static Signature sign(const Wire *wire, const Frames *frames, unsigned header) {
+    Signature signature = {0};
+    if (!wire->digest)
+        return signature;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (unsigned i = 0; i < PART_COUNT - PART_HEADER; i++) {
+        size_t size;
+        const char *bytes = frames_get(frames, header + i, &size);
+        g_string_append_len(text, bytes, (gssize)size);
+    }
+    unsigned char mac[EVP_MAX_MD_SIZE];
+    unsigned size = 0;
+    if (!HMAC(wire->digest, wire->key, (int)strlen(wire->key), (const unsigned char *)text->str,
+              text->len, mac, &size))
+        g_error("OpenSSL has no memory left to sign a message");
+    for (unsigned i = 0; i < size; i++) {
+        signature.hex[2 * i] = "0123456789abcdef"[mac[i] >> 4];
+        signature.hex[2 * i + 1] = "0123456789abcdef"[mac[i] & 0xf];
+    }
+    memcpy(&signature.fingerprint, mac, sizeof signature.fingerprint);
+    return signature;
+}
+
+static bool is_first_sight(Wire *wire, const Signature *signature) {
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&wire->lock);
+    if (g_hash_table_size(wire->seen) == SIGNATURES_PER_GENERATION) {
+        g_hash_table_unref(wire->seen_before);
+        wire->seen_before = wire->seen;
+        wire->seen = g_hash_table_new(NULL, NULL);
+    }
+    void *key = GSIZE_TO_POINTER(signature->fingerprint);
+    return !g_hash_table_contains(wire->seen_before, key) && g_hash_table_add(wire->seen, key);
+}
+
+static bool is_authentic(Wire *wire, const Frames *frames, unsigned parts) {
+    if (!wire->digest)
+        return true;
+    Signature expected = sign(wire, frames, parts + PART_HEADER);
+    size_t size;
+    const char *claimed = frames_get(frames, parts + PART_SIGNATURE, &size);
+    return size == strlen(expected.hex) && CRYPTO_memcmp(claimed, expected.hex, size) == 0 &&
+           is_first_sight(wire, &expected);
+}
+
+// The number of frames if there is none.
+static unsigned find_delimiter(const Frames *frames) {
+    for (unsigned i = 0; i < frames->len; i++) {
+        size_t size;
+        const char *bytes = frames_get(frames, i, &size);
+        if (size == strlen(delimiter) && memcmp(bytes, delimiter, size) == 0)
+            return i;
+    }
+    return frames->len;
+}
+
+static json_t *parse_frame(const Frames *frames, unsigned index, json_error_t *cause) {
+    size_t size;
+    const char *bytes = frames_get(frames, index, &size);
+    return json_loadb(bytes, size, JSON_ALLOW_NUL, cause);
+}
+
+static void read_content(Message *message, const Frames *frames, unsigned index) {
+    json_error_t cause;
+    message->content = parse_frame(frames, index, &cause);
+    if (json_is_object(message->content))
+        return;
+    message->fault = g_strdup_printf("the request cannot be read: %s",
+                                     message->content ? "it is not an object" : cause.text);
+    json_decref(message->content);
+    message->content = json_object();
+}
+
+static Frames *copy_first(const Frames *frames, unsigned count) {
+    Frames *copy = frames_new();
+    for (unsigned i = 0; i < count; i++)
+        g_ptr_array_add(copy, g_bytes_ref(frames->pdata[i]));
+    return copy;
+}
+
+Message *wire_decode(Wire *wire, const Frames *frames) {
+    unsigned route_length = find_delimiter(frames), parts = route_length + 1;
+    if (frames->len < parts + PART_COUNT || !is_authentic(wire, frames, parts))
+        return NULL;
+    json_t *header = parse_frame(frames, parts + PART_HEADER, NULL);
+    const char *type = json_get_string(header, "msg_type");
+    if (!*type) {
+        json_decref(header);
+        return NULL;
+    }
+    Message *message = g_new(Message, 1);
+    *message = (Message){.route = copy_first(frames, route_length), .header = header, .type = type};
+    read_content(message, frames, parts + PART_CONTENT);
+    return message;
+}
+
+void message_free(Message *message) {
+    g_ptr_array_unref(message->route);
+    json_decref(message->header);
+    json_decref(message->content);
+    g_free(message->fault);
+    g_free(message);
+}
+
+static json_t *new_header(Wire *wire, const char *type) {
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *date = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S.%fZ");
+    unsigned serial = (unsigned)g_atomic_int_add(&wire->sent, 1);
+    return json_pack("{s:o, s:s, s:s, s:s, s:s, s:s}", "msg_id",
+                     json_sprintf("%s_%u", wire->session, serial), "session", wire->session,
+                     "username", "icuda", "date", date, "msg_type", type, "version",
+                     WIRE_PROTOCOL_VERSION);
+}
+
+static void add_object(Frames *frames, const json_t *object) {
+    char *text = object ? json_dumps(object, JSON_COMPACT) : NULL;
+    if (text)
+        g_ptr_array_add(frames, g_bytes_new_take(text, strlen(text)));
+    else
+        frames_add(frames, "{}", 2);
+}
+
+Frames *wire_encode(Wire *wire, const Frames *route, const char *type, const json_t *parent,
+                    json_t *content) {
+    Frames *frames = copy_first(route, route->len);
+    frames_add(frames, delimiter, strlen(delimiter));
+    unsigned parts = frames->len;
+    json_t *header = new_header(wire, type);
+    add_object(frames, header);
+    add_object(frames, parent);
+    add_object(frames, NULL);
+    add_object(frames, content);
+    json_decref(header);
+    json_decref(content);
+
+    Signature signature = sign(wire, frames, parts);
+    g_ptr_array_insert(frames, (int)parts, g_bytes_new(signature.hex, strlen(signature.hex)));
+    return frames;
+}
