@@ -1,7 +1,7 @@
 // memory.h: the worker's allocator of device memory, which outlives it. Safe from any thread.
 //
 // An `Allocation` is borrowed. It is always safe to read, and describes the same memory until long
-// after that is freed.
+// after that is freed (pinned and managed memory: until it is freed).
 #pragma once
 #include <driver_types.h>
 
@@ -14,7 +14,7 @@
 bool memory_adopt(int socket);
 // Maps what earlier workers left at its old addresses. The worker calls it before it serves each
 // request. It costs nothing, and opens no device, when there is nothing left to map. It fails
-// once at most, naming what could not be mapped and is now lost.
+// once at most: the device does not open, or `err` names what could not be mapped and is lost.
 bool memory_restore(Error *err);
 
 typedef struct {

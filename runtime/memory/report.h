@@ -9,7 +9,9 @@ const char *allocation_name(const Allocation *allocation);
 // What every report calls it: its name, or else such as "unnamed memory allocated at In[2]:5".
 char *allocation_label(const Allocation *allocation);
 
-// Sets an OutOfMemory with what was asked, what is free, and the largest of `live` (const
-// Allocation *, which it reorders) that draw on the same memory as `asked`.
+// Sets an OutOfMemory with what was asked, what is free, and the largest holders among `live`
+// (const Allocation *) that draw on the same memory as `asked`.
 void report_out_of_memory(Error *err, const Allocation *asked, uint64_t free_bytes,
-                          uint64_t total_bytes, GPtrArray *live);
+                          uint64_t total_bytes, const GPtrArray *live);
+// Sets the error for freeing `address`, which lies in `holder`: live, freed, or NULL for neither.
+void report_bad_free(Error *err, uint64_t address, const Allocation *holder);

@@ -1,0 +1,77 @@
+// driver.h: NVIDIA's driver, loaded at run time so that one binary starts on any machine.
+#pragma once
+#include <cuda.h>
+#include <driver_types.h>
+
+#include "runtime/base/error.h"
+
+// clang-format off
+#define DRIVER_FUNCTIONS(X) \
+    X(cuInit) \
+    X(cuGetErrorString) \
+    X(cuDeviceGetCount) \
+    X(cuDeviceGet) \
+    X(cuDeviceGetName) \
+    X(cuDeviceGetUuid) \
+    X(cuDeviceTotalMem) \
+    X(cuDeviceGetAttribute) \
+    X(cuDevicePrimaryCtxRetain) \
+    X(cuCtxSetCurrent) \
+    X(cuCtxGetLimit) \
+    X(cuCtxSetLimit) \
+    X(cuCtxSynchronize) \
+    X(cuMemGetInfo) \
+    X(cuMemAddressReserve) \
+    X(cuMemAddressFree) \
+    X(cuMemCreate) \
+    X(cuMemRelease) \
+    X(cuMemExportToShareableHandle) \
+    X(cuMemImportFromShareableHandle) \
+    X(cuMemMap) \
+    X(cuMemUnmap) \
+    X(cuMemSetAccess) \
+    X(cuMemHostAlloc) \
+    X(cuMemFreeHost) \
+    X(cuMemAllocManaged) \
+    X(cuMemFree) \
+    X(cuMemcpyAsync) \
+    X(cuMemcpy3DAsync) \
+    X(cuMemsetD8Async) \
+    X(cuMemsetD2D8Async) \
+    X(cuStreamCreateWithPriority) \
+    X(cuStreamDestroy) \
+    X(cuStreamQuery) \
+    X(cuStreamSynchronize) \
+    X(cuStreamWaitEvent) \
+    X(cuStreamIsCapturing) \
+    X(cuLaunchHostFunc) \
+    X(cuEventCreate) \
+    X(cuEventDestroy) \
+    X(cuEventRecord) \
+    X(cuEventQuery) \
+    X(cuEventSynchronize) \
+    X(cuEventElapsedTime) \
+    X(cuModuleLoad) \
+    X(cuModuleGetGlobal) \
+    X(cuModuleGetFunction) \
+    X(cuFuncGetAttribute) \
+    X(cuFuncSetAttribute) \
+    X(cuFuncGetParamInfo) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+    X(cuLaunchKernel) \
+    X(cuLaunchCooperativeKernel)
+// clang-format on
+
+// cuda.h renames many functions to their newest version (cuMemFree is cuMemFree_v2). The members,
+// their users and the symbols that are looked up all go through those same macros.
+#define DRIVER_MEMBER(name) __typeof__(name) *name;
+typedef struct {
+    DRIVER_FUNCTIONS(DRIVER_MEMBER)
+} Driver;
+
+extern Driver gpu_driver;
+
+// Fills in `gpu_driver` and initialises it. Fails as gpu_open does.
+cudaError_t driver_load(int *device_count, Error *err);
+// The driver and the runtime give the same numbers to their errors.
+const char *driver_error_text(cudaError_t status);

@@ -1,0 +1,291 @@
+#include "runtime/memory/memory.h"
+
+#include <unistd.h>
+
+#include "runtime/base/channel.h"
+#include "runtime/base/json.h"
+#include "runtime/base/uplink.h"
+#include "runtime/memory/catalog.h"
+#include "runtime/memory/pool.h"
+#include "runtime/memory/report.h"
+
+// The lock is never held over a wait for the device or for the kernel process.
+static struct {
+    GMutex lock;
+    Catalog *catalog;
+    Pool *pool;
+    bool has_keeper;
+    bool unrestored; // The catalog has allocations that this process has not mapped.
+} memory;
+
+static void start(Ledger *ledger, bool has_keeper) {
+    memory.catalog = catalog_new(ledger);
+    memory.pool = pool_new(ledger, has_keeper);
+    memory.has_keeper = has_keeper;
+}
+
+static void lock(void) {
+    g_mutex_lock(&memory.lock);
+    if (!memory.catalog)
+        start(g_new0(Ledger, 1), false);
+}
+
+static void unlock(void) {
+    g_mutex_unlock(&memory.lock);
+}
+
+static bool inherit_block(int socket) {
+    int fd = -1;
+    json_auto_t *note = channel_receive(socket, &fd);
+    if (fd >= 0)
+        pool_inherit(memory.pool, note, fd);
+    return note != NULL;
+}
+
+bool memory_adopt(int socket) {
+    ledger_raise_descriptor_limit();
+    int fd = -1;
+    json_auto_t *opening = channel_receive(socket, &fd);
+    if (fd < 0)
+        return false;
+    Ledger *ledger = ledger_map(fd);
+    close(fd);
+    if (!ledger)
+        return false;
+    start(ledger, true);
+    memory.unrestored = catalog_nearest(memory.catalog, SLOTS_BASE) != NULL;
+    for (int64_t left = json_get_int(opening, "blocks"); left > 0; left--)
+        if (!inherit_block(socket))
+            return false;
+    return true;
+}
+
+static void report_lost(const Allocation *record, const char *reason, Error *lost) {
+    g_autofree char *label = allocation_label(record);
+    if (!lost->kind)
+        error_set(lost, ERROR_LOST_VALUE, "device memory was lost with the last worker");
+    error_add_line(lost, "  %s: %s", label, reason);
+}
+
+static bool restore_all(Error *err) {
+    Error lost = {0};
+    const Device *device = device_get(&lost);
+    g_autoptr(GPtrArray) live = catalog_list(memory.catalog);
+    // Without a device nothing is dropped: the worker after this one may be able to open it.
+    for (unsigned i = 0; device && i < live->len; i++) {
+        cudaError_t status = pool_restore(memory.pool, device, live->pdata[i]);
+        if (status) {
+            report_lost(live->pdata[i], device->error_text(status), &lost);
+            catalog_drop(memory.catalog, live->pdata[i]);
+        }
+    }
+    if (device)
+        pool_trim(memory.pool, device);
+    return lost.kind ? error_move(err, &lost) : true;
+}
+
+bool memory_restore(Error *err) {
+    lock();
+    bool ok = !memory.unrestored || restore_all(err);
+    memory.unrestored = false;
+    unlock();
+    return ok;
+}
+
+// Returns spare blocks to the device. False if there was nothing to return.
+static bool give_back_spares(const Device *device) {
+    lock();
+    bool released = pool_trim(memory.pool, device);
+    unlock();
+    if (released && memory.has_keeper) {
+        Error ignored = {0}; // With no kernel process left, nothing holds the blocks either.
+        json_decref(uplink_call(json_pack("{ss}", "type", LEDGER_AWAIT_BLOCKS), &ignored));
+        error_clear(&ignored);
+    }
+    return released;
+}
+
+cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes) {
+    const Device *device = device_get(NULL);
+    if (!device)
+        return device_open_status();
+    give_back_spares(device);
+    return device->memory_info(free_bytes, total_bytes);
+}
+
+static uint64_t host_bytes(int pages_name) {
+    return (uint64_t)sysconf(pages_name) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+// Whether `allocation` is more than the machine has at all, which a driver can be slow to notice.
+static bool is_absurd(const Device *device, const Allocation *allocation) {
+    DeviceIdentity identity;
+    if (allocation->size <= DEVICE_PAGE_BYTES)
+        return false;
+    if (allocation->kind == ALLOCATION_PINNED)
+        return allocation->size > host_bytes(_SC_PHYS_PAGES);
+    uint64_t limit = device->identify(allocation->device, &identity) ? 0 : identity.memory_bytes;
+    if (allocation->kind == ALLOCATION_MANAGED)
+        limit += host_bytes(_SC_PHYS_PAGES);
+    return allocation->size > limit;
+}
+
+static cudaError_t obtain(const Device *device, Allocation *allocation, unsigned flags) {
+    size_t bytes = MAX(allocation->size, 1);
+    if (allocation->kind == ALLOCATION_PINNED)
+        return device->pinned_allocate(bytes, flags, &allocation->address);
+    if (allocation->kind == ALLOCATION_MANAGED)
+        return device->managed_allocate(bytes, flags, &allocation->address);
+    return pool_place(memory.pool, device, allocation);
+}
+
+static cudaError_t try_allocate(const Device *device, Allocation *allocation, unsigned flags) {
+    lock();
+    cudaError_t status = catalog_is_full(memory.catalog) ? cudaErrorMemoryAllocation
+                                                         : obtain(device, allocation, flags);
+    if (!status)
+        catalog_add(memory.catalog, allocation);
+    unlock();
+    return status;
+}
+
+static void explain_no_room(const Allocation *asked, Error *err) {
+    size_t free_bytes = 0, total_bytes = 0;
+    if (asked->kind == ALLOCATION_PINNED) {
+        free_bytes = host_bytes(_SC_AVPHYS_PAGES);
+        total_bytes = host_bytes(_SC_PHYS_PAGES);
+    } else {
+        memory_info(&free_bytes, &total_bytes);
+    }
+    g_autoptr(GPtrArray) live = memory_list();
+    report_out_of_memory(err, asked, free_bytes, total_bytes, live);
+    if (live->len >= LEDGER_LIVE_LIMIT)
+        error_add_line(err, "  At most %d allocations can be live at once.", LEDGER_LIVE_LIMIT);
+}
+
+static Allocation describe_request(const MemoryRequest *request, int ordinal) {
+    Allocation allocation = {
+        .kind = request->kind,
+        .device = ordinal,
+        .size = request->size,
+        .pitch = request->pitch,
+        .site = request->site,
+    };
+    g_autofree char *where =
+        request->kind == ALLOCATION_INTERNAL ? NULL : running_describe(request->site);
+    g_strlcpy(allocation.where, where ? where : "", sizeof allocation.where);
+    g_strlcpy(allocation.name, request->name ? request->name : "", sizeof allocation.name);
+    if (request->layout)
+        allocation.layout = *request->layout;
+    return allocation;
+}
+
+cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Error *err) {
+    const Device *device = device_get(err);
+    if (!device)
+        return device_open_status();
+    Allocation allocation = describe_request(request, device->current());
+    cudaError_t status = cudaErrorMemoryAllocation;
+    if (!is_absurd(device, &allocation)) {
+        status = try_allocate(device, &allocation, request->flags);
+        if (status == cudaErrorMemoryAllocation && give_back_spares(device))
+            status = try_allocate(device, &allocation, request->flags);
+    }
+    if (status == cudaErrorMemoryAllocation)
+        explain_no_room(&allocation, err);
+    else if (status)
+        error_set(err, ERROR_CUDA, "cannot allocate memory: %s", device->error_text(status));
+    *address = status ? 0 : allocation.address;
+    return status;
+}
+
+static cudaError_t wait_for(const Device *device, int ordinal) {
+    int current = device->current();
+    if (ordinal == current)
+        return device->synchronize();
+    cudaError_t status = device->select(ordinal);
+    if (!status)
+        status = device->synchronize();
+    device->select(current);
+    return status;
+}
+
+// cudaErrorInvalidValue if another thread has freed it first.
+static cudaError_t release(const Device *device, uint64_t address, const char *where) {
+    lock();
+    Allocation *record = catalog_find(memory.catalog, address);
+    Allocation freed = record ? *record : (Allocation){0};
+    if (freed.block) {
+        catalog_retire(memory.catalog, record, where);
+        pool_remove(memory.pool, device, &freed);
+    } else if (record) {
+        catalog_drop(memory.catalog, record); // Anything may get this address next.
+    }
+    unlock();
+    if (freed.kind == ALLOCATION_PINNED)
+        return device->pinned_free(address);
+    if (freed.kind == ALLOCATION_MANAGED)
+        return device->managed_free(address);
+    return record ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+cudaError_t memory_free(uint64_t address, Site site, Error *err) {
+    const Allocation *record = memory_find(address);
+    if (!record || record->address != address) {
+        report_bad_free(err, address, record ? record : memory_find_freed(address));
+        return cudaErrorInvalidValue;
+    }
+    const Device *device = device_get(err);
+    if (!device)
+        return device_open_status();
+    g_autofree char *where = record->kind == ALLOCATION_INTERNAL ? NULL : running_describe(site);
+    cudaError_t status = wait_for(device, record->device);
+    if (!status)
+        status = release(device, address, where ? where : "");
+    if (status)
+        error_set(err, ERROR_CUDA, "cannot free memory: %s", device->error_text(status));
+    return status;
+}
+
+bool memory_set_layout(uint64_t address, const ArrayLayout *layout) {
+    lock();
+    Allocation *record = catalog_find(memory.catalog, address);
+    bool found = record && record->address == address;
+    if (found)
+        record->layout = *layout;
+    unlock();
+    return found;
+}
+
+static const Allocation *look_up(Allocation *(*find)(const Catalog *, uint64_t), uint64_t address) {
+    lock();
+    const Allocation *record = find(memory.catalog, address);
+    unlock();
+    return record;
+}
+
+const Allocation *memory_find(uint64_t address) {
+    return look_up(catalog_find, address);
+}
+
+const Allocation *memory_find_freed(uint64_t address) {
+    return look_up(catalog_find_freed, address);
+}
+
+const Allocation *memory_nearest(uint64_t address) {
+    return look_up(catalog_nearest, address);
+}
+
+const Allocation *memory_find_named(AllocationKind kind, const char *name) {
+    lock();
+    const Allocation *record = catalog_find_named(memory.catalog, kind, name);
+    unlock();
+    return record;
+}
+
+GPtrArray *memory_list(void) {
+    lock();
+    GPtrArray *list = catalog_list(memory.catalog);
+    unlock();
+    return list;
+}

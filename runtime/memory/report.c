@@ -1,0 +1,139 @@
+#include "runtime/memory/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
+#include "runtime/base/variables.h"
+
+enum { HOLDERS_SHOWN = 5 };
+
+// Allocations with one label, such as all that a loop has leaked.
+typedef struct {
+    const char *label;
+    uint64_t bytes, count;
+} Holder;
+
+static bool points_at(const json_t *variable, uint64_t address) {
+    if (!json_object_get(variable, "element") || json_get_int(variable, "size") != sizeof address)
+        return false;
+    return memcmp((const void *)json_get_int(variable, "address"), &address, sizeof address) == 0;
+}
+
+const char *allocation_name(const Allocation *allocation) {
+    if (allocation->kind == ALLOCATION_VARIABLE)
+        return allocation->name;
+    // The name that it was declared under comes before any alias.
+    if (*allocation->name && points_at(variables_find(allocation->name), allocation->address))
+        return allocation->name;
+    const json_t *pointer = variables_pointing_at(allocation->address);
+    return pointer ? json_get_string(pointer, "name") : NULL;
+}
+
+char *allocation_label(const Allocation *allocation) {
+    if (allocation->kind == ALLOCATION_INTERNAL)
+        return g_strdup("icuda's own scratch memory");
+    const char *name = allocation_name(allocation);
+    if (name)
+        return g_strdup(name);
+    GString *label = g_string_new("unnamed memory");
+    if (*allocation->name)
+        g_string_append_printf(label, " (once %s)", allocation->name);
+    if (*allocation->where)
+        g_string_append_printf(label, " allocated at %s", allocation->where);
+    return g_string_free(label, false);
+}
+
+static bool competes_with(const Allocation *held, const Allocation *asked) {
+    if (held->kind == ALLOCATION_PINNED || asked->kind == ALLOCATION_PINNED)
+        return held->kind == asked->kind;
+    return held->device == asked->device;
+}
+
+// From label to Holder.
+static GHashTable *group_holders(const GPtrArray *live, const Allocation *asked) {
+    GHashTable *holders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (unsigned i = 0; i < live->len; i++) {
+        const Allocation *held = live->pdata[i];
+        if (!competes_with(held, asked))
+            continue;
+        g_autofree char *label = allocation_label(held);
+        Holder *holder = g_hash_table_lookup(holders, label);
+        if (!holder) {
+            holder = g_new0(Holder, 1);
+            holder->label = label;
+            g_hash_table_insert(holders, g_steal_pointer(&label), holder);
+        }
+        holder->bytes += held->size;
+        holder->count++;
+    }
+    return holders;
+}
+
+static int largest_first(const void *a, const void *b) {
+    const Holder *first = a, *second = b;
+    if (first->bytes == second->bytes)
+        return strcmp(first->label, second->label);
+    return first->bytes < second->bytes ? 1 : -1;
+}
+
+static void add_holder(Error *err, const Holder *holder) {
+    g_autofree char *bytes = text_bytes(holder->bytes);
+    if (holder->count > 1)
+        error_add_line(err, "  %12s  %s (%" PRIu64 " allocations)", bytes, holder->label,
+                       holder->count);
+    else
+        error_add_line(err, "  %12s  %s", bytes, holder->label);
+}
+
+static void add_holders(Error *err, const GPtrArray *live, const Allocation *asked) {
+    g_autoptr(GHashTable) by_label = group_holders(live, asked);
+    g_autoptr(GList) holders = g_list_sort(g_hash_table_get_values(by_label), largest_first);
+    if (!holders) {
+        error_add_line(err, "  This notebook holds none of it.");
+        return;
+    }
+    error_add_line(err, "  The largest holders (%%arrays lists them, %%free releases them):");
+    Holder rest = {.label = "all others"};
+    int shown = 0;
+    for (const GList *link = holders; link; link = link->next) {
+        const Holder *holder = link->data;
+        if (shown++ < HOLDERS_SHOWN) {
+            add_holder(err, holder);
+        } else {
+            rest.bytes += holder->bytes;
+            rest.count += holder->count;
+        }
+    }
+    if (rest.count)
+        add_holder(err, &rest);
+}
+
+void report_out_of_memory(Error *err, const Allocation *asked, uint64_t free_bytes,
+                          uint64_t total_bytes, const GPtrArray *live) {
+    g_autofree char *asked_text = text_bytes(asked->size);
+    g_autofree char *free_text = text_bytes(free_bytes);
+    g_autofree char *total_text = text_bytes(total_bytes);
+    g_autofree char *place = asked->kind == ALLOCATION_PINNED
+                                 ? g_strdup("the host")
+                                 : g_strdup_printf("device %d", asked->device);
+    error_set(err, ERROR_OUT_OF_MEMORY, "asked for %s%s%s, and %s has %s free of %s", asked_text,
+              *asked->name ? " for " : "", asked->name, place, free_text, total_text);
+    if (*asked->where)
+        error_add_line(err, "  %s", asked->where);
+    add_holders(err, live, asked);
+}
+
+void report_bad_free(Error *err, uint64_t address, const Allocation *holder) {
+    g_autofree char *label = holder ? allocation_label(holder) : NULL;
+    if (!holder)
+        error_set(err, ERROR_CUDA, "cannot free 0x%" PRIx64 ": CUDA did not allocate it", address);
+    else if (holder->state == ALLOCATION_FREED)
+        error_set(err, ERROR_CUDA, "cannot free %s: it was already freed%s%s", label,
+                  *holder->freed_where ? " at " : "", holder->freed_where);
+    else
+        error_set(err, ERROR_CUDA,
+                  "cannot free an address %" PRIu64 " byte%s into %s, only its start",
+                  address - holder->address, text_plural(address - holder->address), label);
+}
