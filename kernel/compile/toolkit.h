@@ -2,7 +2,7 @@
 #pragma once
 #include "runtime/base/error.h"
 
-// A piece that was not found is NULL.
+// A piece that was not found is NULL, or an empty list.
 typedef struct {
     char **include_folders; // NULL-terminated: the toolkit's, then CCCL's.
     char **library_folders; // NULL-terminated.
@@ -16,3 +16,7 @@ Toolkit *toolkit_find(void);
 void toolkit_free(Toolkit *toolkit);
 // Whether `#include <name>` finds a header of the toolkit.
 bool toolkit_has_header(const Toolkit *toolkit, const char *name);
+// The path of a shared library of the toolkit, such as "cublas", or NULL.
+char *toolkit_find_library(const Toolkit *toolkit, const char *name);
+// Says that `piece` is missing, and how to get it. Returns false.
+bool toolkit_report_missing(const char *piece, Error *err);

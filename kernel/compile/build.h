@@ -1,0 +1,54 @@
+// build.h: what the kinds of build share. Private to kernel/compile/.
+#pragma once
+#include "kernel/compile/build_key.h"
+#include "kernel/compile/compiler.h"
+#include "kernel/compile/compiler_pool.h"
+#include "kernel/compile/flags.h"
+#include "kernel/compile/precompiler.h"
+#include "kernel/process.h"
+
+struct Compiler {
+    const Toolkit *toolkit;
+    Flags *flags;
+    Cache *cache;
+    CompilerPool *pool;
+    Precompiler *precompiler;
+    char *own_headers; // The folder that holds host/ and device/.
+    char *identity;    // A digest of the tools and of our headers; NULL until it is needed.
+};
+
+typedef struct {
+    const char *name;
+    const char *const *outputs; // The files that it leaves in the scratch folder.
+    bool (*start)(Build *build, Error *err);
+    // Returns the record to keep, in which "log" is the tool's raw output.
+    json_t *(*wait)(Build *build, int interrupt_fd, Error *err);
+} BuildKind;
+
+struct Build {
+    const BuildKind *kind;
+    Compiler *compiler;
+    char *headers, *text;
+    json_t *places, *names;
+    char *arch; // "90"; NULL for the host.
+    char *key;
+    bool has_user_includes;
+
+    // It has a record from the cache, or a failure, or else a tool at work in `scratch`.
+    json_t *record;
+    Error failure;
+    char *scratch;
+    PooledCompiler *device_tool;
+    Process host_tool;
+    char *precompiled; // The header that `host_tool` was given, or NULL.
+};
+
+extern const BuildKind host_build, preprocess_build, device_build, assembly_build;
+
+// A key that covers the tools, our headers and the flags.
+BuildKey *build_start_key(Compiler *compiler, const char *purpose);
+// `headers` without its #line directives, which would keep a precompiled header from being shared.
+char *build_strip_positions(const char *headers);
+
+void host_build_warm(Compiler *compiler);
+void device_build_warm(Compiler *compiler);

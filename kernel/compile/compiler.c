@@ -1,0 +1,207 @@
+#include "kernel/compile/build.h"
+#include "kernel/compile/diagnostics.h"
+#include "runtime/base/json.h"
+
+// Raise it when a change to this folder changes what a build makes.
+#define RECIPE_VERSION "1"
+
+Compiler *compiler_new(const Toolkit *toolkit) {
+    Compiler *compiler = g_new0(Compiler, 1);
+    compiler->toolkit = toolkit;
+    compiler->flags = flags_parse((const char *[]){NULL}, NULL);
+    compiler->cache = cache_new();
+    compiler->pool = compiler_pool_new(compiler->cache);
+    compiler->precompiler = precompiler_new(compiler->cache);
+    compiler->own_headers = process_sibling_path("include");
+    return compiler;
+}
+
+void compiler_free(Compiler *compiler) {
+    if (!compiler)
+        return;
+    precompiler_free(compiler->precompiler);
+    compiler_pool_free(compiler->pool);
+    cache_free(compiler->cache);
+    flags_free(compiler->flags);
+    g_free(compiler->own_headers);
+    g_free(compiler->identity);
+    g_free(compiler);
+}
+
+void compiler_warm(Compiler *compiler) {
+    device_build_warm(compiler);
+    host_build_warm(compiler);
+}
+
+bool compiler_set_flags(Compiler *compiler, const char *const *flags, Error *err) {
+    Flags *parsed = flags_parse(flags, err);
+    if (!parsed)
+        return false;
+    flags_free(compiler->flags);
+    compiler->flags = parsed;
+    return true;
+}
+
+const char *const *compiler_flags(const Compiler *compiler) {
+    return (const char *const *)compiler->flags->given;
+}
+
+const char *const *compiler_include_folders(const Compiler *compiler) {
+    return flags_list(compiler->flags->include_folders);
+}
+
+// The system's headers are too many to read, but installing a package stamps their folder.
+static char *compute_identity(const Compiler *compiler) {
+    const Toolkit *toolkit = compiler->toolkit;
+    BuildKey *key = build_key_new(RECIPE_VERSION);
+    build_key_add_stamp(key, toolkit->host_compiler);
+    build_key_add_stamp(key, toolkit->nvrtc);
+    build_key_add_stamp(key, "/usr/include");
+    build_key_add_stamp(key, "/usr/local/include");
+    for (char **folder = toolkit->include_folders; *folder; folder++)
+        build_key_add_stamp(key, *folder);
+    build_key_add(key, compiler->own_headers);
+    build_key_add_tree(key, compiler->own_headers);
+    return build_key_finish(key);
+}
+
+// An archive is copied into what links it.
+static void add_archives(BuildKey *key, const Flags *flags) {
+    for (const char *const *folder = flags_list(flags->library_folders); *folder; folder++) {
+        for (const char *const *name = flags_list(flags->libraries); *name; name++) {
+            g_autofree char *path = g_strdup_printf("%s/lib%s.a", *folder, *name);
+            build_key_add_stamp(key, path);
+        }
+    }
+}
+
+BuildKey *build_start_key(Compiler *compiler, const char *purpose) {
+    if (!compiler->identity)
+        compiler->identity = compute_identity(compiler);
+    BuildKey *key = build_key_new(purpose);
+    build_key_add(key, compiler->identity);
+    build_key_add(key, g_getenv("CPATH"));
+    build_key_add(key, g_getenv("CPLUS_INCLUDE_PATH"));
+    build_key_add_all(key, compiler_flags(compiler));
+    build_key_add_all(key, compiler_include_folders(compiler));
+    add_archives(key, compiler->flags);
+    return key;
+}
+
+char *build_strip_positions(const char *headers) {
+    g_auto(GStrv) lines = g_strsplit(headers, "\n", -1);
+    GString *kept = g_string_new(NULL);
+    for (char **line = lines; *line; line++)
+        if (**line && !g_str_has_prefix(*line, "#line "))
+            g_string_append_printf(kept, "%s\n", *line);
+    return g_string_free(kept, false);
+}
+
+static char *compute_key(Build *build) {
+    BuildKey *key = build_start_key(build->compiler, build->kind->name);
+    g_autofree char *names = json_dumps(build->names, JSON_COMPACT);
+    build_key_add(key, build->arch);
+    build_key_add(key, names);
+    build_key_add(key, build->headers);
+    build_key_add(key, build->text);
+    const char *const *folders = compiler_include_folders(build->compiler);
+    build->has_user_includes = build_key_add_includes(key, build->headers, folders);
+    build->has_user_includes |= build_key_add_includes(key, build->text, folders);
+    return build_key_finish(key);
+}
+
+static Build *start_build(Compiler *compiler, const BuildKind *kind, const Unit *unit, int arch) {
+    Build *build = g_new0(Build, 1);
+    build->kind = kind;
+    build->compiler = compiler;
+    build->headers = g_strdup(unit->headers ? unit->headers->str : "");
+    build->text = g_strdup(unit->text->str);
+    build->places = json_deep_copy(unit->places);
+    build->names = unit->names ? json_deep_copy(unit->names) : json_array();
+    if (arch)
+        build->arch =
+            compiler->flags->arch ? g_strdup(compiler->flags->arch) : g_strdup_printf("%d", arch);
+    build->key = compute_key(build);
+    build->record = cache_find(compiler->cache, build->key);
+    if (!build->record && (build->scratch = cache_make_scratch(compiler->cache, &build->failure)))
+        kind->start(build, &build->failure);
+    return build;
+}
+
+Build *compiler_start_host(Compiler *compiler, const Unit *unit) {
+    return start_build(compiler, &host_build, unit, 0);
+}
+
+Build *compiler_start_device(Compiler *compiler, const Unit *unit, int arch) {
+    return start_build(compiler, &device_build, unit, arch);
+}
+
+Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch) {
+    g_autoptr(GString) text = g_string_new(ptx);
+    return start_build(compiler, &assembly_build, &(Unit){.text = text}, arch);
+}
+
+Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch) {
+    return start_build(compiler, &preprocess_build, unit, arch);
+}
+
+static bool wait_and_store(Build *build, int interrupt_fd, Error *err) {
+    json_auto_t *record = build->kind->wait(build, interrupt_fd, err);
+    if (!record)
+        return false;
+    // An included file that changed meanwhile may have been read in either state.
+    g_autofree char *key = build->has_user_includes ? compute_key(build) : g_strdup(build->key);
+    if (!cache_store(build->compiler->cache, g_str_equal(key, build->key) ? key : NULL, record,
+                     build->scratch, build->kind->outputs, err))
+        return false;
+    build->record = json_incref(record);
+    return true;
+}
+
+// The cache may be deleted under a running build, which then has to start again.
+static bool complete(Build *build, int interrupt_fd, Error *err) {
+    Error first = {0};
+    if (wait_and_store(build, interrupt_fd, &first))
+        return true;
+    if (first.kind == ERROR_INTERRUPT || g_file_test(build->scratch, G_FILE_TEST_IS_DIR))
+        return error_move(err, &first);
+    error_clear(&first);
+    g_free(build->scratch);
+    build->scratch = cache_make_scratch(build->compiler->cache, err);
+    return build->scratch && build->kind->start(build, err) &&
+           wait_and_store(build, interrupt_fd, err);
+}
+
+json_t *build_finish(Build *build, int interrupt_fd, Error *err) {
+    json_t *result = NULL;
+    if (build->failure.kind) {
+        error_move(err, &build->failure);
+    } else if (build->record || complete(build, interrupt_fd, err)) {
+        result = g_steal_pointer(&build->record);
+        g_autofree char *warnings =
+            diagnostics_warnings(json_get_string(result, "log"), build->places);
+        json_object_set_new(result, "warnings", json_text(warnings));
+        json_object_del(result, "log");
+    }
+    build_cancel(build);
+    return result;
+}
+
+void build_cancel(Build *build) {
+    if (!build)
+        return;
+    if (build->device_tool)
+        compiler_pool_abandon(build->compiler->pool, build->device_tool);
+    process_finish(&build->host_tool);
+    cache_remove_scratch(build->scratch);
+    error_clear(&build->failure);
+    json_decref(build->record);
+    json_decref(build->places);
+    json_decref(build->names);
+    g_free(build->headers);
+    g_free(build->text);
+    g_free(build->arch);
+    g_free(build->key);
+    g_free(build->precompiled);
+    g_free(build);
+}

@@ -1,0 +1,171 @@
+#include "kernel/compile/compiler_pool.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+
+#include "kernel/compile/compiler_process.h"
+#include "kernel/process.h"
+#include "runtime/base/channel.h"
+#include "runtime/base/json.h"
+
+enum {
+    MAX_IDLE = 3,
+    MAX_BUILDS = 500, // Bounds what NVRTC gathers in memory and in precompiled headers.
+};
+
+struct PooledCompiler {
+    Process process;
+    char *scratch;
+    int builds;
+    int unwanted_answers; // They come before the answer that a borrower waits for.
+    bool is_lent, is_abandoned;
+};
+
+struct CompilerPool {
+    Cache *cache;
+    GPtrArray *members; // Oldest, and so warmest, first.
+};
+
+static void member_free(void *data) {
+    PooledCompiler *member = data;
+    process_finish(&member->process);
+    cache_remove_scratch(member->scratch);
+    g_free(member);
+}
+
+CompilerPool *compiler_pool_new(Cache *cache) {
+    CompilerPool *pool = g_new(CompilerPool, 1);
+    *pool = (CompilerPool){cache, g_ptr_array_new_with_free_func(member_free)};
+    return pool;
+}
+
+void compiler_pool_free(CompilerPool *pool) {
+    g_ptr_array_unref(pool->members);
+    g_free(pool);
+}
+
+static PooledCompiler *start_member(CompilerPool *pool, Error *err) {
+    g_autofree char *program = process_sibling_path("icuda");
+    const char *argv[] = {program, "compiler", NULL};
+    PooledCompiler *member = g_new0(PooledCompiler, 1);
+    member->scratch = cache_make_scratch(pool->cache, err);
+    if (!member->scratch || !process_start(&member->process, argv, NULL, PROCESS_CHANNEL, err)) {
+        member_free(member);
+        return NULL;
+    }
+    g_ptr_array_add(pool->members, member);
+    return member;
+}
+
+static bool is_readable(int fd) {
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
+}
+
+// Discards the unwanted answers that have come. False if the process is of no more use.
+static bool catch_up(PooledCompiler *member) {
+    while (is_readable(member->process.channel)) {
+        json_auto_t *answer = channel_receive(member->process.channel, NULL);
+        if (!answer)
+            return false;
+        member->unwanted_answers--;
+    }
+    member->is_abandoned &= member->unwanted_answers > 0;
+    return member->builds < MAX_BUILDS && g_file_test(member->scratch, G_FILE_TEST_IS_DIR);
+}
+
+// One that is still warming up counts as free, since a new one would be further behind.
+static PooledCompiler *find_free_member(CompilerPool *pool) {
+    for (guint i = 0; i < pool->members->len;) {
+        PooledCompiler *member = pool->members->pdata[i];
+        if (!member->is_lent && !catch_up(member))
+            g_ptr_array_remove_index(pool->members, i);
+        else if (!member->is_lent && !member->is_abandoned)
+            return member;
+        else
+            i++;
+    }
+    return NULL;
+}
+
+static void report_crash(CompilerPool *pool, PooledCompiler *member, Error *err) {
+    g_ptr_array_remove(pool->members, member);
+    error_set(err, ERROR_COMPILE,
+              "the device compiler crashed or was killed; the next build starts a new one");
+}
+
+PooledCompiler *compiler_pool_send(CompilerPool *pool, json_t *request, Error *err) {
+    PooledCompiler *member = find_free_member(pool);
+    if (!member && !(member = start_member(pool, err)))
+        return NULL;
+    json_object_set_new(request, "precompiled_folder", json_text(member->scratch));
+    if (!channel_send(member->process.channel, request, -1)) {
+        report_crash(pool, member, err);
+        return NULL;
+    }
+    member->is_lent = true;
+    member->builds++;
+    return member;
+}
+
+void compiler_pool_warm(CompilerPool *pool, json_t *request) {
+    Error ignored = {0}; // The first real build meets the same failure, and reports it.
+    PooledCompiler *member =
+        pool->members->len ? NULL : compiler_pool_send(pool, request, &ignored);
+    if (member) {
+        member->is_lent = false;
+        member->unwanted_answers++;
+    }
+    error_clear(&ignored);
+}
+
+static void give_back(CompilerPool *pool, PooledCompiler *member) {
+    member->is_lent = false;
+    int idle = 0;
+    for (guint i = 0; i < pool->members->len;) {
+        PooledCompiler *other = pool->members->pdata[i];
+        if (!other->is_lent && ++idle > MAX_IDLE)
+            g_ptr_array_remove_index(pool->members, i);
+        else
+            i++;
+    }
+}
+
+json_t *compiler_pool_receive(CompilerPool *pool, PooledCompiler *member, int interrupt_fd,
+                              Error *err) {
+    for (;; member->unwanted_answers--) {
+        if (!compiler_wait_readable(member->process.channel, interrupt_fd, err)) {
+            g_ptr_array_remove(pool->members, member);
+            return NULL;
+        }
+        json_t *answer = channel_receive(member->process.channel, NULL);
+        if (!answer) {
+            report_crash(pool, member, err);
+            return NULL;
+        }
+        if (!member->unwanted_answers) {
+            give_back(pool, member);
+            return answer;
+        }
+        json_decref(answer);
+    }
+}
+
+void compiler_pool_abandon(CompilerPool *pool, PooledCompiler *member) {
+    if (member->unwanted_answers) { // The signal would time the warm-up instead of this request.
+        g_ptr_array_remove(pool->members, member);
+        return;
+    }
+    if (!is_readable(member->process.channel))
+        kill(member->process.pid, COMPILER_ABANDON_SIGNAL);
+    member->is_abandoned = true;
+    member->unwanted_answers++;
+    give_back(pool, member);
+}
+
+bool compiler_wait_readable(int fd, int interrupt_fd, Error *err) {
+    struct pollfd fds[] = {{.fd = fd, .events = POLLIN}, {.fd = interrupt_fd, .events = POLLIN}};
+    while (poll(fds, G_N_ELEMENTS(fds), -1) < 0 && errno == EINTR)
+        continue;
+    return !fds[1].revents || error_set(err, ERROR_INTERRUPT, "interrupted while compiling");
+}

@@ -1,0 +1,116 @@
+// The builds that go to a compiler process: CUDA C++ through NVRTC, and PTX through nvJitLink.
+#include "kernel/compile/build.h"
+#include "kernel/compile/diagnostics.h"
+#include "kernel/compile/ptxas_log.h"
+#include "runtime/base/json.h"
+
+// A precompiled header is shared by all units that agree up to the end of their headers.
+#define PRELUDE "#include <icuda/device.h>\n"
+#define END_OF_HEADERS "#pragma nv_hdrstop\n#line 1 \"icuda@unit\"\n"
+
+// Compiling for it loads the same code as for any device, and every supported toolkit knows it.
+#define WARM_UP_ARCH "80"
+
+static void add_option(json_t *options, const char *option, const char *value) {
+    g_autofree char *joined = g_strconcat(option, value, NULL);
+    json_array_append_new(options, json_text(joined));
+}
+
+static void add_options(json_t *options, const char *option, const char *const *values) {
+    for (; *values; values++)
+        add_option(options, option, *values);
+}
+
+static json_t *nvrtc_request(const Compiler *compiler, const char *arch, bool has_user_includes) {
+    const char *const *flags = flags_list(compiler->flags->device);
+    json_t *options = json_pack("[s, s, s]", "-default-device", "--device-int128", "-Xptxas=-v");
+    add_option(options, "-arch=sm_", arch);
+    if (!g_strv_contains(flags, "-std=c++20"))
+        add_option(options, "-std=c++17", "");
+    if (!g_strv_contains(flags, "-G"))
+        add_option(options, "-lineinfo", "");
+    add_options(options, "", flags);
+
+    g_autofree char *own = g_build_filename(compiler->own_headers, "device", NULL);
+    g_autofree char *here = g_get_current_dir();
+    add_option(options, "-I", own);
+    add_options(options, "-I", compiler_include_folders(compiler));
+    add_options(options, "-I", (const char *const *)compiler->toolkit->include_folders);
+    if (has_user_includes)
+        add_option(options, "-I", here);
+    // NVRTC would not notice that a file in its precompiled header has been edited.
+    return json_pack("{s:s, s:o, s:o, s:b}", "tool", "nvrtc", "library",
+                     json_text(compiler->toolkit->nvrtc), "options", options, "precompile",
+                     !has_user_includes);
+}
+
+void device_build_warm(Compiler *compiler) {
+    if (!compiler->toolkit->nvrtc)
+        return;
+    json_auto_t *request = nvrtc_request(compiler, WARM_UP_ARCH, false);
+    json_object_set_new(request, "source",
+                        json_string(PRELUDE END_OF_HEADERS "__global__ void warm_up() {}\n"));
+    compiler_pool_warm(compiler->pool, request);
+}
+
+static bool send_request(Build *build, json_t *request, const char *source, Error *err) {
+    g_autofree char *path = cache_write_scratch(build->scratch, "source", source, err);
+    json_object_set_new(request, "folder", json_text(build->scratch));
+    build->device_tool = path ? compiler_pool_send(build->compiler->pool, request, err) : NULL;
+    return build->device_tool;
+}
+
+static json_t *receive_answer(Build *build, int interrupt_fd, Error *err) {
+    json_auto_t *answer = compiler_pool_receive(
+        build->compiler->pool, g_steal_pointer(&build->device_tool), interrupt_fd, err);
+    if (answer && !json_get_bool(answer, "ok")) {
+        diagnostics_fail(json_get_string(answer, "log"), build->places, err);
+        return NULL;
+    }
+    json_object_del(answer, "ok");
+    return json_incref(answer);
+}
+
+static bool start_device(Build *build, Error *err) {
+    if (!build->compiler->toolkit->nvrtc)
+        return toolkit_report_missing("device compiler (NVRTC, libnvrtc.so)", err);
+    json_auto_t *request = nvrtc_request(build->compiler, build->arch, build->has_user_includes);
+    json_object_set(request, "names", build->names);
+    g_autofree char *headers =
+        build->has_user_includes ? g_strdup(build->headers) : build_strip_positions(build->headers);
+    g_autofree char *source =
+        g_strconcat(PRELUDE, headers, "\n" END_OF_HEADERS, build->text, "\n", NULL);
+    return send_request(build, request, source, err);
+}
+
+static json_t *wait_for_device(Build *build, int interrupt_fd, Error *err) {
+    json_t *record = receive_answer(build, interrupt_fd, err);
+    if (record) {
+        json_object_set_new(record, "arch", json_integer(atoi(build->arch)));
+        json_object_set_new(record, "kernels", ptxas_log_kernels(json_get_string(record, "log")));
+    }
+    return record;
+}
+
+const BuildKind device_build = {"device", (const char *const[]){"ptx", "cubin", NULL}, start_device,
+                                wait_for_device};
+
+static bool start_assembly(Build *build, Error *err) {
+    g_autofree char *library = toolkit_find_library(build->compiler->toolkit, "nvJitLink");
+    if (!library)
+        return toolkit_report_missing("assembler (libnvJitLink.so)", err);
+    json_t *options = json_pack("[s]", "-lineinfo");
+    add_option(options, "-arch=sm_", build->arch);
+    for (const char *const *flag = flags_list(build->compiler->flags->device); *flag; flag++) {
+        if (g_str_has_prefix(*flag, "--maxrregcount="))
+            add_option(options, "-maxrregcount", strchr(*flag, '='));
+        else if (g_str_has_prefix(*flag, "--ptxas-options="))
+            add_option(options, "-Xptxas", strchr(*flag, '='));
+    }
+    json_auto_t *request = json_pack("{s:s, s:o, s:o}", "tool", "nvjitlink", "library",
+                                     json_text(library), "options", options);
+    return send_request(build, request, build->text, err);
+}
+
+const BuildKind assembly_build = {"assembly", (const char *const[]){"cubin", NULL}, start_assembly,
+                                  receive_answer};

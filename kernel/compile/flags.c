@@ -1,0 +1,198 @@
+#include "kernel/compile/flags.h"
+
+typedef struct Option Option;
+struct Option {
+    const char *name, *long_name; // As in -name and --long-name.
+    const char *values;           // A pattern for the value; NULL if the option takes none.
+    const char *host, *device;    // What each compiler gets, with the value appended.
+    void (*apply)(Flags *flags, const char *value);
+    bool is_list; // Commas separate several values.
+};
+
+static void add_include_folder(Flags *flags, const char *folder) {
+    g_ptr_array_add(flags->include_folders, g_canonicalize_filename(folder, NULL));
+}
+
+static void add_library_folder(Flags *flags, const char *folder) {
+    g_ptr_array_add(flags->library_folders, g_canonicalize_filename(folder, NULL));
+}
+
+// The worker is the CUDA runtime: a second copy would keep state of its own.
+static void add_library(Flags *flags, const char *name) {
+    if (!g_str_has_prefix(name, "cudart") && !g_str_equal(name, "cudadevrt"))
+        g_ptr_array_add(flags->libraries, g_strdup(name));
+}
+
+static void add_host_options(Flags *flags, const char *options) {
+    g_auto(GStrv) words = g_strsplit(options, " ", -1);
+    for (char **word = words; *word; word++)
+        if (**word)
+            g_ptr_array_add(flags->host, g_strdup(*word));
+}
+
+// The preludes need C++17, which also accepts what the older standards do.
+static void set_standard(Flags *flags, const char *standard) {
+    if (g_str_equal(standard, "c++20")) {
+        g_ptr_array_add(flags->host, g_strdup("-std=c++20"));
+        g_ptr_array_add(flags->device, g_strdup("-std=c++20"));
+    }
+}
+
+// Takes the last architecture in a value such as "arch=compute_80,code=sm_86".
+static void set_arch(Flags *flags, const char *value) {
+    const char *underscore = strrchr(value, '_');
+    g_free(flags->arch);
+    flags->arch =
+        underscore ? g_strndup(underscore + 1, strspn(underscore + 1, "0123456789af")) : NULL;
+}
+
+// Several -gencode flags ask for code that runs on any of those devices, so the device decides.
+static void add_gencode(Flags *flags, const char *value) {
+    int count = 0;
+    for (char **word = flags->given; *word; word++)
+        count += g_str_has_prefix(*word, "-gencode") || g_str_has_prefix(*word, "--generate-code");
+    set_arch(flags, count == 1 ? value : "native");
+}
+
+#define ANY ".+"
+#define BOOLEAN "true|false"
+#define ARCH "(sm|compute)_[0-9]{2,3}[af]?"
+#define CODES "[\\[\"]?" ARCH "(," ARCH ")*[\\]\"]?"
+
+// An option with nothing to do asks for what every build has already.
+static const Option options[] = {
+    {"O", "optimize", "[0-3]", .host = "-O"},
+    {"D", "define-macro", "[A-Za-z_].*", .host = "-D", .device = "-D"},
+    {"U", "undefine-macro", "\\w+", .host = "-U", .device = "-U", .is_list = true},
+    {"I", "include-path", ANY, .apply = add_include_folder, .is_list = true},
+    {"isystem", "system-include", ANY, .apply = add_include_folder, .is_list = true},
+    {"L", "library-path", ANY, .apply = add_library_folder, .is_list = true},
+    {"l", "library", "[\\w:+.,-]+", .apply = add_library, .is_list = true},
+    {"std", "std", "c\\+\\+(03|11|14|17|20)", .apply = set_standard},
+    {"arch", "gpu-architecture", ARCH "|native|all|all-major", .apply = set_arch},
+    {"code", "gpu-code", CODES, .apply = set_arch},
+    {"gencode", "generate-code", "arch=" ARCH ",code=" CODES, .apply = add_gencode},
+    {"use_fast_math", "use_fast_math", .device = "--use_fast_math"},
+    {"maxrregcount", "maxrregcount", "[0-9]{1,3}", .device = "--maxrregcount="},
+    {"fmad", "fmad", BOOLEAN, .device = "--fmad="},
+    {"ftz", "ftz", BOOLEAN, .device = "--ftz="},
+    {"prec-div", "prec-div", BOOLEAN, .device = "--prec-div="},
+    {"prec-sqrt", "prec-sqrt", BOOLEAN, .device = "--prec-sqrt="},
+    {"restrict", "restrict", .device = "--restrict"},
+    {"extra-device-vectorization", "extra-device-vectorization",
+     .device = "--extra-device-vectorization"},
+    {"diag-suppress", "diag-suppress", "[0-9,]+", .device = "--diag-suppress="},
+    {"Xcompiler", "compiler-options", ANY, .apply = add_host_options, .is_list = true},
+    {"Xlinker", "linker-options", ANY, .host = "-Wl,"},
+    {"Xptxas", "ptxas-options", ANY, .device = "--ptxas-options=", .is_list = true},
+    {"G", "device-debug", .device = "-G"},
+    {"g", "debug", .host = "-g"},
+    {"w", "disable-warnings", .host = "-w", .device = "-w"},
+    {"lineinfo", "generate-line-info", .values = NULL},
+    {"res-usage", "resource-usage", .values = NULL},
+    {"expt-relaxed-constexpr", "expt-relaxed-constexpr", .values = NULL},
+    {"expt-extended-lambda", "expt-extended-lambda", .values = NULL},
+    {"extended-lambda", "extended-lambda", .values = NULL},
+    {"Wno-deprecated-gpu-targets", "Wno-deprecated-gpu-targets", .values = NULL},
+    {"m64", "m64", .values = NULL},
+    {"rdc", "relocatable-device-code", .values = BOOLEAN},
+};
+
+// What follows the option's name in `word`, or NULL if `word` is not that option.
+static const char *after_name(const Option *option, const char *word) {
+    bool is_long = g_str_has_prefix(word, "--");
+    const char *name = is_long ? option->long_name : option->name;
+    if (word[0] != '-' || !g_str_has_prefix(word + 1 + is_long, name))
+        return NULL;
+    const char *rest = word + 1 + is_long + strlen(name);
+    bool joins_value = strlen(name) == 1 || *rest == '=';
+    return !*rest || (option->values && joins_value) ? rest : NULL;
+}
+
+// The longest name wins, so that -lineinfo is not the library "ineinfo".
+static const Option *find_option(const char *word) {
+    const Option *best = NULL;
+    for (const Option *option = options; option < options + G_N_ELEMENTS(options); option++)
+        if (after_name(option, word) && (!best || strlen(option->name) > strlen(best->name)))
+            best = option;
+    return best;
+}
+
+static void apply_value(Flags *flags, const Option *option, const char *value) {
+    if (option->host)
+        g_ptr_array_add(flags->host, g_strconcat(option->host, value, NULL));
+    if (option->device)
+        g_ptr_array_add(flags->device, g_strconcat(option->device, value, NULL));
+    if (option->apply)
+        option->apply(flags, value);
+}
+
+static bool apply_values(Flags *flags, const Option *option, const char *word, const char *value,
+                         Error *err) {
+    if (!value)
+        return error_set(err, ERROR_USAGE, "the flag %s needs a value", word);
+    g_autofree char *pattern = g_strdup_printf("^(%s)$", option->values);
+    if (!g_regex_match_simple(pattern, value, G_REGEX_RAW, 0))
+        return error_set(err, ERROR_USAGE, "'%s' is not a value that -%s takes", value,
+                         option->name);
+    g_auto(GStrv) items = g_strsplit(value, ",", option->is_list ? -1 : 1);
+    for (char **item = items; *item; item++)
+        if (**item)
+            apply_value(flags, option, *item);
+    return true;
+}
+
+// Leaves `*words` at the last word that it used.
+static bool parse_flag(Flags *flags, const char *const **words, Error *err) {
+    const char *word = **words;
+    const Option *option = find_option(word);
+    if (!option)
+        return error_set(err, ERROR_USAGE,
+                         "unknown flag %s: flags are spelt as for nvcc, and the host compiler's "
+                         "own go after -Xcompiler",
+                         word);
+    if (!option->values) {
+        apply_value(flags, option, "");
+        return true;
+    }
+    const char *rest = after_name(option, word);
+    return apply_values(flags, option, word, *rest ? rest + (*rest == '=') : *++*words, err);
+}
+
+static GPtrArray *new_list(void) {
+    return g_ptr_array_new_with_free_func(g_free);
+}
+
+Flags *flags_parse(const char *const *words, Error *err) {
+    Flags *flags = g_new(Flags, 1);
+    *flags = (Flags){.given = g_strdupv((char **)words),
+                     .host = new_list(),
+                     .device = new_list(),
+                     .include_folders = new_list(),
+                     .library_folders = new_list(),
+                     .libraries = new_list()};
+    for (; *words; words++) {
+        if (!parse_flag(flags, &words, err)) {
+            flags_free(flags);
+            return NULL;
+        }
+    }
+    GPtrArray *lists[] = {flags->host, flags->device, flags->include_folders,
+                          flags->library_folders, flags->libraries};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_ptr_array_add(lists[i], NULL);
+    return flags;
+}
+
+void flags_free(Flags *flags) {
+    if (!flags)
+        return;
+    g_strfreev(flags->given);
+    g_ptr_array_unref(flags->host);
+    g_ptr_array_unref(flags->device);
+    g_ptr_array_unref(flags->include_folders);
+    g_ptr_array_unref(flags->library_folders);
+    g_ptr_array_unref(flags->libraries);
+    g_free(flags->arch);
+    g_free(flags);
+}

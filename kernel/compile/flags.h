@@ -1,0 +1,20 @@
+// flags.h: nvcc's command-line flags, split between the tools that we run in its place.
+#pragma once
+#include "runtime/base/error.h"
+
+// Every list is NULL-terminated, and every folder absolute.
+typedef struct {
+    char **given;
+    GPtrArray *host, *device;
+    GPtrArray *include_folders, *library_folders, *libraries;
+    char *arch; // "90" or "90a"; NULL leaves the choice to the device.
+} Flags;
+
+// NULL, with a UsageError, for a flag that is unknown or has a bad value.
+Flags *flags_parse(const char *const *words, Error *err);
+void flags_free(Flags *flags); // Accepts NULL.
+
+// The strings of one of the lists.
+static inline const char *const *flags_list(const GPtrArray *list) {
+    return (const char *const *)list->pdata;
+}

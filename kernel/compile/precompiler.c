@@ -1,0 +1,101 @@
+#include "kernel/compile/precompiler.h"
+
+#include <stdio.h>
+
+#include "kernel/process.h"
+
+enum { MAX_JOBS = 2 };
+
+typedef struct {
+    Process process;
+    char *scratch;
+} Job;
+
+struct Precompiler {
+    Cache *cache;
+    GHashTable *jobs; // By key.
+};
+
+static void job_free(void *data) {
+    Job *job = data;
+    process_finish(&job->process);
+    cache_remove_scratch(job->scratch);
+    g_free(job);
+}
+
+Precompiler *precompiler_new(Cache *cache) {
+    Precompiler *precompiler = g_new(Precompiler, 1);
+    *precompiler =
+        (Precompiler){cache, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, job_free)};
+    return precompiler;
+}
+
+static char *path_of(Precompiler *precompiler, const char *key, const char *suffix) {
+    g_autofree char *name = g_strconcat(key, suffix, NULL);
+    return cache_path(precompiler->cache, name);
+}
+
+static gboolean publish_if_ended(void *key, void *value, void *data) {
+    Precompiler *precompiler = data;
+    Job *job = value;
+    if (!process_has_ended(&job->process))
+        return false;
+    g_autofree char *draft = g_build_filename(job->scratch, "output", NULL);
+    g_autofree char *path = path_of(precompiler, key, ".h.gch");
+    if (process_finish(&job->process) == 0 && path && rename(draft, path) == 0)
+        cache_trim(precompiler->cache, CACHE_LIMIT_BYTES);
+    return true;
+}
+
+void precompiler_free(Precompiler *precompiler) {
+    g_hash_table_foreach_remove(precompiler->jobs, publish_if_ended, precompiler);
+    g_hash_table_unref(precompiler->jobs);
+    g_free(precompiler);
+}
+
+char *precompiler_find(Precompiler *precompiler, const char *key) {
+    g_hash_table_foreach_remove(precompiler->jobs, publish_if_ended, precompiler);
+    g_autofree char *header = path_of(precompiler, key, ".h");
+    g_autofree char *compiled = path_of(precompiler, key, ".h.gch");
+    bool is_ready = header && compiled && cache_touch(compiled) && cache_touch(header);
+    return is_ready ? g_steal_pointer(&header) : NULL;
+}
+
+// The text stays beside its compiled form, where the compiler falls back on it.
+static bool start_job(Job *job, const char *header, const char *text, const GPtrArray *command,
+                      Error *err) {
+    g_autofree char *draft = cache_write_scratch(job->scratch, "header", text, err);
+    g_autofree char *output = g_build_filename(job->scratch, "output", NULL);
+    if (!draft || rename(draft, header) != 0)
+        return false;
+    g_autoptr(GPtrArray) argv = g_ptr_array_new();
+    g_ptr_array_extend(argv, (GPtrArray *)command, NULL, NULL);
+    const char *rest[] = {"-x", "c++-header", header, "-o", output, NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
+        g_ptr_array_add(argv, (char *)rest[i]);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "TMPDIR", job->scratch, true);
+    return process_start(&job->process, (const char *const *)argv->pdata,
+                         (const char *const *)environment, PROCESS_BACKGROUND, err);
+}
+
+void precompiler_start(Precompiler *precompiler, const char *key, const char *text,
+                       const GPtrArray *command) {
+    g_autofree char *ready = precompiler_find(precompiler, key);
+    if (ready || g_hash_table_contains(precompiler->jobs, key) ||
+        g_hash_table_size(precompiler->jobs) >= MAX_JOBS)
+        return;
+    Error ignored = {0}; // Builds go on without the header, and report whatever is wrong.
+    g_autofree char *header = path_of(precompiler, key, ".h");
+    Job *job = g_new0(Job, 1);
+    job->scratch = cache_make_scratch(precompiler->cache, &ignored);
+    if (header && job->scratch && start_job(job, header, text, command, &ignored))
+        g_hash_table_insert(precompiler->jobs, g_strdup(key), job);
+    else
+        job_free(job);
+    error_clear(&ignored);
+}
+
+void precompiler_discard(const char *path) {
+    g_autofree char *compiled = g_strconcat(path, ".gch", NULL);
+    remove(compiled);
+}

@@ -1,0 +1,17 @@
+// precompiler.h: precompiled headers for the host compiler, made in the background.
+#pragma once
+#include "kernel/compile/cache.h"
+
+typedef struct Precompiler Precompiler;
+
+Precompiler *precompiler_new(Cache *cache); // Borrows `cache`.
+void precompiler_free(Precompiler *precompiler);
+
+// The path to give to -include, or NULL if the header under `key` is not ready. Never waits.
+char *precompiler_find(Precompiler *precompiler, const char *key);
+// Starts on `text` with `command` (the compiler and its options), unless that is done or under
+// way, or too much else is.
+void precompiler_start(Precompiler *precompiler, const char *key, const char *text,
+                       const GPtrArray *command);
+// Forgets a header that precompiler_find gave and the compiler could not read.
+void precompiler_discard(const char *path);
