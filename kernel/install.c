@@ -5,7 +5,7 @@
 // The files of kernelspec/ are part of the binary, so that it installs itself from anywhere.
 #define EMBED(name, path)                                                                          \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n" #name "_end:\n.popsection"); \
-    extern const char name[], name##_end[]
+    extern const char(name)[], name##_end[]
 
 EMBED(spec_template, "kernelspec/kernel.json");
 EMBED(logo_png, "kernelspec/logo-64x64.png");

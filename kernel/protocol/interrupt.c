@@ -27,13 +27,13 @@ void interrupt_free(Interrupt *interrupt) {
 }
 
 void interrupt_begin_request(Interrupt *interrupt) {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&interrupt->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&interrupt->lock);
     if (interrupt->state == STATE_IDLE)
         interrupt->state = STATE_RUNNING;
 }
 
 void interrupt_end_request(Interrupt *interrupt) {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&interrupt->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&interrupt->lock);
     if (interrupt->state == STATE_RAISED)
         eventfd_read(interrupt->fd, &(eventfd_t){0});
     if (interrupt->state != STATE_FINAL)
@@ -41,7 +41,7 @@ void interrupt_end_request(Interrupt *interrupt) {
 }
 
 void interrupt_raise(Interrupt *interrupt) {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&interrupt->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&interrupt->lock);
     if (interrupt->state != STATE_RUNNING)
         return;
     interrupt->state = STATE_RAISED;
@@ -49,7 +49,7 @@ void interrupt_raise(Interrupt *interrupt) {
 }
 
 void interrupt_raise_final(Interrupt *interrupt) {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&interrupt->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&interrupt->lock);
     interrupt->state = STATE_FINAL;
     eventfd_write(interrupt->fd, 1);
 }

@@ -115,7 +115,7 @@ static int send_affordable(Streams *streams) {
 
 static void *send_when_due(void *data) {
     Streams *streams = data;
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&streams->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&streams->lock);
     while (!streams->closing) {
         if (g_queue_is_empty(&streams->runs))
             g_cond_wait(&streams->changed, &streams->lock);
@@ -158,7 +158,7 @@ static void announce_limit(Streams *streams, StreamName stream) {
 }
 
 void streams_write(Streams *streams, StreamName stream, const char *bytes, size_t size) {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&streams->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&streams->lock);
     const size_t limit = (size_t)STREAM_LIMIT_MIB << 20;
     if (streams->written[stream] > limit)
         return;
@@ -195,13 +195,13 @@ static void drain(Streams *streams) {
 }
 
 void streams_flush(Streams *streams) {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&streams->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&streams->lock);
     drain(streams);
     streams->credit -= MESSAGE_COST;
 }
 
 bool streams_end_cell(Streams *streams) {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&streams->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&streams->lock);
     for (size_t i = 0; i < STREAM_COUNT; i++) {
         g_autoptr(GString) text = g_string_new(NULL);
         sanitiser_finish(&streams->sanitisers[i], text);

@@ -71,7 +71,7 @@ static void *attend(void *data) {
         g_autoptr(Frames) ping = receive_frames(heartbeat);
         if (ping)
             send_frames(heartbeat, ping);
-        g_autoptr(GMutexLocker) held = g_mutex_locker_new(&transport->iopub_lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&transport->iopub_lock);
         greet_subscribers(transport);
     } while (zmq_poll(items, G_N_ELEMENTS(items), -1) >= 0 || errno == EINTR);
     return NULL;
@@ -136,7 +136,7 @@ Frames *transport_receive(Transport *transport, SocketName socket) {
 }
 
 static void publish(Transport *transport, const Frames *frames) {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&transport->iopub_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&transport->iopub_lock);
     greet_subscribers(transport);
     send_frames(transport->sockets[SOCKET_IOPUB], frames);
     greet_subscribers(

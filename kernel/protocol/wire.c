@@ -92,7 +92,7 @@ static Signature sign(const Wire *wire, const Frames *frames, unsigned header) {
 }
 
 static bool is_first_sight(Wire *wire, const Signature *signature) {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&wire->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&wire->lock);
     if (g_hash_table_size(wire->seen) == SIGNATURES_PER_GENERATION) {
         g_hash_table_unref(wire->seen_before);
         wire->seen_before = wire->seen;
