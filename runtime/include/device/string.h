@@ -1,0 +1,3 @@
+// NVRTC itself has memcpy and memset, which are all that a device has.
+#pragma once
+#include <stddef.h>
