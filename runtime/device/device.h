@@ -38,6 +38,8 @@ typedef struct {
     cudaStream_t stream;
     void **arguments; // One pointer for each parameter.
     bool cooperative;
+    const cudaLaunchAttribute *attributes; // As for cudaLaunchKernelExC; optional.
+    unsigned attribute_count;
 } DeviceLaunch;
 
 typedef struct {
@@ -100,7 +102,8 @@ typedef struct {
     cudaError_t (*event_elapsed)(cudaEvent_t start, cudaEvent_t end, float *elapsed_ms);
 
     // A module and its kernels belong to the device that was current when it was loaded, and last
-    // as long as the process. A symbol that it lacks is cudaErrorSymbolNotFound.
+    // as long as the process. A symbol that it lacks is cudaErrorSymbolNotFound. A kernel comes
+    // fully loaded, so its first launch is not slower.
     cudaError_t (*module_load)(const DeviceCode *code, DeviceModule **module);
     cudaError_t (*module_global)(DeviceModule *module, const char *symbol, uint64_t *address,
                                  size_t *bytes);

@@ -58,8 +58,9 @@
     X(cuFuncSetAttribute) \
     X(cuFuncGetParamInfo) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+    X(cuFuncLoad) \
     X(cuLaunchKernel) \
-    X(cuLaunchCooperativeKernel)
+    X(cuLaunchKernelEx)
 // clang-format on
 
 // cuda.h renames many functions to their newest version (cuMemFree is cuMemFree_v2). The members,

@@ -25,7 +25,7 @@ static cudaError_t module_kernel(DeviceModule *module, const char *symbol, Devic
     CUfunction found = NULL;
     cudaError_t status = IN_CONTEXT(cuModuleGetFunction(&found, (CUmodule)module, symbol));
     *kernel = (DeviceKernel *)found;
-    return status;
+    return status ? status : (cudaError_t)gpu_driver.cuFuncLoad(found);
 }
 
 #define FIELD(name)                                                                                \
@@ -86,18 +86,41 @@ static cudaError_t kernel_occupancy(DeviceKernel *kernel, int block_threads, siz
         blocks_per_multiprocessor, (CUfunction)kernel, block_threads, shared_bytes));
 }
 
+_Static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute), "the layouts must agree");
+
+static cudaError_t launch_with_attributes(const DeviceLaunch *request) {
+    unsigned count = request->attribute_count;
+    g_autofree CUlaunchAttribute *attributes = g_new0(CUlaunchAttribute, count + 1);
+    if (count)
+        memcpy(attributes, request->attributes, count * sizeof *attributes);
+    if (request->cooperative)
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    CUlaunchConfig config = {
+        .gridDimX = request->grid.x,
+        .gridDimY = request->grid.y,
+        .gridDimZ = request->grid.z,
+        .blockDimX = request->block.x,
+        .blockDimY = request->block.y,
+        .blockDimZ = request->block.z,
+        .sharedMemBytes = (unsigned)request->shared_bytes,
+        .hStream = request->stream,
+        .attrs = attributes,
+        .numAttrs = count,
+    };
+    return IN_CONTEXT(
+        cuLaunchKernelEx(&config, (CUfunction)request->kernel, request->arguments, NULL));
+}
+
 static cudaError_t launch(const DeviceLaunch *request) {
     if (request->shared_bytes > UINT_MAX)
         return cudaErrorInvalidValue;
-    CUfunction kernel = (CUfunction)request->kernel;
+    if (request->cooperative || request->attribute_count)
+        return launch_with_attributes(request);
     dim3 grid = request->grid, block = request->block;
-    unsigned shared_bytes = (unsigned)request->shared_bytes;
-    if (request->cooperative)
-        return IN_CONTEXT(cuLaunchCooperativeKernel(kernel, grid.x, grid.y, grid.z, block.x,
-                                                    block.y, block.z, shared_bytes, request->stream,
-                                                    request->arguments));
-    return IN_CONTEXT(cuLaunchKernel(kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                     shared_bytes, request->stream, request->arguments, NULL));
+    return IN_CONTEXT(cuLaunchKernel((CUfunction)request->kernel, grid.x, grid.y, grid.z, block.x,
+                                     block.y, block.z, (unsigned)request->shared_bytes,
+                                     request->stream, request->arguments, NULL));
 }
 
 void gpu_add_kernel_operations(Device *device) {
