@@ -2,6 +2,8 @@
 // by <cuda_runtime_api.h> and defined in this folder; the worker exports `cuda*`, `__cuda*` and
 // `icuda_launch`. Nothing here opens a device that the cell has not used.
 #pragma once
+#include <stdint.h>
+
 #include "runtime/base/error.h"
 
 // Starts an empty timing table, with no error pending.

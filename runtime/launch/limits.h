@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    int registers;            // For each thread.
-    int block_threads;        // The most that its registers and its __launch_bounds__ allow.
+    int registers;     // For each thread.
+    int block_threads; // The most that its registers and its __launch_bounds__ allow.
     int static_shared_bytes;
     int dynamic_shared_bytes; // The most that it may ask for, as things are set.
 } KernelLimits;

@@ -1,6 +1,6 @@
-// samples.h: a fair sample of fixed size from any number of launches. The first SAMPLES_KEPT are all
-// timed; launch n then replaces one of them with a chance of SAMPLES_KEPT in n, so a long loop is
-// hardly slowed and its late launches weigh as much as its early ones.
+// samples.h: a fair sample of fixed size from any number of launches. The first SAMPLES_KEPT are
+// all timed; launch n then replaces one of them with a chance of SAMPLES_KEPT in n, so a long loop
+// is hardly slowed and its late launches weigh as much as its early ones.
 #pragma once
 #include <stdint.h>
 

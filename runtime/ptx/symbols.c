@@ -88,15 +88,21 @@ static void track_hiding(Rewrite *rewrite) {
     }
 }
 
-static void drop_managed_attribute(Rewrite *rewrite) {
-    size_t at = index_of(&rewrite->reader, ".attribute");
-    if (!token_is(rewrite, at + 2, ".managed") || !token_is(rewrite, at + 3, ")"))
+// The module's own copy is only a source of the initial value: it need not be managed, and without
+// an initialiser one element will do.
+static void rewrite_declaration(Rewrite *rewrite) {
+    size_t end = index_of(&rewrite->reader, "="), name = 0;
+    while (name < end && !fixed_at(rewrite, name))
+        name++;
+    if (name == end)
         return;
-    for (size_t i = at, end = index_of(&rewrite->reader, "="); i < end; i++)
-        if (fixed_at(rewrite, i)) {
-            drop_tokens(rewrite, at, at + 3);
-            return;
-        }
+    size_t attribute = index_of(&rewrite->reader, ".attribute");
+    if (token_is(rewrite, attribute + 2, ".managed") && token_is(rewrite, attribute + 3, ")"))
+        drop_tokens(rewrite, attribute, attribute + 3);
+    if (token_is(rewrite, name + 1, "[") && token_is(rewrite, name + 4, ";")) {
+        drop_tokens(rewrite, name + 2, name + 2);
+        g_string_append_c(rewrite->out, '1');
+    }
 }
 
 // A global address is also the generic one, so generic(x) becomes the bare number.
@@ -158,13 +164,14 @@ static void rewrite_instruction(Rewrite *rewrite) {
 
 char *ptx_fix_addresses(const char *ptx, const PtxFixedAddress *fixed, size_t count) {
     g_autofree int *hidden_from_depth = g_new0(int, count);
-    Rewrite rewrite = {ptx_reader_open(ptx), fixed, count, hidden_from_depth, g_string_new(""), ptx};
+    Rewrite rewrite = {ptx_reader_open(ptx), fixed, count, hidden_from_depth,
+                       g_string_new(""),     ptx};
     while (ptx_reader_next(&rewrite.reader)) {
         track_hiding(&rewrite);
         if (rewrite.reader.kind == PTX_INSTRUCTION) {
             rewrite_instruction(&rewrite);
         } else if (rewrite.reader.kind == PTX_DECLARATION) {
-            drop_managed_attribute(&rewrite);
+            rewrite_declaration(&rewrite);
             rewrite_initialiser(&rewrite);
         }
     }

@@ -13,5 +13,6 @@ typedef struct {
 } PtxFixedAddress;
 
 // A copy of `ptx` in which instructions and initialisers use these addresses for these symbols.
-// Each declaration stays, no longer managed, so that its initial value can be read from the module.
+// Each declaration stays, no longer managed, so that its initial value can be read from the module;
+// an array with no initialiser shrinks to one element.
 char *ptx_fix_addresses(const char *ptx, const PtxFixedAddress *fixed, size_t count);

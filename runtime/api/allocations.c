@@ -1,0 +1,190 @@
+// The runtime API's calls that allocate, free and describe memory.
+#include "runtime/api/call.h"
+#include "runtime/api/cudart.h"
+#include "runtime/memory/memory.h"
+#include "runtime/memory/report.h"
+
+enum { PITCH_ALIGNMENT = 512 };
+
+// As in CUDA, no bytes give a null pointer, and so does a failure.
+static cudaError_t allocate(void **pointer, MemoryRequest request, Site site) {
+    uint64_t address = 0;
+    request.site = site;
+    cudaError_t status =
+        request.size ? memory_allocate(&request, &address, call_error()) : cudaSuccess;
+    *pointer = status ? NULL : (void *)address;
+    return status;
+}
+
+#define SERVE_ALLOCATION(pointer, ...)                                                             \
+    SERVE_INTO(pointer, allocate(pointer, (MemoryRequest){__VA_ARGS__}, SITE_OF_CALLER()))
+
+cudaError_t cudaMalloc(void **devPtr, size_t size) {
+    return SERVE_ALLOCATION(devPtr, .kind = ALLOCATION_PLAIN, .size = size);
+}
+
+cudaError_t cudaMallocHost(void **ptr, size_t size) {
+    return SERVE_ALLOCATION(ptr, .kind = ALLOCATION_PINNED, .size = size);
+}
+
+cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags) {
+    return SERVE_ALLOCATION(pHost, .kind = ALLOCATION_PINNED, .size = size, .flags = flags);
+}
+
+cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags) {
+    return SERVE_ALLOCATION(devPtr, .kind = ALLOCATION_MANAGED, .size = size, .flags = flags);
+}
+
+static size_t product_or_most(size_t a, size_t b) {
+    size_t product;
+    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+}
+
+// The layout is in bytes; it tells a preview which part of each row is padding.
+static cudaError_t allocate_rows(void **pointer, size_t *pitch, size_t width, size_t rows,
+                                 Site site) {
+    size_t units = width / PITCH_ALIGNMENT + (width % PITCH_ALIGNMENT != 0);
+    *pitch = product_or_most(units, PITCH_ALIGNMENT);
+    ArrayLayout layout = {.rank = 2, .shape = {rows, width}, .element_size = 1};
+    MemoryRequest request = {.kind = ALLOCATION_PLAIN,
+                             .size = product_or_most(*pitch, rows),
+                             .pitch = *pitch,
+                             .layout = &layout};
+    return allocate(pointer, request, site);
+}
+
+cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height) {
+    return SERVE_INTO(devPtr && pitch,
+                      allocate_rows(devPtr, pitch, width, height, SITE_OF_CALLER()));
+}
+
+static cudaError_t allocate_box(struct cudaPitchedPtr *box, struct cudaExtent extent, Site site) {
+    *box = (struct cudaPitchedPtr){.xsize = extent.width, .ysize = extent.height};
+    return allocate_rows(&box->ptr, &box->pitch, extent.width,
+                         product_or_most(extent.height, extent.depth), site);
+}
+
+cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent) {
+    return SERVE_INTO(pitchedDevPtr, allocate_box(pitchedDevPtr, extent, SITE_OF_CALLER()));
+}
+
+// Why `allocation` is not for this call to free, or NULL.
+static const char *refusal(const Allocation *allocation, bool as_pinned) {
+    if (allocation->kind == ALLOCATION_VARIABLE ||
+        (allocation->kind == ALLOCATION_MANAGED && allocation->name[0]))
+        return "is a device variable, which is never freed";
+    if (as_pinned == (allocation->kind == ALLOCATION_PINNED))
+        return NULL;
+    return as_pinned ? "is device memory, which cudaFree frees"
+                     : "is pinned host memory, which cudaFreeHost frees";
+}
+
+static cudaError_t release(void *pointer, bool as_pinned, Site site) {
+    if (!pointer)
+        return cudaSuccess;
+    const Allocation *allocation = memory_find((uint64_t)pointer);
+    const char *reason = allocation ? refusal(allocation, as_pinned) : NULL;
+    if (!reason)
+        return memory_free((uint64_t)pointer, site, call_error());
+    g_autofree char *label = allocation_label(allocation);
+    error_set(call_error(), ERROR_CUDA, "%s %s", label, reason);
+    return cudaErrorInvalidValue;
+}
+
+cudaError_t cudaFree(void *devPtr) {
+    return SERVE(release(devPtr, false, SITE_OF_CALLER()));
+}
+
+cudaError_t cudaFreeHost(void *ptr) {
+    return SERVE(release(ptr, true, SITE_OF_CALLER()));
+}
+
+// Stream-ordered memory is ordinary memory, which is ready at once and is freed once the device is
+// idle. Only a graph's own memory, which is made anew by each replay, is left to libcudart.
+
+static bool is_capturing(cudaStream_t stream) {
+    enum cudaStreamCaptureStatus capture;
+    return call_device()->stream_capture_status(stream, &capture) == cudaSuccess &&
+           capture != cudaStreamCaptureStatusNone;
+}
+
+cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream) {
+    MemoryRequest request = {.kind = ALLOCATION_PLAIN, .size = size};
+    return SERVE_INTO(devPtr,
+                      is_capturing(hStream)
+                          ? HAND_ON(cudaErrorNotSupported, cudaMallocAsync, devPtr, size, hStream)
+                          : allocate(devPtr, request, SITE_OF_CALLER()));
+}
+
+static bool is_ours(const void *pointer) {
+    return memory_find((uint64_t)pointer) || memory_find_freed((uint64_t)pointer);
+}
+
+cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {
+    return SERVE(!devPtr || is_ours(devPtr)
+                     ? release(devPtr, false, SITE_OF_CALLER())
+                     : HAND_ON(cudaErrorInvalidValue, cudaFreeAsync, devPtr, hStream));
+}
+
+static cudaError_t get_info(size_t *free_bytes, size_t *total_bytes) {
+    size_t unwanted;
+    return memory_info(free_bytes ? free_bytes : &unwanted, total_bytes ? total_bytes : &unwanted);
+}
+
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
+    return SERVE(get_info(free, total));
+}
+
+static cudaError_t describe_pointer(struct cudaPointerAttributes *attributes, const void *pointer) {
+    const Allocation *allocation = memory_find((uint64_t)pointer);
+    *attributes = (struct cudaPointerAttributes){.type = cudaMemoryTypeUnregistered,
+                                                 .device = cudaInvalidDeviceId,
+                                                 .hostPointer = (void *)pointer};
+    if (!allocation)
+        return HAND_ON(cudaSuccess, cudaPointerGetAttributes, attributes, pointer);
+    attributes->type = allocation->kind == ALLOCATION_PINNED    ? cudaMemoryTypeHost
+                       : allocation->kind == ALLOCATION_MANAGED ? cudaMemoryTypeManaged
+                                                                : cudaMemoryTypeDevice;
+    attributes->device = allocation->device;
+    attributes->devicePointer = (void *)pointer;
+    if (attributes->type == cudaMemoryTypeDevice)
+        attributes->hostPointer = NULL;
+    return cudaSuccess;
+}
+
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr) {
+    return SERVE_INTO(attributes, describe_pointer(attributes, ptr));
+}
+
+// A device without libcudart shares the host's memory, so it has nothing to pin or to move.
+
+cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags) {
+    return SERVE_INTO(ptr, HAND_ON(cudaSuccess, cudaHostRegister, ptr, size, flags));
+}
+
+cudaError_t cudaHostUnregister(void *ptr) {
+    return SERVE_INTO(ptr, HAND_ON(cudaSuccess, cudaHostUnregister, ptr));
+}
+
+cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags) {
+    return SERVE_INTO(pDevice, HAND_ON((*pDevice = pHost, cudaSuccess), cudaHostGetDevicePointer,
+                                       pDevice, pHost, flags));
+}
+
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length,
+                                     unsigned int flags) {
+    return SERVE(HAND_ON(cudaSuccess, cudaStreamAttachMemAsync, stream, devPtr, length, flags));
+}
+
+#if CUDART_VERSION >= 13000
+cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, struct cudaMemLocation location,
+                                 unsigned int flags, cudaStream_t stream) {
+    return SERVE(
+        HAND_ON(cudaSuccess, cudaMemPrefetchAsync, devPtr, count, location, flags, stream));
+}
+
+cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
+                          struct cudaMemLocation location) {
+    return SERVE(HAND_ON(cudaSuccess, cudaMemAdvise, devPtr, count, advice, location));
+}
+#endif

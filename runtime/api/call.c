@@ -1,0 +1,84 @@
+#include "runtime/api/call.h"
+
+#include <stdatomic.h>
+
+#include "runtime/api/last_error.h"
+#include "runtime/api/status.h"
+
+enum { MAX_DEVICES = 1024 };
+
+static atomic_bool used[MAX_DEVICES];
+static _Thread_local Error detail;
+
+void call_note_device(int ordinal) {
+    if (ordinal < MAX_DEVICES)
+        atomic_store_explicit(&used[ordinal], true, memory_order_relaxed);
+}
+
+bool call_begin(void) {
+    const Device *device = device_get(&detail);
+    if (device)
+        call_note_device(device->current());
+    return device != NULL;
+}
+
+Error *call_error(void) {
+    return &detail;
+}
+
+static void describe(const char *name, Site site, cudaError_t status, Error *err) {
+    const char *code = status_name(status);
+    if (!detail.message)
+        error_set(err, status_kind(status), "%s failed: %s (%s)", name, status_text(status), code);
+    else if (detail.kind == ERROR_CUDA && device_if_open())
+        error_set(err, ERROR_CUDA, "%s failed with %s: %s", name, code, detail.message);
+    else
+        error_move(err, &detail);
+    g_autofree char *place = running_describe(site);
+    if (place)
+        error_add_line(err, "  %s", place);
+}
+
+cudaError_t call_end(const char *name, Site site, cudaError_t status) {
+    if (status == cudaSuccess || status == cudaErrorNotReady)
+        return status;
+    if (detail.kind == ERROR_INTERRUPT) {
+        Error interrupt = {0};
+        error_move(&interrupt, &detail);
+        running_fail(&interrupt);
+    }
+    if (last_error_set(status)) {
+        Error err = {0};
+        describe(name, site, status, &err);
+        last_error_keep(status, &err);
+    }
+    error_clear(&detail);
+    return status;
+}
+
+cudaError_t call_check_ordinal(int ordinal) {
+    int count = call_device()->count();
+    if (ordinal >= 0 && ordinal < count)
+        return cudaSuccess;
+    error_set(&detail, ERROR_CUDA, "there is no device %d; the highest is %d", ordinal, count - 1);
+    return cudaErrorInvalidDevice;
+}
+
+cudaError_t call_wait_for_devices(void) {
+    const Device *device = device_if_open();
+    if (!device)
+        return cudaSuccess;
+    int current = device->current(), count = MIN(device->count(), MAX_DEVICES);
+    cudaError_t first = device->synchronize();
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        if (!atomic_exchange(&used[ordinal], false) || ordinal == current)
+            continue;
+        cudaError_t status = device->select(ordinal);
+        if (!status)
+            status = device->synchronize();
+        device->select(current);
+        if (!first || status_is_fatal(status))
+            first = status;
+    }
+    return first;
+}

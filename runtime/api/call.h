@@ -1,0 +1,37 @@
+// call.h: what every runtime call shares. A new call is one function, in the file of its subject:
+//
+//     cudaError_t cudaStreamQuery(cudaStream_t stream) {
+//         return SERVE(call_device()->stream_query(stream));
+//     }
+#pragma once
+#include <cuda_runtime_api.h>
+
+#include "runtime/base/running.h"
+#include "runtime/device/device.h"
+
+// Opens the device, evaluates `status` if there is one, and records a failure under the name and
+// the caller of the function that it is written in.
+#define SERVE(status) SERVE_AS(__func__, SITE_OF_CALLER(), status)
+#define SERVE_AS(name, site, status)                                                               \
+    call_end(name, site, call_begin() ? (status) : device_open_status())
+// The same for a call that gives its result through the pointer `out`.
+#define SERVE_INTO(out, status) SERVE((out) ? (status) : cudaErrorInvalidValue)
+
+bool call_begin(void);
+cudaError_t call_end(const char *name, Site site, cudaError_t status);
+
+// The rest is for the expression inside SERVE.
+
+static inline const Device *call_device(void) {
+    return device_if_open();
+}
+
+// Where a failing call can say more than its status does. A CudaError here is a reason, to follow
+// "cudaFree failed: "; any other kind is the whole report.
+Error *call_error(void);
+cudaError_t call_check_ordinal(int ordinal);
+
+// Notes work on a device that may not be the current one by the end of the cell.
+void call_note_device(int ordinal);
+// Waits for the current device and all that calls have used since the last wait, if one is open.
+cudaError_t call_wait_for_devices(void);

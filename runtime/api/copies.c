@@ -1,0 +1,225 @@
+// The runtime API's copies, memsets and symbols: each call is a Transfer.
+#include <inttypes.h>
+
+#include "runtime/api/cudart.h"
+#include "runtime/api/transfer.h"
+#include "runtime/launch/registry.h"
+
+// The start of a Transfer, which the functions below complete.
+#define AT_ONCE ((Transfer){.call = __func__})
+#define QUEUED_ON(queue) ((Transfer){.call = __func__, .async = true, .stream = (queue)})
+
+static cudaError_t copy_2d(Transfer transfer, void *to, size_t to_pitch, const void *from,
+                           size_t from_pitch, size_t width, size_t height,
+                           enum cudaMemcpyKind kind) {
+    transfer.to = (Region){.start = to, .pitch = to_pitch};
+    transfer.from = (Region){.start = from, .pitch = from_pitch};
+    transfer.extent = (struct cudaExtent){width, height, 1};
+    transfer.kind = kind;
+    return transfer_copy(&transfer);
+}
+
+static cudaError_t copy(Transfer transfer, void *to, const void *from, size_t bytes,
+                        enum cudaMemcpyKind kind) {
+    return copy_2d(transfer, to, bytes, from, bytes, bytes, 1, kind);
+}
+
+cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind) {
+    return SERVE(copy(AT_ONCE, dst, src, count, kind));
+}
+
+cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+    return SERVE(copy(QUEUED_ON(stream), dst, src, count, kind));
+}
+
+cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
+                         size_t height, enum cudaMemcpyKind kind) {
+    return SERVE(copy_2d(AT_ONCE, dst, dpitch, src, spitch, width, height, kind));
+}
+
+cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch,
+                              size_t width, size_t height, enum cudaMemcpyKind kind,
+                              cudaStream_t stream) {
+    return SERVE(copy_2d(QUEUED_ON(stream), dst, dpitch, src, spitch, width, height, kind));
+}
+
+static cudaError_t wait_for_device(int ordinal) {
+    int current = call_device()->current();
+    cudaError_t status = call_device()->select(ordinal);
+    if (!status)
+        status = call_device()->synchronize();
+    call_device()->select(current);
+    return status;
+}
+
+// Unless it is async, it comes after all earlier work on both devices, and before all later work.
+static cudaError_t copy_peer(Transfer transfer, void *to, int to_device, const void *from,
+                             int from_device, size_t bytes) {
+    cudaError_t status = call_check_ordinal(to_device);
+    if (status || (status = call_check_ordinal(from_device)))
+        return status;
+    if (transfer.async)
+        return copy(transfer, to, from, bytes, cudaMemcpyDeviceToDevice);
+    if ((status = wait_for_device(from_device)) || (status = wait_for_device(to_device)) ||
+        (status = copy(transfer, to, from, bytes, cudaMemcpyDeviceToDevice)))
+        return status;
+    return call_device()->stream_synchronize(NULL);
+}
+
+cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count) {
+    return SERVE(copy_peer(AT_ONCE, dst, dstDevice, src, srcDevice, count));
+}
+
+cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice,
+                                size_t count, cudaStream_t stream) {
+    return SERVE(copy_peer(QUEUED_ON(stream), dst, dstDevice, src, srcDevice, count));
+}
+
+static Region region_at(struct cudaPitchedPtr box, struct cudaPos corner) {
+    size_t slice_pitch = box.pitch * box.ysize;
+    size_t offset = corner.z * slice_pitch + corner.y * box.pitch + corner.x;
+    return (Region){box.ptr ? (void *)((uint64_t)box.ptr + offset) : NULL, box.pitch, slice_pitch};
+}
+
+static cudaError_t copy_3d(Transfer transfer, const struct cudaMemcpy3DParms *copy) {
+    if (copy->srcArray || copy->dstArray)
+        return transfer.async
+                   ? HAND_ON(cudaErrorNotSupported, cudaMemcpy3DAsync, copy, transfer.stream)
+                   : HAND_ON(cudaErrorNotSupported, cudaMemcpy3D, copy);
+    transfer.to = region_at(copy->dstPtr, copy->dstPos);
+    transfer.from = region_at(copy->srcPtr, copy->srcPos);
+    transfer.extent = copy->extent;
+    transfer.kind = copy->kind;
+    return transfer_copy(&transfer);
+}
+
+cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p) {
+    return SERVE(p ? copy_3d(AT_ONCE, p) : cudaErrorInvalidValue);
+}
+
+cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream) {
+    return SERVE(p ? copy_3d(QUEUED_ON(stream), p) : cudaErrorInvalidValue);
+}
+
+// Memsets
+
+static cudaError_t fill_3d(Transfer transfer, struct cudaPitchedPtr box, int byte,
+                           struct cudaExtent extent) {
+    transfer.to = region_at(box, (struct cudaPos){0, 0, 0});
+    transfer.extent = extent;
+    return transfer_fill(&transfer, byte);
+}
+
+static cudaError_t fill_2d(Transfer transfer, void *to, size_t pitch, int byte, size_t width,
+                           size_t height) {
+    return fill_3d(transfer, (struct cudaPitchedPtr){to, pitch, width, height}, byte,
+                   (struct cudaExtent){width, height, 1});
+}
+
+cudaError_t cudaMemset(void *devPtr, int value, size_t count) {
+    return SERVE(fill_2d(AT_ONCE, devPtr, count, value, count, 1));
+}
+
+cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream) {
+    return SERVE(fill_2d(QUEUED_ON(stream), devPtr, count, value, count, 1));
+}
+
+cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height) {
+    return SERVE(fill_2d(AT_ONCE, devPtr, pitch, value, width, height));
+}
+
+cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream) {
+    return SERVE(fill_2d(QUEUED_ON(stream), devPtr, pitch, value, width, height));
+}
+
+cudaError_t cudaMemset3D(struct cudaPitchedPtr pitchedDevPtr, int value, struct cudaExtent extent) {
+    return SERVE(fill_3d(AT_ONCE, pitchedDevPtr, value, extent));
+}
+
+cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value,
+                              struct cudaExtent extent, cudaStream_t stream) {
+    return SERVE(fill_3d(QUEUED_ON(stream), pitchedDevPtr, value, extent));
+}
+
+// Symbols
+
+// `host_kind` is the direction that has the host at the other end.
+static cudaError_t find_in_symbol(const void *symbol, size_t offset, enum cudaMemcpyKind kind,
+                                  enum cudaMemcpyKind host_kind, void **address) {
+    const Allocation *storage;
+    cudaError_t status = registry_variable(symbol, &storage, call_error());
+    if (status)
+        return status;
+    if (kind != host_kind && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
+        return cudaErrorInvalidMemcpyDirection;
+    if (offset > storage->size) {
+        error_set(call_error(), ERROR_INVALID_ACCESS,
+                  "offset %zu is past the end of %s, which has %" PRIu64 " bytes", offset,
+                  storage->name, storage->size);
+        return cudaErrorInvalidValue;
+    }
+    *address = (void *)(storage->address + offset);
+    return cudaSuccess;
+}
+
+static cudaError_t copy_to_symbol(Transfer transfer, const void *symbol, const void *from,
+                                  size_t bytes, size_t offset, enum cudaMemcpyKind kind) {
+    void *to = NULL;
+    cudaError_t status = find_in_symbol(symbol, offset, kind, cudaMemcpyHostToDevice, &to);
+    return status ? status : copy(transfer, to, from, bytes, kind);
+}
+
+static cudaError_t copy_from_symbol(Transfer transfer, void *to, const void *symbol, size_t bytes,
+                                    size_t offset, enum cudaMemcpyKind kind) {
+    void *from = NULL;
+    cudaError_t status = find_in_symbol(symbol, offset, kind, cudaMemcpyDeviceToHost, &from);
+    return status ? status : copy(transfer, to, from, bytes, kind);
+}
+
+cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset,
+                               enum cudaMemcpyKind kind) {
+    return SERVE(copy_to_symbol(AT_ONCE, symbol, src, count, offset, kind));
+}
+
+cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count,
+                                    size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream) {
+    return SERVE(copy_to_symbol(QUEUED_ON(stream), symbol, src, count, offset, kind));
+}
+
+cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset,
+                                 enum cudaMemcpyKind kind) {
+    return SERVE(copy_from_symbol(AT_ONCE, dst, symbol, count, offset, kind));
+}
+
+cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset,
+                                      enum cudaMemcpyKind kind, cudaStream_t stream) {
+    return SERVE(copy_from_symbol(QUEUED_ON(stream), dst, symbol, count, offset, kind));
+}
+
+static cudaError_t get_symbol_address(void **address, const void *symbol) {
+    const Allocation *storage;
+    cudaError_t status = registry_variable(symbol, &storage, call_error());
+    if (status)
+        return status;
+    registry_note_write(storage, false); // From now on any kernel can write it.
+    *address = (void *)storage->address;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol) {
+    return SERVE_INTO(devPtr, get_symbol_address(devPtr, symbol));
+}
+
+static cudaError_t get_symbol_size(size_t *size, const void *symbol) {
+    const Allocation *storage;
+    cudaError_t status = registry_variable(symbol, &storage, call_error());
+    if (!status)
+        *size = storage->size;
+    return status;
+}
+
+cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol) {
+    return SERVE_INTO(size, get_symbol_size(size, symbol));
+}

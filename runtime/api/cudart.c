@@ -1,0 +1,54 @@
+#include "runtime/api/cudart.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "runtime/api/call.h"
+
+typedef cudaError_t GetLastError(void);
+
+CudartFunction *cudart_find(const char *name) {
+    void *address = dlsym(RTLD_NEXT, name);
+    CudartFunction *function;
+    memcpy(&function, &address, sizeof function);
+    return function;
+}
+
+// libcudart opens the driver for this call too, so it is asked only once the device is open.
+static cudaError_t collect(void) {
+    static GetLastError *_Atomic get_last_error;
+    const Device *device = device_if_open();
+    if (!device || !device->runs_nvidia_libraries)
+        return cudaSuccess;
+    if (!get_last_error)
+        get_last_error = (GetLastError *)cudart_find("cudaGetLastError");
+    return get_last_error ? get_last_error() : cudaSuccess;
+}
+
+// A libcudart that is newer than the driver gives this for every call, that one included, so it
+// tells nothing of what the cell did.
+static bool is_standing(cudaError_t status) {
+    return status == cudaErrorInsufficientDriver;
+}
+
+void cudart_adopt_error(void) {
+    cudaError_t status = collect();
+    if (!is_standing(status))
+        call_end("a CUDA runtime call", 0, status);
+}
+
+bool cudart_begin(const char *name) {
+    if (!cudart_find(name))
+        return error_set(call_error(), ERROR_UNSUPPORTED,
+                         "%s needs the CUDA toolkit's libcudart, which was not found", name);
+    cudart_adopt_error();
+    call_device()->select(call_device()->current());
+    return true;
+}
+
+// The caller records the failure, under its own name.
+cudaError_t cudart_end(cudaError_t status) {
+    if (status)
+        collect();
+    return status;
+}

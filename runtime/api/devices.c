@@ -1,0 +1,132 @@
+// The runtime API's device management.
+#include <stdatomic.h>
+
+#include "runtime/api/call.h"
+#include "runtime/api/cudart.h"
+
+static cudaError_t give(int *to, int value) {
+    if (to)
+        *to = value;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceCount(int *count) {
+    give(count, 0);
+    return SERVE_INTO(count, give(count, call_device()->count()));
+}
+
+cudaError_t cudaGetDevice(int *device) {
+    return SERVE_INTO(device, give(device, call_device()->current()));
+}
+
+static cudaError_t select_device(int ordinal) {
+    cudaError_t status = call_check_ordinal(ordinal);
+    if (status || (status = call_device()->select(ordinal)))
+        return status;
+    call_note_device(ordinal);
+    return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+    return SERVE(select_device(device));
+}
+
+static cudaError_t get_properties(struct cudaDeviceProp *properties, int ordinal) {
+    cudaError_t status = call_check_ordinal(ordinal);
+    return status ? status : device_properties(call_device(), ordinal, properties);
+}
+
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
+    return SERVE_INTO(prop, get_properties(prop, device));
+}
+
+static cudaError_t get_attribute(int *value, enum cudaDeviceAttr attribute, int ordinal) {
+    cudaError_t status = call_check_ordinal(ordinal);
+    return status ? status : call_device()->attribute(ordinal, attribute, value);
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device) {
+    return SERVE_INTO(value, get_attribute(value, attr, device));
+}
+
+cudaError_t cudaDeviceSynchronize(void) {
+    return SERVE(call_device()->synchronize());
+}
+
+// In a notebook the device holds other cells' arrays, variables and handles, and pasted code ends
+// with this call out of habit. So it only waits, which also flushes printf; %reset frees things.
+cudaError_t cudaDeviceReset(void) {
+    return SERVE(call_device()->synchronize());
+}
+
+cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit) {
+    return SERVE_INTO(pValue, call_device()->get_limit(limit, pValue));
+}
+
+// The printf buffer and the heap are fixed once a kernel has used them. A cell that is run again
+// asks for what it already has, which is no error.
+static cudaError_t set_limit(enum cudaLimit limit, size_t value) {
+    bool is_fixed_by_use = limit == cudaLimitPrintfFifoSize || limit == cudaLimitMallocHeapSize;
+    cudaError_t status = call_device()->set_limit(limit, value);
+    size_t current;
+    if (status != cudaErrorInvalidValue || !is_fixed_by_use ||
+        call_device()->get_limit(limit, &current) != cudaSuccess)
+        return status;
+    if (current >= value)
+        return cudaSuccess;
+    error_set(call_error(), ERROR_CUDA,
+              "this limit is %zu bytes, and cannot grow once a kernel has run; restart the "
+              "notebook's kernel and set it first",
+              current);
+    return status;
+}
+
+cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value) {
+    return SERVE(set_limit(limit, value));
+}
+
+// Preferences that a device without libcudart has no use for are only remembered.
+static atomic_uint cache_config, device_flags;
+
+static cudaError_t remember(atomic_uint *preference, unsigned value) {
+    *preference = value;
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig) {
+    return SERVE(
+        HAND_ON(remember(&cache_config, cacheConfig), cudaDeviceSetCacheConfig, cacheConfig));
+}
+
+cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig) {
+    return SERVE_INTO(pCacheConfig, HAND_ON((*pCacheConfig = cache_config, cudaSuccess),
+                                            cudaDeviceGetCacheConfig, pCacheConfig));
+}
+
+cudaError_t cudaSetDeviceFlags(unsigned int flags) {
+    return SERVE(HAND_ON(remember(&device_flags, flags), cudaSetDeviceFlags, flags));
+}
+
+cudaError_t cudaGetDeviceFlags(unsigned int *flags) {
+    return SERVE_INTO(flags, HAND_ON((*flags = device_flags | cudaDeviceMapHost, cudaSuccess),
+                                     cudaGetDeviceFlags, flags));
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority) {
+    return SERVE(HAND_ON((give(leastPriority, 0), give(greatestPriority, 0)),
+                         cudaDeviceGetStreamPriorityRange, leastPriority, greatestPriority));
+}
+
+cudaError_t cudaDriverGetVersion(int *driverVersion) {
+    return SERVE_INTO(driverVersion, HAND_ON(give(driverVersion, CUDART_VERSION),
+                                             cudaDriverGetVersion, driverVersion));
+}
+
+// Needs no device.
+cudaError_t cudaRuntimeGetVersion(int *runtimeVersion) {
+    typedef cudaError_t GetVersion(int *);
+    GetVersion *get_version = (GetVersion *)cudart_find(__func__);
+    if (!runtimeVersion)
+        return call_end(__func__, SITE_OF_CALLER(), cudaErrorInvalidValue);
+    return get_version ? get_version(runtimeVersion) : give(runtimeVersion, CUDART_VERSION);
+}

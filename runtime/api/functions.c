@@ -1,0 +1,111 @@
+// The runtime API's calls about a kernel: its attributes and its occupancy.
+#include "runtime/api/call.h"
+#include "runtime/launch/registry.h"
+
+static cudaError_t get_attributes(struct cudaFuncAttributes *attributes, const void *handle) {
+    LoadedKernel *loaded;
+    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    return status ? status : call_device()->kernel_attributes(loaded->kernel, attributes);
+}
+
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func) {
+    return SERVE_INTO(attr, get_attributes(attr, func));
+}
+
+static cudaError_t set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value) {
+    LoadedKernel *loaded;
+    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    if (status)
+        return status;
+    int fixed = loaded->limits.static_shared_bytes;
+    int most = loaded->device_limits.shared_opt_in_bytes;
+    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize || value <= most - fixed)
+        return registry_set_attribute(handle, attribute, value, call_error());
+    error_set(call_error(), ERROR_CUDA,
+              "%d static + %d dynamic bytes of shared memory is over this device's limit of %d a "
+              "block; %d dynamic bytes would fit",
+              fixed, value, most, most - fixed);
+    return cudaErrorInvalidValue;
+}
+
+cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr, int value) {
+    return SERVE(set_attribute(func, attr, value));
+}
+
+// Every device that CUDA still supports has one store for L1 and shared memory, whose split is a
+// percentage.
+static cudaError_t set_cache_config(const void *handle, enum cudaFuncCache config) {
+    static const int carveouts[] = {
+        [cudaFuncCachePreferNone] = cudaSharedmemCarveoutDefault,
+        [cudaFuncCachePreferShared] = cudaSharedmemCarveoutMaxShared,
+        [cudaFuncCachePreferL1] = cudaSharedmemCarveoutMaxL1,
+        [cudaFuncCachePreferEqual] = 50,
+    };
+    if ((size_t)config >= G_N_ELEMENTS(carveouts))
+        return cudaErrorInvalidValue;
+    return set_attribute(handle, cudaFuncAttributePreferredSharedMemoryCarveout, carveouts[config]);
+}
+
+cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig) {
+    return SERVE(set_cache_config(func, cacheConfig));
+}
+
+static cudaError_t get_parameter(const void *handle, size_t index, size_t *offset, size_t *bytes) {
+    LoadedKernel *loaded;
+    size_t unwanted;
+    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    return status ? status
+                  : call_device()->kernel_parameter(loaded->kernel, index, offset,
+                                                    bytes ? bytes : &unwanted);
+}
+
+cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset,
+                                 size_t *paramSize) {
+    return SERVE_INTO(paramOffset, get_parameter(func, paramIndex, paramOffset, paramSize));
+}
+
+static cudaError_t get_occupancy(int *blocks, const void *handle, int threads,
+                                 size_t shared_bytes) {
+    LoadedKernel *loaded;
+    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    return status ? status
+                  : call_device()->kernel_occupancy(loaded->kernel, threads, shared_bytes, blocks);
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func,
+                                                          int blockSize, size_t dynamicSMemSize) {
+    return SERVE_INTO(numBlocks, get_occupancy(numBlocks, func, blockSize, dynamicSMemSize));
+}
+
+// Its one flag matters only to Maxwell's global caching.
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func,
+                                                                   int blockSize,
+                                                                   size_t dynamicSMemSize,
+                                                                   unsigned int flags) {
+    return SERVE_INTO(numBlocks, flags > cudaOccupancyDisableCachingOverride
+                                     ? cudaErrorInvalidValue
+                                     : get_occupancy(numBlocks, func, blockSize, dynamicSMemSize));
+}
+
+// A binary search, since occupancy only falls as shared memory grows.
+static cudaError_t find_spare_shared(size_t *bytes, const void *handle, int blocks, int threads) {
+    LoadedKernel *loaded;
+    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    if (status)
+        return status;
+    size_t fits = 0, too_many = (size_t)loaded->limits.dynamic_shared_bytes + 1;
+    while (!status && too_many - fits > 1) {
+        size_t middle = fits + (too_many - fits) / 2;
+        int resident = 0;
+        status = call_device()->kernel_occupancy(loaded->kernel, threads, middle, &resident);
+        *(resident >= blocks ? &fits : &too_many) = middle;
+    }
+    *bytes = fits;
+    return status;
+}
+
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func,
+                                                      int numBlocks, int blockSize) {
+    return SERVE_INTO(dynamicSmemSize,
+                      find_spare_shared(dynamicSmemSize, func, numBlocks, blockSize));
+}

@@ -1,0 +1,100 @@
+// The runtime API's ways to launch a kernel.
+#include "runtime/api/launches.h"
+
+#include "runtime/api/call.h"
+#include "runtime/include/host/icuda/abi.h"
+#include "runtime/launch/launch.h"
+
+typedef struct {
+    dim3 grid, block;
+    size_t shared_bytes;
+    cudaStream_t stream;
+    Site site; // The stub's own caller would be the kernel's definition.
+} Configuration;
+
+// A launch's arguments can launch too, so these nest. It is a ring because an exception or an
+// interrupt can leave entries behind.
+enum { MAX_NESTING = 16 };
+static _Thread_local Configuration configurations[MAX_NESTING];
+static _Thread_local size_t pushed;
+
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
+                                     cudaStream_t stream) {
+    configurations[pushed++ % MAX_NESTING] =
+        (Configuration){grid, block, shared_bytes, stream, SITE_OF_CALLER()};
+    return 0;
+}
+
+static cudaError_t refuse_plain_call(void) {
+    error_set(call_error(), ERROR_LAUNCH, "a kernel was called without <<<grid, block>>>");
+    return cudaErrorMissingConfiguration;
+}
+
+void icuda_launch(const void *marker, void **arguments, const size_t *sizes, size_t count) {
+    if (!pushed) {
+        call_end("a launch", 0, refuse_plain_call());
+        return;
+    }
+    Configuration configuration = configurations[--pushed % MAX_NESTING];
+    LaunchRequest request = {.handle = marker,
+                             .launch = {.grid = configuration.grid,
+                                        .block = configuration.block,
+                                        .shared_bytes = configuration.shared_bytes,
+                                        .stream = configuration.stream,
+                                        .arguments = arguments},
+                             .has_sizes = true,
+                             .argument_bytes = sizes,
+                             .argument_count = count};
+    SERVE_AS("a launch", configuration.site, launch_kernel(&request, call_error()));
+}
+
+static cudaError_t launch_by_handle(const void *handle, DeviceLaunch launch) {
+    return launch_kernel(&(LaunchRequest){.handle = handle, .launch = launch}, call_error());
+}
+
+cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
+                             size_t sharedMem, cudaStream_t stream) {
+    DeviceLaunch launch = {.grid = gridDim,
+                           .block = blockDim,
+                           .shared_bytes = sharedMem,
+                           .stream = stream,
+                           .arguments = args};
+    return SERVE(launch_by_handle(func, launch));
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
+                                        size_t sharedMem, cudaStream_t stream) {
+    DeviceLaunch launch = {.grid = gridDim,
+                           .block = blockDim,
+                           .shared_bytes = sharedMem,
+                           .stream = stream,
+                           .arguments = args,
+                           .cooperative = true};
+    return SERVE(launch_by_handle(func, launch));
+}
+
+static cudaError_t launch_configured(const cudaLaunchConfig_t *config, const void *handle,
+                                     void **arguments) {
+    DeviceLaunch launch = {.grid = config->gridDim,
+                           .block = config->blockDim,
+                           .shared_bytes = config->dynamicSmemBytes,
+                           .stream = config->stream,
+                           .arguments = arguments};
+    if (config->numAttrs && !config->attrs)
+        return cudaErrorInvalidValue;
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        const cudaLaunchAttribute *attribute = &config->attrs[i];
+        if (attribute->id == cudaLaunchAttributeCooperative) {
+            launch.cooperative = attribute->val.cooperative;
+        } else if (attribute->id != cudaLaunchAttributeIgnore) {
+            error_set(call_error(), ERROR_UNSUPPORTED, "launch attribute %d is not supported",
+                      (int)attribute->id);
+            return cudaErrorNotSupported;
+        }
+    }
+    return launch_by_handle(handle, launch);
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args) {
+    return SERVE(config ? launch_configured(config, func, args) : cudaErrorInvalidValue);
+}

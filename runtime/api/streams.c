@@ -1,0 +1,98 @@
+// The runtime API's streams, events and host functions.
+#include "runtime/api/call.h"
+
+cudaError_t cudaStreamCreate(cudaStream_t *pStream) {
+    return SERVE_INTO(pStream, call_device()->stream_create(cudaStreamDefault, 0, pStream));
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags) {
+    return SERVE_INTO(pStream, call_device()->stream_create(flags, 0, pStream));
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority) {
+    return SERVE_INTO(pStream, call_device()->stream_create(flags, priority, pStream));
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+    return SERVE(call_device()->stream_destroy(stream));
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    return SERVE(call_device()->stream_query(stream));
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    return SERVE(call_device()->stream_synchronize(stream));
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags) {
+    return SERVE(call_device()->stream_wait_event(stream, event, flags));
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
+                                  enum cudaStreamCaptureStatus *pCaptureStatus) {
+    return SERVE_INTO(pCaptureStatus, call_device()->stream_capture_status(stream, pCaptureStatus));
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData) {
+    return SERVE(fn ? call_device()->stream_call_host(stream, fn, userData)
+                    : cudaErrorInvalidValue);
+}
+
+typedef struct {
+    cudaStreamCallback_t function;
+    cudaStream_t stream;
+    void *data;
+} Callback;
+
+static void run_callback(void *pointer) {
+    g_autofree Callback *callback = pointer;
+    callback->function(callback->stream, cudaSuccess, callback->data);
+}
+
+// A graph would run it more than once, so CUDA refuses it during capture.
+static cudaError_t add_callback(Callback callback) {
+    enum cudaStreamCaptureStatus capture;
+    cudaError_t status = call_device()->stream_capture_status(callback.stream, &capture);
+    if (status || capture != cudaStreamCaptureStatusNone)
+        return status ? status : cudaErrorStreamCaptureUnsupported;
+    Callback *queued = g_memdup2(&callback, sizeof callback);
+    status = call_device()->stream_call_host(callback.stream, run_callback, queued);
+    if (status)
+        g_free(queued);
+    return status;
+}
+
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
+                                  void *userData, unsigned int flags) {
+    return SERVE(callback && !flags ? add_callback((Callback){callback, stream, userData})
+                                    : cudaErrorInvalidValue);
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t *event) {
+    return SERVE_INTO(event, call_device()->event_create(cudaEventDefault, event));
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags) {
+    return SERVE_INTO(event, call_device()->event_create(flags, event));
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+    return SERVE(call_device()->event_destroy(event));
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+    return SERVE(call_device()->event_record(event, stream));
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+    return SERVE(call_device()->event_query(event));
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+    return SERVE(call_device()->event_synchronize(event));
+}
+
+cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
+    return SERVE_INTO(ms, call_device()->event_elapsed(start, end, ms));
+}

@@ -1,0 +1,163 @@
+#include "runtime/launch/instance.h"
+
+#include "runtime/base/json.h"
+#include "runtime/base/uplink.h"
+#include "runtime/ptx/symbols.h"
+
+typedef struct {
+    Storage *storage;
+    uint64_t own_address; // The module's own copy, which can be shorter than the storage.
+    size_t own_bytes;
+    // For a constant, whose own copy is overwritten from the storage:
+    void *initial_value;
+    uint64_t copied_version;
+    cudaStream_t copied_on; // Another stream may run ahead of that copy.
+} Binding;
+
+struct Instance {
+    const ModuleCode *code;
+    DeviceModule *module;
+    Binding bindings[]; // One for each variable.
+};
+
+static bool succeeded(cudaError_t status, const char *doing, Error *err) {
+    return status == cudaSuccess ||
+           error_set(err, status == cudaErrorMemoryAllocation ? ERROR_OUT_OF_MEMORY : ERROR_CUDA,
+                     "%s failed: %s", doing, device_if_open()->error_text(status));
+}
+
+static cudaError_t copy_now(void *to, const void *from, size_t bytes) {
+    const Device *device = device_if_open();
+    cudaError_t status = device->copy(to, from, bytes, NULL);
+    return status ? status : device->stream_synchronize(NULL);
+}
+
+static bool find_storage(Instance *instance, Error *err) {
+    for (size_t i = 0; i < instance->code->variable_count; i++) {
+        instance->bindings[i].storage = storage_get(&instance->code->variables[i], err);
+        if (!instance->bindings[i].storage)
+            return false;
+    }
+    return true;
+}
+
+// NULL if the code needs no change.
+static char *fix_addresses(const Instance *instance) {
+    const ModuleCode *code = instance->code;
+    g_autofree PtxFixedAddress *fixed = g_new(PtxFixedAddress, code->variable_count);
+    size_t count = 0;
+    for (size_t i = 0; i < code->variable_count; i++)
+        if (code->variables[i].space != SPACE_CONSTANT)
+            fixed[count++] = (PtxFixedAddress){code->variables[i].symbol,
+                                               instance->bindings[i].storage->address};
+    return count ? ptx_fix_addresses(code->ptx, fixed, count) : NULL;
+}
+
+static char *assemble(const char *ptx, int arch, Error *err) {
+    json_t *answer = uplink_call(
+        json_pack("{s:s, s:o, s:i}", "type", "assemble", "ptx", json_text(ptx), "arch", arch), err);
+    char *cubin_path = answer ? g_strdup(json_get_string(answer, "cubin")) : NULL;
+    json_decref(answer);
+    return cubin_path;
+}
+
+static bool load_code(Instance *instance, Error *err) {
+    DeviceCode code = {instance->code->cubin_path, instance->code->ptx};
+    g_autofree char *ptx = fix_addresses(instance);
+    g_autofree char *cubin_path = ptx ? assemble(ptx, instance->code->arch, err) : NULL;
+    if (ptx && !cubin_path)
+        return false;
+    if (ptx)
+        code = (DeviceCode){cubin_path, ptx};
+    return succeeded(device_if_open()->module_load(&code, &instance->module),
+                     "loading the device code", err);
+}
+
+static cudaError_t find_own_copy(Instance *instance, size_t index) {
+    const DeviceVariable *variable = &instance->code->variables[index];
+    Binding *binding = &instance->bindings[index];
+    cudaError_t status = device_if_open()->module_global(
+        instance->module, variable->symbol, &binding->own_address, &binding->own_bytes);
+    binding->own_bytes = MIN(binding->own_bytes, variable->bytes);
+    if (status || variable->space != SPACE_CONSTANT)
+        return status;
+    binding->initial_value = g_malloc(binding->own_bytes);
+    return copy_now(binding->initial_value, (void *)binding->own_address, binding->own_bytes);
+}
+
+static cudaError_t give_value(const Binding *binding, size_t bytes) {
+    Storage *storage = binding->storage;
+    void *to = (void *)storage->address;
+    const void *from = binding->initial_value;
+    cudaError_t status = cudaSuccess;
+    if (binding->own_bytes < bytes)
+        status = device_if_open()->fill(to, 0, bytes, NULL);
+    if (!status)
+        status = copy_now(to, from ? from : (void *)binding->own_address, binding->own_bytes);
+    storage->needs_value = status != cudaSuccess;
+    storage->version++;
+    return status;
+}
+
+bool instance_give_values(Instance *instance, Error *err) {
+    cudaError_t status = cudaSuccess;
+    for (size_t i = 0; !status && i < instance->code->variable_count; i++)
+        if (instance->bindings[i].storage->needs_value)
+            status = give_value(&instance->bindings[i], instance->code->variables[i].bytes);
+    return succeeded(status, "initialising a device variable", err);
+}
+
+Instance *instance_load(const ModuleCode *code, Error *err) {
+    Instance *instance = g_malloc0(sizeof *instance + code->variable_count * sizeof(Binding));
+    instance->code = code;
+    bool ok = find_storage(instance, err) && load_code(instance, err);
+    for (size_t i = 0; ok && i < code->variable_count; i++)
+        ok = succeeded(find_own_copy(instance, i), "finding a device variable", err);
+    if (ok && instance_give_values(instance, err))
+        return instance;
+    instance_free(instance);
+    return NULL;
+}
+
+void instance_free(Instance *instance) {
+    for (size_t i = 0; instance && i < instance->code->variable_count; i++)
+        g_free(instance->bindings[i].initial_value);
+    g_free(instance);
+}
+
+bool instance_is_current(const Instance *instance) {
+    for (size_t i = 0; i < instance->code->variable_count; i++)
+        if (instance->bindings[i].storage->released)
+            return false;
+    return true;
+}
+
+DeviceModule *instance_module(const Instance *instance) {
+    return instance->module;
+}
+
+Storage *instance_storage(const Instance *instance, size_t variable_index) {
+    return instance->bindings[variable_index].storage;
+}
+
+static bool is_stale(const Binding *binding, cudaStream_t stream) {
+    return binding->storage->unsettled || binding->copied_version != binding->storage->version ||
+           binding->copied_on != stream || stream == cudaStreamPerThread;
+}
+
+// A captured launch carries its own copy, so that each replay sees the values of its time.
+cudaError_t instance_refresh_constants(Instance *instance, cudaStream_t stream, bool capturing) {
+    for (size_t i = 0; i < instance->code->variable_count; i++) {
+        Binding *binding = &instance->bindings[i];
+        if (!binding->initial_value || !(capturing || is_stale(binding, stream)))
+            continue;
+        cudaError_t status =
+            device_if_open()->copy((void *)binding->own_address, (void *)binding->storage->address,
+                                   binding->own_bytes, stream);
+        if (status)
+            return status;
+        binding->copied_version = capturing ? 0 : binding->storage->version;
+        binding->copied_on = stream;
+    }
+    return cudaSuccess;
+}

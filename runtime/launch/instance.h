@@ -1,0 +1,28 @@
+// instance.h: a module's code as loaded on one device, tied to the storage that its variables have
+// there. Callers hold the modules' lock, and that device is the current one.
+#pragma once
+#include "runtime/device/device.h"
+#include "runtime/launch/storage.h"
+
+typedef struct {
+    char *ptx, *cubin_path;
+    int arch;
+    DeviceVariable *variables;
+    size_t variable_count;
+} ModuleCode;
+
+typedef struct Instance Instance;
+
+// Borrows `code`. Gives their initial values to the variables that need them.
+Instance *instance_load(const ModuleCode *code, Error *err);
+// What it loaded stays on the device, where queued launches may use it. Accepts NULL.
+void instance_free(Instance *instance);
+// False once one of its variables has been released: it must be loaded again.
+bool instance_is_current(const Instance *instance);
+// Gives their initial values to the variables that have been renewed.
+bool instance_give_values(Instance *instance, Error *err);
+
+DeviceModule *instance_module(const Instance *instance);
+Storage *instance_storage(const Instance *instance, size_t variable_index);
+// Brings its __constant__ variables up to date for the next launch on `stream`.
+cudaError_t instance_refresh_constants(Instance *instance, cudaStream_t stream, bool capturing);

@@ -1,0 +1,58 @@
+#include "runtime/launch/launch.h"
+
+#include "runtime/launch/registry.h"
+#include "runtime/launch/timing.h"
+
+static cudaError_t find_capturing(cudaStream_t stream, bool *capturing) {
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    cudaError_t status = cudaSuccess;
+    if (stream && stream != cudaStreamLegacy) // The legacy stream is never captured.
+        status = device_if_open()->stream_capture_status(stream, &capture);
+    *capturing = capture != cudaStreamCaptureStatusNone;
+    return status;
+}
+
+static cudaError_t check_geometry(const LoadedKernel *kernel, const DeviceLaunch *launch,
+                                  Error *err) {
+    dim3 grid = launch->grid, block = launch->block;
+    Geometry geometry = {
+        {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, launch->shared_bytes};
+    cudaError_t status = limits_check(&kernel->device_limits, &kernel->limits, &geometry, err);
+    if (status || !launch->cooperative)
+        return status;
+    int resident_blocks;
+    status = device_if_open()->kernel_occupancy(kernel->kernel, (int)(block.x * block.y * block.z),
+                                                launch->shared_bytes, &resident_blocks);
+    return status ? status
+                  : limits_check_cooperative(&kernel->device_limits, &kernel->limits, &geometry,
+                                             resident_blocks, err);
+}
+
+static cudaError_t check_arguments(const LoadedKernel *kernel, const LaunchRequest *request,
+                                   Error *err) {
+    if (request->has_sizes)
+        return loaded_kernel_check_arguments(kernel, request->argument_bytes,
+                                             request->argument_count, err);
+    bool needs_some = kernel->parameter_bytes && kernel->parameter_bytes->len > 0;
+    return needs_some && !request->launch.arguments ? cudaErrorInvalidValue : cudaSuccess;
+}
+
+// The launch is known to be valid, and is to run now. Whatever is done to a user's kernel beyond
+// starting it is done here.
+static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch) {
+    return kernel->ours ? device_if_open()->launch(launch) : timing_launch(kernel, launch);
+}
+
+cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
+    DeviceLaunch launch = request->launch;
+    LoadedKernel *kernel;
+    bool capturing;
+    cudaError_t status = find_capturing(launch.stream, &capturing);
+    if (status ||
+        (status = registry_prepare(request->handle, launch.stream, capturing, &kernel, err)) ||
+        (status = check_geometry(kernel, &launch, err)) ||
+        (status = check_arguments(kernel, request, err)))
+        return status;
+    launch.kernel = kernel->kernel;
+    return capturing ? device_if_open()->launch(&launch) : run(kernel, &launch);
+}

@@ -1,0 +1,15 @@
+// launch.h: the one path that every launch takes, whichever call asked for it.
+#pragma once
+#include "runtime/device/device.h"
+
+typedef struct {
+    const void *handle;  // As given to module_register_kernel.
+    DeviceLaunch launch; // Its `kernel` is found from the handle.
+    // The sizes of the arguments on the host. Only <<<>>> knows them.
+    bool has_sizes;
+    const size_t *argument_bytes;
+    size_t argument_count;
+} LaunchRequest;
+
+// The device is open. `err` is filled in where there is more to say than the status does.
+cudaError_t launch_kernel(const LaunchRequest *request, Error *err);

@@ -1,0 +1,135 @@
+#include "runtime/launch/loaded_kernel.h"
+
+#include <string.h>
+
+#include "runtime/base/text.h"
+
+struct Settings {
+    uint64_t version;
+    bool is_set[cudaFuncAttributeMax];
+    int values[cudaFuncAttributeMax];
+};
+
+static Settings *settings_for(const char *symbol, int device) {
+    static GHashTable *all;
+    if (!all)
+        all = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree char *key = g_strdup_printf("%d %s", device, symbol);
+    Settings *settings = g_hash_table_lookup(all, key);
+    if (!settings) {
+        settings = g_new0(Settings, 1);
+        g_hash_table_insert(all, g_steal_pointer(&key), settings);
+    }
+    return settings;
+}
+
+static cudaError_t read_device_limits(int ordinal, DeviceLimits *limits) {
+    const struct {
+        enum cudaDeviceAttr attribute;
+        int *value;
+    } fields[] = {
+        {cudaDevAttrMaxThreadsPerBlock, &limits->block_threads},
+        {cudaDevAttrMaxBlockDimX, &limits->block[0]},
+        {cudaDevAttrMaxBlockDimY, &limits->block[1]},
+        {cudaDevAttrMaxBlockDimZ, &limits->block[2]},
+        {cudaDevAttrMaxGridDimX, &limits->grid[0]},
+        {cudaDevAttrMaxGridDimY, &limits->grid[1]},
+        {cudaDevAttrMaxGridDimZ, &limits->grid[2]},
+        {cudaDevAttrMaxRegistersPerBlock, &limits->block_registers},
+        {cudaDevAttrMaxSharedMemoryPerBlockOptin, &limits->shared_opt_in_bytes},
+        {cudaDevAttrMultiProcessorCount, &limits->multiprocessors},
+    };
+    cudaError_t status = cudaSuccess;
+    for (size_t i = 0; !status && i < G_N_ELEMENTS(fields); i++)
+        status = device_if_open()->attribute(ordinal, fields[i].attribute, fields[i].value);
+    return status;
+}
+
+static cudaError_t read_kernel_limits(LoadedKernel *loaded) {
+    struct cudaFuncAttributes attributes;
+    cudaError_t status = device_if_open()->kernel_attributes(loaded->kernel, &attributes);
+    if (status)
+        return status;
+    loaded->limits.registers = attributes.numRegs;
+    loaded->limits.block_threads = attributes.maxThreadsPerBlock;
+    loaded->limits.static_shared_bytes = (int)attributes.sharedSizeBytes;
+    loaded->limits.dynamic_shared_bytes = attributes.maxDynamicSharedSizeBytes;
+    return cudaSuccess;
+}
+
+static GArray *read_parameters(DeviceKernel *kernel) {
+    g_autoptr(GArray) sizes = g_array_new(false, false, sizeof(size_t));
+    size_t offset, bytes;
+    cudaError_t status;
+    while (!(status = device_if_open()->kernel_parameter(kernel, sizes->len, &offset, &bytes)))
+        g_array_append_val(sizes, bytes);
+    return status == cudaErrorInvalidValue ? g_steal_pointer(&sizes) : NULL;
+}
+
+static bool is_ours(const char *name) {
+    return g_str_has_prefix(name, "icuda_") || g_str_has_prefix(name, "icuda::");
+}
+
+cudaError_t loaded_kernel_new(DeviceModule *module, const char *symbol, LoadedKernel **loaded) {
+    g_autofree LoadedKernel *made = g_new0(LoadedKernel, 1);
+    made->device = device_if_open()->current();
+    cudaError_t status = device_if_open()->module_kernel(module, symbol, &made->kernel);
+    if (status || (status = read_device_limits(made->device, &made->device_limits)) ||
+        (status = read_kernel_limits(made)))
+        return status;
+    g_autofree char *name = text_kernel_name(symbol);
+    made->limits.name = g_intern_string(name);
+    made->ours = is_ours(name);
+    made->parameter_bytes = read_parameters(made->kernel);
+    made->settings = settings_for(symbol, made->device);
+    *loaded = g_steal_pointer(&made);
+    return cudaSuccess;
+}
+
+cudaError_t loaded_kernel_set(LoadedKernel *loaded, enum cudaFuncAttribute attribute, int value) {
+    if ((unsigned)attribute >= cudaFuncAttributeMax)
+        return cudaErrorInvalidValue;
+    cudaError_t status = device_if_open()->kernel_set_attribute(loaded->kernel, attribute, value);
+    if (status)
+        return status;
+    loaded->settings->is_set[attribute] = true;
+    loaded->settings->values[attribute] = value;
+    loaded->settings_applied = ++loaded->settings->version;
+    return read_kernel_limits(loaded);
+}
+
+cudaError_t loaded_kernel_update(LoadedKernel *loaded) {
+    const Settings *settings = loaded->settings;
+    if (loaded->settings_applied == settings->version)
+        return cudaSuccess;
+    loaded->settings_applied = settings->version;
+    // An edited kernel may refuse an old setting. A launch that needs it then says so.
+    for (int attribute = 0; attribute < cudaFuncAttributeMax; attribute++)
+        if (settings->is_set[attribute])
+            device_if_open()->kernel_set_attribute(loaded->kernel, attribute,
+                                                   settings->values[attribute]);
+    return read_kernel_limits(loaded);
+}
+
+cudaError_t loaded_kernel_check_arguments(const LoadedKernel *loaded, const size_t *bytes,
+                                          size_t count, Error *err) {
+    const GArray *expected = loaded->parameter_bytes;
+    if (expected && expected->len != count) {
+        error_set(err, ERROR_LAUNCH,
+                  "%s cannot start: it has %zu parameter%s on the host and %u on the device",
+                  loaded->limits.name, count, text_plural(count), expected->len);
+        return cudaErrorInvalidValue;
+    }
+    for (size_t i = 0; expected && i < count; i++) {
+        if (bytes[i] == g_array_index(expected, size_t, i))
+            continue;
+        error_set(err, ERROR_LAUNCH,
+                  "%s cannot start: argument %zu has %zu byte%s on the host and %zu on the device",
+                  loaded->limits.name, i + 1, bytes[i], text_plural(bytes[i]),
+                  g_array_index(expected, size_t, i));
+        error_add_line(err, "  Its type must be the same on both sides: look for a long double, or "
+                            "a member that depends on __CUDA_ARCH__.");
+        return cudaErrorInvalidValue;
+    }
+    return cudaSuccess;
+}

@@ -1,0 +1,32 @@
+// loaded_kernel.h: a kernel that is ready to launch on one device, and what is known of it there.
+#pragma once
+#include "runtime/device/device.h"
+#include "runtime/launch/limits.h"
+
+typedef struct Settings Settings;
+
+typedef struct {
+    DeviceKernel *kernel;
+    int device;
+    bool ours; // Its name starts with "icuda_": it is not timed.
+    DeviceLimits device_limits;
+    KernelLimits limits;     // Its name is interned.
+    GArray *parameter_bytes; // Of size_t; NULL if the device cannot tell.
+    _Atomic bool has_run;
+    Settings *settings;
+    uint64_t settings_applied;
+} LoadedKernel;
+
+// Callers of these three hold the modules' lock.
+
+// `module` is on the current device. The result lives as long as the worker.
+cudaError_t loaded_kernel_new(DeviceModule *module, const char *symbol, LoadedKernel **loaded);
+// As cudaFuncSetAttribute. Each cell has its own copy of a kernel, so the setting goes to all the
+// kernels of this symbol on this device, the ones still to come included.
+cudaError_t loaded_kernel_set(LoadedKernel *loaded, enum cudaFuncAttribute attribute, int value);
+// Takes on what has been set through other copies.
+cudaError_t loaded_kernel_update(LoadedKernel *loaded);
+
+// A LaunchError unless the host's arguments have the sizes that the device code expects.
+cudaError_t loaded_kernel_check_arguments(const LoadedKernel *loaded, const size_t *bytes,
+                                          size_t count, Error *err);

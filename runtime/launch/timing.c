@@ -1,0 +1,193 @@
+#include "runtime/launch/timing.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "runtime/base/json.h"
+#include "runtime/launch/samples.h"
+
+// More than a device's queue holds, so the oldest of this many has nearly always finished.
+enum { MAX_PENDING = 2048 };
+enum { GATE_TIMEOUT_US = 2000 };
+
+typedef struct {
+    const char *name; // Interned.
+    int device;
+    dim3 grid, block; // Zero in the row for varied geometries.
+} RowKey;
+
+typedef struct {
+    RowKey key;
+    dim3 grid, block; // Of its first launch.
+    Samples samples;
+} Row;
+
+typedef struct {
+    cudaEvent_t start, stop;
+    int device;
+    Row *row; // Where its time goes.
+    int slot;
+} Stopwatch;
+
+static GMutex lock;
+static GHashTable *rows_by_key;
+static GQueue rows;    // In order of first launch.
+static GQueue pending; // Stopwatches on their way through a stream, oldest first.
+static GQueue idle;    // Stopwatches to use again.
+
+// Rows
+
+static guint hash_key(const void *pointer) {
+    const RowKey *key = pointer;
+    const guint parts[] = {key->grid.x,  key->grid.y,  key->grid.z,       key->block.x,
+                           key->block.y, key->block.z, (guint)key->device};
+    guint hash = g_direct_hash(key->name);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        hash = hash * 1000003 + parts[i];
+    return hash;
+}
+
+static gboolean keys_equal(const void *a, const void *b) {
+    const RowKey *left = a, *right = b;
+    return left->name == right->name && left->device == right->device &&
+           memcmp(&left->grid, &right->grid, sizeof(dim3)) == 0 &&
+           memcmp(&left->block, &right->block, sizeof(dim3)) == 0;
+}
+
+static Row *row_for(const LoadedKernel *kernel, const DeviceLaunch *launch) {
+    if (!rows_by_key)
+        rows_by_key = g_hash_table_new(hash_key, keys_equal);
+    RowKey key = {kernel->limits.name, kernel->device, launch->grid, launch->block};
+    Row *row = g_hash_table_lookup(rows_by_key, &key);
+    if (!row && rows.length >= TIMING_MAX_ROWS) {
+        key.grid = key.block = (dim3){0, 0, 0};
+        row = g_hash_table_lookup(rows_by_key, &key);
+    }
+    if (!row) {
+        row = g_new(Row, 1);
+        *row = (Row){.key = key, .grid = launch->grid, .block = launch->block};
+        g_hash_table_insert(rows_by_key, &row->key, row);
+        g_queue_push_tail(&rows, row);
+    }
+    return row;
+}
+
+static json_t *dim3_to_json(dim3 size) {
+    return json_pack("[I, I, I]", (json_int_t)size.x, (json_int_t)size.y, (json_int_t)size.z);
+}
+
+static json_t *row_to_json(const Row *row, double median_us) {
+    json_t *json =
+        json_pack("{s:o, s:I, s:o, s:o, s:f, s:i}", "kernel", json_text(row->key.name), "count",
+                  (json_int_t)row->samples.count, "grid", dim3_to_json(row->grid), "block",
+                  dim3_to_json(row->block), "median_us", median_us, "device", row->key.device);
+    if (row->key.grid.x == 0)
+        json_object_set_new(json, "varied", json_true());
+    return json;
+}
+
+// Stopwatches
+
+static void read_oldest(const Device *device) {
+    Stopwatch *watch = g_queue_pop_head(&pending);
+    float elapsed_ms;
+    if (device->event_elapsed(watch->start, watch->stop, &elapsed_ms) == cudaSuccess)
+        samples_put(&watch->row->samples, watch->slot, elapsed_ms * 1000);
+    g_queue_push_head(&idle, watch);
+}
+
+static Stopwatch *stopwatch_new(const Device *device, int ordinal) {
+    Stopwatch watch = {.device = ordinal};
+    if (device->event_create(cudaEventDefault, &watch.start) != cudaSuccess)
+        return NULL;
+    if (device->event_create(cudaEventDefault, &watch.stop) == cudaSuccess)
+        return g_memdup2(&watch, sizeof watch);
+    device->event_destroy(watch.start);
+    return NULL;
+}
+
+// Never waits for the device, whose kernel may be waiting for the host. A row's first launch always
+// gets one, so that each row has a time.
+static Stopwatch *stopwatch_take(const Device *device, const Row *row) {
+    if (pending.length >= MAX_PENDING) {
+        const Stopwatch *oldest = g_queue_peek_head(&pending);
+        if (device->event_query(oldest->stop) != cudaErrorNotReady)
+            read_oldest(device);
+        else if (row->samples.count > 0)
+            return NULL;
+    }
+    for (GList *link = idle.head; link; link = link->next) {
+        Stopwatch *watch = link->data;
+        if (watch->device == row->key.device) {
+            g_queue_delete_link(&idle, link);
+            return watch;
+        }
+    }
+    return stopwatch_new(device, row->key.device);
+}
+
+// A kernel's very first launch takes the driver tens of microseconds, which an idle stream would
+// count as the kernel's. A gate holds the stream until both events and the launch are queued. It
+// gives way by itself, since that launch may wait for the stream.
+
+static void wait_at_gate(void *is_open) {
+    gint64 deadline = g_get_monotonic_time() + GATE_TIMEOUT_US;
+    while (!atomic_load((atomic_bool *)is_open) && g_get_monotonic_time() < deadline)
+        g_thread_yield();
+}
+
+static cudaError_t launch_timed(const Device *device, LoadedKernel *kernel,
+                                const DeviceLaunch *launch, const Stopwatch *watch) {
+    bool first = !kernel->has_run;
+    if (first)
+        device->stream_call_host(launch->stream, wait_at_gate, (void *)&kernel->has_run);
+    cudaError_t status = device->event_record(watch->start, launch->stream);
+    if (!status)
+        status = device->launch(launch);
+    if (!status)
+        status = device->event_record(watch->stop, launch->stream);
+    if (first)
+        kernel->has_run = true;
+    return status;
+}
+
+// The lock is held throughout, so that the table cannot be taken from under a launch.
+cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch) {
+    const Device *device = device_if_open();
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    Row *row = row_for(kernel, launch);
+    int slot = samples_next_slot(&row->samples);
+    Stopwatch *watch = slot < 0 ? NULL : stopwatch_take(device, row);
+    cudaError_t status =
+        watch ? launch_timed(device, kernel, launch, watch) : device->launch(launch);
+    row->samples.count += status == cudaSuccess;
+    if (watch) {
+        watch->row = row;
+        watch->slot = slot;
+        g_queue_push_tail(status ? &idle : &pending, watch);
+    }
+    return status;
+}
+
+bool timing_has_launches(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    return rows.length > 0;
+}
+
+json_t *timing_take(void) {
+    const Device *device = device_if_open();
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    while (pending.length) {
+        const Stopwatch *oldest = g_queue_peek_head(&pending);
+        device->event_synchronize(oldest->stop);
+        read_oldest(device);
+    }
+    g_clear_pointer(&rows_by_key, g_hash_table_unref);
+    json_t *table = json_array();
+    for (Row *row; (row = g_queue_pop_head(&rows)); g_free(row)) {
+        double median_us = samples_median_us(&row->samples);
+        if (median_us > 0)
+            json_array_append_new(table, row_to_json(row, median_us));
+    }
+    return table;
+}

@@ -1,0 +1,15 @@
+// timing.h: the table of a cell's launches. Counts are exact; times come from a pair of events
+// around a sample of the launches. Safe from any thread.
+#pragma once
+#include "runtime/launch/loaded_kernel.h"
+
+// Past this many rows, a kernel's further geometries share one row, marked "varied".
+enum { TIMING_MAX_ROWS = 1000 };
+
+// Starts `launch` on the device and enters it in the table.
+cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch);
+// Whether there is anything to take.
+bool timing_has_launches(void);
+// Waits for the timed launches and empties the table. Returns its rows, as api_take_launches has
+// them. A row whose launches a device fault left without any time is left out.
+json_t *timing_take(void);
