@@ -23,7 +23,7 @@ static void add_options(json_t *options, const char *option, const char *const *
 
 static json_t *nvrtc_request(const Compiler *compiler, const char *arch, bool has_user_includes) {
     const char *const *flags = flags_list(compiler->flags->device);
-    json_t *options = json_pack("[s, s, s]", "-default-device", "--device-int128", "-Xptxas=-v");
+    json_t *options = json_pack("[s, s]", "-default-device", "--device-int128");
     add_option(options, "-arch=sm_", arch);
     if (!g_strv_contains(flags, "-std=c++20"))
         add_option(options, "-std=c++17", "");

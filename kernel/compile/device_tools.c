@@ -8,8 +8,9 @@
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
     X(Version)                                                                                     \
-    X(CreateProgram) X(DestroyProgram) X(AddNameExpression) X(CompileProgram) X(GetProgramLogSize) \
-        X(GetProgramLog) X(GetPTXSize) X(GetPTX) X(GetCUBINSize) X(GetCUBIN) X(GetLoweredName)
+    X(CreateProgram)                                                                               \
+    X(DestroyProgram) X(AddNameExpression) X(CompileProgram) X(GetProgramLogSize) X(GetProgramLog) \
+        X(GetPTXSize) X(GetPTX) X(GetCUBINSize) X(GetCUBIN) X(GetLoweredName)
 
 static struct {
 #define DECLARE(name) __typeof__(nvrtc##name) *name;
@@ -103,17 +104,15 @@ static void copy_results(DeviceJob *job, nvrtcProgram program) {
     }
 }
 
-bool device_tools_compile(DeviceJob *job) {
+static bool compile_once(DeviceJob *job) {
     nvrtcProgram program = NULL;
-    if ((!nvrtc.version && !load_nvrtc(job)) ||
-        nvrtc.CreateProgram(&program, job->source, "icuda@unit", 0, NULL, NULL) != NVRTC_SUCCESS)
+    if (nvrtc.CreateProgram(&program, job->source, "icuda@unit", 0, NULL, NULL) != NVRTC_SUCCESS)
         return false;
     size_t i;
     json_t *name;
     json_array_foreach (json_object_get(job->request, "names"), i, name) {
         nvrtc.AddNameExpression(program, json_string_value(name));
     }
-    add_options_of_this_release(job);
     bool ok = nvrtc.CompileProgram(program, (int)job->options->len,
                                    (const char *const *)job->options->pdata) == NVRTC_SUCCESS;
     copy_output(program, nvrtc.GetProgramLogSize, nvrtc.GetProgramLog, job->log);
@@ -121,6 +120,20 @@ bool device_tools_compile(DeviceJob *job) {
         copy_results(job, program);
     nvrtc.DestroyProgram(&program);
     return ok;
+}
+
+bool device_tools_compile(DeviceJob *job) {
+    if (!nvrtc.version && !load_nvrtc(job))
+        return false;
+    add_options_of_this_release(job);
+    g_ptr_array_add(job->options, g_strdup("-Xptxas=-v"));
+    if (compile_once(job))
+        return true;
+    // When ptxas has both figures and errors to report, NVRTC passes on only the figures.
+    g_ptr_array_remove_index(job->options, job->options->len - 1);
+    if (strstr(job->log->str, "ptxas info"))
+        compile_once(job);
+    return false;
 }
 
 static bool load_linker(DeviceJob *job) {

@@ -30,6 +30,12 @@ static void add_host_options(Flags *flags, const char *options) {
             g_ptr_array_add(flags->host, g_strdup(*word));
 }
 
+// Every build asks for ptxas's figures already, and has to be able to do without them.
+static void add_ptxas_option(Flags *flags, const char *option) {
+    if (!g_str_equal(option, "-v") && !g_str_equal(option, "--verbose"))
+        g_ptr_array_add(flags->device, g_strconcat("--ptxas-options=", option, NULL));
+}
+
 // The preludes need C++17, which also accepts what the older standards do.
 static void set_standard(Flags *flags, const char *standard) {
     if (g_str_equal(standard, "c++20")) {
@@ -84,7 +90,7 @@ static const Option options[] = {
     {"diag-suppress", "diag-suppress", "[0-9,]+", .device = "--diag-suppress="},
     {"Xcompiler", "compiler-options", ANY, .apply = add_host_options, .is_list = true},
     {"Xlinker", "linker-options", ANY, .host = "-Wl,"},
-    {"Xptxas", "ptxas-options", ANY, .device = "--ptxas-options=", .is_list = true},
+    {"Xptxas", "ptxas-options", ANY, .apply = add_ptxas_option, .is_list = true},
     {"G", "device-debug", .device = "-G"},
     {"g", "debug", .host = "-g"},
     {"w", "disable-warnings", .host = "-w", .device = "-w"},
