@@ -6,9 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define SLOTS_BASE UINT64_C(0x200000000000)
-#define SLOTS_BYTES UINT64_C(0x200000000000)
-enum { SLOT_SHIFT = 26, SLOT_COUNT = SLOTS_BYTES >> SLOT_SHIFT };
+// Above ASan's shadow and the libraries of a process with an unlimited stack, and below the
+// addresses among which Criterion puts its shared memory at random.
+#define SLOTS_BASE UINT64_C(0x180000000000)
+#define SLOTS_BYTES (UINT64_C(1) << 43)
+enum { SLOT_SHIFT = 24, SLOT_COUNT = SLOTS_BYTES >> SLOT_SHIFT };
 
 typedef struct {
     uint64_t begin, end; // Of the live allocation in the slot; both 0 if there is none.
