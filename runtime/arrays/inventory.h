@@ -3,8 +3,9 @@
 #pragma once
 #include "runtime/base/error.h"
 
-// {"arrays": [{"name": "" if it has lost it, "former_name", "type", "shape": [...], "order": "C" or
-//              "F", "bytes", "device", "where"}]}, oldest first. Needs no device.
+// {"arrays": [{"name": "" if it has none, "declared_as", "type", "shape": [...], "column_major",
+//              "bytes", "memory": "device", "managed" or "pinned", "device", "where"}]},
+// oldest first. Needs no device.
 json_t *inventory_arrays(const json_t *request, Error *err);
 // Frees all that `request` names, or nothing. Answer: {}
 json_t *inventory_free(const json_t *request, Error *err);

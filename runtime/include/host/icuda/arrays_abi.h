@@ -44,11 +44,21 @@ typedef struct {
     size_t extents[ICUDA_MAX_RANK]; // The first is 0 where the type does not give it.
     int index_count;
     const long double *indices;
-    int element_takes_indices; // So indices past the last dimension are no error.
+    int element_takes_indices; // A pointer does, so more than the array has are no error.
 } IcudaPointee;
 
-// Shows it as the cell's result. False, with nothing shown, if it is not part of a device array.
-int icuda_preview(const IcudaPointee *pointee);
+typedef enum {
+    ICUDA_NOT_AN_ARRAY, // It is not part of a device array, and nothing was shown.
+    ICUDA_SHOWN,        // It is the cell's result.
+    ICUDA_ONE_ELEMENT,  // The indices lead to the element in `part`, which is yet to be shown.
+} IcudaOutcome;
+
+typedef struct {
+    const void *address;
+    int indices_used;
+} IcudaPart;
+
+IcudaOutcome icuda_preview(const IcudaPointee *pointee, IcudaPart *part);
 // Fails the cell: `label` has more indices than the host memory that it names has dimensions.
 void icuda_refuse_indices(const char *label);
 

@@ -7,6 +7,10 @@
 #include "element.h"
 
 namespace icuda {
+
+template <class Base, class Index, class... Rest>
+void result_indexed(const char *label, Base &&base, const Index &index, const Rest &...rest);
+
 namespace results {
 
 // A longer sequence shows its two ends.
@@ -48,6 +52,12 @@ template <class T> constexpr IcudaForm form_of() {
         return ICUDA_FORM_PLAIN;
 }
 
+// A bad host address, or a lost variable, then faults in the cell's code and not in the worker's.
+inline void touch(const volatile void *address) {
+    if (!icuda_is_on_device(address))
+        (void)*static_cast<const volatile char *>(address);
+}
+
 template <class T> void add(const T &value, int depth);
 
 // `Item` is what to read `*at` as, for an iterator that gives a proxy.
@@ -69,6 +79,7 @@ template <class Item, class Iterator> void add_sequence(Iterator at, size_t coun
 
 template <class T> void add_array(const T &array, int depth) {
     using Item = std::remove_extent_t<T>;
+    results::touch(array);
     size_t count = std::extent_v<T> ? std::extent_v<T> : icuda_variable_size(array) / sizeof(Item);
     if constexpr (std::is_same_v<Item, char>) {
         if (!icuda_is_on_device(array)) {
@@ -113,6 +124,7 @@ template <class T> void add(const T &value, int depth) {
         icuda_result_add_value(ICUDA_FORM_PLAIN, element_of<T>(), nullptr);
     } else {
         const volatile void *address = __builtin_addressof(value);
+        results::touch(address);
         if constexpr (std::is_class_v<T> && !std::is_volatile_v<T>)
             if (depth < deepest && !icuda_is_on_device(address) && results::add_class(value, depth))
                 return;
@@ -122,12 +134,28 @@ template <class T> void add(const T &value, int depth) {
 
 // A pointer variable may itself lie in device memory.
 template <class T> T *fetched(T *const volatile &pointer) {
-    T *copy;
+    T *copy = nullptr;
+    results::touch(&pointer);
     icuda_fetch(&copy, &pointer, sizeof copy);
     return copy;
 }
 
 template <class T> using AsIndexable = decltype(some<T>()[0]);
+
+template <class T> void show(const char *label, const T &value);
+
+// Shows an element of a device array, under the indices that are left after the first `used`.
+template <class T> void show_element(const char *label, const T &element, int) {
+    results::show(label, element);
+}
+template <class T, class Index, class... Rest>
+void show_element(const char *label, const T &element, int used, const Index &index,
+                  const Rest &...rest) {
+    if (used > 0)
+        results::show_element(label, element, used - 1, rest...);
+    else if constexpr (std::is_pointer_v<T>)
+        icuda::result_indexed(label, element, index, rest...);
+}
 
 // Previews part of the `length` (0 if unknown) values at `first`, if they are a device array.
 template <class T, class... Index>
@@ -145,9 +173,15 @@ bool preview(const char *label, T *first, size_t length, const Index &...index) 
             {length, std::extent_v<T, 0>, std::extent_v<T, 1>, std::extent_v<T, 2>},
             sizeof...(index),
             indices,
-            allows<AsIndexable, Item>,
+            std::is_pointer_v<Item>,
         };
-        return icuda_preview(&pointee);
+        IcudaPart part;
+        IcudaOutcome outcome = icuda_preview(&pointee, &part);
+        if constexpr (sizeof...(index) > 0 && !std::is_void_v<Item>)
+            if (outcome == ICUDA_ONE_ELEMENT)
+                results::show_element(label, *static_cast<const Item *>(part.address),
+                                      part.indices_used, index...);
+        return outcome == ICUDA_SHOWN || (outcome == ICUDA_ONE_ELEMENT && !std::is_void_v<Item>);
     }
 }
 

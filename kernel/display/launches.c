@@ -1,0 +1,74 @@
+#include "kernel/display/launches.h"
+
+#include "kernel/display/table.h"
+#include "runtime/base/json.h"
+
+enum { SHOWN_ROWS = 12 };
+
+// As it would be written in a launch: "256", or "(16, 16)".
+static void add_dimensions(Table *table, const json_t *dimensions) {
+    long long x = json_integer_value(json_array_get(dimensions, 0));
+    long long y = json_integer_value(json_array_get(dimensions, 1));
+    long long z = json_integer_value(json_array_get(dimensions, 2));
+    if (z > 1)
+        table_cell(table, "(%lld, %lld, %lld)", x, y, z);
+    else if (y > 1)
+        table_cell(table, "(%lld, %lld)", x, y);
+    else
+        table_cell(table, "%lld", x);
+}
+
+static void add_time(Table *table, double time_us) {
+    static const char *const units[] = {"µs", "ms", "s"};
+    size_t unit = 0;
+    for (; unit + 1 < G_N_ELEMENTS(units) && time_us >= 999.95; unit++)
+        time_us /= 1000;
+    table_cell(table, "%.*f %s", unit > 0 && time_us < 100 ? 2 : 1, time_us, units[unit]);
+}
+
+static void add_row(Table *table, const json_t *row) {
+    const json_t *device = json_object_get(row, "device");
+    table_cell(table, "%s", json_get_string(row, "kernel"));
+    table_cell(table, "%lld", (long long)json_get_int(row, "count"));
+    add_dimensions(table, json_object_get(row, "grid"));
+    add_dimensions(table, json_object_get(row, "block"));
+    if (json_is_number(json_object_get(row, "median_us")))
+        add_time(table, json_get_number(row, "median_us"));
+    else
+        table_cell(table, "not timed");
+    if (json_is_string(device))
+        table_cell(table, "%s", json_string_value(device));
+    else
+        table_cell(table, "%lld", json_integer_value(device));
+}
+
+static double total_us(const json_t *row) {
+    return json_get_number(row, "count") * json_get_number(row, "median_us");
+}
+
+static int slowest_first(const void *left, const void *right) {
+    double a = total_us(*(const json_t *const *)left), b = total_us(*(const json_t *const *)right);
+    return (a < b) - (a > b);
+}
+
+json_t *launches_render(const json_t *request) {
+    const json_t *launches = json_object_get(request, "launches");
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(launches); i++)
+        g_ptr_array_add(rows, json_array_get(launches, i));
+
+    Table *table = table_new(
+        (const char *[]){"kernel", ">launches", ">grid", ">block", ">median time", "device", NULL});
+    if (rows->len > SHOWN_ROWS) {
+        g_ptr_array_sort(rows, slowest_first);
+        table_limit(table, SHOWN_ROWS);
+        table_note(table, "The rows shown took the most time.");
+    }
+    for (unsigned i = 0; i < rows->len; i++)
+        add_row(table, rows->pdata[i]);
+
+    json_t *bundle = table_finish(table);
+    json_object_set_new(bundle, "metadata",
+                        json_pack("{s:{s:o?}}", "icuda", "launches", json_deep_copy(launches)));
+    return bundle;
+}

@@ -1,0 +1,15 @@
+// access.h: reads memory that may be on any device, without ever dereferencing it there.
+#pragma once
+#include "runtime/base/error.h"
+#include "runtime/memory/allocation.h"
+
+// Whether `address` is device or managed memory, live or not.
+bool access_is_on_device(uint64_t address);
+// Waits for all the work queued on a device. An interrupt may end the cell from in here.
+bool access_wait(int ordinal, Error *err);
+// Copies from host memory, or from one live allocation, which the caller has waited for.
+bool access_read(void *to, uint64_t address, size_t size, Error *err);
+// The same after waiting for the device, if it is a device's memory.
+bool access_fetch(void *to, uint64_t address, size_t size, Error *err);
+// Whether a device operation succeeded; if not, `err` says what it was `doing`.
+bool access_check(int status, const char *doing, Error *err);

@@ -1,0 +1,160 @@
+#include "runtime/arrays/declare.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "runtime/api/api.h"
+#include "runtime/arrays/access.h"
+#include "runtime/arrays/shape.h"
+#include "runtime/arrays/view.h"
+#include "runtime/base/variables.h"
+#include "runtime/device/device.h"
+#include "runtime/memory/memory.h"
+
+// No header declares it for C.
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
+                                     cudaStream_t stream);
+
+enum { FILL_THREADS = 256, FILL_MAX_BLOCKS = 1 << 16 };
+
+// An array gets its layout last, so one that has none is unfinished. An earlier worker may have
+// left such a one, hence the count starts at 1.
+static atomic_int unfinished = 1;
+
+typedef struct {
+    const Device *device;
+    ArrayLayout layout;
+    uint64_t address, bytes;
+} Draft;
+
+void declare_release_unfinished(void) {
+    if (atomic_exchange(&unfinished, 0) == 0)
+        return;
+    g_autoptr(GPtrArray) live = memory_list();
+    for (unsigned i = 0; i < live->len; i++) {
+        const Allocation *allocation = live->pdata[i];
+        Error ignored = {0}; // A device that cannot free is about to lose its worker.
+        if (allocation->kind == ALLOCATION_ARRAY && allocation->layout.rank == 0)
+            memory_free(allocation->address, 0, &ignored);
+        error_clear(&ignored);
+    }
+}
+
+static bool draft_begin(Draft *draft, const IcudaArray *array, const size_t *listed, Site site,
+                        Error *err) {
+    if (!shape_resolve(array, listed, &draft->layout, err) || !(draft->device = device_get(err)))
+        return false;
+    draft->bytes = shape_count(&draft->layout) * draft->layout.element_size;
+    MemoryRequest request = {
+        .kind = ALLOCATION_ARRAY, .size = draft->bytes, .site = site, .name = array->name};
+    if (memory_allocate(&request, &draft->address, err) != cudaSuccess)
+        return false;
+    unfinished++;
+    return true;
+}
+
+// `filled` says whether the work that fills the array was queued. If not, or if that work fails, it
+// frees the memory and fails the cell.
+static void *draft_finish(Draft *draft, bool filled, Error *err) {
+    bool ok = filled && access_wait(draft->device->current(), err);
+    if (ok && running_interrupted())
+        ok = error_set(err, ERROR_INTERRUPT, "interrupted while an array was being filled");
+    Error ignored = {0};
+    if (ok)
+        memory_set_layout(draft->address, &draft->layout);
+    else if (draft->address)
+        memory_free(draft->address, 0, &ignored);
+    error_clear(&ignored);
+    if (draft->address)
+        unfinished--;
+    if (!ok)
+        running_fail(err);
+    return ok ? (void *)(uintptr_t)draft->address : NULL;
+}
+
+static View draft_view(const Draft *draft, uint64_t base, uint64_t element_size) {
+    const ArrayLayout *layout = &draft->layout;
+    return view_dense(base, (Element){.size = element_size}, layout->rank, layout->shape,
+                      layout->column_major);
+}
+
+static bool fill_with_zeros(const Draft *draft, Error *err) {
+    void *data = (void *)(uintptr_t)draft->address;
+    return draft->bytes == 0 ||
+           access_check(draft->device->fill(data, 0, draft->bytes, NULL), "clearing an array", err);
+}
+
+static bool fill_from_list(const Draft *draft, const char *values, Error *err) {
+    if (draft->bytes == 0)
+        return true;
+    uint64_t size = draft->layout.element_size;
+    g_autofree char *ordered = g_malloc(draft->bytes);
+    View offsets = draft_view(draft, 0, size);
+    for (uint64_t position = 0; position < draft->bytes / size; position++)
+        memcpy(ordered + view_address(&offsets, position), values + position * size, size);
+
+    const Device *device = draft->device;
+    cudaError_t status =
+        device->copy((void *)(uintptr_t)draft->address, ordered, draft->bytes, NULL);
+    if (status == cudaSuccess)
+        status = device->stream_synchronize(NULL);
+    return access_check(status, "copying a list to the device", err);
+}
+
+static bool fill_by_kernel(const Draft *draft, IcudaFiller *fill, void *context, Error *err) {
+    if (draft->bytes == 0)
+        return true;
+    View positions = draft_view(draft, 0, 1);
+    IcudaFillShape shape = {.count = (long)view_count(&positions)};
+    for (int axis = 0; axis < positions.rank; axis++) {
+        shape.extents[axis] = (long)positions.extents[axis];
+        shape.strides[axis] = positions.stride_bytes[axis];
+    }
+    unsigned blocks = (unsigned)MIN((shape.count - 1) / FILL_THREADS + 1, FILL_MAX_BLOCKS);
+
+    uint64_t mark = api_error_mark();
+    __cudaPushCallConfiguration((dim3){blocks, 1, 1}, (dim3){FILL_THREADS, 1, 1}, 0, NULL);
+    fill(context, (void *)(uintptr_t)draft->address, &shape);
+    return api_take_error(mark, err);
+}
+
+void *icuda_array_zeros(const IcudaArray *array) {
+    Draft draft = {0};
+    Error err = {0};
+    bool filled =
+        draft_begin(&draft, array, NULL, SITE_OF_CALLER(), &err) && fill_with_zeros(&draft, &err);
+    return draft_finish(&draft, filled, &err);
+}
+
+void *icuda_array_listed(const IcudaArray *array, const void *values, size_t count) {
+    Draft draft = {0};
+    Error err = {0};
+    bool filled = draft_begin(&draft, array, &count, SITE_OF_CALLER(), &err) &&
+                  fill_from_list(&draft, values, &err);
+    return draft_finish(&draft, filled, &err);
+}
+
+void *icuda_array_filled(const IcudaArray *array, IcudaFiller *fill, void *context) {
+    Draft draft = {0};
+    Error err = {0};
+    // The expression may read arrays that other streams are still writing.
+    bool filled = draft_begin(&draft, array, NULL, SITE_OF_CALLER(), &err) &&
+                  access_wait(draft.device->current(), &err) &&
+                  fill_by_kernel(&draft, fill, context, &err);
+    return draft_finish(&draft, filled, &err);
+}
+
+void icuda_array_retire(const void *old, const void *fresh) {
+    const Allocation *allocation = memory_find((uintptr_t)old);
+    const Allocation *successor = memory_find((uintptr_t)fresh);
+    if (!allocation || !successor || allocation->kind != ALLOCATION_ARRAY ||
+        allocation->address != (uintptr_t)old)
+        return;
+    // After `x = y`, what x held is still y's.
+    if (!g_str_equal(allocation->name, successor->name) &&
+        variables_pointing_at(allocation->address))
+        return;
+    Error err = {0};
+    if (memory_free(allocation->address, SITE_OF_CALLER(), &err) != cudaSuccess)
+        running_fail(&err);
+}

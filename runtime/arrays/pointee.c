@@ -1,0 +1,115 @@
+// A last line that is a pointer or a C array, with or without indices.
+#include "runtime/arrays/access.h"
+#include "runtime/arrays/preview.h"
+#include "runtime/arrays/show.h"
+#include "runtime/base/variables.h"
+#include "runtime/include/host/icuda/arrays_abi.h"
+#include "runtime/memory/memory.h"
+
+// `type` is the element's spelling, which the view borrows.
+static View view_of_pointee(const IcudaPointee *pointee, const Allocation *allocation,
+                            const char *type) {
+    uint64_t address = (uintptr_t)pointee->address;
+    Element element = {type, pointee->element.size, pointee->element.scalar,
+                       pointee->element.lanes};
+    if (pointee->rank == 1 && pointee->extents[0] == 0)
+        return view_of_allocation(allocation, address, element);
+
+    // The type gives the shape, as far as the memory reaches.
+    uint64_t extents[ALLOCATION_MAX_RANK], row_bytes = element.size;
+    for (int axis = 1; axis < pointee->rank; axis++) {
+        extents[axis] = pointee->extents[axis];
+        row_bytes *= extents[axis];
+    }
+    uint64_t room = row_bytes ? (allocation->address + allocation->size - address) / row_bytes : 0;
+    extents[0] = pointee->extents[0] ? MIN(pointee->extents[0], room) : room;
+    return view_dense(address, element, pointee->rank, extents, false);
+}
+
+static bool apply_indices(const IcudaPointee *pointee, int count, View *view, Error *err) {
+    g_autofree char *whole = view_spell(view);
+    int rank = view->rank;
+    if (count > rank)
+        return error_set(err, ERROR_USAGE, "%s has %d indices, but the array is %s", pointee->label,
+                         count, whole);
+    for (int axis = 0; axis < count; axis++) {
+        long double index = pointee->indices[axis], length = view->extents[0];
+        if (index < -length || index >= length) {
+            error_set(err, ERROR_USAGE, "%s: index %.0Lf is out of range for dimension %d of %s",
+                      pointee->label, index, axis, whole);
+            if (count == 1 && rank > 1)
+                error_add_line(err, "On a last line, one index picks a row. For the element that "
+                                    "code would get, write *(name + index).");
+            return false;
+        }
+        *view = view_row(view, (uint64_t)(index < 0 ? index + length : index));
+    }
+    return true;
+}
+
+static bool show_view(const IcudaPointee *pointee, const View *view, int ordinal, Error *err) {
+    json_t *preview =
+        access_wait(ordinal, err) ? preview_gather(pointee->label, view, ordinal, err) : NULL;
+    return preview && show_result(preview, err);
+}
+
+static bool show_freed(const IcudaPointee *pointee, const Allocation *freed, const View *view,
+                       Error *err) {
+    g_autofree char *was = view_spell(view);
+    g_autofree char *text =
+        g_strdup_printf("%s: this memory, once %s, was freed%s%s", pointee->label, was,
+                        freed->freed_where[0] ? " at " : "", freed->freed_where);
+    if (pointee->index_count > 0)
+        return error_set(err, ERROR_INVALID_ACCESS, "%s", text);
+    return show_text(text, err);
+}
+
+// From the middle of an array, a negative index means what it does in C.
+static bool looks_backwards(const IcudaPointee *pointee, const Allocation *allocation) {
+    return pointee->index_count > 0 && pointee->indices[0] < 0 && pointee->extents[0] == 0 &&
+           (uintptr_t)pointee->address != allocation->address;
+}
+
+static IcudaOutcome preview(const IcudaPointee *pointee, IcudaPart *part, Error *err) {
+    uint64_t address = (uintptr_t)pointee->address;
+    if (!access_is_on_device(address))
+        return ICUDA_NOT_AN_ARRAY;
+    const Allocation *live = memory_find(address);
+    const Allocation *allocation = live ? live : memory_find_freed(address);
+    if (!allocation || looks_backwards(pointee, allocation))
+        return ICUDA_NOT_AN_ARRAY;
+
+    g_autofree char *type = variables_spell_type(pointee->element.type_name, false);
+    View view = view_of_pointee(pointee, allocation, type);
+    if (!live) {
+        show_freed(pointee, allocation, &view, err);
+        return ICUDA_SHOWN;
+    }
+    int count = pointee->element_takes_indices ? MIN(pointee->index_count, view.rank)
+                                               : pointee->index_count;
+    if (!apply_indices(pointee, count, &view, err))
+        return ICUDA_SHOWN;
+    if (view.rank == 0) {
+        *part = (IcudaPart){(const void *)(uintptr_t)view.base, count};
+        return ICUDA_ONE_ELEMENT;
+    }
+    show_view(pointee, &view, allocation->device, err);
+    return ICUDA_SHOWN;
+}
+
+IcudaOutcome icuda_preview(const IcudaPointee *pointee, IcudaPart *part) {
+    Error err = {0};
+    IcudaOutcome outcome = preview(pointee, part, &err);
+    if (err.kind != ERROR_NONE)
+        running_fail(&err);
+    return outcome;
+}
+
+void icuda_refuse_indices(const char *label) {
+    Error err = {0};
+    error_set(
+        &err, ERROR_USAGE,
+        "%s has more indices than its type allows; only a device array has a shape of its own",
+        label);
+    running_fail(&err);
+}

@@ -1,0 +1,137 @@
+#include "runtime/arrays/scalars.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    size_t size;
+    bool is_signed;
+    int precision;    // Bits of a floating-point significand, with the implied one; 0 for integers.
+    int min_exponent; // Of the smallest normal number.
+} Format;
+
+static const Format formats[] = {
+    [ICUDA_BOOL] = {1, false, 0, 0},    [ICUDA_I8] = {1, true, 0, 0},
+    [ICUDA_U8] = {1, false, 0, 0},      [ICUDA_I16] = {2, true, 0, 0},
+    [ICUDA_U16] = {2, false, 0, 0},     [ICUDA_I32] = {4, true, 0, 0},
+    [ICUDA_U32] = {4, false, 0, 0},     [ICUDA_I64] = {8, true, 0, 0},
+    [ICUDA_U64] = {8, false, 0, 0},     [ICUDA_F16] = {2, true, 11, -14},
+    [ICUDA_BF16] = {2, true, 8, -126},  [ICUDA_F32] = {4, true, 24, -126},
+    [ICUDA_F64] = {8, true, 53, -1022},
+};
+static const Format long_double = {sizeof(long double), true, LDBL_MANT_DIG, LDBL_MIN_EXP - 1};
+// About ten digits: a longer mean would show how it was summed.
+static const Format mean_format = {8, true, 34, -1022};
+
+size_t scalar_size(IcudaScalar scalar) {
+    return formats[scalar].size;
+}
+
+static float half_value(unsigned bits) {
+    int exponent = bits >> 10 & 0x1f;
+    unsigned fraction = bits & 0x3ff;
+    float magnitude = exponent == 0x1f ? (fraction ? NAN : INFINITY)
+                      : exponent == 0  ? ldexpf((float)fraction, -24)
+                                       : ldexpf((float)(fraction | 0x400), exponent - 25);
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+long double scalar_read(IcudaScalar scalar, const void *bytes) {
+    const Format *format = &formats[scalar];
+    union {
+        uint64_t bits;
+        float f32;
+        double f64;
+    } number = {0};
+    memcpy(&number, bytes, format->size); // CUDA's hosts are all little-endian.
+    int unused_bits = 64 - 8 * (int)format->size;
+
+    switch (scalar) {
+    case ICUDA_BOOL:
+        return number.bits != 0;
+    case ICUDA_F16:
+        return half_value((unsigned)number.bits);
+    case ICUDA_BF16:
+        number.bits <<= 16;
+        return number.f32;
+    case ICUDA_F32:
+        return number.f32;
+    case ICUDA_F64:
+        return number.f64;
+    default:
+        if (format->is_signed)
+            return (int64_t)(number.bits << unused_bits) >> unused_bits;
+        return number.bits;
+    }
+}
+
+static long double round_to(const Format *format, long double value) {
+    if (value == 0 || !isfinite(value))
+        return value;
+    int shift = format->precision - 1 - MAX(ilogbl(value), format->min_exponent);
+    return ldexpl(rintl(ldexpl(value, shift)), -shift);
+}
+
+static bool reads_back(const Format *format, const char *digits, long double value) {
+    // A double is too near a long double's width to be rounded twice.
+    if (format->precision == DBL_MANT_DIG)
+        return strtod(digits, NULL) == value;
+    return round_to(format, strtold(digits, NULL)) == value;
+}
+
+static void append_shortest(GString *text, const Format *format, long double value) {
+    if (!isfinite(value)) {
+        g_string_append(text, isnan(value) ? "NaN" : value < 0 ? "-inf" : "inf");
+        return;
+    }
+    char digits[80];
+    int decimals = -1;
+    do
+        snprintf(digits, sizeof digits, "%.*Le", ++decimals, value);
+    while (decimals < LDBL_DECIMAL_DIG && !reads_back(format, digits, value));
+
+    int exponent = (int)strtol(strchr(digits, 'e') + 1, NULL, 10);
+    int first_large = format->precision > FLT_MANT_DIG ? 16 : 9;
+    if (exponent >= -4 && exponent < first_large)
+        snprintf(digits, sizeof digits, "%.*Lf", MAX(decimals - exponent, 0), value);
+    g_string_append(text, g_strdelimit(digits, ",", '.')); // A cell may have set a locale.
+}
+
+void scalar_append(GString *text, IcudaScalar scalar, long double value) {
+    if (scalar == ICUDA_BOOL)
+        g_string_append(text, value != 0 ? "true" : "false");
+    else if (formats[scalar].precision)
+        append_shortest(text, &formats[scalar], value);
+    else
+        g_string_append_printf(text, "%.0Lf", value);
+}
+
+void scalar_append_lanes(GString *text, IcudaScalar scalar, int lanes, const void *bytes) {
+    g_string_append(text, lanes > 1 ? "(" : "");
+    for (int lane = 0; lane < lanes; lane++) {
+        const char *number = (const char *)bytes + (size_t)lane * scalar_size(scalar);
+        g_string_append(text, lane ? ", " : "");
+        scalar_append(text, scalar, scalar_read(scalar, number));
+    }
+    g_string_append(text, lanes > 1 ? ")" : "");
+}
+
+void scalar_append_mean(GString *text, IcudaScalar scalar, long double mean) {
+    int precision = formats[scalar].precision;
+    const Format *format =
+        precision && precision <= FLT_MANT_DIG ? &formats[ICUDA_F32] : &mean_format;
+    long double rounded = round_to(format, mean);
+    // Digits before the point are all shown, so they must be the mean's own.
+    bool is_whole = fabsl(mean) >= ldexpl(1, format->precision - 1) && fabsl(mean) < 1e16L;
+    if (is_whole && format == &mean_format)
+        g_string_append_printf(text, "%.0Lf", mean);
+    else
+        append_shortest(text, format, rounded);
+}
+
+void scalar_append_long_double(GString *text, long double value) {
+    append_shortest(text, &long_double, value);
+}

@@ -1,0 +1,20 @@
+// scalars.h: the kinds of number that arrays hold, read from bytes and written as text. A long
+// double holds any of them exactly.
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+
+#include "runtime/include/host/icuda/abi.h"
+
+enum { SCALAR_MAX_LANES = 4, SCALAR_MAX_BYTES = 8 };
+
+// None of these takes ICUDA_OPAQUE.
+size_t scalar_size(IcudaScalar scalar);
+long double scalar_read(IcudaScalar scalar, const void *bytes); // At any alignment.
+// Appends the fewest digits that read back as `value`.
+void scalar_append(GString *text, IcudaScalar scalar, long double value);
+// Appends one number, or "(x, y, ...)" for several lanes.
+void scalar_append_lanes(GString *text, IcudaScalar scalar, int lanes, const void *bytes);
+// Appends a mean of such numbers, which need not be one of them.
+void scalar_append_mean(GString *text, IcudaScalar scalar, long double mean);
+void scalar_append_long_double(GString *text, long double value);

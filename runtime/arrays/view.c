@@ -1,0 +1,100 @@
+#include "runtime/arrays/view.h"
+
+#include <inttypes.h>
+
+View view_dense(uint64_t base, Element element, int rank, const uint64_t *extents,
+                bool column_major) {
+    View view = {.base = base, .element = element, .rank = rank};
+    uint64_t stride = element.size;
+    for (int step = 0; step < rank; step++) {
+        int axis = column_major ? step : rank - 1 - step;
+        view.extents[axis] = extents[axis];
+        view.stride_bytes[axis] = (int64_t)stride;
+        stride *= extents[axis];
+    }
+    return view;
+}
+
+static View pitched_view(const Allocation *allocation, Element element) {
+    const ArrayLayout *layout = &allocation->layout;
+    uint64_t height = layout->rank == 2 ? layout->shape[0] : allocation->size / allocation->pitch;
+    uint64_t width_bytes =
+        layout->rank == 2 ? layout->shape[1] * layout->element_size : allocation->pitch;
+    return (View){
+        .base = allocation->address,
+        .element = element,
+        .rank = 2,
+        .extents = {height, width_bytes / element.size},
+        .stride_bytes = {(int64_t)allocation->pitch, (int64_t)element.size},
+    };
+}
+
+View view_of_allocation(const Allocation *allocation, uint64_t address, Element element) {
+    const ArrayLayout *layout = &allocation->layout;
+    bool at_start = address == allocation->address;
+    bool is_typed = at_start && layout->rank > 0 && layout->type[0];
+
+    if (element.size == 0 && is_typed)
+        element = (Element){layout->type, layout->element_size, layout->scalar, layout->lanes};
+    if (element.size == 0)
+        element = (Element){"unsigned char", 1, ICUDA_U8, 1};
+
+    if (at_start && allocation->pitch)
+        return pitched_view(allocation, element);
+    if (is_typed && element.size == layout->element_size)
+        return view_dense(address, element, layout->rank, layout->shape, layout->column_major);
+    uint64_t length = (allocation->address + allocation->size - address) / element.size;
+    return view_dense(address, element, 1, &length, false);
+}
+
+uint64_t view_count(const View *view) {
+    uint64_t count = 1;
+    for (int axis = 0; axis < view->rank; axis++)
+        count *= view->extents[axis];
+    return count;
+}
+
+uint64_t view_address(const View *view, uint64_t position) {
+    uint64_t address = view->base;
+    for (int axis = view->rank - 1; axis >= 0; position /= view->extents[axis--])
+        address += position % view->extents[axis] * (uint64_t)view->stride_bytes[axis];
+    return address;
+}
+
+void view_span(const View *view, uint64_t *low, uint64_t *bytes) {
+    *low = view->base;
+    *bytes = view_count(view) ? view->element.size : 0;
+    for (int axis = 0; *bytes && axis < view->rank; axis++) {
+        uint64_t reach = (view->extents[axis] - 1) * (uint64_t)ABS(view->stride_bytes[axis]);
+        *bytes += reach;
+        if (view->stride_bytes[axis] < 0)
+            *low -= reach;
+    }
+}
+
+View view_row(const View *view, uint64_t index) {
+    View row = {
+        .base = view->base + index * (uint64_t)view->stride_bytes[0],
+        .element = view->element,
+        .rank = view->rank - 1,
+    };
+    for (int axis = 0; axis < row.rank; axis++) {
+        row.extents[axis] = view->extents[axis + 1];
+        row.stride_bytes[axis] = view->stride_bytes[axis + 1];
+    }
+    return row;
+}
+
+json_t *view_shape(const View *view) {
+    json_t *shape = json_array();
+    for (int axis = 0; axis < view->rank; axis++)
+        json_array_append_new(shape, json_integer((json_int_t)view->extents[axis]));
+    return shape;
+}
+
+char *view_spell(const View *view) {
+    GString *text = g_string_new(view->element.type);
+    for (int axis = 0; axis < view->rank; axis++)
+        g_string_append_printf(text, "[%" PRIu64 "]", view->extents[axis]);
+    return g_string_free(text, false);
+}

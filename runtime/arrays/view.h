@@ -1,0 +1,38 @@
+// view.h: a strided window on an array's memory.
+#pragma once
+#include "runtime/base/error.h"
+#include "runtime/memory/allocation.h"
+
+typedef struct {
+    const char *type; // Borrowed.
+    uint64_t size;    // 0 if the type does not say, as for void.
+    IcudaScalar scalar;
+    int lanes;
+} Element;
+
+// Element [i][j] is at base + i * stride_bytes[0] + j * stride_bytes[1]. Rank 0 is one element.
+typedef struct {
+    uint64_t base;
+    Element element;
+    int rank;
+    uint64_t extents[ALLOCATION_MAX_RANK];
+    int64_t stride_bytes[ALLOCATION_MAX_RANK];
+} View;
+
+// Memory with no gaps.
+View view_dense(uint64_t base, Element element, int rank, const uint64_t *extents,
+                bool column_major);
+// What a pointer to `element` at `address` sees of `allocation`: its shape, from its start, if the
+// element fits that; otherwise all that lies ahead, flat.
+View view_of_allocation(const Allocation *allocation, uint64_t address, Element element);
+
+uint64_t view_count(const View *view);
+// The address of the element that is `position`th in row-major order.
+uint64_t view_address(const View *view, uint64_t position);
+// The range of addresses that the elements lie in.
+void view_span(const View *view, uint64_t *low, uint64_t *bytes);
+// The part at `index`, which must be in range, along the first axis.
+View view_row(const View *view, uint64_t index);
+
+json_t *view_shape(const View *view); // A new array of the extents.
+char *view_spell(const View *view);   // "float[3][4]"
