@@ -6,11 +6,14 @@
 enum { SHOWN_ROWS = 12 };
 
 // As it would be written in a launch: "256", or "(16, 16)".
-static void add_dimensions(Table *table, const json_t *dimensions) {
+static void add_dimensions(Table *table, const json_t *row, const char *key) {
+    const json_t *dimensions = json_object_get(row, key);
     long long x = json_integer_value(json_array_get(dimensions, 0));
     long long y = json_integer_value(json_array_get(dimensions, 1));
     long long z = json_integer_value(json_array_get(dimensions, 2));
-    if (z > 1)
+    if (json_get_bool(row, "varied"))
+        table_cell(table, "various");
+    else if (z > 1)
         table_cell(table, "(%lld, %lld, %lld)", x, y, z);
     else if (y > 1)
         table_cell(table, "(%lld, %lld)", x, y);
@@ -30,8 +33,8 @@ static void add_row(Table *table, const json_t *row) {
     const json_t *device = json_object_get(row, "device");
     table_cell(table, "%s", json_get_string(row, "kernel"));
     table_cell(table, "%lld", (long long)json_get_int(row, "count"));
-    add_dimensions(table, json_object_get(row, "grid"));
-    add_dimensions(table, json_object_get(row, "block"));
+    add_dimensions(table, row, "grid");
+    add_dimensions(table, row, "block");
     if (json_is_number(json_object_get(row, "median_us")))
         add_time(table, json_get_number(row, "median_us"));
     else

@@ -4,16 +4,13 @@
 #include <string.h>
 
 #include "runtime/api/api.h"
+#include "runtime/api/launches.h"
 #include "runtime/arrays/access.h"
 #include "runtime/arrays/shape.h"
 #include "runtime/arrays/view.h"
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
-
-// No header declares it for C.
-unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
-                                     cudaStream_t stream);
 
 enum { FILL_THREADS = 256, FILL_MAX_BLOCKS = 1 << 16 };
 

@@ -1,5 +1,6 @@
 // A last line that is a pointer or a C array, with or without indices.
 #include "runtime/arrays/access.h"
+#include "runtime/arrays/indices.h"
 #include "runtime/arrays/preview.h"
 #include "runtime/arrays/show.h"
 #include "runtime/base/variables.h"
@@ -26,27 +27,6 @@ static View view_of_pointee(const IcudaPointee *pointee, const Allocation *alloc
     return view_dense(address, element, pointee->rank, extents, false);
 }
 
-static bool apply_indices(const IcudaPointee *pointee, int count, View *view, Error *err) {
-    g_autofree char *whole = view_spell(view);
-    int rank = view->rank;
-    if (count > rank)
-        return error_set(err, ERROR_USAGE, "%s has %d indices, but the array is %s", pointee->label,
-                         count, whole);
-    for (int axis = 0; axis < count; axis++) {
-        long double index = pointee->indices[axis], length = view->extents[0];
-        if (index < -length || index >= length) {
-            error_set(err, ERROR_USAGE, "%s: index %.0Lf is out of range for dimension %d of %s",
-                      pointee->label, index, axis, whole);
-            if (count == 1 && rank > 1)
-                error_add_line(err, "On a last line, one index picks a row. For the element that "
-                                    "code would get, write *(name + index).");
-            return false;
-        }
-        *view = view_row(view, (uint64_t)(index < 0 ? index + length : index));
-    }
-    return true;
-}
-
 static bool show_view(const IcudaPointee *pointee, const View *view, int ordinal, Error *err) {
     json_t *preview =
         access_wait(ordinal, err) ? preview_gather(pointee->label, view, ordinal, err) : NULL;
@@ -66,8 +46,17 @@ static bool show_freed(const IcudaPointee *pointee, const Allocation *freed, con
 
 // From the middle of an array, a negative index means what it does in C.
 static bool looks_backwards(const IcudaPointee *pointee, const Allocation *allocation) {
-    return pointee->index_count > 0 && pointee->indices[0] < 0 && pointee->extents[0] == 0 &&
+    return pointee->index_count > 0 && !pointee->indices->is_slice &&
+           pointee->indices->start.value < 0 && pointee->extents[0] == 0 &&
            (uintptr_t)pointee->address != allocation->address;
+}
+
+// Whether the first `rank` indices pick one element, and that takes the rest.
+static bool indices_reach_element(const IcudaPointee *pointee, int rank) {
+    for (int i = 0; i < rank; i++)
+        if (pointee->indices[i].is_slice)
+            return false;
+    return pointee->element_takes_indices;
 }
 
 static IcudaOutcome preview(const IcudaPointee *pointee, IcudaPart *part, Error *err) {
@@ -85,9 +74,10 @@ static IcudaOutcome preview(const IcudaPointee *pointee, IcudaPart *part, Error 
         show_freed(pointee, allocation, &view, err);
         return ICUDA_SHOWN;
     }
-    int count = pointee->element_takes_indices ? MIN(pointee->index_count, view.rank)
-                                               : pointee->index_count;
-    if (!apply_indices(pointee, count, &view, err))
+    int count = pointee->index_count;
+    if (count > view.rank && indices_reach_element(pointee, view.rank))
+        count = view.rank;
+    if (!indices_apply(pointee->label, pointee->indices, count, &view, err))
         return ICUDA_SHOWN;
     if (view.rank == 0) {
         *part = (IcudaPart){(const void *)(uintptr_t)view.base, count};
@@ -107,9 +97,7 @@ IcudaOutcome icuda_preview(const IcudaPointee *pointee, IcudaPart *part) {
 
 void icuda_refuse_indices(const char *label) {
     Error err = {0};
-    error_set(
-        &err, ERROR_USAGE,
-        "%s has more indices than its type allows; only a device array has a shape of its own",
-        label);
+    error_set(&err, ERROR_USAGE,
+              "%s: only a device array takes slices, or more indices than its type has", label);
     running_fail(&err);
 }

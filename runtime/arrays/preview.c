@@ -37,7 +37,7 @@ static json_t *corners(const View *view, bool whole, Error *err) {
             json_array_append_new(list, json_null());
             index = length - edge;
         }
-        View row = view_row(view, index);
+        View row = view_pick(view, 0, index);
         json_t *part = corners(&row, whole, err);
         if (!part) {
             json_decref(list);
@@ -102,9 +102,8 @@ static bool add_contents(json_t *preview, const View *view, int ordinal, Error *
 }
 
 json_t *preview_gather(const char *name, const View *view, int ordinal, Error *err) {
-    bool column_major = view->rank > 1 &&
-                        view->stride_bytes[0] < view->stride_bytes[view->rank - 1] &&
-                        view_count(view) > 0;
+    bool column_major = view->rank > 1 && view_count(view) > 0 &&
+                        ABS(view->stride_bytes[0]) < ABS(view->stride_bytes[view->rank - 1]);
     json_t *preview = json_pack(
         "{s:s, s:o, s:o, s:I, s:o, s:I, s:i, s:b}", "kind", "array", "name", json_text(name),
         "element", json_text(view->element.type), "element_bytes", (json_int_t)view->element.size,

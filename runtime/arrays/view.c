@@ -72,17 +72,24 @@ void view_span(const View *view, uint64_t *low, uint64_t *bytes) {
     }
 }
 
-View view_row(const View *view, uint64_t index) {
-    View row = {
-        .base = view->base + index * (uint64_t)view->stride_bytes[0],
-        .element = view->element,
-        .rank = view->rank - 1,
-    };
-    for (int axis = 0; axis < row.rank; axis++) {
-        row.extents[axis] = view->extents[axis + 1];
-        row.stride_bytes[axis] = view->stride_bytes[axis + 1];
+View view_pick(const View *view, int axis, uint64_t index) {
+    View part = *view;
+    part.base += index * (uint64_t)view->stride_bytes[axis];
+    for (part.rank--; axis < part.rank; axis++) {
+        part.extents[axis] = view->extents[axis + 1];
+        part.stride_bytes[axis] = view->stride_bytes[axis + 1];
     }
-    return row;
+    return part;
+}
+
+View view_slice(const View *view, int axis, int64_t start, int64_t step, uint64_t count) {
+    View part = *view;
+    part.extents[axis] = count;
+    if (count > 0)
+        part.base += (uint64_t)(start * view->stride_bytes[axis]);
+    if (count > 1)
+        part.stride_bytes[axis] *= step;
+    return part;
 }
 
 json_t *view_shape(const View *view) {

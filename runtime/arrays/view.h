@@ -31,8 +31,11 @@ uint64_t view_count(const View *view);
 uint64_t view_address(const View *view, uint64_t position);
 // The range of addresses that the elements lie in.
 void view_span(const View *view, uint64_t *low, uint64_t *bytes);
-// The part at `index`, which must be in range, along the first axis.
-View view_row(const View *view, uint64_t index);
+// The part at `index` along `axis`, which it lacks.
+View view_pick(const View *view, int axis, uint64_t index);
+// The `count` places start, start + step, ... along `axis`. Both take only places that are in
+// range.
+View view_slice(const View *view, int axis, int64_t start, int64_t step, uint64_t count);
 
 json_t *view_shape(const View *view); // A new array of the extents.
 char *view_spell(const View *view);   // "float[3][4]"

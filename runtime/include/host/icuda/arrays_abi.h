@@ -35,6 +35,12 @@ void *icuda_array_filled(const IcudaArray *array, IcudaFiller *fill, void *conte
 // Frees the array `old`, now that its variable holds `fresh`, unless it is another variable's.
 void icuda_array_retire(const void *old, const void *fresh);
 
+// NumPy's `start:stop:step`, or a plain index, which is `start`.
+typedef struct {
+    int is_slice;
+    IcudaExtent start, stop, step;
+} IcudaIndex;
+
 // What a pointer or a C array leads to.
 typedef struct {
     const char *label;
@@ -43,7 +49,7 @@ typedef struct {
     int rank;
     size_t extents[ICUDA_MAX_RANK]; // The first is 0 where the type does not give it.
     int index_count;
-    const long double *indices;
+    const IcudaIndex *indices;
     int element_takes_indices; // A pointer does, so more than the array has are no error.
 } IcudaPointee;
 
@@ -59,7 +65,7 @@ typedef struct {
 } IcudaPart;
 
 IcudaOutcome icuda_preview(const IcudaPointee *pointee, IcudaPart *part);
-// Fails the cell: `label` has more indices than the host memory that it names has dimensions.
+// Fails the cell: `label` has a slice, or more indices than its type takes, but is no device array.
 void icuda_refuse_indices(const char *label);
 
 // Whether host code must not read this address.

@@ -8,6 +8,9 @@
 
 namespace icuda {
 
+inline constexpr struct Omitted {
+} omitted;
+
 template <class Base, class Index, class... Rest>
 void result_indexed(const char *label, Base &&base, const Index &index, const Rest &...rest);
 
@@ -142,6 +145,25 @@ template <class T> T *fetched(T *const volatile &pointer) {
 
 template <class T> using AsIndexable = decltype(some<T>()[0]);
 
+inline IcudaExtent bound(Omitted) {
+    return {0, 1};
+}
+template <class N> IcudaExtent bound(const N &number) {
+    static_assert(std::is_integral_v<N> || std::is_enum_v<N>, "an index must be an integer");
+    return {static_cast<long double>(number), 0};
+}
+
+template <class T>
+inline constexpr bool is_index =
+    std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, IcudaIndex>;
+
+inline IcudaIndex as_index(const IcudaIndex &slice) {
+    return slice;
+}
+template <class N> IcudaIndex as_index(const N &number) {
+    return {0, results::bound(number), {}, {}};
+}
+
 template <class T> void show(const char *label, const T &value);
 
 // Shows an element of a device array, under the indices that are left after the first `used`.
@@ -164,7 +186,7 @@ bool preview(const char *label, T *first, size_t length, const Index &...index) 
         return false;
     } else {
         using Item = std::remove_cv_t<std::remove_all_extents_t<T>>;
-        const long double indices[] = {static_cast<long double>(index)..., 0};
+        const IcudaIndex indices[] = {results::as_index(index)..., {}};
         IcudaPointee pointee = {
             label,
             first,
@@ -187,7 +209,7 @@ bool preview(const char *label, T *first, size_t length, const Index &...index) 
 
 template <class T, class... Index>
 bool preview_if_on_device(const char *label, const T &value, const Index &...index) {
-    if constexpr (!((std::is_integral_v<Index> || std::is_enum_v<Index>)&&...))
+    if constexpr (!(is_index<Index> && ...))
         return false;
     else if constexpr (std::is_array_v<T>)
         return results::preview(label, &value[0], std::extent_v<T>, index...);
@@ -217,6 +239,12 @@ struct Result {
     }
 };
 
+// `start:stop:step` among the indices of result_indexed; any of the three may be `omitted`.
+template <class Start, class Stop, class Step>
+IcudaIndex slice(const Start &start, const Stop &stop, const Step &step) {
+    return {1, results::bound(start), results::bound(stop), results::bound(step)};
+}
+
 // Shows base[index][rest]... A device array takes an index for each of its dimensions, although its
 // type in code is a flat pointer.
 template <class Base, class Index, class... Rest>
@@ -224,7 +252,8 @@ void result_indexed(const char *label, Base &&base, const Index &index, const Re
     if (results::preview_if_on_device(label, base, index, rest...))
         return;
     using Plain = std::remove_reference_t<Base>;
-    if constexpr (std::is_pointer_v<Plain> && !std::is_object_v<std::remove_pointer_t<Plain>>) {
+    if constexpr (std::is_same_v<Index, IcudaIndex> ||
+                  (std::is_pointer_v<Plain> && !std::is_object_v<std::remove_pointer_t<Plain>>)) {
         icuda_refuse_indices(label);
     } else if constexpr (sizeof...(rest) == 0) {
         if constexpr (std::is_pointer_v<Plain>)
