@@ -13,6 +13,8 @@
 
 // Device variables and the runtime's scratch memory are not the user's to free.
 static bool is_users(const Allocation *allocation) {
+    if (allocation->kind == ALLOCATION_MANAGED)
+        return !allocation->name[0]; // With one, it is a __managed__ variable.
     return allocation->kind != ALLOCATION_VARIABLE && allocation->kind != ALLOCATION_INTERNAL;
 }
 

@@ -23,6 +23,9 @@
 #include "nvcc_api.h"
 #include "nvcc_math.h"
 
+#include "arrays.h"
+#include "results.h"
+
 // Qualifiers that only the device's compiler has a use for.
 #undef __launch_bounds__
 #define __launch_bounds__(...)
