@@ -1,0 +1,223 @@
+#include "kernel/session/worker_link.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "kernel/session/host_addresses.h"
+#include "kernel/session/memory_keeper.h"
+#include "kernel/session/worker_process.h"
+#include "runtime/base/channel.h"
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
+#include "runtime/worker/wire.h"
+
+struct WorkerLink {
+    const Toolkit *toolkit;
+    WorkerHooks hooks;
+    WorkerProcess worker;
+    MemoryKeeper *keeper;
+    int storage_fd;
+    int depth; // Calls in progress.
+    // Of the workers that have died: how many, and why and with what addresses the last one did.
+    unsigned deaths;
+    Error last_death;
+    HostAddresses *dead_addresses;
+};
+
+static bool create_storage(WorkerLink *link, Error *err) {
+    int fd = memfd_create("icuda-variables", MFD_CLOEXEC);
+    if (fd >= 0 && ftruncate(fd, (off_t)STORAGE_BYTES) == 0) {
+        link->storage_fd = fd;
+        return true;
+    }
+    error_set(err, ERROR_OUT_OF_MEMORY, "cannot make room for variables: %s", g_strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return false;
+}
+
+// A worker that dies while it is being briefed is found dead by the next call.
+static bool start_worker(WorkerLink *link, Error *err) {
+    if ((link->storage_fd < 0 && !create_storage(link, err)) ||
+        (!link->keeper && !(link->keeper = memory_keeper_new(err))) ||
+        !worker_process_start(&link->worker, err))
+        return false;
+    json_t *variables = link->deaths ? link->hooks.variables(link->hooks.context) : json_array();
+    json_t *start = json_pack("{s:o, s:o, s:o}", "variables", variables, "host_compiler",
+                              json_text(link->toolkit->host_compiler), "cudart",
+                              json_text(link->toolkit->cudart));
+    int channel = link->worker.process.channel;
+    if (!memory_keeper_hand_over(link->keeper, channel) ||
+        !channel_send(channel, start, link->storage_fd))
+        worker_process_kill(&link->worker);
+    json_decref(start);
+    return true;
+}
+
+// If it fails, the next call tries again and reports why.
+static void start_worker_ahead(WorkerLink *link) {
+    Error ignored = {0};
+    start_worker(link, &ignored);
+    error_clear(&ignored);
+}
+
+WorkerLink *worker_link_new(const Toolkit *toolkit, WorkerHooks hooks) {
+    WorkerLink *link = g_new(WorkerLink, 1);
+    *link = (WorkerLink){.toolkit = toolkit, .hooks = hooks, .storage_fd = -1};
+    start_worker_ahead(link);
+    return link;
+}
+
+void worker_link_free(WorkerLink *link) {
+    if (!link)
+        return;
+    worker_process_finish(&link->worker, NULL);
+    memory_keeper_free(link->keeper);
+    if (link->storage_fd >= 0)
+        close(link->storage_fd);
+    error_clear(&link->last_death);
+    host_addresses_free(link->dead_addresses);
+    g_free(link);
+}
+
+// The next message, after a note in it has been acted on; NULL at the channel's end.
+static json_t *receive(WorkerLink *link) {
+    int fd = -1;
+    json_t *message = channel_receive(link->worker.process.channel, &fd);
+    const json_t *note = json_object_get(message, "note");
+    if (!(note && memory_keeper_serve(link->keeper, note, fd)) && fd >= 0)
+        close(fd);
+    return message;
+}
+
+static void remember_addresses(WorkerLink *link) {
+    uint64_t used_bytes;
+    if (pread(link->storage_fd, &used_bytes, sizeof used_bytes, (off_t)STORAGE_USED_AT) <= 0)
+        used_bytes = STORAGE_BYTES;
+    host_addresses_free(link->dead_addresses);
+    link->dead_addresses = host_addresses_of(link->worker.process.pid, used_bytes);
+}
+
+static void read_last_messages(WorkerLink *link, Error *cause) {
+    for (json_t *message; (message = receive(link)); json_decref(message)) {
+        const json_t *request = json_object_get(message, "request");
+        const json_t *fatal = json_object_get(message, "fatal");
+        if (request)
+            memory_keeper_serve(link->keeper, request, -1);
+        if (fatal && !cause->kind)
+            error_from_json(cause, fatal);
+    }
+}
+
+static void add_lost_memory(const WorkerLink *link, Error *err) {
+    g_autoptr(GArray) losses = memory_keeper_losses(link->keeper);
+    uint64_t bytes[3] = {0};
+    static const char *const kinds[] = {"pinned memory", "managed memory",
+                                        "device memory that this device cannot hand on"};
+    for (guint i = 0; i < losses->len; i++) {
+        const Allocation *lost = &g_array_index(losses, Allocation, i);
+        bytes[lost->kind == ALLOCATION_PINNED    ? 0
+              : lost->kind == ALLOCATION_MANAGED ? 1
+                                                 : 2] += lost->size;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        g_autofree char *size = text_bytes(bytes[i]);
+        if (bytes[i])
+            error_add_line(err, "  Lost: %s of %s.", size, kinds[i]);
+    }
+}
+
+// `err` is clear, or says why the worker must go; it is then the whole report.
+static void replace_worker(WorkerLink *link, Frontend *frontend, Error *err) {
+    remember_addresses(link);
+    worker_process_kill(&link->worker);
+    read_last_messages(link, err);
+    worker_process_drain(&link->worker, frontend);
+    worker_process_finish(&link->worker, err->kind ? NULL : err);
+    link->deaths++;
+    link->hooks.died(link->hooks.context, err);
+    add_lost_memory(link, err);
+    error_set(&link->last_death, err->kind, "%s", err->message);
+    start_worker_ahead(link);
+}
+
+static bool send_message(WorkerLink *link, const char *kind, json_t *body) {
+    json_t *message = json_pack("{s:o}", kind, body);
+    bool sent = channel_send(link->worker.process.channel, message, -1);
+    json_decref(message);
+    return sent;
+}
+
+// False if the worker cannot be answered.
+static bool serve(WorkerLink *link, const json_t *request) {
+    unsigned deaths = link->deaths;
+    Error err = {0};
+    json_t *answer = memory_keeper_serve(link->keeper, request, -1)
+                         ? json_object()
+                         : link->hooks.serve(link->hooks.context, request, &err);
+    bool sent = false;
+    if (link->deaths != deaths)
+        json_decref(answer);
+    else
+        sent =
+            send_message(link, answer ? "answer" : "error", answer ? answer : error_to_json(&err));
+    error_clear(&err);
+    return sent;
+}
+
+// The message that answers the request. NULL if the worker is past answering, with `err` set if it
+// is known why.
+static json_t *await_reply(WorkerLink *link, Frontend *frontend, Error *err) {
+    for (;;) {
+        WorkerEvent event = worker_process_wait(&link->worker, frontend);
+        if (event == WORKER_IGNORES_INTERRUPT)
+            error_set(err, ERROR_INTERRUPT,
+                      "the cell did not stop when interrupted, so its process was replaced");
+        json_t *message = event == WORKER_HAS_MESSAGE ? receive(link) : NULL;
+        if (!message || json_object_get(message, "answer") || json_object_get(message, "error"))
+            return message;
+        const json_t *request = json_object_get(message, "request");
+        const json_t *fatal = json_object_get(message, "fatal");
+        bool goes_on = fatal ? error_from_json(err, fatal) : !request || serve(link, request);
+        json_decref(message);
+        if (!goes_on)
+            return NULL;
+    }
+}
+
+static json_t *exchange(WorkerLink *link, Frontend *frontend, json_t *request, Error *err) {
+    if (link->depth == 0)
+        link->worker.give_up_at_us = 0;
+    link->depth++;
+    json_t *reply =
+        send_message(link, "request", request) ? await_reply(link, frontend, err) : NULL;
+    link->depth--;
+    return reply;
+}
+
+json_t *worker_link_call(WorkerLink *link, Frontend *frontend, json_t *request, Error *err) {
+    if (!link->worker.process.pid && !start_worker(link, err)) {
+        json_decref(request);
+        return NULL;
+    }
+    unsigned deaths = link->deaths;
+    Error failure = {0};
+    json_t *reply = exchange(link, frontend, request, &failure);
+    json_t *answer = json_incref(json_object_get(reply, "answer"));
+    if (link->deaths != deaths) // A nested call has met the death, and dealt with it.
+        error_set(&failure, link->last_death.kind, "%s", link->last_death.message);
+    else if (!reply)
+        replace_worker(link, frontend, &failure);
+    else if (!answer)
+        error_from_json(&failure, json_object_get(reply, "error"));
+    json_decref(reply);
+    if (!answer)
+        error_move(err, &failure);
+    return answer;
+}
+
+bool worker_link_holds_host_address(const WorkerLink *link, uint64_t address, uint64_t size) {
+    return link->dead_addresses && host_addresses_occur_in(link->dead_addresses, link->storage_fd,
+                                                           address - STORAGE_BASE, size);
+}

@@ -1,0 +1,174 @@
+#include "runtime/worker/cell.h"
+
+#include "runtime/api/api.h"
+#include "runtime/base/json.h"
+#include "runtime/base/uplink.h"
+#include "runtime/base/variables.h"
+#include "runtime/launch/module.h"
+#include "runtime/worker/bindings.h"
+#include "runtime/worker/guard.h"
+#include "runtime/worker/host_libraries.h"
+#include "runtime/worker/lifetime.h"
+#include "runtime/worker/statics.h"
+#include "runtime/worker/substitutes.h"
+
+typedef struct {
+    const json_t *request;
+    const json_t *bindings;
+    Library *library;
+    Module *module; // NULL if the cell has no device code.
+} Cell;
+
+static bool tell_kernel(json_t *request, Error *err) {
+    json_t *answer = uplink_call(request, err);
+    json_decref(answer);
+    return answer != NULL;
+}
+
+static bool load(Cell *cell, Error *err) {
+    size_t i;
+    const json_t *needed;
+    json_array_foreach (json_object_get(cell->request, "libraries"), i, needed)
+        if (!host_libraries_add(json_string_value(needed), err))
+            return false;
+    const char *path = json_get_string(cell->request, "library");
+    cell->library = library_open(path, err);
+    if (cell->library &&
+        statics_need_fresh_copy(cell->library, json_object_get(cell->request, "statics")))
+        cell->library = library_open_again(path, err);
+    return cell->library != NULL;
+}
+
+static bool has_kind(const json_t *binding, const char *kind) {
+    return g_str_equal(json_get_string(binding, "kind"), kind);
+}
+
+static Import *import_of(const Cell *cell, const json_t *binding) {
+    return library_import(cell->library, json_get_string(binding, "symbol"));
+}
+
+static bool check_nothing_is_lost(const Cell *cell, Error *err) {
+    size_t i;
+    const json_t *binding;
+    json_array_foreach (cell->bindings, i, binding) {
+        const char *name = json_get_string(binding, "name");
+        if (!import_of(cell, binding))
+            continue;
+        if (has_kind(binding, "lost"))
+            return error_set(err, ERROR_LOST_VALUE, "%s has lost its value: %s", name,
+                             json_get_string(binding, "reason"));
+        if (has_kind(binding, "kept") && !variables_find(name))
+            return error_set(err, ERROR_LOST_VALUE, "%s has no value; declare it again", name);
+    }
+    return true;
+}
+
+static bool open_module(Cell *cell, Error *err) {
+    const json_t *description = json_object_get(cell->request, "module");
+    if (!json_is_object(description))
+        return true;
+    if (!(cell->module = module_open(description, err)))
+        return false;
+    const json_t *renamed = json_object_get(cell->request, "stubs");
+    const GArray *stubs = cell->library->image.stubs;
+    for (guint i = 0; i < stubs->len; i++) {
+        const Stub *stub = &g_array_index(stubs, Stub, i);
+        const char *other = json_get_string(renamed, stub->symbol);
+        const char *symbol = *other ? other : stub->symbol;
+        module_register_kernel(cell->module, symbol, stub->marker);
+        if (stub->function)
+            module_register_kernel(cell->module, symbol, stub->function);
+    }
+    return true;
+}
+
+static const char *name_declared_by(const Cell *cell, const IcudaStep *step) {
+    size_t i;
+    const json_t *binding;
+    json_array_foreach (cell->bindings, i, binding)
+        if (g_str_equal(json_get_string(binding, "symbol"), step->symbol))
+            return json_get_string(binding, "name");
+    g_assert_not_reached();
+}
+
+static void bind_symbols(const Cell *cell) {
+    size_t i;
+    const json_t *binding;
+    json_array_foreach (cell->bindings, i, binding) {
+        const char *name = json_get_string(binding, "name");
+        Import *import = import_of(cell, binding);
+        if (has_kind(binding, "kept"))
+            bindings_follow(import, name, json_get_string(variables_find(name), "type"));
+        else if (has_kind(binding, "device") && import && cell->module)
+            bindings_fix(import, (void *)(uintptr_t)module_variable_address(cell->module, name));
+    }
+    for (const IcudaStep *step = cell->library->steps; step->run; step++)
+        if (step->symbol)
+            lifetime_expect(cell->library, step, name_declared_by(cell, step));
+}
+
+static bool prepare(Cell *cell, Error *err) {
+    if (!load(cell, err) || !check_nothing_is_lost(cell, err) || !open_module(cell, err))
+        return false;
+    lines_set_places(cell->library, json_object_get(cell->request, "places"));
+    substitutes_apply(cell->library);
+    statics_share(cell->library, json_object_get(cell->request, "statics"));
+    bind_symbols(cell);
+    return tell_kernel(json_pack("{s:s}", "type", "loaded"), err);
+}
+
+static bool run_step(const Cell *cell, const IcudaStep *step, Error *err) {
+    if (running_interrupted())
+        return error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
+    if (step->symbol)
+        return lifetime_declare(cell->library, step, name_declared_by(cell, step), err);
+    return guard_run(cell->library, step, step->run, NULL, err);
+}
+
+static void show_launches(Error *err) {
+    json_t *table = api_take_launches();
+    if (!table)
+        return;
+    json_object_update_new(table, json_pack("{s:s, s:s, s:b}", "type", "display", "kind",
+                                            "launches", "result", false));
+    tell_kernel(table, err);
+}
+
+// Of several errors, the user hears of the first.
+static void keep_first(Error *first, Error *next) {
+    if (!first->kind)
+        error_move(first, next);
+    error_clear(next);
+}
+
+static void finish(Error *err) {
+    Error next = {0};
+    api_end_cell(&next);
+    keep_first(err, &next);
+    guard_check_threads(&next);
+    keep_first(err, &next);
+    show_launches(&next);
+    keep_first(err, &next);
+    if (running_interrupted() && !err->kind)
+        error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
+}
+
+json_t *cell_run(const json_t *request, Error *err) {
+    static int depth; // What a magic runs in the middle of a cell is part of that cell.
+    Cell cell = {request, json_object_get(request, "bindings"), NULL, NULL};
+    if (depth++ == 0)
+        api_begin_cell();
+    if (prepare(&cell, err))
+        for (const IcudaStep *step = cell.library->steps; step->run; step++)
+            if (!run_step(&cell, step, err))
+                break;
+    if (--depth == 0)
+        finish(err);
+    return err->kind ? NULL : json_object();
+}
+
+void icuda_magic(const char *line) {
+    Error err = {0};
+    if (!tell_kernel(json_pack("{s:s, s:o}", "type", "magic", "line", json_text(line)), &err))
+        running_fail(&err);
+}

@@ -1,0 +1,149 @@
+#include "runtime/worker/guard.h"
+
+#include <setjmp.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "runtime/worker/conversation.h"
+
+struct Guard {
+    sigjmp_buf landing;
+    Error error;
+    Fault fault;
+};
+
+typedef struct {
+    const Library *library;
+    const IcudaStep *step;
+} Position;
+
+static _Thread_local Guard *volatile active;
+static atomic_bool is_interrupted, trap_is_set;
+static GMutex lock; // For the two below, which other threads use.
+static Position position;
+static Error thread_error;
+
+static Position move_to(Position next) {
+    g_mutex_lock(&lock);
+    Position previous = position;
+    position = next;
+    g_mutex_unlock(&lock);
+    return previous;
+}
+
+static char *describe_trace(const Trace *trace) {
+    Trace own;
+    if (!trace)
+        trace_take(&own);
+    char *place = lines_of_trace(trace ? trace : &own);
+    if (place)
+        return place;
+    g_mutex_lock(&lock);
+    Position now = position;
+    g_mutex_unlock(&lock);
+    return now.step ? lines_of_step(now.library, now.step) : NULL;
+}
+
+static char *describe(Site site) {
+    char *place = lines_of_site(site);
+    return place ? place : describe_trace(NULL);
+}
+
+static void fail(Error *err) {
+    if (active)
+        guard_leave(err);
+    g_mutex_lock(&lock);
+    if (!thread_error.kind)
+        error_move(&thread_error, err);
+    g_mutex_unlock(&lock);
+}
+
+static bool interrupted(void) {
+    return is_interrupted;
+}
+
+void guard_install(void) {
+    running_install((Runner){fail, interrupted, describe});
+    Trace trace;
+    trace_take(&trace); // The first one loads the unwinder, which a signal handler must not.
+}
+
+static bool enter(Guard *guard, const Library *library, CellFunction *function, void *argument) {
+    if (sigsetjmp(guard->landing, true))
+        return false;
+    active = guard;
+    library->enter(function, argument);
+    return true;
+}
+
+bool guard_run(const Library *library, const IcudaStep *step, CellFunction *function,
+               void *argument, Error *err) {
+    Guard guard = {0};
+    Guard *outer = active;
+    Position previous = move_to((Position){library, step});
+    bool finished = enter(&guard, library, function, argument);
+    active = outer;
+    guard_set_trap(false);
+    if (conversation_is_forked())
+        _exit(!finished);
+
+    if (guard.fault.signal) {
+        fault_describe(&guard.fault, &guard.error);
+        guard_add_place(&guard.error, &guard.fault.trace);
+    }
+    move_to(previous);
+    return finished ? guard_check_threads(err) : error_move(err, &guard.error);
+}
+
+bool guard_check_threads(Error *err) {
+    g_mutex_lock(&lock);
+    bool ok = !thread_error.kind || error_move(err, &thread_error);
+    g_mutex_unlock(&lock);
+    return ok;
+}
+
+Guard *guard_suspend(void) {
+    Guard *guard = active;
+    active = NULL;
+    return guard;
+}
+
+void guard_resume(Guard *guard) {
+    active = guard;
+}
+
+bool guard_is_active(void) {
+    return active != NULL;
+}
+
+void guard_leave_for(const Fault *fault) {
+    Guard *guard = guard_suspend();
+    guard->fault = *fault;
+    siglongjmp(guard->landing, 1);
+}
+
+void guard_set_interrupted(bool interrupted) {
+    is_interrupted = interrupted;
+}
+
+void guard_set_trap(bool set) {
+    if (atomic_exchange(&trap_is_set, set) != set)
+        library_set_all_runnable(!set);
+}
+
+void guard_leave(Error *err) {
+    Guard *guard = guard_suspend();
+    if (!guard) {
+        if (!err->kind)
+            error_set(err, ERROR_EXIT_STATUS, "exit(0) was called outside the cell's own thread");
+        conversation_abandon(err);
+    }
+    error_move(&guard->error, err);
+    siglongjmp(guard->landing, 1);
+}
+
+void guard_add_place(Error *err, const Trace *trace) {
+    g_autofree char *place = describe_trace(trace);
+    if (place)
+        error_add_line(err, "  %s", place);
+}

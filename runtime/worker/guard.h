@@ -1,0 +1,31 @@
+// guard.h: runs cell code so that it can be left at any point. It answers runtime/base/running.h.
+#pragma once
+#include "runtime/worker/fault.h"
+
+typedef struct Guard Guard;
+
+void guard_install(void);
+
+// Calls `function`, which is code of `library` on behalf of `step`. False if it did not reach its
+// end; `err` is then left clear if that was for an exit(0).
+bool guard_run(const Library *library, const IcudaStep *step, CellFunction *function,
+               void *argument, Error *err);
+// False, with the error, if another thread has called running_fail since this was last asked.
+bool guard_check_threads(Error *err);
+// Between these two the calling thread counts as outside cell code, and nothing jumps.
+Guard *guard_suspend(void);
+void guard_resume(Guard *guard);
+
+// Whether the calling thread is inside guard_run. Safe in a signal handler, as are the next three.
+bool guard_is_active(void);
+// Leaves the calling thread's guard_run, with the error that describes `fault`.
+_Noreturn void guard_leave_for(const Fault *fault);
+void guard_set_interrupted(bool interrupted);
+// Makes cell code fault when it next runs, until guard_run ends or this is called with false.
+void guard_set_trap(bool set);
+
+// Takes `err`, which may be clear, and leaves guard_run with it. Outside one there is nowhere to
+// go, so the worker ends.
+_Noreturn void guard_leave(Error *err);
+// Adds the user's line in `trace` (the calling thread's, if NULL), or else the running step's.
+void guard_add_place(Error *err, const Trace *trace);

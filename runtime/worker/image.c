@@ -1,0 +1,177 @@
+#include "runtime/worker/image.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define MARKER_PREFIX "_ZZ"
+#define MARKER_SUFFIX "E10icuda_stub"
+
+typedef struct {
+    Elf *elf;
+    Image *image;
+} Reader;
+
+typedef struct {
+    Elf_Data *entries;
+    size_t names; // The index of the section that holds them.
+} SymbolTable;
+
+// Whether a relocation of this type stores a symbol's address, plus the addend, in a word.
+static bool stores_address(uint64_t type) {
+#if defined(__x86_64__)
+    return type == R_X86_64_64 || type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT;
+#elif defined(__aarch64__)
+    return type == R_AARCH64_ABS64 || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_JUMP_SLOT;
+#else
+#error "CUDA runs on x86-64 and AArch64 only"
+#endif
+}
+
+static SymbolTable symbol_table(Elf_Scn *section) {
+    GElf_Shdr header = {0};
+    gelf_getshdr(section, &header);
+    return (SymbolTable){elf_getdata(section, NULL), header.sh_link};
+}
+
+// Returns the name, or NULL past the end.
+static const char *read_symbol(const Reader *reader, SymbolTable table, size_t index,
+                               GElf_Sym *symbol) {
+    if (!gelf_getsym(table.entries, (int)index, symbol))
+        return NULL;
+    return elf_strptr(reader->elf, table.names, symbol->st_name);
+}
+
+static bool is_changeable_data(const Reader *reader, const GElf_Sym *symbol) {
+    GElf_Shdr header;
+    size_t names;
+    if (GELF_ST_TYPE(symbol->st_info) != STT_OBJECT || symbol->st_shndx == SHN_UNDEF ||
+        !gelf_getshdr(elf_getscn(reader->elf, symbol->st_shndx), &header) ||
+        elf_getshdrstrndx(reader->elf, &names) != 0)
+        return false;
+    // Vtables and other constants that hold addresses are writable for the loader's sake alone.
+    return header.sh_flags & SHF_WRITE &&
+           g_strcmp0(elf_strptr(reader->elf, names, header.sh_name), ".data.rel.ro") != 0;
+}
+
+static Import *import_of(const Reader *reader, const char *name, const GElf_Sym *symbol) {
+    Import *import = g_hash_table_lookup(reader->image->imports, name);
+    if (import)
+        return import;
+    import = g_new0(Import, 1);
+    import->relocations = g_array_new(FALSE, FALSE, sizeof(Relocation));
+    if (is_changeable_data(reader, symbol)) {
+        import->own_data = (void *)(reader->image->base + symbol->st_value);
+        import->own_bytes = symbol->st_size;
+    }
+    g_hash_table_insert(reader->image->imports, g_strdup(name), import);
+    return import;
+}
+
+static void read_relocations(const Reader *reader, Elf_Scn *section, const GElf_Shdr *header) {
+    SymbolTable table = symbol_table(elf_getscn(reader->elf, header->sh_link));
+    Elf_Data *entries = elf_getdata(section, NULL);
+    GElf_Rela entry;
+    for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
+        GElf_Sym symbol;
+        const char *name = read_symbol(reader, table, GELF_R_SYM(entry.r_info), &symbol);
+        if (!name || !stores_address(GELF_R_TYPE(entry.r_info)))
+            continue;
+        Relocation relocation = {(uintptr_t *)(reader->image->base + entry.r_offset),
+                                 entry.r_addend};
+        g_array_append_val(import_of(reader, name, &symbol)->relocations, relocation);
+    }
+}
+
+// The symbol of the function that holds a marker; NULL if `name` is not a marker's.
+static char *stub_symbol(const char *name) {
+    if (!g_str_has_prefix(name, MARKER_PREFIX) || !g_str_has_suffix(name, MARKER_SUFFIX))
+        return NULL;
+    g_autofree char *encoding =
+        g_strndup(name + strlen(MARKER_PREFIX), strlen(name) - strlen(MARKER_PREFIX MARKER_SUFFIX));
+    // An extern "C" function's encoding is a counted name, with no parameters after it.
+    char *bare;
+    size_t length = strtoul(encoding, &bare, 10);
+    return length == strlen(bare) ? g_strdup(bare) : g_strconcat("_Z", encoding, NULL);
+}
+
+static void read_stubs(const Reader *reader, Elf_Scn *section) {
+    SymbolTable table = symbol_table(section);
+    GArray *stubs = reader->image->stubs;
+    g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
+    GElf_Sym symbol;
+    const char *name;
+    for (size_t i = 0; (name = read_symbol(reader, table, i, &symbol)); i++) {
+        void *address = (void *)(reader->image->base + symbol.st_value);
+        Stub stub = {stub_symbol(name), address, NULL};
+        if (stub.symbol)
+            g_array_append_val(stubs, stub);
+        else if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
+            g_hash_table_insert(functions, (char *)name, address);
+    }
+    for (guint i = 0; i < stubs->len; i++) {
+        Stub *stub = &g_array_index(stubs, Stub, i);
+        stub->function = g_hash_table_lookup(functions, stub->symbol);
+    }
+}
+
+static void read_sections(const Reader *reader) {
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(reader->elf, section)) && gelf_getshdr(section, &header);) {
+        if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
+            read_relocations(reader, section, &header);
+        else if (header.sh_type == SHT_SYMTAB)
+            read_stubs(reader, section);
+    }
+}
+
+static bool read_segments(const Reader *reader) {
+    Image *image = reader->image;
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(reader->elf, i, &segment); i++) {
+        uintptr_t begin = (image->base + segment.p_vaddr) / page * page;
+        uintptr_t end = image->base + segment.p_vaddr + segment.p_memsz;
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X) {
+            image->code_begin = begin;
+            image->code_end = end;
+        }
+        if (segment.p_type == PT_GNU_RELRO &&
+            mprotect((void *)begin, end - begin, PROT_READ | PROT_WRITE) != 0)
+            return false;
+    }
+    return image->code_end != 0;
+}
+
+bool image_read(Image *image, const char *path, uintptr_t base, Error *err) {
+    *image = (Image){.base = base};
+    elf_version(EV_CURRENT);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    Reader reader = {fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL), image};
+    bool ok = reader.elf && read_segments(&reader);
+    if (ok) {
+        image->imports = g_hash_table_new(g_str_hash, g_str_equal);
+        image->stubs = g_array_new(FALSE, FALSE, sizeof(Stub));
+        read_sections(&reader);
+    }
+    elf_end(reader.elf);
+    if (fd >= 0)
+        close(fd);
+    return ok || error_set(err, ERROR_USAGE, "cannot read the compiled cell; run it again");
+}
+
+void image_redirect(Import *import, void *target) {
+    for (guint i = 0; i < import->relocations->len; i++) {
+        Relocation use = g_array_index(import->relocations, Relocation, i);
+        uintptr_t held, wanted = (uintptr_t)target + (uintptr_t)use.addend;
+        memcpy(&held, use.word, sizeof held); // It may be in a packed struct.
+        // The word may be a pointer of the user's, which has been given another value since.
+        if (!import->target || held == (uintptr_t)import->target + (uintptr_t)use.addend)
+            memcpy(use.word, &wanted, sizeof wanted);
+    }
+    import->target = target;
+}

@@ -1,0 +1,39 @@
+// image.h: what the worker must know of a loaded library and the loader does not tell, read from
+// its ELF file. Addresses are those in this process.
+#pragma once
+#include <stdint.h>
+
+#include "runtime/base/error.h"
+
+typedef struct {
+    uintptr_t *word;
+    intptr_t addend;
+} Relocation;
+
+// A symbol that the library reaches through relocations.
+typedef struct {
+    GArray *relocations;
+    void *target; // What image_redirect last gave it; NULL before that.
+    // If the library itself defines it, as data that can change; else NULL and 0.
+    void *own_data;
+    size_t own_bytes;
+} Import;
+
+typedef struct {
+    char *symbol;
+    const void *marker;
+    const void *function; // NULL if the symbol table lacks it.
+} Stub;
+
+typedef struct {
+    uintptr_t base;
+    uintptr_t code_begin, code_end;
+    GHashTable *imports; // Import by symbol.
+    GArray *stubs;
+} Image;
+
+// Reads `path`, which is loaded at `base`, and makes its relocated words writable. An image lasts
+// as long as its library, which is for good.
+bool image_read(Image *image, const char *path, uintptr_t base, Error *err);
+// Points every use of `import` at `target`.
+void image_redirect(Import *import, void *target);

@@ -1,0 +1,97 @@
+#include "runtime/worker/library.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/worker/host_libraries.h"
+
+#define UNDEFINED_SYMBOL "undefined symbol: "
+
+static Library *_Atomic newest;
+static GHashTable *by_path;
+
+static void *load_resolved(const char *file, Error *err) {
+    for (;;) {
+        void *handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+        if (handle)
+            return handle;
+        const char *reason = dlerror();
+        const char *undefined = strstr(reason, UNDEFINED_SYMBOL);
+        if (!undefined) {
+            size_t skipped = g_str_has_prefix(reason, file) ? strlen(file) + strlen(": ") : 0;
+            error_set(err, ERROR_USAGE, "cannot load the compiled cell: %s", reason + skipped);
+            return NULL;
+        }
+        undefined += strlen(UNDEFINED_SYMBOL);
+        g_autofree char *symbol = g_strndup(undefined, strcspn(undefined, ","));
+        if (!host_libraries_supply(symbol, err))
+            return NULL;
+    }
+}
+
+// Loads `file`, which is `path` or a copy of it.
+static Library *load(const char *path, const char *file, Error *err) {
+    void *handle = load_resolved(file, err);
+    if (!handle)
+        return NULL;
+    struct link_map *map = NULL;
+    Library library = {.older = newest, .steps = dlsym(handle, "icuda_steps")};
+    *(void **)&library.enter = dlsym(handle, "icuda_enter");
+    if (!library.steps || !library.enter || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) {
+        error_set(err, ERROR_USAGE, "the compiled cell exports nothing to run; see %%flags");
+        return NULL;
+    }
+    if (!image_read(&library.image, file, map->l_addr, err))
+        return NULL;
+    library.path = g_strdup(path);
+    newest = g_memdup2(&library, sizeof library);
+    g_hash_table_insert(by_path, library.path, newest);
+    return newest;
+}
+
+Library *library_open(const char *path, Error *err) {
+    if (!by_path)
+        by_path = g_hash_table_new(g_str_hash, g_str_equal);
+    Library *library = g_hash_table_lookup(by_path, path);
+    return library ? library : load(path, path, err);
+}
+
+// The loader gives one file one set of data, so this needs another file.
+Library *library_open_again(const char *path, Error *err) {
+    g_autofree char *unique = g_uuid_string_random();
+    g_autofree char *copy = g_strconcat(path, ".", unique, NULL);
+    g_autofree char *bytes = NULL;
+    gsize size;
+    g_autoptr(GError) cause = NULL;
+    Library *library = NULL;
+    if (g_file_get_contents(path, &bytes, &size, &cause) &&
+        g_file_set_contents_full(copy, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, &cause))
+        library = load(path, copy, err);
+    else
+        error_set(err, ERROR_USAGE, "cannot copy the compiled cell: %s", cause->message);
+    unlink(copy);
+    return library;
+}
+
+Import *library_import(const Library *library, const char *symbol) {
+    return g_hash_table_lookup(library->image.imports, symbol);
+}
+
+Library *library_at(uintptr_t address) {
+    Library *library = newest;
+    while (library && (address < library->image.code_begin || address >= library->image.code_end))
+        library = library->older;
+    return library;
+}
+
+void library_set_all_runnable(bool runnable) {
+    for (const Library *library = newest; library; library = library->older) {
+        const Image *image = &library->image;
+        mprotect((void *)image->code_begin, image->code_end - image->code_begin,
+                 PROT_READ | (runnable ? PROT_EXEC : 0));
+    }
+}

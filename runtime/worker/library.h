@@ -1,0 +1,29 @@
+// library.h: the libraries that cells were compiled to. None is ever unloaded, because a variable
+// may hold a pointer to its code, its vtables or its strings.
+#pragma once
+#include "runtime/include/host/icuda/abi.h"
+#include "runtime/worker/image.h"
+
+typedef void CellFunction(void *argument);
+
+typedef struct Library {
+    struct Library *older;
+    char *path;
+    Image image;
+    const IcudaStep *steps;
+    void (*enter)(CellFunction *function, void *argument); // Calls it, and catches what it throws.
+    json_t *places;                                        // Those of its latest run.
+} Library;
+
+// The newest copy of `path`, which is loaded if there is none. NULL on failure.
+Library *library_open(const char *path, Error *err);
+// Loads one more copy of `path`, with data of its own.
+Library *library_open_again(const char *path, Error *err);
+// NULL if the library does not use `symbol`.
+Import *library_import(const Library *library, const char *symbol);
+
+// These two are safe in a signal handler.
+// The library whose code holds `address`, or NULL.
+Library *library_at(uintptr_t address);
+// While the code of all libraries is not runnable, to enter it or to return to it faults.
+void library_set_all_runnable(bool runnable);

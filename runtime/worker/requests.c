@@ -1,0 +1,64 @@
+#include "runtime/worker/requests.h"
+
+#include <stdatomic.h>
+
+#include "runtime/api/api.h"
+#include "runtime/arrays/inventory.h"
+#include "runtime/base/json.h"
+#include "runtime/launch/module.h"
+#include "runtime/memory/memory.h"
+#include "runtime/worker/cell.h"
+#include "runtime/worker/conversation.h"
+#include "runtime/worker/guard.h"
+#include "runtime/worker/lifetime.h"
+
+// One destructor's failure keeps no other name alive.
+static json_t *forget(const json_t *request, Error *err) {
+    Error later = {0};
+    size_t i;
+    const json_t *name;
+    json_array_foreach (json_object_get(request, "names"), i, name) {
+        lifetime_forget(json_string_value(name), err->kind ? &later : err);
+        module_forget_variable(json_string_value(name));
+    }
+    error_clear(&later);
+    return err->kind ? NULL : json_object();
+}
+
+static const struct {
+    const char *type;
+    RequestServer *serve;
+} servers[] = {
+    {"run", cell_run},
+    {"forget", forget},
+    {"devices", inventory_devices},
+    {"select_device", inventory_select_device},
+    {"arrays", inventory_arrays},
+    {"free", inventory_free},
+};
+
+static json_t *dispatch(const json_t *request, Error *err) {
+    const char *type = json_get_string(request, "type");
+    for (size_t i = 0; i < G_N_ELEMENTS(servers); i++)
+        if (g_str_equal(type, servers[i].type))
+            return memory_restore(err) ? servers[i].serve(request, err) : NULL;
+    error_set(err, ERROR_UNSUPPORTED, "the worker has no request \"%s\"", type);
+    return NULL;
+}
+
+json_t *requests_serve(const json_t *request, Error *err) {
+    static atomic_int depth;
+    if (depth++ == 0)
+        guard_set_interrupted(false);
+    Guard *waiting = guard_suspend(); // A nested request must be answered, so it never jumps out.
+    json_t *answer = dispatch(request, err);
+    guard_resume(waiting);
+    depth--;
+
+    if (api_device_is_lost()) {
+        if (answer)
+            error_set(err, ERROR_CUDA, "a fault in a kernel has left the device unusable");
+        conversation_abandon(err);
+    }
+    return answer;
+}

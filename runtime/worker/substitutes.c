@@ -1,0 +1,90 @@
+#include "runtime/worker/substitutes.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "runtime/worker/conversation.h"
+#include "runtime/worker/guard.h"
+#include "runtime/worker/wire.h"
+
+static void cell_exit(int status) {
+    fflush(NULL);
+    if (conversation_is_forked())
+        _exit(status);
+    Error err = {0};
+    if (status != 0) {
+        error_set(&err, ERROR_EXIT_STATUS, "the cell called exit with status %d", status);
+        guard_add_place(&err, NULL);
+    }
+    guard_leave(&err);
+}
+
+// The compiler's own file name and line would mean nothing to the user.
+static void cell_assert_fail(const char *expression, const char *file, unsigned line,
+                             const char *function) {
+    (void)file, (void)line, (void)function;
+    if (conversation_is_forked())
+        g_error("assertion failed: %s", expression);
+    Error err = {0};
+    error_set(&err, ERROR_HOST_CRASH, "assertion failed in host code: %s", expression);
+    guard_add_place(&err, NULL);
+    guard_leave(&err);
+}
+
+// An interrupt cuts a sleep short, and the cell must not go on as if it had slept.
+static int after_sleep(int result) {
+    if (running_interrupted() && guard_is_active()) {
+        Fault interrupt = {.signal = WIRE_INTERRUPT_SIGNAL};
+        trace_take(&interrupt.trace);
+        guard_leave_for(&interrupt);
+    }
+    return result;
+}
+
+static unsigned cell_sleep(unsigned seconds) {
+    return (unsigned)after_sleep((int)sleep(seconds));
+}
+
+static int cell_usleep(useconds_t microseconds) {
+    return after_sleep(usleep(microseconds));
+}
+
+static int cell_nanosleep(const struct timespec *time, struct timespec *left) {
+    return after_sleep(nanosleep(time, left));
+}
+
+static int cell_clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
+                                struct timespec *left) {
+    return after_sleep(clock_nanosleep(clock, flags, time, left));
+}
+
+static int cell_pause(void) {
+    return after_sleep(pause());
+}
+
+typedef void Function(void);
+
+static const struct {
+    const char *symbol;
+    Function *function;
+} substitutes[] = {
+    {"exit", (Function *)cell_exit},
+    {"_exit", (Function *)cell_exit},
+    {"_Exit", (Function *)cell_exit},
+    {"quick_exit", (Function *)cell_exit},
+    {"__assert_fail", (Function *)cell_assert_fail},
+    {"sleep", (Function *)cell_sleep},
+    {"usleep", (Function *)cell_usleep},
+    {"nanosleep", (Function *)cell_nanosleep},
+    {"clock_nanosleep", (Function *)cell_clock_nanosleep},
+    {"pause", (Function *)cell_pause},
+};
+
+void substitutes_apply(const Library *library) {
+    for (size_t i = 0; i < G_N_ELEMENTS(substitutes); i++) {
+        Import *import = library_import(library, substitutes[i].symbol);
+        if (import && !import->own_data)
+            image_redirect(import, (void *)(uintptr_t)substitutes[i].function);
+    }
+}
