@@ -1,6 +1,8 @@
 #include "runtime/worker/cell.h"
 
 #include "runtime/api/api.h"
+#include "runtime/arrays/declare.h"
+#include "runtime/arrays/show.h"
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
@@ -111,6 +113,8 @@ static bool prepare(Cell *cell, Error *err) {
     if (!load(cell, err) || !check_nothing_is_lost(cell, err) || !open_module(cell, err))
         return false;
     lines_set_places(cell->library, json_object_get(cell->request, "places"));
+    if (library_imports_any(cell->library, "cuda"))
+        host_libraries_offer_cudart();
     substitutes_apply(cell->library);
     statics_share(cell->library, json_object_get(cell->request, "statics"));
     bind_symbols(cell);
@@ -123,15 +127,6 @@ static bool run_step(const Cell *cell, const IcudaStep *step, Error *err) {
     if (step->symbol)
         return lifetime_declare(cell->library, step, name_declared_by(cell, step), err);
     return guard_run(cell->library, step, step->run, NULL, err);
-}
-
-static void show_launches(Error *err) {
-    json_t *table = api_take_launches();
-    if (!table)
-        return;
-    json_object_update_new(table, json_pack("{s:s, s:s, s:b}", "type", "display", "kind",
-                                            "launches", "result", false));
-    tell_kernel(table, err);
 }
 
 // Of several errors, the user hears of the first.
@@ -149,6 +144,8 @@ static void finish(Error *err) {
     keep_first(err, &next);
     show_launches(&next);
     keep_first(err, &next);
+    if (!api_device_is_lost())
+        declare_release_unfinished();
     if (running_interrupted() && !err->kind)
         error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
 }
@@ -156,8 +153,10 @@ static void finish(Error *err) {
 json_t *cell_run(const json_t *request, Error *err) {
     static int depth; // What a magic runs in the middle of a cell is part of that cell.
     Cell cell = {request, json_object_get(request, "bindings"), NULL, NULL};
-    if (depth++ == 0)
+    if (depth++ == 0) {
+        declare_release_unfinished();
         api_begin_cell();
+    }
     if (prepare(&cell, err))
         for (const IcudaStep *step = cell.library->steps; step->run; step++)
             if (!run_step(&cell, step, err))

@@ -39,6 +39,14 @@ bool host_libraries_add(const char *path, Error *err) {
            error_set(err, ERROR_USAGE, "cannot load a library: %s", dlerror());
 }
 
+void host_libraries_offer_cudart(void) {
+    static bool offered;
+    const Device *device = offered || !*cudart_path ? NULL : device_get(NULL);
+    offered = true;
+    if (device && device->runs_nvidia_libraries)
+        dlopen(cudart_path, RTLD_LAZY | RTLD_GLOBAL);
+}
+
 static bool cudart_defines(const char *symbol) {
     if (!*cudart_path || !g_str_has_prefix(symbol + strspn(symbol, "_"), "cuda"))
         return false;
