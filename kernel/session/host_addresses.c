@@ -33,14 +33,14 @@ HostAddresses *host_addresses_of(pid_t pid, uint64_t storage_used_bytes) {
     for (char **line = lines; *line; line++) {
         char *dash;
         uint64_t begin = strtoull(*line, &dash, 16);
-        if (begin == STORAGE_BASE)
+        if (begin == ARENA_BASE)
             add_range(ranges, begin, begin + storage_used_bytes);
         else if (*dash == '-' && begin < USER_SPACE_END && !slots_contain(begin))
             add_range(ranges, begin, strtoull(dash + 1, NULL, 16));
     }
     if (ranges->len == 0) {
-        add_range(ranges, STORAGE_BASE, STORAGE_BASE + storage_used_bytes);
-        add_range(ranges, STORAGE_BASE + STORAGE_BYTES, USER_SPACE_END);
+        add_range(ranges, ARENA_BASE, ARENA_BASE + storage_used_bytes);
+        add_range(ranges, ARENA_BASE + ARENA_BYTES, USER_SPACE_END);
     }
     return g_memdup2(&(HostAddresses){ranges}, sizeof(HostAddresses));
 }

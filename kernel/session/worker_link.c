@@ -27,7 +27,7 @@ struct WorkerLink {
 
 static bool create_storage(WorkerLink *link, Error *err) {
     int fd = memfd_create("icuda-variables", MFD_CLOEXEC);
-    if (fd >= 0 && ftruncate(fd, (off_t)STORAGE_BYTES) == 0) {
+    if (fd >= 0 && ftruncate(fd, (off_t)ARENA_BYTES) == 0) {
         link->storage_fd = fd;
         return true;
     }
@@ -93,8 +93,8 @@ static json_t *receive(WorkerLink *link) {
 
 static void remember_addresses(WorkerLink *link) {
     uint64_t used_bytes;
-    if (pread(link->storage_fd, &used_bytes, sizeof used_bytes, (off_t)STORAGE_USED_AT) <= 0)
-        used_bytes = STORAGE_BYTES;
+    if (pread(link->storage_fd, &used_bytes, sizeof used_bytes, (off_t)ARENA_USED_AT) <= 0)
+        used_bytes = ARENA_BYTES;
     host_addresses_free(link->dead_addresses);
     link->dead_addresses = host_addresses_of(link->worker.process.pid, used_bytes);
 }
@@ -219,5 +219,5 @@ json_t *worker_link_call(WorkerLink *link, Frontend *frontend, json_t *request, 
 
 bool worker_link_holds_host_address(const WorkerLink *link, uint64_t address, uint64_t size) {
     return link->dead_addresses && host_addresses_occur_in(link->dead_addresses, link->storage_fd,
-                                                           address - STORAGE_BASE, size);
+                                                           address - ARENA_BASE, size);
 }

@@ -2,7 +2,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/variables.h"
-#include "runtime/worker/storage.h"
+#include "runtime/worker/arena.h"
 
 static GHashTable *followers_by_name; // Each is a table of the type, by import.
 static GHashTable *name_by_import;    // Interned.
@@ -31,8 +31,8 @@ static void stop_following(Import *import) {
 static void point_at_variable(void *import, void *type, void *name) {
     const json_t *record = variables_find(name);
     bool fits = record && g_str_equal(json_get_string(record, "type"), type);
-    image_redirect(import, fits ? (void *)(uintptr_t)json_get_int(record, "address")
-                                : storage_absent(name));
+    image_redirect(import,
+                   fits ? (void *)(uintptr_t)json_get_int(record, "address") : arena_absent(name));
 }
 
 void bindings_follow(Import *import, const char *name, const char *type) {
@@ -58,5 +58,5 @@ void bindings_refresh(const char *name) {
 void bindings_drop(const char *name) {
     g_autoptr(GList) imports = g_hash_table_get_keys(followers_of(name));
     for (GList *each = imports; each; each = each->next)
-        bindings_fix(each->data, storage_absent(name));
+        bindings_fix(each->data, arena_absent(name));
 }

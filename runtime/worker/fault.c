@@ -8,7 +8,7 @@
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
-#include "runtime/worker/storage.h"
+#include "runtime/worker/arena.h"
 #include "runtime/worker/wire.h"
 
 enum { NULL_PAGE_BYTES = 1 << 16, STACK_REACH_BYTES = 1 << 16 };
@@ -77,7 +77,7 @@ static bool is_leavable(const void *code) {
 }
 
 bool fault_is_harmless(const Fault *fault) {
-    if (!slots_contain(fault->address) && !storage_is_absent(fault->address))
+    if (!slots_contain(fault->address) && !arena_is_absent(fault->address))
         return false;
     for (int i = 0; i < fault->trace.count; i++) {
         if (library_at((uintptr_t)fault->trace.frames[i] - 1))
@@ -98,7 +98,7 @@ static void describe_device_access(uintptr_t address, Error *err) {
 }
 
 static void describe_absent_access(uintptr_t address, Error *err) {
-    const char *name = storage_absent_name(address);
+    const char *name = arena_absent_name(address);
     error_set(err, ERROR_LOST_VALUE,
               "%s has no value here: it is not yet initialised, or has been forgotten or given "
               "another type since this code was compiled",
@@ -120,7 +120,7 @@ void fault_describe(const Fault *fault, Error *err) {
         error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
     } else if (slots_contain(fault->address)) {
         describe_device_access(fault->address, err);
-    } else if (storage_is_absent(fault->address)) {
+    } else if (arena_is_absent(fault->address)) {
         describe_absent_access(fault->address, err);
     } else {
         g_autofree char *detail = describe_address(fault);

@@ -7,9 +7,9 @@
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
 #include "runtime/memory/memory.h"
+#include "runtime/worker/arena.h"
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/guard.h"
-#include "runtime/worker/storage.h"
 
 // A variable's storage, with the step that built it. That is NULL if an earlier worker ran it, and
 // then there is nothing to destroy: only plain values outlive a worker.
@@ -90,7 +90,7 @@ static bool destroy(Retired *old, bool with_array, Error *err) {
         ok = guard_run(old->value.library, old->value.step, run_destructors, &old->value, err);
     else if (with_array && json_object_get(old->record, "element"))
         ok = free_array_of(storage, err);
-    storage_release(storage, (size_t)json_get_int(old->record, "size"));
+    arena_release(storage, (size_t)json_get_int(old->record, "size"));
     json_decref(old->record);
     return ok;
 }
@@ -116,7 +116,7 @@ static bool allocate(Value *value, const char *name, Error *err) {
         error_set(err, ERROR_USAGE, "the size of %s is negative (%td)", name,
                   (ptrdiff_t)value->length);
     else
-        value->storage = storage_allocate(name, value->length, step->size, step->alignment, err);
+        value->storage = arena_allocate(name, value->length, step->size, step->alignment, err);
     g_autofree char *place = value->storage ? NULL : lines_of_step(value->library, step);
     if (place)
         error_add_line(err, "  %s", place);
@@ -129,7 +129,7 @@ static bool initialise(const Value *value, const char *name, Error *err) {
     if (guard_run(value->library, step, step->run, value->storage, err))
         return true;
     lifetime_expect(value->library, step, name);
-    storage_release(value->storage, value->length * step->size);
+    arena_release(value->storage, value->length * step->size);
     return false;
 }
 

@@ -8,12 +8,12 @@
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
+#include "runtime/worker/arena.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/requests.h"
 #include "runtime/worker/signals.h"
-#include "runtime/worker/storage.h"
 #include "runtime/worker/wire.h"
 
 static bool take_over(const json_t *start, int storage_fd, Error *err) {
@@ -21,7 +21,7 @@ static bool take_over(const json_t *start, int storage_fd, Error *err) {
     json_t *record;
     json_array_foreach (json_object_get(start, "variables"), i, record)
         variables_put(json_incref(record));
-    return storage_map(storage_fd, err) &&
+    return arena_map(storage_fd, err) &&
            host_libraries_start(json_get_string(start, "host_compiler"),
                                 json_get_string(start, "cudart"), err);
 }

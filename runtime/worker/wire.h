@@ -19,7 +19,7 @@ enum {
 };
 
 // Top-level variables live in one sparse file, which every worker maps here.
-#define STORAGE_BASE UINT64_C(0x400000000000)
-#define STORAGE_BYTES (UINT64_C(1) << 43)
+#define ARENA_BASE UINT64_C(0x400000000000)
+#define ARENA_BYTES (UINT64_C(1) << 43)
 // The count of its bytes that are in use is its last word, out of the way of a cell's overruns.
-#define STORAGE_USED_AT (STORAGE_BYTES - sizeof(uint64_t))
+#define ARENA_USED_AT (ARENA_BYTES - sizeof(uint64_t))

@@ -106,7 +106,7 @@ static const char shorthand[] =
     "#define KEPT(T, x) extern icuda::Type<T>::type x ICUDA_BIND(\"kept.\" #x);\n"
     "#define LOST(T, x) extern icuda::Type<T>::type x ICUDA_BIND(\"lost.\" #x);\n"
     "#define NEW(T, x, ...) extern icuda::Type<T>::type x ICUDA_BIND(\"new.\" #x);"
-    " ICUDA_STEP make_##x(void *at) { struct H { decltype(x) v __VA_ARGS__; }; new (at) H; }\n"
+    " ICUDA_STEP make_##x(void *at) { struct H { decltype(x) held __VA_ARGS__; }; new (at) H; }\n"
     "#define MAKE(x) icuda::variable<decltype(x)>(make_##x, \"cell\", 1, \"new.\" #x)\n"
     "#define DO(...) icuda::statements([](void *) { __VA_ARGS__; }, \"cell\", 1)\n"
     "#define STEP(f) icuda::statements(f, \"cell\", 1)\n"

@@ -1,4 +1,4 @@
-#include "runtime/worker/storage.h"
+#include "runtime/worker/arena.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -8,9 +8,9 @@
 #include "runtime/base/text.h"
 #include "runtime/worker/wire.h"
 
-#define CAPACITY_BYTES (STORAGE_BYTES / 2)
+#define CAPACITY_BYTES (ARENA_BYTES / 2)
 // Nothing is mapped in the range after the file. Each absent name has a stretch of it.
-#define ABSENT_BASE (STORAGE_BASE + STORAGE_BYTES)
+#define ABSENT_BASE (ARENA_BASE + ARENA_BYTES)
 #define ABSENT_BYTES (UINT64_C(1) << 42)
 #define ABSENT_STRETCH_BYTES (UINT64_C(1) << 24)
 
@@ -23,9 +23,9 @@ static uint64_t round_up(uint64_t value, uint64_t unit) {
     return (value + unit - 1) / unit * unit;
 }
 
-bool storage_map(int fd, Error *err) {
-    void *wanted = (void *)STORAGE_BASE;
-    void *mapped = mmap(wanted, STORAGE_BYTES, PROT_READ | PROT_WRITE,
+bool arena_map(int fd, Error *err) {
+    void *wanted = (void *)ARENA_BASE;
+    void *mapped = mmap(wanted, ARENA_BYTES, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_NORESERVE | MAP_FIXED_NOREPLACE, fd, 0);
     int cause = errno;
     close(fd);
@@ -34,7 +34,7 @@ bool storage_map(int fd, Error *err) {
                          "cannot reserve addresses for variables (%s); `ulimit -v` must be "
                          "unlimited",
                          g_strerror(cause));
-    madvise(mapped, STORAGE_BYTES, MADV_DONTDUMP);
+    madvise(mapped, ARENA_BYTES, MADV_DONTDUMP);
     absent_names = g_ptr_array_new();
     absent_addresses = g_hash_table_new(g_str_hash, g_str_equal);
     return true;
@@ -47,7 +47,7 @@ static uint64_t machine_bytes(void) {
     return MIN(CAPACITY_BYTES, ((uint64_t)machine.totalram + machine.totalswap) * machine.mem_unit);
 }
 
-void *storage_allocate(const char *name, size_t count, size_t size, size_t alignment, Error *err) {
+void *arena_allocate(const char *name, size_t count, size_t size, size_t alignment, Error *err) {
     uint64_t limit = machine_bytes();
     if (size && count > limit / size) {
         g_autofree char *all = text_bytes(limit);
@@ -56,7 +56,7 @@ void *storage_allocate(const char *name, size_t count, size_t size, size_t align
                   size, all);
         return NULL;
     }
-    uint64_t *used = (uint64_t *)(STORAGE_BASE + STORAGE_USED_AT);
+    uint64_t *used = (uint64_t *)(ARENA_BASE + ARENA_USED_AT);
     uint64_t start = round_up(*used + 1, MAX(alignment, LEAST_ALIGNMENT));
     if (start + count * size > CAPACITY_BYTES) {
         error_set(err, ERROR_OUT_OF_MEMORY,
@@ -64,10 +64,10 @@ void *storage_allocate(const char *name, size_t count, size_t size, size_t align
         return NULL;
     }
     *used = start + count * size;
-    return (void *)(STORAGE_BASE + start);
+    return (void *)(ARENA_BASE + start);
 }
 
-void storage_release(void *storage, size_t bytes) {
+void arena_release(void *storage, size_t bytes) {
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t begin = round_up((uintptr_t)storage, page);
     uint64_t end = ((uintptr_t)storage + bytes) / page * page;
@@ -75,7 +75,7 @@ void storage_release(void *storage, size_t bytes) {
         madvise((void *)begin, end - begin, MADV_REMOVE);
 }
 
-void *storage_absent(const char *name) {
+void *arena_absent(const char *name) {
     void *address = g_hash_table_lookup(absent_addresses, name);
     if (address)
         return address;
@@ -87,11 +87,11 @@ void *storage_absent(const char *name) {
     return address;
 }
 
-bool storage_is_absent(uintptr_t address) {
+bool arena_is_absent(uintptr_t address) {
     return address - ABSENT_BASE < ABSENT_BYTES;
 }
 
-const char *storage_absent_name(uintptr_t address) {
+const char *arena_absent_name(uintptr_t address) {
     uint64_t index = (address - ABSENT_BASE) / ABSENT_STRETCH_BYTES;
     return index < absent_names->len ? absent_names->pdata[index] : NULL;
 }
