@@ -3,7 +3,7 @@
 #include "runtime/base/json.h"
 
 // Raise it when a change to this folder changes what a build makes.
-#define RECIPE_VERSION "1"
+#define RECIPE_VERSION "2"
 
 Compiler *compiler_new(const Toolkit *toolkit) {
     Compiler *compiler = g_new0(Compiler, 1);

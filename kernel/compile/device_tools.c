@@ -9,8 +9,9 @@
 #define NVRTC_FUNCTIONS(X)                                                                         \
     X(Version)                                                                                     \
     X(CreateProgram)                                                                               \
-    X(DestroyProgram) X(AddNameExpression) X(CompileProgram) X(GetProgramLogSize) X(GetProgramLog) \
-        X(GetPTXSize) X(GetPTX) X(GetCUBINSize) X(GetCUBIN) X(GetLoweredName)
+    X(DestroyProgram)                                                                              \
+    X(AddNameExpression) X(CompileProgram) X(GetProgramLogSize) X(GetProgramLog) X(GetPTXSize)     \
+        X(GetPTX) X(GetCUBINSize) X(GetCUBIN) X(GetLoweredName)
 
 static struct {
 #define DECLARE(name) __typeof__(nvrtc##name) *name;

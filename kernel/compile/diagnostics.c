@@ -112,16 +112,20 @@ static char *blame(const Diagnosis *diagnosis, const json_t *places) {
 typedef struct {
     const json_t *places;
     GString *out;
-    GHashTable *told;
+    GHashTable *told; // Headlines and positions.
     int count, notes_left;
 } Report;
 
-// Notes about headers are left out: a mistyped `cout <<` has a hundred of them.
+// Notes about headers are left out, and so is why a header's candidate does not fit: a mistyped
+// `cout <<` has a hundred of them.
 static void add_notes(Report *report, const GArray *notes, const char *headline_position) {
+    bool is_about_header = false;
     for (guint i = 0; i < notes->len && report->notes_left > 0; i++) {
         const Remark *note = &g_array_index(notes, Remark, i);
         g_autofree char *position = position_of(note, report->places);
-        if (!*note->text || (*note->file && !position))
+        if (g_str_has_prefix(note->text, "candidate: "))
+            is_about_header = !position;
+        if (!*note->text || is_about_header || (*note->file && !position))
             continue;
         g_autofree char *text = clean_text(note, report->places);
         bool is_elsewhere = position && g_strcmp0(position, headline_position) != 0;
@@ -142,8 +146,10 @@ static void tell(Report *report, const Diagnosis *diagnosis, const char *positio
         return;
     report->count++;
     g_string_append_printf(report->out, "%s\n", headline);
-    if (position)
+    if (position) {
         g_string_append_printf(report->out, "  %s\n", position);
+        g_hash_table_add(report->told, g_strdup(position));
+    }
     report->notes_left = MAX_NOTES;
     add_notes(report, diagnosis->notes, position);
     report->notes_left++; // What led here is worth a line however many notes there were.
@@ -158,6 +164,9 @@ static void consider(Report *report, const Diagnosis *diagnosis, Selection selec
     g_autofree char *position = blame(diagnosis, report->places);
     if (!position && selection != SELECT_FIRST_ERROR)
         return;
+    g_autofree char *own_position = position_of(&diagnosis->remark, report->places);
+    if (position && !own_position && g_hash_table_contains(report->told, position))
+        return; // One wrong line can set off many errors inside a header.
     g_autofree char *text = clean_text(&diagnosis->remark, report->places);
     if (selection == SELECT_FIRST_ERROR) {
         for (size_t i = 0; i < G_N_ELEMENTS(last_resorts); i++)

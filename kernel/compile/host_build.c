@@ -7,7 +7,23 @@
 #include "kernel/compile/diagnostics.h"
 #include "runtime/base/json.h"
 
-#define PRELUDE "#include <icuda/host.h>\n"
+// libstdc++'s <cmath> has the special functions (Bessel's and the like), whose templates every unit
+// would instantiate again, doubling its time. They are held back for the units that name them.
+#define PRELUDE                                                                                    \
+    "#if __has_include(<bits/specfun.h>)\n"                                                        \
+    "#define _GLIBCXX_BITS_SPECFUN_H\n"                                                            \
+    "#include <bits/stl_algobase.h>\n"                                                             \
+    "#include <limits>\n"                                                                          \
+    "#endif\n"                                                                                     \
+    "#include <icuda/host.h>\n"
+#define SPECIAL_FUNCTIONS                                                                          \
+    "#ifdef _GLIBCXX_BITS_SPECFUN_H\n"                                                             \
+    "#undef _GLIBCXX_BITS_SPECFUN_H\n"                                                             \
+    "#include <bits/specfun.h>\n"                                                                  \
+    "#endif\n"
+#define SPECIAL_FUNCTION_NAMES                                                                     \
+    "bessel|neumann|legendre|laguerre|ellint|expint|hermite|riemann_zeta|std::beta|beta[fl]? *\\("
+#define UNIT_START "#line 1 \"icuda@unit\"\n"
 #define TEXT_MARKER "icuda_text_starts_here"
 
 enum { MAX_LOG_BYTES = 1 << 20 };
@@ -158,10 +174,16 @@ static char *wait_for_tool(Build *build, int interrupt_fd, bool *succeeded, Erro
     return g_utf8_make_valid(log->str, (gssize)log->len);
 }
 
-// `opening` is what the precompiled header, if there is one, leaves out.
-static bool start_library_with(Build *build, const char *opening, Error *err) {
-    g_autofree char *source = g_strconcat("#line 1 \"icuda@unit\"\n", opening,
-                                          "\n#line 1 \"icuda@unit\"\n", build->text, "\n", NULL);
+static bool needs_special_functions(const Build *build) {
+    return build->has_user_includes ||
+           g_regex_match_simple(SPECIAL_FUNCTION_NAMES, build->text, G_REGEX_RAW, 0);
+}
+
+// `prelude` and `headers` are what the precompiled header, if there is one, leaves out.
+static bool start_library_with(Build *build, const char *prelude, const char *headers, Error *err) {
+    g_autofree char *source =
+        g_strconcat(UNIT_START, prelude, needs_special_functions(build) ? SPECIAL_FUNCTIONS : "",
+                    headers, "\n" UNIT_START, build->text, "\n", NULL);
     g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
     if (build->precompiled)
         ADD(options, "-include", build->precompiled);
@@ -171,17 +193,16 @@ static bool start_library_with(Build *build, const char *opening, Error *err) {
 }
 
 static bool start_library_from_text(Build *build, Error *err) {
-    g_autofree char *opening = g_strconcat(PRELUDE, build->headers, NULL);
     g_clear_pointer(&build->precompiled, g_free);
-    return start_library_with(build, opening, err);
+    return start_library_with(build, PRELUDE, build->headers, err);
 }
 
 static bool start_library(Build *build, Error *err) {
     g_clear_pointer(&build->precompiled, g_free);
     if ((build->precompiled = find_precompiled(build->compiler, build->headers)))
-        return start_library_with(build, "", err);
+        return start_library_with(build, "", "", err);
     if ((build->precompiled = find_precompiled(build->compiler, "")))
-        return start_library_with(build, build->headers, err);
+        return start_library_with(build, "", build->headers, err);
     return start_library_from_text(build, err);
 }
 
@@ -221,7 +242,7 @@ static bool start_preprocess(Build *build, Error *err) {
     g_string_append_printf(source, "%s\n#define __CUDACC__ 1\n", build->headers);
     if (build->arch)
         g_string_append_printf(source, "#define __CUDA_ARCH__ %d0\n", atoi(build->arch));
-    g_string_append_printf(source, TEXT_MARKER "\n#line 1 \"icuda@unit\"\n%s\n", build->text);
+    g_string_append_printf(source, TEXT_MARKER "\n" UNIT_START "%s\n", build->text);
     g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
     ADD(options, "-E", "-P");
     return start_tool(build, source->str, "output", options, err);

@@ -193,6 +193,40 @@ Test(compiler, an_error_in_a_header_is_at_the_line_that_led_to_it) {
     expect_error(HOST, "", "^In\\[7\\]:2: absent.h: No such file");
 }
 
+Test(compiler, a_failed_overload_leaves_out_the_headers_candidates) {
+    g_string_assign(unit.headers, "#include <iostream>\n");
+    expect_error(HOST, "struct S {};\nvoid f() { std::cout << S(); }",
+                 "^In\\[3\\]:6: no match for 'operator<<'[^\n]*\n  In\\[3\\]:6$");
+}
+
+Test(compiler, host_code_has_all_of_cmath) {
+    expect_built(HOST, "double f() { return std::min(1.0, std::numeric_limits<double>::max()); }");
+    expect_built(HOST, "double f() { return std::cyl_bessel_j(0, 1.0) + std::beta(1, 2); }");
+}
+
+// The one in the background is published by a later call.
+static char *wait_for_precompiled_header(void) {
+    for (int attempt = 0; attempt < 600; attempt++) {
+        g_autoptr(GDir) listing = g_dir_open("cache/icuda-builds", 0, NULL);
+        for (const char *name; (name = g_dir_read_name(listing));)
+            if (g_str_has_suffix(name, ".gch"))
+                return g_build_filename("cache/icuda-builds", name, NULL);
+        g_usleep(G_USEC_PER_SEC / 2);
+        compiler_warm(compiler);
+    }
+    return NULL;
+}
+
+Test(compiler, a_damaged_precompiled_header_is_dropped) {
+    compiler_warm(compiler);
+    g_autofree char *path = wait_for_precompiled_header();
+    cr_assert_not_null(path);
+    expect_built(HOST, "int x = printf(\"whole\");");
+    cr_assert_eq(truncate(path, 1 << 20), 0);
+    expect_built(HOST, "int x = printf(\"damaged\");");
+    cr_expect_not(g_file_test(path, G_FILE_TEST_EXISTS));
+}
+
 Test(compiler, a_library_that_cannot_be_linked_is_named) {
     cr_assert(compiler_set_flags(compiler, (const char *[]){"-labsent", NULL}, &err));
     expect_error(HOST, "int x;", "-labsent");
