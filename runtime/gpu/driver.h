@@ -65,7 +65,7 @@
 
 // cuda.h renames many functions to their newest version (cuMemFree is cuMemFree_v2). The members,
 // their users and the symbols that are looked up all go through those same macros.
-#define DRIVER_MEMBER(name) __typeof__(name) *name;
+#define DRIVER_MEMBER(name) __typeof__(name) *(name);
 typedef struct {
     DRIVER_FUNCTIONS(DRIVER_MEMBER)
 } Driver;
