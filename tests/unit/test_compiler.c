@@ -322,3 +322,21 @@ Test(compiler, names_a_missing_tool_and_its_remedy) {
     g_clear_pointer(&toolkit->host_compiler, g_free);
     expect_error(HOST, "int x;", "install g\\+\\+");
 }
+
+Test(compiler, a_warm_process_follows_each_change_of_flags) {
+    static const char *const rows[][2] = {
+        {"-DVALUE=11111", "11111"},        {"-DVALUE=22222", "22222"},
+        {"--use_fast_math", "sin.approx"}, {"-G", ", debug"},
+        {"-arch=sm_86", ".target sm_86"},  {"-std=c++20", "202002"},
+        {"-maxrregcount=32", "201703"},    {"-Xptxas=-v,-O1", "201703"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        cr_assert(compiler_set_flags(compiler, (const char *[]){rows[i][0], NULL}, &err));
+        expect_built(ARCH, "#ifndef VALUE\n#define VALUE __cplusplus\n#endif\n"
+                           "__global__ void k(int *p, float *x) { *p = VALUE; *x = sinf(*x); }");
+        cr_expect(output_has("ptx", rows[i][1]), "%s", rows[i][0]);
+        cr_expect_eq(json_array_size(json_object_get(result, "kernels")), 1, "%s", rows[i][0]);
+        g_autofree char *ptx = read_output("ptx");
+        cr_expect(finish(compiler_start_assembly(compiler, ptx, ARCH)), "%s: %s", rows[i][0],
+                  err.message);
+    }
+}
