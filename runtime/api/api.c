@@ -9,7 +9,7 @@
 #include "runtime/launch/timing.h"
 
 void api_begin_cell(void) {
-    const Device *device = device_if_open();
+    const Device *device = call_device_in_use();
     if (device) // The cell's first call may be one that goes straight to libcudart.
         device->select(device->current());
     Error between_cells = {0}; // From a thread that an earlier cell left running.

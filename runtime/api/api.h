@@ -6,9 +6,12 @@
 
 #include "runtime/base/error.h"
 
+// Where the toolkit's libcudart is. It is loaded when a call first needs it.
+void api_use_cudart(const char *path);
+
 // Starts an empty timing table, with no error pending.
 void api_begin_cell(void);
-// Waits for every device that is open, which flushes device printf. False, with the first one, if
+// Waits for the devices in use, which flushes device printf. False, with the first one, if
 // the cell left an error that cudaGetLastError never collected. Call it after a failed cell too.
 bool api_end_cell(Error *err);
 // Whether a device fault has made the context unusable, so that the worker must be replaced.

@@ -8,9 +8,15 @@
 enum { MAX_DEVICES = 1024 };
 
 static atomic_bool used[MAX_DEVICES];
+static atomic_bool any_used;
 static _Thread_local Error detail;
 
+const Device *call_device_in_use(void) {
+    return any_used ? device_if_open() : NULL;
+}
+
 void call_note_device(int ordinal) {
+    atomic_store_explicit(&any_used, true, memory_order_relaxed);
     if (ordinal < MAX_DEVICES)
         atomic_store_explicit(&used[ordinal], true, memory_order_relaxed);
 }
@@ -65,7 +71,7 @@ cudaError_t call_check_ordinal(int ordinal) {
 }
 
 cudaError_t call_wait_for_devices(void) {
-    const Device *device = device_if_open();
+    const Device *device = call_device_in_use();
     if (!device)
         return cudaSuccess;
     int current = device->current(), count = MIN(device->count(), MAX_DEVICES);

@@ -31,7 +31,9 @@ static inline const Device *call_device(void) {
 Error *call_error(void);
 cudaError_t call_check_ordinal(int ordinal);
 
+// NULL until a call has used the device. One that is merely open may still be making its context.
+const Device *call_device_in_use(void);
 // Notes work on a device that may not be the current one by the end of the cell.
 void call_note_device(int ordinal);
-// Waits for the current device and all that calls have used since the last wait, if one is open.
+// Waits for the current device and all that calls have used since the last wait, if any call has.
 cudaError_t call_wait_for_devices(void);

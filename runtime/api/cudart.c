@@ -3,17 +3,33 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "runtime/api/api.h"
 #include "runtime/api/call.h"
 
 typedef cudaError_t GetLastError(void);
 
-CudartFunction *cudart_find(const char *name) {
-    void *address = dlsym(RTLD_NEXT, name);
+static char *cudart_path;
+
+void api_use_cudart(const char *path) {
+    g_free(cudart_path);
+    cudart_path = path && *path ? g_strdup(path) : NULL;
+}
+
+static CudartFunction *find_in(void *library, const char *name) {
+    void *address = dlsym(library, name);
     CudartFunction *function;
     memcpy(&function, &address, sizeof function);
     return function;
 }
 
+CudartFunction *cudart_find(const char *name) {
+    static void *_Atomic library;
+    if (!library && cudart_path)
+        library = dlopen(cudart_path, RTLD_LAZY);
+    return find_in(library ? library : RTLD_NEXT, name);
+}
+
+// Only a libcudart that the worker has put behind our definitions can hold an error of a cell's.
 // libcudart opens the driver for this call too, so it is asked only once the device is open.
 static cudaError_t collect(void) {
     static GetLastError *_Atomic get_last_error;
@@ -21,7 +37,7 @@ static cudaError_t collect(void) {
     if (!device || !device->runs_nvidia_libraries)
         return cudaSuccess;
     if (!get_last_error)
-        get_last_error = (GetLastError *)cudart_find("cudaGetLastError");
+        get_last_error = (GetLastError *)find_in(RTLD_NEXT, "cudaGetLastError");
     return get_last_error ? get_last_error() : cudaSuccess;
 }
 
@@ -49,6 +65,6 @@ bool cudart_begin(const char *name) {
 // The caller records the failure, under its own name.
 cudaError_t cudart_end(cudaError_t status) {
     if (status)
-        collect();
+        ((GetLastError *)cudart_find("cudaGetLastError"))();
     return status;
 }

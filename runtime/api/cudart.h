@@ -1,12 +1,11 @@
-// cudart.h: the real libcudart, which serves the calls that this folder does not. It is found among
-// the libraries that the worker has loaded, behind our own definitions.
+// cudart.h: the real libcudart, which serves the calls that this folder does not.
 #pragma once
 #include <driver_types.h>
 #include <stdbool.h>
 
 typedef void CudartFunction(void);
 
-// NULL if libcudart is not loaded, or lacks it.
+// Loads libcudart if need be. NULL if there is none, or it lacks the function.
 CudartFunction *cudart_find(const char *name);
 // Makes an error that libcudart has had on this thread one of ours, for cudaGetLastError to
 // collect.

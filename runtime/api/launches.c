@@ -79,19 +79,14 @@ static cudaError_t launch_configured(const cudaLaunchConfig_t *config, const voi
                            .block = config->blockDim,
                            .shared_bytes = config->dynamicSmemBytes,
                            .stream = config->stream,
-                           .arguments = arguments};
+                           .arguments = arguments,
+                           .attributes = config->attrs,
+                           .attribute_count = config->numAttrs};
     if (config->numAttrs && !config->attrs)
         return cudaErrorInvalidValue;
-    for (unsigned i = 0; i < config->numAttrs; i++) {
-        const cudaLaunchAttribute *attribute = &config->attrs[i];
-        if (attribute->id == cudaLaunchAttributeCooperative) {
-            launch.cooperative = attribute->val.cooperative;
-        } else if (attribute->id != cudaLaunchAttributeIgnore) {
-            error_set(call_error(), ERROR_UNSUPPORTED, "launch attribute %d is not supported",
-                      (int)attribute->id);
-            return cudaErrorNotSupported;
-        }
-    }
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        if (config->attrs[i].id == cudaLaunchAttributeCooperative)
+            launch.cooperative = config->attrs[i].val.cooperative;
     return launch_by_handle(handle, launch);
 }
 
