@@ -82,6 +82,11 @@ static bool reads_back(const Format *format, const char *digits, long double val
     return round_to(format, strtold(digits, NULL)) == value;
 }
 
+// A number with more digits than this before its point is written with an exponent.
+static int fixed_digits(const Format *format) {
+    return format->precision > FLT_MANT_DIG ? 16 : 9;
+}
+
 static void append_shortest(GString *text, const Format *format, long double value) {
     if (!isfinite(value)) {
         g_string_append(text, isnan(value) ? "NaN" : value < 0 ? "-inf" : "inf");
@@ -94,8 +99,7 @@ static void append_shortest(GString *text, const Format *format, long double val
     while (decimals < LDBL_DECIMAL_DIG && !reads_back(format, digits, value));
 
     int exponent = (int)strtol(strchr(digits, 'e') + 1, NULL, 10);
-    int first_large = format->precision > FLT_MANT_DIG ? 16 : 9;
-    if (exponent >= -4 && exponent < first_large)
+    if (exponent >= -4 && exponent < fixed_digits(format))
         snprintf(digits, sizeof digits, "%.*Lf", MAX(decimals - exponent, 0), value);
     g_string_append(text, g_strdelimit(digits, ",", '.')); // A cell may have set a locale.
 }
@@ -125,8 +129,9 @@ void scalar_append_mean(GString *text, IcudaScalar scalar, long double mean) {
         precision && precision <= FLT_MANT_DIG ? &formats[ICUDA_F32] : &mean_format;
     long double rounded = round_to(format, mean);
     // Digits before the point are all shown, so they must be the mean's own.
-    bool is_whole = fabsl(mean) >= ldexpl(1, format->precision - 1) && fabsl(mean) < 1e16L;
-    if (is_whole && format == &mean_format)
+    bool is_whole = fabsl(mean) >= ldexpl(1, format->precision - 1) &&
+                    fabsl(mean) < powl(10, fixed_digits(format));
+    if (is_whole)
         g_string_append_printf(text, "%.0Lf", mean);
     else
         append_shortest(text, format, rounded);

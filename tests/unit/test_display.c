@@ -1,0 +1,81 @@
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "kernel/display/display.h"
+#include "kernel/display/table.h"
+#include "runtime/base/json.h"
+
+static json_t *input, *bundle;
+
+static void tear_down(void) {
+    json_decref(input);
+    json_decref(bundle);
+}
+
+TestSuite(display, .fini = tear_down);
+
+// Reads JSON that has ' for ".
+static const json_t *parse(const char *text) {
+    g_autofree char *json = g_strdelimit(g_strdup(text), "'", '"');
+    cr_assert(input = json_loads(json, 0, NULL));
+    return input;
+}
+
+static const char *shown(const char *mime) {
+    return json_get_string(json_object_get(bundle, "data"), mime);
+}
+
+Test(display, columns_line_up_whatever_their_script) {
+    Table *table = table_new((const char *[]){"name", ">n", NULL});
+    table_cell(table, "é");
+    table_cell(table, "100");
+    table_cell(table, "数数数");
+    table_cell(table, "1");
+    bundle = table_finish(table);
+    cr_expect_str_eq(shown("text/plain"), "name      n\né       100\n数数数    1");
+}
+
+Test(display, text_stays_text_in_html) {
+    Table *table = table_new((const char *[]){"a<b", NULL});
+    table_cell(table, "<script>&\xff");
+    table_note(table, "<img>");
+    bundle = table_finish(table);
+    cr_expect(strstr(shown("text/html"), "a&lt;b"));
+    cr_expect(strstr(shown("text/html"), "&lt;script&gt;&amp;\xef\xbf\xbd"));
+    cr_expect(strstr(shown("text/html"), "&lt;img&gt;"));
+}
+
+Test(display, the_timing_table_reads_like_the_launch) {
+    bundle = display_render(parse("{'kind': 'launches', 'launches': [{'kernel': 'k', 'count': 3,"
+                                  "'grid': [4, 2, 1], 'block': [256, 1, 1], 'median_us': 1250.0,"
+                                  "'device': 0}]}"));
+    cr_expect_str_eq(shown("text/plain"), "kernel  launches    grid  block  median time  device\n"
+                                          "k              3  (4, 2)    256      1.25 ms  0");
+}
+
+Test(display, a_long_timing_table_shows_the_slowest_and_keeps_all_in_its_metadata) {
+    json_t *rows = json_object_get(parse("{'kind': 'launches', 'launches': []}"), "launches");
+    for (int i = 0; i < 50; i++)
+        json_array_append_new(rows, json_pack("{s:o, s:i, s:f}", "kernel", json_sprintf("k%d_", i),
+                                              "count", 1, "median_us", (double)i));
+    bundle = display_render(input);
+    cr_expect(strstr(shown("text/plain"), "k49_"));
+    cr_expect_not(strstr(shown("text/plain"), "k37_"));
+    cr_expect(strstr(shown("text/plain"), "38 more rows"));
+    const json_t *ours = json_object_get(json_object_get(bundle, "metadata"), "icuda");
+    cr_expect(json_equal(json_object_get(ours, "launches"), rows));
+}
+
+Test(display, each_of_the_users_kernels_gets_a_line) {
+    bundle = display_kernels(parse("[{'symbol': '_Z4fillIiEvPT_', 'registers': 8},"
+                                   "{'symbol': 'icuda_fill_3', 'registers': 9},"
+                                   "{'symbol': 'big', 'registers': 255, 'shared_bytes': 1024,"
+                                   "'spill_bytes': 40}]"));
+    cr_expect_str_eq(shown("text/plain"),
+                     "fill<int>: 8 registers, 0 bytes of shared memory, no spills\n"
+                     "big: 255 registers, 1024 bytes of shared memory, 40 bytes of spills");
+}
+
+Test(display, our_own_kernels_show_nothing) {
+    cr_expect_null(display_kernels(parse("[{'symbol': 'icuda_fill_3'}]")));
+}
