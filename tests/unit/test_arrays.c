@@ -46,6 +46,10 @@ static cudaError_t wait_for_stream(cudaStream_t stream G_GNUC_UNUSED) {
     return cudaSuccess;
 }
 
+static int device_count(void) {
+    return 2;
+}
+
 static void keep_text(json_t *bundle) {
     g_free(shown);
     shown = g_strdup(json_get_string(json_object_get(bundle, "data"), "text/plain"));
@@ -70,6 +74,7 @@ static void set_up(void) {
     static Device device;
     fake_device_install();
     device = *device_get(NULL);
+    device.count = device_count;
     device.copy = copy;
     device.fill = fill;
     device.stream_synchronize = wait_for_stream;
