@@ -18,7 +18,8 @@ struct WorkerLink {
     WorkerProcess worker;
     MemoryKeeper *keeper;
     int storage_fd;
-    int depth; // Calls in progress.
+    json_t *numbers; // By name, the addresses of the variables that hold only numbers.
+    int depth;       // Calls in progress.
     // Of the workers that have died: how many, and why and with what addresses the last one did.
     unsigned deaths;
     Error last_death;
@@ -65,6 +66,7 @@ static void start_worker_ahead(WorkerLink *link) {
 WorkerLink *worker_link_new(const Toolkit *toolkit, WorkerHooks hooks) {
     WorkerLink *link = g_new(WorkerLink, 1);
     *link = (WorkerLink){.toolkit = toolkit, .hooks = hooks, .storage_fd = -1};
+    link->numbers = json_object();
     start_worker_ahead(link);
     return link;
 }
@@ -76,6 +78,7 @@ void worker_link_free(WorkerLink *link) {
     memory_keeper_free(link->keeper);
     if (link->storage_fd >= 0)
         close(link->storage_fd);
+    json_decref(link->numbers);
     error_clear(&link->last_death);
     host_addresses_free(link->dead_addresses);
     g_free(link);
@@ -149,9 +152,17 @@ static bool send_message(WorkerLink *link, const char *kind, json_t *body) {
     return sent;
 }
 
+static void note_declaration(WorkerLink *link, const json_t *request) {
+    const json_t *record = json_object_get(request, "variable");
+    if (json_get_bool(record, "only_numbers"))
+        json_object_set(link->numbers, json_get_string(record, "name"),
+                        json_object_get(record, "address"));
+}
+
 // False if the worker cannot be answered.
 static bool serve(WorkerLink *link, const json_t *request) {
     unsigned deaths = link->deaths;
+    note_declaration(link, request);
     Error err = {0};
     json_t *answer = memory_keeper_serve(link->keeper, request, -1)
                          ? json_object()
@@ -218,6 +229,11 @@ json_t *worker_link_call(WorkerLink *link, Frontend *frontend, json_t *request, 
 }
 
 bool worker_link_holds_host_address(const WorkerLink *link, uint64_t address, uint64_t size) {
+    const char *name;
+    json_t *numbers_at;
+    json_object_foreach (link->numbers, name, numbers_at)
+        if ((uint64_t)json_integer_value(numbers_at) == address)
+            return false;
     return link->dead_addresses && host_addresses_occur_in(link->dead_addresses, link->storage_fd,
                                                            address - ARENA_BASE, size);
 }

@@ -49,6 +49,8 @@ static json_t *make_record(const Value *value, const char *name) {
                                (json_int_t)(value->length * step->size), "type", json_text(type));
     if (step->pointee.type_name)
         json_object_set_new(record, "element", variables_describe_element(&step->pointee));
+    if (step->only_numbers)
+        json_object_set_new(record, "only_numbers", json_true());
     if (step->owns_array)
         json_object_set_new(record, "owns_array", json_true());
     return record;

@@ -19,7 +19,8 @@
 //
 // loaded    The cell's library is bound, and its first step is about to run.
 // declared  {"symbol", "variable": record}: an initialiser has finished. The record is
-//           {"name", "address", "size", "type": its C++ spelling, "element"}.
+//           {"name", "address", "size", "type": its C++ spelling, "element"}, and
+//           "owns_array" and "only_numbers" where those of its step are true.
 // magic     {"line": "%who" or "!ls"}
 // assemble  {"ptx": text, "arch"}. Answer: {"cubin": path}
 // display   {"kind": "value" | "array" | "launches", "result": bool, ...}: see kernel/display/.

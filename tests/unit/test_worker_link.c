@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -11,6 +12,7 @@
 #include "kernel/session/worker_link.h"
 #include "runtime/base/json.h"
 #include "runtime/base/places.h"
+#include "runtime/memory/slots.h"
 
 // A client that interrupts when the cell prints "stop me".
 struct Frontend {
@@ -110,7 +112,7 @@ static const char shorthand[] =
     "#define MAKE(x) icuda::variable<decltype(x)>(make_##x, \"cell\", 1, \"new.\" #x)\n"
     "#define DO(...) icuda::statements([](void *) { __VA_ARGS__; }, \"cell\", 1)\n"
     "#define STEP(f) icuda::statements(f, \"cell\", 1)\n"
-    "#define STEPS(...) extern \"C\" ICUDA_EXPORT const IcudaStep icuda_steps[] ="
+    "#define STEPS(...) extern ICUDA_EXPORT const IcudaStep icuda_steps[] ="
     " {__VA_ARGS__, {}};\n"
     "#line 1 \"cell\"\n";
 
@@ -270,8 +272,9 @@ Test(worker_link, exceptions_exits_and_asserts_cost_no_worker) {
                  "*3\n  In[7]:2");
     expect_output("STEPS(DO(printf(\"a\"); exit(0)), DO(puts(\"b\")))", "a");
     expect_error("\nSTEPS(DO(assert(getpid() < 0)))", ERROR_HOST_CRASH, "*getpid() < 0\n  In[7]:2");
-    expect_error("char *volatile p = (char *)0x200000001000;\nSTEPS(DO(puts(p)))", ERROR_HOST_CRASH,
-                 "*device pointer*In[7]:2");
+    g_autofree char *device_read = g_strdup_printf(
+        "char *volatile p = (char *)%" PRIu64 ";\nSTEPS(DO(puts(p)))", SLOTS_BASE + 4096);
+    expect_error(device_read, ERROR_HOST_CRASH, "*device pointer*In[7]:2");
     cr_expect_eq(deaths, 0);
 }
 
@@ -291,12 +294,12 @@ Test(worker_link, a_crash_names_its_line_and_plain_values_outlive_it) {
 }
 
 Test(worker_link, a_host_address_is_told_from_a_number_after_a_death) {
-    expect_output("NEW(int[2], n, = {7, 9}) NEW(void *, heap, = malloc(8))"
+    expect_output("NEW(int[2], n, = {7, 0x7f00}) NEW(void *, heap, = malloc(8))"
                   "STEPS(MAKE(n), MAKE(heap))",
                   "");
     expect_error("STEPS(DO(if (!fork()) pause(); raise(SIGKILL)))", ERROR_HOST_CRASH, "*SIGKILL*");
     expect_error("KEPT(void *, heap) STEPS(DO(free(heap)))", ERROR_LOST_VALUE, "heap*");
-    expect_output("KEPT(int[2], n) STEPS(DO(printf(\"%d\", n[1])))", "9");
+    expect_output("KEPT(int[2], n) STEPS(DO(printf(\"%d\", n[1])))", "32512");
 }
 
 Test(worker_link, a_death_in_a_nested_call_fails_the_cell_once) {

@@ -50,6 +50,7 @@ typedef struct {
     size_t (*length)(void);         // For `T a[n]` with a run-time n; the type and size are T's.
     void (*destroy)(void *storage); // NULL if there is nothing to do.
     IcudaElement pointee;           // `type_name` is NULL unless the variable is a pointer.
+    int only_numbers;               // So none of its bytes is an address, whatever they look like.
     int owns_array;                 // Declared by %array.
 } IcudaStep;
 

@@ -60,6 +60,9 @@ constexpr IcudaStep variable(Run *run, const char *file, int line, const char *s
     step.is_reference = std::is_reference_v<T>;
     step.size = sizeof(Stored);
     step.alignment = alignof(Stored);
+    constexpr IcudaScalar scalar =
+        NumbersOf<std::remove_cv_t<std::remove_all_extents_t<Stored>>>::scalar;
+    step.only_numbers = scalar != ICUDA_OPAQUE && scalar != ICUDA_U64; // That may be a uintptr_t.
     if constexpr (!std::is_trivially_destructible_v<Stored>)
         step.destroy = destroy<Stored>;
     if constexpr (std::is_pointer_v<T>)
