@@ -20,6 +20,7 @@ static atomic_int unfinished = 1;
 
 typedef struct {
     const Device *device;
+    const char *name;
     ArrayLayout layout;
     uint64_t address, bytes;
 } Draft;
@@ -41,6 +42,7 @@ static bool draft_begin(Draft *draft, const IcudaArray *array, const size_t *lis
                         Error *err) {
     if (!shape_resolve(array, listed, &draft->layout, err) || !(draft->device = device_get(err)))
         return false;
+    draft->name = array->name;
     draft->bytes = shape_count(&draft->layout) * draft->layout.element_size;
     MemoryRequest request = {
         .kind = ALLOCATION_ARRAY, .size = draft->bytes, .site = site, .name = array->name};
@@ -55,7 +57,9 @@ static bool draft_begin(Draft *draft, const IcudaArray *array, const size_t *lis
 static void *draft_finish(Draft *draft, bool filled, Error *err) {
     bool ok = filled && access_wait(draft->device->current(), err);
     if (ok && running_interrupted())
-        ok = error_set(err, ERROR_INTERRUPT, "interrupted while an array was being filled");
+        ok = error_set(err, ERROR_INTERRUPT, "interrupted");
+    if (!ok && draft->address)
+        error_add_line(err, "This was while %%array %s was being filled.", draft->name);
     Error ignored = {0};
     if (ok)
         memory_set_layout(draft->address, &draft->layout);

@@ -11,6 +11,7 @@ extern "C" {
 
 enum { ICUDA_MAX_RANK = 4 };
 
+// A size, or a place along an axis.
 typedef struct {
     long double value; // It holds every 64-bit integer, signed or not, and every double.
     int is_left_out;
