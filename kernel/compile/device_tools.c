@@ -10,11 +10,12 @@
     X(Version)                                                                                     \
     X(CreateProgram)                                                                               \
     X(DestroyProgram)                                                                              \
-    X(AddNameExpression) X(CompileProgram) X(GetProgramLogSize) X(GetProgramLog) X(GetPTXSize)     \
-        X(GetPTX) X(GetCUBINSize) X(GetCUBIN) X(GetLoweredName)
+    X(AddNameExpression)                                                                           \
+    X(CompileProgram) X(GetProgramLogSize) X(GetProgramLog) X(GetPTXSize) X(GetPTX)                \
+        X(GetCUBINSize) X(GetCUBIN) X(GetLoweredName)
 
 static struct {
-#define DECLARE(name) __typeof__(nvrtc##name) *name;
+#define DECLARE(name) __typeof__(nvrtc##name) *(name);
     NVRTC_FUNCTIONS(DECLARE)
 #undef DECLARE
     int version; // 1208 for 12.8; 0 until loaded.

@@ -72,7 +72,7 @@ static char *clean_text(const Remark *remark, const json_t *places) {
     for (size_t i = 0; i < G_N_ELEMENTS(rewrites); i++)
         replace(&text, rewrites[i].pattern, rewrites[i].replacement);
     if (g_utf8_strlen(text, -1) > MAX_MESSAGE_CHARACTERS)
-        strcpy(g_utf8_offset_to_pointer(text, MAX_MESSAGE_CHARACTERS - 3), "...");
+        memcpy(g_utf8_offset_to_pointer(text, MAX_MESSAGE_CHARACTERS - 3), "...", sizeof "...");
     return text;
 }
 
