@@ -75,18 +75,21 @@ cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blo
 
 static cudaError_t launch_configured(const cudaLaunchConfig_t *config, const void *handle,
                                      void **arguments) {
+    if (config->numAttrs && !config->attrs)
+        return cudaErrorInvalidValue;
+    g_autofree cudaLaunchAttribute *others = g_new(cudaLaunchAttribute, config->numAttrs);
     DeviceLaunch launch = {.grid = config->gridDim,
                            .block = config->blockDim,
                            .shared_bytes = config->dynamicSmemBytes,
                            .stream = config->stream,
                            .arguments = arguments,
-                           .attributes = config->attrs,
-                           .attribute_count = config->numAttrs};
-    if (config->numAttrs && !config->attrs)
-        return cudaErrorInvalidValue;
-    for (unsigned i = 0; i < config->numAttrs; i++)
+                           .attributes = others};
+    for (unsigned i = 0; i < config->numAttrs; i++) {
         if (config->attrs[i].id == cudaLaunchAttributeCooperative)
             launch.cooperative = config->attrs[i].val.cooperative;
+        else
+            others[launch.attribute_count++] = config->attrs[i];
+    }
     return launch_by_handle(handle, launch);
 }
 
