@@ -102,13 +102,14 @@ static bool add_contents(json_t *preview, const View *view, int ordinal, Error *
 }
 
 json_t *preview_gather(const char *name, const View *view, int ordinal, Error *err) {
+    uint64_t bytes = view_count(view) * view->element.size;
     bool column_major = view->rank > 1 && view_count(view) > 0 &&
                         ABS(view->stride_bytes[0]) < ABS(view->stride_bytes[view->rank - 1]);
-    json_t *preview = json_pack(
-        "{s:s, s:o, s:o, s:I, s:o, s:I, s:i, s:b}", "kind", "array", "name", json_text(name),
-        "element", json_text(view->element.type), "element_bytes", (json_int_t)view->element.size,
-        "shape", view_shape(view), "bytes", (json_int_t)(view_count(view) * view->element.size),
-        "device", ordinal, "column_major", column_major);
+    json_t *preview =
+        json_pack("{s:s, s:o, s:o, s:I, s:o, s:I, s:i, s:b}", "kind", "array", "name",
+                  json_text(name), "element", json_text(view->element.type), "element_bytes",
+                  (json_int_t)view->element.size, "shape", view_shape(view), "bytes",
+                  (json_int_t)bytes, "device", ordinal, "column_major", column_major);
     if (add_contents(preview, view, ordinal, err))
         return preview;
     json_decref(preview);
