@@ -66,6 +66,9 @@ $(BUILD)/obj/%.o: %.c
 	@echo "CC $<"
 	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c $< -o $@
 
+# It embeds these files, which the compiler's list of dependencies leaves out.
+$(call objects,kernel/install.c): $(wildcard kernelspec/*)
+
 $(BUILD)/include/%: runtime/include/%
 	@install -D -m 644 $< $@
 

@@ -123,7 +123,7 @@ class Kernel:
         spec = {
             "argv": [str(BINARY), "kernel", "-f", "{connection_file}"],
             "display_name": "CUDA C",
-            "language": "cuda",
+            "language": "cuda-cpp",
             "interrupt_mode": interrupt_mode,
         }
         folder = Path(self._specs.name, "icuda")
