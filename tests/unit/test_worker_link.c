@@ -1,8 +1,10 @@
 // Hand-written host units, built by the system's compiler and run in a real worker.
 #include <criterion/criterion.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <inttypes.h>
+#include <link.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -13,6 +15,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/places.h"
 #include "runtime/memory/slots.h"
+#include "runtime/worker/image.h"
 
 // A client that interrupts when the cell prints "stop me".
 struct Frontend {
@@ -345,4 +348,24 @@ Test(worker_link, host_code_has_the_functions_that_nvcc_adds) {
                   "cospi(1.0), erfinv(0.3), normcdfinv(0.975), normcdf(1.0), erfcx(5.0),"
                   "min(-1, 2u))))",
                   "0.5 0 -1 0.272462714727 1.959963984540 0.841344746069 0.110704637733 2");
+}
+
+Test(worker_link, every_kind_of_stub_is_found_under_its_kernels_symbol) {
+    g_autofree char *path =
+        build("ICUDA_KERNEL void plain(int n) { ICUDA_STUB(n); }"
+              "extern \"C\" ICUDA_KERNEL void bare() { ICUDA_STUB(); }"
+              "ICUDA_KERNEL static void local() { ICUDA_STUB(); }"
+              "namespace n { template <class... T> ICUDA_KERNEL void pack(T... a) {"
+              "ICUDA_STUB(a...); } }"
+              "STEPS(DO(local(); n::pack(1, 2.f)))");
+    struct link_map *map;
+    cr_assert_eq(dlinfo(dlopen(path, RTLD_LAZY), RTLD_DI_LINKMAP, &map), 0);
+    static Image image;
+    cr_assert(image_read(&image, path, map->l_addr, &err));
+    const char *symbols[] = {"_Z5plaini", "bare", "_ZL5localv", "_ZN1n4packIJifEEEvDpT_", NULL};
+    cr_assert_eq(image.stubs->len, 4);
+    for (guint i = 0; i < image.stubs->len; i++) {
+        const Stub *stub = &g_array_index(image.stubs, Stub, i);
+        cr_expect(g_strv_contains(symbols, stub->symbol) && stub->function, "%s", stub->symbol);
+    }
 }
