@@ -113,8 +113,6 @@ static bool prepare(Cell *cell, Error *err) {
     if (!load(cell, err) || !check_nothing_is_lost(cell, err) || !open_module(cell, err))
         return false;
     lines_set_places(cell->library, json_object_get(cell->request, "places"));
-    if (library_imports_any(cell->library, "cuda"))
-        host_libraries_offer_cudart();
     substitutes_apply(cell->library);
     statics_share(cell->library, json_object_get(cell->request, "statics"));
     bind_symbols(cell);

@@ -24,8 +24,7 @@ static const char *const meanings[NSIG] = {
 };
 
 // Where memcpy, strlen and their kin are. Our own code and NVIDIA's may be holding locks.
-static const char *const leavable_libraries[] = {"/libc.so", "/libm.so", "/libstdc++.so",
-                                                 "/libasan.so"};
+static const char *const leavable_libraries[] = {"/libc.so", "/libm.so", "/libstdc++.so"};
 
 typedef struct {
     uintptr_t program_counter, stack_pointer;

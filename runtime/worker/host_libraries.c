@@ -4,6 +4,7 @@
 #include <gnu/lib-names.h>
 #include <stdio.h>
 
+#include "runtime/api/api.h"
 #include "runtime/base/text.h"
 #include "runtime/device/device.h"
 
@@ -27,6 +28,7 @@ static void *open_compilers_cxx_library(const char *host_compiler) {
 
 bool host_libraries_start(const char *host_compiler, const char *cudart, Error *err) {
     cudart_path = g_strdup(cudart);
+    api_use_cudart(cudart);
     if (!open_compilers_cxx_library(host_compiler) && !host_libraries_add(CXX_LIBRARY, err))
         return false;
     cout = dlsym(RTLD_DEFAULT, "_ZSt4cout");
@@ -37,14 +39,6 @@ bool host_libraries_start(const char *host_compiler, const char *cudart, Error *
 bool host_libraries_add(const char *path, Error *err) {
     return dlopen(path, RTLD_LAZY | RTLD_GLOBAL) ||
            error_set(err, ERROR_USAGE, "cannot load a library: %s", dlerror());
-}
-
-void host_libraries_offer_cudart(void) {
-    static bool offered;
-    const Device *device = offered || !*cudart_path ? NULL : device_get(NULL);
-    offered = true;
-    if (device && device->runs_nvidia_libraries)
-        dlopen(cudart_path, RTLD_LAZY | RTLD_GLOBAL);
 }
 
 static bool cudart_defines(const char *symbol) {

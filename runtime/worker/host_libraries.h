@@ -6,8 +6,6 @@
 bool host_libraries_start(const char *host_compiler, const char *cudart, Error *err);
 // Loads a library that the user asked for.
 bool host_libraries_add(const char *path, Error *err);
-// Loads NVIDIA's own runtime, if the device can use it: runtime/api/ hands some calls on to it.
-void host_libraries_offer_cudart(void);
 // Makes a symbol that a cell needs, and nothing defines, available: NVIDIA's own runtime has the
 // calls that runtime/api/ does not serve. For any other symbol it is a CompileError.
 bool host_libraries_supply(const char *symbol, Error *err);

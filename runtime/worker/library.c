@@ -81,15 +81,6 @@ Import *library_import(const Library *library, const char *symbol) {
     return g_hash_table_lookup(library->image.imports, symbol);
 }
 
-static gboolean has_prefix(void *symbol, void *import, void *prefix) {
-    (void)import;
-    return g_str_has_prefix(symbol, prefix);
-}
-
-bool library_imports_any(const Library *library, const char *prefix) {
-    return g_hash_table_find(library->image.imports, has_prefix, (char *)prefix) != NULL;
-}
-
 Library *library_at(uintptr_t address) {
     Library *library = newest;
     while (library && (address < library->image.code_begin || address >= library->image.code_end))

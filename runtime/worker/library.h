@@ -21,7 +21,6 @@ Library *library_open(const char *path, Error *err);
 Library *library_open_again(const char *path, Error *err);
 // NULL if the library does not use `symbol`.
 Import *library_import(const Library *library, const char *symbol);
-bool library_imports_any(const Library *library, const char *prefix);
 
 // These two are safe in a signal handler.
 // The library whose code holds `address`, or NULL.
