@@ -1,7 +1,6 @@
 """Notebooks, executed by nbconvert through the kernelspec that `icuda install` writes."""
 
 import os
-import re
 import subprocess
 import sys
 
@@ -38,9 +37,9 @@ def printed(cell):
     return "".join(output.text for output in outputs(cell, "stream"))
 
 
-def preview_numbers(cell):
+def preview(cell):
     (result,) = outputs(cell, "execute_result")
-    return {float(text) for text in re.findall(r"\d+(?:\.\d+)?", result.data["text/plain"])}
+    return result.data["text/plain"]
 
 
 def launch_counts(cell):
@@ -75,9 +74,9 @@ def test_first_steps_gives_the_results_that_its_text_promises(nbconvert, tmp_pat
     cells = {cell.id: cell for cell in nbformat.read(tmp_path / "out.ipynb", 4).cells}
 
     assert launch_counts(cells["launch"]) == {"saxpy": 1}
-    assert {1, 3, 1997, 1999} <= preview_numbers(cells["launch"])
+    assert "min 1, max 1999, mean 1000" in preview(cells["launch"])
     assert launch_counts(cells["loop"]) == {"saxpy": 10}
     assert "y[999] = 11989\n" in printed(cells["loop"])
     assert launch_counts(cells["edit"]) == {"saxpy": 1}
-    assert max(preview_numbers(cells["edit"]) - {1000, 4000}) < 10  # But for its length and size.
-    assert {499 * 500, 500 * 500} <= preview_numbers(cells["preview"])
+    assert "min 1, max 1, mean 1" in preview(cells["edit"])
+    assert "min 1, max 250000, mean 62750" in preview(cells["preview"])
