@@ -44,9 +44,10 @@ static char *spell_type(const Value *value) {
 static json_t *make_record(const Value *value, const char *name) {
     const IcudaStep *step = value->step;
     g_autofree char *type = spell_type(value);
+    size_t bytes = value->length * step->size;
     json_t *record = json_pack("{s:o, s:I, s:I, s:o}", "name", json_text(name), "address",
-                               (json_int_t)(uintptr_t)value->storage, "size",
-                               (json_int_t)(value->length * step->size), "type", json_text(type));
+                               (json_int_t)(uintptr_t)value->storage, "size", (json_int_t)bytes,
+                               "type", json_text(type));
     if (step->pointee.type_name)
         json_object_set_new(record, "element", variables_describe_element(&step->pointee));
     if (step->only_numbers)

@@ -129,7 +129,8 @@ static char *build(const char *code) {
         return library;
     cr_assert(g_file_set_contents(source, text, -1, NULL));
     g_auto(GStrv) options = g_strsplit("-std=c++17 -O1 -g1 -fPIC -shared -fvisibility=hidden "
-                                       "-fno-gnu-unique -fno-semantic-interposition -w",
+                                       "-fno-gnu-unique -fno-semantic-interposition -w "
+                                       "-nodefaultlibs -Wl,-z,norelro -lgcc -lc",
                                        " ", -1);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, toolkit->host_compiler, source, "-o", library, "-I", headers,
@@ -369,4 +370,23 @@ Test(worker_link, every_kind_of_stub_is_found_under_its_kernels_symbol) {
         const Stub *stub = &g_array_index(image.stubs, Stub, i);
         cr_expect(g_strv_contains(symbols, stub->symbol) && stub->function, "%s", stub->symbol);
     }
+}
+
+Test(worker_link, output_that_a_cell_buffers_still_arrives_with_it) {
+    expect_output("#include <iostream>\n"
+                  "STEPS(DO(std::ios::sync_with_stdio(false); std::cout << 1.5))",
+                  "1.5");
+}
+
+Test(worker_link, a_crash_on_another_thread_names_its_line) {
+    expect_error("#include <thread>\nvoid f() {\nthrow 1;\n}\nSTEPS(DO(std::thread(f).join()))",
+                 ERROR_HOST_CRASH, "*SIGABRT*In[7]:3");
+}
+
+Test(worker_link, a_forked_child_never_speaks_for_the_worker) {
+    expect_output("#include <sys/wait.h>\n"
+                  "void f(void *) { int status; if (!fork()) exit(4); wait(&status);"
+                  "if (!fork()) return; wait(nullptr); printf(\"%d\", WEXITSTATUS(status)); }"
+                  "STEPS(STEP(f), DO(printf(\" once\")))",
+                  "4 once");
 }
