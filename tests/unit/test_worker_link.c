@@ -361,7 +361,10 @@ Test(worker_link, every_kind_of_stub_is_found_under_its_kernels_symbol) {
               "ICUDA_STUB(a...); } }"
               "STEPS(DO(local(); n::pack(1, 2.f)))");
     struct link_map *map;
-    cr_assert_eq(dlinfo(dlopen(path, RTLD_LAZY), RTLD_DI_LINKMAP, &map), 0);
+    cr_assert_not_null(dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_GLOBAL));
+    void *handle = dlopen(path, RTLD_LAZY);
+    cr_assert_not_null(handle, "%s", dlerror());
+    cr_assert_eq(dlinfo(handle, RTLD_DI_LINKMAP, &map), 0);
     static Image image;
     cr_assert(image_read(&image, path, map->l_addr, &err));
     const char *symbols[] = {"_Z5plaini", "bare", "_ZL5localv", "_ZN1n4packIJifEEEvDpT_", NULL};
