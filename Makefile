@@ -72,9 +72,11 @@ $(call objects,kernel/install.c): $(wildcard kernelspec/*)
 $(BUILD)/include/%: runtime/include/%
 	@install -D -m 644 $< $@
 
+# From an archive, the linker would silently take the first of two functions with one name.
 $(BUILD)/libicuda.a: $(KERNEL) $(RUNTIME)
 	@rm -f $@
 	@$(AR) qcs $@ $^
+	@! nm -g --defined-only $@ | awk '$$2 == "T" { print "defined twice:", $$3 }' | sort | uniq -d | grep .
 
 $(BUILD)/icuda: $(call objects,kernel/main.c) $(BUILD)/libicuda.a
 	@echo "LINK $@"

@@ -11,8 +11,9 @@
     X(CreateProgram)                                                                               \
     X(DestroyProgram)                                                                              \
     X(AddNameExpression)                                                                           \
-    X(CompileProgram) X(GetProgramLogSize) X(GetProgramLog) X(GetPTXSize) X(GetPTX)                \
-        X(GetCUBINSize) X(GetCUBIN) X(GetLoweredName)
+    X(CompileProgram)                                                                              \
+    X(GetProgramLogSize)                                                                           \
+    X(GetProgramLog) X(GetPTXSize) X(GetPTX) X(GetCUBINSize) X(GetCUBIN) X(GetLoweredName)
 
 static struct {
 #define DECLARE(name) __typeof__(nvrtc##name) *(name);

@@ -50,8 +50,8 @@ char *text_kernel_name(const char *symbol) {
     size_t start = end;
     for (int depth = 0; start > 0 && (depth > 0 || full[start - 1] != ' ');) {
         start--; // Backwards over the name, up to a template's return type.
-        depth += (full[start] == '>' || full[start] == ')') -
-                 (full[start] == '<' || full[start] == '(');
+        depth +=
+            (full[start] == '>' || full[start] == ')') - (full[start] == '<' || full[start] == '(');
     }
     return g_strndup(full + start, end - start);
 }

@@ -122,7 +122,7 @@ static void read_sections(const Reader *reader) {
     GElf_Shdr header;
     for (Elf_Scn *section = NULL;
          (section = elf_nextscn(reader->elf, section)) && gelf_getshdr(section, &header);) {
-        if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
+        if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC && reader->image->imports)
             read_relocations(reader, section, &header);
         else if (header.sh_type == SHT_SYMTAB)
             read_stubs(reader, section);
@@ -147,21 +147,42 @@ static bool read_segments(const Reader *reader) {
     return image->code_end != 0;
 }
 
-bool image_read(Image *image, const char *path, uintptr_t base, Error *err) {
-    *image = (Image){.base = base};
+static bool read_file(Image *image, const char *path, bool is_loaded) {
     elf_version(EV_CURRENT);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     Reader reader = {fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL), image};
-    bool ok = reader.elf && read_segments(&reader);
+    bool ok = reader.elf && (!is_loaded || read_segments(&reader));
     if (ok) {
-        image->imports = g_hash_table_new(g_str_hash, g_str_equal);
+        image->imports = is_loaded ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
         image->stubs = g_array_new(FALSE, FALSE, sizeof(Stub));
         read_sections(&reader);
     }
     elf_end(reader.elf);
     if (fd >= 0)
         close(fd);
-    return ok || error_set(err, ERROR_USAGE, "cannot read the compiled cell; run it again");
+    return ok;
+}
+
+bool image_read(Image *image, const char *path, uintptr_t base, Error *err) {
+    *image = (Image){.base = base};
+    return read_file(image, path, true) ||
+           error_set(err, ERROR_USAGE, "cannot read the compiled cell; run it again");
+}
+
+static int compare_symbols(const void *left, const void *right) {
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+GPtrArray *image_list_stubs(const char *path) {
+    GPtrArray *symbols = g_ptr_array_new_with_free_func(g_free);
+    Image image = {0};
+    if (!read_file(&image, path, false))
+        return symbols;
+    for (guint i = 0; i < image.stubs->len; i++)
+        g_ptr_array_add(symbols, g_array_index(image.stubs, Stub, i).symbol);
+    g_array_unref(image.stubs);
+    g_ptr_array_sort(symbols, compare_symbols);
+    return symbols;
 }
 
 void image_redirect(Import *import, void *target) {

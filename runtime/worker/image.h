@@ -35,5 +35,7 @@ typedef struct {
 // Reads `path`, which is loaded at `base`, and makes its relocated words writable. An image lasts
 // as long as its library, which is for good.
 bool image_read(Image *image, const char *path, uintptr_t base, Error *err);
+// The symbols of the kernel stubs in a library that need not be loaded.
+GPtrArray *image_list_stubs(const char *path);
 // Points every use of `import` at `target`.
 void image_redirect(Import *import, void *target);

@@ -36,7 +36,7 @@ int main(void) {
         return 2;
     }
 
-    conversation_start(requests_serve);
+    conversation_start(requests_answer);
     guard_install();
     Error err = {0};
     if (!take_over(start, storage_fd, &err))

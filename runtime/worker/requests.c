@@ -46,7 +46,7 @@ static json_t *dispatch(const json_t *request, Error *err) {
     return NULL;
 }
 
-json_t *requests_serve(const json_t *request, Error *err) {
+json_t *requests_answer(const json_t *request, Error *err) {
     static atomic_int depth;
     if (depth++ == 0)
         guard_set_interrupted(false);

@@ -28,4 +28,4 @@
 #include "runtime/base/error.h"
 
 // Returns the answer, or NULL.
-json_t *requests_serve(const json_t *request, Error *err);
+json_t *requests_answer(const json_t *request, Error *err);

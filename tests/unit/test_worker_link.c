@@ -10,8 +10,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "kernel/link/worker_link.h"
 #include "kernel/process.h"
-#include "kernel/session/worker_link.h"
 #include "runtime/base/json.h"
 #include "runtime/base/places.h"
 #include "runtime/memory/slots.h"

@@ -41,6 +41,15 @@ template <class T> void destroy(void *storage) {
         static_cast<Item *>(storage)[i - 1].~Item();
 }
 
+// Makes the storage of a reference refer to `value`. A temporary is moved to the heap, since it
+// must last as long as the notebook's variable does.
+template <class T> void refer(void *storage, T &value) {
+    *static_cast<T **>(storage) = __builtin_addressof(value);
+}
+template <class T> void refer(void *storage, T &&value) {
+    *static_cast<T **>(storage) = new T(static_cast<T &&>(value));
+}
+
 using Run = void(void *storage);
 
 constexpr IcudaStep statements(Run *run, const char *file, int line) {

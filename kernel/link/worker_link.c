@@ -1,12 +1,12 @@
-#include "kernel/session/worker_link.h"
+#include "kernel/link/worker_link.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "kernel/session/host_addresses.h"
-#include "kernel/session/memory_keeper.h"
-#include "kernel/session/worker_process.h"
+#include "kernel/link/host_addresses.h"
+#include "kernel/link/memory_keeper.h"
+#include "kernel/link/worker_process.h"
 #include "runtime/base/channel.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"

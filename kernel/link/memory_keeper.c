@@ -1,4 +1,4 @@
-#include "kernel/session/memory_keeper.h"
+#include "kernel/link/memory_keeper.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "kernel/session/worker_process.h"
+#include "kernel/link/worker_process.h"
 
 #include <errno.h>
 #include <fcntl.h>

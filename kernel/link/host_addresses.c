@@ -1,4 +1,4 @@
-#include "kernel/session/host_addresses.h"
+#include "kernel/link/host_addresses.h"
 
 #include <glib.h>
 #include <stdlib.h>

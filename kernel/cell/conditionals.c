@@ -1,0 +1,130 @@
+// The preprocessor gets the directives alone, with a numbered marker after each line of a
+// conditional. The markers that come back show which stretches of the cell are live.
+#include "kernel/cell/conditionals.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernel/cell/inclusion.h"
+#include "kernel/cell/lexer.h"
+#include "kernel/cell/mentions.h"
+#include "kernel/cell/nesting.h"
+
+static const char marker[] = "icuda_live_";
+
+static bool is_conditional(const Token *token) {
+    return token_is_directive(token, "if ifdef ifndef elif else endif");
+}
+
+static bool any_at_top_level(Span span) {
+    Nesting nesting = {0};
+    for (const Token *token = span.begin; token < span.end; token = token_next_counted(token)) {
+        if (nesting.depth == 0 && is_conditional(token))
+            return true;
+        nesting_step(&nesting, token);
+    }
+    return false;
+}
+
+// C++'s own headers and CUDA's template libraries are slow to read, and define nothing to test.
+static bool matters_to_conditions(const Token *token) {
+    if (token_is_directive(token, "include")) {
+        g_autofree char *name = inclusion_header_name(token);
+        return name && g_str_has_suffix(name, ".h") && !g_str_has_prefix(name, "thrust/");
+    }
+    return is_conditional(token) || token_is_directive(token, "define undef");
+}
+
+// A default that this cell gives under #ifndef must not be hidden by its own last run.
+static void add_notebook_macros(Tokens *probe, const Scope *scope, Mentions *mentions,
+                                GHashTable *defaults) {
+    for (guint i = 0; i < mentions->names->len; i++) {
+        const char *name = mentions->names->pdata[i];
+        const Item *item = scope_find_kind(scope, name, ITEM_MACRO, SIDE_BOTH);
+        if (item && !(item->is_default && g_hash_table_contains(defaults, name))) {
+            tokens_add_span(probe, item_span(item));
+            mentions_scan(mentions, item->macro->body);
+        }
+    }
+}
+
+static Tokens *make_probe(const Scope *scope, Strings *strings, Span span, GHashTable *defaults,
+                          bool *sides_differ) {
+    g_autoptr(Tokens) lines = tokens_new();
+    int count = 0;
+    for (const Token *token = span.begin; token < span.end; token++) {
+        if (matters_to_conditions(token))
+            tokens_add(lines, token);
+        if (is_conditional(token))
+            tokens_add_code(lines, strings, token, "%s%d", marker, ++count);
+    }
+    g_autoptr(Mentions) mentions = mentions_new();
+    mentions_scan(mentions, tokens_span(lines));
+    Tokens *probe = tokens_new();
+    add_notebook_macros(probe, scope, mentions, defaults);
+    tokens_add_span(probe, tokens_span(lines));
+    *sides_differ = mentions_of(mentions, "__CUDA_ARCH__");
+    return probe;
+}
+
+static bool mark_live(const Preprocessor *preprocessor, Span probe, Side sides, GByteArray *live,
+                      Error *err) {
+    g_autofree char *output = preprocessor->run(
+        preprocessor->context, probe, sides == SIDE_DEVICE ? SIDE_DEVICE : SIDE_HOST, err);
+    for (const char *at = output; at && (at = strstr(at, marker)); at++) {
+        unsigned long stretch = strtoul(at + strlen(marker), NULL, 10);
+        if (stretch < live->len)
+            live->data[stretch] |= sides;
+    }
+    return output != NULL;
+}
+
+static Tokens *keep_live(Span span, const GByteArray *live) {
+    Tokens *out = tokens_new();
+    g_autoptr(GByteArray) decided = g_byte_array_new(); // For each open conditional.
+    Nesting nesting = {0};
+    guint stretch = 0, undecided = 0;
+    Side sides = SIDE_BOTH;
+    for (const Token *token = span.begin; token < span.end; token++) {
+        bool is_ours = false;
+        if (token_is_directive(token, "if ifdef ifndef")) {
+            guint8 decides = undecided == 0 && (nesting.depth == 0 || !(sides & SIDE_HOST));
+            g_byte_array_append(decided, &decides, 1);
+            undecided += !decides;
+        }
+        if (is_conditional(token) && decided->len > 0) {
+            is_ours = decided->data[decided->len - 1];
+            stretch++;
+            sides = is_ours ? live->data[stretch] : sides;
+            if (token_is_directive(token, "endif")) {
+                undecided -= !is_ours;
+                g_byte_array_set_size(decided, decided->len - 1);
+            }
+        }
+        if (live->data[stretch] & SIDE_HOST)
+            nesting_step(&nesting, token);
+        if (sides && !is_ours) {
+            tokens_add(out, token);
+            g_array_index(out, Token, out->len - 1).sides = sides;
+        }
+    }
+    return out;
+}
+
+Tokens *conditionals_decide(const Scope *scope, Strings *strings, Span span, GHashTable *defaults,
+                            const Preprocessor *preprocessor, Error *err) {
+    if (!any_at_top_level(span)) {
+        Tokens *same = tokens_new();
+        tokens_add_span(same, span);
+        return same;
+    }
+    bool sides_differ = false;
+    g_autoptr(Tokens) probe = make_probe(scope, strings, span, defaults, &sides_differ);
+    Span lines = tokens_span(probe);
+    g_autoptr(GByteArray) live = g_byte_array_new_take(g_malloc0(probe->len + 1), probe->len + 1);
+    live->data[0] = SIDE_BOTH;
+    bool ok = sides_differ ? mark_live(preprocessor, lines, SIDE_HOST, live, err) &&
+                                 mark_live(preprocessor, lines, SIDE_DEVICE, live, err)
+                           : mark_live(preprocessor, lines, SIDE_BOTH, live, err);
+    return ok ? keep_live(span, live) : NULL;
+}

@@ -1,0 +1,16 @@
+// conditionals.h: decides the #if lines at the top level, which the splitter must see through.
+// Those inside brackets are left for the compilers.
+#pragma once
+#include "kernel/cell/scope.h"
+#include "runtime/base/error.h"
+
+// A real preprocessor: what is left of `source` on one side, or NULL.
+typedef struct {
+    char *(*run)(void *context, Span source, Side side, Error *err);
+    void *context;
+} Preprocessor;
+
+// The tokens that some side compiles, each marked with its sides. NULL on failure. `defaults`
+// holds the macros that the cell defines under their own #ifndef.
+Tokens *conditionals_decide(const Scope *scope, Strings *strings, Span span, GHashTable *defaults,
+                            const Preprocessor *preprocessor, Error *err);

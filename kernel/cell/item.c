@@ -1,0 +1,89 @@
+#include "kernel/cell/item.h"
+
+static void free_item(void *data) {
+    Item *item = data;
+    g_array_unref(item->tokens);
+    g_ptr_array_unref(item->names);
+    g_ptr_array_unref(item->owners);
+    macro_free(item->macro);
+    json_decref(item->value);
+    g_free(item->layout);
+    g_free(item->lost);
+    g_free(item);
+}
+
+Cell *cell_new(unsigned serial) {
+    Cell *cell = g_rc_box_new(Cell);
+    *cell = (Cell){
+        serial, strings_new(), g_ptr_array_new_with_free_func(free_item),
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
+        json_object()};
+    return cell;
+}
+
+Cell *cell_ref(Cell *cell) {
+    return g_rc_box_acquire(cell);
+}
+
+static void clear_cell(void *data) {
+    Cell *cell = data;
+    g_hash_table_unref(cell->macro_history);
+    g_ptr_array_unref(cell->items);
+    json_decref(cell->headers);
+    g_string_chunk_free(cell->strings);
+}
+
+void cell_unref(Cell *cell) {
+    g_rc_box_release_full(cell, clear_cell);
+}
+
+Item *cell_add_item(Cell *cell, ItemKind kind, Tokens *tokens) {
+    uint64_t position = (uint64_t)cell->serial << 32 | cell->items->len;
+    Item *item = g_new(Item, 1);
+    *item = (Item){.kind = kind,
+                   .cell = cell,
+                   .position = position,
+                   .order = position,
+                   .tokens = tokens,
+                   .enclosure = {"", "", ""},
+                   .names = g_ptr_array_new(),
+                   .owners = g_ptr_array_new()};
+    for (guint i = 0; i < tokens->len; i++)
+        item->sides |= g_array_index(tokens, Token, i).sides;
+    g_ptr_array_add(cell->items, item);
+    return item;
+}
+
+Span item_span(const Item *item) {
+    return tokens_span(item->tokens);
+}
+
+const char *item_name(const Item *item) {
+    return item->names->len ? item->names->pdata[0] : "";
+}
+
+char *item_full_name(const Item *item) {
+    return g_strconcat(item->enclosure.path, item_name(item), NULL);
+}
+
+char *item_place(const Item *item) {
+    const Token *first = item_span(item).begin;
+    return g_strdup_printf("%s:%d", first->label, first->line);
+}
+
+bool item_is_template(const Item *item) {
+    return item->declaration.templates.end > item->declaration.templates.begin;
+}
+
+bool item_is_namespace(const Item *item) {
+    return item->kind == ITEM_TYPE && !item->declaration.has_type;
+}
+
+bool item_is_step(const Item *item) {
+    return item->kind == ITEM_VARIABLE || item->kind == ITEM_STATEMENT || item->kind == ITEM_RESULT;
+}
+
+bool item_lasts(const Item *item) {
+    return item->names->len > 0 &&
+           !(item->is_kernel && g_str_has_prefix(item_name(item), "icuda_"));
+}

@@ -1,0 +1,83 @@
+// item.h: the top-level pieces of a cell. The cell owns them, and lives while any is in a scope.
+#pragma once
+#include <jansson.h>
+#include <stdint.h>
+
+#include "kernel/cell/declaration.h"
+#include "kernel/cell/macro.h"
+
+typedef enum {
+    ITEM_INCLUDE, // Of a system header; the project's own are split like the cell.
+    ITEM_MACRO,
+    ITEM_UNDEF,
+    ITEM_USING, // Also a pragma that holds for what follows.
+    ITEM_TYPE,  // Also an alias, and the bare declaration of a namespace.
+    ITEM_FUNCTION,
+    ITEM_CONSTANT,
+    ITEM_DEVICE_VARIABLE,
+    ITEM_VARIABLE,
+    ITEM_VERBATIM, // Any other declaration, emitted as it was written.
+    ITEM_CHECK,    // static_assert or #error: for its own cell alone.
+    ITEM_STATEMENT,
+    ITEM_RESULT,
+} ItemKind;
+
+// The namespaces and other blocks around an item.
+typedef struct {
+    const char *opening, *closing; // Source text.
+    const char *path;              // "" or "outer::inner::".
+} Enclosure;
+
+// The owner of items that apply to everything after them, such as `using namespace std`.
+#define OWNER_EVERYTHING ""
+
+typedef struct Cell Cell;
+
+typedef struct {
+    ItemKind kind;
+    Cell *cell;
+    uint64_t position; // In the notebook's history: by cell, then within it.
+    uint64_t order;    // Where it is emitted: the position of the first item that it stands for.
+    Tokens *tokens;
+    Declaration declaration; // Of `tokens`; zero for directives and statements.
+    Enclosure enclosure;
+    Side sides;        // Where it exists.
+    GPtrArray *names;  // What it declares, without the enclosure's path.
+    GPtrArray *owners; // Names that bring it along: the class of a member, an operator's operands.
+    bool is_prototype; // Also a class's forward declaration, and an `extern` one.
+    bool is_kernel;
+    bool is_array;   // Declared by %array.
+    bool is_default; // A macro under its own #ifndef.
+    Macro *macro;
+
+    // For variables, once their declaration has run:
+    json_t *value; // The worker's record; see runtime/worker/requests.h.
+    char *layout;  // Of the notebook's types in it; see layout.h.
+    char *lost;    // Why its value has gone, or NULL.
+} Item;
+
+struct Cell {
+    unsigned serial; // Grows with every cell, whatever the client numbers it.
+    Strings *strings;
+    GPtrArray *items;
+    GHashTable *macro_history; // From a name to its ITEM_MACROs and ITEM_UNDEFs here, in order.
+    json_t *headers;           // From the label of each header that it split to the text.
+};
+
+Cell *cell_new(unsigned serial);
+Cell *cell_ref(Cell *cell);
+void cell_unref(Cell *cell);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cell, cell_unref)
+
+// Appends an item at the top level, which takes `tokens`.
+Item *cell_add_item(Cell *cell, ItemKind kind, Tokens *tokens);
+
+Span item_span(const Item *item);
+const char *item_name(const Item *item); // The first, or "".
+char *item_full_name(const Item *item);  // With the enclosure's path.
+char *item_place(const Item *item);      // "In[3]:5"
+bool item_is_template(const Item *item);
+bool item_is_namespace(const Item *item); // Or an alias of one.
+bool item_is_step(const Item *item);      // It runs: a statement, a result or a variable.
+// Whether it stays in the notebook's scope after its cell. What we generate does not.
+bool item_lasts(const Item *item);

@@ -1,0 +1,129 @@
+#include "kernel/cell/mentions.h"
+
+#include "kernel/cell/lexer.h"
+
+typedef struct {
+    const char *name;
+    int depth;
+    bool in_header; // From parentheses that have closed: it lasts for the one body that follows.
+} Local;
+
+typedef struct {
+    Span span;
+    int depth;
+    GArray *locals;
+    GHashTable *counts; // From a name to how many locals have it.
+} Scanner;
+
+Mentions *mentions_new(void) {
+    Mentions *mentions = g_new(Mentions, 1);
+    *mentions =
+        (Mentions){g_ptr_array_new(), g_hash_table_new(g_str_hash, g_str_equal), strings_new()};
+    return mentions;
+}
+
+void mentions_free(Mentions *mentions) {
+    g_ptr_array_unref(mentions->names);
+    g_hash_table_unref(mentions->flags);
+    g_string_chunk_free(mentions->strings);
+    g_free(mentions);
+}
+
+MentionFlags mentions_of(const Mentions *mentions, const char *name) {
+    return GPOINTER_TO_UINT(g_hash_table_lookup(mentions->flags, name));
+}
+
+void mentions_add(Mentions *mentions, const char *name, MentionFlags flags) {
+    MentionFlags before = mentions_of(mentions, name);
+    if (!before) {
+        name = strings_copy(mentions->strings, name, -1);
+        g_ptr_array_add(mentions->names, (void *)name);
+    }
+    g_hash_table_insert(mentions->flags, (void *)name, GUINT_TO_POINTER(before | flags));
+}
+
+static const Token *before(const Scanner *scanner, const Token *token) {
+    static const Token none = {0};
+    return token > scanner->span.begin && token != &none ? token - 1 : &none;
+}
+
+static bool is_declared_at(const Scanner *scanner, const Token *name) {
+    if (!token_in(name + 1, "= ; , ) [ { : >"))
+        return false;
+    const Token *type = before(scanner, name);
+    bool is_indirect = false;
+    for (; token_in(type, "* & && const __restrict__"); type = before(scanner, type))
+        is_indirect = true;
+    const Token *earlier = before(scanner, type);
+    if (token_in(type, "class typename"))
+        return token_in(earlier, "< ,");
+    if (token_is(earlier, "extern"))
+        return false;
+    if (token_is_builtin_type(type))
+        return true;
+    return token_is_identifier(type) &&
+           (!is_indirect || token_in(earlier, "const struct") || token_is(name + 1, "="));
+}
+
+static void count_local(Scanner *scanner, const char *name, int change) {
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(scanner->counts, name)) + change;
+    g_hash_table_insert(scanner->counts, (void *)name, GINT_TO_POINTER(count));
+}
+
+static void end_locals(Scanner *scanner) {
+    for (GArray *locals = scanner->locals; locals->len > 0; locals->len--) {
+        const Local *last = &g_array_index(locals, Local, locals->len - 1);
+        if (last->depth < scanner->depth + !last->in_header)
+            return;
+        count_local(scanner, last->name, -1);
+    }
+}
+
+static void keep_locals_for_body(Scanner *scanner) {
+    for (guint i = scanner->locals->len; i > 0; i--) {
+        Local *local = &g_array_index(scanner->locals, Local, i - 1);
+        if (local->depth <= scanner->depth)
+            return;
+        *local = (Local){local->name, scanner->depth, true};
+    }
+}
+
+static MentionFlags classify(Scanner *scanner, const Token *name) {
+    const Token *previous = before(scanner, name);
+    if (token_in(previous, ". ->") && !token_is(before(scanner, previous), ")"))
+        return MENTION_MEMBER; // After `)`, the arrow may lead to a return type.
+    if (token_is(previous, "."))
+        return MENTION_MEMBER;
+    if (token_is(previous, "::"))
+        return token_is(before(scanner, previous), "std") ? MENTION_MEMBER : MENTION_QUALIFIED;
+    if (is_declared_at(scanner, name)) {
+        Local local = {name->text, scanner->depth, false};
+        g_array_append_val(scanner->locals, local);
+        count_local(scanner, name->text, 1);
+    }
+    return g_hash_table_lookup(scanner->counts, name->text) ? MENTION_BOUND : MENTION_FREE;
+}
+
+static void scan_directive(Mentions *mentions, const Token *directive) {
+    g_autoptr(Tokens) inside = lex_inside(mentions->strings, directive);
+    for (const Token *token = token_skip(tokens_span(inside).begin); token->kind; token++)
+        if (token_is_identifier(token))
+            mentions_add(mentions, token->text, MENTION_FREE);
+}
+
+void mentions_scan(Mentions *mentions, Span span) {
+    g_autoptr(GArray) locals = g_array_new(FALSE, FALSE, sizeof(Local));
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    Scanner scanner = {span, 0, locals, counts};
+    for (const Token *token = span.begin; token < span.end; token++) {
+        scanner.depth += token_opens(token) - token_closes(token);
+        if (token->kind == TOKEN_DIRECTIVE)
+            scan_directive(mentions, token);
+        else if (token_is_identifier(token))
+            mentions_add(mentions, token->text, classify(&scanner, token));
+        else if (token_is(token, ")"))
+            keep_locals_for_body(&scanner);
+        else if (token_in(token, "; }"))
+            end_locals(&scanner);
+    }
+}

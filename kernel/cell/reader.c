@@ -1,0 +1,137 @@
+#include "kernel/cell/reader.h"
+
+#include "kernel/cell/array_magic.h"
+#include "kernel/cell/definitions.h"
+#include "kernel/cell/directives.h"
+#include "kernel/cell/expansion.h"
+#include "kernel/cell/inclusion.h"
+#include "kernel/cell/nesting.h"
+#include "kernel/cell/splitter.h"
+#include "kernel/cell/statements.h"
+
+typedef struct {
+    Builder builder;
+    GArray *outer;        // The enclosures around the builder's.
+    GHashTable *defaults; // Macros that the cell defines under their own #ifndef.
+} Reader;
+
+static void enclose(Builder *builder, const char *opening, const char *path) {
+    Strings *strings = builder->cell->strings;
+    Enclosure *enclosure = &builder->enclosure;
+    *enclosure = (Enclosure){strings_printf(strings, "%s%s { ", enclosure->opening, opening),
+                             strings_printf(strings, " }%s", enclosure->closing),
+                             strings_printf(strings, "%s%s", enclosure->path, path)};
+}
+
+// A nameless namespace encloses nothing: every unit is private already.
+static void open_block(Reader *reader, Span head) {
+    Builder *builder = &reader->builder;
+    Strings *strings = builder->cell->strings;
+    g_array_append_val(reader->outer, builder->enclosure);
+    if (token_is(head.begin, "extern"))
+        enclose(builder, strings_printf(strings, "extern %s", head.begin[1].text), "");
+    bool is_inline = token_is(head.begin, "inline");
+    for (const Token *name = head.begin; name < head.end; name++) {
+        if (!token_is_identifier(name))
+            continue;
+        definitions_add_namespace(builder, name, is_inline);
+        enclose(builder,
+                strings_printf(strings, "%snamespace %s", is_inline ? "inline " : "", name->text),
+                strings_printf(strings, "%s::", name->text));
+    }
+}
+
+static void close_block(Reader *reader) {
+    if (reader->outer->len == 0)
+        return;
+    reader->builder.enclosure = g_array_index(reader->outer, Enclosure, reader->outer->len - 1);
+    g_array_set_size(reader->outer, reader->outer->len - 1);
+}
+
+// A #define in a function's body holds for the rest of the cell too.
+static void add_inner_macros(Reader *reader, Span span) {
+    for (const Token *token = span.begin; token < span.end; token = token_next_counted(token))
+        if (token_is_directive(token, "define undef"))
+            directives_add(&reader->builder, token, reader->defaults);
+}
+
+static bool add_piece(Reader *reader, const Piece *piece, Error *err) {
+    Builder *builder = &reader->builder;
+    Span span = piece->span;
+    switch (piece->kind) {
+    case PIECE_DIRECTIVE:
+        directives_add(builder, span.begin, reader->defaults);
+        return true;
+    case PIECE_MAGIC:
+        return array_magic_is(span.begin) ? array_magic_add(builder, span.begin, err)
+                                          : statements_add(builder, span, err);
+    case PIECE_BLOCK_OPEN:
+        open_block(reader, span);
+        break;
+    case PIECE_BLOCK_CLOSE:
+        close_block(reader);
+        break;
+    case PIECE_ALIAS:
+        definitions_add_alias(builder, span);
+        break;
+    case PIECE_ASSERTION:
+        builder_add_terminated(builder, ITEM_CHECK, span);
+        break;
+    case PIECE_DECLARATION:
+        definitions_add(builder, &piece->declaration);
+        break;
+    case PIECE_STATEMENT:
+        if (!token_is(span.begin, ";") && !statements_add(builder, span, err))
+            return false;
+        break;
+    case PIECE_RESULT:
+        statements_add_result(builder, span);
+        break;
+    }
+    add_inner_macros(reader, span);
+    return true;
+}
+
+static bool add_pieces(Cell *cell, Span span, Scope *scope, GHashTable *defaults, Error *err) {
+    g_autoptr(GArray) outer = g_array_new(FALSE, FALSE, sizeof(Enclosure));
+    g_autoptr(GArray) packings = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(int)), 1);
+    Reader reader = {{cell,
+                      scope,
+                      scope_known_names(scope),
+                      scope_macros(scope, cell->strings),
+                      {"", "", ""},
+                      packings},
+                     outer,
+                     defaults};
+    for (const Token *token = span.begin; token < span.end;) {
+        Piece piece = splitter_next(token, &reader.builder.known, &reader.builder.macros);
+        if (!add_piece(&reader, &piece, err))
+            return false;
+        token = piece.span.end;
+    }
+    return true;
+}
+
+static GHashTable *find_defaults(Strings *strings, Span span) {
+    GHashTable *defaults = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const Token *token = span.begin; token < span.end; token++) {
+        const char *name = inclusion_guarded_name(strings, token);
+        if (name)
+            g_hash_table_add(defaults, (void *)name);
+    }
+    return defaults;
+}
+
+bool reader_read(Cell *cell, Span span, Scope *scope, const ReaderTools *tools, Error *err) {
+    g_autoptr(Tokens) whole = inclusion_flatten(cell, span, tools->include_folders, err);
+    if (!whole)
+        return false;
+    g_autoptr(GHashTable) defaults = find_defaults(cell->strings, tokens_span(whole));
+    g_autoptr(Tokens) live = conditionals_decide(scope, cell->strings, tokens_span(whole), defaults,
+                                                 &tools->preprocessor, err);
+    if (!live)
+        return false;
+    g_autoptr(Tokens) plain = expansion_reveal_shapes(scope, cell->strings, tokens_span(live));
+    return nesting_check(tokens_span(plain), err) &&
+           add_pieces(cell, tokens_span(plain), scope, defaults, err);
+}

@@ -1,0 +1,8 @@
+// signature.h: what tells one overload or specialisation from another.
+#pragma once
+#include "kernel/cell/scope.h"
+
+// Equal for two declarations of one function or specialisation, whatever their parameters are
+// called, and however their types are spelled as far as the notebook's aliases tell.
+char *signature_of(const Scope *scope, const Declaration *declaration);
+bool signature_is_specialisation(const Declaration *declaration);

@@ -1,0 +1,130 @@
+#include "kernel/cell/variables.h"
+
+#include <string.h>
+
+#include "kernel/cell/lambdas.h"
+#include "kernel/cell/lexer.h"
+#include "kernel/cell/uses.h"
+
+// `const int a` and `int *const p` are; `const int *p` is not.
+static bool is_const(const Declaration *declaration) {
+    bool found = declaration_has(declaration, "const");
+    const Declarator *declarator = &declaration->first;
+    for (const Token *token = declarator->all.begin; token < declarator->name; token++)
+        found = token_is(token, "const") || (found && !token_in(token, "* & &&"));
+    return found;
+}
+
+// M_PI, cudaMemcpyDefault, size_t, dim3: what a header offers that is no function or variable.
+static bool looks_constant(const char *name) {
+    return g_regex_match_simple("^([A-Z_][A-Z0-9_]*|\\w+_t|uint|dim3|std|numeric_limits|"
+                                "(make_)?(u?(char|short|int|long)|float|double)[1-4])$",
+                                name, 0, 0);
+}
+
+static bool is_constant_name(const Builder *builder, const char *name) {
+    const GPtrArray *items = scope_find(builder->scope, name);
+    FOR_EACH (const Item, item, items)
+        if (item->kind == ITEM_VARIABLE || item->kind == ITEM_DEVICE_VARIABLE ||
+            (item->kind == ITEM_FUNCTION && !declaration_has(&item->declaration, "constexpr")))
+            return false;
+    return (items && items->len > 0) || looks_constant(name);
+}
+
+static bool has_constant_initializer(const Builder *builder, const Item *item) {
+    Span initializer = item->declaration.first.initializer;
+    if (initializer.begin == initializer.end || span_has(initializer, "new"))
+        return false;
+    g_autoptr(Uses) uses = uses_find(builder->scope, item, initializer, SIDE_HOST);
+    FOR_EACH (const char, name, uses->mentions->names) {
+        bool is_library_call = mentions_of(uses->mentions, name) & MENTION_MEMBER &&
+                               !mentions_of(uses->mentions, "numeric_limits") &&
+                               mentions_of(uses->mentions, "std") && !looks_constant(name);
+        if (is_library_call || (uses_refer_to(uses, name) && !is_constant_name(builder, name)))
+            return false;
+    }
+    return true;
+}
+
+static ItemKind kind_of(const Builder *builder, const Item *item) {
+    const Declaration *declaration = &item->declaration;
+    if (declaration_has(declaration, "constexpr"))
+        return ITEM_CONSTANT;
+    if (declaration_has(declaration, "__device__ __constant__ __managed__")) {
+        Span initializer = declaration->first.initializer;
+        return is_const(declaration) && initializer.end > initializer.begin ? ITEM_CONSTANT
+                                                                            : ITEM_DEVICE_VARIABLE;
+    }
+    return is_const(declaration) && has_constant_initializer(builder, item) ? ITEM_CONSTANT
+                                                                            : ITEM_VARIABLE;
+}
+
+static void add_one(Builder *builder, Span specifiers, const Declarator *declarator) {
+    Tokens *tokens = tokens_new();
+    tokens_add_span(tokens, specifiers);
+    guint start = tokens->len;
+    tokens_add_span(tokens, declarator->all);
+    g_array_index(tokens, Token, start).spaced = true;
+    lambdas_capture_variables(builder, declarator->initializer, tokens);
+    tokens_add_code(tokens, builder->cell->strings, declarator->initializer.end - 1, ";");
+
+    Item *item = builder_add(builder, ITEM_VARIABLE, tokens);
+    declaration_parse(item_span(item).begin, &builder->known, &item->declaration);
+    if (!item->declaration.first.name || item->declaration.first.parameters) {
+        item->kind = ITEM_CHECK;
+        return;
+    }
+    item->kind = kind_of(builder, item);
+    if (item->kind == ITEM_VARIABLE)
+        item->sides &= SIDE_HOST;
+    builder_add_name(builder, item->names, declarator->name->text);
+    builder_define(builder, item);
+}
+
+void variables_add(Builder *builder, const Declaration *declaration) {
+    Declarator declarator = declaration->first;
+    do {
+        const Token *end = declarator.initializer.end;
+        if (!declarator.name || (end->kind != TOKEN_END && !token_in(end, ", ;"))) {
+            builder_add_terminated(builder, ITEM_CHECK, declaration->all); // The compiler says why.
+            return;
+        }
+        add_one(builder, declaration->specifiers, &declarator);
+    } while (declaration_next_declarator(&builder->known, &declarator));
+}
+
+bool variables_is_structured_binding(const Declaration *declaration) {
+    const Declarator *first = &declaration->first;
+    return declaration_has(declaration, "auto") && !first->name &&
+           token_is(first->qualified.begin, "[");
+}
+
+static void add_generated(Builder *builder, const Tokens *tokens) {
+    Declaration declaration;
+    declaration_parse(tokens_span(tokens).begin, &builder->known, &declaration);
+    variables_add(builder, &declaration);
+}
+
+// One hidden variable holds the whole, and each name is a variable taken out of it.
+void variables_add_structured_binding(Builder *builder, const Declaration *declaration) {
+    Strings *strings = builder->cell->strings;
+    const Token *bracket = declaration->first.qualified.begin;
+    Span names = span_inside(bracket);
+    g_autofree char *list = span_text(names);
+    g_autofree char *whole =
+        g_strcanon(g_strconcat("icuda_", list, NULL), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+    g_autoptr(Tokens) tokens = tokens_new();
+    tokens_add_span(tokens, (Span){declaration->all.begin, bracket});
+    tokens_add_code(tokens, strings, bracket, "%s", whole);
+    tokens_add_span(tokens, (Span){token_skip(bracket), declaration->all.end});
+    add_generated(builder, tokens);
+
+    const char *reference = span_has(declaration->first.all, "& &&") ? "&" : "";
+    for (const Token *name = names.begin; name < names.end; name += 2) {
+        g_array_set_size(tokens, 0);
+        tokens_add_code(tokens, strings, name,
+                        "auto %s%s = []() -> auto %s { auto &[%s] = %s; return %s; }();", reference,
+                        name->text, reference, list, whole, name->text);
+        add_generated(builder, tokens);
+    }
+}

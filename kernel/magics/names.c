@@ -1,0 +1,110 @@
+// The magics about the notebook's names: %who, %forget and %reset.
+#include <string.h>
+
+#include "kernel/cell/redefinition.h"
+#include "kernel/display/table.h"
+#include "kernel/magics/magic.h"
+#include "runtime/base/json.h"
+
+enum { DESCRIPTION_CHARACTERS = 80 };
+
+static const char *kind_of(const Item *item) {
+    static const char *const kinds[] = {
+        [ITEM_MACRO] = "macro",       [ITEM_TYPE] = "type",
+        [ITEM_FUNCTION] = "function", [ITEM_CONSTANT] = "constant",
+        [ITEM_VARIABLE] = "variable", [ITEM_DEVICE_VARIABLE] = "device variable",
+        [ITEM_VERBATIM] = "variable", [ITEM_INCLUDE] = "include",
+        [ITEM_RESULT] = NULL,
+    };
+    if (item->is_kernel || item->is_array)
+        return item->is_kernel ? "kernel" : "array";
+    if (item_is_namespace(item))
+        return "namespace";
+    return kinds[item->kind];
+}
+
+static char *describe(const Item *item) {
+    const Declaration *declaration = &item->declaration;
+    Span span = item_span(item);
+    if (item->lost)
+        return g_strdup_printf("lost: %s", item->lost);
+    if (item->value)
+        return g_strdup(strchr(json_get_string(item->value, "type"), '{')
+                            ? "a lambda"
+                            : json_get_string(item->value, "type"));
+    if (item->kind == ITEM_FUNCTION)
+        span.end = declaration->first.all.end;
+    else if (declaration->class_body)
+        span.end = declaration->class_body;
+    g_autofree char *text = span_text(span);
+    g_autofree char *valid = g_utf8_make_valid(g_strdelimit(text, "\\\n", ' '), -1);
+    return g_utf8_strlen(valid, -1) > DESCRIPTION_CHARACTERS
+               ? g_utf8_substring(valid, 0, DESCRIPTION_CHARACTERS)
+               : g_steal_pointer(&valid);
+}
+
+bool magic_who(const Invocation *call, Error *err) {
+    (void)err;
+    g_autoptr(GPtrArray) items = scope_items(call->notebook->scope);
+    Table *table = table_new((const char *const[]){"name", "kind", "declaration", "where", NULL});
+    bool is_empty = true;
+    FOR_EACH (const Item, item, items) {
+        if (!kind_of(item) || g_str_has_prefix(item_name(item), "icuda_"))
+            continue;
+        g_autofree char *description = describe(item), *place = item_place(item);
+        table_cell(table, "%s%s", item->enclosure.path, item_name(item));
+        table_cell(table, "%s", kind_of(item));
+        table_cell(table, "%s", description);
+        table_cell(table, "%s", place);
+        is_empty = false;
+    }
+    if (is_empty)
+        table_note(table, "The notebook has no definitions or variables.");
+    frontend_display(call->notebook->frontend, table_finish(table));
+    return true;
+}
+
+// Adds the items that `name` means; a namespace's name means all that is in it too.
+static bool find_named(const GPtrArray *items, const char *name, GPtrArray *found) {
+    g_autofree char *inside = g_strconcat(name, "::", NULL);
+    bool exists = false;
+    FOR_EACH (Item, item, items) {
+        const char *path = item->enclosure.path;
+        bool is_meant =
+            g_str_has_prefix(path, inside) ||
+            (g_str_has_prefix(name, path) &&
+             g_ptr_array_find_with_equal_func(item->names, name + strlen(path), g_str_equal, NULL));
+        if (is_meant && !g_ptr_array_find(found, item, NULL))
+            g_ptr_array_add(found, item);
+        exists |= is_meant;
+    }
+    return exists;
+}
+
+bool magic_forget(const Invocation *call, Error *err) {
+    Scope *scope = call->notebook->scope;
+    g_autoptr(GPtrArray) items = scope_items(scope), found = g_ptr_array_new();
+    for (char **name = call->words; *name; name++)
+        if (!find_named(items, g_strstrip(g_strdelimit(*name, ",", ' ')), found))
+            return error_set(err, ERROR_USAGE, "%%forget: the notebook has no %s; see %%who",
+                             *name);
+
+    json_t *names = json_array();
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_unref);
+    FOR_EACH (Item, item, found) {
+        g_ptr_array_add(cells, cell_ref(item->cell)); // A class may take a later one with it.
+        g_autofree char *name = item_full_name(item);
+        json_array_append_new(names, json_text(name));
+    }
+    FOR_EACH (Item, item, found)
+        redefinition_remove(scope, item);
+    return notebook_tell(call->notebook, json_pack("{s:s, s:o}", "type", "forget", "names", names),
+                         err);
+}
+
+bool magic_reset(const Invocation *call, Error *err) {
+    if (call->word_count > 0 && !g_str_equal(call->words[0], "-f")) // IPython's habit.
+        return error_set(err, ERROR_USAGE, "%%reset takes no arguments");
+    notebook_reset(call->notebook);
+    return true;
+}

@@ -1,0 +1,176 @@
+#include "kernel/notebook/compilation.h"
+
+#include <string.h>
+
+#include "kernel/unit/device_unit.h"
+#include "kernel/unit/host_unit.h"
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
+#include "runtime/worker/image.h"
+
+// A unit on its way through a compiler.
+typedef struct {
+    Unit unit;
+    Build *build;
+} Job;
+
+static void job_clear(Job *job) {
+    build_cancel(job->build);
+    unit_clear(&job->unit);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
+
+static bool finish_job(Notebook *notebook, Job *job, json_t **result, Error *err) {
+    if (!job->build)
+        return true;
+    *result = notebook_finish_build(notebook, g_steal_pointer(&job->build), err);
+    return *result && json_object_set(*result, "places", job->unit.places) == 0;
+}
+
+static bool finish_host(Notebook *notebook, Job *job, Compilation *compilation, Error *err) {
+    if (!finish_job(notebook, job, &compilation->library, err))
+        return false;
+    if (compilation->library && compilation->device && !compilation->stubs)
+        compilation->stubs = image_list_stubs(json_get_string(compilation->library, "library"));
+    return true;
+}
+
+static const Item *find_lost(const Reach *reach) {
+    FOR_EACH (const Part, part, reach->parts)
+        if (part->item->lost)
+            return part->item;
+    return NULL;
+}
+
+static bool fail_as_lost(const Item *variable, Error *err) {
+    return error_set(err, ERROR_LOST_VALUE, "%s%s has lost its value: %s", variable->enclosure.path,
+                     item_name(variable), variable->lost);
+}
+
+// To the device's compiler a host name is merely undefined.
+static void explain_host_names(const Scope *scope, Error *err) {
+    g_autoptr(GRegex) undefined = g_regex_new("identifier \"(\\w+)\" is undefined", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *message = g_utf8_make_valid(err->message, -1);
+    if (!g_regex_match(undefined, message, 0, &match))
+        return;
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    if (scope_find_kind(scope, name, ITEM_VARIABLE, SIDE_HOST))
+        error_add_line(err, "%s is a host variable: pass it as an argument, or make it a constant.",
+                       name);
+    else if (scope_find_kind(scope, name, ITEM_FUNCTION, SIDE_HOST))
+        error_add_line(
+            err, "%s is a host function: declare it __host__ __device__ to call it here.", name);
+}
+
+static bool build_device(Notebook *notebook, Compilation *compilation, Error *err) {
+    const Reach *reach = compilation->device;
+    int arch = 0;
+    if (find_lost(reach))
+        return fail_as_lost(find_lost(reach), err);
+    if (!notebook_arch(notebook, &arch, err))
+        return false;
+    g_auto(Job) job = {0};
+    device_unit_write(reach, compilation->stubs, &job.unit);
+    job.build = compiler_start_device(notebook->compiler, &job.unit, arch);
+    if (finish_job(notebook, &job, &compilation->module, err))
+        return true;
+    explain_host_names(reach->scope, err);
+    return false;
+}
+
+// The two sides are built at once, unless the device must hear of template instances first.
+static bool build_sides(Notebook *notebook, Compilation *compilation, Error *err) {
+    g_auto(Job) host = {0};
+    if (host_unit_is_needed(compilation->host->cell)) {
+        host_unit_write(compilation->host, &host.unit);
+        host.build = compiler_start_host(notebook->compiler, &host.unit);
+    }
+    const Reach *device = compilation->device;
+    if (device && device_unit_has_templates(device) &&
+        !finish_host(notebook, &host, compilation, err))
+        return false;
+    return (!device || build_device(notebook, compilation, err)) &&
+           finish_host(notebook, &host, compilation, err);
+}
+
+static bool is_about_cell(const Notebook *notebook, const Cell *cell, const char *warning) {
+    g_autofree char *label = g_strndup(warning, strcspn(warning, ":"));
+    return g_str_equal(label, notebook->label) || json_object_get(cell->headers, label);
+}
+
+// Earlier cells have had their warnings, and the two compilers often have the same to say of a
+// line.
+static void show_warnings(Notebook *notebook, const Compilation *compilation) {
+    g_autofree char *all = g_strconcat(json_get_string(compilation->module, "warnings"),
+                                       json_get_string(compilation->library, "warnings"), NULL);
+    if (!*all)
+        return;
+    g_auto(GStrv) warnings = g_regex_split_simple("\\n(?! )", all, 0, 0);
+    g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char **warning = warnings; *warning; warning++) {
+        if (!is_about_cell(notebook, compilation->host->cell, *warning) ||
+            !g_hash_table_add(shown, *warning))
+            continue;
+        g_autofree char *quoted = notebook_quote_sources(notebook, *warning);
+        frontend_printf(notebook->frontend, STREAM_STDERR, "%s\n", quoted);
+    }
+}
+
+bool compilation_build(Notebook *notebook, const Cell *cell, const Scope *staged,
+                       Compilation *compilation, Error *err) {
+    compilation->host = host_unit_reach(cell, staged);
+    compilation->device = device_unit_reach(compilation->host);
+    if (build_sides(notebook, compilation, err)) {
+        show_warnings(notebook, compilation);
+        return true;
+    }
+    // Code written for a variable's old type need not compile with its new one.
+    const Item *lost = err->kind == ERROR_COMPILE ? find_lost(compilation->host) : NULL;
+    return lost ? fail_as_lost(lost, err) : false;
+}
+
+void compilation_clear(Compilation *compilation) {
+    g_clear_pointer(&compilation->host, reach_free);
+    g_clear_pointer(&compilation->device, reach_free);
+    g_clear_pointer(&compilation->stubs, g_ptr_array_unref);
+    json_decref(compilation->library);
+    json_decref(compilation->module);
+}
+
+json_t *compilation_request(const Compilation *compilation) {
+    json_t *request = json_pack("{s:s, s:O, s:O, s:o, s:o}", "type", "run", "library",
+                                json_object_get(compilation->library, "library"), "places",
+                                json_object_get(compilation->library, "places"), "bindings",
+                                host_unit_bindings(compilation->host), "statics",
+                                host_unit_statics(compilation->host));
+    const Reach *device = compilation->device;
+    if (device) {
+        json_t *module = json_copy(compilation->module);
+        json_object_set_new(module, "variables", device_unit_variables(device, module));
+        json_object_set_new(request, "stubs",
+                            device_unit_stubs(device, compilation->stubs, module));
+        json_object_set_new(request, "module", module);
+    }
+    return request;
+}
+
+static bool defines_kernel(const Cell *cell, const char *symbol) {
+    g_autofree char *name = text_kernel_name(symbol);
+    name[strcspn(name, "<")] = '\0';
+    FOR_EACH (const Item, item, cell->items) {
+        g_autofree char *own = item->is_kernel ? item_full_name(item) : NULL;
+        if (own && g_str_equal(own, name))
+            return true;
+    }
+    return false;
+}
+
+json_t *compilation_own_kernels(const Compilation *compilation) {
+    json_t *own = json_array(), *kernel;
+    size_t i;
+    json_array_foreach (json_object_get(compilation->module, "kernels"), i, kernel)
+        if (defines_kernel(compilation->host->cell, json_get_string(kernel, "symbol")))
+            json_array_append(own, kernel);
+    return own;
+}

@@ -1,0 +1,23 @@
+// compilation.h: a cell's items, built for both sides.
+#pragma once
+#include "kernel/notebook/notebook.h"
+#include "kernel/unit/reach.h"
+
+typedef struct {
+    Reach *host, *device; // `device` is NULL where there is no device code.
+    json_t *library;      // The host's result, with its "places"; NULL if it has nothing to run.
+    json_t *module;       // The device's, likewise.
+    GPtrArray *stubs;     // The library's stubs, by symbol.
+} Compilation;
+
+// Fills in `compilation`, which the caller clears whatever the outcome. Warnings about the cell's
+// own text go to the user.
+bool compilation_build(Notebook *notebook, const Cell *cell, const Scope *staged,
+                       Compilation *compilation, Error *err);
+void compilation_clear(Compilation *compilation);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compilation, compilation_clear)
+
+// The worker's "run" request.
+json_t *compilation_request(const Compilation *compilation);
+// The compiler's rows for the kernels that the cell itself defines.
+json_t *compilation_own_kernels(const Compilation *compilation);

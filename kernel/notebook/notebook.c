@@ -1,0 +1,84 @@
+#include "kernel/notebook/notebook.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernel/notebook/services.h"
+#include "kernel/notebook/values.h"
+#include "runtime/base/json.h"
+
+enum { DEFAULT_ARCH = 80, QUOTED_CHARACTERS = 160 };
+
+static void start_afresh(Notebook *notebook) {
+    notebook->scope = scope_new(NULL);
+    notebook->link =
+        worker_link_new(notebook->toolkit, (WorkerHooks){notebook, services_serve, values_records,
+                                                         values_report_death});
+}
+
+Notebook *notebook_new(MagicRunner *run_magic) {
+    Notebook *notebook = g_new(Notebook, 1);
+    *notebook =
+        (Notebook){.toolkit = toolkit_find(), .sources = json_object(), .run_magic = run_magic};
+    notebook->compiler = compiler_new(notebook->toolkit);
+    start_afresh(notebook);
+    compiler_warm(notebook->compiler);
+    return notebook;
+}
+
+void notebook_free(Notebook *notebook) {
+    worker_link_free(notebook->link);
+    scope_free(notebook->scope);
+    compiler_free(notebook->compiler);
+    toolkit_free(notebook->toolkit);
+    json_decref(notebook->sources);
+    g_free(notebook);
+}
+
+void notebook_reset(Notebook *notebook) {
+    worker_link_free(notebook->link);
+    scope_free(notebook->scope);
+    start_afresh(notebook);
+}
+
+json_t *notebook_ask(Notebook *notebook, json_t *request, Error *err) {
+    return worker_link_call(notebook->link, notebook->frontend, request, err);
+}
+
+bool notebook_tell(Notebook *notebook, json_t *request, Error *err) {
+    json_auto_t *answer = notebook_ask(notebook, request, err);
+    return answer != NULL;
+}
+
+bool notebook_arch(Notebook *notebook, int *arch, Error *err) {
+    json_auto_t *answer = notebook_ask(notebook, json_pack("{s:s}", "type", "devices"), err);
+    *arch = answer ? (int)json_get_int(answer, "arch") : DEFAULT_ARCH;
+    if (err->kind == ERROR_HOST_CRASH || err->kind == ERROR_INTERRUPT)
+        return false;
+    error_clear(err); // The first launch says what is wrong with the device.
+    return true;
+}
+
+json_t *notebook_finish_build(Notebook *notebook, Build *build, Error *err) {
+    return build_finish(build, frontend_interrupt_fd(notebook->frontend), err);
+}
+
+static gboolean quote_source(const GMatchInfo *match, GString *out, void *sources) {
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    const char *line = json_get_string(sources, parts[1]);
+    for (long number = strtol(parts[2], NULL, 10); number > 1 && *line; number--)
+        line += strcspn(line, "\n") + (strchr(line, '\n') != NULL);
+    g_autofree char *text = g_strstrip(g_strndup(line, strcspn(line, "\n")));
+    bool is_long = g_utf8_strlen(text, -1) > QUOTED_CHARACTERS;
+    if (is_long)
+        *g_utf8_offset_to_pointer(text, QUOTED_CHARACTERS) = '\0';
+    g_string_append_printf(out, "%s%s%s%s", parts[0], *text ? "   " : "", text,
+                           is_long ? "..." : "");
+    return false;
+}
+
+char *notebook_quote_sources(const Notebook *notebook, const char *text) {
+    g_autoptr(GRegex) position = g_regex_new("^ +(\\S.*):(\\d+)$", G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return g_regex_replace_eval(position, valid, -1, 0, 0, quote_source, notebook->sources, NULL);
+}

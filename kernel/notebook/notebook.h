@@ -1,0 +1,43 @@
+// notebook.h: what lasts from cell to cell in the kernel process, and the tools that serve it.
+#pragma once
+#include "kernel/cell/scope.h"
+#include "kernel/compile/compiler.h"
+#include "kernel/link/worker_link.h"
+
+typedef struct Notebook Notebook;
+typedef struct Run Run;
+
+// Runs a magic or shell line that a cell's code has come to.
+typedef bool MagicRunner(Notebook *notebook, const char *line, Error *err);
+
+struct Notebook {
+    Toolkit *toolkit;
+    Compiler *compiler;
+    WorkerLink *link;
+    Scope *scope;
+    json_t *sources; // From a label, such as "In[3]", to its text.
+    unsigned serial; // Of the newest cell.
+    MagicRunner *run_magic;
+
+    // While a request is served:
+    Frontend *frontend;
+    const char *label;
+    json_t **result; // Where the last line's bundle goes instead of to the client, or NULL.
+    Run *run;        // The innermost cell that is running, or NULL.
+};
+
+Notebook *notebook_new(MagicRunner *run_magic);
+void notebook_free(Notebook *notebook);
+// Forgets every definition, variable and array.
+void notebook_reset(Notebook *notebook);
+
+// Takes `request`; see runtime/worker/requests.h.
+json_t *notebook_ask(Notebook *notebook, json_t *request, Error *err);
+// The same where the answer says nothing.
+bool notebook_tell(Notebook *notebook, json_t *request, Error *err);
+// The compute capability to compile for: the current device's, or a common one if there is none.
+bool notebook_arch(Notebook *notebook, int *arch, Error *err);
+json_t *notebook_finish_build(Notebook *notebook, Build *build, Error *err);
+
+// `text` with the source line after each position that stands alone on a line.
+char *notebook_quote_sources(const Notebook *notebook, const char *text);

@@ -1,0 +1,141 @@
+#include "kernel/notebook/run.h"
+
+#include <string.h>
+
+#include "kernel/cell/reader.h"
+#include "kernel/cell/redefinition.h"
+#include "kernel/display/display.h"
+#include "kernel/notebook/compilation.h"
+#include "kernel/notebook/values.h"
+#include "kernel/unit/host_unit.h"
+#include "runtime/base/json.h"
+
+struct Run {
+    Notebook *notebook;
+    Cell *cell;
+    const Scope *staged;
+    const Compilation *compilation;
+    GPtrArray *changed; // Variables whose types the cell changes; NULL once it has.
+};
+
+static char *preprocess(void *context, Span source, Side side, Error *err) {
+    Notebook *notebook = context;
+    int arch = 0;
+    if (side == SIDE_DEVICE && !notebook_arch(notebook, &arch, err))
+        return NULL;
+    g_auto(Unit) unit = {0};
+    g_autoptr(Printer) printer = printer_new(&unit, side, false);
+    printer_tokens(printer, source);
+    json_auto_t *result = notebook_finish_build(
+        notebook, compiler_start_preprocess(notebook->compiler, &unit, arch), err);
+    return result ? g_strdup(json_get_string(result, "text")) : NULL;
+}
+
+static bool has_instance(const json_t *kernels, const Item *kernel) {
+    g_autofree char *encoded =
+        g_strdup_printf("%zu%s", strlen(item_name(kernel)), item_name(kernel));
+    size_t i;
+    const json_t *row;
+    json_array_foreach (kernels, i, row)
+        if (strstr(json_get_string(row, "symbol"), encoded))
+            return true;
+    return false;
+}
+
+static void report_kernels(const Run *run) {
+    Frontend *frontend = run->notebook->frontend;
+    json_auto_t *kernels = compilation_own_kernels(run->compilation);
+    json_t *bundle = display_kernels(kernels);
+    if (bundle)
+        frontend_display(frontend, bundle);
+    FOR_EACH (const Item, item, run->cell->items)
+        if (item->is_kernel && item_lasts(item) && item_is_template(item) && !item->is_prototype &&
+            !has_instance(kernels, item))
+            frontend_display(frontend, display_bundle(g_strdup_printf("%s: a template, compiled "
+                                                                      "for each use",
+                                                                      item_name(item)),
+                                                      NULL));
+}
+
+// Tells the user, unless the cell is about to declare the variable again.
+static void drop_changed(Run *run, GPtrArray *dropped) {
+    g_autoptr(GPtrArray) changed = g_steal_pointer(&run->changed);
+    FOR_EACH (Item, item, changed) {
+        char *name = item_full_name(item);
+        const GPtrArray *in_force = scope_find(run->staged, item_name(item));
+        if (g_ptr_array_find((GPtrArray *)in_force, item, NULL))
+            frontend_printf(run->notebook->frontend, STREAM_STDERR,
+                            "%s is dropped, because its type has changed.\n", name);
+        bool is_set_afresh = item->kind == ITEM_DEVICE_VARIABLE &&
+                             !g_ptr_array_find((GPtrArray *)in_force, item, NULL);
+        if (is_set_afresh)
+            g_free(name);
+        else
+            g_ptr_array_add(dropped, name);
+    }
+}
+
+bool run_commit_definitions(Run *run, Error *err) {
+    Notebook *notebook = run->notebook;
+    g_autoptr(GPtrArray) dropped = g_ptr_array_new_with_free_func(g_free);
+    drop_changed(run, dropped);
+    FOR_EACH (Item, item, run->cell->items) {
+        if (item->kind == ITEM_DEVICE_VARIABLE)
+            values_note(run->staged, item, NULL);
+        if (item_lasts(item) && item->kind != ITEM_VARIABLE)
+            redefinition_apply(notebook->scope, item, dropped);
+    }
+    report_kernels(run);
+    json_auto_t *names = json_array();
+    FOR_EACH (const char, name, dropped)
+        json_array_append_new(names, json_text(name));
+    return dropped->len == 0 ||
+           notebook_tell(notebook, json_pack("{s:s, s:O}", "type", "forget", "names", names), err);
+}
+
+void run_commit_variable(Run *run, const char *symbol, json_t *record) {
+    Item *variable = host_unit_variable(run->compilation->host, symbol);
+    if (!variable)
+        return;
+    values_note(run->notebook->scope, variable, record);
+    redefinition_apply(run->notebook->scope, variable, NULL);
+}
+
+// Definitions alone are not linked, so they may call what a later cell will define.
+static bool has_effects(const Cell *cell) {
+    FOR_EACH (const Item, item, cell->items)
+        if (item_is_step(item) || item->kind == ITEM_DEVICE_VARIABLE)
+            return true;
+    return false;
+}
+
+static bool execute(Run *run, Error *err) {
+    Notebook *notebook = run->notebook;
+    if (!run->compilation->library || !has_effects(run->cell))
+        return run_commit_definitions(run, err);
+    Run *outer = notebook->run;
+    notebook->run = run;
+    bool ok = notebook_tell(notebook, compilation_request(run->compilation), err);
+    notebook->run = outer;
+    return ok;
+}
+
+bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err) {
+    g_autoptr(Scope) staged = scope_new(notebook->scope);
+    ReaderTools tools = {compiler_include_folders(notebook->compiler), {preprocess, notebook}};
+    bool ok = reader_read(cell, span, staged, &tools, err);
+    json_object_update(notebook->sources, cell->headers);
+    if (!ok)
+        return false;
+    if (scope_find_kind(staged, "main", ITEM_FUNCTION, SIDE_HOST))
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "a cell cannot define main: write its statements at the top level");
+    g_auto(Compilation) compilation = {0};
+    Run run = {notebook, cell, staged, &compilation, values_mark_changed(notebook, cell, staged)};
+    ok = compilation_build(notebook, cell, staged, &compilation, err) && execute(&run, err);
+    if (run.changed) {
+        values_restore(run.changed);
+        g_ptr_array_unref(run.changed);
+    }
+    return ok;
+}

@@ -1,0 +1,10 @@
+// run.h: the code of one cell, from its tokens to its effects on the notebook.
+#pragma once
+#include "kernel/notebook/notebook.h"
+
+// `span` is the cell's tokens, whose strings it owns. A cell that does not compile changes nothing.
+bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err);
+
+// The worker's "loaded" and "declared": the cell's definitions take effect, and then each variable.
+bool run_commit_definitions(Run *run, Error *err);
+void run_commit_variable(Run *run, const char *symbol, json_t *record);

@@ -1,0 +1,67 @@
+#include "kernel/notebook/services.h"
+
+#include "kernel/display/display.h"
+#include "kernel/notebook/run.h"
+#include "runtime/base/json.h"
+
+static json_t *serve_loaded(Notebook *notebook, const json_t *request, Error *err) {
+    (void)request;
+    return run_commit_definitions(notebook->run, err) ? json_object() : NULL;
+}
+
+static json_t *serve_declared(Notebook *notebook, const json_t *request, Error *err) {
+    (void)err;
+    run_commit_variable(notebook->run, json_get_string(request, "symbol"),
+                        json_object_get(request, "variable"));
+    return json_object();
+}
+
+static json_t *serve_magic(Notebook *notebook, const json_t *request, Error *err) {
+    return notebook->run_magic(notebook, json_get_string(request, "line"), err) ? json_object()
+                                                                                : NULL;
+}
+
+static json_t *serve_display(Notebook *notebook, const json_t *request, Error *err) {
+    (void)err;
+    json_t *bundle = display_render(request);
+    if (!json_get_bool(request, "result"))
+        frontend_display(notebook->frontend, bundle);
+    else if (notebook->result && !*notebook->result)
+        *notebook->result = bundle;
+    else
+        frontend_result(notebook->frontend, bundle);
+    return json_object();
+}
+
+static json_t *serve_assemble(Notebook *notebook, const json_t *request, Error *err) {
+    Build *build = compiler_start_assembly(notebook->compiler, json_get_string(request, "ptx"),
+                                           (int)json_get_int(request, "arch"));
+    return notebook_finish_build(notebook, build, err);
+}
+
+static json_t *serve_compile(Notebook *notebook, const json_t *request, Error *err) {
+    g_autoptr(GString) headers = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(json_get_string(request, "text"));
+    json_auto_t *places = json_object();
+    Unit unit = {headers, text, places, json_object_get(request, "names")};
+    Build *build =
+        compiler_start_device(notebook->compiler, &unit, (int)json_get_int(request, "arch"));
+    return notebook_finish_build(notebook, build, err);
+}
+
+static const struct {
+    const char *type;
+    json_t *(*serve)(Notebook *notebook, const json_t *request, Error *err);
+} services[] = {
+    {"loaded", serve_loaded},   {"declared", serve_declared}, {"magic", serve_magic},
+    {"display", serve_display}, {"assemble", serve_assemble}, {"compile", serve_compile},
+};
+
+json_t *services_serve(void *notebook, const json_t *request, Error *err) {
+    const char *type = json_get_string(request, "type");
+    for (size_t i = 0; i < G_N_ELEMENTS(services); i++)
+        if (g_str_equal(type, services[i].type) && ((Notebook *)notebook)->run)
+            return services[i].serve(notebook, request, err);
+    error_set(err, ERROR_USAGE, "no cell is running");
+    return NULL;
+}

@@ -1,0 +1,135 @@
+#include "kernel/notebook/values.h"
+
+#include <string.h>
+
+#include "kernel/cell/layout.h"
+#include "kernel/cell/lexer.h"
+#include "runtime/base/json.h"
+
+enum { NAMES_SHOWN = 20 };
+
+static bool has_value(const Item *item) {
+    return item->layout && !item->lost;
+}
+
+// A closure's members are what it captures, so their types are its layout.
+static void add_captured_types(const Scope *scope, const Item *closure, Strings *strings,
+                               Tokens *out) {
+    Span all = item_span(closure);
+    for (const Token *token = all.begin; token < all.end; token++) {
+        const Item *named = token->kind == TOKEN_NAME
+                                ? scope_find_kind(scope, token->text, ITEM_VARIABLE, SIDE_HOST)
+                                : NULL;
+        if (named && named != closure && token_is(token + 1, "=") &&
+            token_is(token + 2, token->text))
+            tokens_add_code(out, strings, token, "%s", json_get_string(named->value, "type"));
+    }
+}
+
+static Tokens *type_of(const Scope *scope, const Item *variable, Strings *strings) {
+    const Declaration *declaration = &variable->declaration;
+    const char *spelled = json_get_string(variable->value, "type");
+    Tokens *type = tokens_new();
+    if (strchr(spelled, '{')) {
+        add_captured_types(scope, variable, strings, type);
+    } else if (*spelled) {
+        tokens_add_code(type, strings, declaration->all.begin, "%s", spelled);
+    } else {
+        tokens_add_span(type, (Span){declaration->all.begin, declaration->first.name});
+        tokens_add_span(type, (Span){declaration->first.name + 1, declaration->first.all.end});
+    }
+    return type;
+}
+
+static char *layout_now(const Scope *scope, const Item *variable) {
+    g_autoptr(Strings) strings = strings_new();
+    g_autoptr(Tokens) type = type_of(scope, variable, strings);
+    g_autofree char *layout = layout_of(scope, tokens_span(type));
+    bool is_closure = strchr(json_get_string(variable->value, "type"), '{');
+    g_autofree char *captures = is_closure ? span_text(tokens_span(type)) : NULL;
+    return g_strconcat(layout, captures, NULL);
+}
+
+void values_note(const Scope *scope, Item *variable, json_t *record) {
+    json_decref(variable->value);
+    variable->value = json_incref(record);
+    g_free(variable->layout);
+    variable->layout = layout_now(scope, variable);
+}
+
+static bool can_change_types(const Cell *cell) {
+    FOR_EACH (const Item, item, cell->items)
+        if (item->names->len > 0)
+            return true;
+    return false;
+}
+
+GPtrArray *values_mark_changed(const Notebook *notebook, const Cell *cell, const Scope *staged) {
+    GPtrArray *changed = g_ptr_array_new();
+    g_autoptr(GPtrArray) items = can_change_types(cell) ? scope_items(notebook->scope) : NULL;
+    FOR_EACH (Item, item, items) {
+        // A closure is judged once the variables that it captures have been declared.
+        const Scope *scope =
+            strchr(json_get_string(item->value, "type"), '{') ? notebook->scope : staged;
+        g_autofree char *layout = has_value(item) && *item->layout ? layout_now(scope, item) : NULL;
+        if (layout && !g_str_equal(layout, item->layout)) {
+            item->lost =
+                g_strdup_printf("its type changed in %s; declare it again", notebook->label);
+            g_ptr_array_add(changed, item);
+        }
+    }
+    return changed;
+}
+
+void values_restore(GPtrArray *changed) {
+    FOR_EACH (Item, item, changed)
+        g_clear_pointer(&item->lost, g_free);
+}
+
+json_t *values_records(void *notebook) {
+    json_t *records = json_array();
+    g_autoptr(GPtrArray) items = scope_items(((Notebook *)notebook)->scope);
+    FOR_EACH (const Item, item, items)
+        if (has_value(item) && item->value)
+            json_array_append(records, item->value);
+    return records;
+}
+
+static bool died_with_worker(const Notebook *notebook, const Item *variable) {
+    const Declaration *declaration = &variable->declaration;
+    if (!variable->value)
+        return declaration_has(declaration, "__managed__");
+    // These handles are plain integers.
+    if (declaration_has(declaration, "cufftHandle cudaTextureObject_t cudaSurfaceObject_t"))
+        return true;
+    g_autoptr(Strings) strings = strings_new();
+    g_autoptr(Tokens) type = type_of(notebook->scope, variable, strings);
+    bool is_numbers = type->len > 0 && layout_is_numbers(notebook->scope, tokens_span(type));
+    return !is_numbers && worker_link_holds_host_address(
+                              notebook->link, (uint64_t)json_get_int(variable->value, "address"),
+                              (uint64_t)json_get_int(variable->value, "size"));
+}
+
+void values_report_death(void *context, Error *err) {
+    Notebook *notebook = context;
+    g_autoptr(GPtrArray) items = scope_items(notebook->scope);
+    g_autoptr(GString) names = g_string_new(NULL);
+    int count = 0;
+    FOR_EACH (Item, item, items) {
+        if (!has_value(item) || !died_with_worker(notebook, item))
+            continue;
+        item->lost =
+            g_strdup_printf("it held a host address or a handle, which went with the %s in "
+                            "%s; declare it again",
+                            error_name(err->kind), notebook->label);
+        if (count++ < NAMES_SHOWN && !g_str_has_prefix(item_name(item), "icuda_"))
+            g_string_append_printf(names, "%s%s%s", names->len ? ", " : "", item->enclosure.path,
+                                   item_name(item));
+    }
+    if (count > NAMES_SHOWN)
+        g_string_append_printf(names, " and %d more", count - NAMES_SHOWN);
+    if (names->len > 0)
+        error_add_line(err, "  Lost, because they held host addresses or handles: %s.", names->str);
+    error_add_line(err, "  Your definitions, device arrays and %svariables are kept.",
+                   names->len > 0 ? "other " : "");
+}

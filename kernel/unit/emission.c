@@ -1,0 +1,87 @@
+#include "kernel/unit/emission.h"
+
+#include "kernel/unit/headers.h"
+
+static bool spells_its_place(const Reach *reach) {
+    FOR_EACH (const Part, part, reach->parts)
+        if (mentions_of(part->uses->mentions, "__FILE__") ||
+            mentions_of(part->uses->mentions, "__LINE__"))
+            return true;
+    return false;
+}
+
+Printer *emission_start(const Reach *reach, Unit *unit) {
+    Printer *printer = printer_new(unit, reach->side, spells_its_place(reach));
+    headers_write(reach, unit->headers, unit->places);
+    return printer;
+}
+
+static bool has_own_namespace(const Item *item) {
+    return item->kind == ITEM_VARIABLE || item->kind == ITEM_CONSTANT ||
+           item->kind == ITEM_DEVICE_VARIABLE;
+}
+
+bool emission_brings_in(const Part *user, const Part *needed) {
+    const Item *item = needed->item;
+    const Declaration *function = &user->item->declaration;
+    if (!has_own_namespace(item) || needed->number >= user->number ||
+        !g_str_equal(item->enclosure.path, user->item->enclosure.path))
+        return false;
+    bool may_be_parameter =
+        user->item->kind == ITEM_FUNCTION &&
+        span_has((Span){function->all.begin, function->body.begin}, item_name(item));
+    return !may_be_parameter && mentions_of(user->uses->mentions, item_name(item)) & MENTION_FREE;
+}
+
+void emission_bring_in(Printer *printer, const Part *user) {
+    FOR_EACH (const Part, needed, user->needs)
+        if (emission_brings_in(user, needed))
+            printer_code(printer, "using icuda_v%d::%s;", needed->number, item_name(needed->item));
+}
+
+void emission_open_namespace(Printer *printer, const Part *part) {
+    printer_code(printer, "%snamespace icuda_v%d {", part->item->enclosure.opening, part->number);
+}
+
+void emission_close_namespace(Printer *printer, const Reach *reach, const Part *part) {
+    printer_code(printer, "}");
+    const GPtrArray *in_force = scope_find(reach->scope, item_name(part->item));
+    if (in_force && g_ptr_array_find((GPtrArray *)in_force, part->item, NULL))
+        printer_code(printer, "using namespace icuda_v%d;", part->number);
+    printer_code(printer, "%s", part->item->enclosure.closing);
+}
+
+// The `{` of a free function's body in its view, or NULL.
+static const Token *find_body(const Part *part) {
+    Declaration function;
+    if (part->item->kind != ITEM_FUNCTION ||
+        !declaration_parse(tokens_span(part->view).begin, NULL, &function) || function.first.owner)
+        return NULL;
+    return token_is(function.body.begin, "{") ? function.body.begin : NULL;
+}
+
+static void define_in_own_namespace(Printer *printer, const Reach *reach, const Part *part) {
+    emission_open_namespace(printer, part);
+    emission_bring_in(printer, part);
+    printer_tokens(printer, tokens_span(part->view));
+    emission_close_namespace(printer, reach, part);
+}
+
+void emission_define(Printer *printer, const Reach *reach, const Part *part) {
+    Span view = tokens_span(part->view);
+    printer_start(printer, item_span(part->item).begin, part->uses->macros);
+    if (has_own_namespace(part->item)) {
+        define_in_own_namespace(printer, reach, part);
+        return;
+    }
+    const Token *body = find_body(part);
+    printer_code(printer, "%s", part->item->enclosure.opening);
+    printer_tokens(printer, (Span){view.begin, body ? body : view.end});
+    if (body) {
+        printer_code(printer, "{");
+        emission_bring_in(printer, part);
+        printer_tokens(printer, (Span){body, view.end});
+        printer_code(printer, "}");
+    }
+    printer_code(printer, "%s", part->item->enclosure.closing);
+}

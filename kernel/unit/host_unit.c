@@ -1,0 +1,176 @@
+#include "kernel/unit/host_unit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernel/cell/layout.h"
+#include "kernel/unit/headers.h"
+#include "kernel/unit/host_variable.h"
+#include "kernel/unit/view.h"
+#include "runtime/base/json.h"
+
+static const char symbol_prefix[] = "icuda.";
+
+static bool is_device_function(const Item *item) {
+    return item->kind == ITEM_FUNCTION &&
+           declaration_has(&item->declaration, "__global__ __device__") &&
+           !declaration_has(&item->declaration, "__host__");
+}
+
+static bool is_for_host(const Item *item) {
+    return item->sides & SIDE_HOST && item->kind != ITEM_MACRO && item->kind != ITEM_UNDEF &&
+           !is_device_function(item);
+}
+
+bool host_unit_is_needed(const Cell *cell) {
+    FOR_EACH (const Item, item, cell->items)
+        if (is_for_host(item))
+            return true;
+    return false;
+}
+
+static bool needs_device_headers(const Scope *scope, const Item *item) {
+    if (item_is_step(item) || item->kind == ITEM_FUNCTION)
+        return false;
+    g_autoptr(Strings) strings = strings_new();
+    g_autoptr(Tokens) view = view_of(item, SIDE_HOST, strings);
+    g_autoptr(Uses) uses = uses_find(scope, item, tokens_span(view), SIDE_HOST);
+    return headers_need_device(uses);
+}
+
+Reach *host_unit_reach(const Cell *cell, const Scope *scope) {
+    Reach *reach = reach_new(cell, scope, SIDE_HOST);
+    FOR_EACH (Item, item, cell->items)
+        if (is_for_host(item) && !needs_device_headers(scope, item))
+            reach_add(reach, item);
+    reach_order(reach);
+    return reach;
+}
+
+static bool has_storage(const Item *item) {
+    return item->kind == ITEM_VARIABLE || item->kind == ITEM_DEVICE_VARIABLE;
+}
+
+static void write_definition(Printer *printer, const Reach *reach, const Part *part) {
+    bool has_state = view_has_static_state(part->item);
+    if (has_state)
+        printer_line(printer, "#pragma GCC visibility push(default)");
+    emission_define(printer, reach, part);
+    if (has_state)
+        printer_line(printer, "#pragma GCC visibility pop");
+}
+
+// Statements that follow one another share a function. Returns the index of the next item.
+static guint write_statements(Printer *printer, const Reach *reach, guint first, GString *steps) {
+    const GPtrArray *items = reach->cell->items;
+    const Item *leader = items->pdata[first];
+    guint next = first;
+    for (; next < items->len; next++) {
+        const Part *part = g_hash_table_lookup(reach->part_of_item, items->pdata[next]);
+        if (!part || !item_is_step(part->item))
+            continue;
+        if (next > first && (part->item->kind != ITEM_STATEMENT ||
+                             part->item->enclosure.opening != leader->enclosure.opening))
+            break;
+        const char *place = printer_start(printer, item_span(part->item).begin, part->uses->macros);
+        if (next == first) {
+            printer_code(printer, "%sICUDA_STEP icuda_step_%d(void *) {", leader->enclosure.opening,
+                         part->number);
+            g_string_append_printf(steps, "icuda::statements(%sicuda_step_%d, %s),\n",
+                                   leader->enclosure.path, part->number, place);
+        }
+        printer_code(printer, "{");
+        host_variable_bring_in(printer, reach, part);
+        printer_tokens(printer, tokens_span(part->view));
+        printer_code(printer, "}");
+    }
+    printer_code(printer, "}%s", leader->enclosure.closing);
+    return next;
+}
+
+static void write_steps(Printer *printer, const Reach *reach) {
+    g_autoptr(GString) steps =
+        g_string_new("extern \"C\" ICUDA_EXPORT const IcudaStep icuda_steps[] = {\n");
+    const GPtrArray *items = reach->cell->items;
+    for (guint i = 0; i < items->len;) {
+        const Part *part = g_hash_table_lookup(reach->part_of_item, items->pdata[i]);
+        if (part && part->item->kind == ITEM_VARIABLE)
+            host_variable_initialize(printer, part, steps);
+        bool starts_statements = part && item_is_step(part->item) && !has_storage(part->item);
+        i = starts_statements ? write_statements(printer, reach, i, steps) : i + 1;
+    }
+    printer_end_macros(printer);
+    printer_line(printer, "#line 1 \"icuda_steps\"");
+    printer_line(printer, g_string_append(steps, "{}};")->str);
+}
+
+void host_unit_write(const Reach *reach, Unit *unit) {
+    g_autoptr(Printer) printer = emission_start(reach, unit);
+    printer_line(printer, "#define __CUDACC__ 1");
+    FOR_EACH (const Part, part, reach->parts) {
+        if (has_storage(part->item))
+            host_variable_declare(printer, reach, part);
+        else if (!item_is_step(part->item))
+            write_definition(printer, reach, part);
+    }
+    write_steps(printer, reach);
+}
+
+static const char *binding_kind(const Reach *reach, const Item *item) {
+    if (item->lost)
+        return "lost";
+    if (item->kind == ITEM_DEVICE_VARIABLE)
+        return "device";
+    return item->cell == reach->cell ? "new" : "kept";
+}
+
+json_t *host_unit_bindings(const Reach *reach) {
+    json_t *bindings = json_array();
+    FOR_EACH (const Part, part, reach->parts) {
+        if (!has_storage(part->item))
+            continue;
+        g_autofree char *name = item_full_name(part->item);
+        json_array_append_new(bindings,
+                              json_pack("{s:o, s:o, s:s, s:o}", "symbol",
+                                        json_sprintf("%s%d", symbol_prefix, part->number), "name",
+                                        json_text(name), "kind", binding_kind(reach, part->item),
+                                        "reason", json_text(part->item->lost)));
+    }
+    return bindings;
+}
+
+// State starts afresh when its definition is run again, or the type of a static in it changes.
+static json_t *version_of(const Reach *reach, const Item *item) {
+    g_autoptr(GString) version = g_string_new(NULL);
+    g_string_printf(version, "%u ", item->cell->serial);
+    Span all = item_span(item);
+    for (const Token *token = all.begin + 1; token < all.end; token++) {
+        if (token_is(token, "static")) {
+            g_autofree char *layout =
+                layout_of(reach->scope, (Span){token, token_find(token, "= ; ( {")});
+            g_string_append(version, layout);
+        }
+    }
+    return json_sprintf("%u.%08x", item->cell->serial, g_string_hash(version));
+}
+
+json_t *host_unit_statics(const Reach *reach) {
+    json_t *statics = json_object();
+    FOR_EACH (const Part, part, reach->parts) {
+        const Item *item = part->item;
+        const Token *name = item->declaration.first.name;
+        if (view_has_static_state(item))
+            json_object_set_new(statics,
+                                name && item->kind != ITEM_TYPE ? name->text : item_name(item),
+                                version_of(reach, item));
+    }
+    return statics;
+}
+
+Item *host_unit_variable(const Reach *reach, const char *symbol) {
+    if (!g_str_has_prefix(symbol, symbol_prefix))
+        return NULL;
+    unsigned long number = strtoul(symbol + strlen(symbol_prefix), NULL, 10);
+    const Part *part = number < reach->parts->len ? reach->parts->pdata[number] : NULL;
+    return part && part->item->kind == ITEM_VARIABLE ? part->item : NULL;
+}

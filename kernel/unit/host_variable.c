@@ -1,0 +1,202 @@
+#include "kernel/unit/host_variable.h"
+
+#include "kernel/cell/lambdas.h"
+
+static const char storage_words[] =
+    "static inline extern register __device__ __constant__ __managed__";
+
+// The outline of the part's view, in which launches are already rewritten.
+static Declaration outline(const Part *part) {
+    const Declaration *typed = &part->item->declaration;
+    const Token *from = item_span(part->item).begin, *to = tokens_span(part->view).begin;
+    Declaration view = {.specifiers = {to, to + (typed->specifiers.end - from)}};
+    view.first.all = (Span){view.specifiers.end, to + (typed->first.all.end - from)};
+    view.first.name = to + (typed->first.name - from);
+    view.first.initializer = (Span){view.first.all.end, tokens_span(part->view).end - 1};
+    return view;
+}
+
+static bool is_empty(Span span) {
+    return span.begin == span.end;
+}
+
+// Whether the type is `auto` for something made of a lambda, which no second text can repeat.
+static bool is_closure(const Declaration *variable) {
+    return span_has(variable->specifiers, "auto") && lambdas_occur(variable->first.initializer) &&
+           !span_has(variable->first.all, "& && *");
+}
+
+// `float a[n]`, where n is a variable.
+static bool is_sized_at_run_time(const Part *part) {
+    const Token *bracket = part->item->declaration.first.name + 1;
+    if (part->is_spelled || part->item->kind != ITEM_VARIABLE || !token_is(bracket, "["))
+        return false;
+    Span size = span_inside(bracket);
+    FOR_EACH (const Part, needed, part->needs) {
+        const Item *item = needed->item;
+        bool is_run =
+            item->kind == ITEM_VARIABLE ||
+            (item->kind == ITEM_FUNCTION && !declaration_has(&item->declaration, "constexpr"));
+        if (is_run && span_has(size, item_name(item)) && !span_has(size, "sizeof"))
+            return true;
+        FOR_EACH (const Item, macro, part->uses->macros)
+            if (is_run && macro->macro && span_has(size, item_name(macro)) &&
+                span_has(macro->macro->body, item_name(item)))
+                return true;
+    }
+    return false;
+}
+
+// Whether only the whole declaration tells the type: `auto`, `a[]`, `std::vector v{1, 2}`.
+static bool needs_probe(const Declaration *variable) {
+    const Declarator *declarator = &variable->first;
+    Span head = {variable->specifiers.begin, declarator->all.end};
+    bool may_be_deduced = token_is_identifier(variable->specifiers.end - 1) &&
+                          declarator->name == declarator->all.begin;
+    return span_has(head, "auto alignas __align__ __attribute__") ||
+           (token_is(declarator->name + 1, "[") && token_is(declarator->name + 2, "]")) ||
+           (may_be_deduced && !is_empty(declarator->initializer));
+}
+
+// The declaration without its initialiser, under another name and with `rest` after the name.
+static void print_head(Printer *printer, const Declaration *variable, const char *name,
+                       const Token *rest) {
+    const Token *start = variable->specifiers.begin;
+    for (const Token *token = start; token < variable->specifiers.end; token++) {
+        if (token_in(token, storage_words)) {
+            printer_tokens(printer, (Span){start, token});
+            start = token + 1;
+        }
+    }
+    printer_tokens(printer, (Span){start, variable->first.name});
+    printer_code(printer, "%s", name);
+    printer_tokens(printer, (Span){rest, variable->first.all.end});
+}
+
+static void print_type(Printer *printer, const Part *part) {
+    Declaration variable = outline(part);
+    const Token *after_name = variable.first.name + 1;
+    // Inside its own declaration, a name is the new variable.
+    const char *name = reach_reads_predecessor(part) ? "icuda_new" : item_name(part->item);
+    if (is_sized_at_run_time(part)) {
+        emission_bring_in(printer, part);
+        printer_code(printer, "static size_t icuda_length; typedef");
+        print_head(printer, &variable, "icuda_item", token_skip(after_name));
+        printer_code(printer, "; typedef icuda_item icuda_type[];");
+    } else if (needs_probe(&variable)) {
+        printer_code(printer, "inline auto icuda_probe() {");
+        emission_bring_in(printer, part);
+        print_head(printer, &variable, name, after_name);
+        printer_tokens(printer, variable.first.initializer);
+        if (is_closure(&variable))
+            printer_code(printer, "; return %s; } using icuda_type = decltype(icuda_probe());",
+                         name);
+        else
+            printer_code(printer,
+                         "; return icuda::Type<decltype(%s)>(); } "
+                         "using icuda_type = decltype(icuda_probe())::type;",
+                         name);
+    } else {
+        printer_code(printer, "typedef");
+        print_head(printer, &variable, "icuda_type", after_name);
+        printer_code(printer, ";");
+    }
+}
+
+void host_variable_declare(Printer *printer, const Reach *reach, const Part *part) {
+    printer_start(printer, item_span(part->item).begin, part->uses->macros);
+    emission_open_namespace(printer, part);
+    if (part->is_spelled) {
+        printer_code(printer, "using icuda_type =");
+        printer_tokens(printer, tokens_span(part->view));
+        printer_code(printer, ";");
+    } else {
+        print_type(printer, part);
+    }
+    // Nothing of a lambda's type may be `extern`.
+    if (!part->is_spelled && is_closure(&part->item->declaration))
+        printer_code(printer,
+                     "extern char icuda_bytes[] ICUDA_BIND(\"icuda.%d\"); static icuda_type &%s = "
+                     "*(icuda_type *)icuda_bytes;",
+                     part->number, item_name(part->item));
+    else
+        printer_code(printer, "extern icuda_type %s ICUDA_BIND(\"icuda.%d\");",
+                     item_name(part->item), part->number);
+    emission_close_namespace(printer, reach, part);
+}
+
+static void print_sized(Printer *printer, const Part *part, const Declaration *variable) {
+    Span initializer = variable->first.initializer;
+    initializer.begin += token_is(initializer.begin, "=");
+    printer_code(printer, "::new (icuda_at) icuda_item[icuda_length]");
+    printer_tokens(printer, initializer);
+    printer_code(printer, "; } static size_t icuda_measure() {");
+    emission_bring_in(printer, part);
+    printer_code(printer, "return icuda_length =");
+    printer_tokens(printer, span_inside(variable->first.name + 1));
+}
+
+// A member takes every form of initialiser with the meaning that it has for a variable.
+static void print_value(Printer *printer, const Declaration *variable) {
+    Span initializer = variable->first.initializer;
+    bool is_call = token_is(initializer.begin, "(");
+    printer_code(printer, "struct icuda_holder { icuda_type icuda_value%s",
+                 is_call ? "; icuda_holder() : icuda_value" : "");
+    printer_tokens(printer, initializer);
+    printer_code(printer, "%s }; ::new (icuda_at) icuda_holder", is_call ? "{}" : ";");
+}
+
+static void print_reference(Printer *printer, const Declaration *variable) {
+    Span initializer = variable->first.initializer;
+    initializer = token_is(initializer.begin, "=") ? (Span){initializer.begin + 1, initializer.end}
+                                                   : span_inside(initializer.begin);
+    printer_code(printer, "icuda::refer<std::remove_reference_t<icuda_type>>(icuda_at,");
+    printer_tokens(printer, initializer);
+    printer_code(printer, ")");
+}
+
+void host_variable_initialize(Printer *printer, const Part *part, GString *steps) {
+    Declaration variable = outline(part);
+    const char *place = printer_start(printer, item_span(part->item).begin, part->uses->macros);
+    emission_open_namespace(printer, part);
+    printer_code(printer, "ICUDA_STEP icuda_run(void *icuda_at) {");
+    emission_bring_in(printer, part);
+    if (is_sized_at_run_time(part))
+        print_sized(printer, part, &variable);
+    else if (is_closure(&variable))
+        printer_code(printer, "::new (icuda_at) icuda_type(icuda_probe())");
+    else if (token_in(variable.first.name - 1, "& &&") && !is_empty(variable.first.initializer))
+        print_reference(printer, &variable);
+    else
+        print_value(printer, &variable);
+    printer_code(printer, "; } }%s", part->item->enclosure.closing);
+
+    g_autofree char *own =
+        g_strdup_printf("%sicuda_v%d::", part->item->enclosure.path, part->number);
+    if (is_sized_at_run_time(part))
+        g_string_append_printf(steps,
+                               "icuda::sized_variable<%sicuda_item>(%sicuda_run, %s, "
+                               "\"icuda.%d\", %sicuda_measure),\n",
+                               own, own, place, part->number, own);
+    else
+        g_string_append_printf(steps,
+                               "icuda::%svariable<%sicuda_type>(%sicuda_run, %s, \"icuda.%d\"),\n",
+                               part->item->is_array ? "array_" : "", own, own, place, part->number);
+}
+
+void host_variable_bring_in(Printer *printer, const Reach *reach, const Part *statement) {
+    FOR_EACH (const Part, needed, statement->needs) {
+        const char *name = item_name(needed->item);
+        int number = needed->number;
+        if (!emission_brings_in(statement, needed))
+            continue;
+        if (reach_runs(reach, needed) && is_sized_at_run_time(needed) &&
+            statement->item->kind == ITEM_STATEMENT)
+            printer_code(printer,
+                         "typedef icuda_v%d::icuda_item icuda_sized_%d[icuda_v%d::icuda_length];"
+                         "icuda_sized_%d &%s = *(icuda_sized_%d *)icuda_v%d::%s;",
+                         number, number, number, number, name, number, number, name);
+        else
+            printer_code(printer, "using icuda_v%d::%s;", number, name);
+    }
+}

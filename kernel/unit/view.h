@@ -1,0 +1,13 @@
+// view.h: an item as one side's compiler must see it. The host gets a stub for each kernel and no
+// device code; the device gets no host code.
+#pragma once
+#include "kernel/cell/item.h"
+
+// Generated tokens keep their text in `strings`.
+Tokens *view_of(const Item *item, Side side, Strings *strings);
+// The same for a macro's definition, from `define` on.
+Tokens *view_of_macro(const Macro *macro, Side side, Strings *strings);
+
+// Whether an item holds state that must count on from cell to cell: a function's static variable,
+// or a class's.
+bool view_has_static_state(const Item *item);
