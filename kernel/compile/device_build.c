@@ -1,12 +1,13 @@
 // The builds that go to a compiler process: CUDA C++ through NVRTC, and PTX through nvJitLink.
 #include "kernel/compile/build.h"
+#include "kernel/compile/device_tools.h"
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/ptxas_log.h"
 #include "runtime/base/json.h"
 
 // A precompiled header is shared by all units that agree up to the end of their headers.
 #define PRELUDE "#include <icuda/device.h>\n"
-#define END_OF_HEADERS "#pragma nv_hdrstop\n#line 1 \"icuda@unit\"\n"
+#define END_OF_HEADERS DEVICE_HEADER_STOP "#line 1 \"icuda@unit\"\n"
 
 // Compiling for it loads the same code as for any device, and every supported toolkit knows it.
 #define WARM_UP_ARCH "80"

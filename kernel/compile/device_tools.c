@@ -107,9 +107,19 @@ static void copy_results(DeviceJob *job, nvrtcProgram program) {
     }
 }
 
+// A #line anywhere in the main file turns precompiled headers off, so the body is a file of its
+// own.
+static bool create_program(nvrtcProgram *program, const char *source) {
+    const char *name = "icuda@body";
+    const char *body = strstr(source, DEVICE_HEADER_STOP) + strlen(DEVICE_HEADER_STOP);
+    g_autofree char *main_file =
+        g_strdup_printf("%.*s#include \"%s\"\n", (int)(body - source), source, name);
+    return nvrtc.CreateProgram(program, main_file, "icuda@unit", 1, &body, &name) == NVRTC_SUCCESS;
+}
+
 static bool compile_once(DeviceJob *job) {
     nvrtcProgram program = NULL;
-    if (nvrtc.CreateProgram(&program, job->source, "icuda@unit", 0, NULL, NULL) != NVRTC_SUCCESS)
+    if (!create_program(&program, job->source))
         return false;
     size_t i;
     json_t *name;

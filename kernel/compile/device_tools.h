@@ -5,6 +5,9 @@
 #include <stdbool.h>
 
 // One request (see compiler_process.h) and what comes of it.
+// In a source, the end of what a precompiled header covers.
+#define DEVICE_HEADER_STOP "#pragma nv_hdrstop\n"
+
 typedef struct {
     const json_t *request;
     const char *source;

@@ -64,7 +64,7 @@ static void explain_host_names(const Scope *scope, Error *err) {
 }
 
 static bool build_device(Notebook *notebook, Compilation *compilation, Error *err) {
-    const Reach *reach = compilation->device;
+    Reach *reach = compilation->device;
     int arch = 0;
     if (find_lost(reach))
         return fail_as_lost(find_lost(reach), err);

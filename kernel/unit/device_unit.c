@@ -23,7 +23,6 @@ Reach *device_unit_reach(const Reach *host) {
         if (item->is_kernel || (item->kind == ITEM_DEVICE_VARIABLE && !item->lost))
             reach_add(reach, item);
     }
-    reach_order(reach);
     return reach->parts->len > 0 ? g_steal_pointer(&reach) : NULL;
 }
 
@@ -62,7 +61,12 @@ static char *instance_expression(const Reach *reach, const char *stub) {
     return g_strdup_printf("static_cast<void (*)%s>(%s)", parameters, name);
 }
 
-void device_unit_write(const Reach *reach, const GPtrArray *stubs, Unit *unit) {
+void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit) {
+    FOR_EACH (const char, stub, stubs) {
+        g_autofree char *name = text_kernel_name(stub);
+        reach_add_types(reach, name + strcspn(name, "<"));
+    }
+    reach_order(reach);
     g_autoptr(Printer) printer = emission_start(reach, unit);
     FOR_EACH (const Part, part, reach->parts) {
         emission_define(printer, reach, part);

@@ -4,12 +4,13 @@
 #include "kernel/unit/reach.h"
 
 // The cell's own device code, the kernels and device variables that its host side reaches, and all
-// that these need, in order. NULL if there is nothing to compile.
+// that these need. NULL if there is nothing to compile.
 Reach *device_unit_reach(const Reach *host);
 // Whether it has kernel templates, whose instances only the host's compiler can name.
 bool device_unit_has_templates(const Reach *reach);
-// `stubs` are the symbols of the host's stubs, or NULL if they are not known yet.
-void device_unit_write(const Reach *reach, const GPtrArray *stubs, Unit *unit);
+// Completes and orders `reach`. `stubs` are the symbols of the host's stubs, or NULL if they are
+// not known yet.
+void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit);
 
 // For the compiler's `result`: the "variables" of runtime/launch/module.h, and the "stubs" of the
 // worker's "run" request.

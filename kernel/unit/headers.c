@@ -77,19 +77,25 @@ static bool names_any(const char *outside, const char *names) {
     return !*names || g_regex_match(regex, outside, 0, NULL);
 }
 
+static void add_outside_names(const Scope *scope, const Mentions *mentions, GString *names) {
+    FOR_EACH (const char, name, mentions->names) {
+        const GPtrArray *own = scope_find(scope, name);
+        const Item *first = own && own->len > 0 ? own->pdata[0] : NULL;
+        bool is_own = first && first->kind != ITEM_USING && !item_is_namespace(first);
+        MentionFlags use = mentions_of(mentions, name);
+        if (use != MENTION_BOUND && (!is_own || use & MENTION_MEMBER))
+            g_string_append_printf(names, "%s\n", name);
+    }
+}
+
 // The names in the unit that are not the notebook's own.
 static char *find_outside_names(const Reach *reach) {
     GString *names = g_string_new(NULL);
+    add_outside_names(reach->scope, reach->extra, names);
     FOR_EACH (const Part, part, reach->parts) {
-        const Mentions *mentions = part->uses->mentions;
-        FOR_EACH (const char, name, mentions->names) {
-            const GPtrArray *own = scope_find(reach->scope, name);
-            MentionFlags use = mentions_of(mentions, name);
-            const Item *first = own && own->len > 0 ? own->pdata[0] : NULL;
-            bool is_own = first && first->kind != ITEM_USING && !item_is_namespace(first);
-            if (use != MENTION_BOUND && (!is_own || use & MENTION_MEMBER))
-                g_string_append_printf(names, "%s\n", name);
-        }
+        add_outside_names(reach->scope, part->uses->mentions, names);
+        if (g_str_has_prefix(part->item->enclosure.path, "std::"))
+            g_string_append(names, "std\n");
     }
     return g_string_free(names, FALSE);
 }

@@ -72,11 +72,12 @@ static const char *move_to(Printer *printer, const Token *at) {
     return strings_printf(printer->strings, "%s, %d", file, line);
 }
 
-// A header may have a macro of the same name, which other pieces expect.
+static void undefine(Printer *printer, const char *name) {
+    printer_line(printer, strings_printf(printer->strings, "#undef %s", name));
+}
+
 static void define(Printer *printer, const Item *item) {
-    const char *name = item_name(item);
-    printer_line(printer, strings_printf(printer->strings, "#pragma push_macro(\"%s\")\n#undef %s",
-                                         name, name));
+    undefine(printer, item_name(item)); // A header may have defined it.
     if (!item->macro)
         return;
     g_autoptr(Tokens) view = view_of_macro(item->macro, printer->side, printer->strings);
@@ -86,17 +87,15 @@ static void define(Printer *printer, const Item *item) {
 }
 
 static void set_macros(Printer *printer, const GPtrArray *wanted) {
-    Strings *strings = printer->strings;
     for (guint i = printer->macros->len; i > 0; i--) {
         const Item *item = printer->macros->pdata[i - 1];
         if (printer->inner->len == 0 && wanted && g_ptr_array_find((GPtrArray *)wanted, item, NULL))
             continue;
-        printer_line(printer, strings_printf(strings, "#undef %s\n#pragma pop_macro(\"%s\")",
-                                             item_name(item), item_name(item)));
+        undefine(printer, item_name(item));
         g_ptr_array_remove_index(printer->macros, i - 1);
     }
     FOR_EACH (const char, name, printer->inner)
-        printer_line(printer, strings_printf(strings, "#undef %s", name));
+        undefine(printer, name);
     g_ptr_array_set_size(printer->inner, 0);
     FOR_EACH (Item, item, wanted) {
         if (g_ptr_array_find(printer->macros, item, NULL))

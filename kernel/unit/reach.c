@@ -26,6 +26,7 @@ Reach *reach_new(const Cell *cell, const Scope *scope, Side side) {
                      strings_new(),
                      g_ptr_array_new(),
                      g_hash_table_new_full(NULL, NULL, NULL, free_part),
+                     mentions_new(),
                      0};
     return reach;
 }
@@ -34,6 +35,7 @@ void reach_free(Reach *reach) {
     g_hash_table_unref(reach->part_of_item);
     g_ptr_array_unref(reach->parts);
     g_string_chunk_free(reach->strings);
+    mentions_free(reach->extra);
     g_free(reach);
 }
 
@@ -183,6 +185,17 @@ void reach_add(Reach *reach, Item *item) {
         follow(reach, reach->parts->pdata[reach->followed++]);
 }
 
+void reach_add_types(Reach *reach, const char *spelling) {
+    g_autoptr(Tokens) tokens = lex_source(reach->strings, "", spelling);
+    mentions_scan(reach->extra, tokens_span(tokens));
+    for (const Token *token = tokens_span(tokens).begin; token->kind; token++) {
+        const GPtrArray *named = scope_find(reach->scope, token->text);
+        FOR_EACH (Item, item, named)
+            if (item->kind == ITEM_TYPE)
+                reach_add(reach, item);
+    }
+}
+
 static bool leads_to(const Part *from, const Part *to) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
@@ -242,10 +255,10 @@ void reach_order(Reach *reach) {
     g_autoptr(GPtrArray) by_age = g_steal_pointer(&reach->parts);
     g_ptr_array_sort(by_age, compare_parts);
     reach->parts = g_ptr_array_new();
-    // A variable's order is that of its latest run, which must not change the unit's text.
-    FOR_EACH (Part, part, by_age)
-        if (!part->is_spelled)
-            place(part, reach->parts);
+    // The cell's own text leads, so that running it again gives the same unit.
+    FOR_EACH (Item, item, reach->cell->items)
+        if (g_hash_table_contains(reach->part_of_item, item))
+            place(g_hash_table_lookup(reach->part_of_item, item), reach->parts);
     FOR_EACH (Part, part, by_age)
         place(part, reach->parts);
 }
