@@ -1,0 +1,49 @@
+#include "runtime/cpu/cpu_limits.h"
+
+#include <glib.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { STACK_ALIGNMENT = 16 };
+
+static struct {
+    _Atomic size_t value;
+    size_t most;
+} limits[] = {
+    [cudaLimitStackSize] = {1024, 512 << 10},
+    [cudaLimitPrintfFifoSize] = {64 << 20, SIZE_MAX},
+    [cudaLimitMallocHeapSize] = {8 << 20, (size_t)1 << 36},
+    [cudaLimitDevRuntimeSyncDepth] = {2, 24},
+    [cudaLimitDevRuntimePendingLaunchCount] = {2048, SIZE_MAX},
+    [cudaLimitMaxL2FetchGranularity] = {64, 128},
+    [cudaLimitPersistingL2CacheSize] = {0, SIZE_MAX},
+};
+static atomic_bool heap_is_in_use;
+
+cudaError_t cpu_get_limit(enum cudaLimit limit, size_t *value) {
+    if ((size_t)limit >= G_N_ELEMENTS(limits))
+        return cudaErrorUnsupportedLimit;
+    *value = limits[limit].value;
+    return cudaSuccess;
+}
+
+cudaError_t cpu_set_limit(enum cudaLimit limit, size_t value) {
+    if ((size_t)limit >= G_N_ELEMENTS(limits))
+        return cudaErrorUnsupportedLimit;
+    if (value > limits[limit].most || (limit == cudaLimitMallocHeapSize && heap_is_in_use))
+        return cudaErrorInvalidValue;
+    if (limit == cudaLimitStackSize)
+        value = (value + STACK_ALIGNMENT - 1) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+    limits[limit].value = value;
+    return cudaSuccess;
+}
+
+size_t cpu_stack_bytes(void) {
+    return limits[cudaLimitStackSize].value;
+}
+
+size_t cpu_heap_bytes(void) {
+    heap_is_in_use = true;
+    return limits[cudaLimitMallocHeapSize].value;
+}
