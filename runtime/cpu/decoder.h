@@ -45,3 +45,5 @@ const void *decoder_keep(Decoder *decoder, const void *data, size_t bytes);
 
 extern const InstructionRow control_instructions[], memory_instructions[], move_instructions[];
 extern const InstructionRow arithmetic_instructions[], bit_instructions[], predicate_instructions[];
+extern const InstructionRow float_instructions[], float_comparison_instructions[],
+    conversion_instructions[];
