@@ -17,9 +17,10 @@ static const char *skip_blanks(const char *at) {
     }
 }
 
-static const char *skip_word(const char *at) {
+static const char *skip_word(const char *start) {
+    const char *at = start + (*start == '%' || *start == '.');
     for (;;) {
-        if (g_ascii_isalnum(*at) || (*at && strchr("_$%.", *at)))
+        if (g_ascii_isalnum(*at) || *at == '_' || *at == '$' || (*at == '.' && *start != '.'))
             at++;
         else if (at[0] == ':' && at[1] == ':')
             at += 2;
@@ -67,6 +68,15 @@ static void take_through(PtxReader *reader, const char *last) {
     while (token.length && !ptx_token_is(token, last));
 }
 
+static void take_line(PtxReader *reader) {
+    for (;;) {
+        PtxToken next = peek(reader);
+        if (!next.length || memchr(reader->next, '\n', next.start - reader->next))
+            return;
+        take(reader);
+    }
+}
+
 // Outside a function, a brace that starts no initialiser starts a body.
 static PtxStatementKind take_directive(PtxReader *reader) {
     bool braces_belong = reader->depth > 0;
@@ -76,6 +86,8 @@ static PtxStatementKind take_directive(PtxReader *reader) {
             break;
         if (ptx_token_is(token, ";"))
             return PTX_DECLARATION;
+        if (ptx_token_is(token, ".pragma")) // In a heading, which its semicolon does not end.
+            take_through(reader, ";");
         braces_belong |= ptx_token_is(token, "=");
     }
     return PTX_OTHER;
@@ -91,13 +103,14 @@ static PtxStatementKind take_rest(PtxReader *reader, PtxToken first) {
         return PTX_CLOSE_SCOPE;
     }
     if (ends_with_its_line(first)) {
-        reader->next = strchrnul(reader->next, '\n');
+        take_line(reader);
     } else if (ptx_token_is(first, ".section")) {
         take_through(reader, "}");
     } else if (first.start[0] == '.') {
         return take_directive(reader);
     } else if (ptx_token_is(peek(reader), ":")) {
         take(reader);
+        return PTX_LABEL_DEFINITION;
     } else if (!ptx_token_is(first, ";")) {
         take_through(reader, ";");
         return PTX_INSTRUCTION;

@@ -7,7 +7,8 @@
 //             | token* before "{"                   a function's heading
 //   token     = word | string | any other character
 //
-// A word runs over letters, digits, "_$%." and "::", so "ld.global.u32" and "0xFF" are one each.
+// A word runs over letters, digits, "_$." and "::", and may start with "%". So "ld.global.u32" and
+// "0xFF" are one each; but one that starts with a dot ends at the next, so ".reg.b32" is two.
 #pragma once
 #include <glib.h>
 #include <stdbool.h>
@@ -22,6 +23,7 @@ typedef enum {
     PTX_CLOSE_SCOPE,
     PTX_DECLARATION, // Starts with a directive and ends with ";".
     PTX_INSTRUCTION,
+    PTX_LABEL_DEFINITION,
     PTX_OTHER,
 } PtxStatementKind;
 
