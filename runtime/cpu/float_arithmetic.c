@@ -51,8 +51,12 @@ LANE_HELPER uint64_t f64_result(double value, double a, double b, double c) {
     WITH_F32_LOOPS(name, expression)                                                               \
     LANE_LOOP(name##_f64, double, uint64_t, f64_result(name(a, b, c), a, b, c))
 
-// A NaN loses, and -0 is less than +0.
+// Whether a is before b, which for -0 and +0 it is.
 #define PRECEDES(a, b) (((a) < (b)) | (((a) == (b)) & (copysign(1.0F, a) < 0)))
+#define CHOOSE(condition, yes, no)                                                                 \
+    _Generic(yes, float                                                                            \
+             : f32_value(choose32(condition, f32_bits(yes), f32_bits(no))), double                 \
+             : f64_value(choose64(condition, f64_bits(yes), f64_bits(no))))
 
 // clang-format off
 WITH_LOOPS(sum, a + b)
@@ -64,12 +68,12 @@ WITH_LOOPS(reciprocal, 1 / a)
 WITH_LOOPS(root, sqrt(a))
 WITH_LOOPS(magnitude, fabs(a))
 WITH_LOOPS(negation, -a)
-WITH_LOOPS(least, PRECEDES(a, b) | (b != b) ? a : b)
-WITH_LOOPS(greatest, PRECEDES(b, a) | (b != b) ? a : b)
+WITH_LOOPS(least, CHOOSE(PRECEDES(a, b) | (b != b), a, b))
+WITH_LOOPS(greatest, CHOOSE(PRECEDES(b, a) | (b != b), a, b))
 WITH_LOOPS(inverse_root, 1 / sqrt(a))
 WITH_F32_LOOPS(power_of_two, exp2(a))
 // The hardware multiplies by a reciprocal, which for so large a divisor is flushed to zero.
-WITH_F32_LOOPS(quick_quotient, a / (fabs(b) > 0x1p126F ? b * INFINITY : b))
+WITH_F32_LOOPS(quick_quotient, a / CHOOSE(fabs(b) > 0x1p126F, b * INFINITY, b))
 FUNCTION(logarithm, log2(a))
 FUNCTION(sine, sin(a))
 FUNCTION(cosine, cos(a))
