@@ -47,3 +47,4 @@ extern const InstructionRow control_instructions[], memory_instructions[], move_
 extern const InstructionRow arithmetic_instructions[], bit_instructions[], predicate_instructions[];
 extern const InstructionRow float_instructions[], float_comparison_instructions[],
     conversion_instructions[];
+extern const InstructionRow video_instructions[], wmma_instructions[];
