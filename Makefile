@@ -64,7 +64,11 @@ all: $(BUILD)/icuda $(BUILD)/icuda-worker $(HEADERS)
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c $< -o $@
+	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(LANE_FLAGS) $(SANITIZERS) -MMD -MP -c $< -o $@
+
+# The CPU device's lane loops must be vectorised, and must round and wrap as a GPU does.
+$(BUILD)/obj/runtime/cpu/%.o: LANE_FLAGS = $(if $(SANITIZERS),,-O3) -fno-strict-aliasing -fwrapv \
+	-ffp-contract=off -fno-math-errno
 
 # It embeds these files, which the compiler's list of dependencies leaves out.
 $(call objects,kernel/install.c): $(wildcard kernelspec/*)

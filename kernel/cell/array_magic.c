@@ -32,10 +32,11 @@ bool array_magic_is(const Token *token) {
 
 static bool misuse(const Array *array, Error *err, const char *problem) {
     const Token *magic = array->magic;
-    return error_set(err, ERROR_USAGE,
-                     "%%array: %s\n  %s:%d\n"
-                     "The form is %%array [--order F] TYPE name[size]... [= expression or {list}]",
-                     problem, magic->label, magic->line);
+    error_set(err, ERROR_USAGE,
+              "%%array: %s\n  %s:%d\n"
+              "The form is %%array [--order F] TYPE name[size]... [= expression or {list}]",
+              problem, magic->label, magic->line);
+    return false;
 }
 
 static bool parse(Array *array, Span line, Error *err) {

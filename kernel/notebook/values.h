@@ -12,4 +12,4 @@ void values_restore(GPtrArray *changed);
 
 // The hooks of kernel/link/worker_link.h, with the Notebook as their context.
 json_t *values_records(void *notebook);
-void values_report_death(void *notebook, Error *err);
+void values_report_death(void *context, Error *err);

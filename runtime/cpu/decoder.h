@@ -27,7 +27,7 @@ Slot decoder_source(Decoder *decoder, const PtxOperand *operand, PtxType type);
 Slot decoder_target(Decoder *decoder, const PtxOperand *operand, PtxType type);
 Slot decoder_constant(Decoder *decoder, uint64_t bits, PtxType type);
 Slot decoder_temporary(Decoder *decoder, PtxType type); // Lasts for this instruction.
-Slot decoder_carry(Decoder *decoder); // The predicate that is the carry flag.
+Slot decoder_carry(Decoder *decoder);                   // The predicate that is the carry flag.
 
 typedef struct {
     Slot base; // 64 bits, whatever the operand's register is.
@@ -43,7 +43,8 @@ bool decoder_emit(Decoder *decoder, Op op);
 // A copy that lasts as long as the Ops, for their `data`.
 const void *decoder_keep(Decoder *decoder, const void *data, size_t bytes);
 
-extern const InstructionRow control_instructions[], memory_instructions[], move_instructions[];
+extern const InstructionRow control_instructions[], memory_instructions[], move_instructions[],
+    barrier_instructions[];
 extern const InstructionRow arithmetic_instructions[], bit_instructions[], predicate_instructions[];
 extern const InstructionRow float_instructions[], float_comparison_instructions[],
     conversion_instructions[];

@@ -74,12 +74,13 @@ LANE_HELPER void write32(Warp *warp, Slot slot, const void *restrict values) {
     const uint32_t *from = values;
     Mask active = warp->active;
     if (active == ALL_LANES)
-        EVERY_LANE(lane)
-    to[lane] = from[lane];
-    else EVERY_LANE(lane) {
-        uint32_t chosen = -(active >> lane & 1);
-        to[lane] = (from[lane] & chosen) | (to[lane] & ~chosen);
-    }
+        EVERY_LANE (lane)
+            to[lane] = from[lane];
+    else
+        EVERY_LANE (lane) {
+            uint32_t chosen = -(active >> lane & 1);
+            to[lane] = (from[lane] & chosen) | (to[lane] & ~chosen);
+        }
 }
 
 LANE_HELPER void write64(Warp *warp, Slot slot, const void *restrict values) {
@@ -87,12 +88,13 @@ LANE_HELPER void write64(Warp *warp, Slot slot, const void *restrict values) {
     const uint64_t *from = values;
     uint64_t active = warp->active;
     if (active == ALL_LANES)
-        EVERY_LANE(lane)
-    to[lane] = from[lane];
-    else for (uint64_t lane = 0; lane < LANES; lane++) {
-        uint64_t chosen = -(active >> lane & 1);
-        to[lane] = (from[lane] & chosen) | (to[lane] & ~chosen);
-    }
+        EVERY_LANE (lane)
+            to[lane] = from[lane];
+    else
+        for (uint64_t lane = 0; lane < LANES; lane++) {
+            uint64_t chosen = -(active >> lane & 1);
+            to[lane] = (from[lane] & chosen) | (to[lane] & ~chosen);
+        }
 }
 
 LANE_HELPER void write_mask(Warp *warp, Slot slot, Mask bits) {
