@@ -121,6 +121,7 @@ lab: kernelspec
 	$(VENV)/jupyter lab notebooks
 
 bench: ready
+	@.ci/setup bench
 	@ICUDA_BINARY=$(BUILD)/icuda $(VENV)/python -m tests.bench $(ARGS)
 
 # Testing

@@ -19,6 +19,15 @@ def faster(what, ours, peer, theirs, times):
     return _row(what, ours, peer, theirs, f"{ratio:.1f}x faster", f"{times}x", ratio >= times)
 
 
+def at_most(what, ours, peer, theirs, times=None):
+    """icuda should take at most so many times as long as the peer. None sets no target."""
+    ratio = median(ours) / median(theirs)
+    row = _row(
+        what, ours, peer, theirs, f"{ratio:.1f}x as long", f"{times}x", ratio <= (times or 0)
+    )
+    return row if times else row._replace(target="", verdict="")
+
+
 def agrees(what, ours, peer, theirs, within):
     """icuda's reading should differ from the peer's by this fraction at most."""
     error = median(ours) / median(theirs) - 1
