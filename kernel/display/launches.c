@@ -29,8 +29,7 @@ static void add_time(Table *table, double time_us) {
     table_cell(table, "%.*f %s", unit > 0 && time_us < 100 ? 2 : 1, time_us, units[unit]);
 }
 
-static void add_row(Table *table, const json_t *row) {
-    const json_t *device = json_object_get(row, "device");
+static void add_row(Table *table, const json_t *row, bool on_cpu) {
     table_cell(table, "%s", json_get_string(row, "kernel"));
     table_cell(table, "%lld", (long long)json_get_int(row, "count"));
     add_dimensions(table, row, "grid");
@@ -39,10 +38,7 @@ static void add_row(Table *table, const json_t *row) {
         add_time(table, json_get_number(row, "median_us"));
     else
         table_cell(table, "not timed");
-    if (json_is_string(device))
-        table_cell(table, "%s", json_string_value(device));
-    else
-        table_cell(table, "%lld", json_integer_value(device));
+    table_cell(table, "%s%lld", on_cpu ? "CPU " : "", (long long)json_get_int(row, "device"));
 }
 
 static double total_us(const json_t *row) {
@@ -67,8 +63,11 @@ json_t *launches_render(const json_t *request) {
         table_limit(table, SHOWN_ROWS);
         table_note(table, "The rows shown took the most time.");
     }
+    bool on_cpu = json_get_bool(request, "on_cpu");
+    if (on_cpu)
+        table_note(table, "These are the CPU device's times, not a GPU's.");
     for (unsigned i = 0; i < rows->len; i++)
-        add_row(table, rows->pdata[i]);
+        add_row(table, rows->pdata[i], on_cpu);
 
     json_t *bundle = table_finish(table);
     json_object_set_new(bundle, "metadata",

@@ -135,13 +135,23 @@ cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
     return SERVE(get_info(free, total));
 }
 
+static cudaError_t describe_registered(struct cudaPointerAttributes *attributes) {
+    if (call_device()->host_is_mapped(attributes->hostPointer)) {
+        attributes->type = cudaMemoryTypeHost;
+        attributes->device = call_device()->current();
+        attributes->devicePointer = attributes->hostPointer;
+    }
+    return cudaSuccess;
+}
+
 static cudaError_t describe_pointer(struct cudaPointerAttributes *attributes, const void *pointer) {
     const Allocation *allocation = memory_find((uint64_t)pointer);
     *attributes = (struct cudaPointerAttributes){.type = cudaMemoryTypeUnregistered,
                                                  .device = cudaInvalidDeviceId,
                                                  .hostPointer = (void *)pointer};
     if (!allocation)
-        return HAND_ON(cudaSuccess, cudaPointerGetAttributes, attributes, pointer);
+        return HAND_ON(describe_registered(attributes), cudaPointerGetAttributes, attributes,
+                       pointer);
     attributes->type = allocation->kind == ALLOCATION_PINNED    ? cudaMemoryTypeHost
                        : allocation->kind == ALLOCATION_MANAGED ? cudaMemoryTypeManaged
                                                                 : cudaMemoryTypeDevice;
@@ -156,35 +166,76 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
     return SERVE_INTO(attributes, describe_pointer(attributes, ptr));
 }
 
-// A device without libcudart shares the host's memory, so it has nothing to pin or to move.
-
 cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags) {
-    return SERVE_INTO(ptr, HAND_ON(cudaSuccess, cudaHostRegister, ptr, size, flags));
+    return SERVE_INTO(ptr, HAND_ON(call_device()->host_register(ptr, size, flags), cudaHostRegister,
+                                   ptr, size, flags));
 }
 
 cudaError_t cudaHostUnregister(void *ptr) {
-    return SERVE_INTO(ptr, HAND_ON(cudaSuccess, cudaHostUnregister, ptr));
+    return SERVE_INTO(ptr, HAND_ON(call_device()->host_unregister(ptr), cudaHostUnregister, ptr));
+}
+
+static cudaError_t get_mapped_pointer(void **device_pointer, void *host_pointer) {
+    if (!call_device()->host_is_mapped(host_pointer))
+        return cudaErrorInvalidValue;
+    *device_pointer = host_pointer;
+    return cudaSuccess;
 }
 
 cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags) {
-    return SERVE_INTO(pDevice, HAND_ON((*pDevice = pHost, cudaSuccess), cudaHostGetDevicePointer,
+    return SERVE_INTO(pDevice, HAND_ON(get_mapped_pointer(pDevice, pHost), cudaHostGetDevicePointer,
                                        pDevice, pHost, flags));
+}
+
+// Under unified addressing, all pinned memory is both.
+static cudaError_t get_host_flags(unsigned *flags, const void *pointer) {
+    *flags = cudaHostAllocPortable | cudaHostAllocMapped;
+    return call_device()->host_is_mapped(pointer) ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost) {
+    return SERVE_INTO(pFlags,
+                      HAND_ON(get_host_flags(pFlags, pHost), cudaHostGetFlags, pFlags, pHost));
+}
+
+// A device without libcudart shares the host's memory, so it has nothing to move.
+static cudaError_t check_managed(const void *pointer, size_t bytes) {
+    const Allocation *allocation = memory_find((uint64_t)pointer);
+    if (allocation && allocation->kind == ALLOCATION_MANAGED &&
+        bytes <= allocation->address + allocation->size - (uint64_t)pointer)
+        return cudaSuccess;
+    error_set(call_error(), ERROR_CUDA, "the range is not within one cudaMallocManaged allocation");
+    return cudaErrorInvalidValue;
 }
 
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length,
                                      unsigned int flags) {
-    return SERVE(HAND_ON(cudaSuccess, cudaStreamAttachMemAsync, stream, devPtr, length, flags));
+    return SERVE(HAND_ON(check_managed(devPtr, length), cudaStreamAttachMemAsync, stream, devPtr,
+                         length, flags));
 }
 
 #if CUDART_VERSION >= 13000
 cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, struct cudaMemLocation location,
                                  unsigned int flags, cudaStream_t stream) {
-    return SERVE(
-        HAND_ON(cudaSuccess, cudaMemPrefetchAsync, devPtr, count, location, flags, stream));
+    return SERVE(HAND_ON(check_managed(devPtr, count), cudaMemPrefetchAsync, devPtr, count,
+                         location, flags, stream));
 }
 
 cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
                           struct cudaMemLocation location) {
-    return SERVE(HAND_ON(cudaSuccess, cudaMemAdvise, devPtr, count, advice, location));
+    return SERVE(
+        HAND_ON(check_managed(devPtr, count), cudaMemAdvise, devPtr, count, advice, location));
+}
+#else
+cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice,
+                                 cudaStream_t stream) {
+    return SERVE(HAND_ON(check_managed(devPtr, count), cudaMemPrefetchAsync, devPtr, count,
+                         dstDevice, stream));
+}
+
+cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
+                          int device) {
+    return SERVE(
+        HAND_ON(check_managed(devPtr, count), cudaMemAdvise, devPtr, count, advice, device));
 }
 #endif

@@ -6,9 +6,21 @@
 #include "runtime/api/cudart.h"
 #include "runtime/api/last_error.h"
 #include "runtime/api/status.h"
+#include "runtime/launch/kernel_fault.h"
 #include "runtime/launch/timing.h"
 
+static bool can_recover(void) {
+    return device_if_open() && device_if_open()->recover;
+}
+
+static void recover(void) {
+    device_if_open()->recover();
+    last_error_clear_fatal();
+}
+
 void api_begin_cell(void) {
+    if (can_recover())
+        recover();
     const Device *device = call_device_in_use();
     if (device) // The cell's first call may be one that goes straight to libcudart.
         device->select(device->current());
@@ -24,25 +36,63 @@ static void wait_for_devices(void) {
     if (!status || !last_error_set(status))
         return;
     Error err = {0};
-    error_set(&err, status_kind(status), "the cell's work on the device failed: %s (%s)",
-              status_text(status), status_name(status));
+    if (!kernel_fault_report(&err))
+        error_set(&err, status_kind(status), "the cell's work on the device failed: %s (%s)",
+                  status_text(status), status_name(status));
     last_error_keep(status, &err);
 }
 
-bool api_end_cell(Error *err) {
-    cudart_adopt_error();
-    wait_for_devices();
+static bool collect_errors(Error *err) {
     if (last_error_collect_all(err))
         return true;
     cudaError_t fatal = last_error_fatal();
-    if (fatal && !strstr(err->message, status_name(fatal)))
+    if (fatal && !can_recover() && !strstr(err->message, status_name(fatal)))
         error_add_line(err, "  The device also had a fault: %s (%s)", status_text(fatal),
                        status_name(fatal));
     return false;
 }
 
+static bool has_same_headline(const Error *a, const Error *b) {
+    return a->kind == b->kind && strncmp(a->message, b->message, strcspn(b->message, "\n")) == 0;
+}
+
+// Takes `other`, which may be clear, or may tell of the same thing.
+static void add_other(Error *err, Error *other) {
+    if (!err->kind)
+        error_move(err, other);
+    else if (other->kind && other->kind != ERROR_INTERRUPT && !has_same_headline(err, other))
+        error_add_line(err, "Afterwards, %s: %s", error_name(other->kind), other->message);
+    error_clear(other);
+}
+
+// A kernel's fault cannot be collected. It comes before whatever ended the host code, which is
+// most often the program's own check of a call that returned it.
+static void add_fault(Error *err, Error *fault) {
+    Error first = {0};
+    collect_errors(&first);
+    if (fault->kind == ERROR_INTERRUPT)
+        error_clear(&first);
+    add_other(&first, fault);
+    add_other(&first, err);
+    error_move(err, &first);
+    json_decref(timing_take()); // It counts launches that were dropped.
+    recover();
+}
+
+bool api_end_cell(Error *err) {
+    cudart_adopt_error();
+    wait_for_devices();
+    Error found = {0};
+    if (kernel_fault_report(&found))
+        add_fault(err, &found);
+    else if (!collect_errors(&found) && !err->kind)
+        error_move(err, &found);
+    error_clear(&found);
+    return !err->kind;
+}
+
 bool api_device_is_lost(void) {
-    return last_error_fatal() != cudaSuccess;
+    return last_error_fatal() != cudaSuccess && !can_recover();
 }
 
 json_t *api_take_launches(void) {
@@ -52,7 +102,8 @@ json_t *api_take_launches(void) {
         wait_for_devices(); // So that what the kernels printed comes before the table.
     json_t *rows = timing_take();
     if (json_array_size(rows))
-        return json_pack("{s:o}", "launches", rows);
+        return json_pack("{s:o, s:b}", "launches", rows, "on_cpu",
+                         device_if_open()->interprets_ptx);
     json_decref(rows);
     return NULL;
 }

@@ -11,15 +11,16 @@ void api_use_cudart(const char *path);
 
 // Starts an empty timing table, with no error pending.
 void api_begin_cell(void);
-// Waits for the devices in use, which flushes device printf. False, with the first one, if
-// the cell left an error that cudaGetLastError never collected. Call it after a failed cell too.
+// Waits for the devices in use, which flushes device printf. `err` holds what ended the cell, if
+// anything did; otherwise it gets the first error that cudaGetLastError never collected. A kernel's
+// fault comes before either, and a device that can recover from it does. False if `err` is set.
 bool api_end_cell(Error *err);
 // Whether a device fault has made the context unusable, so that the worker must be replaced.
 bool api_device_is_lost(void);
 
 // Waits for the launches so far and empties the table: {"launches": [{"kernel", "count",
-// "grid": [x, y, z], "block": [x, y, z], "median_us", "device"}]}, in order of first launch. NULL
-// if there were none. It can be called at any point of a cell, and after api_end_cell.
+// "grid": [x, y, z], "block": [x, y, z], "median_us", "device"}], "on_cpu"}, in order of first
+// launch. NULL if there were none. It can be called at any point of a cell, and after api_end_cell.
 json_t *api_take_launches(void);
 
 // For work that we do through the runtime API on a cell's behalf, such as filling an array:

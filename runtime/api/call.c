@@ -4,6 +4,7 @@
 
 #include "runtime/api/last_error.h"
 #include "runtime/api/status.h"
+#include "runtime/launch/kernel_fault.h"
 
 enum { MAX_DEVICES = 1024 };
 
@@ -45,9 +46,20 @@ static void describe(const char *name, Site site, cudaError_t status, Error *err
         error_add_line(err, "  %s", place);
 }
 
+// A call that merely meets a kernel's fault has nothing to add to its report.
+static bool adopt_fault(cudaError_t status) {
+    Error report = {0};
+    bool is_fault = kernel_fault_report(&report) == status;
+    if (is_fault)
+        error_move(&detail, &report);
+    error_clear(&report);
+    return is_fault;
+}
+
 cudaError_t call_end(const char *name, Site site, cudaError_t status) {
     if (status == cudaSuccess || status == cudaErrorNotReady)
         return status;
+    bool is_fault = adopt_fault(status);
     if (detail.kind == ERROR_INTERRUPT) {
         Error interrupt = {0};
         error_move(&interrupt, &detail);
@@ -55,7 +67,10 @@ cudaError_t call_end(const char *name, Site site, cudaError_t status) {
     }
     if (last_error_set(status)) {
         Error err = {0};
-        describe(name, site, status, &err);
+        if (is_fault)
+            error_move(&err, &detail);
+        else
+            describe(name, site, status, &err);
         last_error_keep(status, &err);
     }
     error_clear(&detail);

@@ -122,6 +122,59 @@ cudaError_t cudaDriverGetVersion(int *driverVersion) {
                                              cudaDriverGetVersion, driverVersion));
 }
 
+// Without libcudart, all the devices are alike.
+cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop) {
+    return SERVE_INTO(device && prop, HAND_ON(give(device, 0), cudaChooseDevice, device, prop));
+}
+
+cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags) {
+    return SERVE(HAND_ON(call_check_ordinal(device), cudaInitDevice, device, deviceFlags, flags));
+}
+
+static cudaError_t get_bus_id(char *text, int length, int ordinal) {
+    int bus = 0;
+    cudaError_t status = get_attribute(&bus, cudaDevAttrPciBusId, ordinal);
+    if (!status)
+        g_snprintf(text, (gulong)length, "0000:%02X:00.0", (unsigned)bus);
+    return status;
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device) {
+    return SERVE_INTO(pciBusId && len > 0, HAND_ON(get_bus_id(pciBusId, len, device),
+                                                   cudaDeviceGetPCIBusId, pciBusId, len, device));
+}
+
+cudaError_t cudaCtxResetPersistingL2Cache(void) {
+    return SERVE(HAND_ON(cudaSuccess, cudaCtxResetPersistingL2Cache, ));
+}
+
+// Their own header is not in every toolkit.
+cudaError_t cudaProfilerStart(void);
+cudaError_t cudaProfilerStop(void);
+
+cudaError_t cudaProfilerStart(void) {
+    return SERVE(HAND_ON(cudaSuccess, cudaProfilerStart, ));
+}
+
+cudaError_t cudaProfilerStop(void) {
+    return SERVE(HAND_ON(cudaSuccess, cudaProfilerStop, ));
+}
+
+// Every device that CUDA still supports has banks of four bytes, whatever is asked for.
+cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config) {
+    return SERVE(config > cudaSharedMemBankSizeEightByte ? cudaErrorInvalidValue : cudaSuccess);
+}
+
+cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig) {
+    return SERVE_INTO(pConfig, (*pConfig = cudaSharedMemBankSizeFourByte, cudaSuccess));
+}
+
+// Needs no device.
+struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
+                                                   enum cudaChannelFormatKind f) {
+    return (struct cudaChannelFormatDesc){x, y, z, w, f};
+}
+
 // Needs no device.
 cudaError_t cudaRuntimeGetVersion(int *runtimeVersion) {
     typedef cudaError_t GetVersion(int *);

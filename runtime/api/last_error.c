@@ -94,6 +94,10 @@ cudaError_t last_error_fatal(void) {
     return fatal;
 }
 
+void last_error_clear_fatal(void) {
+    fatal = cudaSuccess;
+}
+
 uint64_t last_error_mark(void) {
     return latest_mark = ++serials;
 }

@@ -16,6 +16,7 @@ cudaError_t last_error_collect(void);
 bool last_error_collect_all(Error *err);
 // The fault that has made the context unusable, which no collecting clears; or cudaSuccess.
 cudaError_t last_error_fatal(void);
+void last_error_clear_fatal(void); // For when the device has recovered.
 
 // As api_error_mark and api_take_error.
 uint64_t last_error_mark(void);

@@ -49,6 +49,8 @@ static const Row rows[] = {
     ROW(cudaErrorInvalidPc, "invalid program counter"),
     ROW(cudaErrorLaunchFailure, "unspecified launch failure"),
     ROW(cudaErrorCooperativeLaunchTooLarge, "too many blocks in cooperative launch"),
+    ROW(cudaErrorNotPermitted, "operation not permitted"),
+    ROW(cudaErrorUnsupportedLimit, "limit is not supported on this architecture"),
     ROW(cudaErrorNotSupported, "operation not supported"),
     ROW(cudaErrorStreamCaptureUnsupported, "operation not permitted when stream is capturing"),
     ROW(cudaErrorUnknown, "unknown error"),
@@ -90,6 +92,8 @@ ErrorKind status_kind(cudaError_t status) {
     case cudaErrorMisalignedAddress:
     case cudaErrorInvalidAddressSpace:
         return ERROR_INVALID_ACCESS;
+    case cudaErrorNotSupported:
+        return ERROR_UNSUPPORTED;
     case cudaErrorAssert:
         return ERROR_DEVICE_ASSERT;
     default:

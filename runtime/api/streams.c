@@ -1,5 +1,6 @@
 // The runtime API's streams, events and host functions.
 #include "runtime/api/call.h"
+#include "runtime/api/cudart.h"
 
 cudaError_t cudaStreamCreate(cudaStream_t *pStream) {
     return SERVE_INTO(pStream, call_device()->stream_create(cudaStreamDefault, 0, pStream));
@@ -16,6 +17,40 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int fla
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     return SERVE(call_device()->stream_destroy(stream));
 }
+
+static cudaError_t get_flags(cudaStream_t stream, unsigned *flags) {
+    int ordinal;
+    return call_device()->stream_describe(stream, &ordinal, flags);
+}
+
+cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags) {
+    return SERVE_INTO(flags,
+                      HAND_ON(get_flags(hStream, flags), cudaStreamGetFlags, hStream, flags));
+}
+
+// A device without libcudart has one priority.
+static cudaError_t get_priority(cudaStream_t stream, int *priority) {
+    unsigned flags;
+    *priority = 0;
+    return get_flags(stream, &flags);
+}
+
+cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority) {
+    return SERVE_INTO(priority, HAND_ON(get_priority(hStream, priority), cudaStreamGetPriority,
+                                        hStream, priority));
+}
+
+#if CUDART_VERSION >= 12080
+static cudaError_t get_device(cudaStream_t stream, int *ordinal) {
+    unsigned flags;
+    return call_device()->stream_describe(stream, ordinal, &flags);
+}
+
+cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device) {
+    return SERVE_INTO(device,
+                      HAND_ON(get_device(hStream, device), cudaStreamGetDevice, hStream, device));
+}
+#endif
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
     return SERVE(call_device()->stream_query(stream));
@@ -83,6 +118,13 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     return SERVE(call_device()->event_record(event, stream));
+}
+
+// Its one flag is for stream capture.
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags) {
+    return SERVE(
+        flags ? HAND_ON(cudaErrorInvalidValue, cudaEventRecordWithFlags, event, stream, flags)
+              : call_device()->event_record(event, stream));
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {

@@ -7,6 +7,7 @@
 #include "runtime/api/api.h"
 #include "runtime/base/text.h"
 #include "runtime/device/device.h"
+#include "runtime/launch/kernel_fault.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
@@ -19,6 +20,8 @@ bool access_is_on_device(uint64_t address) {
 }
 
 bool access_check(int status, const char *doing, Error *err) {
+    if (status && kernel_fault_report(err))
+        return false;
     return status == cudaSuccess || error_set(err, ERROR_CUDA, "%s failed: %s", doing,
                                               device_if_open()->error_text((cudaError_t)status));
 }

@@ -84,7 +84,9 @@ static bool load_reducer(const Device *device, const json_t *built, const char *
     DeviceModule *module = NULL;
     size_t bytes = 0;
 
-    cudaError_t status = device->module_load(&code, &module);
+    cudaError_t status = device->module_load(&code, &module, err);
+    if (status && err->kind)
+        return false;
     if (status == cudaSuccess)
         status = device->module_global(module, "icuda_partials", &reducer->partials, &bytes);
     if (status == cudaSuccess)

@@ -10,6 +10,7 @@
 #include <vector_types.h>
 
 #include "runtime/base/error.h"
+#include "runtime/ptx/module.h"
 
 // Blocks are made and mapped in multiples of this, at multiples of this.
 enum { DEVICE_PAGE_BYTES = 2 << 20 };
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     const char *cubin_path;
     const char *ptx;
+    const json_t *kernels; // The compiler's figures, [{"symbol", "registers", ...}]; optional.
 } DeviceCode;
 
 typedef struct {
@@ -42,8 +44,20 @@ typedef struct {
     unsigned attribute_count;
 } DeviceLaunch;
 
+// What stopped a kernel, on a device that can tell.
 typedef struct {
-    const char *kind; // "gpu", for labels only.
+    cudaError_t status;
+    Error error;          // What the thread did, without the rest. An interrupt is a fault too.
+    DeviceKernel *kernel; // NULL, with all that follows, if none was running.
+    const char *symbol;
+    const PtxLocation *location; // NULL if unknown.
+    uint3 thread, block;
+    uint64_t address; // Of a bad access to global memory; else 0.
+} DeviceFault;
+
+typedef struct {
+    const char *kind;    // "GPU" or "CPU", for labels only.
+    bool interprets_ptx; // It needs no cubin, and its times say nothing of a GPU's.
     // Whether streams, events, kernels and addresses are the NVIDIA driver's own, so that the real
     // libcudart and NVIDIA's libraries can be given them.
     bool runs_nvidia_libraries;
@@ -59,6 +73,10 @@ typedef struct {
     cudaError_t (*get_limit)(enum cudaLimit limit, size_t *value);
     cudaError_t (*set_limit)(enum cudaLimit limit, size_t value);
     cudaError_t (*synchronize)(void);
+    // These two are NULL where a fault is the end of the process's use of the device. Otherwise a
+    // fault makes calls fail as in CUDA, but only until `recover`. The caller clears its error.
+    bool (*fault)(DeviceFault *fault);
+    void (*recover)(void);
 
     // Memory. These are for runtime/memory/; everything else allocates there.
     cudaError_t (*memory_info)(size_t *free_bytes, size_t *total_bytes);
@@ -71,6 +89,8 @@ typedef struct {
     // Maps the whole block. A block may be mapped at many addresses at once.
     cudaError_t (*map)(int ordinal, DeviceBlock block, uint64_t address, size_t bytes);
     cudaError_t (*unmap)(uint64_t address, size_t bytes);
+    // Told of each new allocation, whose contents it may make garbage. Optional.
+    void (*spoil)(uint64_t address, size_t bytes);
     cudaError_t (*pinned_allocate)(size_t bytes, unsigned flags, uint64_t *address);
     cudaError_t (*pinned_free)(uint64_t address);
     cudaError_t (*managed_allocate)(size_t bytes, unsigned flags, uint64_t *address);
@@ -103,8 +123,8 @@ typedef struct {
 
     // A module and its kernels belong to the device that was current when it was loaded, and last
     // as long as the process. A symbol that it lacks is cudaErrorSymbolNotFound. A kernel comes
-    // fully loaded, so its first launch is not slower.
-    cudaError_t (*module_load)(const DeviceCode *code, DeviceModule **module);
+    // fully loaded, so its first launch is not slower. A load that fails may say why in `err`.
+    cudaError_t (*module_load)(const DeviceCode *code, DeviceModule **module, Error *err);
     cudaError_t (*module_global)(DeviceModule *module, const char *symbol, uint64_t *address,
                                  size_t *bytes);
     cudaError_t (*module_kernel)(DeviceModule *module, const char *symbol, DeviceKernel **kernel);
@@ -118,6 +138,12 @@ typedef struct {
     cudaError_t (*kernel_occupancy)(DeviceKernel *kernel, int block_threads, size_t shared_bytes,
                                     int *blocks_per_multiprocessor);
     cudaError_t (*launch)(const DeviceLaunch *launch);
+
+    // Only for a device that does not run NVIDIA's libraries: libcudart does these for the others.
+    cudaError_t (*host_register)(void *start, size_t bytes, unsigned flags);
+    cudaError_t (*host_unregister)(void *start);
+    bool (*host_is_mapped)(const void *pointer); // Pinned, managed or registered.
+    cudaError_t (*stream_describe)(cudaStream_t stream, int *ordinal, unsigned *flags);
 } Device;
 
 // The device that ICUDA_DEVICE chooses, opened by the first call. NULL, every time, if there is
@@ -127,6 +153,8 @@ const Device *device_get(Error *err);
 cudaError_t device_open_status(void);
 // The device if it is open already, or NULL. Never waits.
 const Device *device_if_open(void);
+// What the user must be told of the choice before the first launch, once; else NULL.
+const char *device_take_notice(void);
 // Starts to open the device on a background thread that takes no signals, and returns at once.
 void device_warm(void);
 // Makes `device` the process's device, whatever ICUDA_DEVICE says. Call it before any of the above.

@@ -44,8 +44,6 @@ static const char *remedy_for(CUresult status) {
 
 static cudaError_t fail_without_gpu(const char *reason, Error *err) {
     error_set(err, ERROR_CUDA, "there is no NVIDIA GPU on this machine (%s)", reason);
-    error_add_line(err, "  Device code needs a machine with a GPU and NVIDIA's driver; "
-                        "compiling and host code work without one.");
     return cudaErrorNoDevice;
 }
 

@@ -108,7 +108,7 @@ static cudaError_t synchronize(void) {
 
 cudaError_t gpu_open(const Device **device, Error *err) {
     static Device gpu = {
-        .kind = "gpu",
+        .kind = "GPU",
         .runs_nvidia_libraries = true,
         .error_text = driver_error_text,
         .count = count,

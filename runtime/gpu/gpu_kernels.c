@@ -4,7 +4,8 @@
 #include <string.h>
 
 // The cubin, never the PTX: a driver older than the toolkit cannot compile that.
-static cudaError_t module_load(const DeviceCode *code, DeviceModule **module) {
+static cudaError_t module_load(const DeviceCode *code, DeviceModule **module,
+                               Error *err G_GNUC_UNUSED) {
     if (!code->cubin_path)
         return cudaErrorNoKernelImageForDevice;
     CUmodule loaded = NULL;

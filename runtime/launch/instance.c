@@ -2,6 +2,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
+#include "runtime/launch/kernel_fault.h"
 #include "runtime/ptx/symbols.h"
 
 typedef struct {
@@ -21,6 +22,8 @@ struct Instance {
 };
 
 static bool succeeded(cudaError_t status, const char *doing, Error *err) {
+    if (status && kernel_fault_report(err))
+        return false;
     return status == cudaSuccess ||
            error_set(err, status == cudaErrorMemoryAllocation ? ERROR_OUT_OF_MEMORY : ERROR_CUDA,
                      "%s failed: %s", doing, device_if_open()->error_text(status));
@@ -62,15 +65,18 @@ static char *assemble(const char *ptx, int arch, Error *err) {
 }
 
 static bool load_code(Instance *instance, Error *err) {
-    DeviceCode code = {instance->code->cubin_path, instance->code->ptx};
+    const Device *device = device_if_open();
+    DeviceCode code = {instance->code->cubin_path, instance->code->ptx, instance->code->kernels};
     g_autofree char *ptx = fix_addresses(instance);
-    g_autofree char *cubin_path = ptx ? assemble(ptx, instance->code->arch, err) : NULL;
-    if (ptx && !cubin_path)
+    g_autofree char *cubin_path = NULL;
+    if (ptx && !device->interprets_ptx && !(cubin_path = assemble(ptx, instance->code->arch, err)))
         return false;
     if (ptx)
-        code = (DeviceCode){cubin_path, ptx};
-    return succeeded(device_if_open()->module_load(&code, &instance->module),
-                     "loading the device code", err);
+        code = (DeviceCode){cubin_path, ptx, code.kernels};
+    Error reason = {0};
+    cudaError_t status = device->module_load(&code, &instance->module, &reason);
+    return reason.kind ? error_move(err, &reason)
+                       : succeeded(status, "loading the device code", err);
 }
 
 static cudaError_t find_own_copy(Instance *instance, size_t index) {

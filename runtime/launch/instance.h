@@ -7,6 +7,7 @@
 typedef struct {
     char *ptx, *cubin_path;
     int arch;
+    json_t *kernels; // The compiler's figures.
     DeviceVariable *variables;
     size_t variable_count;
 } ModuleCode;

@@ -1,5 +1,7 @@
 #include "runtime/launch/launch.h"
 
+#include <stdio.h>
+
 #include "runtime/launch/registry.h"
 #include "runtime/launch/timing.h"
 
@@ -40,7 +42,12 @@ static cudaError_t check_arguments(const LoadedKernel *kernel, const LaunchReque
 // The launch is known to be valid, and is to run now. Whatever is done to a user's kernel beyond
 // starting it is done here.
 static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch) {
-    return kernel->ours ? device_if_open()->launch(launch) : timing_launch(kernel, launch);
+    if (kernel->ours)
+        return device_if_open()->launch(launch);
+    const char *notice = device_take_notice();
+    if (notice)
+        fprintf(stderr, "%s\n", notice);
+    return timing_launch(kernel, launch);
 }
 
 cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {

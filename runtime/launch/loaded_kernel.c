@@ -66,7 +66,7 @@ static GArray *read_parameters(DeviceKernel *kernel) {
     return status == cudaErrorInvalidValue ? g_steal_pointer(&sizes) : NULL;
 }
 
-static bool is_ours(const char *name) {
+bool loaded_kernel_is_ours(const char *name) {
     return g_str_has_prefix(name, "icuda_") || g_str_has_prefix(name, "icuda::");
 }
 
@@ -79,7 +79,7 @@ cudaError_t loaded_kernel_new(DeviceModule *module, const char *symbol, LoadedKe
         return status;
     g_autofree char *name = text_kernel_name(symbol);
     made->limits.name = g_intern_string(name);
-    made->ours = is_ours(name);
+    made->ours = loaded_kernel_is_ours(name);
     made->parameter_bytes = read_parameters(made->kernel);
     made->settings = settings_for(symbol, made->device);
     *loaded = g_steal_pointer(&made);

@@ -8,6 +8,7 @@ typedef struct Settings Settings;
 typedef struct {
     DeviceKernel *kernel;
     int device;
+    const struct Module *module;
     bool ours; // Its name starts with "icuda_": it is not timed.
     DeviceLimits device_limits;
     KernelLimits limits;     // Its name is interned.
@@ -16,6 +17,9 @@ typedef struct {
     Settings *settings;
     uint64_t settings_applied;
 } LoadedKernel;
+
+// Whether a kernel of this name is one of icuda's own.
+bool loaded_kernel_is_ours(const char *name);
 
 // Callers of these three hold the modules' lock.
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/base/json.h"
+#include "runtime/base/places.h"
 #include "runtime/base/text.h"
 #include "runtime/launch/instance.h"
 #include "runtime/launch/registry.h"
@@ -19,6 +20,7 @@ typedef struct {
 struct Module {
     ModuleCode code;
     GArray *devices; // Of OnDevice, by ordinal.
+    json_t *places;  // Of the cell that opened it last.
 };
 
 typedef struct {
@@ -87,8 +89,10 @@ static Module *module_new(const json_t *description, Error *err) {
     Module *module = g_new(Module, 1);
     *module = (Module){{.ptx = ptx,
                         .cubin_path = g_strdup(json_get_string(description, "cubin")),
-                        .arch = (int)json_get_int(description, "arch")},
-                       g_array_new(false, true, sizeof(OnDevice))};
+                        .arch = (int)json_get_int(description, "arch"),
+                        .kernels = json_deep_copy(json_object_get(description, "kernels"))},
+                       g_array_new(false, true, sizeof(OnDevice)),
+                       NULL};
     read_variables(&module->code, json_object_get(description, "variables"));
     return module;
 }
@@ -146,6 +150,8 @@ Module *module_open(const json_t *description, Error *err) {
             return NULL;
         g_hash_table_insert(modules, g_steal_pointer(&key), module);
     }
+    json_decref(module->places);
+    module->places = json_incref(json_object_get(description, "places"));
     if (module->code.variable_count &&
         !open_variables(module, json_object_get(description, "variables"), err))
         return NULL;
@@ -185,6 +191,7 @@ static cudaError_t find_kernel(const void *handle, Instance **instance, LoadedKe
         cudaError_t status = loaded_kernel_new(instance_module(*instance), symbol, kernel);
         if (status)
             return status == cudaErrorSymbolNotFound ? report_missing(symbol, err) : status;
+        (*kernel)->module = registration->module;
         g_hash_table_insert(here->kernels, (void *)symbol, *kernel);
         g_ptr_array_add(loaded_kernels, *kernel);
     }
@@ -212,6 +219,20 @@ cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute at
     LoadedKernel *kernel = NULL;
     cudaError_t status = find_kernel(handle, &instance, &kernel, err);
     return status ? status : loaded_kernel_set(kernel, attribute, value);
+}
+
+char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *location) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    const json_t *places = NULL;
+    for (guint i = 0; i < loaded_kernels->len; i++) {
+        const LoadedKernel *loaded = loaded_kernels->pdata[i];
+        if (loaded->kernel == kernel)
+            places = loaded->module->places;
+    }
+    char *place = NULL;
+    for (; location && !place; location = location->inlined_at)
+        place = places_describe(places, location->file, location->line);
+    return place;
 }
 
 // Variables

@@ -10,6 +10,8 @@ cudaError_t registry_prepare(const void *handle, cudaStream_t stream, bool captu
                              LoadedKernel **kernel, Error *err);
 cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,
                                    Error *err);
+// "In[2]:5" for the innermost of the user's lines at `location` in `kernel`, or NULL.
+char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *location);
 
 // `symbol` is what module_variable_address gave.
 cudaError_t registry_variable(const void *symbol, const Allocation **storage, Error *err);

@@ -175,6 +175,8 @@ cudaError_t pool_place(Pool *pool, const Device *device, Allocation *allocation)
     allocation->block_offset = offset + footprint.lead_bytes;
     allocation->address = mapping + allocation->block_offset;
     status = mapping ? map_into(block, device, allocation) : cudaErrorMemoryAllocation;
+    if (!status && device->spoil)
+        device->spoil(allocation->address, allocation->size);
     if (block->users == 0)
         put_aside(pool, device, block);
     return status;

@@ -136,8 +136,7 @@ static void keep_first(Error *first, Error *next) {
 
 static void finish(Error *err) {
     Error next = {0};
-    api_end_cell(&next);
-    keep_first(err, &next);
+    api_end_cell(err);
     guard_check_threads(&next);
     keep_first(err, &next);
     show_launches(&next);

@@ -56,8 +56,6 @@ bool host_libraries_supply(const char *symbol, Error *err) {
     const Device *device = device_get(err);
     if (!device)
         return false;
-    if (!device->runs_nvidia_libraries)
-        return error_set(err, ERROR_UNSUPPORTED, "the %s device has no %s", device->kind, symbol);
     device->select(device->current());
     return host_libraries_add(cudart_path, err);
 }

@@ -185,6 +185,35 @@ GPtrArray *image_list_stubs(const char *path) {
     return symbols;
 }
 
+static bool weaken_symbols(const Reader *reader, Elf_Scn *section, Elf64_Sym *in_file,
+                           bool (*may_lack)(const char *)) {
+    SymbolTable table = symbol_table(section);
+    bool any = false;
+    GElf_Sym symbol;
+    const char *name;
+    for (size_t i = 0; (name = read_symbol(reader, table, i, &symbol)); i++) {
+        if (symbol.st_shndx == SHN_UNDEF && may_lack(name)) {
+            in_file[i].st_info =
+                (unsigned char)ELF64_ST_INFO(STB_WEAK, GELF_ST_TYPE(symbol.st_info));
+            any = true;
+        }
+    }
+    return any;
+}
+
+bool image_weaken(char *bytes, size_t size, bool (*may_lack)(const char *)) {
+    elf_version(EV_CURRENT);
+    Reader reader = {elf_memory(bytes, size), NULL};
+    bool any = false;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(reader.elf, section)) && gelf_getshdr(section, &header);)
+        if (header.sh_type == SHT_DYNSYM)
+            any = weaken_symbols(&reader, section, (void *)(bytes + header.sh_offset), may_lack);
+    elf_end(reader.elf);
+    return any;
+}
+
 void image_redirect(Import *import, void *target) {
     for (guint i = 0; i < import->relocations->len; i++) {
         Relocation use = g_array_index(import->relocations, Relocation, i);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/worker/host_libraries.h"
+#include "runtime/worker/unsupported.h"
 
 #define UNDEFINED_SYMBOL "undefined symbol: "
 
@@ -47,34 +48,49 @@ static Library *load(const char *path, const char *file, Error *err) {
     }
     if (!image_read(&library.image, file, map->l_addr, err))
         return NULL;
+    unsupported_apply(&library.image, handle);
     library.path = g_strdup(path);
     newest = g_memdup2(&library, sizeof library);
     g_hash_table_insert(by_path, library.path, newest);
     return newest;
 }
 
-Library *library_open(const char *path, Error *err) {
-    if (!by_path)
-        by_path = g_hash_table_new(g_str_hash, g_str_equal);
-    Library *library = g_hash_table_lookup(by_path, path);
-    return library ? library : load(path, path, err);
-}
-
-// The loader gives one file one set of data, so this needs another file.
-Library *library_open_again(const char *path, Error *err) {
+static Library *load_copy(const char *path, const char *bytes, size_t size, Error *err) {
     g_autofree char *unique = g_uuid_string_random();
     g_autofree char *copy = g_strconcat(path, ".", unique, NULL);
-    g_autofree char *bytes = NULL;
-    gsize size;
     g_autoptr(GError) cause = NULL;
     Library *library = NULL;
-    if (g_file_get_contents(path, &bytes, &size, &cause) &&
-        g_file_set_contents_full(copy, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, &cause))
+    if (g_file_set_contents_full(copy, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, &cause))
         library = load(path, copy, err);
     else
         error_set(err, ERROR_USAGE, "cannot copy the compiled cell: %s", cause->message);
     unlink(copy);
     return library;
+}
+
+// The cache's file serves every device, so what this device lacks is struck from a copy.
+static Library *load_for_device(const char *path, bool needs_own_data, Error *err) {
+    g_autofree char *bytes = NULL;
+    gsize size;
+    if (!g_file_get_contents(path, &bytes, &size, NULL)) {
+        error_set(err, ERROR_USAGE,
+                  "cannot load the compiled cell: it cannot be read; run it again");
+        return NULL;
+    }
+    bool is_changed = image_weaken(bytes, size, unsupported_may_lack);
+    return is_changed || needs_own_data ? load_copy(path, bytes, size, err) : load(path, path, err);
+}
+
+Library *library_open(const char *path, Error *err) {
+    if (!by_path)
+        by_path = g_hash_table_new(g_str_hash, g_str_equal);
+    Library *library = g_hash_table_lookup(by_path, path);
+    return library ? library : load_for_device(path, false, err);
+}
+
+// The loader gives one file one set of data, so this needs another file.
+Library *library_open_again(const char *path, Error *err) {
+    return load_for_device(path, true, err);
 }
 
 Import *library_import(const Library *library, const char *symbol) {

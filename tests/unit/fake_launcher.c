@@ -112,7 +112,8 @@ static cudaError_t event_elapsed(cudaEvent_t start, cudaEvent_t end, float *elap
     return fake_device.sticky_error;
 }
 
-static cudaError_t module_load(const DeviceCode *code, DeviceModule **module) {
+static cudaError_t module_load(const DeviceCode *code, DeviceModule **module,
+                               Error *err G_GNUC_UNUSED) {
     static DeviceModule modules[MAX_HANDLES];
     (void)code;
     clock_us += 500;

@@ -66,7 +66,7 @@ static DeviceModule *compile_and_load(const char *source) {
     g_file_set_contents(input, source, -1, NULL);
     g_spawn_sync(NULL, argv, NULL, 0, NULL, NULL, NULL, NULL, &status, NULL);
     DeviceModule *module = NULL;
-    EXPECT_OK(gpu->module_load(&(DeviceCode){.cubin_path = cubin}, &module));
+    EXPECT_OK(gpu->module_load(&(DeviceCode){.cubin_path = cubin}, &module, &(Error){0}));
     unlink(input);
     unlink(cubin);
     rmdir(folder);

@@ -1,0 +1,236 @@
+// The CPU device's modules, kernels and launches.
+#include <string.h>
+
+#include "runtime/base/json.h"
+#include "runtime/cpu/cpu_limits.h"
+#include "runtime/cpu/cpu_model.h"
+#include "runtime/cpu/cpu_operations.h"
+#include "runtime/cpu/cpu_queue.h"
+#include "runtime/cpu/cpu_variables.h"
+#include "runtime/cpu/grid.h"
+
+struct DeviceModule {
+    PtxModule *ptx;
+    int ordinal;
+    uint64_t *addresses;
+    json_t *figures;
+    DeviceKernel **kernels; // By the function's index; NULL until it is asked for.
+};
+
+struct DeviceKernel {
+    const DeviceModule *module;
+    const PtxFunction *entry;
+    Program *program;
+    struct cudaFuncAttributes attributes;
+};
+
+typedef struct {
+    Work work;
+    DeviceKernel *kernel;
+    Grid grid;
+    _Alignas(max_align_t) char parameters[];
+} Launch;
+
+static GMutex lock; // For the modules, and each one's kernels and their attributes.
+static GSList *modules;
+
+static cudaError_t module_load(const DeviceCode *code, DeviceModule **loaded, Error *err) {
+    g_autoptr(PtxModule) ptx = ptx_parse(code->ptx, err);
+    if (!ptx)
+        return cudaErrorInvalidPtx;
+    DeviceModule module = {.ordinal = cpu_current_device(), .addresses = cpu_variables_create(ptx)};
+    if (!module.addresses)
+        return cudaErrorMemoryAllocation;
+    module.figures = json_deep_copy(code->kernels);
+    module.kernels = g_new0(DeviceKernel *, ptx->function_count);
+    module.ptx = g_steal_pointer(&ptx);
+    *loaded = g_memdup2(&module, sizeof module);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    modules = g_slist_prepend(modules, *loaded);
+    return cudaSuccess;
+}
+
+static cudaError_t module_global(DeviceModule *module, const char *symbol, uint64_t *address,
+                                 size_t *bytes) {
+    const PtxVariable *variable = ptx_find_variable(module->ptx, symbol);
+    if (!variable || !module->addresses[variable->index])
+        return cudaErrorSymbolNotFound;
+    *address = module->addresses[variable->index];
+    *bytes = variable->bytes;
+    return cudaSuccess;
+}
+
+static const json_t *figures_of(const DeviceKernel *kernel) {
+    size_t i;
+    const json_t *figures;
+    json_array_foreach (kernel->module->figures, i, figures)
+        if (g_str_equal(json_get_string(figures, "symbol"), kernel->entry->name))
+            return figures;
+    return NULL;
+}
+
+static int bounded_threads(int threads, const unsigned bound[3]) {
+    uint64_t most = (uint64_t)bound[0] * MAX(bound[1], 1) * MAX(bound[2], 1);
+    return most && most < (uint64_t)threads ? (int)most : threads;
+}
+
+static size_t constant_bytes(const PtxModule *module) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < module->variable_count; i++)
+        if (module->variables[i]->space == PTX_CONST)
+            bytes += module->variables[i]->bytes;
+    return bytes;
+}
+
+// The figures are those of the code that a GPU would run, wherever the compiler has given them.
+static struct cudaFuncAttributes describe(const DeviceKernel *kernel) {
+    const json_t *figures = figures_of(kernel);
+    int registers = (int)json_get_int(figures, "registers");
+    size_t shared_bytes = figures ? (size_t)json_get_int(figures, "shared_bytes")
+                                  : program_shared_bytes(kernel->program);
+    int threads = bounded_threads(cpu_model_block_threads(registers), kernel->entry->max_threads);
+    return (struct cudaFuncAttributes){
+        .sharedSizeBytes = shared_bytes,
+        .constSizeBytes = constant_bytes(kernel->module->ptx),
+        .localSizeBytes = (size_t)json_get_int(figures, "stack_bytes"),
+        .maxThreadsPerBlock = bounded_threads(threads, kernel->entry->required_threads),
+        .numRegs = registers,
+        .ptxVersion = kernel->module->ptx->arch,
+        .binaryVersion = kernel->module->ptx->arch,
+        .maxDynamicSharedSizeBytes = MAX(MODEL_SHARED_BYTES - (int)shared_bytes, 0),
+        .preferredShmemCarveout = cudaSharedmemCarveoutDefault,
+    };
+}
+
+static cudaError_t module_kernel(DeviceModule *module, const char *symbol, DeviceKernel **found) {
+    const PtxFunction *entry = ptx_find_function(module->ptx, symbol);
+    if (!entry || !entry->is_entry || !entry->has_body)
+        return cudaErrorSymbolNotFound;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!module->kernels[entry->index]) {
+        DeviceKernel kernel = {.module = module,
+                               .entry = entry,
+                               .program = program_decode(module->ptx, entry, module->addresses)};
+        kernel.attributes = describe(&kernel);
+        module->kernels[entry->index] = g_memdup2(&kernel, sizeof kernel);
+    }
+    *found = module->kernels[entry->index];
+    return cudaSuccess;
+}
+
+static cudaError_t kernel_attributes(DeviceKernel *kernel, struct cudaFuncAttributes *attributes) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    *attributes = kernel->attributes;
+    return cudaSuccess;
+}
+
+static cudaError_t kernel_set_attribute(DeviceKernel *kernel, enum cudaFuncAttribute attribute,
+                                        int value) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    int most_bytes = MODEL_SHARED_OPT_IN_BYTES - (int)kernel->attributes.sharedSizeBytes;
+    if (attribute == cudaFuncAttributeMaxDynamicSharedMemorySize && value >= 0 &&
+        value <= most_bytes)
+        kernel->attributes.maxDynamicSharedSizeBytes = value;
+    else if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout &&
+             value >= cudaSharedmemCarveoutDefault && value <= cudaSharedmemCarveoutMaxShared)
+        kernel->attributes.preferredShmemCarveout = value;
+    else
+        return cudaErrorInvalidValue;
+    return cudaSuccess;
+}
+
+static cudaError_t kernel_parameter(DeviceKernel *kernel, size_t index, size_t *offset,
+                                    size_t *bytes) {
+    if (index >= kernel->entry->parameter_count)
+        return cudaErrorInvalidValue;
+    *offset = program_parameter_offset(kernel->program, index);
+    *bytes = kernel->entry->parameters[index]->bytes;
+    return cudaSuccess;
+}
+
+static cudaError_t kernel_occupancy(DeviceKernel *kernel, int block_threads, size_t shared_bytes,
+                                    int *blocks) {
+    if (block_threads <= 0)
+        return cudaErrorInvalidValue;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    *blocks = cpu_model_occupancy(&kernel->attributes, block_threads, shared_bytes);
+    return cudaSuccess;
+}
+
+static void run_launch(Work *work) {
+    const Launch *launch = (Launch *)work;
+    GridFault fault = {0};
+    if (!grid_run(&launch->grid, &fault))
+        cpu_queue_fail(&(DeviceFault){.status = fault.status,
+                                      .error = fault.error,
+                                      .kernel = launch->kernel,
+                                      .symbol = launch->kernel->entry->name,
+                                      .location = fault.location,
+                                      .thread = fault.thread,
+                                      .block = fault.block,
+                                      .address = fault.address});
+}
+
+// Attributes but for clusters are hints, and the stream's plain order honours them all.
+static bool asks_for_clusters(const DeviceLaunch *request) {
+    for (unsigned i = 0; i < request->attribute_count; i++) {
+        const cudaLaunchAttribute *attribute = &request->attributes[i];
+        if (attribute->id == cudaLaunchAttributeClusterDimension &&
+            attribute->val.clusterDim.x * attribute->val.clusterDim.y *
+                    attribute->val.clusterDim.z >
+                1)
+            return true;
+    }
+    return false;
+}
+
+static cudaError_t check_launch(const DeviceLaunch *request, int *resident_blocks) {
+    int ordinal;
+    unsigned flags;
+    dim3 block = request->block;
+    cudaError_t status = cpu_queue_describe(request->stream, &ordinal, &flags);
+    if (status || (status = kernel_occupancy(request->kernel, (int)(block.x * block.y * block.z),
+                                             request->shared_bytes, resident_blocks)))
+        return status;
+    if (ordinal != request->kernel->module->ordinal)
+        return cudaErrorInvalidResourceHandle;
+    if (asks_for_clusters(request))
+        return cudaErrorNotSupported;
+    return *resident_blocks ? cudaSuccess : cudaErrorLaunchOutOfResources;
+}
+
+static cudaError_t launch(const DeviceLaunch *request) {
+    int resident_blocks, multiprocessors = cpu_model_multiprocessors();
+    cudaError_t status = check_launch(request, &resident_blocks);
+    if (status)
+        return status;
+    DeviceKernel *kernel = request->kernel;
+    Launch *queued = g_malloc0(sizeof *queued + program_parameter_bytes(kernel->program));
+    queued->work.run = run_launch;
+    queued->kernel = kernel;
+    queued->grid = (Grid){.program = kernel->program,
+                          .grid = request->grid,
+                          .block = request->block,
+                          .shared_bytes = request->shared_bytes,
+                          .parameters = queued->parameters,
+                          .cooperative = request->cooperative,
+                          .multiprocessors = multiprocessors,
+                          .resident_blocks = (unsigned)(resident_blocks * multiprocessors),
+                          .stack_bytes = cpu_stack_bytes(),
+                          .stop = cpu_queue_stop_flag()};
+    for (size_t i = 0; i < kernel->entry->parameter_count; i++)
+        memcpy(queued->parameters + program_parameter_offset(kernel->program, i),
+               request->arguments[i], kernel->entry->parameters[i]->bytes);
+    return cpu_queue_submit(request->stream, &queued->work, NULL);
+}
+
+void cpu_add_kernel_operations(Device *device) {
+    device->module_load = module_load;
+    device->module_global = module_global;
+    device->module_kernel = module_kernel;
+    device->kernel_attributes = kernel_attributes;
+    device->kernel_set_attribute = kernel_set_attribute;
+    device->kernel_parameter = kernel_parameter;
+    device->kernel_occupancy = kernel_occupancy;
+    device->launch = launch;
+}

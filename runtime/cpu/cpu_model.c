@@ -1,0 +1,124 @@
+#include "runtime/cpu/cpu_model.h"
+
+#include <glib.h>
+
+// Of one multiprocessor.
+enum {
+    WARP_THREADS = 32,
+    RESIDENT_WARPS = 64,
+    RESIDENT_BLOCKS = 32,
+    REGISTERS = 64 << 10,
+    REGISTER_BANKS = 4,  // A warp's registers all lie in one.
+    REGISTER_UNIT = 256, // A warp gets a multiple of this.
+    SHARED_BYTES = 164 << 10,
+    SHARED_UNIT_BYTES = 128,
+    SHARED_RESERVED_BYTES = 1 << 10, // For each block.
+};
+
+// Every block of a cooperative grid is held in memory at once, which argues for few; a grid that is
+// sized by this count must keep all the cores busy.
+enum { FEWEST_MULTIPROCESSORS = 16, MOST_MULTIPROCESSORS = 108 };
+
+// What is not here, such as textures and memory pools, the device does not have.
+static const int attributes[cudaDevAttrMax] = {
+    [cudaDevAttrComputeCapabilityMajor] = MODEL_ARCH / 10,
+    [cudaDevAttrComputeCapabilityMinor] = MODEL_ARCH % 10,
+    [cudaDevAttrWarpSize] = WARP_THREADS,
+    [cudaDevAttrMaxThreadsPerBlock] = MODEL_BLOCK_THREADS,
+    [cudaDevAttrMaxBlockDimX] = MODEL_BLOCK_THREADS,
+    [cudaDevAttrMaxBlockDimY] = MODEL_BLOCK_THREADS,
+    [cudaDevAttrMaxBlockDimZ] = 64,
+    [cudaDevAttrMaxGridDimX] = G_MAXINT32,
+    [cudaDevAttrMaxGridDimY] = 65535,
+    [cudaDevAttrMaxGridDimZ] = 65535,
+    [cudaDevAttrMaxThreadsPerMultiProcessor] = RESIDENT_WARPS * WARP_THREADS,
+    [cudaDevAttrMaxBlocksPerMultiprocessor] = RESIDENT_BLOCKS,
+    [cudaDevAttrMaxRegistersPerBlock] = REGISTERS,
+    [cudaDevAttrMaxRegistersPerMultiprocessor] = REGISTERS,
+    [cudaDevAttrMaxSharedMemoryPerBlock] = MODEL_SHARED_BYTES,
+    [cudaDevAttrMaxSharedMemoryPerBlockOptin] = MODEL_SHARED_OPT_IN_BYTES,
+    [cudaDevAttrMaxSharedMemoryPerMultiprocessor] = SHARED_BYTES,
+    [cudaDevAttrReservedSharedMemoryPerBlock] = SHARED_RESERVED_BYTES,
+    [cudaDevAttrTotalConstantMemory] = 64 << 10,
+    [cudaDevAttrMaxPitch] = G_MAXINT32,
+    [cudaDevAttrTextureAlignment] = 512,
+    [cudaDevAttrTexturePitchAlignment] = 32,
+    [cudaDevAttrSurfaceAlignment] = 512,
+    [cudaDevAttrClockRate] = 1000000, // In kHz: a cycle is a nanosecond.
+    [cudaDevAttrMemoryClockRate] = 1600000,
+    [cudaDevAttrGlobalMemoryBusWidth] = 128,
+    [cudaDevAttrL2CacheSize] = 4 << 20,
+    [cudaDevAttrSingleToDoublePrecisionPerfRatio] = 2,
+    [cudaDevAttrAsyncEngineCount] = 2,
+    [cudaDevAttrGpuOverlap] = 1,
+    [cudaDevAttrConcurrentKernels] = 1,
+    [cudaDevAttrCooperativeLaunch] = 1,
+    [cudaDevAttrComputePreemptionSupported] = 1,
+    [cudaDevAttrGlobalL1CacheSupported] = 1,
+    [cudaDevAttrLocalL1CacheSupported] = 1,
+    [cudaDevAttrUnifiedAddressing] = 1,
+    [cudaDevAttrCanMapHostMemory] = 1,
+    [cudaDevAttrManagedMemory] = 1,
+    [cudaDevAttrConcurrentManagedAccess] = 1,
+    [cudaDevAttrHostRegisterSupported] = 1,
+    [cudaDevAttrCanUseHostPointerForRegisteredMem] = 1,
+    [cudaDevAttrMemSyncDomainCount] = 1,
+};
+
+int cpu_model_multiprocessors(void) {
+    static int count;
+    static gsize is_known;
+    if (g_once_init_enter(&is_known)) {
+        count = CLAMP((int)g_get_num_processors(), FEWEST_MULTIPROCESSORS, MOST_MULTIPROCESSORS);
+        g_once_init_leave(&is_known, 1);
+    }
+    return count;
+}
+
+cudaError_t cpu_model_attribute(int ordinal, enum cudaDeviceAttr attribute, int *value) {
+    if ((int)attribute <= 0 || attribute >= cudaDevAttrMax)
+        return cudaErrorInvalidValue;
+    if (attribute == cudaDevAttrMultiProcessorCount)
+        *value = cpu_model_multiprocessors();
+    else if (attribute == cudaDevAttrPciBusId || attribute == cudaDevAttrMultiGpuBoardGroupID)
+        *value = ordinal;
+    else
+        *value = attributes[attribute];
+    return cudaSuccess;
+}
+
+static int round_up(int amount, int unit) {
+    return (amount + unit - 1) / unit * unit;
+}
+
+static int warps_with(int registers) {
+    int warp_registers = round_up(MAX(registers, 1) * WARP_THREADS, REGISTER_UNIT);
+    return MIN(RESIDENT_WARPS, REGISTERS / REGISTER_BANKS / warp_registers * REGISTER_BANKS);
+}
+
+int cpu_model_block_threads(int registers) {
+    return MIN(MODEL_BLOCK_THREADS, warps_with(registers) * WARP_THREADS);
+}
+
+// The smallest split with the L1 cache that honours the kernel's preference and holds one block.
+static int carve_out(int preferred_percent, int block_bytes) {
+    static const int splits_kib[] = {0, 8, 16, 32, 64, 100, 132};
+    int wanted = preferred_percent < 0 ? SHARED_BYTES : SHARED_BYTES * preferred_percent / 100;
+    for (size_t i = 0; i < G_N_ELEMENTS(splits_kib); i++)
+        if (splits_kib[i] << 10 >= MAX(wanted, block_bytes))
+            return splits_kib[i] << 10;
+    return SHARED_BYTES;
+}
+
+int cpu_model_occupancy(const struct cudaFuncAttributes *kernel, int block_threads,
+                        size_t dynamic_shared_bytes) {
+    if (block_threads > kernel->maxThreadsPerBlock ||
+        dynamic_shared_bytes > (size_t)kernel->maxDynamicSharedSizeBytes)
+        return 0;
+    int warps = round_up(block_threads, WARP_THREADS) / WARP_THREADS;
+    int shared = (int)(kernel->sharedSizeBytes + dynamic_shared_bytes) + SHARED_RESERVED_BYTES;
+    shared = round_up(shared, SHARED_UNIT_BYTES);
+    int by_warps = warps_with(kernel->numRegs) / warps;
+    int by_shared = carve_out(kernel->preferredShmemCarveout, shared) / shared;
+    return MIN(RESIDENT_BLOCKS, MIN(by_warps, by_shared));
+}

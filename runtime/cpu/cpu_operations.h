@@ -1,0 +1,15 @@
+// cpu_operations.h: what the files that make up the CPU device's table of operations share.
+#pragma once
+#include "runtime/device/device.h"
+
+enum { CPU_MAX_DEVICES = 64 };
+
+int cpu_device_count(void);
+int cpu_current_device(void);
+size_t cpu_memory_bytes(void); // Of each device.
+
+// Each fills in its part of the table.
+void cpu_add_memory_operations(Device *device);
+void cpu_add_copy_operations(Device *device);
+void cpu_add_stream_operations(Device *device);
+void cpu_add_kernel_operations(Device *device);

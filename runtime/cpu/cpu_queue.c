@@ -1,0 +1,394 @@
+#include "runtime/cpu/cpu_queue.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "runtime/base/running.h"
+#include "runtime/cpu/cpu_operations.h"
+
+enum {
+    MOST_QUEUED = 4096,
+    SPIN_US = 50, // Going to sleep and waking takes longer than a small kernel.
+    POLL_US = 5000,
+    INTERRUPT_GRACE_US = 20000, // Work that is about to finish is not cut off halfway.
+    IDLE_THREAD_US = 2000000,
+};
+
+// Queues are used again but never freed, and their counts only grow, so a Mark needs no reference.
+struct Queue {
+    int ordinal;
+    unsigned flags;
+    bool has_thread;
+    GQueue waiting;
+    _Atomic uint64_t submitted, finished;
+    uint64_t wake_at; // The earliest count that somebody sleeps for; 0 for none.
+    GCond has_work, has_progressed;
+    GList busy_link;
+};
+
+typedef struct {
+    GDestroyNotify release;
+    void *memory;
+} Release;
+
+static void close_own_queues(void *queues);
+
+static GMutex lock;
+static GHashTable *created; // The queues that are streams of the program's.
+static Queue *legacy[CPU_MAX_DEVICES];
+static GPrivate per_thread = G_PRIVATE_INIT(close_own_queues);
+static GQueue busy, closed, releases;
+static unsigned running;
+static DeviceFault first_fault;
+static bool fault_is_reported;
+static atomic_bool stop;
+static _Thread_local bool is_queue_thread;
+
+// Faults
+
+static void set_fault(DeviceFault *fault) {
+    bool is_stopped_kernel = first_fault.error.kind == ERROR_INTERRUPT && !first_fault.kernel;
+    if (is_stopped_kernel) {
+        first_fault.kernel = fault->kernel;
+        first_fault.symbol = fault->symbol;
+        first_fault.location = fault->location;
+    }
+    if (first_fault.status) {
+        error_clear(&fault->error);
+        return;
+    }
+    first_fault = *fault;
+    fault->error = (Error){0};
+    stop = true;
+}
+
+static void interrupt(void) {
+    DeviceFault fault = {.status = cudaErrorLaunchTimeout};
+    error_set(&fault.error, ERROR_INTERRUPT, "the cell was interrupted");
+    set_fault(&fault);
+}
+
+static cudaError_t report_fault(void) {
+    fault_is_reported = first_fault.status != cudaSuccess;
+    return first_fault.status;
+}
+
+const atomic_bool *cpu_queue_stop_flag(void) {
+    return &stop;
+}
+
+void cpu_queue_fail(DeviceFault *fault) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    set_fault(fault);
+}
+
+bool cpu_queue_fault(DeviceFault *fault) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    *fault = first_fault;
+    fault->error.message = g_strdup(first_fault.error.message);
+    return fault->status != cudaSuccess;
+}
+
+// Waiting
+
+static bool is_passed(Mark mark) {
+    return !mark.queue || mark.queue->finished >= mark.count;
+}
+
+static Mark end_of(Queue *queue) {
+    return (Mark){queue, queue->submitted};
+}
+
+// Lets go of the lock meanwhile.
+static void spin_until(const _Atomic uint64_t *count, uint64_t wanted) {
+    g_mutex_unlock(&lock);
+    gint64 deadline = g_get_monotonic_time() + SPIN_US;
+    while (*count < wanted && g_get_monotonic_time() < deadline)
+        g_thread_yield();
+    g_mutex_lock(&lock);
+}
+
+static void wait_for(Mark mark) {
+    Queue *queue = mark.queue;
+    gint64 give_up_at = G_MAXINT64;
+    if (!is_passed(mark))
+        spin_until(&queue->finished, mark.count);
+    while (!is_passed(mark)) {
+        gint64 now = g_get_monotonic_time();
+        if (!is_queue_thread && running_interrupted())
+            give_up_at = MIN(give_up_at, now + INTERRUPT_GRACE_US);
+        if (now >= give_up_at && !stop)
+            interrupt();
+        queue->wake_at = queue->wake_at ? MIN(queue->wake_at, mark.count) : mark.count;
+        g_cond_wait_until(&queue->has_progressed, &lock, now + POLL_US);
+    }
+}
+
+// Takes `marks`, which may be NULL.
+static void wait_for_all(GArray *marks) {
+    for (guint i = 0; marks && i < marks->len; i++)
+        wait_for(g_array_index(marks, Mark, i));
+    if (marks)
+        g_array_unref(marks);
+}
+
+static void add_mark(GArray **marks, Mark mark) {
+    if (!*marks)
+        *marks = g_array_new(false, false, sizeof mark);
+    g_array_append_val(*marks, mark);
+}
+
+// The legacy default stream and a device's other blocking streams wait for each other.
+static bool follows(const Queue *queue, const Queue *other) {
+    const Queue *common = legacy[queue->ordinal];
+    return queue == other ||
+           (queue->ordinal == other->ordinal && (queue == common || other == common) &&
+            !((queue->flags | other->flags) & cudaStreamNonBlocking));
+}
+
+// What new work on `queue` must wait for, among other queues unless `with_own`. NULL for nothing.
+static GArray *marks_before(const Queue *queue, bool with_own) {
+    GArray *marks = NULL;
+    for (GList *link = busy.head; link; link = link->next)
+        if (follows(queue, link->data) && (with_own || link->data != queue))
+            add_mark(&marks, end_of(link->data));
+    return marks;
+}
+
+static bool is_ready(const Queue *queue) {
+    for (GList *link = busy.head; link; link = link->next)
+        if (follows(queue, link->data))
+            return false;
+    return true;
+}
+
+// Running
+
+static void release_memory(void) {
+    for (Release *next; !running && (next = g_queue_pop_head(&releases)); g_free(next))
+        next->release(next->memory);
+}
+
+void cpu_queue_release_later(GDestroyNotify release, void *memory) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_queue_push_tail(&releases, g_memdup2(&(Release){release, memory}, sizeof(Release)));
+    release_memory();
+}
+
+static void run_next(Queue *queue) {
+    g_autofree Work *work = g_queue_pop_head_link(&queue->waiting)->data;
+    wait_for_all(work->earlier);
+    wait_for(work->after);
+    if (work->run && (!stop || work->survives_fault)) {
+        running++;
+        g_mutex_unlock(&lock);
+        work->run(work);
+        g_mutex_lock(&lock);
+        running--;
+        release_memory();
+    }
+    if (++queue->finished == queue->submitted)
+        g_queue_unlink(&busy, &queue->busy_link);
+    if (queue->wake_at && queue->finished >= queue->wake_at) {
+        queue->wake_at = 0;
+        g_cond_broadcast(&queue->has_progressed);
+    }
+}
+
+static bool await_work(Queue *queue) {
+    if (!queue->waiting.length)
+        spin_until(&queue->submitted, queue->finished + 1);
+    while (!queue->waiting.length &&
+           g_cond_wait_until(&queue->has_work, &lock, g_get_monotonic_time() + IDLE_THREAD_US))
+        continue;
+    return queue->waiting.length > 0;
+}
+
+static void *serve(void *pointer) {
+    Queue *queue = pointer;
+    is_queue_thread = true;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    while (await_work(queue))
+        run_next(queue);
+    queue->has_thread = false;
+    return NULL;
+}
+
+// The thread takes no signal but those of its own crash, as a host function can have.
+static bool start_thread(Queue *queue) {
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++)
+        sigdelset(&blocked, crashes[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_t thread;
+    queue->has_thread = pthread_create(&thread, NULL, serve, queue) == 0;
+    if (queue->has_thread)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return queue->has_thread;
+}
+
+// Streams
+
+static Queue *queue_new(unsigned flags) {
+    Queue *queue = g_queue_peek_head(&closed);
+    queue = queue && is_passed(end_of(queue)) ? g_queue_pop_head(&closed) : g_new0(Queue, 1);
+    queue->ordinal = cpu_current_device();
+    queue->flags = flags;
+    queue->busy_link.data = queue;
+    return queue;
+}
+
+static void close_own_queues(void *pointer) {
+    g_autofree Queue **queues = pointer;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    for (int ordinal = 0; ordinal < CPU_MAX_DEVICES; ordinal++)
+        if (queues[ordinal])
+            g_queue_push_tail(&closed, queues[ordinal]);
+}
+
+static Queue *default_queue(Queue **by_ordinal) {
+    Queue **queue = &by_ordinal[cpu_current_device()];
+    if (!*queue)
+        *queue = queue_new(cudaStreamDefault);
+    return *queue;
+}
+
+// A host function may not use the device, and could only deadlock if it waited.
+static cudaError_t find(cudaStream_t stream, Queue **queue) {
+    if (is_queue_thread)
+        return cudaErrorNotPermitted;
+    if (stream == cudaStreamPerThread && !g_private_get(&per_thread))
+        g_private_set(&per_thread, g_new0(Queue *, CPU_MAX_DEVICES));
+    if (!stream || stream == cudaStreamLegacy)
+        *queue = default_queue(legacy);
+    else if (stream == cudaStreamPerThread)
+        *queue = default_queue(g_private_get(&per_thread));
+    else
+        *queue = created ? g_hash_table_lookup(created, stream) : NULL;
+    return *queue ? cudaSuccess : cudaErrorInvalidResourceHandle;
+}
+
+cudaError_t cpu_queue_open(unsigned flags, cudaStream_t *stream) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!created)
+        created = g_hash_table_new(NULL, NULL);
+    *stream = (cudaStream_t)queue_new(flags);
+    g_hash_table_add(created, *stream);
+    return cudaSuccess;
+}
+
+cudaError_t cpu_queue_close(cudaStream_t stream) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!created || !g_hash_table_remove(created, stream))
+        return cudaErrorInvalidResourceHandle;
+    g_queue_push_tail(&closed, stream);
+    return cudaSuccess;
+}
+
+cudaError_t cpu_queue_describe(cudaStream_t stream, int *ordinal, unsigned *flags) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    Queue *queue;
+    cudaError_t status = find(stream, &queue);
+    if (status)
+        return status;
+    *ordinal = queue->ordinal;
+    *flags = queue->flags;
+    return cudaSuccess;
+}
+
+static cudaError_t make_room(Queue *queue) {
+    if (queue->waiting.length >= MOST_QUEUED) {
+        wait_for((Mark){queue, queue->submitted - MOST_QUEUED / 2});
+        report_fault();
+    }
+    if (fault_is_reported)
+        return first_fault.status;
+    return queue->has_thread || start_thread(queue) ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+cudaError_t cpu_queue_submit(cudaStream_t stream, Work *work, Mark *mark) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    Queue *queue;
+    cudaError_t status = find(stream, &queue);
+    if (status || (status = make_room(queue))) {
+        g_free(work);
+        return status;
+    }
+    work->earlier = marks_before(queue, false);
+    work->link = (GList){.data = work};
+    g_queue_push_tail_link(&queue->waiting, &work->link);
+    if (queue->submitted++ == queue->finished) {
+        g_queue_push_tail_link(&busy, &queue->busy_link);
+        g_cond_signal(&queue->has_work);
+    }
+    if (mark)
+        *mark = end_of(queue);
+    return cudaSuccess;
+}
+
+cudaError_t cpu_queue_wait_for_stream(cudaStream_t stream) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    Queue *queue;
+    cudaError_t status = find(stream, &queue);
+    if (status)
+        return status;
+    wait_for_all(marks_before(queue, true));
+    return report_fault();
+}
+
+static cudaError_t answer_query(bool is_done) {
+    return is_done ? report_fault() : cudaErrorNotReady;
+}
+
+cudaError_t cpu_queue_query_stream(cudaStream_t stream) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    Queue *queue;
+    cudaError_t status = find(stream, &queue);
+    return status ? status : answer_query(is_ready(queue));
+}
+
+bool cpu_queue_is_ready(cudaStream_t stream) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    Queue *queue;
+    return !stop && find(stream, &queue) == cudaSuccess && is_ready(queue);
+}
+
+cudaError_t cpu_queue_wait_for_mark(Mark mark) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (is_queue_thread)
+        return cudaErrorNotPermitted;
+    wait_for(mark);
+    return report_fault();
+}
+
+cudaError_t cpu_queue_query_mark(Mark mark) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    return answer_query(is_passed(mark));
+}
+
+cudaError_t cpu_queue_wait_for_device(int ordinal) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (is_queue_thread)
+        return cudaErrorNotPermitted;
+    GArray *marks = NULL;
+    for (GList *link = busy.head; link; link = link->next)
+        if (((Queue *)link->data)->ordinal == ordinal)
+            add_mark(&marks, end_of(link->data));
+    wait_for_all(marks);
+    return report_fault();
+}
+
+void cpu_queue_recover(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!stop)
+        return;
+    report_fault(); // So that nothing more is queued.
+    while (busy.head)
+        wait_for(end_of(busy.head->data));
+    error_clear(&first_fault.error);
+    first_fault = (DeviceFault){0};
+    stop = fault_is_reported = false;
+}

@@ -1,0 +1,9 @@
+// unsupported.h: the functions of CUDA and of NVIDIA's libraries that the worker does not serve, on
+// a device that those libraries cannot drive. Each fails the cell, by name, when it is called.
+#pragma once
+#include "runtime/worker/image.h"
+
+// Whether a cell's library may have to load without a definition of `symbol`.
+bool unsupported_may_lack(const char *symbol);
+// Points the library's uses of such functions at their refusals. `handle` is from dlopen.
+void unsupported_apply(const Image *image, void *handle);
