@@ -63,17 +63,31 @@ static uint64_t from_integer(const Plan *plan, uint64_t bits) {
     return float_finish(form, float_value(form->element, bits), 0);
 }
 
+// What a GPU makes of a NaN, which for the most part the manual leaves open.
+static uint64_t from_nan(const Plan *plan, uint64_t bits, int part) {
+    const FloatForm *to = &plan->to.form, *from = &plan->from.form;
+    const uint64_t tf32_step = 1 << 13;
+    int integer_bits = plan->to.integer.bits;
+    if (integer_bits)
+        return (uint64_t)(from->element == PTX_F64 || integer_bits == 64) << (integer_bits - 1);
+    if (to->element == PTX_TF32 && to->rounding == ROUND_NEAREST_AWAY)
+        return (bits & -tf32_step) - (to->flags & FORM_SATFINITE ? tf32_step : 0);
+    if (to->flags & FORM_SAT || (to->element != PTX_F64 && from->element != PTX_F64))
+        return float_finish(to, NAN, part);
+    if (from->flags & FORM_FTZ) // Flushing is arithmetic, which loses the payload.
+        bits = f32_canonical(NAN);
+    return float_keep_nan(to->element, float_value(from->element, bits));
+}
+
 static uint64_t from_float(const Plan *plan, uint64_t bits, int part) {
     IntegerType integer = plan->to.integer;
     double value = float_read(&plan->from.form, bits, 0);
+    if (isnan(value))
+        return from_nan(plan, bits, part);
     if (plan->to.form.flags & FORM_INTEGRAL)
         value = round_to_integral(value, plan->to.form.rounding);
     if (!integer.bits)
         return float_finish(&plan->to.form, value, part);
-    if (isnan(value)) {
-        bool is_wide = plan->from.form.element == PTX_F64 || integer.bits == 64;
-        return (uint64_t)is_wide << (integer.bits - 1);
-    }
     uint64_t magnitude = fabs(value) < 0x1p64 ? (uint64_t)fabs(value) : UINT64_MAX;
     return integer_saturate(integer, (Integer){value < 0, magnitude});
 }
@@ -81,7 +95,7 @@ static uint64_t from_float(const Plan *plan, uint64_t bits, int part) {
 static void run_general(Warp *warp, const Op *op) {
     const Plan *plan = op->data;
     int parts = plan->to.form.parts;
-    EACH_LANE(lane, warp->active) {
+    EACH_LANE (lane, warp->active) {
         uint64_t result = 0;
         for (int part = 0; part < parts; part++) {
             uint64_t bits = read_lane(warp, op->slots[parts - part], plan->from.form.element, lane);
@@ -118,6 +132,8 @@ LANE_LOOP(f32_from_u32, uint32_t, float, a)
 LANE_LOOP(f32_from_s64, int64_t, float, a)
 LANE_LOOP(f32_from_u64, uint64_t, float, a)
 LANE_LOOP(f32_from_f64, double, float, a)
+LANE_LOOP(f32_from_f32, uint32_t, uint32_t, a)
+LANE_LOOP(f32_from_bf16, uint32_t, uint32_t, a << 16)
 LANE_LOOP(f64_from_s32, int32_t, double, a)
 LANE_LOOP(f64_from_u32, uint32_t, double, a)
 LANE_LOOP(f64_from_s64, int64_t, double, a)
@@ -135,6 +151,7 @@ TRUNCATION(u32_from_f64, double, 64, uint32_t, 32, 0x1p32, 0, UINT32_MAX, INT32_
 TRUNCATION(s64_from_f64, double, 64, int64_t, 64, 0x1p63, INT64_MIN, INT64_MAX, INT64_MIN)
 // clang-format on
 
+// A form that only moves bits must be here, since the general path would change a NaN.
 static const struct {
     const char *spelling;
     Handler *handler;
@@ -146,9 +163,11 @@ static const struct {
     {"cvt.rn.f32.f64", f32_from_f64},  {"cvt.f64.f32", f64_from_f32},
     {"cvt.rni.f32.f32", f32_nearest},  {"cvt.rzi.f32.f32", f32_truncated},
     {"cvt.rmi.f32.f32", f32_floor},    {"cvt.sat.f32.f32", f32_saturated},
-    {"cvt.rzi.s32.f32", s32_from_f32}, {"cvt.rzi.s32.f64", s32_from_f64},
-    {"cvt.rzi.u32.f32", u32_from_f32}, {"cvt.rzi.u32.f64", u32_from_f64},
-    {"cvt.rzi.s64.f32", s64_from_f32}, {"cvt.rzi.s64.f64", s64_from_f64},
+    {"cvt.f32.f32", f32_from_f32},     {"cvt.f64.f64", wide_from_wide},
+    {"cvt.f32.bf16", f32_from_bf16},   {"cvt.rzi.s32.f32", s32_from_f32},
+    {"cvt.rzi.s32.f64", s32_from_f64}, {"cvt.rzi.u32.f32", u32_from_f32},
+    {"cvt.rzi.u32.f64", u32_from_f64}, {"cvt.rzi.s64.f32", s64_from_f32},
+    {"cvt.rzi.s64.f64", s64_from_f64},
 };
 
 static Handler *integer_loop(IntegerType to, IntegerType from) {
@@ -175,7 +194,8 @@ static bool describe(const PtxInstruction *instruction, PtxType type, Side *side
     side->form = float_form(instruction, type);
     side->integer =
         (IntegerType){is_integer ? 8 * (int)ptx_type_bytes(type) : 0, ptx_type_is_signed(type)};
-    if (type != PTX_F32) // The only type that a conversion flushes.
+    // Only an f32 is flushed, and, whatever the manual says, not on its way to an f16.
+    if (type != PTX_F32 || instruction->types[0] == PTX_F16)
         side->form.flags &= ~FORM_FTZ;
     return (is_integer || ptx_type_is_float(type)) && !(side->form.flags & FORM_UNKNOWN);
 }
@@ -197,7 +217,7 @@ static bool decode_cvt(Decoder *decoder, const PtxInstruction *instruction) {
 // Two saturated numbers are shifted into the third source from below.
 static void run_pack(Warp *warp, const Op *op) {
     const IntegerType *type = op->data;
-    EACH_LANE(lane, warp->active) {
+    EACH_LANE (lane, warp->active) {
         uint64_t result = read_lane(warp, op->slots[3], PTX_B32, lane);
         for (int i = 1; i <= 2; i++) {
             uint64_t bits = read_lane(warp, op->slots[i], PTX_S32, lane);

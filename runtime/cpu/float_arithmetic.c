@@ -2,6 +2,7 @@
 // for f32 and f64 and a function on doubles. The function serves the halves and the rare modifiers:
 // a double has so many more bits that rounding its result again is the same as rounding once.
 #include <fenv.h>
+#include <float.h>
 #include <tgmath.h>
 
 #include "runtime/cpu/float_form.h"
@@ -13,7 +14,7 @@ typedef struct {
     unsigned required, allowed; // Flags.
     size_t sources;
     Function *function;
-    Handler *f32, *f32_ftz, *f64; // Only the first two may be left to `function`.
+    Handler *f32, *f32_ftz, *f64; // Without a loop, an f32 is left to `function`.
 } Operation;
 
 typedef struct {
@@ -37,15 +38,33 @@ LANE_HELPER uint64_t f64_result(double value, double a, double b, double c) {
         return expression;                                                                         \
     }
 
+static Handler run_general;
+
+// A result that is the least normal number may be one that a GPU flushes; see float_finish.
+#define FLUSHING_LOOP(name, single)                                                                \
+    VECTORISED static void name(Warp *warp, const Op *op) {                                        \
+        const float *a = lanes(warp, op->slots[1]), *b = lanes(warp, op->slots[2]);                \
+        const float *c = lanes(warp, op->slots[3]);                                                \
+        uint32_t results[LANES], doubtful = 0;                                                     \
+        EVERY_LANE (lane) {                                                                        \
+            float value =                                                                          \
+                single(f32_flushed(a[lane]), f32_flushed(b[lane]), f32_flushed(c[lane]));          \
+            results[lane] = f32_canonical(f32_flushed(value));                                     \
+            doubtful |= fabs(value) == FLT_MIN;                                                    \
+        }                                                                                          \
+        if (doubtful)                                                                              \
+            run_general(warp, op);                                                                 \
+        else                                                                                       \
+            write32(warp, op->slots[0], results);                                                  \
+    }
+
 #define WITH_F32_LOOPS(name, expression)                                                           \
     FUNCTION(name, expression)                                                                     \
     LANE_HELPER float name##_single(float a, G_GNUC_UNUSED float b, G_GNUC_UNUSED float c) {       \
         return expression;                                                                         \
     }                                                                                              \
     LANE_LOOP(name##_f32, float, uint32_t, f32_canonical(name##_single(a, b, c)))                  \
-    LANE_LOOP(                                                                                     \
-        name##_ftz, float, uint32_t,                                                               \
-        f32_canonical(f32_flushed(name##_single(f32_flushed(a), f32_flushed(b), f32_flushed(c)))))
+    FLUSHING_LOOP(name##_ftz, name##_single)
 
 #define WITH_LOOPS(name, expression)                                                               \
     WITH_F32_LOOPS(name, expression)                                                               \
@@ -117,7 +136,7 @@ static double evaluate(const Plan *plan, double a, double b, double c) {
 static void run_general(Warp *warp, const Op *op) {
     const Plan *plan = op->data;
     const FloatForm *form = &plan->form;
-    EACH_LANE(lane, warp->active) {
+    EACH_LANE (lane, warp->active) {
         uint64_t bits = 0;
         for (int part = 0; part < form->parts; part++) {
             double in[3];

@@ -26,7 +26,7 @@ typedef struct {
     VECTORISED static void name(Warp *warp, const Op *op) {                                        \
         const Type *as = lanes(warp, op->slots[LEFT]), *bs = lanes(warp, op->slots[RIGHT]);        \
         Mask flip = op->mode & UNORDERED ? ALL_LANES : 0, relations = op->mode ^ flip, bits = 0;   \
-        EVERY_LANE(lane) {                                                                         \
+        EVERY_LANE (lane) {                                                                        \
             Type a = prepare(as[lane]), b = prepare(bs[lane]);                                     \
             Mask relation = (a < b) * LESS | (a == b) * EQUAL | (a > b) * GREATER;                 \
             bits |= (Mask)((relation & relations) != 0) << lane;                                   \
@@ -42,7 +42,7 @@ COMPARISON_LOOP(compare_f64, double, (double))
 
 static Mask compare(const Warp *warp, const Op *op, const FloatForm *form, int part) {
     Mask bits = 0;
-    EACH_LANE(lane, warp->active) {
+    EACH_LANE (lane, warp->active) {
         double a = float_read(form, read_lane(warp, op->slots[LEFT], form->element, lane), part);
         double b = float_read(form, read_lane(warp, op->slots[RIGHT], form->element, lane), part);
         unsigned relation = a < b ? LESS : a == b ? EQUAL : a > b ? GREATER : UNORDERED;
@@ -77,7 +77,7 @@ static void run_set(Warp *warp, const Op *op) {
     const Plan *plan = op->data;
     Mask outcomes[2];
     find_outcomes(warp, op, outcomes);
-    EACH_LANE(lane, warp->active) {
+    EACH_LANE (lane, warp->active) {
         uint32_t bits =
             (outcomes[0] >> lane & 1) * plan->truth[0] | (outcomes[1] >> lane & 1) * plan->truth[1];
         write_lane(warp, op->slots[FIRST_TARGET], PTX_B32, lane, bits);
@@ -150,7 +150,7 @@ static const uint32_t test_classes[] = {NORMAL,   SUBNORMAL,    NORMAL | SUBNORM
 static void run_testp(Warp *warp, const Op *op) {
     PtxType type = op->source->types[0];
     Mask outcome = 0;
-    EACH_LANE(lane, warp->active) {
+    EACH_LANE (lane, warp->active) {
         uint64_t bits = read_lane(warp, op->slots[1], type, lane);
         double value = float_value(type, bits);
         unsigned class = isnan(value)                      ? NOT_A_NUMBER
@@ -169,9 +169,7 @@ static bool decode_testp(Decoder *decoder, const PtxInstruction *instruction) {
         return false;
     Slot source = decoder_source(decoder, decoder_operand(decoder, 1), type);
     Slot target = decoder_target(decoder, decoder_operand(decoder, 0), PTX_PRED);
-    return decoder_emit(
-        decoder,
-        (Op){run_testp, {target, source}, .mode = test_classes[test], .source = instruction});
+    return decoder_emit(decoder, (Op){run_testp, {target, source}, .mode = test_classes[test]});
 }
 
 const InstructionRow float_comparison_instructions[] = {

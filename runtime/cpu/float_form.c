@@ -54,6 +54,16 @@ double float_read(const FloatForm *form, uint64_t bits, int part) {
     return float_value(form->element, bits);
 }
 
+// A GPU flushes what would be below the least normal number if exponents had no limit, even where
+// rounding among the subnormals reaches that number. Twice the value is rounded as if they had
+// none.
+static uint64_t flush_result(const FloatForm *form, double value, uint64_t bits) {
+    PtxType type = form->element;
+    double unlimited = float_value(type, float_round(type, 2 * value, form->rounding)) / 2;
+    uint64_t truncated = float_round(type, unlimited, ROUND_ZERO);
+    return float_flush(type, float_flush(type, truncated) == truncated ? bits : truncated);
+}
+
 uint64_t float_finish(const FloatForm *form, double value, int part) {
     if (form->flags & FORM_SAT)
         value = value > 0 ? MIN(value, 1) : 0;
@@ -63,6 +73,6 @@ uint64_t float_finish(const FloatForm *form, double value, int part) {
     if (form->flags & FORM_SATFINITE && isinf(float_value(form->element, bits)))
         bits = float_round(form->element, copysign(DBL_MAX, value), ROUND_ZERO);
     if (form->flags & FORM_FTZ)
-        bits = float_flush(form->element, bits);
+        bits = flush_result(form, value, bits);
     return bits << 16 * part;
 }

@@ -71,7 +71,7 @@ LANE_HELPER float f32_flushed(float value) {
         const In *as = lanes(warp, op->slots[1]), *bs = lanes(warp, op->slots[2]);                 \
         const In *cs = lanes(warp, op->slots[3]);                                                  \
         Out results[LANES];                                                                        \
-        EVERY_LANE(lane) {                                                                         \
+        EVERY_LANE (lane) {                                                                        \
             G_GNUC_UNUSED In a = as[lane], b = bs[lane], c = cs[lane];                             \
             results[lane] = (Out)(expression);                                                     \
         }                                                                                          \

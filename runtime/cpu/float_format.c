@@ -102,6 +102,14 @@ uint64_t float_round_integer(PtxType type, bool is_negative, uint64_t magnitude,
     return pack(&formats[type], is_negative, magnitude, 0, rounding);
 }
 
+uint64_t float_keep_nan(PtxType type, double nan) {
+    const Format *format = &formats[type];
+    uint64_t payload = f64_bits(nan) >> (52 - format->fraction_bits) & ones(format->fraction_bits);
+    uint64_t quiet = UINT64_C(1) << (format->fraction_bits - 1);
+    return (signbit(nan) ? sign_bit(format) : 0) | (infinity(format) | quiet | payload)
+                                                       << format->padding_bits;
+}
+
 uint64_t float_flush(PtxType type, uint64_t bits) {
     const Format *format = &formats[type];
     return bits >> format->padding_bits & infinity(format) ? bits : bits & sign_bit(format);

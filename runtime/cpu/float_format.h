@@ -9,6 +9,8 @@ typedef enum { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP, ROUND_NEAREST_AW
 double float_value(PtxType type, uint64_t bits);
 // An f64 is left as it is. For the others, a NaN becomes the canonical one: all ones but the sign.
 uint64_t float_round(PtxType type, double value, Rounding rounding);
+// The quiet NaN with the sign of `nan` and as much of its payload as fits.
+uint64_t float_keep_nan(PtxType type, double nan);
 uint64_t float_flush(PtxType type, uint64_t bits); // A subnormal becomes the zero of its sign.
 uint64_t float_round_integer(PtxType type, bool is_negative, uint64_t magnitude, Rounding rounding);
 
