@@ -38,7 +38,7 @@ static uint64_t call_free(Warp *warp, const Op *op, unsigned lane, const uint64_
 
 static const Builtin builtins[] = {
     {"vprintf", call_vprintf}, {"__assertfail", call_assertfail},
-    {"malloc", call_malloc},   {"__nv_aligned_device_malloc_impl", call_aligned_malloc},
+    {"malloc", call_malloc},   {"__cuda_syscall_aligned_malloc", call_aligned_malloc},
     {"free", call_free},
 };
 
