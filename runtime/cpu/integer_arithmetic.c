@@ -88,14 +88,10 @@ DIVISION_HANDLERS(SCALAR_HANDLER, s16, u16, signed_quotient32)
 DIVISION_HANDLERS(VECTOR_HANDLER, u32, u32, quotient32)
 DIVISION_HANDLERS(VECTOR_HANDLER, s32, u32, signed_quotient32)
 
-// A GPU divides in 32 bits when both operands fit.
-LANE_HELPER u64 over_zero(u64 dividend) {
-    return dividend >> 32 ? UINT64_MAX : UINT32_MAX;
-}
-SCALAR_HANDLER(div_u64, u64, u64, u64, u64, b ? a / b : over_zero(a))
-SCALAR_HANDLER(rem_u64, u64, u64, u64, u64, b ? a % b : over_zero(a))
-SCALAR_HANDLER(div_s64, u64, s64, s64, s64, !b ? over_zero(a) : (u64)(b == -1 ? -a : a / b))
-SCALAR_HANDLER(rem_s64, u64, s64, s64, s64, !b ? over_zero(a) : (u64)(b == -1 ? 0 : a % b))
+SCALAR_HANDLER(div_u64, u64, u64, u64, u64, b ? a / b : UINT64_MAX)
+SCALAR_HANDLER(rem_u64, u64, u64, u64, u64, b ? a % b : UINT64_MAX)
+SCALAR_HANDLER(div_s64, u64, s64, s64, s64, !b ? UINT64_MAX : (u64)(b == -1 ? -a : a / b))
+SCALAR_HANDLER(rem_s64, u64, s64, s64, s64, !b ? UINT64_MAX : (u64)(b == -1 ? 0 : a % b))
 
 static const IntegerForm forms[] = {
     {"add", "TTT", {FOR_ANY_SIGN(add), [PTX_U16X2] = add_16x2, [PTX_S16X2] = add_16x2}, 0},
@@ -138,7 +134,7 @@ static void add_with_carry(Warp *warp, const Op *op) {
     bool is_64_bits = op->mode & IS_64_BITS, subtracts = op->mode & SUBTRACTS;
     Mask carries = op->mode & CARRY_IN ? read_mask(warp, op->slots[3]) : -(Mask)subtracts;
     Mask carried = 0;
-    EACH_LANE(lane, warp->active) {
+    EACH_LANE (lane, warp->active) {
         u32 carry = carries >> lane & 1;
         if (is_64_bits) {
             SOURCE(a, u64, 1, lane);

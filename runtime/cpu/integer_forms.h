@@ -23,7 +23,7 @@ __extension__ typedef __int128 s128;
 #define VECTOR_HANDLER(name, D, A, B, C, expression)                                               \
     VECTORISED static void name(Warp *warp, const Op *op) {                                        \
         LANE_TYPE(D) results[LANES];                                                               \
-        EVERY_LANE(lane) {                                                                         \
+        EVERY_LANE (lane) {                                                                        \
             SOURCE(a, A, 1, lane);                                                                 \
             SOURCE(b, B, 2, lane);                                                                 \
             SOURCE(c, C, 3, lane);                                                                 \
@@ -38,7 +38,7 @@ __extension__ typedef __int128 s128;
 // The same in far less code, for what is rare or cannot be vectorised.
 #define SCALAR_HANDLER(name, D, A, B, C, expression)                                               \
     static void name(Warp *warp, const Op *op) {                                                   \
-        EACH_LANE(lane, warp->active) {                                                            \
+        EACH_LANE (lane, warp->active) {                                                           \
             SOURCE(a, A, 1, lane);                                                                 \
             SOURCE(b, B, 2, lane);                                                                 \
             SOURCE(c, C, 3, lane);                                                                 \

@@ -45,7 +45,7 @@ static bool decode_logic(Decoder *decoder, const PtxInstruction *instruction) {
 #define COMPARISON_HANDLER(name, T, expression)                                                    \
     VECTORISED static void name(Warp *warp, const Op *op) {                                        \
         Mask holds = 0;                                                                            \
-        EVERY_LANE(lane) {                                                                         \
+        EVERY_LANE (lane) {                                                                        \
             SOURCE(a, T, 1, lane);                                                                 \
             SOURCE(b, T, 2, lane);                                                                 \
             holds |= -(Mask)(expression)&lane_bits[lane];                                          \

@@ -153,6 +153,10 @@ static bool decode_video(Decoder *decoder, const PtxInstruction *instruction) {
     Video video = read_modifiers(instruction);
     if (!read_selectors(decoder, instruction, &video))
         return false;
+    // Whatever the manual says, a GPU lets a sum of unsigned words wrap.
+    if (video.operation == ADD && video.d.bits == 32 && !video.d.is_signed && !video.a.is_signed &&
+        !video.b.is_signed && video.a.bits == 32 && video.b.bits == 32)
+        video.saturates = false;
     Op op = {.run = video.operation == MAD ? run_mad : video.parts > 1 ? run_parts : run_scalar};
     for (size_t i = 1; i < CLAMP(instruction->operand_count, 3, 4); i++) {
         PtxOperand source = *decoder_operand(decoder, i);
