@@ -5,6 +5,7 @@
 // What memory holds before a thread writes it: a NaN as a float, and no plausible count or address.
 enum { UNWRITTEN_BYTE = 0xFF, MEMORY_ALIGNMENT = 64 };
 enum { ROUNDS_PER_TURN = 256 };
+enum { RESERVED_SHARED_BYTES = 1024 }; // Where cooperative groups keep the barriers of large tiles.
 
 static char *allocate(size_t bytes, size_t unwritten_bytes) {
     char *memory =
@@ -73,6 +74,9 @@ Block *block_new(Launch *launch) {
     block->launch = launch;
     block->shared_bytes = grid->shared_bytes ? frames->dynamic_shared_offset + grid->shared_bytes
                                              : frames->shared_bytes;
+    block->reserved_shared_offset = (block->shared_bytes + 15) / 16 * 16;
+    if (frames->uses_reserved_shared)
+        block->shared_bytes = block->reserved_shared_offset + RESERVED_SHARED_BYTES;
     block->shared_memory = allocate(block->shared_bytes, block->shared_bytes);
     block->warp_count = (thread_count(grid) + LANES - 1) / LANES;
     block->warps = g_new0(Warp, block->warp_count);
@@ -89,6 +93,7 @@ void block_free(Block *block) {
          warp++) {
         EVERY_LANE (lane)
             g_clear_pointer(&warp->schedule->call_stacks[lane], g_byte_array_unref);
+        g_clear_pointer(&warp->pending_copies, g_array_unref);
         g_free(warp->schedule);
         free(warp->registers);
         free(warp->local_memory);

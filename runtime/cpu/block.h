@@ -25,7 +25,8 @@ struct Block {
     uint64_t number;
     uint3 index;
     char *shared_memory;
-    size_t shared_bytes;
+    size_t shared_bytes; // With any that is reserved.
+    size_t reserved_shared_offset;
     Warp *warps;
     unsigned warp_count;
     uint32_t live_warps;

@@ -60,6 +60,8 @@ static void note_variables(Frames *frames, const PtxOperand *operands, size_t co
     for (size_t i = 0; i < count; i++) {
         if (operands[i].kind == PTX_VARIABLE)
             frames->offsets[operands[i].variable->index] = USED;
+        if (operands[i].kind == PTX_SPECIAL && g_str_has_prefix(operands[i].name, "%reserved_smem"))
+            frames->uses_reserved_shared = true;
         note_variables(frames, operands[i].items, operands[i].item_count);
     }
 }

@@ -25,6 +25,7 @@ typedef struct {
     size_t *offsets;
     size_t shared_bytes, dynamic_shared_offset, parameter_bytes, local_bytes;
     bool recurses;
+    bool uses_reserved_shared; // It follows the dynamic shared memory.
 } Frames;
 
 Frames frames_lay_out(const PtxModule *module, const PtxFunction *entry);

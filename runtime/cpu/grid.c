@@ -35,7 +35,8 @@ static bool claim_block(Runner *runner, uint64_t *number) {
     if (runner->next == runner->end) {
         if (atomic_load_explicit(&job->next_block, memory_order_relaxed) >= job->block_count)
             return false;
-        runner->next = MIN(atomic_fetch_add(&job->next_block, job->claim), job->block_count);
+        uint64_t first = atomic_fetch_add(&job->next_block, job->claim);
+        runner->next = MIN(first, job->block_count);
         runner->end = MIN(runner->next + job->claim, job->block_count);
     }
     *number = runner->next;

@@ -42,6 +42,7 @@ struct Warp {
     Block *block;
     unsigned first_thread; // Lane 0's index in the block.
     char *local_memory;
+    GArray *pending_copies; // Of cp.async; NULL until the first.
 };
 
 // A handler whose lane loops the compiler is to vectorise, for each instruction set worth having.

@@ -48,6 +48,7 @@ enum {
     MULTIPROCESSORS,
     DYNAMIC_SHARED,
     ALL_SHARED,
+    RESERVED_SHARED,
     WORKSPACE_HIGH,
     WORKSPACE_LOW,
 };
@@ -69,6 +70,7 @@ static uint64_t about_launch(const Warp *warp, unsigned lane, int what) {
                                [MULTIPROCESSORS] = multiprocessors,
                                [DYNAMIC_SHARED] = grid->shared_bytes,
                                [ALL_SHARED] = block->shared_bytes,
+                               [RESERVED_SHARED] = block->reserved_shared_offset,
                                [WORKSPACE_HIGH] = workspace >> 32,
                                [WORKSPACE_LOW] = (uint32_t)workspace};
     return values[what];
@@ -114,6 +116,7 @@ static const Special specials[] = {
     {"%nsmid", CHANGES_BY_THREAD, about_launch, MULTIPROCESSORS},
     {"%dynamic_smem_size", CHANGES_BY_THREAD, about_launch, DYNAMIC_SHARED},
     {"%total_smem_size", CHANGES_BY_THREAD, about_launch, ALL_SHARED},
+    {"%reserved_smem_offset_1", CHANGES_BY_THREAD, about_launch, RESERVED_SHARED},
     // Cooperative groups find a grid's barrier through these two.
     {"%envreg1", CHANGES_BY_THREAD, about_launch, WORKSPACE_HIGH},
     {"%envreg2", CHANGES_BY_THREAD, about_launch, WORKSPACE_LOW},

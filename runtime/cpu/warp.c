@@ -40,6 +40,7 @@ void warp_reset(Warp *warp, Mask live) {
     Schedule *schedule = warp->schedule;
     warp->live = schedule->runnable = live;
     schedule->deferred = 0;
+    g_clear_pointer(&warp->pending_copies, g_array_unref);
     memset(schedule->places, 0, sizeof schedule->places);
 }
 
