@@ -67,7 +67,6 @@ def test_a_failing_cell_fails_nbconvert(nbconvert, tmp_path):
     assert "CompileError" in process.stderr
 
 
-@pytest.mark.needs_gpu
 def test_first_steps_gives_the_results_that_its_text_promises(nbconvert, tmp_path):
     process = nbconvert(ROOT / "notebooks/01-first-steps.ipynb")
     assert process.returncode == 0, process.stderr
