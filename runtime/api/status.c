@@ -1,67 +1,7 @@
 #include "runtime/api/status.h"
 
 #include "runtime/api/cudart.h"
-
-typedef struct {
-    cudaError_t status;
-    const char *name, *text;
-} Row;
-
-// The statuses that arise without libcudart. Programs print these, so they are CUDA's own words.
-#define ROW(status, text)                                                                          \
-    { status, #status, text }
-static const Row rows[] = {
-    ROW(cudaSuccess, "no error"),
-    ROW(cudaErrorInvalidValue, "invalid argument"),
-    ROW(cudaErrorMemoryAllocation, "out of memory"),
-    ROW(cudaErrorInitializationError, "initialization error"),
-    ROW(cudaErrorInvalidConfiguration, "invalid configuration argument"),
-    ROW(cudaErrorInvalidPitchValue, "invalid pitch argument"),
-    ROW(cudaErrorInvalidSymbol, "invalid device symbol"),
-    ROW(cudaErrorInvalidMemcpyDirection, "invalid copy direction for memcpy"),
-    ROW(cudaErrorInsufficientDriver,
-        "CUDA driver version is insufficient for CUDA runtime version"),
-    ROW(cudaErrorMissingConfiguration, "__global__ function call is not configured"),
-    ROW(cudaErrorInvalidDeviceFunction, "invalid device function"),
-    ROW(cudaErrorNoDevice, "no CUDA-capable device is detected"),
-    ROW(cudaErrorInvalidDevice, "invalid device ordinal"),
-    ROW(cudaErrorInvalidKernelImage, "device kernel image is invalid"),
-    ROW(cudaErrorNoKernelImageForDevice,
-        "no kernel image is available for execution on the device"),
-    ROW(cudaErrorInvalidPtx, "a PTX JIT compilation failed"),
-    ROW(cudaErrorInvalidResourceHandle, "invalid resource handle"),
-    ROW(cudaErrorSymbolNotFound, "named symbol not found"),
-    ROW(cudaErrorNotReady, "device not ready"),
-    ROW(cudaErrorIllegalAddress, "an illegal memory access was encountered"),
-    ROW(cudaErrorLaunchOutOfResources, "too many resources requested for launch"),
-    ROW(cudaErrorLaunchTimeout, "the launch timed out and was terminated"),
-    ROW(cudaErrorPeerAccessAlreadyEnabled, "peer access is already enabled"),
-    ROW(cudaErrorPeerAccessNotEnabled, "peer access has not been enabled"),
-    ROW(cudaErrorAssert, "device-side assert triggered"),
-    ROW(cudaErrorHostMemoryAlreadyRegistered,
-        "part or all of the requested memory range is already mapped"),
-    ROW(cudaErrorHostMemoryNotRegistered,
-        "pointer does not correspond to a registered memory region"),
-    ROW(cudaErrorHardwareStackError, "hardware stack error"),
-    ROW(cudaErrorIllegalInstruction, "an illegal instruction was encountered"),
-    ROW(cudaErrorMisalignedAddress, "misaligned address"),
-    ROW(cudaErrorInvalidAddressSpace, "operation not supported on global/shared address space"),
-    ROW(cudaErrorInvalidPc, "invalid program counter"),
-    ROW(cudaErrorLaunchFailure, "unspecified launch failure"),
-    ROW(cudaErrorCooperativeLaunchTooLarge, "too many blocks in cooperative launch"),
-    ROW(cudaErrorNotPermitted, "operation not permitted"),
-    ROW(cudaErrorUnsupportedLimit, "limit is not supported on this architecture"),
-    ROW(cudaErrorNotSupported, "operation not supported"),
-    ROW(cudaErrorStreamCaptureUnsupported, "operation not permitted when stream is capturing"),
-    ROW(cudaErrorUnknown, "unknown error"),
-};
-
-static const Row *find_row(cudaError_t status) {
-    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
-        if (rows[i].status == status)
-            return &rows[i];
-    return NULL;
-}
+#include "runtime/device/status_words.h"
 
 static const char *ask_cudart(const char *function_name, cudaError_t status) {
     typedef const char *Describe(cudaError_t);
@@ -70,12 +10,12 @@ static const char *ask_cudart(const char *function_name, cudaError_t status) {
 }
 
 const char *status_name(cudaError_t status) {
-    const Row *row = find_row(status);
+    const StatusWords *row = status_words(status);
     return row ? row->name : ask_cudart("cudaGetErrorName", status);
 }
 
 const char *status_text(cudaError_t status) {
-    const Row *row = find_row(status);
+    const StatusWords *row = status_words(status);
     return row ? row->text : ask_cudart("cudaGetErrorString", status);
 }
 

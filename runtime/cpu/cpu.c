@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/api/status.h"
 #include "runtime/cpu/cpu_limits.h"
 #include "runtime/cpu/cpu_model.h"
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
+#include "runtime/device/status_words.h"
 
 static int device_count;
 static _Thread_local int current_ordinal;
@@ -18,6 +18,11 @@ int cpu_device_count(void) {
 
 int cpu_current_device(void) {
     return current_ordinal;
+}
+
+static const char *error_text(cudaError_t status) {
+    const StatusWords *words = status_words(status);
+    return words ? words->text : "unknown error";
 }
 
 static bool exists(int ordinal) {
@@ -65,7 +70,7 @@ cudaError_t cpu_open(const Device **device, Error *err) {
     static Device cpu = {
         .kind = "CPU",
         .interprets_ptx = true,
-        .error_text = status_text,
+        .error_text = error_text,
         .count = cpu_device_count,
         .current = cpu_current_device,
         .select = select_device,

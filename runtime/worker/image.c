@@ -201,15 +201,31 @@ static bool weaken_symbols(const Reader *reader, Elf_Scn *section, Elf64_Sym *in
     return any;
 }
 
+static bool drop_libraries(const Reader *reader, const GElf_Shdr *header, Elf64_Dyn *in_file,
+                           bool (*may_lack)(const char *)) {
+    bool any = false;
+    for (Elf64_Dyn *entry = in_file; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_NEEDED &&
+            may_lack(elf_strptr(reader->elf, header->sh_link, entry->d_un.d_val))) {
+            *entry = (Elf64_Dyn){.d_tag = DT_DEBUG}; // Which means nothing in a library.
+            any = true;
+        }
+    }
+    return any;
+}
+
 bool image_weaken(char *bytes, size_t size, bool (*may_lack)(const char *)) {
     elf_version(EV_CURRENT);
     Reader reader = {elf_memory(bytes, size), NULL};
     bool any = false;
     GElf_Shdr header;
     for (Elf_Scn *section = NULL;
-         (section = elf_nextscn(reader.elf, section)) && gelf_getshdr(section, &header);)
+         (section = elf_nextscn(reader.elf, section)) && gelf_getshdr(section, &header);) {
         if (header.sh_type == SHT_DYNSYM)
-            any = weaken_symbols(&reader, section, (void *)(bytes + header.sh_offset), may_lack);
+            any |= weaken_symbols(&reader, section, (void *)(bytes + header.sh_offset), may_lack);
+        else if (header.sh_type == SHT_DYNAMIC)
+            any |= drop_libraries(&reader, &header, (void *)(bytes + header.sh_offset), may_lack);
+    }
     elf_end(reader.elf);
     return any;
 }

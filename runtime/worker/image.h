@@ -37,8 +37,8 @@ typedef struct {
 bool image_read(Image *image, const char *path, uintptr_t base, Error *err);
 // The symbols of the kernel stubs in a library that need not be loaded.
 GPtrArray *image_list_stubs(const char *path);
-// Lets the library whose file is in `bytes` load without the symbols that `may_lack` accepts. False
-// if it needs none of them.
-bool image_weaken(char *bytes, size_t size, bool (*may_lack)(const char *symbol));
+// Lets the library whose file is in `bytes` load without the symbols and the libraries that
+// `may_lack` accepts. False if it needs none of them.
+bool image_weaken(char *bytes, size_t size, bool (*may_lack)(const char *name));
 // Points every use of `import` at `target`.
 void image_redirect(Import *import, void *target);

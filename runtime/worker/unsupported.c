@@ -97,8 +97,13 @@ static bool is_missing_or_nvidias(const void *function) {
     return false;
 }
 
-bool unsupported_may_lack(const char *symbol) {
-    if (!family_of(symbol) || !is_missing_or_nvidias(dlsym(RTLD_DEFAULT, symbol)))
+static bool is_part_of_driver(const char *file) {
+    return g_str_has_prefix(file, "libcuda.so") || g_str_has_prefix(file, "libnvidia-");
+}
+
+bool unsupported_may_lack(const char *name) {
+    if (!is_part_of_driver(name) &&
+        (!family_of(name) || !is_missing_or_nvidias(dlsym(RTLD_DEFAULT, name))))
         return false;
     const Device *device = device_get(NULL);
     return device && !device->runs_nvidia_libraries;

@@ -3,7 +3,7 @@
 #pragma once
 #include "runtime/worker/image.h"
 
-// Whether a cell's library may have to load without a definition of `symbol`.
-bool unsupported_may_lack(const char *symbol);
+// Whether a cell's library may have to load without `name`, a symbol or a library's file.
+bool unsupported_may_lack(const char *name);
 // Points the library's uses of such functions at their refusals. `handle` is from dlopen.
 void unsupported_apply(const Image *image, void *handle);

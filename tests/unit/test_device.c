@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/cpu/cpu_capacity.h"
+#include "runtime/cpu/cpu_model.h"
 #include "runtime/gpu/hardware.h"
 #include "runtime/memory/memory.h"
 #include "tests/unit/fake_device.h"
@@ -67,4 +69,26 @@ Test(hardware, a_gpu_shows_on_the_bus_or_as_a_device_file) {
     write_file(root, "dev/nvidia3", "");
     cr_expect(hardware_has_gpu(root));
     nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+Test(cpu_capacity, is_the_least_limit_of_the_group_and_those_above_it) {
+    g_autofree char *root = g_dir_make_tmp("icuda-test-XXXXXX", NULL);
+    write_file(root, "proc/self/cgroup", "0::/user/job\n");
+    write_file(root, "sys/fs/cgroup/user/job/memory.max", "max\n");
+    write_file(root, "sys/fs/cgroup/user/memory.max", "3000000\n");
+    cr_expect_eq(cpu_capacity_bytes(root), 3000000);
+    write_file(root, "proc/self/cgroup", "5:cpu:/\n4:memory:/elsewhere\n");
+    write_file(root, "sys/fs/cgroup/memory/memory.limit_in_bytes", "2000000\n");
+    cr_expect_eq(cpu_capacity_bytes(root), 2000000);
+    nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+Test(cpu_model, registers_limit_the_block_and_the_occupancy) {
+    cr_expect_eq(cpu_model_block_threads(64), 1024);
+    cr_expect_eq(cpu_model_block_threads(65), 896);
+    cr_expect_eq(cpu_model_block_threads(255), 256);
+    struct cudaFuncAttributes kernel = {
+        .numRegs = 40, .maxThreadsPerBlock = 1024, .preferredShmemCarveout = -1};
+    cr_expect_eq(cpu_model_occupancy(&kernel, 256, 0), 6);
+    cr_expect_eq(cpu_model_occupancy(&kernel, 256, 1), 0, "it may have no dynamic shared memory");
 }
