@@ -1,4 +1,6 @@
 // `atom` and `red`, and the instructions that order memory or give way to other threads.
+#include <math.h>
+
 #include "runtime/cpu/float_form.h"
 #include "runtime/cpu/half.h"
 #include "runtime/cpu/window.h"
@@ -38,6 +40,9 @@ UPDATE(add_bf16x2, add_bf16(old, b, c) | add_bf16(old >> 16, b >> 16, c) << 16)
 UPDATE(add_f32, f32_canonical(f32_value(old) + f32_value(b)))
 UPDATE(add_f32_flushing, f32_canonical(f32_flushed(flushed(old) + flushed(b))))
 UPDATE(add_f64, f64_bits(f64_value(old) + f64_value(b)))
+UPDATE(add_f64_keeping_nan, isnan(f64_value(b))     ? b
+                            : isnan(f64_value(old)) ? old
+                                                    : add_f64(old, b, c))
 
 #define TYPE(name) (1U << PTX_##name)
 #define WORDS (TYPE(B32) | TYPE(B64))
@@ -70,7 +75,7 @@ static const AtomicForm forms[] = {
     {"add", TYPE(F16X2), add_f16x2, NULL},
     {"add", TYPE(BF16X2), add_bf16x2, NULL},
     {"add", TYPE(F32), add_f32, add_f32_flushing},
-    {"add", TYPE(F64), add_f64, NULL},
+    {"add", TYPE(F64), add_f64, add_f64_keeping_nan},
 };
 
 // One instruction on its way through the lanes.

@@ -49,4 +49,4 @@ extern const InstructionRow arithmetic_instructions[], bit_instructions[], predi
 extern const InstructionRow float_instructions[], float_comparison_instructions[],
     conversion_instructions[];
 extern const InstructionRow video_instructions[], wmma_instructions[];
-extern const InstructionRow collective_instructions[], atomic_instructions[];
+extern const InstructionRow collective_instructions[], atomic_instructions[], async_instructions[];

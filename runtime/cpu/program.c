@@ -7,7 +7,7 @@ static const InstructionRow *const families[] = {
     barrier_instructions,    arithmetic_instructions, bit_instructions,
     predicate_instructions,  float_instructions,      float_comparison_instructions,
     conversion_instructions, video_instructions,      wmma_instructions,
-    collective_instructions, atomic_instructions,
+    collective_instructions, atomic_instructions,     async_instructions,
 };
 
 // From an opcode to its rows.
