@@ -2,6 +2,7 @@
 #include <tgmath.h>
 
 #include "runtime/cpu/float_form.h"
+#include "runtime/cpu/half.h"
 
 typedef struct {
     int bits; // 0 for a floating-point type.
@@ -133,7 +134,10 @@ LANE_LOOP(f32_from_s64, int64_t, float, a)
 LANE_LOOP(f32_from_u64, uint64_t, float, a)
 LANE_LOOP(f32_from_f64, double, float, a)
 LANE_LOOP(f32_from_f32, uint32_t, uint32_t, a)
-LANE_LOOP(f32_from_bf16, uint32_t, uint32_t, a << 16)
+LANE_LOOP(f32_from_bf16, uint32_t, float, bf16_to_float((uint16_t)a))
+LANE_LOOP(f32_from_f16, uint32_t, uint32_t, f32_canonical(f16_to_float((uint16_t)a)))
+LANE_LOOP(f16_from_f32, float, uint32_t, f16_from_float(a))
+LANE_LOOP(bf16_from_f32, float, uint32_t, bf16_from_float(a))
 LANE_LOOP(f64_from_s32, int32_t, double, a)
 LANE_LOOP(f64_from_u32, uint32_t, double, a)
 LANE_LOOP(f64_from_s64, int64_t, double, a)
@@ -164,10 +168,11 @@ static const struct {
     {"cvt.rni.f32.f32", f32_nearest},  {"cvt.rzi.f32.f32", f32_truncated},
     {"cvt.rmi.f32.f32", f32_floor},    {"cvt.sat.f32.f32", f32_saturated},
     {"cvt.f32.f32", f32_from_f32},     {"cvt.f64.f64", wide_from_wide},
-    {"cvt.f32.bf16", f32_from_bf16},   {"cvt.rzi.s32.f32", s32_from_f32},
-    {"cvt.rzi.s32.f64", s32_from_f64}, {"cvt.rzi.u32.f32", u32_from_f32},
-    {"cvt.rzi.u32.f64", u32_from_f64}, {"cvt.rzi.s64.f32", s64_from_f32},
-    {"cvt.rzi.s64.f64", s64_from_f64},
+    {"cvt.f32.bf16", f32_from_bf16},   {"cvt.f32.f16", f32_from_f16},
+    {"cvt.rn.f16.f32", f16_from_f32},  {"cvt.rn.bf16.f32", bf16_from_f32},
+    {"cvt.rzi.s32.f32", s32_from_f32}, {"cvt.rzi.s32.f64", s32_from_f64},
+    {"cvt.rzi.u32.f32", u32_from_f32}, {"cvt.rzi.u32.f64", u32_from_f64},
+    {"cvt.rzi.s64.f32", s64_from_f32}, {"cvt.rzi.s64.f64", s64_from_f64},
 };
 
 static Handler *integer_loop(IntegerType to, IntegerType from) {

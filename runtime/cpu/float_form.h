@@ -46,15 +46,6 @@ LANE_HELPER void write_lane(Warp *warp, Slot slot, PtxType type, unsigned lane, 
         ((uint32_t *)lanes(warp, slot))[lane] = (uint32_t)bits;
 }
 
-// Given `?:`, gcc moves arithmetic that might trap into the branches, and then will not vectorise.
-LANE_HELPER uint32_t choose32(bool condition, uint32_t yes, uint32_t no) {
-    return (yes & -(uint32_t)condition) | (no & ~-(uint32_t)condition);
-}
-
-LANE_HELPER uint64_t choose64(bool condition, uint64_t yes, uint64_t no) {
-    return (yes & -(uint64_t)condition) | (no & ~-(uint64_t)condition);
-}
-
 LANE_HELPER uint32_t f32_canonical(float value) {
     return choose32(value != value, INT32_MAX, f32_bits(value));
 }

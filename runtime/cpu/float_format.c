@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "runtime/cpu/half.h"
+
 typedef struct {
     int exponent_bits, fraction_bits;
     int padding_bits; // Zeros below the fraction.
@@ -35,21 +37,11 @@ static uint64_t significand_of(const Format *format, uint64_t bits, int *scale) 
     return (bits & ones(format->fraction_bits)) | (uint64_t)(exponent > 0) << format->fraction_bits;
 }
 
-static double half_value(uint64_t bits) {
-    const Format *format = &formats[PTX_F16];
-    int scale;
-    double magnitude = (double)significand_of(format, bits, &scale);
-    magnitude *= f64_value((uint64_t)(scale + bias(&formats[PTX_F64])) << 52);
-    uint64_t fraction = bits & ones(format->fraction_bits);
-    if ((bits & infinity(format)) == infinity(format))
-        magnitude = f64_value(infinity(&formats[PTX_F64]) | fraction << 42);
-    return bits & sign_bit(format) ? -magnitude : magnitude;
-}
-
 double float_value(PtxType type, uint64_t bits) {
-    return type == PTX_F64   ? f64_value(bits)
-           : type == PTX_F16 ? half_value(bits)
-                             : f32_value((uint32_t)(type == PTX_BF16 ? bits << 16 : bits));
+    return type == PTX_F64    ? f64_value(bits)
+           : type == PTX_F16  ? f16_to_float((uint16_t)bits)
+           : type == PTX_BF16 ? bf16_to_float((uint16_t)bits)
+                              : f32_value((uint32_t)bits);
 }
 
 static bool is_towards_zero(Rounding rounding, bool is_negative) {

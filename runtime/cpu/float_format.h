@@ -37,3 +37,12 @@ LANE_HELPER uint64_t f64_bits(double value) {
     memcpy(&bits, &value, sizeof bits);
     return bits;
 }
+
+// Given `?:`, gcc moves arithmetic that might trap into the branches, and then will not vectorise.
+LANE_HELPER uint32_t choose32(bool condition, uint32_t yes, uint32_t no) {
+    return (yes & -(uint32_t)condition) | (no & ~-(uint32_t)condition);
+}
+
+LANE_HELPER uint64_t choose64(bool condition, uint64_t yes, uint64_t no) {
+    return (yes & -(uint64_t)condition) | (no & ~-(uint64_t)condition);
+}

@@ -1,14 +1,34 @@
 // half.h: the 16-bit floating-point formats. Narrowing rounds once, to nearest even, and makes
-// every NaN 0x7fff, as a GPU does.
+// every NaN 0x7fff, as a GPU does. They expect the default floating-point environment.
 #pragma once
 #include "runtime/cpu/float_format.h"
 
-static inline float f16_to_float(uint16_t bits) {
-    return (float)float_value(PTX_F16, bits);
+// These have no branches, so that a lane loop around them is vectorised.
+LANE_HELPER float f16_to_float(uint16_t bits) {
+    uint32_t shifted = (bits & 0x7fffU) << 13, sign = (bits & 0x8000U) << 16;
+    uint32_t finite = f32_bits(f32_value(shifted) * 0x1p112F); // From one bias to the other.
+    return f32_value(sign | choose32((bits & 0x7c00) == 0x7c00, shifted | 0x7f800000, finite));
 }
 
-static inline float bf16_to_float(uint16_t bits) {
-    return (float)float_value(PTX_BF16, bits);
+LANE_HELPER float bf16_to_float(uint16_t bits) {
+    return f32_value((uint32_t)bits << 16);
+}
+
+LANE_HELPER uint32_t drop_to_nearest_even(uint32_t bits, int count) {
+    return (bits + (1U << (count - 1)) - 1 + (bits >> count & 1)) >> count;
+}
+
+LANE_HELPER uint16_t f16_from_float(float value) {
+    uint32_t magnitude = f32_bits(value) & INT32_MAX, sign = f32_bits(value) >> 16 & 0x8000;
+    uint32_t normal = drop_to_nearest_even(magnitude - (112 << 23), 13);
+    // Just above a half, floats are as far apart as an f16's subnormals.
+    uint32_t subnormal = f32_bits(f32_value(magnitude) + 0.5F) - f32_bits(0.5F);
+    uint32_t bits = choose32(magnitude < f32_bits(0x1p-14F), subnormal, MIN(normal, 0x7c00));
+    return (uint16_t)choose32(value != value, INT16_MAX, sign | bits);
+}
+
+LANE_HELPER uint16_t bf16_from_float(float value) {
+    return (uint16_t)choose32(value != value, INT16_MAX, drop_to_nearest_even(f32_bits(value), 16));
 }
 
 static inline uint16_t f16_from_double(double value) {

@@ -32,6 +32,18 @@ Test(float_format, rounds_within_every_gap_between_halves) {
     cr_expect_eq(first_wrong_gap(PTX_BF16, 0x7f80), 0x7f7f);
 }
 
+Test(float_format, narrows_a_float_as_it_does_the_same_double) {
+    int wrong = 0;
+    for (uint64_t tie = 0; tie <= UINT32_MAX; tie += 1 << 12) {
+        for (int step = -1; step <= 1; step++) {
+            float value = f32_value((uint32_t)tie + (uint32_t)step);
+            wrong += f16_from_float(value) != f16_from_double(value);
+            wrong += bf16_from_float(value) != bf16_from_double(value);
+        }
+    }
+    cr_expect_eq(wrong, 0);
+}
+
 Test(float_format, knows_the_ends_of_the_halves) {
     cr_expect_eq(f16_to_float(1), 0x1p-24F);
     cr_expect_eq(f16_to_float(0xfbff), -65504);
