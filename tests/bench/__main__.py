@@ -8,11 +8,17 @@ import os
 import tempfile
 from pathlib import Path
 
-from tests.bench import cpu_memory, cpu_speed, edit_to_result, kernel_time
+from tests.bench import cpu_memory, cpu_simulator, cpu_speed, edit_to_result, kernel_time
 from tests.bench.table import Row, render
 from tests.client.harness import on_gpu
 
-GROUPS = {"edit": edit_to_result, "timing": kernel_time, "cpu": cpu_speed, "memory": cpu_memory}
+GROUPS = {
+    "edit": edit_to_result,
+    "timing": kernel_time,
+    "cpu": cpu_speed,
+    "simulator": cpu_simulator,
+    "memory": cpu_memory,
+}
 
 
 def measure(group):

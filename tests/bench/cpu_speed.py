@@ -1,8 +1,7 @@
-"""The CPU device beside plain C loops, and beside Numba's CUDA simulator."""
+"""The CPU device beside plain C loops."""
 
+import contextlib
 import ctypes
-import importlib
-import os
 import subprocess
 import time
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 import numpy
 
-from tests.bench.table import at_most, faster
+from tests.bench.table import at_most
 from tests.client.harness import Kernel
 
 TITLE = "the CPU device's speed"
@@ -128,16 +127,13 @@ def beside_loops(kernel):
     yield at_most("CPU device: geometric mean", ours, "scalar C", theirs, times=10)
 
 
-def beside_simulator(kernel):
-    os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
-    simulated = importlib.import_module("tests.bench.workloads")
-    for name, (dimensions, _, n) in SIZES.items():
-        work = Workload(name, dimensions, n)
-        ours, theirs = compare(kernel, work, getattr(simulated, name)[work.geometry], rounds=1)
-        yield faster(f"CPU device: {work}", ours, "Numba's simulator", theirs, times=1000)
+@contextlib.contextmanager
+def kernel_with_workloads(folder):
+    with Kernel(folder, {"ICUDA_DEVICE": "cpu"}) as kernel:
+        kernel.ok("#include <time.h>\n" + KERNELS.read_text() + TIME_LAUNCHES)
+        yield kernel
 
 
 def measure(folder):
-    with Kernel(folder, {"ICUDA_DEVICE": "cpu"}) as kernel:
-        kernel.ok("#include <time.h>\n" + KERNELS.read_text() + TIME_LAUNCHES)
-        return [*beside_loops(kernel), *beside_simulator(kernel)]
+    with kernel_with_workloads(folder) as kernel:
+        return list(beside_loops(kernel))
