@@ -14,8 +14,9 @@ uint32_t warp_place_of(const Warp *warp, const Op *op) {
 }
 
 LANE_HELPER void set_places(Schedule *schedule, Mask lanes, uint32_t place) {
-    EVERY_LANE (lane) {
-        uint32_t chosen = -(lanes >> lane & 1);
+ schedule->in_step = lanes;
+ EVERY_LANE (lane) {
+ uint32_t chosen = -(lanes >> lane & 1);
         schedule->places[lane] = (place & chosen) | (schedule->places[lane] & ~chosen);
     }
 }
@@ -38,7 +39,7 @@ LANE_HELPER Mask lanes_at(const Schedule *schedule, uint32_t place) {
 
 void warp_reset(Warp *warp, Mask live) {
     Schedule *schedule = warp->schedule;
-    warp->live = schedule->runnable = live;
+    warp->live = schedule->runnable = schedule->in_step = live;
     schedule->deferred = 0;
     g_clear_pointer(&warp->pending_copies, g_array_unref);
     memset(schedule->places, 0, sizeof schedule->places);
@@ -163,6 +164,14 @@ LANE_HELPER const Op *run_group(Warp *warp, Mask group, const Op *op, const Op *
     return op;
 }
 
+LANE_HELPER Mask choose_group(Schedule *schedule) {
+    if (!(schedule->runnable & ~schedule->in_step))
+        return schedule->runnable;
+    if (!(schedule->runnable & ~schedule->deferred))
+        schedule->deferred = 0;
+    return schedule->runnable & lanes_at(schedule, earliest_place(schedule, schedule->runnable & ~schedule->deferred));
+}
+
 // Of a group that has just branched back, those that did.
 static Mask spinning_lanes(const Schedule *schedule, Mask group) {
     return schedule->turned ? schedule->turned : group;
@@ -175,10 +184,8 @@ VECTORISED void warp_run(Warp *warp) {
     schedule->fuel = TURN_FUEL;
     schedule->has_polled = false;
     while (schedule->runnable) {
-        if (!(schedule->runnable & ~schedule->deferred))
-            schedule->deferred = 0;
-        uint32_t place = earliest_place(schedule, schedule->runnable & ~schedule->deferred);
-        Mask group = schedule->runnable & lanes_at(schedule, place);
+        Mask group = choose_group(schedule);
+        uint32_t place = schedule->places[__builtin_ctz(group)];
         schedule->deferred &= ~group;
         Mask others = schedule->runnable & ~schedule->deferred & ~group;
         schedule->turned = 0;
