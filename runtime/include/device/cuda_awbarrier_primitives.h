@@ -1,0 +1,4 @@
+#pragma once
+#include "icuda/async_helpers.h"
+
+#include_next <cuda_awbarrier_primitives.h>
