@@ -119,15 +119,7 @@ static void run_general(Warp *warp, const Op *op) {
     }                                                                                              \
     LANE_LOOP(name, Float, uint##width##_t, name##_lane(a))
 
-// Between integers, `mode` is the shift that extends a sign and `offset` has the result's bits.
-#define EXTENDED(a) ((int32_t)((a) << op->mode) >> op->mode)
-
 // clang-format off
-LANE_LOOP(narrow_from_narrow, uint32_t, uint32_t, EXTENDED(a) & (uint32_t)op->offset)
-LANE_LOOP(narrow_from_wide, uint64_t, uint32_t, (uint32_t)a & (uint32_t)op->offset)
-LANE_LOOP(wide_from_signed, uint32_t, int64_t, EXTENDED(a))
-LANE_LOOP(wide_from_unsigned, uint32_t, uint64_t, a)
-LANE_LOOP(wide_from_wide, uint64_t, uint64_t, a)
 LANE_LOOP(f32_from_s32, int32_t, float, a)
 LANE_LOOP(f32_from_u32, uint32_t, float, a)
 LANE_LOOP(f32_from_s64, int64_t, float, a)
@@ -175,19 +167,9 @@ static const struct {
     {"cvt.rzi.s64.f32", s64_from_f32}, {"cvt.rzi.s64.f64", s64_from_f64},
 };
 
-static Handler *integer_loop(IntegerType to, IntegerType from) {
-    if (to.bits < 64)
-        return from.bits < 64 ? narrow_from_narrow : narrow_from_wide;
-    return from.bits == 64  ? wide_from_wide
-           : from.is_signed ? wide_from_signed
-                            : wide_from_unsigned;
-}
-
 static Op choose_op(const PtxInstruction *instruction, const Plan *plan) {
-    IntegerType to = plan->to.integer, from = plan->from.integer;
-    if (to.bits && from.bits && !(plan->to.form.flags & FORM_SAT))
-        return (Op){integer_loop(to, from), .offset = (int64_t)all_bits(to),
-                    .mode = from.is_signed && from.bits < 32 ? 32 - from.bits : 0};
+    if (plan->to.integer.bits && plan->from.integer.bits && !(plan->to.form.flags & FORM_SAT))
+        return decoder_resize(0, instruction->types[0], 0, instruction->types[1]);
     for (size_t i = 0; i < G_N_ELEMENTS(loops); i++)
         if (g_str_equal(loops[i].spelling, instruction->spelling))
             return (Op){.run = loops[i].handler};

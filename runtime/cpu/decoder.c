@@ -189,7 +189,7 @@ RESIZE(resize_32_64, uint32_t, uint64_t, write64)
 RESIZE(resize_64_32, uint64_t, uint32_t, write32)
 RESIZE(resize_64_64, uint64_t, uint64_t, write64)
 
-static Op resize(Slot to, PtxType to_type, Slot from, PtxType from_type) {
+Op decoder_resize(Slot to, PtxType to_type, Slot from, PtxType from_type) {
     static Handler *const handlers[2][2] = {{resize_32_32, resize_32_64},
                                             {resize_64_32, resize_64_64}};
     size_t from_bytes = ptx_type_bytes(from_type), to_bytes = ptx_type_bytes(to_type);
@@ -209,7 +209,7 @@ bool decoder_assign(Decoder *decoder, const PtxOperand *target, Slot slot, PtxTy
         return true;
     Slot to = decoder_target(decoder, target, type);
     return decoder_emit(decoder, type == PTX_PRED ? (Op){.run = move_predicate, .slots = {to, slot}}
-                                                  : resize(to, type, slot, type));
+                                                  : decoder_resize(to, type, slot, type));
 }
 
 static bool fits(PtxType declared, PtxType type) {
@@ -226,7 +226,7 @@ static Slot register_source(Decoder *decoder, const PtxOperand *operand, PtxType
         return slot;
     Slot copy = decoder_temporary(decoder, type);
     decoder_emit(decoder, operand->negated ? (Op){move_predicate, {copy, slot}, .mode = ALL_LANES}
-                                           : resize(copy, type, slot, declared));
+                                           : decoder_resize(copy, type, slot, declared));
     return copy;
 }
 
@@ -267,7 +267,7 @@ static Slot special_source(Decoder *decoder, const PtxOperand *operand, PtxType 
             decoder, (Preset){PRESET_SPECIAL, .lane_bytes = lane_bytes(type), .special = special});
     Slot time = decoder_temporary(decoder, PTX_U64), result = decoder_temporary(decoder, type);
     decoder_emit(decoder, (Op){read_clock, {time}, .data = special});
-    decoder_emit(decoder, resize(result, type, time, PTX_U64));
+    decoder_emit(decoder, decoder_resize(result, type, time, PTX_U64));
     return result;
 }
 
@@ -315,7 +315,7 @@ static Slot variable_source(Decoder *decoder, const PtxOperand *operand, PtxType
         return decoder_constant(decoder, (uint64_t)address.offset, type);
     Slot wide = decoder_add_offset(decoder, address.base, address.offset);
     Slot result = decoder_temporary(decoder, type);
-    decoder_emit(decoder, resize(result, type, wide, PTX_U64));
+    decoder_emit(decoder, decoder_resize(result, type, wide, PTX_U64));
     return result;
 }
 
@@ -349,7 +349,7 @@ Slot decoder_target(Decoder *decoder, const PtxOperand *operand, PtxType type) {
         (lane_bytes(declared) == lane_bytes(type) && !ptx_type_is_signed(type)))
         return slot;
     Slot narrow = decoder_temporary(decoder, type);
-    Op extension = resize(slot, declared, narrow, type);
+    Op extension = decoder_resize(slot, declared, narrow, type);
     g_array_append_val(decoder->afterwards, extension);
     return narrow;
 }
@@ -360,7 +360,7 @@ static Slot address_register(Decoder *decoder, const PtxOperand *base) {
     // Signed, since the instruction's offset may bring a wrapped address back into range.
     Slot narrow = decoder_source(decoder, base, PTX_S32),
          wide = decoder_temporary(decoder, PTX_U64);
-    decoder_emit(decoder, resize(wide, PTX_U64, narrow, PTX_S32));
+    decoder_emit(decoder, decoder_resize(wide, PTX_U64, narrow, PTX_S32));
     return wide;
 }
 

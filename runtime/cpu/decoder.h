@@ -38,6 +38,9 @@ typedef struct {
 // `[base + offset]` in `space`, which may come back changed: a function's parameters are local.
 Address decoder_address(Decoder *decoder, const PtxOperand *operand, PtxSpace space);
 
+// The Op that truncates an integer, or extends it by the sign of `from_type`.
+Op decoder_resize(Slot to, PtxType to_type, Slot from, PtxType from_type);
+
 // Appends a copy of `op`, as in `decoder_emit(decoder, (Op){add, {d, a, b}})`. Returns true.
 bool decoder_emit(Decoder *decoder, Op op);
 // A copy that lasts as long as the Ops, for their `data`.

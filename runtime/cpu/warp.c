@@ -14,9 +14,9 @@ uint32_t warp_place_of(const Warp *warp, const Op *op) {
 }
 
 LANE_HELPER void set_places(Schedule *schedule, Mask lanes, uint32_t place) {
- schedule->in_step = lanes;
- EVERY_LANE (lane) {
- uint32_t chosen = -(lanes >> lane & 1);
+    schedule->in_step = lanes;
+    EVERY_LANE (lane) {
+        uint32_t chosen = -(lanes >> lane & 1);
         schedule->places[lane] = (place & chosen) | (schedule->places[lane] & ~chosen);
     }
 }
@@ -169,7 +169,8 @@ LANE_HELPER Mask choose_group(Schedule *schedule) {
         return schedule->runnable;
     if (!(schedule->runnable & ~schedule->deferred))
         schedule->deferred = 0;
-    return schedule->runnable & lanes_at(schedule, earliest_place(schedule, schedule->runnable & ~schedule->deferred));
+    return schedule->runnable &
+           lanes_at(schedule, earliest_place(schedule, schedule->runnable & ~schedule->deferred));
 }
 
 // Of a group that has just branched back, those that did.

@@ -11,7 +11,7 @@ enum { BARRIERS = 16 };
 typedef struct Schedule {
     uint32_t places[LANES]; // Of the lanes that are not running now.
     Mask runnable;
- Mask in_step; // Lanes known to have one place.
+    Mask in_step;  // Lanes known to have one place.
     Mask deferred; // Runnable, but only once no others are.
     Mask turned;   // The active lanes whose places the last handler has set.
     int fuel;      // Loop turns left before other warps have theirs.
