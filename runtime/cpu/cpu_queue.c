@@ -31,7 +31,7 @@ typedef struct {
     void *memory;
 } Release;
 
-static void close_own_queues(void *queues);
+static void close_own_queues(void *pointer);
 
 static GMutex lock;
 static GHashTable *created; // The queues that are streams of the program's.
