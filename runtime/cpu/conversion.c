@@ -126,6 +126,7 @@ LANE_LOOP(f32_from_s64, int64_t, float, a)
 LANE_LOOP(f32_from_u64, uint64_t, float, a)
 LANE_LOOP(f32_from_f64, double, float, a)
 LANE_LOOP(f32_from_f32, uint32_t, uint32_t, a)
+LANE_LOOP(f64_from_f64, uint64_t, uint64_t, a)
 LANE_LOOP(f32_from_bf16, uint32_t, float, bf16_to_float((uint16_t)a))
 LANE_LOOP(f32_from_f16, uint32_t, uint32_t, f32_canonical(f16_to_float((uint16_t)a)))
 LANE_LOOP(f16_from_f32, float, uint32_t, f16_from_float(a))
@@ -159,7 +160,7 @@ static const struct {
     {"cvt.rn.f32.f64", f32_from_f64},  {"cvt.f64.f32", f64_from_f32},
     {"cvt.rni.f32.f32", f32_nearest},  {"cvt.rzi.f32.f32", f32_truncated},
     {"cvt.rmi.f32.f32", f32_floor},    {"cvt.sat.f32.f32", f32_saturated},
-    {"cvt.f32.f32", f32_from_f32},     {"cvt.f64.f64", wide_from_wide},
+    {"cvt.f32.f32", f32_from_f32},     {"cvt.f64.f64", f64_from_f64},
     {"cvt.f32.bf16", f32_from_bf16},   {"cvt.f32.f16", f32_from_f16},
     {"cvt.rn.f16.f32", f16_from_f32},  {"cvt.rn.bf16.f32", bf16_from_f32},
     {"cvt.rzi.s32.f32", s32_from_f32}, {"cvt.rzi.s32.f64", s32_from_f64},
