@@ -7,10 +7,8 @@ enum { UNWRITTEN_BYTE = 0xFF, MEMORY_ALIGNMENT = 64 };
 enum { ROUNDS_PER_TURN = 256 };
 enum { RESERVED_SHARED_BYTES = 1024 }; // Where cooperative groups keep the barriers of large tiles.
 
-static char *allocate(size_t bytes, size_t unwritten_bytes) {
-    char *memory =
-        aligned_alloc(MEMORY_ALIGNMENT, bytes - bytes % MEMORY_ALIGNMENT + MEMORY_ALIGNMENT);
-    return memory ? memset(memory, UNWRITTEN_BYTE, unwritten_bytes) : NULL;
+static char *allocate(size_t bytes) {
+    return aligned_alloc(MEMORY_ALIGNMENT, bytes - bytes % MEMORY_ALIGNMENT + MEMORY_ALIGNMENT);
 }
 
 LANE_HELPER void fill_register(Warp *warp, const Preset *preset, uint64_t value) {
@@ -47,11 +45,11 @@ static bool set_up_warp(Block *block, unsigned number) {
     const Launch *launch = block->launch;
     const Program *program = launch->grid->program;
     Warp *warp = &block->warps[number];
-    *warp = (Warp){.registers = allocate(program->register_bytes, 0),
+    *warp = (Warp){.registers = allocate(program->register_bytes),
                    .schedule = g_new0(Schedule, 1),
                    .block = block,
                    .first_thread = number * LANES,
-                   .local_memory = allocate(launch->local_bytes * LANES, 0)};
+                   .local_memory = allocate(launch->local_bytes * LANES)};
     if (!warp->registers || !warp->local_memory)
         return false;
     EVERY_LANE (lane)
@@ -77,7 +75,7 @@ Block *block_new(Launch *launch) {
     block->reserved_shared_offset = (block->shared_bytes + 15) / 16 * 16;
     if (frames->uses_reserved_shared)
         block->shared_bytes = block->reserved_shared_offset + RESERVED_SHARED_BYTES;
-    block->shared_memory = allocate(block->shared_bytes, block->shared_bytes);
+    block->shared_memory = allocate(block->shared_bytes);
     block->warp_count = (thread_count(grid) + LANES - 1) / LANES;
     block->warps = g_new0(Warp, block->warp_count);
     bool ok = block->shared_memory != NULL;
@@ -107,6 +105,7 @@ VECTORISED void block_start(Block *block, uint64_t number) {
     const Grid *grid = block->launch->grid;
     uint64_t row = number / grid->grid.x;
     block->number = number;
+    memset(block->shared_memory, UNWRITTEN_BYTE, block->shared_bytes);
     block->index = (uint3){(unsigned)(number % grid->grid.x), (unsigned)(row % grid->grid.y),
                            (unsigned)(row / grid->grid.y)};
     block->live_warps = UINT32_MAX >> (32 - block->warp_count);
