@@ -3,7 +3,10 @@
 #include <limits.h>
 #include <string.h>
 
+#include "kernel/cell/array_magic.h"
+#include "kernel/cell/lexer.h"
 #include "kernel/magics/magic.h"
+#include "kernel/notebook/run.h"
 
 enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32 };
 
@@ -18,6 +21,8 @@ static const Row rows[] = {
     {"!", "!COMMAND", magic_shell, 0, RAW, false},
     {"%array", "%array [--order F] TYPE name[size]... [= value]", NULL, 0, RAW, false},
     {"%arrays", "%arrays", magic_arrays, 0, 0, false},
+    {"%check", "%check [on | off]", magic_check, 0, 1, true},
+    {"%%check", "%%check", magic_check_cell, 0, 0, true},
     {"%device", "%device [N]", magic_device, 0, 1, false},
     {"%flags", "%flags [FLAGS | --clear]", magic_flags, 0, ANY, true},
     {"%forget", "%forget NAME...", magic_forget, 1, ANY, false},
@@ -56,8 +61,14 @@ static const Row *find_row(const char *line, Error *err) {
     return NULL;
 }
 
-bool magics_check_inner_line(const char *line, Error *err) {
+static bool is_cell_magic(const char *line) {
+    return g_str_has_prefix(line, "%%");
+}
+
+static bool check_inner_line(const char *line, Error *err) {
     const Row *row = find_row(line, err);
+    if (row && is_cell_magic(line))
+        return error_set(err, ERROR_USAGE, "%s must be the first line of its cell", row->name);
     if (row && row->leading_only)
         return error_set(err, ERROR_USAGE, "%s must come before the cell's code", row->name);
     return row != NULL;
@@ -75,7 +86,7 @@ static char **split_words(const char *line, Error *err) {
     return words;
 }
 
-bool magics_run_line(Notebook *notebook, const char *line, Error *err) {
+static bool invoke(Invocation call, const char *line, Error *err) {
     const Row *row = find_row(line, err);
     if (!row)
         return false;
@@ -83,8 +94,52 @@ bool magics_run_line(Notebook *notebook, const char *line, Error *err) {
     g_auto(GStrv) words = split_words(row->most == RAW ? "" : rest, err);
     if (!words)
         return false;
-    Invocation call = {notebook, row->name, rest, words, (int)g_strv_length(words)};
+    call.name = row->name;
+    call.line = rest;
+    call.words = words;
+    call.word_count = (int)g_strv_length(words);
     if (!row->run || call.word_count < row->fewest || call.word_count > MAX(row->most, 0))
         return error_set(err, ERROR_USAGE, "the form is %s", row->usage);
     return row->run(&call, err);
+}
+
+bool magics_run_line(Notebook *notebook, const char *line, Error *err) {
+    return invoke((Invocation){.notebook = notebook}, line, err);
+}
+
+static bool is_plain_magic(const Token *token) {
+    return token->kind == TOKEN_MAGIC && !array_magic_is(token);
+}
+
+static bool fail_at(const Token *magic, Error *err) {
+    if (err->kind == ERROR_USAGE && !strstr(err->message, magic->label))
+        error_add_line(err, "  %s:%d", magic->label, magic->line);
+    return false;
+}
+
+static bool run_cell_magic(Notebook *notebook, const Token *magic, const char *text, Error *err) {
+    const char *end = text + magic->offset + strlen(magic->text), *body = end + (*end == '\n');
+    g_autoptr(GString) placed = g_string_new(NULL);
+    for (const char *at = text; at < body; at++)
+        if (*at == '\n')
+            g_string_append_c(placed, '\n');
+    Invocation call = {notebook, .body = body, .placed_body = g_string_append(placed, body)->str};
+    return invoke(call, magic->text, err);
+}
+
+// The magics before the code run first, since they may change how it compiles.
+bool magics_run_cell(Notebook *notebook, const char *text, Error *err) {
+    g_autoptr(Cell) cell = cell_new(++notebook->serial);
+    g_autoptr(Tokens) tokens = lex_cell(cell->strings, notebook->label, text);
+    Span rest = tokens_span(tokens);
+    for (; is_plain_magic(rest.begin); rest.begin++) {
+        if (is_cell_magic(rest.begin->text))
+            return run_cell_magic(notebook, rest.begin, text, err);
+        if (!magics_run_line(notebook, rest.begin->text, err))
+            return fail_at(rest.begin, err);
+    }
+    for (const Token *token = rest.begin; token < rest.end; token++)
+        if (is_plain_magic(token) && !check_inner_line(token->text, err))
+            return fail_at(token, err);
+    return rest.begin == rest.end || run_code(notebook, cell, rest, err);
 }

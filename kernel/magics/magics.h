@@ -1,8 +1,7 @@
-// magics.h: runs `%magic` and `!shell` lines.
+// magics.h: runs a cell's text: its `%%magic`, its `%magic` and `!shell` lines, and its code.
 #pragma once
 #include "kernel/notebook/notebook.h"
 
+bool magics_run_cell(Notebook *notebook, const char *text, Error *err);
+// For a line that the cell's code has come to.
 bool magics_run_line(Notebook *notebook, const char *line, Error *err);
-// A UsageError for a line that names no magic, or one that cannot run in the middle of a cell's
-// code.
-bool magics_check_inner_line(const char *line, Error *err);

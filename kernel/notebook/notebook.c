@@ -18,8 +18,10 @@ static void start_afresh(Notebook *notebook) {
 
 Notebook *notebook_new(MagicRunner *run_magic) {
     Notebook *notebook = g_new(Notebook, 1);
-    *notebook =
-        (Notebook){.toolkit = toolkit_find(), .sources = json_object(), .run_magic = run_magic};
+    *notebook = (Notebook){.toolkit = toolkit_find(),
+                           .sources = json_object(),
+                           .run_magic = run_magic,
+                           .checks_by_default = true};
     notebook->compiler = compiler_new(notebook->toolkit);
     start_afresh(notebook);
     compiler_warm(notebook->compiler);

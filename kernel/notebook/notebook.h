@@ -18,10 +18,12 @@ struct Notebook {
     json_t *sources; // From a label, such as "In[3]", to its text.
     unsigned serial; // Of the newest cell.
     MagicRunner *run_magic;
+    bool checks_by_default;
 
     // While a request is served:
     Frontend *frontend;
     const char *label;
+    bool checks_fully;
     json_t **result; // Where the last line's bundle goes instead of to the client, or NULL.
     Run *run;        // The innermost cell that is running, or NULL.
 };

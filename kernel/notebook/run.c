@@ -115,7 +115,12 @@ static bool execute(Run *run, Error *err) {
         return run_commit_definitions(run, err);
     Run *outer = notebook->run;
     notebook->run = run;
-    bool ok = notebook_tell(notebook, compilation_request(run->compilation), err);
+    json_t *request = compilation_request(run->compilation);
+    const char *check = notebook->checks_fully        ? "full"
+                        : notebook->checks_by_default ? "default"
+                                                      : "off";
+    json_object_set_new(request, "check", json_string(check));
+    bool ok = notebook_tell(notebook, request, err);
     notebook->run = outer;
     return ok;
 }

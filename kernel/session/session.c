@@ -2,11 +2,8 @@
 
 #include <string.h>
 
-#include "kernel/cell/array_magic.h"
-#include "kernel/cell/lexer.h"
 #include "kernel/display/display.h"
 #include "kernel/magics/magics.h"
-#include "kernel/notebook/run.h"
 #include "runtime/base/json.h"
 
 enum { CELL_LIMIT_BYTES = 8 << 20 };
@@ -26,30 +23,6 @@ void session_free(Session *session) {
     g_free(session);
 }
 
-static bool is_plain_magic(const Token *token) {
-    return token->kind == TOKEN_MAGIC && !array_magic_is(token);
-}
-
-static bool fail_at(const Token *magic, Error *err) {
-    if (err->kind == ERROR_USAGE)
-        error_add_line(err, "  %s:%d", magic->label, magic->line);
-    return false;
-}
-
-// The magics before the code run first, since they may change how it compiles.
-static bool run_cell(Notebook *notebook, const char *code, Error *err) {
-    g_autoptr(Cell) cell = cell_new(++notebook->serial);
-    g_autoptr(Tokens) tokens = lex_cell(cell->strings, notebook->label, code);
-    Span rest = tokens_span(tokens);
-    for (; is_plain_magic(rest.begin); rest.begin++)
-        if (!magics_run_line(notebook, rest.begin->text, err))
-            return fail_at(rest.begin, err);
-    for (const Token *token = rest.begin; token < rest.end; token++)
-        if (is_plain_magic(token) && !magics_check_inner_line(token->text, err))
-            return fail_at(token, err);
-    return rest.begin == rest.end || run_code(notebook, cell, rest, err);
-}
-
 bool session_execute(Session *session, Frontend *frontend, const char *code, int number,
                      Error *err) {
     Notebook *notebook = session->notebook;
@@ -60,7 +33,7 @@ bool session_execute(Session *session, Frontend *frontend, const char *code, int
     json_object_set_new(notebook->sources, label, json_text(code));
     notebook->frontend = frontend;
     notebook->label = label;
-    bool ok = run_cell(notebook, code, err);
+    bool ok = magics_run_cell(notebook, code, err);
     notebook->label = NULL;
     if (!ok) {
         g_autofree char *quoted = notebook_quote_sources(notebook, err->message);
