@@ -6,6 +6,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
+#include "runtime/check/level.h"
 #include "runtime/launch/module.h"
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/guard.h"
@@ -152,6 +153,7 @@ json_t *cell_run(const json_t *request, Error *err) {
     Cell cell = {request, json_object_get(request, "bindings"), NULL, NULL};
     if (depth++ == 0) {
         declare_release_unfinished();
+        check_level_set(json_get_string(request, "check"));
         api_begin_cell();
     }
     if (prepare(&cell, err))

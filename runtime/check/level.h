@@ -1,0 +1,12 @@
+// level.h: how thoroughly the running cell is checked. Safe from any thread.
+#pragma once
+
+typedef enum {
+    CHECK_DEFAULT, // Bounds and alignment, on a sample of the launches.
+    CHECK_OFF,
+    CHECK_FULL, // Every analysis, on every launch.
+} CheckLevel;
+
+CheckLevel check_level(void);
+// `name` is "off", "default" or "full"; any other is the default.
+void check_level_set(const char *name);
