@@ -11,6 +11,7 @@ typedef struct {
 typedef struct {
     Span span;
     int depth;
+    int list_depth; // Of the declaration whose commas are followed by more names; else -1.
     GArray *locals;
     GHashTable *counts; // From a name to how many locals have it.
 } Scanner;
@@ -54,6 +55,8 @@ static bool is_declared_at(const Scanner *scanner, const Token *name) {
     bool is_indirect = false;
     for (; token_in(type, "* & && const __restrict__"); type = before(scanner, type))
         is_indirect = true;
+    if (token_is(type, ","))
+        return scanner->list_depth == scanner->depth;
     const Token *earlier = before(scanner, type);
     if (token_in(type, "class typename"))
         return token_in(earlier, "< ,");
@@ -88,6 +91,18 @@ static void keep_locals_for_body(Scanner *scanner) {
     }
 }
 
+static bool is_shift(const Token *token) {
+    return token_in(token, "< >") && token_is(token + 1, token->text);
+}
+
+// Whether a semicolon ends the declaration of `name`, with no template's commas on the way.
+static bool starts_list(const Scanner *scanner, const Token *name) {
+    const Token *end = token_find(name, "; < >");
+    while (is_shift(end))
+        end = token_find(end + 2, "; < >");
+    return end < scanner->span.end && token_is(end, ";");
+}
+
 static MentionFlags classify(Scanner *scanner, const Token *name) {
     const Token *previous = before(scanner, name);
     if (token_in(previous, ". ->") && !token_is(before(scanner, previous), ")"))
@@ -100,6 +115,9 @@ static MentionFlags classify(Scanner *scanner, const Token *name) {
         Local local = {name->text, scanner->depth, false};
         g_array_append_val(scanner->locals, local);
         count_local(scanner, name->text, 1);
+        // Parameters and template parameters have a type after each comma.
+        if (scanner->list_depth < 0 && starts_list(scanner, name))
+            scanner->list_depth = scanner->depth;
     }
     return g_hash_table_lookup(scanner->counts, name->text) ? MENTION_BOUND : MENTION_FREE;
 }
@@ -114,9 +132,11 @@ static void scan_directive(Mentions *mentions, const Token *directive) {
 void mentions_scan(Mentions *mentions, Span span) {
     g_autoptr(GArray) locals = g_array_new(FALSE, FALSE, sizeof(Local));
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-    Scanner scanner = {span, 0, locals, counts};
+    Scanner scanner = {span, 0, -1, locals, counts};
     for (const Token *token = span.begin; token < span.end; token++) {
         scanner.depth += token_opens(token) - token_closes(token);
+        if (scanner.depth < scanner.list_depth + token_is(token, ";"))
+            scanner.list_depth = -1;
         if (token->kind == TOKEN_DIRECTIVE)
             scan_directive(mentions, token);
         else if (token_is_identifier(token))

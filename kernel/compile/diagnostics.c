@@ -18,6 +18,8 @@ static const struct {
     {"std::(__cxx11::)?basic_string<char(, std::char_traits<char>, std::allocator<char> )?>",
      "std::string"},
     {"'std::string' \\{aka 'std::string'\\}", "'std::string'"},
+    {"^size of array 'icuda_(item|type)' is not an integral constant-expression",
+     "only the first size of an array can be a variable"},
     {"__cxx11::| \\(declared implicitly\\)", ""},
     {"^call to ('.*') declared with attribute error: ", "cannot call \\1 here: "},
     {"^Unresolved extern function ('.*')", "the device function \\1 is declared but not defined"},

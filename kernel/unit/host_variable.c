@@ -93,9 +93,9 @@ static void print_type(Printer *printer, const Part *part) {
                          name);
         else
             printer_code(printer,
-                         "; return icuda::Type<decltype(%s)>(); } "
+                         "; return icuda::Type<decltype(%s), __alignof__(%s)>(); } "
                          "using icuda_type = decltype(icuda_probe())::type;",
-                         name);
+                         name, name);
     } else {
         printer_code(printer, "typedef");
         print_head(printer, &variable, "icuda_type", after_name);
@@ -173,15 +173,17 @@ void host_variable_initialize(Printer *printer, const Part *part, GString *steps
 
     g_autofree char *own =
         g_strdup_printf("%sicuda_v%d::", part->item->enclosure.path, part->number);
-    if (is_sized_at_run_time(part))
-        g_string_append_printf(steps,
-                               "icuda::sized_variable<%sicuda_item>(%sicuda_run, %s, "
-                               "\"icuda.%d\", %sicuda_measure),\n",
-                               own, own, place, part->number, own);
+    bool is_sized = is_sized_at_run_time(part);
+    const char *maker = is_sized ? "sized_" : part->item->is_array ? "array_" : "";
+    g_autofree char *measure = is_sized ? g_strdup_printf(", %sicuda_measure", own) : g_strdup("");
+    g_autofree char *step =
+        g_strdup_printf("icuda::%svariable<%sicuda_%s>(%sicuda_run, %s, \"icuda.%d\"%s)", maker,
+                        own, is_sized ? "item" : "type", own, place, part->number, measure);
+    if (!is_sized && !is_closure(&variable) && needs_probe(&variable))
+        g_string_append_printf(steps, "icuda::aligned(decltype(%sicuda_probe())::alignment, %s),\n",
+                               own, step);
     else
-        g_string_append_printf(steps,
-                               "icuda::%svariable<%sicuda_type>(%sicuda_run, %s, \"icuda.%d\"),\n",
-                               part->item->is_array ? "array_" : "", own, own, place, part->number);
+        g_string_append_printf(steps, "%s,\n", step);
 }
 
 void host_variable_bring_in(Printer *printer, const Reach *reach, const Part *statement) {

@@ -186,6 +186,13 @@ static void add_device_variable(View *view, const Declaration *variable) {
     tokens_add_span(view->out, (Span){variable->first.qualified.begin, variable->all.end});
 }
 
+// A `const float` is no constant expression, so another could not be made of it on the device.
+static void add_device_constant(View *view, const Declaration *constant) {
+    if (!declaration_has(constant, "constexpr extern __device__ __constant__"))
+        tokens_add_code(view->out, view->strings, constant->all.begin, "constexpr");
+    tokens_add_span(view->out, constant->all);
+}
+
 static Tokens *finish(const View *view, Span span) {
     g_autoptr(Tokens) own_side = tokens_new();
     for (const Token *token = span.begin; token < span.end; token++) {
@@ -213,6 +220,8 @@ Tokens *view_of(const Item *item, Side side, Strings *strings) {
         add_class(&view, declaration);
     else if (item->kind == ITEM_DEVICE_VARIABLE && side == SIDE_DEVICE)
         add_device_variable(&view, declaration);
+    else if (item->kind == ITEM_CONSTANT && side == SIDE_DEVICE)
+        add_device_constant(&view, declaration);
     else
         tokens_add_span(out, item_span(item));
     return finish(&view, tokens_span(out));

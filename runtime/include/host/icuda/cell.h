@@ -23,7 +23,11 @@
 
 namespace icuda {
 
-template <class T> struct Type { using type = T; };
+// What a probe function tells of a declaration.
+template <class T, size_t Alignment> struct Type {
+    using type = T;
+    static constexpr size_t alignment = Alignment;
+};
 
 struct Stub {
     const char *marker;
@@ -76,6 +80,11 @@ constexpr IcudaStep variable(Run *run, const char *file, int line, const char *s
         step.destroy = destroy<Stored>;
     if constexpr (std::is_pointer_v<T>)
         step.pointee = element_of<std::remove_pointer_t<T>>();
+    return step;
+}
+
+constexpr IcudaStep aligned(size_t alignment, IcudaStep step) {
+    step.alignment = alignment > step.alignment ? alignment : step.alignment;
     return step;
 }
 

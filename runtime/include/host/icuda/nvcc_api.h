@@ -5,7 +5,7 @@
 
 // What `<<<...>>>` calls before the stub. Nonzero means that the stub is not to be called.
 extern "C" __attribute__((__visibility__("default"))) unsigned
-__cudaPushCallConfiguration(dim3 grid, dim3 block = 1, size_t shared_bytes = 0,
+__cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes = 0,
                             struct CUstream_st *stream = 0);
 
 #define ICUDA_ADDRESS(symbol) ((const void *)__builtin_addressof(symbol))
