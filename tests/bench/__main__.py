@@ -8,13 +8,25 @@ import os
 import tempfile
 from pathlib import Path
 
-from tests.bench import cpu_memory, cpu_simulator, cpu_speed, edit_to_result, kernel_time
+from tests.bench import (
+    checked_launch,
+    cpu_memory,
+    cpu_simulator,
+    cpu_speed,
+    edit_to_result,
+    kernel_time,
+    launch_loop,
+    recovery,
+)
 from tests.bench.table import Row, render
 from tests.client.harness import on_gpu
 
 GROUPS = {
     "edit": edit_to_result,
     "timing": kernel_time,
+    "check": checked_launch,
+    "loop": launch_loop,
+    "recovery": recovery,
     "cpu": cpu_speed,
     "simulator": cpu_simulator,
     "memory": cpu_memory,

@@ -1,6 +1,7 @@
 """The peer that builds a whole program with nvcc, and runs it."""
 
 import functools
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,23 +13,35 @@ def _output(*argv):
 
 
 @functools.cache
+def _toolkit():
+    return Path(_output(ROOT / ".ci/find-toolkit").strip())
+
+
+@functools.cache
 def _command():
     """Names the architecture: `native` would charge each build for starting the driver."""
-    toolkit = Path(_output(ROOT / ".ci/find-toolkit").strip())
+    toolkit = _toolkit()
     capability = _output("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
     architecture = "sm_" + capability.split()[0].replace(".", "")
     # In NVIDIA's wheels the libraries are not where nvcc looks.
     return [toolkit / "bin/nvcc", f"-arch={architecture}", f"-L{toolkit}/lib"]
 
 
-def build(folder, definitions, statements):
+def sanitizer():
+    """The path of compute-sanitizer, or None: NVIDIA's compiler wheels come without it."""
+    name = "compute-sanitizer"
+    return shutil.which(name, path=_toolkit() / "bin") or shutil.which(name)
+
+
+def build(folder, definitions, statements, flags=()):
     """Returns the path of a program whose main is these statements."""
     source, program = folder / "peer.cu", folder / "peer"
-    source.write_text(f"#include <stdio.h>\n{definitions}\nint main() {{\n{statements}\n}}\n")
-    _output(*_command(), source, "-o", program)
+    main = f"int main(int argc, char **argv) {{\n{statements}\n}}"
+    source.write_text(f"#include <stdio.h>\n{definitions}\n{main}\n")
+    _output(*_command(), *flags, source, "-o", program)
     return program
 
 
-def run(program):
+def run(*argv):
     """Returns its stdout."""
-    return _output(program)
+    return _output(*argv)

@@ -13,10 +13,11 @@ class Row(NamedTuple):
     verdict: str = ""
 
 
-def faster(what, ours, peer, theirs, times):
-    """icuda should be at least so many times faster than the peer."""
+def faster(what, ours, peer, theirs, times=None):
+    """icuda should be at least so many times faster than the peer. None sets no target."""
     ratio = median(theirs) / median(ours)
-    return _row(what, ours, peer, theirs, f"{ratio:.1f}x faster", f"{times}x", ratio >= times)
+    row = _row(what, ours, peer, theirs, f"{ratio:.1f}x faster", f"{times}x", ratio >= (times or 0))
+    return row if times else row._replace(target="", verdict="")
 
 
 def at_most(what, ours, peer, theirs, times=None):

@@ -1,0 +1,31 @@
+"""Runs a program as a cell. Each verdict is None if icuda was right, and otherwise says why not."""
+
+import re
+
+GIVE_UP_S = 60
+
+
+def _run(kernel, program, full):
+    """Returns the result, and the program's lines that it quotes."""
+    kernel.ok("%reset")
+    heading = "%%check\n" if full else ""
+    result = kernel.run(heading + program.source, interrupt_after=GIVE_UP_S)
+    cell = result.reply["execution_count"]
+    # Only a position that opens a line is a finding's: others say where something was launched.
+    quoted = re.findall(rf"^\s*In\[{cell}\]:(\d+)", result.text, re.MULTILINE)
+    return result, {int(line) - heading.count("\n") for line in quoted}
+
+
+def missed(kernel, bug):
+    result, lines = _run(kernel, bug.program, bug.kind.needs_full_check)
+    if result.ename == bug.kind.ename and lines >= set(bug.lines) and bug.kind.says in result.text:
+        return None
+    wanted = f"{bug.kind.ename} {bug.kind.says}".strip()
+    return f"{bug.program.name}: wanted {wanted} at lines {bug.lines}, got\n{result.text}"
+
+
+def false_alarm(kernel, program, full):
+    result, _ = _run(kernel, program, full)
+    if result.status == "ok" and not re.search("leak|partial", result.text, re.IGNORECASE):
+        return None
+    return f"{program.name} is correct, but got\n{result.text}"
