@@ -45,6 +45,20 @@ HostAddresses *host_addresses_of(pid_t pid, uint64_t storage_used_bytes) {
     return g_memdup2(&(HostAddresses){ranges}, sizeof(HostAddresses));
 }
 
+void host_addresses_add(HostAddresses *addresses, uint64_t begin, uint64_t end) {
+    GArray *ranges = addresses->ranges;
+    guint at = ranges->len;
+    while (at > 0 && g_array_index(ranges, Range, at - 1).begin > end)
+        at--;
+    for (; at > 0 && g_array_index(ranges, Range, at - 1).end >= begin; at--) {
+        begin = MIN(begin, g_array_index(ranges, Range, at - 1).begin);
+        end = MAX(end, g_array_index(ranges, Range, at - 1).end);
+        g_array_remove_index(ranges, at - 1);
+    }
+    Range merged = {begin, end};
+    g_array_insert_val(ranges, at, merged);
+}
+
 void host_addresses_free(HostAddresses *addresses) {
     if (addresses)
         g_array_unref(addresses->ranges);

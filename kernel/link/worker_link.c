@@ -1,6 +1,7 @@
 #include "kernel/link/worker_link.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,7 +10,6 @@
 #include "kernel/link/worker_process.h"
 #include "runtime/base/channel.h"
 #include "runtime/base/json.h"
-#include "runtime/base/text.h"
 #include "runtime/worker/wire.h"
 
 struct WorkerLink {
@@ -20,6 +20,7 @@ struct WorkerLink {
     int storage_fd;
     json_t *numbers; // By name, the addresses of the variables that hold only numbers.
     int depth;       // Calls in progress.
+    bool died_idle; // The worker had ended before the outermost of them.
     // Of the workers that have died: how many, and why and with what addresses the last one did.
     unsigned deaths;
     Error last_death;
@@ -113,22 +114,13 @@ static void read_last_messages(WorkerLink *link, Error *cause) {
     }
 }
 
-static void add_lost_memory(const WorkerLink *link, Error *err) {
+static void report_losses(WorkerLink *link, Error *err) {
     g_autoptr(GArray) losses = memory_keeper_losses(link->keeper);
-    uint64_t bytes[3] = {0};
-    static const char *const kinds[] = {"pinned memory", "managed memory",
-                                        "device memory that this device cannot hand on"};
     for (guint i = 0; i < losses->len; i++) {
         const Allocation *lost = &g_array_index(losses, Allocation, i);
-        bytes[lost->kind == ALLOCATION_PINNED    ? 0
-              : lost->kind == ALLOCATION_MANAGED ? 1
-                                                 : 2] += lost->size;
+        host_addresses_add(link->dead_addresses, lost->address, lost->address + lost->size);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        g_autofree char *size = text_bytes(bytes[i]);
-        if (bytes[i])
-            error_add_line(err, "  Lost: %s of %s.", size, kinds[i]);
-    }
+    link->hooks.died(link->hooks.context, losses, err);
 }
 
 // `err` is clear, or says why the worker must go; it is then the whole report.
@@ -139,8 +131,9 @@ static void replace_worker(WorkerLink *link, Frontend *frontend, Error *err) {
     worker_process_drain(&link->worker, frontend);
     worker_process_finish(&link->worker, err->kind ? NULL : err);
     link->deaths++;
-    link->hooks.died(link->hooks.context, err);
-    add_lost_memory(link, err);
+    if (link->died_idle)
+        error_add_line(err, "  That happened between cells, so run this one again.");
+    report_losses(link, err);
     error_set(&link->last_death, err->kind, "%s", err->message);
     start_worker_ahead(link);
 }
@@ -159,14 +152,20 @@ static void note_declaration(WorkerLink *link, const json_t *request) {
                         json_object_get(record, "address"));
 }
 
+static json_t *answer_request(WorkerLink *link, const json_t *request, Error *err) {
+    if (g_str_equal(json_get_string(request, "type"), "failed_asserts"))
+        return assert_filter_summary(&link->worker.asserts);
+    if (memory_keeper_serve(link->keeper, request, -1))
+        return json_object();
+    return link->hooks.serve(link->hooks.context, request, err);
+}
+
 // False if the worker cannot be answered.
 static bool serve(WorkerLink *link, const json_t *request) {
     unsigned deaths = link->deaths;
     note_declaration(link, request);
     Error err = {0};
-    json_t *answer = memory_keeper_serve(link->keeper, request, -1)
-                         ? json_object()
-                         : link->hooks.serve(link->hooks.context, request, &err);
+    json_t *answer = answer_request(link, request, &err);
     bool sent = false;
     if (link->deaths != deaths)
         json_decref(answer);
@@ -184,7 +183,8 @@ static json_t *await_reply(WorkerLink *link, Frontend *frontend, Error *err) {
         WorkerEvent event = worker_process_wait(&link->worker, frontend);
         if (event == WORKER_IGNORES_INTERRUPT)
             error_set(err, ERROR_INTERRUPT,
-                      "the cell did not stop when interrupted, so its process was replaced");
+                      "the cell did not stop when interrupted, so its process was replaced, and "
+"any work on the device was stopped halfway");
         json_t *message = event == WORKER_HAS_MESSAGE ? receive(link) : NULL;
         if (!message || json_object_get(message, "answer") || json_object_get(message, "error"))
             return message;
@@ -198,8 +198,10 @@ static json_t *await_reply(WorkerLink *link, Frontend *frontend, Error *err) {
 }
 
 static json_t *exchange(WorkerLink *link, Frontend *frontend, json_t *request, Error *err) {
-    if (link->depth == 0)
+    if (link->depth == 0) {
         link->worker.give_up_at_us = 0;
+        link->died_idle = process_has_ended(&link->worker.process);
+    }
     link->depth++;
     json_t *reply =
         send_message(link, "request", request) ? await_reply(link, frontend, err) : NULL;
@@ -236,4 +238,9 @@ bool worker_link_holds_host_address(const WorkerLink *link, uint64_t address, ui
             return false;
     return link->dead_addresses && host_addresses_occur_in(link->dead_addresses, link->storage_fd,
                                                            address - ARENA_BASE, size);
+}
+
+void worker_link_release_variable(WorkerLink *link, uint64_t address, uint64_t size) {
+    fallocate(link->storage_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+              (off_t)(address - ARENA_BASE), (off_t)size);
 }

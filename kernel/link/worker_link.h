@@ -16,8 +16,9 @@ typedef struct {
     json_t *(*serve)(void *context, const json_t *request, Error *err);
     // A new array of the variable records that a new worker starts with.
     json_t *(*variables)(void *context);
-    // The worker has gone, and `err` says why. Adds to it what was lost.
-    void (*died)(void *context, Error *err);
+    // The worker has gone, and `err` says why. Adds to it what was lost, which includes the memory
+    // in `losses` (of Allocation).
+    void (*died)(void *context, const GArray *losses, Error *err);
 } WorkerHooks;
 
 // Starts the first worker and returns without waiting for it.
@@ -28,5 +29,8 @@ void worker_link_free(WorkerLink *link); // Ends the worker and releases all its
 // worker's error, its death or an interrupt. All its output has reached `frontend` by then.
 json_t *worker_link_call(WorkerLink *link, Frontend *frontend, json_t *request, Error *err);
 
-// Whether the bytes of a variable hold what may be an address that died with the worker.
+// Whether the bytes of a variable hold what may be an address that died with the worker: in its
+// own memory, or in an allocation that was lost.
 bool worker_link_holds_host_address(const WorkerLink *link, uint64_t address, uint64_t size);
+// Gives back the storage of a variable that no worker will have again.
+void worker_link_release_variable(WorkerLink *link, uint64_t address, uint64_t size);

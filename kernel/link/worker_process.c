@@ -19,6 +19,7 @@ enum {
     INTERRUPT_PATIENCE_US = 1000000,
     EXIT_CHECK_PERIOD_MS = 100, // Only without an `exit_fd`.
     STALL_LIMIT_S = 20,         // In the middle of one message.
+    UNFINISHED_LINE_MS = 50,
     READ_BYTES = 1 << 16,
 };
 
@@ -36,18 +37,28 @@ bool worker_process_start(WorkerProcess *worker, Error *err) {
 }
 
 // Only what is there now, so that a thread that never stops printing cannot hold the kernel here.
-static void forward(int fd, Frontend *frontend, StreamName stream) {
-    int waiting = 0;
+static void forward(WorkerProcess *worker, Frontend *frontend, StreamName stream) {
+    int fd = stream == STREAM_STDOUT ? worker->process.out : worker->process.err, waiting = 0;
     if (fd < 0 || ioctl(fd, FIONREAD, &waiting) != 0)
         return;
     char bytes[READ_BYTES];
-    for (ssize_t got; waiting > 0 && (got = read(fd, bytes, sizeof bytes)) > 0; waiting -= (int)got)
-        frontend_stream(frontend, stream, bytes, (size_t)got);
+    for (ssize_t got; waiting > 0 && (got = read(fd, bytes, sizeof bytes)) > 0;) {
+        waiting -= (int)got;
+        if (stream == STREAM_STDOUT)
+            frontend_stream(frontend, stream, bytes, (size_t)got);
+        else
+            assert_filter_feed(&worker->asserts, bytes, (size_t)got, frontend);
+    }
+}
+
+static void forward_both(WorkerProcess *worker, Frontend *frontend) {
+    forward(worker, frontend, STREAM_STDOUT);
+    forward(worker, frontend, STREAM_STDERR);
 }
 
 void worker_process_drain(WorkerProcess *worker, Frontend *frontend) {
-    forward(worker->process.out, frontend, STREAM_STDOUT);
-    forward(worker->process.err, frontend, STREAM_STDERR);
+    forward_both(worker, frontend);
+    assert_filter_flush(&worker->asserts, frontend);
 }
 
 // A cell may close its stdout, and the pipe would then wake every poll.
@@ -82,10 +93,14 @@ WorkerEvent worker_process_wait(WorkerProcess *worker, Frontend *frontend) {
             [INTERRUPT] = {interrupted ? -1 : frontend_interrupt_fd(frontend), POLLIN, 0},
         };
         int idle_ms = worker->exit_fd < 0 ? EXIT_CHECK_PERIOD_MS : -1;
-        poll(watched, G_N_ELEMENTS(watched), interrupted ? INTERRUPT_PERIOD_MS : idle_ms);
+        if (assert_filter_holds_text(&worker->asserts))
+            idle_ms = UNFINISHED_LINE_MS;
+        int ready = poll(watched, G_N_ELEMENTS(watched), interrupted ? INTERRUPT_PERIOD_MS : idle_ms);
 
         // Whatever poll saw of the pipes, output that came before a message is in them by now.
-        worker_process_drain(worker, frontend);
+        forward_both(worker, frontend);
+        if (ready == 0 || watched[CHANNEL].revents)
+            assert_filter_flush(&worker->asserts, frontend);
         close_if_finished(&process->out, watched[OUT].revents);
         close_if_finished(&process->err, watched[ERR].revents);
         if (watched[CHANNEL].revents)
@@ -121,6 +136,7 @@ void worker_process_finish(WorkerProcess *worker, Error *err) {
     if (!worker->process.pid)
         return;
     int status = process_finish(&worker->process);
+    assert_filter_clear(&worker->asserts);
     if (worker->exit_fd >= 0)
         close(worker->exit_fd);
     if (err)

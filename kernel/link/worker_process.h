@@ -1,5 +1,6 @@
 // worker_process.h: one worker process, as something to wait for, to hear from and to stop.
 #pragma once
+#include "kernel/link/assert_filter.h"
 #include "kernel/process.h"
 #include "kernel/protocol/frontend.h"
 
@@ -7,6 +8,7 @@ typedef struct {
     Process process;       // Its `pid` is 0 when there is no worker.
     int exit_fd;           // Readable once it has ended; -1 where the system has no such thing.
     int64_t give_up_at_us; // When an interrupt will have gone unheeded; 0 if there is none.
+    AssertFilter asserts;
 } WorkerProcess;
 
 typedef enum {

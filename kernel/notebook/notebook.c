@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernel/notebook/losses.h"
 #include "kernel/notebook/services.h"
 #include "kernel/notebook/values.h"
 #include "runtime/base/json.h"
@@ -13,7 +14,7 @@ static void start_afresh(Notebook *notebook) {
     notebook->scope = scope_new(NULL);
     notebook->link =
         worker_link_new(notebook->toolkit, (WorkerHooks){notebook, services_serve, values_records,
-                                                         values_report_death});
+                                                         losses_report});
 }
 
 Notebook *notebook_new(MagicRunner *run_magic) {

@@ -6,9 +6,7 @@
 #include "kernel/cell/lexer.h"
 #include "runtime/base/json.h"
 
-enum { NAMES_SHOWN = 20 };
-
-static bool has_value(const Item *item) {
+bool values_has(const Item *item) {
     return item->layout && !item->lost;
 }
 
@@ -71,7 +69,7 @@ GPtrArray *values_mark_changed(const Notebook *notebook, const Cell *cell, const
         // A closure is judged once the variables that it captures have been declared.
         const Scope *scope =
             strchr(json_get_string(item->value, "type"), '{') ? notebook->scope : staged;
-        g_autofree char *layout = has_value(item) && *item->layout ? layout_now(scope, item) : NULL;
+        g_autofree char *layout = values_has(item) && *item->layout ? layout_now(scope, item) : NULL;
         if (layout && !g_str_equal(layout, item->layout)) {
             item->lost =
                 g_strdup_printf("its type changed in %s; declare it again", notebook->label);
@@ -90,46 +88,13 @@ json_t *values_records(void *notebook) {
     json_t *records = json_array();
     g_autoptr(GPtrArray) items = scope_items(((Notebook *)notebook)->scope);
     FOR_EACH (const Item, item, items)
-        if (has_value(item) && item->value)
+        if (values_has(item) && item->value)
             json_array_append(records, item->value);
     return records;
 }
 
-static bool died_with_worker(const Notebook *notebook, const Item *variable) {
-    const Declaration *declaration = &variable->declaration;
-    if (!variable->value)
-        return declaration_has(declaration, "__managed__");
-    // These handles are plain integers.
-    if (declaration_has(declaration, "cufftHandle cudaTextureObject_t cudaSurfaceObject_t"))
-        return true;
+bool values_is_numbers(const Scope *scope, const Item *variable) {
     g_autoptr(Strings) strings = strings_new();
-    g_autoptr(Tokens) type = type_of(notebook->scope, variable, strings);
-    bool is_numbers = type->len > 0 && layout_is_numbers(notebook->scope, tokens_span(type));
-    return !is_numbers && worker_link_holds_host_address(
-                              notebook->link, (uint64_t)json_get_int(variable->value, "address"),
-                              (uint64_t)json_get_int(variable->value, "size"));
-}
-
-void values_report_death(void *context, Error *err) {
-    Notebook *notebook = context;
-    g_autoptr(GPtrArray) items = scope_items(notebook->scope);
-    g_autoptr(GString) names = g_string_new(NULL);
-    int count = 0;
-    FOR_EACH (Item, item, items) {
-        if (!has_value(item) || !died_with_worker(notebook, item))
-            continue;
-        item->lost =
-            g_strdup_printf("it held a host address or a handle, which went with the %s in "
-                            "%s; declare it again",
-                            error_name(err->kind), notebook->label);
-        if (count++ < NAMES_SHOWN && !g_str_has_prefix(item_name(item), "icuda_"))
-            g_string_append_printf(names, "%s%s%s", names->len ? ", " : "", item->enclosure.path,
-                                   item_name(item));
-    }
-    if (count > NAMES_SHOWN)
-        g_string_append_printf(names, " and %d more", count - NAMES_SHOWN);
-    if (names->len > 0)
-        error_add_line(err, "  Lost, because they held host addresses or handles: %s.", names->str);
-    error_add_line(err, "  Your definitions, device arrays and %svariables are kept.",
-                   names->len > 0 ? "other " : "");
+    g_autoptr(Tokens) type = type_of(scope, variable, strings);
+    return type->len > 0 && layout_is_numbers(scope, tokens_span(type));
 }

@@ -6,6 +6,7 @@
 #include "runtime/api/cudart.h"
 #include "runtime/api/last_error.h"
 #include "runtime/api/status.h"
+#include "runtime/launch/in_flight.h"
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/launch/timing.h"
 
@@ -28,11 +29,18 @@ void api_begin_cell(void) {
     last_error_collect_all(&between_cells);
     error_clear(&between_cells);
     json_decref(timing_take());
+    in_flight_clear();
+}
+
+void api_finish_work(void) {
+    call_wait_for_devices();
 }
 
 // No line of the cell is waiting, so the report names none.
 static void wait_for_devices(void) {
     cudaError_t status = call_wait_for_devices();
+    if (status_is_fatal(status))
+        kernel_fault_note(status, status_kind(status), status_meaning(status));
     if (!status || !last_error_set(status))
         return;
     Error err = {0};
@@ -40,16 +48,6 @@ static void wait_for_devices(void) {
         error_set(&err, status_kind(status), "the cell's work on the device failed: %s (%s)",
                   status_text(status), status_name(status));
     last_error_keep(status, &err);
-}
-
-static bool collect_errors(Error *err) {
-    if (last_error_collect_all(err))
-        return true;
-    cudaError_t fatal = last_error_fatal();
-    if (fatal && !can_recover() && !strstr(err->message, status_name(fatal)))
-        error_add_line(err, "  The device also had a fault: %s (%s)", status_text(fatal),
-                       status_name(fatal));
-    return false;
 }
 
 static bool has_same_headline(const Error *a, const Error *b) {
@@ -69,14 +67,15 @@ static void add_other(Error *err, Error *other) {
 // most often the program's own check of a call that returned it.
 static void add_fault(Error *err, Error *fault) {
     Error first = {0};
-    collect_errors(&first);
+    last_error_collect_all(&first);
     if (fault->kind == ERROR_INTERRUPT)
         error_clear(&first);
     add_other(&first, fault);
     add_other(&first, err);
     error_move(err, &first);
     json_decref(timing_take()); // It counts launches that were dropped.
-    recover();
+    if (can_recover())
+        recover();
 }
 
 bool api_end_cell(Error *err) {
@@ -85,7 +84,7 @@ bool api_end_cell(Error *err) {
     Error found = {0};
     if (kernel_fault_report(&found))
         add_fault(err, &found);
-    else if (!collect_errors(&found) && !err->kind)
+    else if (!last_error_collect_all(&found) && !err->kind)
         error_move(err, &found);
     error_clear(&found);
     return !err->kind;

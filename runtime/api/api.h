@@ -15,6 +15,8 @@ void api_begin_cell(void);
 // anything did; otherwise it gets the first error that cudaGetLastError never collected. A kernel's
 // fault comes before either, and a device that can recover from it does. False if `err` is set.
 bool api_end_cell(Error *err);
+// Only waits for the devices in use.
+void api_finish_work(void);
 // Whether a device fault has made the context unusable, so that the worker must be replaced.
 bool api_device_is_lost(void);
 

@@ -48,6 +48,8 @@ static void describe(const char *name, Site site, cudaError_t status, Error *err
 
 // A call that merely meets a kernel's fault has nothing to add to its report.
 static bool adopt_fault(cudaError_t status) {
+    if (status_is_fatal(status))
+        kernel_fault_note(status, status_kind(status), status_meaning(status));
     Error report = {0};
     bool is_fault = kernel_fault_report(&report) == status;
     if (is_fault)

@@ -19,6 +19,21 @@ const char *status_text(cudaError_t status) {
     return row ? row->text : ask_cudart("cudaGetErrorString", status);
 }
 
+const char *status_meaning(cudaError_t status) {
+    switch (status) {
+    case cudaErrorIllegalAddress:
+        return "an access to an illegal address (cudaErrorIllegalAddress)";
+    case cudaErrorMisalignedAddress:
+        return "a misaligned access (cudaErrorMisalignedAddress)";
+    case cudaErrorLaunchFailure:
+        return "stops at a trap, or at a fault that the GPU does not name (cudaErrorLaunchFailure)";
+    case cudaErrorIllegalInstruction:
+        return "stops at a trap or an illegal instruction (cudaErrorIllegalInstruction)";
+    default:
+        return status_text(status);
+    }
+}
+
 ErrorKind status_kind(cudaError_t status) {
     switch (status) {
     case cudaErrorMemoryAllocation:

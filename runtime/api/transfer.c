@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "runtime/api/host_probe.h"
 #include "runtime/base/text.h"
 #include "runtime/launch/registry.h"
 #include "runtime/memory/memory.h"
@@ -97,6 +98,31 @@ static void *slice_start(Region region, size_t slice) {
     return (void *)((uint64_t)region.start + slice * region.slice_pitch);
 }
 
+// Only a side that the direction calls the host's: an unknown address could be a library's device
+// memory.
+static cudaError_t check_host_side(const Transfer *transfer, bool writes) {
+    Region region = writes ? transfer->to : transfer->from;
+    struct cudaExtent extent = transfer->extent;
+    enum cudaMemcpyKind one_way = writes ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice;
+    if ((transfer->kind != one_way && transfer->kind != cudaMemcpyHostToHost) ||
+        allocation_of(region))
+        return cudaSuccess;
+    for (size_t row = 0; row < extent.height * extent.depth; row++) {
+        const char *start =
+            (char *)slice_start(region, row / extent.height) + row % extent.height * region.pitch;
+        size_t reached = host_probe(start, extent.width, writes);
+        if (reached == extent.width)
+            continue;
+        error_set(call_error(), ERROR_INVALID_ACCESS,
+                  "%s %s %zu byte%s of host memory at %p, but only %zu can be %s there",
+                  transfer->call, writes ? "writes" : "reads", extent.width,
+                  text_plural(extent.width), (const void *)start, reached,
+                  writes ? "written" : "read");
+        return cudaErrorInvalidValue;
+    }
+    return cudaSuccess;
+}
+
 static cudaError_t copy_slice(const Transfer *transfer, size_t slice) {
     void *to = slice_start(transfer->to, slice), *from = slice_start(transfer->from, slice);
     struct cudaExtent extent = transfer->extent;
@@ -133,6 +159,10 @@ cudaError_t transfer_copy(const Transfer *transfer) {
         status = check_region(transfer, "reads", transfer->from, from);
     if (!status)
         status = check_direction(transfer->kind, to, from);
+    if (!status)
+        status = check_host_side(transfer, false);
+    if (!status)
+        status = check_host_side(transfer, true);
     for (size_t slice = 0; !status && slice < transfer->extent.depth; slice++)
         status = copy_slice(transfer, slice);
     return status ? status : finish(transfer, to, !is_device_only(to) || !is_device_only(from));

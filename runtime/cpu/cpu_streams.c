@@ -54,6 +54,22 @@ static cudaError_t stream_call_host(cudaStream_t stream, cudaHostFn_t function, 
     return cpu_queue_submit(stream, g_memdup2(&call, sizeof call), NULL);
 }
 
+typedef struct {
+    Work work;
+    volatile uint32_t *word;
+    uint32_t value;
+} WordWrite;
+
+static void write_word(Work *work) {
+    const WordWrite *write = (WordWrite *)work;
+    *write->word = write->value;
+}
+
+static cudaError_t stream_write_word(cudaStream_t stream, uint64_t address, uint32_t value) {
+    WordWrite write = {{.run = write_word}, (uint32_t *)address, value};
+    return cpu_queue_submit(stream, g_memdup2(&write, sizeof write), NULL);
+}
+
 static void event_clear(Event *event) {
     g_clear_pointer(&event->stamp, g_atomic_rc_box_release);
 }
@@ -176,6 +192,7 @@ void cpu_add_stream_operations(Device *device) {
     device->stream_synchronize = cpu_queue_wait_for_stream;
     device->stream_wait_event = stream_wait_event;
     device->stream_call_host = stream_call_host;
+    device->stream_write_word = stream_write_word;
     device->stream_capture_status = stream_capture_status;
     device->event_create = event_create;
     device->event_destroy = event_destroy;

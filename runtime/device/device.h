@@ -112,6 +112,8 @@ typedef struct {
     cudaError_t (*stream_synchronize)(cudaStream_t stream);
     cudaError_t (*stream_wait_event)(cudaStream_t stream, cudaEvent_t event, unsigned flags);
     cudaError_t (*stream_call_host)(cudaStream_t stream, cudaHostFn_t function, void *data);
+    // Queues a write to a word of pinned memory. Optional.
+    cudaError_t (*stream_write_word)(cudaStream_t stream, uint64_t address, uint32_t value);
     cudaError_t (*stream_capture_status)(cudaStream_t stream, enum cudaStreamCaptureStatus *status);
 
     cudaError_t (*event_create)(unsigned flags, cudaEvent_t *event);

@@ -43,6 +43,7 @@
     X(cuStreamQuery) \
     X(cuStreamSynchronize) \
     X(cuStreamWaitEvent) \
+    X(cuStreamWriteValue32) \
     X(cuStreamIsCapturing) \
     X(cuLaunchHostFunc) \
     X(cuEventCreate) \

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runtime/worker/conversation.h"
+#include "runtime/worker/last_work.h"
 
 struct Guard {
     sigjmp_buf landing;
@@ -136,7 +137,7 @@ void guard_leave(Error *err) {
     if (!guard) {
         if (!err->kind)
             error_set(err, ERROR_EXIT_STATUS, "exit(0) was called outside the cell's own thread");
-        conversation_abandon(err);
+        last_work_abandon(err);
     }
     error_move(&guard->error, err);
     siglongjmp(guard->landing, 1);

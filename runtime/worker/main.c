@@ -21,8 +21,10 @@ static bool take_over(const json_t *start, int storage_fd, Error *err) {
     json_t *record;
     json_array_foreach (json_object_get(start, "variables"), i, record)
         variables_put(json_incref(record));
-    return arena_map(storage_fd, err) &&
-           host_libraries_start(json_get_string(start, "host_compiler"),
+    if (!arena_map(storage_fd, err))
+        return false;
+    device_warm(); // The slowest part of a start, so it begins once the fixed addresses are taken.
+    return host_libraries_start(json_get_string(start, "host_compiler"),
                                 json_get_string(start, "cudart"), err);
 }
 
@@ -43,7 +45,6 @@ int main(void) {
         conversation_abandon(&err);
     json_decref(start);
     signals_install();
-    device_warm();
     conversation_serve();
     _exit(0); // What cells left for exit to do could only delay or crash it.
 }

@@ -23,6 +23,7 @@
 //           "owns_array" and "only_numbers" where those of its step are true.
 // magic     {"line": "%who" or "!ls"}
 // assemble  {"ptx": text, "arch"}. Answer: {"cubin": path}
+// failed_asserts  Answer: see assert_filter_summary in kernel/link/assert_filter.h.
 // display   {"kind": "value" | "array" | "launches", "result": bool, ...}: see kernel/display/.
 #pragma once
 #include "runtime/base/error.h"

@@ -6,13 +6,15 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "runtime/api/host_probe.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
+#include "runtime/worker/last_work.h"
 #include "runtime/worker/wire.h"
 
 enum {
     HANDLER_STACK_BYTES = 1 << 18,
-    REPORT_PATIENCE_S = 2,
+    REPORT_PATIENCE_S = LAST_WORK_PATIENCE_S + 2,
     MISSES_BEFORE_TRAP = 50,
     TRAP_RETRY_US = 1000,
 };
@@ -31,7 +33,7 @@ static void *report_crash(void *unused) {
     Error err = {0};
     fault_describe(&crash, &err);
     guard_add_place(&err, &crash.trace);
-    conversation_abandon(&err);
+    last_work_abandon(&err);
 }
 
 // The kernel kills the worker once it has the report. If none can be made, the signal does.
@@ -64,6 +66,7 @@ static void on_interrupt(int number, siginfo_t *info, void *context) {
     if (!running_interrupted())
         misses = 0;
     guard_set_interrupted(true);
+    last_work_note_interrupt();
     if (guard_is_active() && library_at(fault_program_counter(context)))
         leave_interrupted(info, context);
     if (guard_is_active() && ++misses >= MISSES_BEFORE_TRAP)
@@ -87,6 +90,8 @@ static void on_crash(int number, siginfo_t *info, void *context) {
         on_trap(info, context);
         return;
     }
+    if (number == SIGSEGV || number == SIGBUS)
+        host_probe_catch(context);
     Fault fault;
     fault_capture(&fault, info, context);
     if (guard_is_active() && fault_is_harmless(&fault))
@@ -102,7 +107,7 @@ static void handle(int number, void (*handler)(int, siginfo_t *, void *)) {
     sigaction(number, &action, NULL);
 }
 
-static void start_reporter(void) {
+static void start_threads(void) {
     sigset_t all, before;
     sigfillset(&all);
     sem_init(&crash_is_ready, 0, 0);
@@ -110,13 +115,14 @@ static void start_reporter(void) {
     pthread_t reporter;
     if (pthread_create(&reporter, NULL, report_crash, NULL) == 0)
         pthread_detach(reporter);
+    last_work_watch();
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void signals_install(void) {
     static char handler_stack[HANDLER_STACK_BYTES];
     sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
-    start_reporter();
+    start_threads();
     handle(WIRE_INTERRUPT_SIGNAL, on_interrupt);
     for (size_t i = 0; i < G_N_ELEMENTS(crash_signals); i++)
         handle(crash_signals[i], on_crash);

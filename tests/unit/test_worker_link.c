@@ -75,8 +75,8 @@ static json_t *surviving_records(void *context) {
     return kept;
 }
 
-static void count_death(void *context, Error *failure) {
-    (void)context, (void)failure;
+static void count_death(void *context, const GArray *losses, Error *failure) {
+    (void)context, (void)losses, (void)failure;
     deaths++;
 }
 

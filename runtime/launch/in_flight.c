@@ -1,0 +1,131 @@
+#include "runtime/launch/in_flight.h"
+
+enum {
+    MARKED_AT_FIRST = 32,
+    MARK_PERIOD = 64,
+    REMEMBERED = 8192, // More than a device's queues hold.
+    LANE_COUNT = 256,  // Lane 0 takes the streams that find no room, and is never marked.
+};
+
+// A stream's launches run in order. Its word is twice the serial of the last marked one to begin,
+// and one more once that has finished.
+typedef struct {
+    cudaStream_t stream;
+    int device;
+    GThread *thread; // Only for cudaStreamPerThread.
+} Lane;
+
+typedef struct {
+    LaunchOrigin origin;
+    unsigned lane;
+    bool is_marked;
+} Entry;
+
+static GMutex lock;
+static Lane lanes[LANE_COUNT];
+static unsigned lanes_used = 1;
+static volatile uint32_t *words; // By lane, in pinned memory.
+static Entry entries[REMEMBERED];
+static uint32_t newest;    // Serials start at 1.
+static GHashTable *counts; // Of launches, by a hash of their origin.
+
+static unsigned lane_of(cudaStream_t stream, int device) {
+    Lane wanted = {stream == cudaStreamLegacy ? NULL : stream, device,
+                   stream == cudaStreamPerThread ? g_thread_self() : NULL};
+    for (unsigned i = 1; i < lanes_used; i++)
+        if (lanes[i].stream == wanted.stream && lanes[i].device == device &&
+            lanes[i].thread == wanted.thread)
+            return i;
+    if (lanes_used == LANE_COUNT)
+        return 0;
+    lanes[lanes_used] = wanted;
+    return lanes_used++;
+}
+
+static void zero_words(void) {
+    for (unsigned i = 0; words && i < LANE_COUNT; i++)
+        words[i] = 0;
+}
+
+static bool has_words(const Device *device) {
+    uint64_t address;
+    if (!words && device->stream_write_word &&
+        !device->pinned_allocate(LANE_COUNT * sizeof *words, cudaHostAllocPortable, &address)) {
+        words = (uint32_t *)address;
+        zero_words();
+    }
+    return words != NULL;
+}
+
+static bool is_due_a_mark(LaunchOrigin origin) {
+    if (!counts)
+        counts = g_hash_table_new(NULL, NULL);
+    void *key = (void *)((uintptr_t)origin.kernel * 31 + origin.site);
+    size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key));
+    g_hash_table_insert(counts, key, GSIZE_TO_POINTER(count + 1));
+    return count < MARKED_AT_FIRST || count % MARK_PERIOD == 0;
+}
+
+static Flight enter(const Device *device, LaunchOrigin origin, cudaStream_t stream) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    unsigned lane = lane_of(stream, origin.kernel->device);
+    bool is_marked = lane && is_due_a_mark(origin) && has_words(device);
+    entries[++newest % REMEMBERED] = (Entry){origin, lane, is_marked};
+    return (Flight){stream, is_marked ? (uint64_t)&words[lane] : 0, 2 * newest + 1};
+}
+
+Flight in_flight_begin(LaunchOrigin origin, cudaStream_t stream) {
+    const Device *device = device_if_open();
+    Flight flight = enter(device, origin, stream);
+    if (flight.word) // If this fails, so will the launch.
+        device->stream_write_word(stream, flight.word, flight.value - 1);
+    return flight;
+}
+
+void in_flight_end(Flight flight) {
+    if (flight.word)
+        device_if_open()->stream_write_word(flight.stream, flight.word, flight.value);
+}
+
+void in_flight_clear(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    zero_words();
+    newest = 0;
+    lanes_used = 1;
+    g_clear_pointer(&counts, g_hash_table_unref);
+}
+
+static void add_once(GArray *origins, LaunchOrigin origin) {
+    for (guint i = 0; i < origins->len; i++) {
+        LaunchOrigin other = g_array_index(origins, LaunchOrigin, i);
+        if (other.kernel == origin.kernel && other.site == origin.site)
+            return;
+    }
+    g_array_append_val(origins, origin);
+}
+
+GArray *in_flight_suspects(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    GArray *suspects = g_array_new(false, false, sizeof(LaunchOrigin));
+    bool is_waiting[LANE_COUNT] = {0}; // The rest of the lane is behind an unfinished launch.
+    for (uint32_t serial = newest - MIN(newest, REMEMBERED) + 1; serial <= newest; serial++) {
+        const Entry *entry = &entries[serial % REMEMBERED];
+        uint32_t reached = words ? words[entry->lane] : 0;
+        if (is_waiting[entry->lane] || reached > 2 * serial)
+            continue;
+        if (!entry->is_marked || reached == 2 * serial)
+            add_once(suspects, entry->origin);
+        is_waiting[entry->lane] = entry->is_marked;
+    }
+    return suspects;
+}
+
+uint64_t in_flight_running(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    uint64_t sum = 0;
+    for (unsigned i = 1; words && i < lanes_used; i++) {
+        uint32_t reached = words[i];
+        sum += reached % 2 == 0 ? reached : 0;
+    }
+    return sum;
+}
