@@ -1,4 +1,5 @@
-// line := FILE ":" LINE ": " FUNCTION ": block: [x,y,z], thread: [x,y,z] Assertion `" TEXT "` failed."
+// line := FILE ":" LINE ": " FUNCTION ": block: [x,y,z], thread: [x,y,z] Assertion `" TEXT "`
+// failed."
 #include "kernel/link/assert_filter.h"
 
 #include <stdlib.h>
@@ -25,10 +26,9 @@ static const GRegex *line_pattern(void) {
 static void count_failure(AssertFilter *filter, char **parts) {
     json_int_t line = strtol(parts[LINE_NUMBER], NULL, 10);
     if (!filter->first)
-        filter->first =
-            json_pack("{s:o, s:I, s:s, s:s, s:o}", "file", json_text(parts[FILE_NAME]), "line", line,
-                      "block", parts[BLOCK], "thread", parts[THREAD], "expression",
-                      json_text(parts[EXPRESSION]));
+        filter->first = json_pack("{s:o, s:I, s:s, s:s, s:o}", "file", json_text(parts[FILE_NAME]),
+                                  "line", line, "block", parts[BLOCK], "thread", parts[THREAD],
+                                  "expression", json_text(parts[EXPRESSION]));
     filter->count += line == json_get_int(filter->first, "line") &&
                      g_str_equal(parts[FILE_NAME], json_get_string(filter->first, "file"));
 }

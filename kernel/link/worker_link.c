@@ -20,7 +20,7 @@ struct WorkerLink {
     int storage_fd;
     json_t *numbers; // By name, the addresses of the variables that hold only numbers.
     int depth;       // Calls in progress.
-    bool died_idle; // The worker had ended before the outermost of them.
+    bool died_idle;  // The worker had ended before the outermost of them.
     // Of the workers that have died: how many, and why and with what addresses the last one did.
     unsigned deaths;
     Error last_death;
@@ -184,7 +184,7 @@ static json_t *await_reply(WorkerLink *link, Frontend *frontend, Error *err) {
         if (event == WORKER_IGNORES_INTERRUPT)
             error_set(err, ERROR_INTERRUPT,
                       "the cell did not stop when interrupted, so its process was replaced, and "
-"any work on the device was stopped halfway");
+                      "any work on the device was stopped halfway");
         json_t *message = event == WORKER_HAS_MESSAGE ? receive(link) : NULL;
         if (!message || json_object_get(message, "answer") || json_object_get(message, "error"))
             return message;

@@ -95,7 +95,8 @@ WorkerEvent worker_process_wait(WorkerProcess *worker, Frontend *frontend) {
         int idle_ms = worker->exit_fd < 0 ? EXIT_CHECK_PERIOD_MS : -1;
         if (assert_filter_holds_text(&worker->asserts))
             idle_ms = UNFINISHED_LINE_MS;
-        int ready = poll(watched, G_N_ELEMENTS(watched), interrupted ? INTERRUPT_PERIOD_MS : idle_ms);
+        int ready =
+            poll(watched, G_N_ELEMENTS(watched), interrupted ? INTERRUPT_PERIOD_MS : idle_ms);
 
         // Whatever poll saw of the pipes, output that came before a message is in them by now.
         forward_both(worker, frontend);

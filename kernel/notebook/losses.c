@@ -76,7 +76,8 @@ static bool has_static_state(const Item *item) {
     for (const Token *token = all.begin; token < all.end; token++) {
         in_body |= token_is(token, "{");
         if (in_body && token_is(token, "static") &&
-            !token_in(token + 1, "const constexpr __shared__") && !token_is(token - 1, "__shared__"))
+            !token_in(token + 1, "const constexpr __shared__") &&
+            !token_is(token - 1, "__shared__"))
             return true;
     }
     return false;

@@ -12,9 +12,8 @@ enum { DEFAULT_ARCH = 80, QUOTED_CHARACTERS = 160 };
 
 static void start_afresh(Notebook *notebook) {
     notebook->scope = scope_new(NULL);
-    notebook->link =
-        worker_link_new(notebook->toolkit, (WorkerHooks){notebook, services_serve, values_records,
-                                                         losses_report});
+    notebook->link = worker_link_new(
+        notebook->toolkit, (WorkerHooks){notebook, services_serve, values_records, losses_report});
 }
 
 Notebook *notebook_new(MagicRunner *run_magic) {

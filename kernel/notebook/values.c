@@ -69,7 +69,8 @@ GPtrArray *values_mark_changed(const Notebook *notebook, const Cell *cell, const
         // A closure is judged once the variables that it captures have been declared.
         const Scope *scope =
             strchr(json_get_string(item->value, "type"), '{') ? notebook->scope : staged;
-        g_autofree char *layout = values_has(item) && *item->layout ? layout_now(scope, item) : NULL;
+        g_autofree char *layout =
+            values_has(item) && *item->layout ? layout_now(scope, item) : NULL;
         if (layout && !g_str_equal(layout, item->layout)) {
             item->lost =
                 g_strdup_printf("its type changed in %s; declare it again", notebook->label);

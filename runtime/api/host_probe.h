@@ -1,5 +1,5 @@
-// host_probe.h: tries host memory before a copy does, since a crash inside the driver would cost the
-// worker. It depends on the process's handler of SIGSEGV and SIGBUS to call host_probe_catch.
+// host_probe.h: tries host memory before a copy does, since a crash inside the driver would cost
+// the worker. It depends on the process's handler of SIGSEGV and SIGBUS to call host_probe_catch.
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>

@@ -42,14 +42,16 @@ void icuda_launch(const void *marker, void **arguments, const size_t *sizes, siz
                                         .shared_bytes = configuration.shared_bytes,
                                         .stream = configuration.stream,
                                         .arguments = arguments},
+                             .site = configuration.site,
                              .has_sizes = true,
                              .argument_bytes = sizes,
                              .argument_count = count};
     SERVE_AS("a launch", configuration.site, launch_kernel(&request, call_error()));
 }
 
-static cudaError_t launch_by_handle(const void *handle, DeviceLaunch launch) {
-    return launch_kernel(&(LaunchRequest){.handle = handle, .launch = launch}, call_error());
+static cudaError_t launch_by_handle(const void *handle, DeviceLaunch launch, Site site) {
+    return launch_kernel(&(LaunchRequest){.handle = handle, .launch = launch, .site = site},
+                         call_error());
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
@@ -59,7 +61,7 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
                            .shared_bytes = sharedMem,
                            .stream = stream,
                            .arguments = args};
-    return SERVE(launch_by_handle(func, launch));
+    return SERVE(launch_by_handle(func, launch, SITE_OF_CALLER()));
 }
 
 cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
@@ -70,11 +72,11 @@ cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blo
                            .stream = stream,
                            .arguments = args,
                            .cooperative = true};
-    return SERVE(launch_by_handle(func, launch));
+    return SERVE(launch_by_handle(func, launch, SITE_OF_CALLER()));
 }
 
 static cudaError_t launch_configured(const cudaLaunchConfig_t *config, const void *handle,
-                                     void **arguments) {
+                                     void **arguments, Site site) {
     if (config->numAttrs && !config->attrs)
         return cudaErrorInvalidValue;
     g_autofree cudaLaunchAttribute *others = g_new(cudaLaunchAttribute, config->numAttrs);
@@ -90,9 +92,10 @@ static cudaError_t launch_configured(const cudaLaunchConfig_t *config, const voi
         else
             others[launch.attribute_count++] = config->attrs[i];
     }
-    return launch_by_handle(handle, launch);
+    return launch_by_handle(handle, launch, site);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args) {
-    return SERVE(config ? launch_configured(config, func, args) : cudaErrorInvalidValue);
+    return SERVE(config ? launch_configured(config, func, args, SITE_OF_CALLER())
+                        : cudaErrorInvalidValue);
 }

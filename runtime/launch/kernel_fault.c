@@ -100,7 +100,7 @@ static void add_launches(Error *err, const GArray *suspects) {
 }
 
 static void add_consequence(Error *err) {
-    error_add_line(err, "  What it wrote until then stays in your arrays.");
+    error_add_line(err, "  It may have been partly applied to your arrays.");
 }
 
 static void set_stopped(Error *err, const char *title) {

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "runtime/launch/in_flight.h"
 #include "runtime/launch/registry.h"
 #include "runtime/launch/timing.h"
 
@@ -61,5 +62,10 @@ cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
         (status = check_arguments(kernel, request, err)))
         return status;
     launch.kernel = kernel->kernel;
-    return capturing ? device_if_open()->launch(&launch) : run(kernel, &launch);
+    if (capturing)
+        return device_if_open()->launch(&launch);
+    Flight flight = in_flight_begin((LaunchOrigin){kernel, request->site}, launch.stream);
+    status = run(kernel, &launch);
+    in_flight_end(flight);
+    return status;
 }

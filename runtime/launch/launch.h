@@ -1,10 +1,12 @@
 // launch.h: the one path that every launch takes, whichever call asked for it.
 #pragma once
+#include "runtime/base/running.h"
 #include "runtime/device/device.h"
 
 typedef struct {
     const void *handle;  // As given to module_register_kernel.
     DeviceLaunch launch; // Its `kernel` is found from the handle.
+    Site site;
     // The sizes of the arguments on the host. Only <<<>>> knows them.
     bool has_sizes;
     const size_t *argument_bytes;

@@ -33,6 +33,8 @@ static GHashTable *modules;       // From module_key.
 static GHashTable *registrations; // From a handle.
 static GHashTable *definers;      // From a variable's name to the newest module that has it.
 static GPtrArray *loaded_kernels; // All there have been: a launch under way may hold any.
+// Also held to change that array or any places, since a fault may be described under `lock`.
+static GMutex places_lock;
 
 static GMutexLocker *lock_tables(void) {
     GMutexLocker *locker = g_mutex_locker_new(&lock);
@@ -150,8 +152,10 @@ Module *module_open(const json_t *description, Error *err) {
             return NULL;
         g_hash_table_insert(modules, g_steal_pointer(&key), module);
     }
+    g_mutex_lock(&places_lock);
     json_decref(module->places);
     module->places = json_incref(json_object_get(description, "places"));
+    g_mutex_unlock(&places_lock);
     if (module->code.variable_count &&
         !open_variables(module, json_object_get(description, "variables"), err))
         return NULL;
@@ -193,7 +197,9 @@ static cudaError_t find_kernel(const void *handle, Instance **instance, LoadedKe
             return status == cudaErrorSymbolNotFound ? report_missing(symbol, err) : status;
         (*kernel)->module = registration->module;
         g_hash_table_insert(here->kernels, (void *)symbol, *kernel);
+        g_mutex_lock(&places_lock);
         g_ptr_array_add(loaded_kernels, *kernel);
+        g_mutex_unlock(&places_lock);
     }
     return loaded_kernel_update(*kernel);
 }
@@ -222,7 +228,7 @@ cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute at
 }
 
 char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *location) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&places_lock);
     const json_t *places = NULL;
     for (guint i = 0; i < loaded_kernels->len; i++) {
         const LoadedKernel *loaded = loaded_kernels->pdata[i];

@@ -9,6 +9,6 @@ void last_work_watch(void);
 void last_work_note_interrupt(void);
 
 enum { LAST_WORK_PATIENCE_S = 2 };
-// Gives queued work that long to finish and print, adds to `err` if it did not, and ends the worker.
-// It depends on no lock that the crashed code may hold.
+// Gives queued work that long to finish and print, adds to `err` if it did not, and ends the
+// worker. It depends on no lock that the crashed code may hold.
 _Noreturn void last_work_abandon(Error *err);
