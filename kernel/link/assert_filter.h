@@ -1,6 +1,7 @@
 // assert_filter.h: takes out of a worker's stderr the line that NVIDIA's driver prints for each
 // thread that fails an assert. They name generated files, and there can be millions of them.
 #pragma once
+#include <glib.h>
 #include <jansson.h>
 
 #include "kernel/protocol/frontend.h"
