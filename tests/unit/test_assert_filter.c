@@ -1,0 +1,50 @@
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "kernel/link/assert_filter.h"
+#include "runtime/base/json.h"
+
+#define FAILURE(line, thread)                                                                      \
+    "icuda@3:" #line ": k: block: [1,0,0], thread: [" #thread ",0,0] Assertion `i < n` failed.\n"
+
+static AssertFilter filter;
+static GString *shown;
+
+void frontend_stream(Frontend *frontend, StreamName stream, const char *bytes, size_t size) {
+    (void)frontend, (void)stream;
+    g_string_append_len(shown, bytes, (gssize)size);
+}
+
+static void set_up(void) {
+    shown = g_string_new(NULL);
+}
+
+static void tear_down(void) {
+    assert_filter_clear(&filter);
+    g_string_free(shown, true);
+}
+
+TestSuite(assert_filter, .init = set_up, .fini = tear_down);
+
+Test(assert_filter, keeps_the_users_text_and_counts_the_first_failure_however_it_is_cut) {
+    const char *text = "one\nhalf " FAILURE(2, 7) FAILURE(2, 8) FAILURE(5, 0) "two\nunended";
+    for (size_t cut = 0; cut <= strlen(text); cut++) {
+        assert_filter_feed(&filter, text, cut, NULL);
+        assert_filter_feed(&filter, text + cut, strlen(text) - cut, NULL);
+        assert_filter_flush(&filter, NULL);
+        cr_assert_str_eq(shown->str, "one\nhalf two\nunended");
+        json_auto_t *first = assert_filter_summary(&filter);
+        cr_assert_str_eq(json_get_string(first, "file"), "icuda@3");
+        cr_assert_eq(json_get_int(first, "line"), 2);
+        cr_assert_str_eq(json_get_string(first, "thread"), "7,0,0");
+        cr_assert_str_eq(json_get_string(first, "expression"), "i < n");
+        cr_assert_eq(json_get_int(first, "count"), 2);
+        assert_filter_clear(&filter);
+        g_string_truncate(shown, 0);
+    }
+}
+
+Test(assert_filter, shows_a_progress_bar_at_once) {
+    assert_filter_feed(&filter, "\r10%", strlen("\r10%"), NULL);
+    cr_expect_str_eq(shown->str, "\r10%");
+}
