@@ -3,6 +3,8 @@
 import re
 
 GIVE_UP_S = 60
+# Only a position that opens a line is a finding's: others say where something was launched.
+QUOTE = re.compile(r"^ *In\[(\d+)\]:(\d+).*", re.MULTILINE)
 
 
 def _run(kernel, program, full):
@@ -11,14 +13,14 @@ def _run(kernel, program, full):
     heading = "%%check\n" if full else ""
     result = kernel.run(heading + program.source, interrupt_after=GIVE_UP_S)
     cell = result.reply["execution_count"]
-    # Only a position that opens a line is a finding's: others say where something was launched.
-    quoted = re.findall(rf"^\s*In\[{cell}\]:(\d+)", result.text, re.MULTILINE)
+    quoted = [line for number, line in QUOTE.findall(result.text) if int(number) == cell]
     return result, {int(line) - heading.count("\n") for line in quoted}
 
 
 def missed(kernel, bug):
     result, lines = _run(kernel, bug.program, bug.kind.needs_full_check)
-    if result.ename == bug.kind.ename and lines >= set(bug.lines) and bug.kind.says in result.text:
+    prose = QUOTE.sub("", result.text)
+    if result.ename == bug.kind.ename and lines >= set(bug.lines) and bug.kind.says in prose:
         return None
     wanted = f"{bug.kind.ename} {bug.kind.says}".strip()
     return f"{bug.program.name}: wanted {wanted} at lines {bug.lines}, got\n{result.text}"
