@@ -181,10 +181,11 @@ static bool serve(WorkerLink *link, const json_t *request) {
 static json_t *await_reply(WorkerLink *link, Frontend *frontend, Error *err) {
     for (;;) {
         WorkerEvent event = worker_process_wait(&link->worker, frontend);
-        if (event == WORKER_IGNORES_INTERRUPT)
+        if (event == WORKER_IGNORES_INTERRUPT) {
             error_set(err, ERROR_INTERRUPT,
-                      "the cell did not stop when interrupted, so its process was replaced, and "
-                      "any work on the device was stopped halfway");
+                      "the cell did not stop when interrupted, so its process was replaced");
+            error_add_line(err, "  Any work that was still on the device was stopped halfway.");
+        }
         json_t *message = event == WORKER_HAS_MESSAGE ? receive(link) : NULL;
         if (!message || json_object_get(message, "answer") || json_object_get(message, "error"))
             return message;

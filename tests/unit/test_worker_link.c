@@ -341,7 +341,7 @@ Test(worker_link, an_interrupt_leaves_loops_and_sleeps_with_the_worker_alive) {
 
 Test(worker_link, a_cell_that_cannot_be_interrupted_is_replaced) {
     expect_error("STEPS(DO(int ends[2]; pipe(ends); printf(\"stop me\"); read(ends[0], ends, 1)))",
-                 ERROR_INTERRUPT, "*replaced");
+                 ERROR_INTERRUPT, "*replaced*");
     cr_expect_eq(deaths, 1);
 }
 
