@@ -33,6 +33,8 @@ typedef struct {
     // Around every instruction, barriers included, whatever its guard says.
     void (*before)(void *state, const PtxInstruction *instruction, GString *out);
     void (*after)(void *state, const PtxInstruction *instruction, GString *out);
+    // For an instruction that makes no access. True if what it wrote stands in its place.
+    bool (*replace)(void *state, const PtxInstruction *instruction, GString *out);
     // Runs as a thread ends: at `exit`, the entry's `ret`, a failed assert, or a stop.
     void (*leave)(void *state, GString *out);
 

@@ -26,6 +26,7 @@ typedef struct {
     // Pointers to functions lead into one module's code, so this twin may be rehearsed, but must
     // never run in the kernel's place.
     bool uses_function_pointers;
+    bool writes_unchecked; // Such an instruction as follows may write global memory.
     const char *unchecked; // An instruction that makes the check partial ("tex.2d"), or NULL.
 } TwinTraits;
 

@@ -1,0 +1,189 @@
+// The driver does not list what it has allocated for modules, libraries and the device heap. But
+// device addresses are unique in the process, so it holds each with a mapping that the host cannot
+// read, or with one of a device file. Any other mapping is the host's own memory.
+#include "runtime/check/reachable.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/device/device.h"
+#include "runtime/memory/memory.h"
+#include "runtime/memory/slots.h"
+
+#define LOWEST_HEAP (UINT64_C(1) << 32)
+// Beside a pinned or managed allocation, this much is taken to be nobody's.
+enum { MARGIN_BYTES = 4096 };
+
+typedef enum { MAPPING_HOST, MAPPING_RESERVED, MAPPING_DEVICE_FILE } MappingKind;
+
+typedef struct {
+    uint64_t begin, end;
+    MappingKind kind;
+} Mapping;
+
+static GMutex lock;
+static GArray *registered; // Of ReachableRange.
+static GHashTable *peers;
+static GArray *mappings;
+static uint64_t mapped_pages; // When `mappings` was read.
+
+static GMutexLocker *lock_tables(void) {
+    GMutexLocker *locker = g_mutex_locker_new(&lock);
+    if (!registered) {
+        registered = g_array_new(false, false, sizeof(ReachableRange));
+        peers = g_hash_table_new(NULL, NULL);
+        mappings = g_array_new(false, false, sizeof(Mapping));
+    }
+    return locker;
+}
+
+static void add_range(GArray *ranges, uint64_t begin, uint64_t end, const Allocation *allocation) {
+    ReachableRange range = {begin, end, allocation};
+    if (begin < end)
+        g_array_append_val(ranges, range);
+}
+
+void reachable_note_registered(const void *start, size_t bytes) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    add_range(registered, (uint64_t)start, (uint64_t)start + bytes, NULL);
+}
+
+void reachable_note_unregistered(const void *start) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    for (guint i = registered->len; i > 0; i--)
+        if (g_array_index(registered, ReachableRange, i - 1).begin == (uint64_t)start)
+            g_array_remove_index_fast(registered, i - 1);
+}
+
+static void *pair_of(int device, int peer) {
+    return GINT_TO_POINTER(device << 16 | peer);
+}
+
+void reachable_note_peer(int device, int peer, bool is_enabled) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    if (is_enabled)
+        g_hash_table_add(peers, pair_of(device, peer));
+    else
+        g_hash_table_remove(peers, pair_of(device, peer));
+}
+
+bool reachable_allocation(const Allocation *allocation) {
+    int current = device_if_open()->current();
+    if (allocation->device == current || !slots_contain(allocation->address))
+        return true;
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    return g_hash_table_contains(peers, pair_of(current, allocation->device));
+}
+
+static uint64_t count_mapped_pages(void) {
+    g_autofree char *text = NULL;
+    return g_file_get_contents("/proc/self/statm", &text, NULL, NULL)
+               ? g_ascii_strtoull(text, NULL, 10)
+               : 0;
+}
+
+// A line is "begin-end permissions offset device inode path".
+static void add_mapping(const char *line) {
+    char *rest;
+    Mapping mapping = {.begin = g_ascii_strtoull(line, &rest, 16)};
+    if (*rest != '-')
+        return;
+    mapping.end = g_ascii_strtoull(rest + 1, &rest, 16);
+    const char *path = strchr(rest, '/');
+    if (path && g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/"))
+        mapping.kind = MAPPING_DEVICE_FILE;
+    else if (g_str_has_prefix(rest, " ---"))
+        mapping.kind = MAPPING_RESERVED;
+    if (mapping.end <= INT64_MAX)
+        g_array_append_val(mappings, mapping);
+}
+
+// The list is slow to read, and the size of the address space tells whether it has changed.
+static void refresh_mappings(void) {
+    uint64_t pages = count_mapped_pages();
+    g_autofree char *text = NULL;
+    if ((pages && pages == mapped_pages) ||
+        !g_file_get_contents("/proc/self/maps", &text, NULL, NULL))
+        return;
+    mapped_pages = pages;
+    g_array_set_size(mappings, 0);
+    for (char *rest = text; rest;)
+        add_mapping(strsep(&rest, "\n"));
+}
+
+static int by_address(const void *a, const void *b) {
+    const ReachableRange *first = a, *second = b;
+    return (first->begin > second->begin) - (first->begin < second->begin);
+}
+
+// Adds what is left of [begin, end) without `taken`, which is in order.
+static void add_foreign(GArray *ranges, uint64_t begin, uint64_t end, const GArray *taken) {
+    for (guint i = 0; i < taken->len && begin < end; i++) {
+        ReachableRange hole = g_array_index(taken, ReachableRange, i);
+        add_range(ranges, begin, MIN(end, hole.begin), NULL);
+        begin = MAX(begin, hole.end);
+    }
+    add_range(ranges, begin, end, NULL);
+}
+
+static bool holds_any(Mapping mapping, const GArray *outside) {
+    for (guint i = 0; i < outside->len; i++) {
+        uint64_t begin = g_array_index(outside, ReachableRange, i).begin;
+        if (begin >= mapping.begin && begin < mapping.end)
+            return true;
+    }
+    return false;
+}
+
+// `outside` has the known ranges that are not in the slots.
+static void add_drivers(GArray *ranges, const GArray *outside, bool may_grow) {
+    g_autoptr(GArray) taken = g_array_new(false, false, sizeof(ReachableRange));
+    add_range(taken, SLOTS_BASE, SLOTS_BASE + SLOTS_BYTES, NULL);
+    for (guint i = 0; i < outside->len; i++) {
+        ReachableRange known = g_array_index(outside, ReachableRange, i);
+        add_range(taken, known.begin - MARGIN_BYTES, known.end + MARGIN_BYTES, NULL);
+    }
+    g_array_sort(taken, by_address);
+    refresh_mappings();
+    uint64_t gap = LOWEST_HEAP;
+    for (guint i = 0; i < mappings->len; i++) {
+        Mapping mapping = g_array_index(mappings, Mapping, i);
+        if (may_grow)
+            add_foreign(ranges, gap, mapping.begin, taken);
+        gap = MAX(gap, mapping.end);
+        if (!slots_contain(mapping.begin) || !slots_contain(mapping.end - 1))
+            if (mapping.kind == MAPPING_RESERVED ||
+                (mapping.kind == MAPPING_DEVICE_FILE && !holds_any(mapping, outside)))
+                add_foreign(ranges, mapping.begin, mapping.end, taken);
+    }
+}
+
+GArray *reachable_ranges(bool may_grow) {
+    GArray *ranges = g_array_new(false, false, sizeof(ReachableRange));
+    g_autoptr(GArray) outside = g_array_new(false, false, sizeof(ReachableRange));
+    g_autoptr(GPtrArray) live = memory_list();
+    for (guint i = 0; i < live->len; i++) {
+        const Allocation *allocation = live->pdata[i];
+        if (allocation->kind != ALLOCATION_INTERNAL && reachable_allocation(allocation))
+            add_range(slots_contain(allocation->address) ? ranges : outside, allocation->address,
+                      allocation->address + allocation->size, allocation);
+    }
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    g_array_append_vals(outside, registered->data, registered->len);
+    g_array_append_vals(ranges, outside->data, outside->len);
+    add_drivers(ranges, outside, may_grow);
+    g_array_sort(ranges, by_address);
+    return ranges;
+}
+
+bool reachable_is_host(uint64_t address) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    refresh_mappings();
+    for (guint i = 0; i < mappings->len; i++) {
+        Mapping mapping = g_array_index(mappings, Mapping, i);
+        if (address >= mapping.begin && address < mapping.end)
+            return mapping.kind == MAPPING_HOST;
+    }
+    return false;
+}

@@ -1,0 +1,22 @@
+// survey.h: the part of a module that one kernel reaches, and what that part may do.
+#pragma once
+#include "runtime/check/twin.h"
+
+typedef struct {
+    TwinProgram program;
+    TwinTraits traits;
+    GPtrArray *variables;  // Those that it uses, of every scope.
+    GPtrArray *pointed_at; // The functions whose addresses it takes.
+    GHashTable
+        *function_names; // As they are spelled, with aliases and functions that have no body.
+    // Its shared memory is more than `program.shared`: some is the driver's, or is declared under
+    // a name that means something else at module scope.
+    bool has_other_shared;
+} Survey;
+
+Survey survey_kernel(const PtxModule *module, const PtxFunction *entry, json_t *places);
+void survey_clear(Survey *survey);
+
+// The operand that names what a `call` calls; NULL for any other instruction.
+const PtxOperand *survey_callee(const PtxInstruction *instruction);
+bool survey_calls(const PtxInstruction *instruction, const char *external);
