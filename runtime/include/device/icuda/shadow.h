@@ -246,7 +246,7 @@ ICUDA_INLINE void access_shared(Block *block, unsigned address, Access access) {
         cell_at(block, offset + done).written_at = thread_of(block, thread_number()).time;
 }
 
-// Only code that names a shared array can tell where it is.
+// Only the device can tell where a shared array is.
 ICUDA_HOOK void icuda_shadow_place(unsigned array, unsigned address) {
     if (icuda_shadow.arrays[array].address != address)
         icuda_shadow.arrays[array].address = address;
