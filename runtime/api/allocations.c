@@ -1,6 +1,7 @@
 // The runtime API's calls that allocate, free and describe memory.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/check/written.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 
@@ -13,6 +14,8 @@ static cudaError_t allocate(void **pointer, MemoryRequest request, Site site) {
     cudaError_t status =
         request.size ? memory_allocate(&request, &address, call_error()) : cudaSuccess;
     *pointer = status ? NULL : (void *)address;
+    if (*pointer)
+        written_note_allocation(address);
     return status;
 }
 
@@ -167,6 +170,7 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
 }
 
 cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags) {
+    written_note_mapped_host();
     return SERVE_INTO(ptr, HAND_ON(call_device()->host_register(ptr, size, flags), cudaHostRegister,
                                    ptr, size, flags));
 }

@@ -3,6 +3,7 @@
 
 #include "runtime/api/cudart.h"
 #include "runtime/api/transfer.h"
+#include "runtime/check/written.h"
 #include "runtime/launch/registry.h"
 
 // The start of a Transfer, which the functions below complete.
@@ -83,10 +84,12 @@ static Region region_at(struct cudaPitchedPtr box, struct cudaPos corner) {
 }
 
 static cudaError_t copy_3d(Transfer transfer, const struct cudaMemcpy3DParms *copy) {
-    if (copy->srcArray || copy->dstArray)
+    if (copy->srcArray || copy->dstArray) {
+        written_forget_all();
         return transfer.async
                    ? HAND_ON(cudaErrorNotSupported, cudaMemcpy3DAsync, copy, transfer.stream)
                    : HAND_ON(cudaErrorNotSupported, cudaMemcpy3D, copy);
+    }
     transfer.to = region_at(copy->dstPtr, copy->dstPos);
     transfer.from = region_at(copy->srcPtr, copy->srcPos);
     transfer.extent = copy->extent;

@@ -3,7 +3,12 @@
 #include <inttypes.h>
 
 #include "runtime/api/host_probe.h"
+#include "runtime/base/json.h"
 #include "runtime/base/text.h"
+#include "runtime/base/variables.h"
+#include "runtime/check/level.h"
+#include "runtime/check/reachable.h"
+#include "runtime/check/written.h"
 #include "runtime/launch/registry.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
@@ -33,15 +38,31 @@ static uint64_t span_bytes(Region region, struct cudaExtent extent) {
     return span;
 }
 
-static void report_overrun(const Transfer *transfer, const char *verb, const Allocation *allocation,
-                           uint64_t offset, uint64_t span) {
-    g_autofree char *label = allocation_label(allocation);
-    uint64_t excess = span - (allocation->size - offset);
+static void report_overrun(const Transfer *transfer, const char *verb, const char *label,
+                           uint64_t size, uint64_t offset, uint64_t span) {
+    uint64_t excess = span - (size - offset);
     error_set(call_error(), ERROR_INVALID_ACCESS,
               "%s %s %" PRIu64 " byte%s from offset %" PRIu64 " of %s, %" PRIu64
               " past the end of its %" PRIu64,
-              transfer->call, verb, span, text_plural(span), offset, label, excess,
-              allocation->size);
+              transfer->call, verb, span, text_plural(span), offset, label, excess, size);
+}
+
+// On the host, only a top-level variable has bounds that are known.
+static bool check_bounds(const Transfer *transfer, const char *verb, uint64_t address,
+                         uint64_t span, const Allocation *allocation) {
+    json_auto_t *holder = allocation ? NULL : variables_holding(address);
+    if (!allocation && !holder)
+        return true;
+    uint64_t size = allocation ? allocation->size : (uint64_t)json_get_int(holder, "size");
+    uint64_t offset =
+        address - (allocation ? allocation->address : (uint64_t)json_get_int(holder, "address"));
+    if (span <= size - offset)
+        return true;
+    g_autofree char *label =
+        allocation ? allocation_label(allocation)
+                   : g_strconcat("the host's ", json_get_string(holder, "name"), NULL);
+    report_overrun(transfer, verb, label, size, offset, span);
+    return false;
 }
 
 static void report_stray(const Transfer *transfer, const char *verb, uint64_t address) {
@@ -69,29 +90,81 @@ static cudaError_t check_region(const Transfer *transfer, const char *verb, Regi
         error_set(call_error(), ERROR_CUDA, "it %s through a null pointer", verb);
     else if (!allocation && slots_contain(address))
         report_stray(transfer, verb, address);
-    else if (allocation && span > allocation->size - (address - allocation->address))
-        report_overrun(transfer, verb, allocation, address - allocation->address, span);
-    else
+    else if (check_bounds(transfer, verb, address, span, allocation))
         return cudaSuccess;
     return cudaErrorInvalidValue;
 }
 
-// The addresses decide the direction, as they do in CUDA, which also refuses a plain reversal.
-static cudaError_t check_direction(enum cudaMemcpyKind kind, const Allocation *to,
-                                   const Allocation *from) {
-    if ((unsigned)kind > cudaMemcpyDefault)
-        return cudaErrorInvalidMemcpyDirection;
-    bool upward = kind == cudaMemcpyHostToDevice;
-    if ((upward || kind == cudaMemcpyDeviceToHost) && is_device_only(upward ? from : to) &&
-        !(upward ? to : from)) {
-        error_set(call_error(), ERROR_CUDA,
-                  "the direction is %s, but the %s is host memory and the %s is on the device; "
-                  "the destination comes first",
-                  upward ? "cudaMemcpyHostToDevice" : "cudaMemcpyDeviceToHost",
-                  upward ? "destination" : "source", upward ? "source" : "destination");
-        return cudaErrorInvalidValue;
+// Memory that the ledger lacks may be a library's, or the host's and registered.
+static bool is_plain_host(Region region, const Allocation *allocation) {
+    uint64_t address = (uint64_t)region.start;
+    if (allocation || !reachable_is_host(address))
+        return false;
+    g_autoptr(GArray) ranges = reachable_ranges(false);
+    for (guint i = 0; i < ranges->len; i++) {
+        const ReachableRange *range = &g_array_index(ranges, ReachableRange, i);
+        if (address >= range->begin && address < range->end)
+            return false;
     }
-    return cudaSuccess;
+    return true;
+}
+
+static char *describe_side(Region region, const Allocation *allocation) {
+    if (allocation) {
+        g_autofree char *label = allocation_label(allocation);
+        return g_strdup_printf("device memory (%s)", label);
+    }
+    json_auto_t *holder = variables_holding((uint64_t)region.start);
+    return holder ? g_strdup_printf("host memory (%s)", json_get_string(holder, "name"))
+                  : g_strdup("host memory");
+}
+
+static bool belies(Region region, const Allocation *allocation, bool said_to_be_device) {
+    return said_to_be_device ? is_plain_host(region, allocation) : is_device_only(allocation);
+}
+
+// CUDA leaves a wrong direction undefined. In practice it refuses a plain reversal and otherwise
+// goes by the addresses, and so does this with checks off.
+static cudaError_t check_direction(const Transfer *transfer, const Allocation *to,
+                                   const Allocation *from) {
+    static const struct {
+        const char *name;
+        bool from_device, to_device;
+    } directions[] = {
+        [cudaMemcpyHostToHost] = {"cudaMemcpyHostToHost", false, false},
+        [cudaMemcpyHostToDevice] = {"cudaMemcpyHostToDevice", false, true},
+        [cudaMemcpyDeviceToHost] = {"cudaMemcpyDeviceToHost", true, false},
+        [cudaMemcpyDeviceToDevice] = {"cudaMemcpyDeviceToDevice", true, true},
+    };
+    enum cudaMemcpyKind kind = transfer->kind;
+    if ((unsigned)kind >= cudaMemcpyDefault)
+        return kind == cudaMemcpyDefault ? cudaSuccess : cudaErrorInvalidMemcpyDirection;
+    bool bad_to = belies(transfer->to, to, directions[kind].to_device);
+    bool bad_from = belies(transfer->from, from, directions[kind].from_device);
+    bool is_reversed =
+        bad_to && bad_from && directions[kind].to_device != directions[kind].from_device;
+    if (!is_reversed && (!(bad_to || bad_from) || check_level() == CHECK_OFF))
+        return cudaSuccess;
+    g_autofree char *what =
+        bad_to ? describe_side(transfer->to, to) : describe_side(transfer->from, from);
+    error_set(call_error(), ERROR_INVALID_ACCESS, "%s is given %s, but its %s is %s",
+              transfer->call, directions[kind].name, bad_to ? "destination" : "source", what);
+    if (is_reversed) {
+        g_autofree char *source = describe_side(transfer->from, from);
+        g_autofree char *start = g_steal_pointer(&call_error()->message);
+        error_set(call_error(), ERROR_INVALID_ACCESS,
+                  "%s and its source is %s; the destination comes first", start, source);
+    }
+    return cudaErrorInvalidValue;
+}
+
+static cudaError_t check_fills_device(const Transfer *transfer, const Allocation *to) {
+    if (!is_plain_host(transfer->to, to))
+        return cudaSuccess;
+    g_autofree char *what = describe_side(transfer->to, to);
+    error_set(call_error(), ERROR_INVALID_ACCESS, "%s needs device memory, but is given %s",
+              transfer->call, what);
+    return cudaErrorInvalidValue;
 }
 
 static void *slice_start(Region region, size_t slice) {
@@ -141,12 +214,26 @@ static cudaError_t fill_slice(const Transfer *transfer, size_t slice, int byte) 
                                   transfer->stream);
 }
 
+static void note_written(const Transfer *transfer, const Allocation *to) {
+    for (size_t slice = 0; slice < transfer->extent.depth; slice++)
+        written_note_rows(to, (uint64_t)slice_start(transfer->to, slice), transfer->extent.width,
+                          transfer->to.pitch, transfer->extent.height);
+}
+
+// Only a plain run of bytes that the direction calls the host's is known to be readable here.
+static void note_upload(const Transfer *transfer) {
+    bool is_readable = transfer->kind == cudaMemcpyHostToDevice && transfer->extent.height == 1 &&
+                       transfer->extent.depth == 1;
+    written_note_upload(is_readable ? transfer->from.start : NULL, transfer->extent.width);
+}
+
 // Work that the host cannot see is left queued, but a variable is waited for, so that modules can
 // tell whether their copy of it is current.
 static cudaError_t finish(const Transfer *transfer, const Allocation *to, bool host_sees_it) {
     bool waits = !transfer->async && (host_sees_it || to->kind == ALLOCATION_VARIABLE);
     cudaError_t status = waits ? call_device()->stream_synchronize(NULL) : cudaSuccess;
     registry_note_write(to, waits);
+    note_written(transfer, to);
     return status;
 }
 
@@ -158,13 +245,15 @@ cudaError_t transfer_copy(const Transfer *transfer) {
     if (!status)
         status = check_region(transfer, "reads", transfer->from, from);
     if (!status)
-        status = check_direction(transfer->kind, to, from);
+        status = check_direction(transfer, to, from);
     if (!status)
         status = check_host_side(transfer, false);
     if (!status)
         status = check_host_side(transfer, true);
     for (size_t slice = 0; !status && slice < transfer->extent.depth; slice++)
         status = copy_slice(transfer, slice);
+    if (!status && to && !from)
+        note_upload(transfer);
     return status ? status : finish(transfer, to, !is_device_only(to) || !is_device_only(from));
 }
 
@@ -173,6 +262,8 @@ cudaError_t transfer_fill(const Transfer *transfer, int byte) {
     if (is_empty(transfer->extent))
         return cudaSuccess;
     cudaError_t status = check_region(transfer, "writes", transfer->to, to);
+    if (!status)
+        status = check_fills_device(transfer, to);
     for (size_t slice = 0; !status && slice < transfer->extent.depth; slice++)
         status = fill_slice(transfer, slice, byte & 0xff);
     return status ? status : finish(transfer, to, !is_device_only(to));

@@ -13,13 +13,46 @@ json_t *variables_all(void) {
     return table;
 }
 
+// Other threads may ask which variable holds an address, so that has an index with a lock.
+static GMutex index_lock;
+static GTree *by_address;
+
+static int compare_addresses(const void *a, const void *b) {
+    return ((uintptr_t)a < (uintptr_t)b) - ((uintptr_t)a > (uintptr_t)b); // Highest first.
+}
+
+static void set_indexed(json_t *record, bool is_indexed) {
+    void *address = (void *)(uintptr_t)json_get_int(record, "address");
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&index_lock);
+    if (!by_address)
+        by_address = g_tree_new(compare_addresses);
+    if (is_indexed)
+        g_tree_insert(by_address, address, record);
+    else if (g_tree_lookup(by_address, address) == record)
+        g_tree_remove(by_address, address);
+}
+
+json_t *variables_holding(uint64_t address) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&index_lock);
+    GTreeNode *node = by_address ? g_tree_lower_bound(by_address, (void *)address) : NULL;
+    json_t *record = node ? g_tree_node_value(node) : NULL;
+    return record && address - (uintptr_t)g_tree_node_key(node) <
+                         (uint64_t)json_get_int(record, "size")
+               ? json_incref(record)
+               : NULL;
+}
+
 void variables_put(json_t *record) {
     const char *name = json_get_string(record, "name");
     variables_remove(name); // So that the new record is the youngest.
     json_object_set_new(variables_all(), name, record);
+    set_indexed(record, true);
 }
 
 void variables_remove(const char *name) {
+    json_t *record = json_object_get(variables_all(), name);
+    if (record)
+        set_indexed(record, false);
     json_object_del(variables_all(), name);
 }
 

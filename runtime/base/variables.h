@@ -16,6 +16,8 @@ const json_t *variables_find(const char *name); // Borrowed; NULL if there is no
 json_t *variables_all(void);
 // The oldest pointer variable whose value is now `address`, or NULL. Borrowed.
 const json_t *variables_pointing_at(uint64_t address);
+// A new reference to the variable whose own storage holds `address`, or NULL. Safe from any thread.
+json_t *variables_holding(uint64_t address);
 
 // The C++ spelling of a type, or of a reference to it.
 char *variables_spell_type(IcudaTypeName *type_name, bool is_reference);

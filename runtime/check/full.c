@@ -252,7 +252,8 @@ static void tell_if_partial(FullCheck *check, const IcudaShadow *shadow) {
     check->told_partial_in = cell_number;
     g_autofree char *kernel = wording_kernel(check->plan.program->entry->name);
     if (unmodelled)
-        fprintf(stderr, "The check of %s is partial: it does not follow what %s reads and writes.\n",
+        fprintf(stderr,
+                "The check of %s is partial: it does not follow what %s reads and writes.\n",
                 kernel, unmodelled);
     else
         fprintf(stderr,

@@ -28,9 +28,10 @@ static char *extract_library(const PtxModule *module) {
 }
 
 static char *build_library(int arch, Error *err) {
-    json_auto_t *built = uplink_call(json_pack("{s:s, s:s, s:[], s:i}", "type", "compile", "text",
-                                               "#include <icuda/shadow.h>\n", "names", "arch", arch),
-                                     err);
+    json_auto_t *built =
+        uplink_call(json_pack("{s:s, s:s, s:[], s:i}", "type", "compile", "text",
+                              "#include <icuda/shadow.h>\n", "names", "arch", arch),
+                    err);
     g_autofree char *ptx = NULL;
     if (built && !g_file_get_contents(json_get_string(built, "ptx"), &ptx, NULL, NULL))
         error_set(err, ERROR_CUDA, "the code for the full check has left the compile cache");
@@ -62,11 +63,12 @@ static void call(GString *out, const char *hook, bool returns, int wide, const c
     g_string_append(out, "{\n");
     for (int i = 0; arguments[i]; i++) {
         int bits = i < wide ? 64 : 32;
-        g_string_append_printf(out, ".param .b%d full_p%d;\nst.param.b%d [full_p%d], %s;\n", bits, i,
-                               bits, i, arguments[i]);
+        g_string_append_printf(out, ".param .b%d full_p%d;\nst.param.b%d [full_p%d], %s;\n", bits,
+                               i, bits, i, arguments[i]);
     }
     g_string_append_printf(out, "%s icuda_shadow_%s, (",
-                           returns ? ".param .b32 full_result;\ncall (full_result)," : "call", hook);
+                           returns ? ".param .b32 full_result;\ncall (full_result)," : "call",
+                           hook);
     for (int i = 0; arguments[i]; i++)
         g_string_append_printf(out, "%sfull_p%d", i ? ", " : "", i);
     g_string_append_printf(out, ");\n%s}\n",
@@ -168,9 +170,9 @@ static SyncKind sync_kind(const FullPlan *plan, const PtxInstruction *instructio
     bool is_barrier =
         g_str_equal(instruction->opcode, "bar") || g_str_equal(instruction->opcode, "barrier");
     bool has_shared = plan->program->shared->len;
-    if (is_barrier ? ptx_has(instruction, "warp")
-                   : g_strv_contains(collectives, instruction->opcode) &&
-                         ptx_has(instruction, "sync"))
+    if (is_barrier
+            ? ptx_has(instruction, "warp")
+            : g_strv_contains(collectives, instruction->opcode) && ptx_has(instruction, "sync"))
         return has_shared ? SYNC_LANES : SYNC_NONE;
     if (!is_barrier || ptx_has(instruction, "cluster"))
         return SYNC_NONE;

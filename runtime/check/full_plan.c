@@ -119,7 +119,8 @@ static unsigned value_needs(const FullPlan *plan, const PtxInstruction *instruct
 static unsigned role_of(const FullPlan *plan, const CheckedAccess *access) {
     const PtxInstruction *instruction = access->instruction;
     unsigned needs = value_needs(plan, instruction);
-    bool is_atomic = has_any(instruction, (const char *const[]){"relaxed", "acquire", "release", NULL});
+    bool is_atomic =
+        has_any(instruction, (const char *const[]){"relaxed", "acquire", "release", NULL});
     if (is(instruction, "mbarrier") || ptx_has(instruction, "mbarrier"))
         return ICUDA_UNRACED | ICUDA_GIVES_VALUE | ICUDA_ORDERS;
     if (!is_scalar_or_vector(instruction))
@@ -171,7 +172,8 @@ static bool shares_register(const PtxOperand *loaded, const PtxOperand *operand)
 static const PtxInstruction *neighbour(const FullPlan *plan, const PtxInstruction *instruction,
                                        int distance) {
     int64_t site = (int64_t)full_plan_site(plan, instruction) + distance;
-    const PtxInstruction *other = site > 0 && site < plan->sites->len ? plan->sites->pdata[site] : 0;
+    const PtxInstruction *other =
+        site > 0 && site < plan->sites->len ? plan->sites->pdata[site] : 0;
     return other && (uintptr_t)other - (uintptr_t)instruction ==
                         (uintptr_t)distance * sizeof *instruction
                ? other

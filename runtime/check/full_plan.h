@@ -4,8 +4,8 @@
 
 typedef struct {
     const TwinProgram *program;
-    GPtrArray *sites;       // Each instruction, by its number. Number 0 is none.
-    GHashTable *numbers;    // The reverse.
+    GPtrArray *sites;    // Each instruction, by its number. Number 0 is none.
+    GHashTable *numbers; // The reverse.
     bool has_barriers, has_fences;
     unsigned granule_shift; // Every shared access is whole granules.
     // Some instruction writes there in a way that is not followed.

@@ -11,7 +11,12 @@
 #include "runtime/base/variables.h"
 #include "runtime/memory/memory.h"
 
-enum { CHUNK_WORDS = 1 << 16, UNKNOWN_OBJECT_BYTES = 256, PLACES_SHOWN = 10, LOWEST_ADDRESS = 1 << 16 };
+enum {
+    CHUNK_WORDS = 1 << 16,
+    UNKNOWN_OBJECT_BYTES = 256,
+    PLACES_SHOWN = 10,
+    LOWEST_ADDRESS = 1 << 16
+};
 #define MOST_BYTES_SEARCHED (UINT64_C(1) << 30)
 #define USER_ADDRESS_END (UINT64_C(1) << 47)
 
@@ -151,8 +156,9 @@ static void tell(const GPtrArray *live, GHashTable *leaked) {
         *leak = (Leak){leak->where ? leak->where : allocation->where,
                        leak->bytes + allocation->size, leak->count + 1};
     }
-    fputs("This cell leaks device memory that no variable leads to (%free --unnamed releases it):\n",
-          stderr);
+    fputs(
+        "This cell leaks device memory that no variable leads to (%free --unnamed releases it):\n",
+        stderr);
     for (const Leak *leak = leaks; leak <= leaks + PLACES_SHOWN && leak->count; leak++) {
         g_autofree char *bytes = text_bytes(leak->bytes);
         fprintf(stderr, "  %s in %" PRIu64 " allocation%s%s%s\n", bytes, leak->count,
@@ -167,8 +173,13 @@ void leaks_report(uint64_t mark, const GArray *statics) {
     g_autoptr(GHashTable) suspects = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autofree uint64_t *words = g_new(uint64_t, CHUNK_WORDS);
-    Search search = {suspects, seen, host, device, open("/proc/self/mem", O_RDONLY | O_CLOEXEC),
-                     MOST_BYTES_SEARCHED, words};
+    Search search = {suspects,
+                     seen,
+                     host,
+                     device,
+                     open("/proc/self/mem", O_RDONLY | O_CLOEXEC),
+                     MOST_BYTES_SEARCHED,
+                     words};
     for (guint i = 0; i < live->len; i++) {
         const Allocation *allocation = live->pdata[i];
         if (is_device_variable(allocation))
@@ -179,7 +190,8 @@ void leaks_report(uint64_t mark, const GArray *statics) {
     }
     add_variables(&search);
     if (!search_all(&search) && g_hash_table_size(suspects))
-        fputs("The search for leaks is partial: there is too much memory to look through.\n", stderr);
+        fputs("The search for leaks is partial: there is too much memory to look through.\n",
+              stderr);
     else if (g_hash_table_size(suspects))
         tell(live, suspects);
     if (search.own_memory >= 0)

@@ -22,7 +22,7 @@ typedef struct {
 
 static struct {
     GMutex lock;
-    GHashTable *entries; // By address.
+    GHashTable *entries;                    // By address.
     uint64_t newest_serial, exposed_serial; // All up to the second are exposed.
     bool has_exposed, has_foreign_code, has_mapped_host, has_registered_host;
 } written;
@@ -148,7 +148,7 @@ void written_note_rows(const Allocation *allocation, uint64_t address, uint64_t 
 
 void written_note_upload(const void *bytes, size_t count) {
     g_autoptr(GMutexLocker) locker = lock();
-    if (count > MOST_UPLOAD_SCANNED)
+    if (!bytes || count > MOST_UPLOAD_SCANNED)
         expose_all();
     else if (g_hash_table_size(written.entries))
         for_each_pointee(bytes, count, expose);

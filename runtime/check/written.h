@@ -15,7 +15,8 @@ void written_note_mapped_host(void);
 // `rows` runs of `bytes`, `pitch` apart, from `address` on. `allocation` may be NULL.
 void written_note_rows(const Allocation *allocation, uint64_t address, uint64_t bytes,
                        uint64_t pitch, uint64_t rows);
-// These host bytes go to the device, and any pointers in them with them.
+// These host bytes go to the device, and any pointers in them with them. NULL if they cannot
+// be read.
 void written_note_upload(const void *bytes, size_t count);
 // A kernel runs without the full check. `parameter_bytes` (of size_t) is NULL if unknown.
 void written_note_launch(const GArray *parameter_bytes, void *const *arguments);

@@ -9,6 +9,7 @@
 #include "runtime/check/level.h"
 #include "runtime/launch/module.h"
 #include "runtime/worker/bindings.h"
+#include "runtime/worker/cell_checks.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/lifetime.h"
@@ -144,6 +145,7 @@ static void finish(Error *err) {
     keep_first(err, &next);
     if (!api_device_is_lost())
         declare_release_unfinished();
+    cell_checks_end(!err->kind);
     if (running_interrupted() && !err->kind)
         error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
 }
@@ -156,10 +158,13 @@ json_t *cell_run(const json_t *request, Error *err) {
         check_level_set(json_get_string(request, "check"));
         api_begin_cell();
     }
-    if (prepare(&cell, err))
+    if (prepare(&cell, err)) {
+        cell_checks_begin(cell.library, json_array_size(json_object_get(request, "libraries")),
+                          depth == 1);
         for (const IcudaStep *step = cell.library->steps; step->run; step++)
             if (!run_step(&cell, step, err))
                 break;
+    }
     if (--depth == 0)
         finish(err);
     return err->kind ? NULL : json_object();

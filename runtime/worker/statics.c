@@ -5,7 +5,7 @@
 #include <string.h>
 
 static GHashTable *data_by_key;
-static GHashTable *in_use; // The values of that table.
+static GHashTable *in_use; // From the values of that table to their sizes.
 
 static bool is_static_state(const char *symbol, const Import *import) {
     // The C++ library's templates have statics too, and it must go on sharing those that it has.
@@ -52,7 +52,7 @@ static void share(const char *symbol, Import *import, const json_t *versions) {
     if (!data) {
         data = import->own_data;
         g_hash_table_insert(data_by_key, g_steal_pointer(&key), data);
-        g_hash_table_add(in_use, data);
+        g_hash_table_insert(in_use, data, GSIZE_TO_POINTER(import->own_bytes));
     }
     image_redirect(import, data);
 }
@@ -68,4 +68,9 @@ void statics_share(const Library *library, const json_t *versions) {
     while (g_hash_table_iter_next(&each, &symbol, &import))
         if (is_static_state(symbol, import))
             share(symbol, import, versions);
+}
+
+void statics_for_each(GHFunc visit, void *context) {
+    if (in_use)
+        g_hash_table_foreach(in_use, visit, context);
 }

@@ -8,3 +8,5 @@
 // Whether `library` would have to start new data from its own, which an older version has used.
 bool statics_need_fresh_copy(const Library *library, const json_t *versions);
 void statics_share(const Library *library, const json_t *versions);
+// Calls `visit` with the address and the size of each that is in use.
+void statics_for_each(GHFunc visit, void *context);

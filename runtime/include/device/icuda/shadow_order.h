@@ -57,8 +57,8 @@ ICUDA_INLINE void order_lanes(Block *block, unsigned mask) {
 }
 
 ICUDA_INLINE void report_missed(Party waiting, Party absent) {
-    Wide minor = Wide(waiting.site) << 40 | Wide(absent.thread) << 30 |
-                 Wide(waiting.thread) << 20 | absent.site;
+    Wide minor = Wide(waiting.site) << 40 | Wide(absent.thread) << 30 | Wide(waiting.thread) << 20 |
+                 absent.site;
     report(ICUDA_BARRIER_MISSED, block_number(), minor, 0, waiting, absent);
 }
 
@@ -106,8 +106,8 @@ ICUDA_HOOK void icuda_shadow_leave() {
 }
 
 // Stands in for a barrier of the whole block, so threads at different ones meet here and none
-// hangs. `may_differ` is for the form that allows that. What lies past the barrier and its loops has
-// a site above `past_site`, on `line` or later. Returns the number of votes.
+// hangs. `may_differ` is for the form that allows that. What lies past the barrier and its loops
+// has a site above `past_site`, on `line` or later. Returns the number of votes.
 ICUDA_HOOK unsigned icuda_shadow_barrier(unsigned site, unsigned may_differ, unsigned past_site,
                                          unsigned line, unsigned vote) {
     Block *block = find_block();

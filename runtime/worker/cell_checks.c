@@ -1,0 +1,53 @@
+#include "runtime/worker/cell_checks.h"
+
+#include <dlfcn.h>
+
+#include "runtime/check/full.h"
+#include "runtime/check/leaks.h"
+#include "runtime/check/level.h"
+#include "runtime/check/written.h"
+#include "runtime/worker/statics.h"
+
+static bool has_foreign_code;
+static uint64_t leak_mark;
+
+static bool is_nvidias(const char *symbol) {
+    if (!g_str_has_prefix(symbol, "cu") && !g_str_has_prefix(symbol, "nccl") &&
+        !g_str_has_prefix(symbol, "npp"))
+        return false;
+    Dl_info theirs, ours;
+    void *definition = dlsym(RTLD_DEFAULT, symbol);
+    return definition && dladdr(definition, &theirs) && dladdr(&leak_mark, &ours) &&
+           theirs.dli_fbase != ours.dli_fbase;
+}
+
+static bool calls_nvidias_libraries(const Library *library) {
+    GHashTableIter imports;
+    g_hash_table_iter_init(&imports, library->image.imports);
+    for (void *symbol; g_hash_table_iter_next(&imports, &symbol, NULL);)
+        if (is_nvidias(symbol))
+            return true;
+    return false;
+}
+
+void cell_checks_begin(const Library *library, bool links_libraries, bool is_outermost) {
+    has_foreign_code =
+        (has_foreign_code && !is_outermost) || links_libraries || calls_nvidias_libraries(library);
+    written_begin_cell(has_foreign_code);
+    if (is_outermost && check_level() == CHECK_FULL)
+        leak_mark = leaks_mark();
+}
+
+static void add_static(void *data, void *bytes, void *ranges) {
+    HostRange range = {(uintptr_t)data, GPOINTER_TO_SIZE(bytes)};
+    g_array_append_val((GArray *)ranges, range);
+}
+
+void cell_checks_end(bool has_succeeded) {
+    full_end_cell();
+    if (!has_succeeded || check_level() != CHECK_FULL)
+        return;
+    g_autoptr(GArray) statics = g_array_new(false, false, sizeof(HostRange));
+    statics_for_each(add_static, statics);
+    leaks_report(leak_mark, statics);
+}

@@ -1,0 +1,9 @@
+// cell_checks.h: what the checks of unwritten memory and of leaks must know of a cell's library.
+#pragma once
+#include "runtime/worker/library.h"
+
+// Before its first step. `links_libraries` is for those that the user asked for. What a magic runs
+// in the middle of a cell is not `is_outermost`.
+void cell_checks_begin(const Library *library, bool links_libraries, bool is_outermost);
+// Once the devices are idle.
+void cell_checks_end(bool has_succeeded);
