@@ -93,6 +93,11 @@ static void before(void *state, const PtxInstruction *instruction, GString *out)
         full_code_before(&check->plan, instruction, out);
 }
 
+static bool replace(void *state, const PtxInstruction *instruction, GString *out) {
+    const FullCheck *check = state;
+    return check->library && full_code_replace(&check->plan, instruction, out);
+}
+
 static void after(void *state, const PtxInstruction *instruction, GString *out) {
     const FullCheck *check = state;
     if (check->library)
@@ -282,6 +287,7 @@ const TwinHooks full_hooks = {
     .enter = enter,
     .access = at_access,
     .before = before,
+    .replace = replace,
     .after = after,
     .leave = leave,
     .prepare = prepare,

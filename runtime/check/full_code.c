@@ -223,7 +223,9 @@ static void give_votes(const PtxInstruction *barrier, GString *out) {
                                ptx_has(barrier, "and") ? "eq" : "ne", result);
 }
 
-static void replace_barrier(const FullPlan *plan, const PtxInstruction *barrier, GString *out) {
+bool full_code_replace(const FullPlan *plan, const PtxInstruction *barrier, GString *out) {
+    if (sync_kind(plan, barrier) != SYNC_BLOCK)
+        return false;
     bool may_differ = g_str_equal(barrier->opcode, "barrier") && !ptx_has(barrier, "aligned");
     unsigned site = full_plan_site(plan, barrier), line = full_plan_line(plan, barrier);
     open_guarded(barrier, out);
@@ -235,7 +237,7 @@ static void replace_barrier(const FullPlan *plan, const PtxInstruction *barrier,
     if (reduces(barrier))
         give_votes(barrier, out);
     close_guarded(barrier, out);
-    g_string_append_printf(out, "bra full_replaced_%u;\n", site);
+    return true;
 }
 
 void full_code_before(const FullPlan *plan, const PtxInstruction *instruction, GString *out) {
@@ -244,14 +246,9 @@ void full_code_before(const FullPlan *plan, const PtxInstruction *instruction, G
         call_with(instruction, "sync_lanes", instruction->operand_count - 1, out);
     else if (kind == SYNC_NAMED)
         call_with(instruction, "arrive", reduces(instruction), out);
-    else if (kind == SYNC_BLOCK)
-        replace_barrier(plan, instruction, out);
 }
 
 void full_code_after(const FullPlan *plan, const PtxInstruction *instruction, GString *out) {
-    SyncKind kind = sync_kind(plan, instruction);
-    if (kind == SYNC_BLOCK)
-        g_string_append_printf(out, "full_replaced_%u:\n", full_plan_site(plan, instruction));
-    else if (kind == SYNC_NAMED && !ptx_has(instruction, "arrive"))
+    if (sync_kind(plan, instruction) == SYNC_NAMED && !ptx_has(instruction, "arrive"))
         call_with(instruction, "depart", reduces(instruction), out);
 }

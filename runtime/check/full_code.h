@@ -10,5 +10,6 @@ const char *full_code_library(int arch, Error *err);
 void full_code_enter(const FullPlan *plan, const PtxFunction *function, GString *out);
 void full_code_access(const FullPlan *plan, const CheckedAccess *access, GString *out);
 void full_code_before(const FullPlan *plan, const PtxInstruction *instruction, GString *out);
+bool full_code_replace(const FullPlan *plan, const PtxInstruction *barrier, GString *out);
 void full_code_after(const FullPlan *plan, const PtxInstruction *instruction, GString *out);
 void full_code_leave(const FullPlan *plan, GString *out);
