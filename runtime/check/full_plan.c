@@ -40,15 +40,27 @@ static void survey_access(FullPlan *plan, const CheckedAccess *access) {
         plan->granule_shift = MIN(plan->granule_shift, (unsigned)__builtin_ctzl(bytes));
 }
 
+static void survey_unknown(FullPlan *plan, const PtxInstruction *instruction) {
+    static const char *const readers[] = {"tex", "tld4", "txq", "suld", "ldmatrix", NULL};
+    bool is_mbarrier = is(instruction, "mbarrier") || ptx_has(instruction, "mbarrier");
+    bool writes = !g_strv_contains(readers, instruction->opcode);
+    plan->unmodelled = instruction->spelling;
+    plan->hides_ordering |= is_mbarrier;
+    plan->hides_shared_writes |= writes;
+    plan->hides_global_writes |= writes && !is_mbarrier;
+}
+
 static void survey(FullPlan *plan, const PtxInstruction *instruction) {
     CheckedAccess accesses[CHECKED_ACCESSES_MAX];
     int count = checked_accesses_of(instruction, accesses);
     for (int i = 0; i < count; i++)
         survey_access(plan, &accesses[i]);
-    if (count < 0 && !is(instruction, "tex") && !is(instruction, "mbarrier"))
-        plan->hides_shared_writes = plan->hides_global_writes = true;
     if (count < 0)
+        survey_unknown(plan, instruction);
+    if (is(instruction, "barrier") && ptx_has(instruction, "cluster")) {
+        plan->hides_ordering = true;
         plan->unmodelled = instruction->spelling;
+    }
     plan->has_fences |= is(instruction, "fence") || is(instruction, "membar");
     plan->has_barriers |=
         (is(instruction, "bar") || is(instruction, "barrier")) && !ptx_has(instruction, "warp");
@@ -121,8 +133,6 @@ static unsigned role_of(const FullPlan *plan, const CheckedAccess *access) {
     unsigned needs = value_needs(plan, instruction);
     bool is_atomic =
         has_any(instruction, (const char *const[]){"relaxed", "acquire", "release", NULL});
-    if (is(instruction, "mbarrier") || ptx_has(instruction, "mbarrier"))
-        return ICUDA_UNRACED | ICUDA_GIVES_VALUE | ICUDA_ORDERS;
     if (!is_scalar_or_vector(instruction))
         return ICUDA_UNRACED | (access->kind == CHECK_READ ? 0 : ICUDA_GIVES_VALUE);
     if (access->kind == CHECK_READ)
@@ -151,7 +161,10 @@ unsigned full_plan_traits(const FullPlan *plan, const CheckedAccess *access) {
     unsigned space = access->space == PTX_SHARED   ? ICUDA_IN_SHARED
                      : access->space == PTX_GLOBAL ? ICUDA_IN_GLOBAL
                                                    : 0;
-    return space | role_of(plan, access) | (may_order(plan, access) ? ICUDA_ORDERS : 0);
+    unsigned role = role_of(plan, access);
+    if (plan->hides_ordering)
+        role = (role & ~(unsigned)ICUDA_KIND_MASK) | ICUDA_UNRACED;
+    return space | role | (may_order(plan, access) ? ICUDA_ORDERS : 0);
 }
 
 static bool mentions(const PtxOperand *operand, int reg) {

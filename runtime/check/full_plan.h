@@ -10,6 +10,7 @@ typedef struct {
     unsigned granule_shift; // Every shared access is whole granules.
     // Some instruction writes there in a way that is not followed.
     bool hides_shared_writes, hides_global_writes;
+    bool hides_ordering;    // So no race can be told.
     const char *unmodelled; // An instruction that makes the check partial, or NULL.
 } FullPlan;
 
