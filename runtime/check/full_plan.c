@@ -157,6 +157,24 @@ bool full_plan_follows(const CheckedAccess *access) {
     return is_followed(access) && access->space != PTX_LOCAL && access->space != PTX_CONST;
 }
 
+static bool is_assigned_twice(const PtxFunction *function, const PtxOperand *operand) {
+    for (size_t i = 0; i < operand->item_count; i++)
+        if (is_assigned_twice(function, &operand->items[i]))
+            return true;
+    unsigned count = 0;
+    for (size_t i = 0; operand->kind == PTX_REGISTER && i < function->instruction_count; i++) {
+        const PtxInstruction *instruction = &function->instructions[i];
+        count += instruction->operand_count && instruction->operands->kind == PTX_REGISTER &&
+                 instruction->operands->index == operand->index;
+    }
+    return count > 1;
+}
+
+static bool may_be_merged(const FullPlan *plan, const PtxInstruction *store) {
+    return plan->has_barriers && is(store, "st") && is_in_entry(plan, store) &&
+           is_assigned_twice(plan->program->entry, &store->operands[1]);
+}
+
 unsigned full_plan_traits(const FullPlan *plan, const CheckedAccess *access) {
     unsigned space = access->space == PTX_SHARED   ? ICUDA_IN_SHARED
                      : access->space == PTX_GLOBAL ? ICUDA_IN_GLOBAL
@@ -164,6 +182,8 @@ unsigned full_plan_traits(const FullPlan *plan, const CheckedAccess *access) {
     unsigned role = role_of(plan, access);
     if (plan->hides_ordering)
         role = (role & ~(unsigned)ICUDA_KIND_MASK) | ICUDA_UNRACED;
+    if (may_be_merged(plan, access->instruction))
+        role |= ICUDA_MAY_BE_MERGED;
     return space | role | (may_order(plan, access) ? ICUDA_ORDERS : 0);
 }
 

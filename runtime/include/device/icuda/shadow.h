@@ -246,6 +246,16 @@ ICUDA_INLINE void access_shared(Block *block, unsigned address, Access access) {
         cell_at(block, offset + done).written_at = thread_of(block, thread_number()).time;
 }
 
+// A thread that stores a default and returns at once may share its store with the kernel's last
+// line, so that alone is no sign of having skipped a barrier.
+ICUDA_INLINE void note_progress(Block *block, Access access, unsigned line) {
+    Thread &self = thread_of(block, thread_number());
+    if (access.what & ICUDA_MAY_BE_MERGED && self.block_bound == block->start)
+        return;
+    self.last_site = access.site;
+    self.last_line = line;
+}
+
 // Only the device can tell where a shared array is.
 ICUDA_HOOK void icuda_shadow_place(unsigned array, unsigned address) {
     if (icuda_shadow.arrays[array].address != address)
@@ -256,11 +266,8 @@ ICUDA_HOOK void icuda_shadow_access(Wide address, Wide value, unsigned what, uns
                                     unsigned line, unsigned lead, unsigned span) {
     Access access = {what, site, value, lead, span};
     Block *block = find_block();
-    if (block) {
-        Thread &self = thread_of(block, thread_number());
-        self.last_site = site;
-        self.last_line = line;
-    }
+    if (block)
+        note_progress(block, access, line);
     const void *generic = reinterpret_cast<const void *>(address);
     if (!(what & (ICUDA_IN_SHARED | ICUDA_IN_GLOBAL)) && __isShared(generic)) {
         address = __cvta_generic_to_shared(generic);

@@ -26,7 +26,8 @@ enum {
     ICUDA_NEEDS_SHARED_VALUE = 1 << 5,
     ICUDA_NEEDS_GLOBAL_VALUE = 1 << 6,
     ICUDA_GIVES_VALUE = 1 << 7,
-    ICUDA_ORDERS = 1 << 8, // Threads may wait for each other through it.
+    ICUDA_ORDERS = 1 << 8,        // Threads may wait for each other through it.
+    ICUDA_MAY_BE_MERGED = 1 << 9, // The compiler may have made one store of two in the source.
     ICUDA_BYTES_SHIFT = 16,
 };
 
