@@ -50,6 +50,42 @@ static int slowest_first(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
+static void note_count(Table *table, const json_t *launches) {
+    long long count = 0, checked = 0;
+    size_t i;
+    const json_t *row;
+    json_array_foreach (launches, i, row) {
+        count += json_get_int(row, "count");
+        checked += json_get_int(row, "checked");
+    }
+    table_note(table, "Checked: %lld of %lld launch%s.", checked, count, count == 1 ? "" : "es");
+}
+
+// A kernel can have many rows, and each thing is said of it once. Takes `note`.
+static void note_once(Table *table, GHashTable *said, char *note) {
+    if (g_hash_table_add(said, note))
+        table_note(table, "%s", note);
+}
+
+static void note_caveats(Table *table, const GPtrArray *rows) {
+    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < rows->len; i++) {
+        const json_t *row = rows->pdata[i];
+        const char *kernel = json_get_string(row, "kernel");
+        const char *gap = json_get_string(row, "gap"), *obstacle = json_get_string(row, "obstacle");
+        if (*gap)
+            note_once(table, said,
+                      g_strdup_printf("The check of %s was partial: %s.", kernel, gap));
+        if (*obstacle)
+            note_once(table, said,
+                      g_strdup_printf("A check of %s was left out: %s.", kernel, obstacle));
+        if (json_get_bool(row, "timed_with_checks"))
+            note_once(table, said,
+                      g_strdup_printf("%s could not be rehearsed, so its time includes the checks.",
+                                      kernel));
+    }
+}
+
 json_t *launches_render(const json_t *request) {
     const json_t *launches = json_object_get(request, "launches");
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
@@ -63,6 +99,8 @@ json_t *launches_render(const json_t *request) {
         table_limit(table, SHOWN_ROWS);
         table_note(table, "The rows shown took the most time.");
     }
+    note_count(table, launches);
+    note_caveats(table, rows);
     bool on_cpu = json_get_bool(request, "on_cpu");
     if (on_cpu)
         table_note(table, "These are the CPU device's times, not a GPU's.");

@@ -1,6 +1,7 @@
 // The runtime API's calls that allocate, free and describe memory.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/check/reachable.h"
 #include "runtime/check/written.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
@@ -169,14 +170,28 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
     return SERVE_INTO(attributes, describe_pointer(attributes, ptr));
 }
 
+static cudaError_t register_host(void *start, size_t bytes, unsigned flags) {
+    cudaError_t status = HAND_ON(call_device()->host_register(start, bytes, flags),
+                                 cudaHostRegister, start, bytes, flags);
+    if (!status)
+        reachable_note_registered(start, bytes);
+    return status;
+}
+
 cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags) {
     written_note_mapped_host();
-    return SERVE_INTO(ptr, HAND_ON(call_device()->host_register(ptr, size, flags), cudaHostRegister,
-                                   ptr, size, flags));
+    return SERVE_INTO(ptr, register_host(ptr, size, flags));
+}
+
+static cudaError_t unregister_host(void *start) {
+    cudaError_t status = HAND_ON(call_device()->host_unregister(start), cudaHostUnregister, start);
+    if (!status)
+        reachable_note_unregistered(start);
+    return status;
 }
 
 cudaError_t cudaHostUnregister(void *ptr) {
-    return SERVE_INTO(ptr, HAND_ON(call_device()->host_unregister(ptr), cudaHostUnregister, ptr));
+    return SERVE_INTO(ptr, unregister_host(ptr));
 }
 
 static cudaError_t get_mapped_pointer(void **device_pointer, void *host_pointer) {

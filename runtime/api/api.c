@@ -6,6 +6,7 @@
 #include "runtime/api/cudart.h"
 #include "runtime/api/last_error.h"
 #include "runtime/api/status.h"
+#include "runtime/launch/checking.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/launch/timing.h"
@@ -30,6 +31,7 @@ void api_begin_cell(void) {
     error_clear(&between_cells);
     json_decref(timing_take());
     in_flight_clear();
+    checking_begin_cell();
 }
 
 void api_finish_work(void) {
@@ -87,6 +89,8 @@ bool api_end_cell(Error *err) {
     else if (!last_error_collect_all(&found) && !err->kind)
         error_move(err, &found);
     error_clear(&found);
+    if (call_device_in_use() && !api_device_is_lost() && !checking_end_cell(&found))
+        add_other(err, &found);
     return !err->kind;
 }
 

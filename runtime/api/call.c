@@ -4,6 +4,7 @@
 
 #include "runtime/api/last_error.h"
 #include "runtime/api/status.h"
+#include "runtime/check/activity.h"
 #include "runtime/launch/kernel_fault.h"
 
 enum { MAX_DEVICES = 1024 };
@@ -17,6 +18,7 @@ const Device *call_device_in_use(void) {
 }
 
 void call_note_device(int ordinal) {
+    activity_note_call(ordinal);
     atomic_store_explicit(&any_used, true, memory_order_relaxed);
     if (ordinal < MAX_DEVICES)
         atomic_store_explicit(&used[ordinal], true, memory_order_relaxed);

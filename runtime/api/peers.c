@@ -1,6 +1,7 @@
 // The runtime API's peer access. Without libcudart, the devices share the host's memory.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/check/reachable.h"
 
 static GMutex lock;
 static GHashTable *enabled; // Pairs of ordinals.
@@ -47,12 +48,21 @@ static cudaError_t set_access(int peer, bool is_wanted) {
     return g_hash_table_remove(enabled, pair) ? cudaSuccess : cudaErrorPeerAccessNotEnabled;
 }
 
+static cudaError_t note_access(cudaError_t status, int peer, bool is_enabled) {
+    if (!status)
+        reachable_note_peer(call_device()->current(), peer, is_enabled);
+    return status;
+}
+
 cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags) {
     return SERVE(flags ? cudaErrorInvalidValue
-                       : HAND_ON(set_access(peerDevice, true), cudaDeviceEnablePeerAccess,
-                                 peerDevice, flags));
+                       : note_access(HAND_ON(set_access(peerDevice, true),
+                                             cudaDeviceEnablePeerAccess, peerDevice, flags),
+                                     peerDevice, true));
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peerDevice) {
-    return SERVE(HAND_ON(set_access(peerDevice, false), cudaDeviceDisablePeerAccess, peerDevice));
+    return SERVE(
+        note_access(HAND_ON(set_access(peerDevice, false), cudaDeviceDisablePeerAccess, peerDevice),
+                    peerDevice, false));
 }

@@ -1,21 +1,35 @@
 // The runtime API's streams, events and host functions.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/check/activity.h"
+#include "runtime/check/pause.h"
+
+static cudaError_t create_stream(unsigned flags, int priority, cudaStream_t *stream) {
+    cudaError_t status = call_device()->stream_create(flags, priority, stream);
+    if (!status)
+        activity_note_stream(*stream);
+    return status;
+}
 
 cudaError_t cudaStreamCreate(cudaStream_t *pStream) {
-    return SERVE_INTO(pStream, call_device()->stream_create(cudaStreamDefault, 0, pStream));
+    return SERVE_INTO(pStream, create_stream(cudaStreamDefault, 0, pStream));
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags) {
-    return SERVE_INTO(pStream, call_device()->stream_create(flags, 0, pStream));
+    return SERVE_INTO(pStream, create_stream(flags, 0, pStream));
 }
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority) {
-    return SERVE_INTO(pStream, call_device()->stream_create(flags, priority, pStream));
+    return SERVE_INTO(pStream, create_stream(flags, priority, pStream));
+}
+
+static cudaError_t destroy_stream(cudaStream_t stream) {
+    activity_forget_stream(stream);
+    return call_device()->stream_destroy(stream);
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-    return SERVE(call_device()->stream_destroy(stream));
+    return SERVE(destroy_stream(stream));
 }
 
 static cudaError_t get_flags(cudaStream_t stream, unsigned *flags) {
@@ -69,9 +83,14 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
     return SERVE_INTO(pCaptureStatus, call_device()->stream_capture_status(stream, pCaptureStatus));
 }
 
+// The function may wait for the thread that queues it.
+static cudaError_t call_host(cudaStream_t stream, cudaHostFn_t function, void *data) {
+    activity_note_waiter();
+    return call_device()->stream_call_host(stream, function, data);
+}
+
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData) {
-    return SERVE(fn ? call_device()->stream_call_host(stream, fn, userData)
-                    : cudaErrorInvalidValue);
+    return SERVE(fn ? call_host(stream, fn, userData) : cudaErrorInvalidValue);
 }
 
 typedef struct {
@@ -92,7 +111,7 @@ static cudaError_t add_callback(Callback callback) {
     if (status || capture != cudaStreamCaptureStatusNone)
         return status ? status : cudaErrorStreamCaptureUnsupported;
     Callback *queued = g_memdup2(&callback, sizeof callback);
-    status = call_device()->stream_call_host(callback.stream, run_callback, queued);
+    status = call_host(callback.stream, run_callback, queued);
     if (status)
         g_free(queued);
     return status;
@@ -113,18 +132,26 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags) {
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
+    pause_forget_event(event);
     return SERVE(call_device()->event_destroy(event));
 }
 
+static cudaError_t record(cudaEvent_t event, cudaStream_t stream) {
+    cudaError_t status = call_device()->event_record(event, stream);
+    if (!status)
+        pause_note_event(event);
+    return status;
+}
+
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-    return SERVE(call_device()->event_record(event, stream));
+    return SERVE(record(event, stream));
 }
 
 // Its one flag is for stream capture.
 cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags) {
     return SERVE(
         flags ? HAND_ON(cudaErrorInvalidValue, cudaEventRecordWithFlags, event, stream, flags)
-              : call_device()->event_record(event, stream));
+              : record(event, stream));
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
@@ -135,6 +162,13 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
     return SERVE(call_device()->event_synchronize(event));
 }
 
+static cudaError_t read_elapsed(float *elapsed_ms, cudaEvent_t start, cudaEvent_t end) {
+    cudaError_t status = call_device()->event_elapsed(start, end, elapsed_ms);
+    if (!status)
+        *elapsed_ms = pause_discount_ms(start, end, *elapsed_ms);
+    return status;
+}
+
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
-    return SERVE_INTO(ms, call_device()->event_elapsed(start, end, ms));
+    return SERVE_INTO(ms, read_elapsed(ms, start, end));
 }

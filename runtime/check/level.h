@@ -2,9 +2,9 @@
 #pragma once
 
 typedef enum {
+    CHECK_OFF,     // As it is until a cell says otherwise.
     CHECK_DEFAULT, // Bounds and alignment, on a sample of the launches.
-    CHECK_OFF,
-    CHECK_FULL, // Every analysis, on every launch.
+    CHECK_FULL,    // Every analysis, on every launch.
 } CheckLevel;
 
 CheckLevel check_level(void);

@@ -18,6 +18,7 @@ typedef struct {
 struct Instance {
     const ModuleCode *code;
     DeviceModule *module;
+    const char *ptx;
     Binding bindings[]; // One for each variable.
 };
 
@@ -73,6 +74,7 @@ static bool load_code(Instance *instance, Error *err) {
         return false;
     if (ptx)
         code = (DeviceCode){cubin_path, ptx, code.kernels};
+    instance->ptx = ptx ? g_intern_string(ptx) : code.ptx;
     Error reason = {0};
     cudaError_t status = device->module_load(&code, &instance->module, &reason);
     return reason.kind ? error_move(err, &reason)
@@ -140,6 +142,18 @@ bool instance_is_current(const Instance *instance) {
 
 DeviceModule *instance_module(const Instance *instance) {
     return instance->module;
+}
+
+const char *instance_ptx(const Instance *instance) {
+    return instance->ptx;
+}
+
+GArray *instance_writable_variables(const Instance *instance) {
+    GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
+    for (size_t i = 0; i < instance->code->variable_count; i++)
+        if (instance->code->variables[i].space != SPACE_CONSTANT)
+            g_array_append_val(addresses, instance->bindings[i].storage->address);
+    return addresses;
 }
 
 Storage *instance_storage(const Instance *instance, size_t variable_index) {

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
+#include "runtime/launch/checking.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/registry.h"
-#include "runtime/launch/timing.h"
 
 static cudaError_t find_capturing(cudaStream_t stream, bool *capturing) {
     enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
@@ -42,13 +42,16 @@ static cudaError_t check_arguments(const LoadedKernel *kernel, const LaunchReque
 
 // The launch is known to be valid, and is to run now. Whatever is done to a user's kernel beyond
 // starting it is done here.
-static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch) {
-    if (kernel->ours)
-        return device_if_open()->launch(launch);
-    const char *notice = device_take_notice();
+static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site site, Error *err) {
+    const char *notice = kernel->ours ? NULL : device_take_notice();
     if (notice)
         fprintf(stderr, "%s\n", notice);
-    return timing_launch(kernel, launch);
+    Flight flight = in_flight_begin((LaunchOrigin){kernel, site}, launch->stream);
+    cudaError_t status = checking_launch(kernel, launch, site, err);
+    in_flight_end(flight);
+    if (!status && err->kind)
+        running_fail(err);
+    return status;
 }
 
 cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
@@ -62,10 +65,8 @@ cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
         (status = check_arguments(kernel, request, err)))
         return status;
     launch.kernel = kernel->kernel;
-    if (capturing)
-        return device_if_open()->launch(&launch);
-    Flight flight = in_flight_begin((LaunchOrigin){kernel, request->site}, launch.stream);
-    status = run(kernel, &launch);
-    in_flight_end(flight);
-    return status;
+    if (!capturing)
+        return run(kernel, &launch, request->site, err);
+    checking_note_captured(kernel);
+    return device_if_open()->launch(&launch);
 }

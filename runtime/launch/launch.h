@@ -13,5 +13,6 @@ typedef struct {
     size_t argument_count;
 } LaunchRequest;
 
-// The device is open. `err` is filled in where there is more to say than the status does.
+// The device is open. `err` is filled in where there is more to say than the status does. What a
+// check finds ends the cell, through running_fail.
 cudaError_t launch_kernel(const LaunchRequest *request, Error *err);

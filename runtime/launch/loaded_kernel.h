@@ -1,9 +1,17 @@
 // loaded_kernel.h: a kernel that is ready to launch on one device, and what is known of it there.
 #pragma once
+#include "runtime/check/habits.h"
 #include "runtime/device/device.h"
 #include "runtime/launch/limits.h"
 
 typedef struct Settings Settings;
+
+// What the checks have made of a kernel in one cell.
+typedef struct {
+    uint64_t cell; // 0 before its first launch.
+    bool was_tried, is_suspect;
+    bool waits; // Its twin ran out of time in a loop that may wait for other work.
+} CheckHistory;
 
 typedef struct {
     DeviceKernel *kernel;
@@ -16,6 +24,13 @@ typedef struct {
     _Atomic bool has_run;
     Settings *settings;
     uint64_t settings_applied;
+    // What its twin is made from.
+    const char *symbol; // Interned.
+    const char *ptx;
+    DeviceModule *device_module;
+    GArray *variables; // Of uint64_t: the addresses of its module's writable variables.
+    Habits habits;
+    CheckHistory history;
 } LoadedKernel;
 
 // Whether a kernel of this name is one of icuda's own.

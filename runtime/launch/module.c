@@ -196,6 +196,8 @@ static cudaError_t find_kernel(const void *handle, Instance **instance, LoadedKe
         if (status)
             return status == cudaErrorSymbolNotFound ? report_missing(symbol, err) : status;
         (*kernel)->module = registration->module;
+        (*kernel)->ptx = instance_ptx(*instance);
+        (*kernel)->variables = instance_writable_variables(*instance);
         g_hash_table_insert(here->kernels, (void *)symbol, *kernel);
         g_mutex_lock(&places_lock);
         g_ptr_array_add(loaded_kernels, *kernel);
@@ -239,6 +241,16 @@ char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *
     for (; location && !place; location = location->inlined_at)
         place = places_describe(places, location->file, location->line);
     return place;
+}
+
+TwinSource registry_twin_source(const LoadedKernel *kernel) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&places_lock);
+    return (TwinSource){.ptx = kernel->ptx,
+                        .arch = kernel->module->code.arch,
+                        .symbol = kernel->symbol,
+                        .module = kernel->device_module,
+                        .kernel = kernel->kernel,
+                        .places = json_incref(kernel->module->places)};
 }
 
 // Variables

@@ -1,6 +1,7 @@
 // registry.h: from what host code has for a kernel or a device variable to the thing itself on the
 // current device, which is loaded there if need be. The device is open. Safe from any thread.
 #pragma once
+#include "runtime/check/twin.h"
 #include "runtime/launch/loaded_kernel.h"
 #include "runtime/memory/allocation.h"
 
@@ -12,6 +13,8 @@ cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute at
                                    Error *err);
 // "In[2]:5" for the innermost of the user's lines at `location` in `kernel`, or NULL.
 char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *location);
+// The caller releases its `places`.
+TwinSource registry_twin_source(const LoadedKernel *kernel);
 
 // `symbol` is what module_variable_address gave.
 cudaError_t registry_variable(const void *symbol, const Allocation **storage, Error *err);

@@ -1,14 +1,13 @@
 #include "runtime/launch/timing.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #include "runtime/base/json.h"
+#include "runtime/launch/gate.h"
 #include "runtime/launch/samples.h"
 
 // More than a device's queue holds, so the oldest of this many has nearly always finished.
 enum { MAX_PENDING = 2048 };
-enum { GATE_TIMEOUT_US = 2000 };
 
 typedef struct {
     const char *name; // Interned.
@@ -20,6 +19,9 @@ typedef struct {
     RowKey key;
     dim3 grid, block; // Of its first launch.
     Samples samples;
+    Samples twin_samples; // Of the launches that a twin made.
+    uint64_t checked, partly_checked;
+    const char *gap, *obstacle; // The latest reasons for a partial check, and for none.
 } Row;
 
 typedef struct {
@@ -72,15 +74,34 @@ static Row *row_for(const LoadedKernel *kernel, const DeviceLaunch *launch) {
     return row;
 }
 
+static void add_coverage(Row *row, Coverage coverage) {
+    row->checked += coverage.is_checked;
+    if (coverage.gap && coverage.is_checked) {
+        row->partly_checked++;
+        row->gap = coverage.gap;
+    } else if (coverage.gap) {
+        row->obstacle = coverage.gap;
+    }
+}
+
 static json_t *dim3_to_json(dim3 size) {
     return json_pack("[I, I, I]", (json_int_t)size.x, (json_int_t)size.y, (json_int_t)size.z);
 }
 
 static json_t *row_to_json(const Row *row, double median_us) {
-    json_t *json =
-        json_pack("{s:o, s:I, s:o, s:o, s:f, s:i}", "kernel", json_text(row->key.name), "count",
-                  (json_int_t)row->samples.count, "grid", dim3_to_json(row->grid), "block",
-                  dim3_to_json(row->block), "median_us", median_us, "device", row->key.device);
+    json_t *json = json_pack("{s:o, s:I, s:o, s:o, s:f, s:i}", "kernel", json_text(row->key.name),
+                             "count", (json_int_t)(row->samples.count + row->twin_samples.count),
+                             "grid", dim3_to_json(row->grid), "block", dim3_to_json(row->block),
+                             "median_us", median_us, "device", row->key.device);
+    json_object_set_new(json, "checked", json_integer((json_int_t)row->checked));
+    if (row->partly_checked) {
+        json_object_set_new(json, "partly_checked", json_integer((json_int_t)row->partly_checked));
+        json_object_set_new(json, "gap", json_text(row->gap));
+    }
+    if (row->obstacle)
+        json_object_set_new(json, "obstacle", json_text(row->obstacle));
+    if (row->samples.count == 0)
+        json_object_set_new(json, "timed_with_checks", json_true());
     if (row->key.grid.x == 0)
         json_object_set_new(json, "varied", json_true());
     return json;
@@ -127,32 +148,25 @@ static Stopwatch *stopwatch_take(const Device *device, const Row *row) {
 }
 
 // A kernel's very first launch takes the driver tens of microseconds, which an idle stream would
-// count as the kernel's. A gate holds the stream until both events and the launch are queued. It
-// gives way by itself, since that launch may wait for the stream.
-
-static void wait_at_gate(void *is_open) {
-    gint64 deadline = g_get_monotonic_time() + GATE_TIMEOUT_US;
-    while (!atomic_load((atomic_bool *)is_open) && g_get_monotonic_time() < deadline)
-        g_thread_yield();
-}
-
+// count as the kernel's.
 static cudaError_t launch_timed(const Device *device, LoadedKernel *kernel,
                                 const DeviceLaunch *launch, const Stopwatch *watch) {
     bool first = !kernel->has_run;
-    if (first)
-        device->stream_call_host(launch->stream, wait_at_gate, (void *)&kernel->has_run);
+    Gate gate = first ? gate_close(launch->stream) : 0;
     cudaError_t status = device->event_record(watch->start, launch->stream);
     if (!status)
         status = device->launch(launch);
     if (!status)
         status = device->event_record(watch->stop, launch->stream);
-    if (first)
+    if (first) {
         kernel->has_run = true;
+        gate_open(gate);
+    }
     return status;
 }
 
 // The lock is held throughout, so that the table cannot be taken from under a launch.
-cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch) {
+cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, Coverage coverage) {
     const Device *device = device_if_open();
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     Row *row = row_for(kernel, launch);
@@ -160,13 +174,38 @@ cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch) {
     Stopwatch *watch = slot < 0 ? NULL : stopwatch_take(device, row);
     cudaError_t status =
         watch ? launch_timed(device, kernel, launch, watch) : device->launch(launch);
-    row->samples.count += status == cudaSuccess;
+    if (!status) {
+        row->samples.count++;
+        add_coverage(row, coverage);
+    }
     if (watch) {
         watch->row = row;
         watch->slot = slot;
         g_queue_push_tail(status ? &idle : &pending, watch);
     }
     return status;
+}
+
+void timing_add_twin(const LoadedKernel *kernel, const DeviceLaunch *launch, Coverage coverage,
+                     float time_us) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    Row *row = row_for(kernel, launch);
+    int slot = samples_next_slot(&row->twin_samples);
+    if (slot >= 0)
+        samples_put(&row->twin_samples, slot, time_us);
+    row->twin_samples.count++;
+    add_coverage(row, coverage);
+}
+
+void timing_retract(const LoadedKernel *kernel, const DeviceLaunch *launch) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    Row *row = row_for(kernel, launch);
+    row->samples.count--;
+    row->checked--;
+    row->partly_checked--;
+    const Stopwatch *newest = g_queue_peek_tail(&pending);
+    if (newest && newest->row == row)
+        g_queue_push_head(&idle, g_queue_pop_tail(&pending));
 }
 
 bool timing_has_launches(void) {
@@ -185,7 +224,8 @@ json_t *timing_take(void) {
     g_clear_pointer(&rows_by_key, g_hash_table_unref);
     json_t *table = json_array();
     for (Row *row; (row = g_queue_pop_head(&rows)); g_free(row)) {
-        double median_us = samples_median_us(&row->samples);
+        double median_us =
+            samples_median_us(row->samples.count ? &row->samples : &row->twin_samples);
         if (median_us > 0)
             json_array_append_new(table, row_to_json(row, median_us));
     }

@@ -7,6 +7,7 @@
 #include "runtime/base/uplink.h"
 #include "runtime/memory/catalog.h"
 #include "runtime/memory/pool.h"
+#include "runtime/memory/red_zones.h"
 #include "runtime/memory/report.h"
 
 // The lock is never held over a wait for the device or for the kernel process.
@@ -14,6 +15,7 @@ static struct {
     GMutex lock;
     Catalog *catalog;
     Pool *pool;
+    _Atomic uint64_t free_count;
     bool has_keeper;
     bool unrestored; // The catalog has allocations that this process has not mapped.
 } memory;
@@ -77,6 +79,8 @@ static bool restore_all(Error *err) {
         if (status) {
             report_lost(live->pdata[i], device->error_text(status), &lost);
             catalog_drop(memory.catalog, live->pdata[i]);
+        } else {
+            red_zones_add(live->pdata[i]);
         }
     }
     if (device)
@@ -143,8 +147,10 @@ static cudaError_t try_allocate(const Device *device, Allocation *allocation, un
     lock();
     cudaError_t status = catalog_is_full(memory.catalog) ? cudaErrorMemoryAllocation
                                                          : obtain(device, allocation, flags);
-    if (!status)
+    if (!status) {
         catalog_add(memory.catalog, allocation);
+        red_zones_add(catalog_find(memory.catalog, allocation->address));
+    }
     unlock();
     return status;
 }
@@ -240,11 +246,18 @@ cudaError_t memory_free(uint64_t address, Site site, Error *err) {
         return device_open_status();
     g_autofree char *where = record->kind == ALLOCATION_INTERNAL ? NULL : running_describe(site);
     cudaError_t status = wait_for(device, record->device);
-    if (!status)
+    if (!status) {
+        red_zones_remove(record);
+        memory.free_count += record->kind != ALLOCATION_INTERNAL;
         status = release(device, address, where ? where : "");
+    }
     if (status)
         error_set(err, ERROR_CUDA, "cannot free memory: %s", device->error_text(status));
     return status;
+}
+
+uint64_t memory_free_count(void) {
+    return memory.free_count;
 }
 
 bool memory_set_layout(uint64_t address, const ArrayLayout *layout) {

@@ -33,6 +33,8 @@ cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Err
 // Frees an allocation of any kind, once its device has finished all queued work. An address that is
 // not the start of a live one is cudaErrorInvalidValue, and `err` says what it is instead.
 cudaError_t memory_free(uint64_t address, Site site, Error *err);
+// How many allocations, other than the runtime's own, this worker has freed.
+uint64_t memory_free_count(void);
 // Replaces the layout of the live allocation that starts at `address`; false if there is none.
 bool memory_set_layout(uint64_t address, const ArrayLayout *layout);
 // As cudaMemGetInfo. What has been freed counts as free.

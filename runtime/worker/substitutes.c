@@ -4,6 +4,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/check/pause.h"
+#include "runtime/worker/clocks.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/wire.h"
@@ -56,7 +58,8 @@ static int cell_nanosleep(const struct timespec *time, struct timespec *left) {
 
 static int cell_clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
                                 struct timespec *left) {
-    return after_sleep(clock_nanosleep(clock, flags, time, left));
+    struct timespec real = flags & TIMER_ABSTIME ? pause_real_deadline(clock, *time) : *time;
+    return after_sleep(clock_nanosleep(clock, flags, &real, left));
 }
 
 static int cell_pause(void) {
@@ -82,6 +85,7 @@ static const struct {
 };
 
 void substitutes_apply(const Library *library) {
+    clocks_apply(library);
     for (size_t i = 0; i < G_N_ELEMENTS(substitutes); i++) {
         Import *import = library_import(library, substitutes[i].symbol);
         if (import && !import->own_data)

@@ -48,9 +48,22 @@ Test(display, text_stays_text_in_html) {
 Test(display, the_timing_table_reads_like_the_launch) {
     bundle = display_render(parse("{'kind': 'launches', 'launches': [{'kernel': 'k', 'count': 3,"
                                   "'grid': [4, 2, 1], 'block': [256, 1, 1], 'median_us': 1250.0,"
-                                  "'device': 0}]}"));
+                                  "'device': 0, 'checked': 2}]}"));
     cr_expect_str_eq(shown("text/plain"), "kernel  launches    grid  block  median time  device\n"
-                                          "k              3  (4, 2)    256      1.25 ms  0");
+                                          "k              3  (4, 2)    256      1.25 ms  0\n"
+                                          "Checked: 2 of 3 launches.");
+}
+
+Test(display, the_timing_table_says_once_where_a_check_fell_short) {
+    bundle = display_render(
+        parse("{'kind': 'launches', 'launches': ["
+              "{'kernel': 'k', 'count': 1, 'checked': 1, 'gap': 'tex is not checked'},"
+              "{'kernel': 'k', 'count': 1, 'checked': 1, 'gap': 'tex is not checked'},"
+              "{'kernel': 'm', 'count': 1, 'checked': 1, 'timed_with_checks': true}]}"));
+    cr_expect(g_str_has_suffix(shown("text/plain"),
+                               "Checked: 3 of 3 launches.\n"
+                               "The check of k was partial: tex is not checked.\n"
+                               "m could not be rehearsed, so its time includes the checks."));
 }
 
 Test(display, a_long_timing_table_shows_the_slowest_and_keeps_all_in_its_metadata) {

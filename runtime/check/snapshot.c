@@ -1,0 +1,102 @@
+#include "runtime/check/snapshot.h"
+
+#include "runtime/check/activity.h"
+#include "runtime/device/device.h"
+#include "runtime/memory/memory.h"
+
+enum {
+    ALIGNMENT_BYTES = 256,
+    // Mapping memory takes longer than the whole rehearsal of a small launch.
+    KEPT_BYTES = 1 << 20,
+};
+
+struct Snapshot {
+    GPtrArray *allocations;
+    cudaStream_t stream;
+    uint64_t address;
+};
+
+static struct {
+    uint64_t address;
+    int device;
+} kept;
+
+static uint64_t padded(const Allocation *allocation) {
+    return (allocation->size + ALIGNMENT_BYTES - 1) / ALIGNMENT_BYTES * ALIGNMENT_BYTES;
+}
+
+// 0 if there is no room.
+static uint64_t allocate(uint64_t bytes) {
+    Error ignored = {0};
+    uint64_t address = 0;
+    memory_allocate(&(MemoryRequest){.kind = ALLOCATION_INTERNAL, .size = bytes}, &address,
+                    &ignored);
+    error_clear(&ignored);
+    return address;
+}
+
+static void release(uint64_t address) {
+    Error ignored = {0}; // Only a device with a fault fails here, and the cell's end reports that.
+    memory_free(address, 0, &ignored);
+    error_clear(&ignored);
+}
+
+void snapshot_trim(void) {
+    if (kept.address)
+        release(kept.address);
+    kept.address = 0;
+}
+
+static uint64_t find_room(uint64_t bytes) {
+    if (bytes > KEPT_BYTES)
+        return allocate(bytes);
+    if (kept.device != device_if_open()->current())
+        snapshot_trim();
+    kept.device = device_if_open()->current();
+    if (!kept.address)
+        kept.address = allocate(KEPT_BYTES);
+    return kept.address;
+}
+
+static cudaError_t copy_all(const Snapshot *snapshot, bool restores) {
+    cudaError_t status = cudaSuccess;
+    uint64_t copy = snapshot->address;
+    for (guint i = 0; !status && i < snapshot->allocations->len; i++) {
+        const Allocation *allocation = snapshot->allocations->pdata[i];
+        uint64_t to = restores ? allocation->address : copy;
+        uint64_t from = restores ? copy : allocation->address;
+        if (allocation->size)
+            status = device_if_open()->copy((void *)to, (void *)from, allocation->size,
+                                            snapshot->stream);
+        copy += padded(allocation);
+    }
+    return status;
+}
+
+Snapshot *snapshot_take(const GPtrArray *allocations, uint64_t most_bytes, cudaStream_t stream) {
+    uint64_t bytes = 0;
+    for (guint i = 0; i < allocations->len; i++)
+        bytes += padded(allocations->pdata[i]);
+    uint64_t address = bytes && bytes <= most_bytes ? find_room(bytes) : 0;
+    if (bytes && !address)
+        return NULL;
+    Snapshot *snapshot = g_new(Snapshot, 1);
+    *snapshot = (Snapshot){g_ptr_array_copy((GPtrArray *)allocations, NULL, NULL), stream, address};
+    if (copy_all(snapshot, false) || activity_finish_stream(stream))
+        g_clear_pointer(&snapshot, snapshot_free);
+    return snapshot;
+}
+
+cudaError_t snapshot_restore(const Snapshot *snapshot) {
+    cudaError_t status = copy_all(snapshot, true);
+    return status ? status : activity_finish_stream(snapshot->stream);
+}
+
+void snapshot_free(Snapshot *snapshot) {
+    if (!snapshot)
+        return;
+    if (snapshot->address && snapshot->address != kept.address)
+        release(snapshot->address);
+    g_ptr_array_unref(snapshot->allocations);
+    g_free(snapshot);
+}

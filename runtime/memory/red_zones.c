@@ -1,0 +1,203 @@
+#include "runtime/memory/red_zones.h"
+
+#include <stdatomic.h>
+
+#include "runtime/memory/pool.h"
+
+enum {
+    PATTERN = 0xcb,
+    ALIGNMENT_BYTES = 256,
+    BRIDGED_BYTES = 64 << 10, // Reading this much between two zones is quicker than a second copy.
+};
+
+// A stretch of an allocation's block.
+typedef struct {
+    const Allocation *allocation;
+    uint64_t begin, end;
+} Zone;
+
+static GMutex lock;
+static GHashTable *painted;     // A set of records.
+static GPtrArray *bare;         // Another for each device, by ordinal.
+static atomic_bool any_is_bare; // On any device.
+static atomic_bool is_exposed;
+static bool has_damage;
+static RedZoneDamage first_damage;
+
+static GMutexLocker *lock_sets(void) {
+    GMutexLocker *locker = g_mutex_locker_new(&lock);
+    if (!painted) {
+        painted = g_hash_table_new(NULL, NULL);
+        bare = g_ptr_array_new();
+    }
+    return locker;
+}
+
+static GHashTable *bare_on(int ordinal) {
+    while (bare->len <= (guint)ordinal)
+        g_ptr_array_add(bare, g_hash_table_new(NULL, NULL));
+    return bare->pdata[ordinal];
+}
+
+static void make_bare(const Allocation *allocation) {
+    g_hash_table_add(bare_on(allocation->device), (void *)allocation);
+    any_is_bare = true;
+}
+
+static uint64_t round_up(uint64_t bytes, uint64_t unit) {
+    return (bytes + unit - 1) / unit * unit;
+}
+
+// A large allocation starts its block, and has after it only what is left of its last page.
+static void add_zones(GArray *zones, const Allocation *allocation) {
+    uint64_t begin = allocation->block_offset, end = begin + allocation->size;
+    Zone before = {allocation, begin - MIN(begin, POOL_RED_ZONE_BYTES), begin};
+    Zone after = {allocation, end,
+                  MIN(round_up(end, ALIGNMENT_BYTES) + POOL_RED_ZONE_BYTES,
+                      round_up(end, DEVICE_PAGE_BYTES))};
+    if (before.begin < before.end)
+        g_array_append_val(zones, before);
+    if (after.begin < after.end)
+        g_array_append_val(zones, after);
+}
+
+static GArray *zones_of(GHashTable *allocations) {
+    GArray *zones = g_array_new(false, false, sizeof(Zone));
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, allocations);
+    for (void *allocation; g_hash_table_iter_next(&iterator, &allocation, NULL);)
+        add_zones(zones, allocation);
+    return zones;
+}
+
+// Each allocation maps the whole of its block.
+static void *address_of(const Zone *zone) {
+    return (void *)(zone->allocation->address - zone->allocation->block_offset + zone->begin);
+}
+
+// Painting
+
+void red_zones_add(const Allocation *allocation) {
+    if (!allocation->block || allocation->kind == ALLOCATION_INTERNAL)
+        return;
+    g_autoptr(GMutexLocker) locker = lock_sets();
+    make_bare(allocation);
+}
+
+void red_zones_paint(cudaStream_t stream) {
+    if (!any_is_bare)
+        return;
+    const Device *device = device_if_open();
+    g_autoptr(GMutexLocker) locker = lock_sets();
+    GHashTable *here = bare_on(device->current());
+    g_autoptr(GArray) zones = zones_of(here);
+    for (guint i = 0; i < zones->len; i++) {
+        const Zone *zone = &g_array_index(zones, Zone, i);
+        if (device->fill(address_of(zone), PATTERN, zone->end - zone->begin, stream))
+            return;
+    }
+    for (guint i = 0; i < zones->len; i++)
+        g_hash_table_add(painted, (void *)g_array_index(zones, Zone, i).allocation);
+    g_hash_table_remove_all(here);
+    bool any = false;
+    for (guint i = 0; i < bare->len; i++)
+        any |= g_hash_table_size(bare->pdata[i]) > 0;
+    any_is_bare = any;
+}
+
+void red_zones_expose(void) {
+    atomic_store_explicit(&is_exposed, true, memory_order_relaxed);
+}
+
+void red_zones_abandon(void) {
+    g_autoptr(GMutexLocker) locker = lock_sets();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, painted);
+    for (void *allocation; g_hash_table_iter_next(&iterator, &allocation, NULL);)
+        make_bare(allocation);
+    g_hash_table_remove_all(painted);
+}
+
+// Examining
+
+static void note_damage(const Allocation *allocation, int64_t offset) {
+    if (!g_hash_table_remove(painted, allocation))
+        return; // Its other zone is damaged too.
+    make_bare(allocation);
+    if (has_damage)
+        first_damage.others++;
+    else
+        first_damage = (RedZoneDamage){*allocation, offset, 0};
+    has_damage = true;
+}
+
+static void examine_zone(const Zone *zone, const uint8_t *bytes) {
+    uint64_t start = zone->allocation->block_offset, count = zone->end - zone->begin;
+    for (uint64_t distance = 0; distance < count; distance++) {
+        uint64_t at = zone->begin < start ? count - 1 - distance : distance;
+        if (bytes[at] != PATTERN) {
+            note_damage(zone->allocation, (int64_t)(zone->begin + at - start));
+            return;
+        }
+    }
+}
+
+// `zones` are in order, in one block.
+static void examine_run(const Zone *zones, size_t count) {
+    const Device *device = device_if_open();
+    size_t length = zones[count - 1].end - zones->begin;
+    g_autofree uint8_t *bytes = g_malloc(length);
+    int current = device->current();
+    bool is_read = !device->select(zones->allocation->device) &&
+                   !device->copy(bytes, address_of(zones), length, NULL) &&
+                   !device->stream_synchronize(NULL);
+    device->select(current);
+    for (size_t i = 0; is_read && i < count; i++)
+        examine_zone(&zones[i], bytes + (zones[i].begin - zones->begin));
+}
+
+static int compare_zones(const void *a, const void *b) {
+    const Zone *left = a, *right = b;
+    if (left->allocation->block != right->allocation->block)
+        return left->allocation->block < right->allocation->block ? -1 : 1;
+    return (left->begin > right->begin) - (left->begin < right->begin);
+}
+
+static bool is_near(const Zone *zone, const Zone *next) {
+    return zone->allocation->block == next->allocation->block &&
+           next->begin - zone->end <= BRIDGED_BYTES;
+}
+
+static void examine_zones(GArray *array) {
+    g_array_sort(array, compare_zones);
+    const Zone *zones = (const Zone *)(void *)array->data;
+    for (guint first = 0, last = 0; last < array->len; last++) {
+        if (last + 1 < array->len && is_near(&zones[last], &zones[last + 1]))
+            continue;
+        examine_run(&zones[first], last + 1 - first);
+        first = last + 1;
+    }
+}
+
+void red_zones_remove(const Allocation *allocation) {
+    g_autoptr(GMutexLocker) locker = lock_sets();
+    if (is_exposed && g_hash_table_contains(painted, allocation)) {
+        g_autoptr(GArray) zones = g_array_new(false, false, sizeof(Zone));
+        add_zones(zones, allocation);
+        examine_zones(zones);
+    }
+    g_hash_table_remove(painted, allocation);
+    g_hash_table_remove(bare_on(allocation->device), allocation);
+}
+
+bool red_zones_examine(RedZoneDamage *damage) {
+    g_autoptr(GMutexLocker) locker = lock_sets();
+    if (atomic_exchange(&is_exposed, false)) {
+        g_autoptr(GArray) zones = zones_of(painted);
+        examine_zones(zones);
+    }
+    bool found = has_damage;
+    *damage = first_damage;
+    has_damage = false;
+    return found;
+}
