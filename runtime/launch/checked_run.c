@@ -304,7 +304,7 @@ static void run_check(Check *check, Error *err) {
     rehearsal->limit_s = rehearsal_limit_s(check);
     rehearsal->saves_managed = !twin_can_stand_in(check);
     if (check->is_alone && !check->kernel->ours && !traits->uses_heap &&
-        (rehearsal->saves_managed || !check->reaches_managed))
+        !traits->writes_unchecked && (rehearsal->saves_managed || !check->reaches_managed))
         rehearse(check, err);
     else
         run_twin_instead(check, err);
