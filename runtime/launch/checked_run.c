@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/check/activity.h"
+#include "runtime/check/full.h"
 #include "runtime/check/level.h"
 #include "runtime/check/pause.h"
 #include "runtime/check/rehearsal.h"
@@ -40,6 +41,7 @@ typedef struct {
 } Check;
 
 static cudaError_t start(LoadedKernel *kernel, const DeviceLaunch *launch, Coverage coverage) {
+    full_note_applied(kernel->parameter_bytes, launch->arguments);
     return kernel->ours ? device_if_open()->launch(launch)
                         : timing_launch(kernel, launch, coverage);
 }
@@ -259,6 +261,7 @@ static void run_twin_instead(Check *check, Error *err) {
         twin_run(twin, check->launch, &(TwinOptions){.should_stop = rehearsal_is_interrupted}, err);
     int64_t took_us = g_get_monotonic_time() - began;
     check->result.spent_us += took_us;
+    full_note_applied(check->kernel->parameter_bytes, check->launch->arguments);
     if (result.verdict == TWIN_FINDING) {
         report(check, false, err);
     } else if (result.verdict == TWIN_STOPPED) {
@@ -314,7 +317,7 @@ static Twin *get_twin(Check *check) {
     Error reason = {0};
     TwinSource source = registry_twin_source(check->kernel);
     source.cooperative = check->launch->cooperative;
-    Twin *twin = twin_get(&source, NULL, &reason);
+    Twin *twin = twin_get(&source, check->is_full ? &full_hooks : NULL, &reason);
     json_decref(source.places);
     if (!twin && reason.message) {
         g_autofree char *headline = g_strndup(reason.message, strcspn(reason.message, "\n"));

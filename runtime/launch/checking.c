@@ -5,6 +5,7 @@
 #include "runtime/base/text.h"
 #include "runtime/check/activity.h"
 #include "runtime/check/budget.h"
+#include "runtime/check/full.h"
 #include "runtime/check/level.h"
 #include "runtime/check/pause.h"
 #include "runtime/check/snapshot.h"
@@ -112,7 +113,8 @@ static void note_unchecked(LoadedKernel *kernel) {
     history->is_suspect = true;
 }
 
-void checking_note_captured(LoadedKernel *kernel) {
+void checking_note_captured(LoadedKernel *kernel, const DeviceLaunch *launch) {
+    full_note_applied(kernel->parameter_bytes, launch->arguments);
     if (check_level() != CHECK_OFF)
         note_unchecked(kernel);
 }

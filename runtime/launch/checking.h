@@ -13,4 +13,4 @@ bool checking_end_cell(Error *err);
 cudaError_t checking_launch(LoadedKernel *kernel, const DeviceLaunch *launch, Site site,
                             Error *err);
 // Tells of a launch that a graph is to run, without a check.
-void checking_note_captured(LoadedKernel *kernel);
+void checking_note_captured(LoadedKernel *kernel, const DeviceLaunch *launch);

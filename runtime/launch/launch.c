@@ -67,6 +67,6 @@ cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
     launch.kernel = kernel->kernel;
     if (!capturing)
         return run(kernel, &launch, request->site, err);
-    checking_note_captured(kernel);
+    checking_note_captured(kernel, &launch);
     return device_if_open()->launch(&launch);
 }
