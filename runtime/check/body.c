@@ -435,7 +435,8 @@ static size_t put_from(Body *body, size_t first) {
     g_autoptr(GArray) groups = g_array_new(false, false, sizeof(Group));
     g_autoptr(GHashTable) changed = g_hash_table_new(NULL, NULL);
     Run run = {groups, changed, 0};
-    size_t end = MAX(find_run(body, first, &run), first + 1);
+    size_t end = find_run(body, first, &run);
+    end = MAX(end, first + 1);
     if (run.access_count > groups->len)
         put_run(body, &run, first, end);
     else
