@@ -42,7 +42,8 @@ def drop_barrier(site, _rng):
 
 
 def guard_barrier(site, rng):
-    guard = rf"\g<0>if ({THREAD} < {rng.choice([16, 32, 48])}) "
+    """The first threads miss it. The last may have no work left, as after a legal early return."""
+    guard = rf"\g<0>if ({THREAD} >= {rng.choice([16, 32, 48])}) "
     return site.program.edit(site.line, INDENT, guard), [site.line]
 
 
@@ -79,7 +80,7 @@ class Kind(NamedTuple):
 
     @property
     def needs_full_check(self):
-        return self.ename != "InvalidAccess"
+        return self.tool != "memcheck"
 
 
 PAST, BEFORE = partial(shift, "+"), partial(shift, "-")
@@ -102,7 +103,7 @@ KINDS = [
     Kind("null pointer", "global", NULL, says="null"),
     Kind("host pointer", "global", HOST, says="host"),
     Kind("overrunning copy", "copy", shift_copy),
-    Kind("double free", "free", free_again, says="freed"),
+    Kind("double free", "free", free_again, "CudaError", says="freed"),
     Kind("missing __syncthreads", "barrier", drop_barrier, "DataRace", "racecheck"),
     Kind("missing __syncwarp", "warp-barrier", drop_barrier, "DataRace", "racecheck"),
     Kind("divergent barrier", "barrier", guard_barrier, "BarrierError", "synccheck"),
