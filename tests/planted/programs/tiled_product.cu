@@ -5,9 +5,9 @@ __global__ void tiled_product(int n, const float *a, const float *b, float *c) {
     for (int start = 0; start < n; start += 16) {
         left[y][x] = a[row * n + start + x]; // site: shared left[y]
         right[y][x] = b[(start + y) * n + column]; // site: global b[(start + y) * n + column]
-        __syncthreads(); // site: barrier -1 +1
+        __syncthreads(); // site: barrier -2 +1
         for (int k = 0; k < 16; k++) sum += left[y][k] * right[k][x];
-        __syncthreads(); // site: barrier -3 -1
+        __syncthreads(); // site: barrier -4 -1
     }
     c[row * n + column] = sum;
 }
