@@ -208,8 +208,9 @@ bool calls_decode(Decoder *decoder, const PtxInstruction *instruction) {
     if (!list_passed(decoder, results, call->passed) ||
         !list_passed(decoder, arguments, call->passed + call->result_count))
         return false;
-    if (call->callee && (function->is_entry || function->parameter_count != call->argument_count ||
-                         function->result_count != call->result_count))
+    if (function && call->callee &&
+        (function->is_entry || function->parameter_count != call->argument_count ||
+         function->result_count != call->result_count))
         return false;
     Handler *run = call->callee || !function ? call_routine
                    : call->builtin           ? call_builtin

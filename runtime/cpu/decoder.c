@@ -196,7 +196,7 @@ Op decoder_resize(Slot to, PtxType to_type, Slot from, PtxType from_type) {
     bool extends_sign = ptx_type_is_signed(from_type) && from_bytes < to_bytes;
     return (Op){handlers[from_bytes == 8][to_bytes == 8],
                 {to, from},
-                .mode = extends_sign ? 1U << (8 * from_bytes - 1) : 0,
+                .mode = extends_sign ? (uint32_t)(low_bits(from_bytes) / 2 + 1) : 0,
                 .offset = (int64_t)low_bits(to_bytes)};
 }
 

@@ -145,7 +145,7 @@ static void run_product(Warp *warp, const Op *op) {
     const Product *product = op->data;
     if (!is_whole(warp, op))
         return;
-    Matrix a, b, sum;
+    Matrix a = {0}, b = {0}, sum = {0};
     gather(warp, &product->a, a);
     gather(warp, &product->b, b);
     gather(warp, &product->c, sum);
