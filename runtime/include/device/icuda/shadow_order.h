@@ -56,10 +56,13 @@ ICUDA_INLINE void order_lanes(Block *block, unsigned mask) {
     __syncwarp(mask);
 }
 
-ICUDA_INLINE void report_missed(Party waiting, Party absent) {
+// A block's earliest miss ranks first, since it puts the threads out of step at each later barrier.
+ICUDA_INLINE void report_missed(Block *block, Party waiting, Party absent) {
+    unsigned elapsed = thread_of(block, thread_number()).block_bound - block->start;
+    Wide major = block_number() << 32 | elapsed;
     Wide minor = Wide(waiting.site) << 40 | Wide(absent.thread) << 30 | Wide(waiting.thread) << 20 |
                  absent.site;
-    report(ICUDA_BARRIER_MISSED, block_number(), minor, 0, waiting, absent);
+    report(ICUDA_BARRIER_MISSED, major, minor, 0, waiting, absent);
 }
 
 // Of the threads that have ended since the last barrier, finds one that worked on past this one.
@@ -76,7 +79,7 @@ ICUDA_INLINE void examine_exits(Block *block, Party waiting, unsigned past_site,
         other.last_site = 0;
     }
     if (absent.site)
-        report_missed(waiting, absent);
+        report_missed(block, waiting, absent);
 }
 
 ICUDA_HOOK void icuda_shadow_enter() {
@@ -125,7 +128,7 @@ ICUDA_HOOK unsigned icuda_shadow_barrier(unsigned site, unsigned may_differ, uns
         unsigned arrival = unsigned(block->first_at_barrier);
         Party first = {LAST_THREAD - (arrival >> 20), arrival & SITE_MASK};
         if (first.site != site && !may_differ)
-            report_missed(first, {number, site});
+            report_missed(block, first, {number, site});
         if (first.thread == number && block->exited != block->examined)
             examine_exits(block, first, past_site, line);
         self.block_bound = self.time = block->clock + 1;
