@@ -49,12 +49,18 @@ static json_t *serve_compile(Notebook *notebook, const json_t *request, Error *e
     return notebook_finish_build(notebook, build, err);
 }
 
+static json_t *serve_sources(Notebook *notebook, const json_t *request, Error *err) {
+    (void)request, (void)err;
+    return json_pack("{s:O}", "sources", notebook->sources);
+}
+
 static const struct {
     const char *type;
     json_t *(*serve)(Notebook *notebook, const json_t *request, Error *err);
 } services[] = {
-    {"loaded", serve_loaded},   {"declared", serve_declared}, {"magic", serve_magic},
-    {"display", serve_display}, {"assemble", serve_assemble}, {"compile", serve_compile},
+    {"sources", serve_sources}, {"loaded", serve_loaded},   {"declared", serve_declared},
+    {"magic", serve_magic},     {"display", serve_display}, {"assemble", serve_assemble},
+    {"compile", serve_compile},
 };
 
 json_t *services_serve(void *notebook, const json_t *request, Error *err) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/text.h"
-#include "runtime/check/wording.h"
+#include "runtime/check/declarations.h"
 #include "runtime/memory/memory.h"
 
 enum { LINES_SHOWN = 5, MOST_BLOCK_THREADS = 1024 };
@@ -63,6 +63,7 @@ static char *describe_variable(const Findings *findings, const Finding *finding,
     part_meant.bytes = origin.bytes;
     NamedArray array =
         wording_variable(&part_meant, findings->launch->shared_bytes, access->type, access->bytes);
+    declarations_look_up(findings->program->places, access->instruction->location, &array);
     return wording_within(&array, (int64_t)finding->address, finding->bytes, access->alignment);
 }
 

@@ -5,14 +5,11 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/base/uplink.h"
+#include "runtime/check/wording.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/registry.h"
 #include "runtime/memory/memory.h"
-#include "runtime/memory/report.h"
-#include "runtime/memory/slots.h"
 
-// Farther than this from every allocation, an address outside the slots is not an overrun.
-enum { NEAR_BYTES = 4096, NULL_PAGE_BYTES = 1 << 16 };
 enum { SUSPECTS_SHOWN = 8 };
 
 // The first fault of a device that cannot describe its own.
@@ -24,39 +21,12 @@ static struct {
     Error report; // Made once.
 } noted;
 
-static uint64_t distance(const Allocation *allocation, uint64_t address) {
-    uint64_t end = allocation->address + allocation->size;
-    if (address < allocation->address)
-        return allocation->address - address;
-    return address < end ? 0 : address - end;
-}
-
-static void add_neighbour(Error *err, uint64_t address, const Allocation *near) {
-    g_autofree char *label = allocation_label(near);
-    uint64_t bytes = distance(near, address);
-    if (address < near->address)
-        error_add_line(err, "  The address is %" PRIu64 " byte%s before the start of %s.", bytes,
-                       text_plural(bytes), label);
-    else
-        error_add_line(err,
-                       "  The address is at byte %" PRIu64 " of %s, which has %" PRIu64 " byte%s.",
-                       address - near->address, label, near->size, text_plural(near->size));
-}
-
+// The device's own words already say what is wrong with an address that is in an array.
 static void add_address(Error *err, uint64_t address) {
-    const Allocation *freed = memory_find_freed(address), *near = memory_nearest(address);
-    if (freed && !memory_find(address)) {
-        g_autofree char *label = allocation_label(freed);
-        error_add_line(err, "  The address is in %s, which was freed%s%s.", label,
-                       *freed->freed_where ? " at " : "", freed->freed_where);
-    } else if (near && (slots_contain(address) || distance(near, address) < NEAR_BYTES)) {
-        add_neighbour(err, address, near);
-    } else if (address < NULL_PAGE_BYTES) {
-        error_add_line(err, "  The address comes from a null pointer.");
-    } else if (!slots_contain(address)) {
-        error_add_line(err, "  The address is in no allocation. A kernel can reach host memory "
-                            "only if it is pinned, managed or registered.");
-    }
+    if (memory_find(address))
+        return;
+    g_autofree char *target = wording_global(&(GlobalAccess){.address = address, .bytes = 1});
+    error_add_line(err, "  It reaches %s.", target);
 }
 
 static const char *title_of(const char *kernel_name) {
@@ -116,13 +86,12 @@ static void describe(const DeviceFault *fault, Error *err) {
     if (was_stopped)
         set_stopped(err, title_of(name));
     else
-        error_set(err, fault->error.kind, "in %s: %s", title_of(name), fault->error.message);
+        error_set(err, fault->error.kind, "%s %s", title_of(name), fault->error.message);
     if (place)
         error_add_line(err, "  %s", place);
-    uint3 thread = fault->thread, block = fault->block;
+    g_autofree char *thread = wording_thread(fault->thread, fault->block);
     if (!was_stopped)
-        error_add_line(err, "  thread (%u,%u,%u) of block (%u,%u,%u)", thread.x, thread.y, thread.z,
-                       block.x, block.y, block.z);
+        error_add_line(err, "  %s", thread);
     if (!was_stopped && fault->address)
         add_address(err, fault->address);
     g_autoptr(GArray) suspects = in_flight_suspects();
@@ -159,7 +128,7 @@ static bool describe_assert(const GArray *suspects, Error *err) {
     int64_t count = json_get_int(failure, "count");
     if (count == 0)
         return false;
-    error_set(err, ERROR_DEVICE_ASSERT, "in %s: fails assert(%s)", title_of_all(suspects),
+    error_set(err, ERROR_DEVICE_ASSERT, "%s fails assert(%s)", title_of_all(suspects),
               json_get_string(failure, "expression"));
     PtxLocation location = {json_get_string(failure, "file"), (int)json_get_int(failure, "line"),
                             NULL};
@@ -178,7 +147,7 @@ static bool describe_assert(const GArray *suspects, Error *err) {
 static void describe_noted(Error *err) {
     g_autoptr(GArray) suspects = in_flight_suspects();
     if (noted.status != cudaErrorAssert || !describe_assert(suspects, err))
-        error_set(err, noted.kind, "in %s: %s", title_of_all(suspects), noted.text);
+        error_set(err, noted.kind, "%s %s", title_of_all(suspects), noted.text);
     add_launches(err, suspects);
     if (suspects->len == 0)
         error_add_line(err, "  None of the cell's own launches was running: it was the work of a "

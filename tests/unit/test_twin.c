@@ -80,7 +80,7 @@ static void expect_to_assemble(const char *source, int first_arch) {
         g_autofree char *twin = twin_of(source, arches[i]);
         json_auto_t *built =
             build_finish(compiler_start_assembly(compiler, twin, arches[i]), -1, &err);
-        cr_assert_not_null(built, "sm_%d: %s\n%s", arches[i], err.message, twin);
+        cr_assert_not_null(built, "sm_%d: %.2000s", arches[i], err.message);
     }
 }
 
@@ -96,7 +96,8 @@ static size_t count_sites(SiteKind kind, const char *variable) {
 Test(twin, assembles_with_every_space_calls_asserts_and_printing) {
     expect_to_assemble(
         "__constant__ float table[4];\n"
-        "__device__ __noinline__ int get(int *p, int i) { return i > 9 ? get(p, p[i]) + 1 : p[i]; }\n"
+        "__device__ __noinline__ int get(int *p, int i) { return i > 9 ? get(p, p[i]) + 1 : p[i]; "
+        "}\n"
         "__device__ int one(int *p) { return p[1]; }\n"
         "__device__ int two(int *p) { return p[2]; }\n"
         "__device__ int (*pick[2])(int *) = {one, two};\n"
@@ -122,7 +123,8 @@ Test(twin, assembles_with_matrices_and_asynchronous_copies) {
         "extern \"C\" __global__ void k(float *c, int n) {\n"
         "    __shared__ alignas(16) float tile[64]; float f[8];\n"
         "    unsigned to = __cvta_generic_to_shared(tile + n);\n"
-        "    asm volatile(\"cp.async.ca.shared.global [%0], [%1], 16, %2;\" :: \"r\"(to), \"l\"(c), "
+        "    asm volatile(\"cp.async.ca.shared.global [%0], [%1], 16, %2;\" :: \"r\"(to), "
+        "\"l\"(c), "
         "\"r\"(n));\n"
         "    asm volatile(\"{ .reg .pred p; setp.ne.s32 p, %2, 0; @!p cp.async.cg.shared.global "
         "[%0], [%1], 16, p; }\" :: \"r\"(to), \"l\"(c), \"r\"(n));\n"
