@@ -34,7 +34,8 @@ Build *compiler_start_host(Compiler *compiler, const Unit *unit);
 // Result: {"ptx": path, "cubin": path, "arch": 90, "warnings": text, "lowered": {name: symbol},
 //          "kernels": [{"symbol", "registers", "shared_bytes", "stack_bytes", "spill_bytes"}]}
 Build *compiler_start_device(Compiler *compiler, const Unit *unit, int arch);
-// From PTX text. Result: {"cubin": path}
+// From PTX text, which may open with "// maxrregcount=N" to limit all its functions.
+// Result: {"cubin": path}
 Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch);
 // Runs the preprocessor on `unit` with the macros that nvcc's host pass (`arch` 0) or device pass
 // has after the prelude. Result: {"text": the output for unit->text, without line markers}

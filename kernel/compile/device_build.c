@@ -6,7 +6,8 @@
 #include "runtime/base/json.h"
 
 // A precompiled header is shared by all units that agree up to the end of their headers.
-#define PRELUDE "#include <icuda/device.h>\n"
+#define PRELUDE "#include <stdio.h>
+#include <icuda/device.h>\n"
 #define END_OF_HEADERS DEVICE_HEADER_STOP "#line 1 \"icuda@unit\"\n"
 
 // Compiling for it loads the same code as for any device, and every supported toolkit knows it.
@@ -102,8 +103,12 @@ static bool start_assembly(Build *build, Error *err) {
         return toolkit_report_missing("assembler (libnvJitLink.so)", err);
     json_t *options = json_pack("[s]", "-lineinfo");
     add_option(options, "-arch=sm_", build->arch);
+    char own_limit[4];
+    bool has_own_limit = sscanf(build->text, "// maxrregcount=%3[0-9]", own_limit) == 1;
+    if (has_own_limit)
+        add_option(options, "-maxrregcount=", own_limit);
     for (const char *const *flag = flags_list(build->compiler->flags->device); *flag; flag++) {
-        if (g_str_has_prefix(*flag, "--maxrregcount="))
+        if (g_str_has_prefix(*flag, "--maxrregcount=") && !has_own_limit)
             add_option(options, "-maxrregcount", strchr(*flag, '='));
         else if (g_str_has_prefix(*flag, "--ptxas-options="))
             add_option(options, "-Xptxas", strchr(*flag, '='));

@@ -90,8 +90,9 @@ static bool take_shape(const char *brackets, const char *source, NamedArray *arr
     uint64_t row_bytes = row * array->element_bytes;
     if (!array->shape[0] && row_bytes)
         array->shape[0] = array->bytes / row_bytes;
-    // A local array is padded up to the next one.
-    return row_bytes && array->bytes - row_bytes * array->shape[0] < 16;
+    uint64_t padding = array->bytes - row_bytes * array->shape[0]; // Up to the next local array.
+    array->bytes -= padding;
+    return row_bytes && padding < 16;
 }
 
 static bool apply_named(const char *source, size_t end, const char *name, NamedArray *array) {

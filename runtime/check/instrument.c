@@ -135,6 +135,8 @@ char *instrument_kernel(const Survey *survey, const Instrumenting *how, Sites *s
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_autoptr(GString) rest = g_string_new(NULL);
     GString *out = g_string_new(NULL);
+    // The assembler compiles each function apart, so the kernel's own limit does not reach them.
+    g_string_printf(out, "// maxrregcount=%d\n", how->registers);
     Pass pass = {{survey, sites, how->hooks ? how->hooks : &none, how->state, files, 0},
                  how->registers,
                  ptx_reader_open(survey->program.module->text),
