@@ -6,8 +6,7 @@
 #include "runtime/base/json.h"
 
 // A precompiled header is shared by all units that agree up to the end of their headers.
-#define PRELUDE "#include <stdio.h>
-#include <icuda/device.h>\n"
+#define PRELUDE "#include <icuda/device.h>\n"
 #define END_OF_HEADERS DEVICE_HEADER_STOP "#line 1 \"icuda@unit\"\n"
 
 // Compiling for it loads the same code as for any device, and every supported toolkit knows it.
