@@ -1,4 +1,6 @@
 // The builds that go to a compiler process: CUDA C++ through NVRTC, and PTX through nvJitLink.
+#include <stdio.h>
+
 #include "kernel/compile/build.h"
 #include "kernel/compile/device_tools.h"
 #include "kernel/compile/diagnostics.h"
