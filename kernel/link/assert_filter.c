@@ -64,8 +64,12 @@ void assert_filter_feed(AssertFilter *filter, const char *bytes, size_t size, Fr
         assert_filter_flush(filter, frontend);
 }
 
+// The driver writes its lines in blocks that end anywhere, so a piece of one is never let through.
 bool assert_filter_holds_text(const AssertFilter *filter) {
-    return filter->unfinished && filter->unfinished->len > 0;
+    const GString *text = filter->unfinished;
+    bool may_be_drivers =
+        text && text->len <= LONGEST_HELD_BYTES && (filter->first || strstr(text->str, "icuda@"));
+    return text && text->len > 0 && !may_be_drivers;
 }
 
 void assert_filter_flush(AssertFilter *filter, Frontend *frontend) {

@@ -109,7 +109,7 @@ void warp_fail(Warp *warp, const Op *op, unsigned lane, cudaError_t status, Erro
 
 // For instructions with a member mask. `masks` and `values` (which may be NULL) are by lane.
 // Returns NULL if members have yet to arrive: the handler then returns, and is run again once they
-// have, whichever such instruction they came to. Otherwise returns every member's value, by lane.
+// have, at this or another such line. Otherwise returns every member's value, by lane.
 const uint64_t *warp_meet(Warp *warp, const Op *op, const Mask *masks, const uint64_t *values);
 // Notes that the active lanes may be waiting for another thread, as in a loop around an atomic, so
 // that other lanes, warps and blocks get their turn.

@@ -121,13 +121,21 @@ static void end_meeting(Warp *warp, Mask members) {
     schedule->is_meeting_over = false;
 }
 
+static const char *spelling_awaited(const Warp *warp, unsigned lane) {
+    return first_op(warp)[warp->schedule->places[lane] - 1].source->spelling;
+}
+
+// As on a GPU, lanes meet only at instructions of one spelling, with one mask.
 static void end_complete_meetings(Warp *warp) {
     Schedule *schedule = warp->schedule;
     for (Mask left = schedule->meeting, present = 0; left; left &= ~present) {
         Mask members = schedule->members[__builtin_ctz(left)];
+        const char *spelling = spelling_awaited(warp, (unsigned)__builtin_ctz(left));
         present = 0;
         EACH_LANE (lane, left)
-            present |= (Mask)(schedule->members[lane] == members) << lane;
+            if (schedule->members[lane] == members &&
+                g_str_equal(spelling_awaited(warp, lane), spelling))
+                present |= 1U << lane;
         if (!(members & warp->live & ~present))
             end_meeting(warp, present);
     }

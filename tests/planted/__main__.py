@@ -8,6 +8,7 @@ import argparse
 import os
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -19,8 +20,13 @@ from tests.planted.mutator import KINDS, SEED, SITES_PER_KIND, plant
 from tests.planted.programs import PROGRAMS
 from tests.planted.verdicts import false_alarm, missed
 
+START = time.monotonic()
 CORES = len(os.sched_getaffinity(0))
 KERNELS = min(6, CORES)
+
+
+def progress(text):
+    print(f"{time.monotonic() - START:5.1f} s  {text}", file=sys.stderr, flush=True)
 
 
 def judge_share(folder, verdicts):
@@ -42,6 +48,7 @@ def ask_icuda(folder, bugs):
 def ask_sanitizer(folder, bugs):
     """Returns whether it found each bug, and its false alarms and unfinished runs."""
     binary = sanitizer.build(folder, [*PROGRAMS, *(bug.program for bug in bugs)])
+    progress("nvcc has built the programs")
     with ThreadPoolExecutor(min(16, CORES)) as pool:
         start = partial(pool.submit, sanitizer.run, binary)
         clean = {tool: start(tool, PROGRAMS) for tool in sanitizer.TOOLS}
@@ -76,6 +83,7 @@ def main():
     with tempfile.TemporaryDirectory(prefix="icuda-planted-") as name, ThreadPoolExecutor() as pool:
         theirs = pool.submit(ask_sanitizer, Path(name), bugs)
         misses, alarms = ask_icuda(Path(name), bugs)
+        progress(f"icuda has finished, and missed {sum(map(bool, misses))}")
         found, troubles = theirs.result()
     for complaint in filter(None, [*misses, *alarms, *troubles]):
         print(complaint, file=sys.stderr)

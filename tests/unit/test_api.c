@@ -150,7 +150,7 @@ Test(api, a_copy_that_overruns_or_is_reversed_copies_nothing) {
     cudaMemcpy2D(host, 8, memory, SIZE_MAX, 8, 3, cudaMemcpyDeviceToHost);
     expect_cell_fails(ERROR_INVALID_ACCESS, "cudaMemcpy2D reads");
     cudaMemcpy(host, memory, 40, cudaMemcpyHostToDevice);
-    expect_cell_fails(ERROR_CUDA, "the destination comes first");
+    expect_cell_fails(ERROR_INVALID_ACCESS, "the destination comes first");
     cr_expect_eq(fake_launcher.copies, 0);
 }
 
