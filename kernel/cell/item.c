@@ -15,7 +15,10 @@ static void free_item(void *data) {
 Cell *cell_new(unsigned serial) {
     Cell *cell = g_rc_box_new(Cell);
     *cell = (Cell){
-        serial, strings_new(), g_ptr_array_new_with_free_func(free_item),
+        serial,
+        false,
+        strings_new(),
+        g_ptr_array_new_with_free_func(free_item),
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
         json_object()};
     return cell;

@@ -58,6 +58,7 @@ typedef struct {
 
 struct Cell {
     unsigned serial; // Grows with every cell, whatever the client numbers it.
+    bool is_program; // It defines main: its items stay as they were written, and private.
     Strings *strings;
     GPtrArray *items;
     GHashTable *macro_history; // From a name to its ITEM_MACROs and ITEM_UNDEFs here, in order.

@@ -126,7 +126,9 @@ static void scan_directive(Mentions *mentions, const Token *directive) {
     g_autoptr(Tokens) inside = lex_inside(mentions->strings, directive);
     for (const Token *token = token_skip(tokens_span(inside).begin); token->kind; token++)
         if (token_is_identifier(token))
-            mentions_add(mentions, token->text, MENTION_FREE);
+            mentions_add(mentions, token->text,
+                         token_is_directive(directive, "if ifdef ifndef elif") ? MENTION_TESTED
+                                                                               : MENTION_FREE);
 }
 
 void mentions_scan(Mentions *mentions, Span span) {

@@ -8,6 +8,7 @@ typedef enum {
     MENTION_QUALIFIED = 1 << 1, // After `::`.
     MENTION_MEMBER = 1 << 2,    // After `.`, `->` or `std::`.
     MENTION_BOUND = 1 << 3,     // Declared here: a parameter, a local or a member.
+    MENTION_TESTED = 1 << 4,    // In the condition of an #if.
 } MentionFlags;
 
 typedef struct {

@@ -55,9 +55,25 @@ static void add_inner_macros(Reader *reader, Span span) {
             directives_add(&reader->builder, token, reader->defaults);
 }
 
+// A program has no top-level statements: such a piece is a header's macro, or the compiler's to
+// refuse.
+static bool add_to_program(Builder *builder, const Piece *piece, Error *err) {
+    const Token *first = piece->span.begin;
+    if (piece->kind == PIECE_MAGIC)
+        return error_set(err, ERROR_USAGE,
+                         "in a cell that defines main, magics must come before the code\n  %s:%d",
+                         first->label, first->line);
+    builder_add_terminated(builder, ITEM_CHECK, piece->span);
+    return true;
+}
+
 static bool add_piece(Reader *reader, const Piece *piece, Error *err) {
     Builder *builder = &reader->builder;
     Span span = piece->span;
+    if (builder->cell->is_program &&
+        (piece->kind == PIECE_MAGIC || piece->kind == PIECE_STATEMENT ||
+         piece->kind == PIECE_RESULT))
+        return add_to_program(builder, piece, err);
     switch (piece->kind) {
     case PIECE_DIRECTIVE:
         directives_add(builder, span.begin, reader->defaults);
@@ -122,16 +138,40 @@ static GHashTable *find_defaults(Strings *strings, Span span) {
     return defaults;
 }
 
-bool reader_read(Cell *cell, Span span, Scope *scope, const ReaderTools *tools, Error *err) {
+static bool defines_main(Span span) {
+    for (const Token *token = span.begin + 1; token < span.end; token++)
+        if (token_is(token, "main") && token_in(token - 1, "int void auto signed int32_t") &&
+            token_is(token + 1, "(") && !token_is(token_skip(token + 1), ";"))
+            return true;
+    return false;
+}
+
+// A program's conditionals see none of the notebook's macros. Its main may itself be under one.
+static Tokens *find_live(Cell *cell, Span whole, const Scope *notebook, GHashTable *defaults,
+                         const Preprocessor *preprocessor, Error *err) {
+    if (defines_main(whole)) {
+        g_autoptr(Tokens) live =
+            conditionals_decide(NULL, cell->strings, whole, defaults, preprocessor, err);
+        cell->is_program = live && defines_main(tokens_span(live));
+        if (!live || cell->is_program)
+            return g_steal_pointer(&live);
+    }
+    return conditionals_decide(notebook, cell->strings, whole, defaults, preprocessor, err);
+}
+
+Scope *reader_read(Cell *cell, Span span, const Scope *notebook, const ReaderTools *tools,
+                   Error *err) {
     g_autoptr(Tokens) whole = inclusion_flatten(cell, span, tools->include_folders, err);
     if (!whole)
-        return false;
+        return NULL;
     g_autoptr(GHashTable) defaults = find_defaults(cell->strings, tokens_span(whole));
-    g_autoptr(Tokens) live = conditionals_decide(scope, cell->strings, tokens_span(whole), defaults,
-                                                 &tools->preprocessor, err);
+    g_autoptr(Tokens) live =
+        find_live(cell, tokens_span(whole), notebook, defaults, &tools->preprocessor, err);
     if (!live)
-        return false;
+        return NULL;
+    g_autoptr(Scope) scope = cell->is_program ? scope_new_private(notebook) : scope_new(notebook);
     g_autoptr(Tokens) plain = expansion_reveal_shapes(scope, cell->strings, tokens_span(live));
-    return nesting_check(tokens_span(plain), err) &&
-           add_pieces(cell, tokens_span(plain), scope, defaults, err);
+    bool ok = nesting_check(tokens_span(plain), err) &&
+              add_pieces(cell, tokens_span(plain), scope, defaults, err);
+    return ok ? g_steal_pointer(&scope) : NULL;
 }

@@ -7,6 +7,7 @@ typedef struct {
     Preprocessor preprocessor;
 } ReaderTools;
 
-// Adds the items of `span` to `cell`, and puts those with names into `scope`, which is new and on
-// top of the notebook's.
-bool reader_read(Cell *cell, Span span, Scope *scope, const ReaderTools *tools, Error *err);
+// Adds the items of `span` to `cell`, and returns a new scope on top of `notebook` (which may be
+// NULL) with those that have names. NULL on failure.
+Scope *reader_read(Cell *cell, Span span, const Scope *notebook, const ReaderTools *tools,
+                   Error *err);

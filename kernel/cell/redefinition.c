@@ -42,6 +42,8 @@ static bool type_replaces(const Scope *scope, const Item *item, const Item *old)
 }
 
 static bool replaces(const Scope *scope, const Item *item, const Item *old) {
+    if (item->cell->is_program && item->cell != old->cell)
+        return false;
     if (item->kind == ITEM_UNDEF)
         return old->kind == ITEM_MACRO && item->sides & old->sides;
     if (!g_str_equal(item->enclosure.path, old->enclosure.path))

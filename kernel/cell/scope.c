@@ -6,6 +6,7 @@ typedef enum { BY_NAME, BY_OWNER, INDEX_COUNT } Index;
 
 struct Scope {
     const Scope *parent;
+    Scope *definitions; // The parent of a private scope, which owns it.
     // From a key to its items. An entry hides the parent's, of which it starts as a copy.
     GHashTable *indexes[INDEX_COUNT];
     GHashTable *items; // Each holds a reference to its cell.
@@ -18,6 +19,7 @@ static void release_item(void *item) {
 Scope *scope_new(const Scope *parent) {
     Scope *scope = g_new(Scope, 1);
     scope->parent = parent;
+    scope->definitions = NULL;
     for (Index index = 0; index < INDEX_COUNT; index++)
         scope->indexes[index] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                       (GDestroyNotify)g_ptr_array_unref);
@@ -29,6 +31,7 @@ void scope_free(Scope *scope) {
     for (Index index = 0; index < INDEX_COUNT; index++)
         g_hash_table_unref(scope->indexes[index]);
     g_hash_table_unref(scope->items);
+    g_clear_pointer(&scope->definitions, scope_free);
     g_free(scope);
 }
 
@@ -46,7 +49,7 @@ static GPtrArray *look_up(const Scope *scope, Index index, const char *key) {
 static GPtrArray *own_entry(Scope *scope, Index index, const char *key) {
     GPtrArray *items = g_hash_table_lookup(scope->indexes[index], key);
     if (!items) {
-        GPtrArray *inherited = look_up(scope->parent, index, key);
+        GPtrArray *inherited = scope->definitions ? NULL : look_up(scope->parent, index, key);
         items = inherited ? g_ptr_array_copy(inherited, NULL, NULL) : g_ptr_array_new();
         g_hash_table_insert(scope->indexes[index], g_strdup(key), items);
     }
@@ -107,6 +110,18 @@ GPtrArray *scope_items(const Scope *scope) {
         g_ptr_array_add(items, item);
     g_ptr_array_sort(items, compare_positions);
     return items;
+}
+
+Scope *scope_new_private(const Scope *notebook) {
+    Scope *definitions = scope_new(NULL);
+    g_autoptr(GPtrArray) items = notebook ? scope_items(notebook) : NULL;
+    FOR_EACH (Item, item, items)
+        if (item->kind != ITEM_VARIABLE)
+            scope_insert(definitions, item);
+    Scope *scope = scope_new(definitions);
+    scope->definitions = definitions;
+    own_entry(scope, BY_OWNER, OWNER_EVERYTHING);
+    return scope;
 }
 
 static NameKind kind_of_name(const void *scope, const char *name) {

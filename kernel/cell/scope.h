@@ -7,6 +7,10 @@ typedef struct Scope Scope;
 
 // Starts out as `parent` is, which may be NULL and must outlive it.
 Scope *scope_new(const Scope *parent);
+// For a program: a name that it declares hides all that the notebook has of that name, and the
+// notebook's variables, includes and using-directives are not there at all. With `notebook` NULL,
+// nothing is. Its parent holds the notebook's definitions as they are.
+Scope *scope_new_private(const Scope *notebook);
 void scope_free(Scope *scope);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scope, scope_free)
 const Scope *scope_parent(const Scope *scope);

@@ -13,7 +13,11 @@ static Item *macro_from_other_cell(const Search *search, const Scope *scope, con
         return NULL;
     MentionFlags use = mentions_of(search->uses->mentions, name);
     bool is_newer = macro->position > search->item->position;
-    return use & MENTION_BOUND || (is_newer && !(use & MENTION_FREE)) ? NULL : macro;
+    // A program takes a macro only for a name that would otherwise be undeclared.
+    bool applies = search->item->cell->is_program
+                       ? use & MENTION_FREE
+                       : !is_newer || use & (MENTION_FREE | MENTION_TESTED);
+    return applies && !(use & MENTION_BOUND) ? macro : NULL;
 }
 
 static Item *macro_in_force(const Search *search, const char *name) {
@@ -28,6 +32,8 @@ static Item *macro_in_force(const Search *search, const char *name) {
         else if (event->sides & search->side)
             changes_later = true;
     }
+    if (search->item->cell->is_program)
+        return before;
     if (!before)
         return macro_from_other_cell(search, scope_parent(search->scope), name);
     Item *newest = scope_find_kind(search->scope, name, ITEM_MACRO, search->side);

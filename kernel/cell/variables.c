@@ -55,6 +55,8 @@ static ItemKind kind_of(const Builder *builder, const Item *item) {
         return is_const(declaration) && initializer.end > initializer.begin ? ITEM_CONSTANT
                                                                             : ITEM_DEVICE_VARIABLE;
     }
+    if (builder->cell->is_program)
+        return is_const(declaration) ? ITEM_CONSTANT : ITEM_VERBATIM;
     return is_const(declaration) && has_constant_initializer(builder, item) ? ITEM_CONSTANT
                                                                             : ITEM_VARIABLE;
 }
@@ -75,7 +77,7 @@ static void add_one(Builder *builder, Span specifiers, const Declarator *declara
         return;
     }
     item->kind = kind_of(builder, item);
-    if (item->kind == ITEM_VARIABLE)
+    if (item->kind == ITEM_VARIABLE || item->kind == ITEM_VERBATIM)
         item->sides &= SIDE_HOST;
     builder_add_name(builder, item->names, declarator->name->text);
     builder_define(builder, item);

@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "kernel/cell/lexer.h"
 #include "kernel/cell/reader.h"
 #include "kernel/cell/redefinition.h"
 #include "kernel/display/display.h"
 #include "kernel/notebook/compilation.h"
+#include "kernel/notebook/program_process.h"
 #include "kernel/notebook/values.h"
 #include "kernel/unit/host_unit.h"
 #include "runtime/base/json.h"
@@ -15,7 +17,8 @@ struct Run {
     Cell *cell;
     const Scope *staged;
     const Compilation *compilation;
-    GPtrArray *changed; // Variables whose types the cell changes; NULL once it has.
+    const ProgramOptions *program; // NULL for a notebook's cell.
+    GPtrArray *changed;            // Variables whose types the cell changes; NULL once it has.
 };
 
 static char *preprocess(void *context, Span source, Side side, Error *err) {
@@ -77,6 +80,10 @@ static void drop_changed(Run *run, GPtrArray *dropped) {
 
 bool run_commit_definitions(Run *run, Error *err) {
     Notebook *notebook = run->notebook;
+    if (run->program) {
+        report_kernels(run);
+        return true;
+    }
     g_autoptr(GPtrArray) dropped = g_ptr_array_new_with_free_func(g_free);
     drop_changed(run, dropped);
     FOR_EACH (Item, item, run->cell->items) {
@@ -106,7 +113,7 @@ static bool has_effects(const Cell *cell) {
     FOR_EACH (const Item, item, cell->items)
         if (item_is_step(item) || item->kind == ITEM_DEVICE_VARIABLE)
             return true;
-    return false;
+    return cell->is_program;
 }
 
 static bool execute(Run *run, Error *err) {
@@ -120,27 +127,50 @@ static bool execute(Run *run, Error *err) {
                         : notebook->checks_by_default ? "default"
                                                       : "off";
     json_object_set_new(request, "check", json_string(check));
-    bool ok = notebook_tell(notebook, request, err);
+    bool ok = run->program ? program_process_run(notebook, request, run->program->arguments, err)
+                           : notebook_tell(notebook, request, err);
     notebook->run = outer;
     return ok;
 }
 
-bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err) {
-    g_autoptr(Scope) staged = scope_new(notebook->scope);
+static Scope *read_cell(Notebook *notebook, Cell *cell, Span span, const Scope *scope, Error *err) {
     ReaderTools tools = {compiler_include_folders(notebook->compiler), {preprocess, notebook}};
-    bool ok = reader_read(cell, span, staged, &tools, err);
+    Scope *staged = reader_read(cell, span, scope, &tools, err);
     json_object_update(notebook->sources, cell->headers);
-    if (!ok)
-        return false;
-    if (scope_find_kind(staged, "main", ITEM_FUNCTION, SIDE_HOST))
-        return error_set(err, ERROR_UNSUPPORTED,
-                         "a cell cannot define main: write its statements at the top level");
+    return staged;
+}
+
+static bool build_and_run(Run run, Error *err) {
     g_auto(Compilation) compilation = {0};
-    Run run = {notebook, cell, staged, &compilation, values_mark_changed(notebook, cell, staged)};
-    ok = compilation_build(notebook, cell, staged, &compilation, err) && execute(&run, err);
+    run.compilation = &compilation;
+    if (run.program)
+        program_process_expect(run.notebook);
+    else
+        run.changed = values_mark_changed(run.notebook, run.cell, run.staged);
+    bool ok = compilation_build(run.notebook, run.cell, run.staged, &compilation, err) &&
+              execute(&run, err);
     if (run.changed) {
         values_restore(run.changed);
         g_ptr_array_unref(run.changed);
     }
     return ok;
+}
+
+bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err) {
+    const ProgramOptions plain = {.arguments = (const char *const[]){NULL}};
+    g_autoptr(Scope) staged = read_cell(notebook, cell, span, notebook->scope, err);
+    return staged &&
+           build_and_run((Run){notebook, cell, staged, .program = cell->is_program ? &plain : NULL},
+                         err);
+}
+
+bool run_program(Notebook *notebook, const char *text, const ProgramOptions *options, Error *err) {
+    g_autoptr(Cell) cell = cell_new(++notebook->serial);
+    g_autoptr(Tokens) tokens = lex_source(cell->strings, notebook->label, text);
+    g_autoptr(Scope) staged = read_cell(notebook, cell, tokens_span(tokens),
+                                        options->is_isolated ? NULL : notebook->scope, err);
+    if (staged && !cell->is_program)
+        return error_set(err, ERROR_USAGE,
+                         "a program needs a main function, and this cell defines none");
+    return staged && build_and_run((Run){notebook, cell, staged, .program = options}, err);
 }

@@ -5,6 +5,14 @@
 // `span` is the cell's tokens, whose strings it owns. A cell that does not compile changes nothing.
 bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err);
 
+typedef struct {
+    const char *const *arguments; // After argv[0]; NULL-terminated.
+    bool is_isolated;             // It takes no definition from the notebook.
+} ProgramOptions;
+
+// Runs `text`, whose lines are numbered as the cell's are, as a program.
+bool run_program(Notebook *notebook, const char *text, const ProgramOptions *options, Error *err);
+
 // The worker's "loaded" and "declared": the cell's definitions take effect, and then each variable.
 bool run_commit_definitions(Run *run, Error *err);
 void run_commit_variable(Run *run, const char *symbol, json_t *record);

@@ -97,10 +97,10 @@ json_t *device_unit_variables(const Reach *reach, const json_t *result) {
             continue;
         g_autofree char *name = item_full_name(item), *expression = variable_expression(part);
         json_array_append_new(
-            variables,
-            json_pack("{s:o, s:s, s:s, s:b}", "name", json_text(name), "symbol",
-                      json_get_string(json_object_get(result, "lowered"), expression), "space",
-                      space_of(&item->declaration), "fresh", item->cell == reach->cell));
+            variables, json_pack("{s:o, s:s, s:s, s:b}", "name", json_text(name), "symbol",
+                                 json_get_string(json_object_get(result, "lowered"), expression),
+                                 "space", space_of(&item->declaration), "fresh",
+                                 item->cell == reach->cell || reach->cell->is_program));
     }
     return variables;
 }

@@ -17,7 +17,8 @@ Printer *emission_start(const Reach *reach, Unit *unit) {
 }
 
 static bool has_own_namespace(const Item *item) {
-    return item->kind == ITEM_VARIABLE || item->kind == ITEM_CONSTANT ||
+    return item->kind == ITEM_VARIABLE ||
+           (item->kind == ITEM_CONSTANT && !item->cell->is_program) ||
            item->kind == ITEM_DEVICE_VARIABLE;
 }
 

@@ -149,13 +149,29 @@ static int compare_orders(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+static void add_lasting_lines(const Scope *scope, GPtrArray *items) {
+    const GPtrArray *everywhere = scope_owned_by(scope, OWNER_EVERYTHING);
+    FOR_EACH (Item, item, everywhere)
+        g_ptr_array_add(items, item);
+}
+
+// A program gets the notebook's includes only with a definition of the notebook's.
+static GPtrArray *list_lasting_lines(const Reach *reach) {
+    GPtrArray *items = g_ptr_array_new();
+    bool borrows = false;
+    FOR_EACH (const Part, part, reach->parts)
+        borrows |= reach->cell->is_program && part->item->cell != reach->cell;
+    if (borrows)
+        add_lasting_lines(scope_parent(reach->scope), items);
+    add_lasting_lines(reach->scope, items);
+    g_ptr_array_sort(items, compare_orders);
+    return items;
+}
+
 void headers_write(const Reach *reach, GString *out, json_t *places) {
     g_autofree char *outside = find_outside_names(reach);
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
-    const GPtrArray *everywhere = scope_owned_by(reach->scope, OWNER_EVERYTHING);
-    g_autoptr(GPtrArray) items =
-        everywhere ? g_ptr_array_copy((GPtrArray *)everywhere, NULL, NULL) : g_ptr_array_new();
-    g_ptr_array_sort(items, compare_orders);
+    g_autoptr(GPtrArray) items = list_lasting_lines(reach);
     FOR_EACH (const Item, item, items) {
         const Token *line = item_span(item).begin;
         g_autofree char *header = item->kind == ITEM_INCLUDE ? inclusion_header_name(line) : NULL;

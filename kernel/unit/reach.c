@@ -43,6 +43,12 @@ bool reach_runs(const Reach *reach, const Part *part) {
     return item_is_step(part->item) && part->item->cell == reach->cell;
 }
 
+// What a program takes from the notebook goes on meaning what it means there.
+static const Scope *scope_of(const Reach *reach, const Item *item) {
+    return reach->cell->is_program && item->cell != reach->cell ? scope_parent(reach->scope)
+                                                                : reach->scope;
+}
+
 // A lambda's type has no spelling; such a variable is declared by its initialiser again.
 static const char *spelled_type(const Item *item) {
     const char *type = json_get_string(item->value, "type");
@@ -66,7 +72,7 @@ static Uses *find_uses(const Reach *reach, const Part *part) {
         else
             tokens_add(nameless, token);
     }
-    return uses_find(reach->scope, item, tokens_span(nameless), reach->side);
+    return uses_find(scope_of(reach, item), item, tokens_span(nameless), reach->side);
 }
 
 static Part *part_for(Reach *reach, Item *item) {
@@ -147,14 +153,18 @@ static Item *variable_at(const Reach *reach, Item *newest, Item *step) {
 }
 
 static bool is_extern_of_variable(const Reach *reach, const Item *item) {
-    return item->kind == ITEM_VERBATIM && item->is_prototype &&
+    bool stands_as_written =
+        item->cell->is_program &&
+        !declaration_has(&item->declaration, "__device__ __constant__ __managed__");
+    return item->kind == ITEM_VERBATIM && item->is_prototype && !stands_as_written &&
            (scope_find_kind(reach->scope, item_name(item), ITEM_VARIABLE, SIDE_BOTH) ||
             scope_find_kind(reach->scope, item_name(item), ITEM_CONSTANT, SIDE_BOTH) ||
             scope_find_kind(reach->scope, item_name(item), ITEM_DEVICE_VARIABLE, SIDE_BOTH));
 }
 
 static void follow_name(Reach *reach, Part *part, const char *name) {
-    const GPtrArray *named = scope_find(reach->scope, name);
+    const Scope *scope = scope_of(reach, part->item);
+    const GPtrArray *named = scope_find(scope, name);
     FOR_EACH (Item, item, named) {
         Item *meant = item->kind == ITEM_VARIABLE && reach_runs(reach, part)
                           ? variable_at(reach, item, part->item)
@@ -163,13 +173,13 @@ static void follow_name(Reach *reach, Part *part, const char *name) {
             (!part->is_spelled || meant->kind == ITEM_TYPE))
             need(reach, part, meant);
     }
-    const GPtrArray *owned = scope_owned_by(reach->scope, name);
+    const GPtrArray *owned = scope_owned_by(scope, name);
     FOR_EACH (Item, item, owned)
         need(reach, part, item);
 }
 
 static void follow(Reach *reach, Part *part) {
-    const GPtrArray *everywhere = scope_owned_by(reach->scope, OWNER_EVERYTHING);
+    const GPtrArray *everywhere = scope_owned_by(scope_of(reach, part->item), OWNER_EVERYTHING);
     FOR_EACH (Item, item, everywhere)
         if (item->order < part->item->position)
             need(reach, part, item);

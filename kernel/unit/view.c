@@ -147,6 +147,8 @@ static void add_class(View *view, const Declaration *class) {
 
 bool view_has_static_state(const Item *item) {
     const Declaration *declaration = &item->declaration;
+    if (item->cell->is_program)
+        return false;
     if (item->kind == ITEM_VERBATIM)
         return declaration->first.owner && !declaration_has(declaration, "const constexpr");
     if (item->is_kernel || (item->kind != ITEM_FUNCTION && !declaration->class_body))

@@ -18,10 +18,9 @@ Cell *notebook_text_read(Scope *notebook, const char *text, Scope **staged) {
     g_autoptr(Tokens) tokens = lex_cell(cell->strings, "In[1]", text);
     ReaderTools tools = {(const char *const[]){NULL}, {keep_everything, NULL}};
     Error err = {0};
-    *staged = scope_new(notebook);
-    bool ok = reader_read(cell, tokens_span(tokens), *staged, &tools, &err);
+    *staged = reader_read(cell, tokens_span(tokens), notebook, &tools, &err);
     error_clear(&err);
-    return ok ? g_steal_pointer(&cell) : NULL;
+    return *staged ? g_steal_pointer(&cell) : NULL;
 }
 
 void notebook_text_run(Scope *notebook, const char *text) {
