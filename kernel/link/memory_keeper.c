@@ -106,6 +106,14 @@ bool memory_keeper_serve(MemoryKeeper *keeper, const json_t *message, int fd) {
     return true;
 }
 
+uint64_t memory_keeper_block_bytes(const MemoryKeeper *keeper) {
+    uint64_t bytes = 0;
+    g_autoptr(GList) blocks = g_hash_table_get_values(keeper->blocks);
+    for (const GList *link = blocks; link; link = link->next)
+        bytes += (uint64_t)json_get_int(((const KeptBlock *)link->data)->note, "bytes");
+    return bytes;
+}
+
 // Cell code can write anywhere in its process, the ledger included.
 static Allocation with_ended_strings(Allocation record) {
     record.where[sizeof record.where - 1] = '\0';

@@ -21,6 +21,8 @@ bool memory_keeper_hand_over(MemoryKeeper *keeper, int socket);
 // takes `fd` (or -1) and returns true. A call is then to be answered with {}.
 bool memory_keeper_serve(MemoryKeeper *keeper, const json_t *message, int fd);
 
+uint64_t memory_keeper_block_bytes(const MemoryKeeper *keeper);
+
 // A new array of the user's live allocations (Allocation) that no later worker will have: pinned
 // and managed memory, and any that the device could not share. Ask before the next hand-over.
 GArray *memory_keeper_losses(const MemoryKeeper *keeper);

@@ -15,6 +15,7 @@
 struct WorkerLink {
     const Toolkit *toolkit;
     WorkerHooks hooks;
+    bool is_for_program;
     WorkerProcess worker;
     MemoryKeeper *keeper;
     int storage_fd;
@@ -72,10 +73,30 @@ WorkerLink *worker_link_new(const Toolkit *toolkit, WorkerHooks hooks) {
     return link;
 }
 
+WorkerLink *worker_link_new_for_program(const Toolkit *toolkit, void *context,
+                                        WorkerService *serve) {
+    WorkerLink *link = worker_link_new(toolkit, (WorkerHooks){.context = context, .serve = serve});
+    link->is_for_program = true;
+    return link;
+}
+
+bool worker_link_is_alive(const WorkerLink *link) {
+    return link->worker.process.pid && !process_has_ended(&link->worker.process);
+}
+
+void worker_link_kill(WorkerLink *link) {
+    if (link->worker.process.pid)
+        kill(-link->worker.process.pid, SIGKILL);
+}
+
+uint64_t worker_link_block_bytes(const WorkerLink *link) {
+    return link->keeper ? memory_keeper_block_bytes(link->keeper) : 0;
+}
+
 void worker_link_free(WorkerLink *link) {
     if (!link)
         return;
-    worker_process_finish(&link->worker, NULL);
+    worker_process_finish(&link->worker, NULL, NULL);
     memory_keeper_free(link->keeper);
     if (link->storage_fd >= 0)
         close(link->storage_fd);
@@ -123,13 +144,19 @@ static void report_losses(WorkerLink *link, Error *err) {
     link->hooks.died(link->hooks.context, losses, err);
 }
 
-// `err` is clear, or says why the worker must go; it is then the whole report.
-static void replace_worker(WorkerLink *link, Frontend *frontend, Error *err) {
-    remember_addresses(link);
+// In these two, `err` is clear, or says why the worker must go; it is then the whole report.
+static void end_worker(WorkerLink *link, Frontend *frontend, Error *err) {
     worker_process_kill(&link->worker);
     read_last_messages(link, err);
     worker_process_drain(&link->worker, frontend);
-    worker_process_finish(&link->worker, err->kind ? NULL : err);
+    worker_process_finish(&link->worker,
+                          link->is_for_program ? "the program" : "the process that runs cells",
+                          err->kind ? NULL : err);
+}
+
+static void replace_worker(WorkerLink *link, Frontend *frontend, Error *err) {
+    remember_addresses(link);
+    end_worker(link, frontend, err);
     link->deaths++;
     if (link->died_idle)
         error_add_line(err, "  That happened between cells, so run this one again.");
@@ -152,7 +179,18 @@ static void note_declaration(WorkerLink *link, const json_t *request) {
                         json_object_get(record, "address"));
 }
 
-static json_t *answer_request(WorkerLink *link, const json_t *request, Error *err) {
+static json_t *ask_user(Frontend *frontend, Error *err) {
+    json_t *line = frontend_read_line(frontend);
+    if (line || !frontend_interrupted(frontend))
+        return json_pack("{s:o*}", "line", line);
+    error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
+    return NULL;
+}
+
+static json_t *answer_request(WorkerLink *link, Frontend *frontend, const json_t *request,
+                              Error *err) {
+    if (g_str_equal(json_get_string(request, "type"), "input"))
+        return ask_user(frontend, err);
     if (g_str_equal(json_get_string(request, "type"), "failed_asserts"))
         return assert_filter_summary(&link->worker.asserts);
     if (memory_keeper_serve(link->keeper, request, -1))
@@ -161,11 +199,11 @@ static json_t *answer_request(WorkerLink *link, const json_t *request, Error *er
 }
 
 // False if the worker cannot be answered.
-static bool serve(WorkerLink *link, const json_t *request) {
+static bool serve(WorkerLink *link, Frontend *frontend, const json_t *request) {
     unsigned deaths = link->deaths;
     note_declaration(link, request);
     Error err = {0};
-    json_t *answer = answer_request(link, request, &err);
+    json_t *answer = answer_request(link, frontend, request, &err);
     bool sent = false;
     if (link->deaths != deaths)
         json_decref(answer);
@@ -181,7 +219,9 @@ static bool serve(WorkerLink *link, const json_t *request) {
 static json_t *await_reply(WorkerLink *link, Frontend *frontend, Error *err) {
     for (;;) {
         WorkerEvent event = worker_process_wait(&link->worker, frontend);
-        if (event == WORKER_IGNORES_INTERRUPT) {
+        if (event == WORKER_IGNORES_INTERRUPT && link->is_for_program) {
+            error_set(err, ERROR_INTERRUPT, "the program was interrupted");
+        } else if (event == WORKER_IGNORES_INTERRUPT) {
             error_set(err, ERROR_INTERRUPT,
                       "the cell did not stop when interrupted, so its process was replaced");
             error_add_line(err, "  Any work that was still on the device was stopped halfway.");
@@ -191,7 +231,8 @@ static json_t *await_reply(WorkerLink *link, Frontend *frontend, Error *err) {
             return message;
         const json_t *request = json_object_get(message, "request");
         const json_t *fatal = json_object_get(message, "fatal");
-        bool goes_on = fatal ? error_from_json(err, fatal) : !request || serve(link, request);
+        bool goes_on =
+            fatal ? error_from_json(err, fatal) : !request || serve(link, frontend, request);
         json_decref(message);
         if (!goes_on)
             return NULL;
@@ -221,6 +262,8 @@ json_t *worker_link_call(WorkerLink *link, Frontend *frontend, json_t *request, 
     json_t *answer = json_incref(json_object_get(reply, "answer"));
     if (link->deaths != deaths) // A nested call has met the death, and dealt with it.
         error_set(&failure, link->last_death.kind, "%s", link->last_death.message);
+    else if (!reply && link->is_for_program)
+        end_worker(link, frontend, &failure);
     else if (!reply)
         replace_worker(link, frontend, &failure);
     else if (!answer)

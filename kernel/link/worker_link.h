@@ -9,11 +9,13 @@
 
 typedef struct WorkerLink WorkerLink;
 
+// Answers a request from the worker that is not the link's own business; NULL with `err` set fails
+// it. It may call worker_link_call.
+typedef json_t *WorkerService(void *context, const json_t *request, Error *err);
+
 typedef struct {
     void *context;
-    // Answers a request from the worker that is not the link's own business; NULL with `err` set
-    // fails it. It may call worker_link_call.
-    json_t *(*serve)(void *context, const json_t *request, Error *err);
+    WorkerService *serve;
     // A new array of the variable records that a new worker starts with.
     json_t *(*variables)(void *context);
     // The worker has gone, and `err` says why. Adds to it what was lost, which includes the memory
@@ -23,7 +25,17 @@ typedef struct {
 
 // Starts the first worker and returns without waiting for it.
 WorkerLink *worker_link_new(const Toolkit *toolkit, WorkerHooks hooks);
-void worker_link_free(WorkerLink *link); // Ends the worker and releases all its memory.
+// The same for one call, which runs a program: the worker is never replaced, and loses nothing.
+WorkerLink *worker_link_new_for_program(const Toolkit *toolkit, void *context,
+                                        WorkerService *serve);
+// Ends the worker and releases all its memory. Any thread may do it.
+void worker_link_free(WorkerLink *link);
+
+bool worker_link_is_alive(const WorkerLink *link);
+// Stops the worker and its children, without waiting for them to go.
+void worker_link_kill(WorkerLink *link);
+// The device memory that is held for the worker.
+uint64_t worker_link_block_bytes(const WorkerLink *link);
 
 // Takes `request`. Serves the worker until it answers, and returns the answer, or NULL with the
 // worker's error, its death or an interrupt. All its output has reached `frontend` by then.

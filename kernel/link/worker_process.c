@@ -120,20 +120,19 @@ void worker_process_kill(WorkerProcess *worker) {
     fcntl(worker->process.channel, F_SETFL, O_NONBLOCK); // A child of its may hold the other end.
 }
 
-static void describe_end(int status, Error *err) {
+static void describe_end(const char *subject, int status, Error *err) {
     if (WIFEXITED(status)) {
-        error_set(err, ERROR_EXIT_STATUS, "the process that runs cells exited with status %d",
-                  WEXITSTATUS(status));
+        error_set(err, ERROR_EXIT_STATUS, "%s exited with status %d", subject, WEXITSTATUS(status));
         return;
     }
     int number = WTERMSIG(status);
     const char *name = sigabbrev_np(number);
-    error_set(err, ERROR_HOST_CRASH, "the process that runs cells was ended by signal SIG%s (%s)%s",
+    error_set(err, ERROR_HOST_CRASH, "%s was ended by signal SIG%s (%s)%s", subject,
               name ? name : "RT", g_strsignal(number),
               number == SIGKILL ? ", perhaps because the machine ran out of memory" : "");
 }
 
-void worker_process_finish(WorkerProcess *worker, Error *err) {
+void worker_process_finish(WorkerProcess *worker, const char *name, Error *err) {
     if (!worker->process.pid)
         return;
     int status = process_finish(&worker->process);
@@ -141,5 +140,5 @@ void worker_process_finish(WorkerProcess *worker, Error *err) {
     if (worker->exit_fd >= 0)
         close(worker->exit_fd);
     if (err)
-        describe_end(status, err);
+        describe_end(name, status, err);
 }

@@ -24,5 +24,5 @@ WorkerEvent worker_process_wait(WorkerProcess *worker, Frontend *frontend);
 void worker_process_drain(WorkerProcess *worker, Frontend *frontend);
 // Kills it and waits for that. What it wrote and sent can still be read, without blocking.
 void worker_process_kill(WorkerProcess *worker);
-// Releases it, and sets `err` (which may be NULL) to how it ended.
-void worker_process_finish(WorkerProcess *worker, Error *err);
+// Releases it, and sets `err` (which may be NULL) to how it ended, calling it `name`.
+void worker_process_finish(WorkerProcess *worker, const char *name, Error *err);

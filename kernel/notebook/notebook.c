@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernel/notebook/losses.h"
+#include "kernel/notebook/program_process.h"
 #include "kernel/notebook/services.h"
 #include "kernel/notebook/values.h"
 #include "runtime/base/json.h"
@@ -29,6 +30,7 @@ Notebook *notebook_new(MagicRunner *run_magic) {
 }
 
 void notebook_free(Notebook *notebook) {
+    program_process_dismiss(notebook);
     worker_link_free(notebook->link);
     scope_free(notebook->scope);
     compiler_free(notebook->compiler);
@@ -38,6 +40,7 @@ void notebook_free(Notebook *notebook) {
 }
 
 void notebook_reset(Notebook *notebook) {
+    program_process_dismiss(notebook);
     worker_link_free(notebook->link);
     scope_free(notebook->scope);
     start_afresh(notebook);

@@ -5,6 +5,7 @@
 #include "kernel/link/worker_link.h"
 
 typedef struct Notebook Notebook;
+typedef struct ProgramProcess ProgramProcess;
 typedef struct Run Run;
 
 // Runs a magic or shell line that a cell's code has come to.
@@ -14,6 +15,7 @@ struct Notebook {
     Toolkit *toolkit;
     Compiler *compiler;
     WorkerLink *link;
+    ProgramProcess *program_process; // NULL until the first program.
     Scope *scope;
     json_t *sources; // From a label, such as "In[3]", to its text.
     unsigned serial; // Of the newest cell.

@@ -3,6 +3,8 @@
 #include "kernel/protocol/streams.h"
 #include "runtime/base/json.h"
 
+#define END_OF_INPUT "\x04" // What consoles send for Ctrl-D.
+
 struct Frontend {
     Messenger *messenger;
     const Interrupt *interrupt;
@@ -88,6 +90,36 @@ void frontend_result(Frontend *frontend, json_t *bundle) {
     frontend->result_text =
         g_strdup(json_get_string(json_object_get(content, "data"), "text/plain"));
     show(frontend, "execute_result", content);
+}
+
+static json_t *await_input(Frontend *frontend) {
+    json_t *value = NULL;
+    while (!value && !frontend_interrupted(frontend)) {
+        messenger_wait(frontend->messenger, SOCKET_STDIN, frontend_interrupt_fd(frontend), -1);
+        Message *reply = messenger_receive(frontend->messenger, SOCKET_STDIN);
+        if (!reply)
+            continue;
+        if (g_str_equal(reply->type, "input_reply")) {
+            value = json_object_get(reply->content, "value");
+            value = json_is_string(value) ? json_incref(value) : json_string(END_OF_INPUT);
+        }
+        message_free(reply);
+    }
+    return value;
+}
+
+json_t *frontend_read_line(Frontend *frontend) {
+    if (!frontend->request || !json_get_bool(frontend->request->content, "allow_stdin") ||
+        frontend_interrupted(frontend))
+        return NULL;
+    // An answer to a prompt that was interrupted is not an answer to this one.
+    for (Message *stale; (stale = messenger_receive(frontend->messenger, SOCKET_STDIN));)
+        message_free(stale);
+    streams_flush(frontend->streams);
+    messenger_reply(frontend->messenger, SOCKET_STDIN, frontend->request, "input_request",
+                    json_pack("{s:s, s:b}", "prompt", "", "password", false));
+    json_auto_t *line = await_input(frontend);
+    return line && !g_str_equal(json_string_value(line), END_OF_INPUT) ? json_incref(line) : NULL;
 }
 
 int frontend_interrupt_fd(const Frontend *frontend) {

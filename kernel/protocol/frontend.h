@@ -16,6 +16,10 @@ void frontend_printf(Frontend *frontend, StreamName stream, const char *format, 
 void frontend_display(Frontend *frontend, json_t *bundle);
 void frontend_result(Frontend *frontend, json_t *bundle);
 
+// Prompts the user, after the output so far, and waits for a line: a string without its newline.
+// NULL at the end of input, where the client takes no prompts, and on an interrupt.
+json_t *frontend_read_line(Frontend *frontend);
+
 // Readable from the moment that the request is interrupted until it ends. Only poll it.
 int frontend_interrupt_fd(const Frontend *frontend);
 bool frontend_interrupted(const Frontend *frontend);

@@ -6,6 +6,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/memory/catalog.h"
+#include "runtime/memory/pointer_names.h"
 #include "runtime/memory/pool.h"
 #include "runtime/memory/red_zones.h"
 #include "runtime/memory/report.h"
@@ -201,6 +202,8 @@ cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Err
         explain_no_room(&allocation, err);
     else if (status)
         error_set(err, ERROR_CUDA, "cannot allocate memory: %s", device->error_text(status));
+    else
+        pointer_names_note(allocation.where, allocation.address);
     *address = status ? 0 : allocation.address;
     return status;
 }

@@ -6,6 +6,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/base/variables.h"
+#include "runtime/memory/pointer_names.h"
 
 enum { HOLDERS_SHOWN = 5 };
 
@@ -28,7 +29,7 @@ const char *allocation_name(const Allocation *allocation) {
     if (*allocation->name && points_at(variables_find(allocation->name), allocation->address))
         return allocation->name;
     const json_t *pointer = variables_pointing_at(allocation->address);
-    return pointer ? json_get_string(pointer, "name") : NULL;
+    return pointer ? json_get_string(pointer, "name") : pointer_names_find(allocation->address);
 }
 
 char *allocation_label(const Allocation *allocation) {

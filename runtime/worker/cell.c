@@ -12,7 +12,9 @@
 #include "runtime/worker/cell_checks.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
+#include "runtime/worker/input.h"
 #include "runtime/worker/lifetime.h"
+#include "runtime/worker/program.h"
 #include "runtime/worker/statics.h"
 #include "runtime/worker/substitutes.h"
 
@@ -29,6 +31,10 @@ static bool tell_kernel(json_t *request, Error *err) {
     return answer != NULL;
 }
 
+static bool is_program(const Cell *cell) {
+    return json_object_get(cell->request, "argv") != NULL;
+}
+
 static bool load(Cell *cell, Error *err) {
     size_t i;
     const json_t *needed;
@@ -36,7 +42,7 @@ static bool load(Cell *cell, Error *err) {
         if (!host_libraries_add(json_string_value(needed), err))
             return false;
     const char *path = json_get_string(cell->request, "library");
-    cell->library = library_open(path, err);
+    cell->library = is_program(cell) ? library_open_program(path, err) : library_open(path, err);
     if (cell->library &&
         statics_need_fresh_copy(cell->library, json_object_get(cell->request, "statics")))
         cell->library = library_open_again(path, err);
@@ -116,6 +122,7 @@ static bool prepare(Cell *cell, Error *err) {
         return false;
     lines_set_places(cell->library, json_object_get(cell->request, "places"));
     substitutes_apply(cell->library);
+    input_apply(cell->library);
     statics_share(cell->library, json_object_get(cell->request, "statics"));
     bind_symbols(cell);
     return tell_kernel(json_pack("{s:s}", "type", "loaded"), err);
@@ -136,7 +143,7 @@ static void keep_first(Error *first, Error *next) {
     error_clear(next);
 }
 
-static void finish(Error *err) {
+static void finish(bool seeks_leaks, Error *err) {
     Error next = {0};
     api_end_cell(err);
     guard_check_threads(&next);
@@ -145,9 +152,14 @@ static void finish(Error *err) {
     keep_first(err, &next);
     if (!api_device_is_lost())
         declare_release_unfinished();
-    cell_checks_end(!err->kind);
+    cell_checks_end(seeks_leaks && !err->kind);
     if (running_interrupted() && !err->kind)
         error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
+}
+
+// All that a program holds goes with it, so it leaks nothing.
+static void finish_program(Error *err) {
+    finish(false, err);
 }
 
 json_t *cell_run(const json_t *request, Error *err) {
@@ -157,16 +169,19 @@ json_t *cell_run(const json_t *request, Error *err) {
         declare_release_unfinished();
         check_level_set(json_get_string(request, "check"));
         api_begin_cell();
+        input_begin_cell();
     }
     if (prepare(&cell, err)) {
         cell_checks_begin(cell.library, json_array_size(json_object_get(request, "libraries")),
                           depth == 1);
+        if (is_program(&cell))
+            program_run(cell.library, request, finish_program);
         for (const IcudaStep *step = cell.library->steps; step->run; step++)
             if (!run_step(&cell, step, err))
                 break;
     }
     if (--depth == 0)
-        finish(err);
+        finish(true, err);
     return err->kind ? NULL : json_object();
 }
 

@@ -43,9 +43,9 @@ static void add_static(void *data, void *bytes, void *ranges) {
     g_array_append_val((GArray *)ranges, range);
 }
 
-void cell_checks_end(bool has_succeeded) {
+void cell_checks_end(bool seeks_leaks) {
     full_end_cell();
-    if (!has_succeeded || check_level() != CHECK_FULL)
+    if (!seeks_leaks || check_level() != CHECK_FULL)
         return;
     g_autoptr(GArray) statics = g_array_new(false, false, sizeof(HostRange));
     statics_for_each(add_static, statics);

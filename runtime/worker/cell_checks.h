@@ -6,4 +6,4 @@
 // in the middle of a cell is not `is_outermost`.
 void cell_checks_begin(const Library *library, bool links_libraries, bool is_outermost);
 // Once the devices are idle.
-void cell_checks_end(bool has_succeeded);
+void cell_checks_end(bool seeks_leaks);

@@ -89,6 +89,13 @@ void conversation_serve(void) {
     }
 }
 
+void conversation_conclude(Error *err) {
+    g_rec_mutex_lock(&turn);
+    reply(err->kind ? NULL : json_object(), err);
+    for (;;)
+        pause();
+}
+
 void conversation_abandon(const Error *err) {
     send_message("fatal", error_to_json(err), -1);
     for (;;)

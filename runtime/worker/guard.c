@@ -1,5 +1,6 @@
 #include "runtime/worker/guard.h"
 
+#include <dlfcn.h>
 #include <setjmp.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -69,12 +70,33 @@ void guard_install(void) {
     trace_take(&trace); // The first one loads the unwinder, which a signal handler must not.
 }
 
+G_GNUC_NO_INLINE static void enter_below_gap(const Library *library, CellFunction *function,
+                                             void *argument) {
+    char gap[GUARD_GAP_BYTES];
+    library->enter(function, argument);
+    __asm__ volatile("" : : "r"(gap) : "memory"); // Keeps it, and this frame.
+}
+
+// OpenMP cannot be told that its team has lost a thread.
+static bool is_in_parallel_region(void) {
+    void *openmp = dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    int (*level)(void);
+    *(void **)&level = dlsym(openmp ? openmp : RTLD_DEFAULT, "omp_get_level");
+    return level && level() > 0;
+}
+
 static bool enter(Guard *guard, const Library *library, CellFunction *function, void *argument) {
     if (sigsetjmp(guard->landing, true))
         return false;
     active = guard;
-    library->enter(function, argument);
+    enter_below_gap(library, function, argument);
     return true;
+}
+
+static _Noreturn void abandon(Error *err) {
+    if (!err->kind)
+        error_set(err, ERROR_EXIT_STATUS, "exit(0) was called while the cell had other threads");
+    last_work_abandon(err);
 }
 
 bool guard_run(const Library *library, const IcudaStep *step, CellFunction *function,
@@ -92,6 +114,8 @@ bool guard_run(const Library *library, const IcudaStep *step, CellFunction *func
         fault_describe(&guard.fault, &guard.error);
         guard_add_place(&guard.error, &guard.fault.trace);
     }
+    if (!finished && is_in_parallel_region())
+        abandon(&guard.error);
     move_to(previous);
     return finished ? guard_check_threads(err) : error_move(err, &guard.error);
 }
@@ -134,11 +158,8 @@ void guard_set_trap(bool set) {
 
 void guard_leave(Error *err) {
     Guard *guard = guard_suspend();
-    if (!guard) {
-        if (!err->kind)
-            error_set(err, ERROR_EXIT_STATUS, "exit(0) was called outside the cell's own thread");
-        last_work_abandon(err);
-    }
+    if (!guard)
+        abandon(err);
     error_move(&guard->error, err);
     siglongjmp(guard->landing, 1);
 }

@@ -4,10 +4,14 @@
 
 typedef struct Guard Guard;
 
+// The stack that is left free above cell code. Work after a jump runs there, and so spares the
+// frames that the cell's other threads may still be using.
+enum { GUARD_GAP_BYTES = 1 << 18 };
+
 void guard_install(void);
 
-// Calls `function`, which is code of `library` on behalf of `step`. False if it did not reach its
-// end; `err` is then left clear if that was for an exit(0).
+// Calls `function`, which is code of `library` on behalf of `step`, if any. False if it did not
+// reach its end; `err` is then left clear if that was for an exit(0).
 bool guard_run(const Library *library, const IcudaStep *step, CellFunction *function,
                void *argument, Error *err);
 // False, with the error, if another thread has called running_fail since this was last asked.

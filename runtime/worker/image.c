@@ -116,6 +116,12 @@ static void read_stubs(const Reader *reader, Elf_Scn *section) {
         Stub *stub = &g_array_index(stubs, Stub, i);
         stub->function = g_hash_table_lookup(functions, stub->symbol);
     }
+    *(void **)&reader->image->main = g_hash_table_lookup(functions, "main");
+}
+
+static FunctionList function_list(const Reader *reader, const GElf_Shdr *header) {
+    return (FunctionList){(ImageFunction **)(reader->image->base + header->sh_addr),
+                          header->sh_size / sizeof(ImageFunction *)};
 }
 
 static void read_sections(const Reader *reader) {
@@ -126,6 +132,10 @@ static void read_sections(const Reader *reader) {
             read_relocations(reader, section, &header);
         else if (header.sh_type == SHT_SYMTAB)
             read_stubs(reader, section);
+        else if (header.sh_type == SHT_INIT_ARRAY)
+            reader->image->initialisers = function_list(reader, &header);
+        else if (header.sh_type == SHT_FINI_ARRAY)
+            reader->image->finalisers = function_list(reader, &header);
     }
 }
 
@@ -228,6 +238,22 @@ bool image_weaken(char *bytes, size_t size, bool (*may_lack)(const char *)) {
     }
     elf_end(reader.elf);
     return any;
+}
+
+void image_withhold_initialisers(char *bytes, size_t size) {
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_memory(bytes, size);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        if (header.sh_type != SHT_DYNAMIC)
+            continue;
+        for (Elf64_Dyn *entry = (void *)(bytes + header.sh_offset); entry->d_tag != DT_NULL;
+             entry++)
+            if (entry->d_tag == DT_INIT_ARRAYSZ)
+                entry->d_un.d_val = 0;
+    }
+    elf_end(elf);
 }
 
 void image_redirect(Import *import, void *target) {

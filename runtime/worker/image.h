@@ -25,11 +25,19 @@ typedef struct {
     const void *function; // NULL if the symbol table lacks it.
 } Stub;
 
+typedef void ImageFunction(void);
+typedef struct {
+    ImageFunction **functions;
+    size_t count;
+} FunctionList;
+
 typedef struct {
     uintptr_t base;
     uintptr_t code_begin, code_end;
     GHashTable *imports; // Import by symbol.
     GArray *stubs;
+    ImageFunction *main; // NULL if it has none.
+    FunctionList initialisers, finalisers;
 } Image;
 
 // Reads `path`, which is loaded at `base`, and makes its relocated words writable. An image lasts
@@ -40,5 +48,7 @@ GPtrArray *image_list_stubs(const char *path);
 // Lets the library whose file is in `bytes` load without the symbols and the libraries that
 // `may_lack` accepts. False if it needs none of them.
 bool image_weaken(char *bytes, size_t size, bool (*may_lack)(const char *name));
+// Keeps the loader from running the constructors of the library whose file is in `bytes`.
+void image_withhold_initialisers(char *bytes, size_t size);
 // Points every use of `import` at `target`.
 void image_redirect(Import *import, void *target);

@@ -12,6 +12,8 @@
 
 #define UNDEFINED_SYMBOL "undefined symbol: "
 
+typedef enum { LOAD_SHARED, LOAD_OWN_DATA, LOAD_UNCONSTRUCTED } LoadMode;
+
 static Library *_Atomic newest;
 static GHashTable *by_path;
 
@@ -69,7 +71,9 @@ static Library *load_copy(const char *path, const char *bytes, size_t size, Erro
 }
 
 // The cache's file serves every device, so what this device lacks is struck from a copy.
-static Library *load_for_device(const char *path, bool needs_own_data, Error *err) {
+static Library *load_for_device(const char *path, LoadMode mode, Error *err) {
+    if (!by_path)
+        by_path = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *bytes = NULL;
     gsize size;
     if (!g_file_get_contents(path, &bytes, &size, NULL)) {
@@ -78,19 +82,24 @@ static Library *load_for_device(const char *path, bool needs_own_data, Error *er
         return NULL;
     }
     bool is_changed = image_weaken(bytes, size, unsupported_may_lack);
-    return is_changed || needs_own_data ? load_copy(path, bytes, size, err) : load(path, path, err);
+    if (mode == LOAD_UNCONSTRUCTED)
+        image_withhold_initialisers(bytes, size);
+    return is_changed || mode != LOAD_SHARED ? load_copy(path, bytes, size, err)
+                                             : load(path, path, err);
 }
 
 Library *library_open(const char *path, Error *err) {
-    if (!by_path)
-        by_path = g_hash_table_new(g_str_hash, g_str_equal);
-    Library *library = g_hash_table_lookup(by_path, path);
-    return library ? library : load_for_device(path, false, err);
+    Library *library = by_path ? g_hash_table_lookup(by_path, path) : NULL;
+    return library ? library : load_for_device(path, LOAD_SHARED, err);
 }
 
 // The loader gives one file one set of data, so this needs another file.
 Library *library_open_again(const char *path, Error *err) {
-    return load_for_device(path, true, err);
+    return load_for_device(path, LOAD_OWN_DATA, err);
+}
+
+Library *library_open_program(const char *path, Error *err) {
+    return load_for_device(path, LOAD_UNCONSTRUCTED, err);
 }
 
 Import *library_import(const Library *library, const char *symbol) {

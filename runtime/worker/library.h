@@ -19,6 +19,8 @@ typedef struct Library {
 Library *library_open(const char *path, Error *err);
 // Loads one more copy of `path`, with data of its own.
 Library *library_open_again(const char *path, Error *err);
+// Loads a copy whose constructors have not run: they are its image's `initialisers`.
+Library *library_open_program(const char *path, Error *err);
 // NULL if the library does not use `symbol`.
 Import *library_import(const Library *library, const char *symbol);
 

@@ -12,6 +12,7 @@
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
+#include "runtime/worker/input.h"
 #include "runtime/worker/requests.h"
 #include "runtime/worker/signals.h"
 #include "runtime/worker/wire.h"
@@ -40,6 +41,7 @@ int main(void) {
 
     conversation_start(requests_answer);
     guard_install();
+    input_install();
     Error err = {0};
     if (!take_over(start, storage_fd, &err))
         conversation_abandon(&err);

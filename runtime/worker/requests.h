@@ -8,6 +8,7 @@
 //           "libraries": [paths to load first]}
 //          A binding's kind is "kept" (the variable of that name), "new" (a step declares it),
 //          "device" (the module's variable) or "lost" (any use is LostValue, with the reason).
+//          With "argv": [words] the library is a program (program.h), and the worker's last.
 //          Answer: {}
 // forget   {"names": [...]}: destroys these variables and frees their named arrays. Answer: {}
 // devices  Answer: {"current": 0, "arch": 90, "devices": [...]}; an error where there is no device.
@@ -22,6 +23,7 @@
 //           {"name", "address", "size", "type": its C++ spelling, "element"}, and
 //           "owns_array" and "only_numbers" where those of its step are true.
 // magic     {"line": "%who" or "!ls"}
+// input     Prompts the user. Answer: {"line": text}, or {} at the end of input.
 // assemble  {"ptx": text, "arch"}. Answer: {"cubin": path}
 // failed_asserts  Answer: see assert_filter_summary in kernel/link/assert_filter.h.
 // display   {"kind": "value" | "array" | "launches", "result": bool, ...}: see kernel/display/.

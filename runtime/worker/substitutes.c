@@ -66,29 +66,29 @@ static int cell_pause(void) {
     return after_sleep(pause());
 }
 
-typedef void Function(void);
-
-static const struct {
-    const char *symbol;
-    Function *function;
-} substitutes[] = {
-    {"exit", (Function *)cell_exit},
-    {"_exit", (Function *)cell_exit},
-    {"_Exit", (Function *)cell_exit},
-    {"quick_exit", (Function *)cell_exit},
-    {"__assert_fail", (Function *)cell_assert_fail},
-    {"sleep", (Function *)cell_sleep},
-    {"usleep", (Function *)cell_usleep},
-    {"nanosleep", (Function *)cell_nanosleep},
-    {"clock_nanosleep", (Function *)cell_clock_nanosleep},
-    {"pause", (Function *)cell_pause},
+static const Substitute substitutes[] = {
+    {"exit", (AnyFunction *)cell_exit},
+    {"_exit", (AnyFunction *)cell_exit},
+    {"_Exit", (AnyFunction *)cell_exit},
+    {"quick_exit", (AnyFunction *)cell_exit},
+    {"__assert_fail", (AnyFunction *)cell_assert_fail},
+    {"sleep", (AnyFunction *)cell_sleep},
+    {"usleep", (AnyFunction *)cell_usleep},
+    {"nanosleep", (AnyFunction *)cell_nanosleep},
+    {"clock_nanosleep", (AnyFunction *)cell_clock_nanosleep},
+    {"pause", (AnyFunction *)cell_pause},
+    {NULL, NULL},
 };
+
+void substitutes_apply_table(const Library *library, const Substitute *table) {
+    for (; table->symbol; table++) {
+        Import *import = library_import(library, table->symbol);
+        if (import && !import->own_data)
+            image_redirect(import, (void *)(uintptr_t)table->function);
+    }
+}
 
 void substitutes_apply(const Library *library) {
     clocks_apply(library);
-    for (size_t i = 0; i < G_N_ELEMENTS(substitutes); i++) {
-        Import *import = library_import(library, substitutes[i].symbol);
-        if (import && !import->own_data)
-            image_redirect(import, (void *)(uintptr_t)substitutes[i].function);
-    }
+    substitutes_apply_table(library, substitutes);
 }

@@ -1,0 +1,86 @@
+#include "kernel/notebook/program_process.h"
+
+#include <sys/stat.h>
+
+#include "kernel/notebook/services.h"
+#include "runtime/base/json.h"
+
+// A driver takes as long to let go of a context as a program takes to compile, so the cell waits
+// for that only if the next one may need the memory.
+enum { BLOCK_BYTES_WORTH_WAITING_FOR = 256 << 20 };
+
+struct ProgramProcess {
+    WorkerLink *spare;  // NULL if none is waiting.
+    char *surroundings; // Those that it was started in.
+    GThread *undertaker;
+};
+
+// A process takes these at its start, and the loader, the driver and OpenMP read them only then.
+static char *describe_surroundings(void) {
+    struct stat folder = {0};
+    stat(".", &folder);
+    g_auto(GStrv) environment = g_get_environ();
+    g_autofree char *variables = g_strjoinv("\n", environment);
+    return g_strdup_printf("%ju %ju\n%s", (uintmax_t)folder.st_dev, (uintmax_t)folder.st_ino,
+                           variables);
+}
+
+static void *end_link(void *link) {
+    worker_link_free(link);
+    return NULL;
+}
+
+static void await_undertaker(ProgramProcess *process) {
+    if (process->undertaker)
+        g_thread_join(g_steal_pointer(&process->undertaker));
+}
+
+static void end_in_background(ProgramProcess *process, WorkerLink *link) {
+    await_undertaker(process);
+    process->undertaker = g_thread_new("undertaker", end_link, link);
+}
+
+void program_process_expect(Notebook *notebook) {
+    if (!notebook->program_process)
+        notebook->program_process = g_new0(ProgramProcess, 1);
+    ProgramProcess *process = notebook->program_process;
+    g_autofree char *surroundings = describe_surroundings();
+    if (process->spare && worker_link_is_alive(process->spare) &&
+        g_str_equal(surroundings, process->surroundings))
+        return;
+    if (process->spare)
+        end_in_background(process, process->spare);
+    g_free(process->surroundings);
+    process->surroundings = g_steal_pointer(&surroundings);
+    process->spare = worker_link_new_for_program(notebook->toolkit, notebook, services_serve);
+}
+
+bool program_process_run(Notebook *notebook, json_t *request, const char *const *arguments,
+                         Error *err) {
+    json_t *argv = json_pack("[s]", "./a.out");
+    for (; arguments && *arguments; arguments++)
+        json_array_append_new(argv, json_text(*arguments));
+    json_object_set_new(request, "argv", argv);
+
+    program_process_expect(notebook);
+    ProgramProcess *process = notebook->program_process;
+    WorkerLink *link = g_steal_pointer(&process->spare);
+    json_auto_t *answer = worker_link_call(link, notebook->frontend, request, err);
+    worker_link_kill(link);
+    if (worker_link_block_bytes(link) >= BLOCK_BYTES_WORTH_WAITING_FOR)
+        worker_link_free(link);
+    else
+        end_in_background(process, link);
+    program_process_expect(notebook);
+    return answer != NULL;
+}
+
+void program_process_dismiss(Notebook *notebook) {
+    ProgramProcess *process = g_steal_pointer(&notebook->program_process);
+    if (!process)
+        return;
+    worker_link_free(process->spare);
+    await_undertaker(process);
+    g_free(process->surroundings);
+    g_free(process);
+}

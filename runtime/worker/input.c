@@ -1,0 +1,152 @@
+#include "runtime/worker/input.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/base/uplink.h"
+#include "runtime/worker/guard.h"
+#include "runtime/worker/substitutes.h"
+
+// The lock of `stream` covers the rest.
+static FILE *stream;
+static GString *unread;
+static int file = -1; // What freopen has put in the user's place.
+
+// To jump from here would leave the stream locked, so the cell is stopped as it gets the result.
+static ssize_t stop_on_return(void) {
+    guard_set_interrupted(true);
+    if (guard_is_active())
+        guard_set_trap(true);
+    errno = EIO; // Not EINTR, which callers try again.
+    return -1;
+}
+
+// False on an interrupt. At the end of input it adds nothing.
+static bool ask_for_line(void) {
+    Error err = {0};
+    json_auto_t *answer = uplink_call(json_pack("{s:s}", "type", "input"), &err);
+    const json_t *line = json_object_get(answer, "line");
+    if (line) {
+        g_string_append_len(unread, json_string_value(line), (gssize)json_string_length(line));
+        g_string_append_c(unread, '\n');
+    }
+    bool is_interrupted = err.kind == ERROR_INTERRUPT;
+    error_clear(&err);
+    return !is_interrupted;
+}
+
+static ssize_t read_input(void *unused, char *bytes, size_t size) {
+    (void)unused;
+    if (file >= 0)
+        return read(file, bytes, size);
+    if (size > 0 && unread->len == 0 && !ask_for_line())
+        return stop_on_return();
+    size = MIN(size, unread->len);
+    memcpy(bytes, unread->str, size);
+    g_string_erase(unread, 0, (gssize)size);
+    return (ssize_t)size;
+}
+
+static int seek_input(void *unused, off64_t *offset, int whence) {
+    (void)unused;
+    if (file >= 0)
+        return (*offset = lseek(file, *offset, whence)) < 0 ? -1 : 0;
+    errno = ESPIPE;
+    return -1;
+}
+
+void input_install(void) {
+    unread = g_string_new(NULL);
+    stdin = stream =
+        fopencookie(NULL, "r", (cookie_io_functions_t){.read = read_input, .seek = seek_input});
+}
+
+// Takes `next`, or -1 for the user.
+static void switch_to(int next) {
+    flockfile(stream);
+    __fpurge(stream);
+    clearerr(stream);
+    g_string_truncate(unread, 0);
+    if (file >= 0)
+        close(file);
+    file = next;
+    funlockfile(stream);
+}
+
+// std::cin.clear(). The state is in a virtual base, whose offset the Itanium ABI puts in the
+// vtable.
+static void clear_cin(void) {
+    enum { BASE_OFFSET_SLOT = -3 };
+    ptrdiff_t **cin = dlsym(RTLD_DEFAULT, "_ZSt3cin");
+    void (*clear)(void *ios, int state);
+    *(void **)&clear =
+        dlsym(RTLD_DEFAULT, "_ZNSt9basic_iosIcSt11char_traitsIcEE5clearESt12_Ios_Iostate");
+    if (cin && *cin && clear)
+        clear((char *)cin + (*cin)[BASE_OFFSET_SLOT], 0);
+}
+
+void input_begin_cell(void) {
+    if (ftrylockfile(stream) != 0)
+        return; // A thread of an earlier cell is still reading.
+    switch_to(-1);
+    clear_cin();
+    funlockfile(stream);
+}
+
+static ssize_t cell_read(int fd, void *bytes, size_t size) {
+    if (fd != STDIN_FILENO)
+        return read(fd, bytes, size);
+    flockfile(stream);
+    ssize_t got = read_input(NULL, bytes, size);
+    funlockfile(stream);
+    return got;
+}
+
+static int cell_fileno(FILE *which) {
+    return which == stream ? STDIN_FILENO : fileno(which);
+}
+
+static FILE *cell_freopen(const char *path, const char *mode, FILE *which) {
+    if (which != stream)
+        return freopen(path, mode, which);
+    if (!path)
+        return stream;
+    int fd = open(path, O_RDONLY | O_CLOEXEC), cause = errno;
+    switch_to(fd >= 0 ? fd : open("/dev/null", O_RDONLY | O_CLOEXEC));
+    errno = cause;
+    return fd >= 0 ? stream : NULL;
+}
+
+static int cell_fclose(FILE *which) {
+    if (which != stream)
+        return fclose(which);
+    cell_freopen("/dev/null", "r", stream);
+    return 0;
+}
+
+// Out of step with stdio, std::cin would read the descriptor. Staying in step only costs speed.
+static bool cell_sync_with_stdio(bool wanted) {
+    static bool in_step = true;
+    bool was = in_step;
+    in_step &= wanted;
+    return was;
+}
+
+static const Substitute substitutes[] = {
+    {"read", (AnyFunction *)cell_read},
+    {"fileno", (AnyFunction *)cell_fileno},
+    {"freopen", (AnyFunction *)cell_freopen},
+    {"freopen64", (AnyFunction *)cell_freopen},
+    {"fclose", (AnyFunction *)cell_fclose},
+    {"_ZNSt8ios_base15sync_with_stdioEb", (AnyFunction *)cell_sync_with_stdio},
+    {NULL, NULL},
+};
+
+void input_apply(const Library *library) {
+    substitutes_apply_table(library, substitutes);
+}
