@@ -16,12 +16,38 @@ static bool is_conditional(const Token *token) {
     return token_is_directive(token, "if ifdef ifndef elif else endif");
 }
 
-static bool any_at_top_level(Span span) {
-    Nesting nesting = {0};
+// A notebook's definition keeps its inner conditionals, so that it follows edits of their macros. A
+// program's are decided in classes and parameter lists too, where they can hide a member's shape.
+typedef struct {
+    bool is_program;
+    Nesting nesting;
+    int body_depth; // Of the outermost function body or initialiser that is open; else 0.
+    bool in_class_head, after_parameters;
+} Place;
+
+static void place_step(Place *place, const Token *token) {
+    if (token->kind == TOKEN_DIRECTIVE)
+        return;
+    nesting_step(&place->nesting, token);
+    bool opens_class = place->in_class_head && !place->after_parameters;
+    if (place->nesting.depth < place->body_depth)
+        place->body_depth = 0;
+    else if (place->body_depth == 0 && token_is(token, "{") && !opens_class)
+        place->body_depth = place->nesting.depth;
+    place->in_class_head = token_in(token, "struct class union enum") ||
+                           (place->in_class_head && !token_in(token, "; { } ="));
+    place->after_parameters = token_in(token, ") const noexcept");
+}
+
+static bool place_decides(const Place *place) {
+    return place->is_program ? place->body_depth == 0 : place->nesting.depth == 0;
+}
+
+static bool any_to_decide(Span span, Place place) {
     for (const Token *token = span.begin; token < span.end; token = token_next_counted(token)) {
-        if (nesting.depth == 0 && is_conditional(token))
+        if (place_decides(&place) && is_conditional(token))
             return true;
-        nesting_step(&nesting, token);
+        place_step(&place, token);
     }
     return false;
 }
@@ -30,7 +56,10 @@ static bool any_at_top_level(Span span) {
 static bool matters_to_conditions(const Token *token) {
     if (token_is_directive(token, "include")) {
         g_autofree char *name = inclusion_header_name(token);
-        return name && g_str_has_suffix(name, ".h") && !g_str_has_prefix(name, "thrust/");
+        return name && g_str_has_suffix(name, ".h") &&
+               !g_regex_match_simple("^(thrust/|cooperative_groups|mma\\.h|curand_kernel|"
+                                     "cuda_(pipeline|awbarrier))",
+                                     name, 0, 0);
     }
     return is_conditional(token) || token_is_directive(token, "define undef");
 }
@@ -61,6 +90,7 @@ static Tokens *make_probe(const Scope *scope, Strings *strings, Span span, GHash
     g_autoptr(Mentions) mentions = mentions_new();
     mentions_scan(mentions, tokens_span(lines));
     Tokens *probe = tokens_new();
+    tokens_add_code(probe, strings, span.begin, "#include <icuda/nvcc_macros.h>");
     add_notebook_macros(probe, scope, mentions, defaults);
     tokens_add_span(probe, tokens_span(lines));
     *sides_differ = mentions_of(mentions, "__CUDA_ARCH__");
@@ -79,16 +109,15 @@ static bool mark_live(const Preprocessor *preprocessor, Span probe, Side sides, 
     return output != NULL;
 }
 
-static Tokens *keep_live(Span span, const GByteArray *live) {
+static Tokens *keep_live(Span span, const GByteArray *live, Place place) {
     Tokens *out = tokens_new();
     g_autoptr(GByteArray) decided = g_byte_array_new(); // For each open conditional.
-    Nesting nesting = {0};
     guint stretch = 0, undecided = 0;
     Side sides = SIDE_BOTH;
     for (const Token *token = span.begin; token < span.end; token++) {
         bool is_ours = false;
         if (token_is_directive(token, "if ifdef ifndef")) {
-            guint8 decides = undecided == 0 && (nesting.depth == 0 || !(sides & SIDE_HOST));
+            guint8 decides = undecided == 0 && (place_decides(&place) || !(sides & SIDE_HOST));
             g_byte_array_append(decided, &decides, 1);
             undecided += !decides;
         }
@@ -102,7 +131,7 @@ static Tokens *keep_live(Span span, const GByteArray *live) {
             }
         }
         if (live->data[stretch] & SIDE_HOST)
-            nesting_step(&nesting, token);
+            place_step(&place, token);
         if (sides && !is_ours) {
             tokens_add(out, token);
             g_array_index(out, Token, out->len - 1).sides = sides;
@@ -113,7 +142,8 @@ static Tokens *keep_live(Span span, const GByteArray *live) {
 
 Tokens *conditionals_decide(const Scope *scope, Strings *strings, Span span, GHashTable *defaults,
                             const Preprocessor *preprocessor, Error *err) {
-    if (!any_at_top_level(span)) {
+    Place start = {.is_program = !scope};
+    if (!any_to_decide(span, start)) {
         Tokens *same = tokens_new();
         tokens_add_span(same, span);
         return same;
@@ -126,5 +156,5 @@ Tokens *conditionals_decide(const Scope *scope, Strings *strings, Span span, GHa
     bool ok = sides_differ ? mark_live(preprocessor, lines, SIDE_HOST, live, err) &&
                                  mark_live(preprocessor, lines, SIDE_DEVICE, live, err)
                            : mark_live(preprocessor, lines, SIDE_BOTH, live, err);
-    return ok ? keep_live(span, live) : NULL;
+    return ok ? keep_live(span, live, start) : NULL;
 }

@@ -101,8 +101,15 @@ static bool declares(const Macros *macros, const Macro *macro, int depth) {
              span_has(macro->body, "; = {")));
 }
 
+// `<<<grid, block>>>` alone, which spares an editor's C++ parser.
+static bool is_launch_configuration(const Macro *macro) {
+    const Token *first = macro->body.begin;
+    return token_is(first, "<") && token_is(first + 1, "<") && token_is(first + 2, "<");
+}
+
 bool macros_hide_shape(const Macros *macros, const Macro *macro, bool at_start) {
-    return macros_lead_to(macros, macro,
+    return is_launch_configuration(macro) ||
+           macros_lead_to(macros, macro,
                           "__global__ __device__ __host__ __constant__ __managed__") ||
            (at_start && declares(macros, macro, 0));
 }

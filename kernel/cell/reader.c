@@ -138,6 +138,25 @@ static GHashTable *find_defaults(Strings *strings, Span span) {
     return defaults;
 }
 
+// nvcc still takes C's `main() { ... }`.
+static void give_main_its_type(Tokens *tokens) {
+    Span span = tokens_span(tokens);
+    for (const Token *token = span.begin; token < span.end; token++) {
+        if (!token_is(token, "main") || !token_is(token + 1, "(") ||
+            !token_is(token_skip(token + 1), "{"))
+            continue;
+        const Token *before = token;
+        while (before > span.begin && before[-1].kind == TOKEN_DIRECTIVE)
+            before--;
+        if (before > span.begin && !token_in(before - 1, "; }"))
+            continue;
+        Token type = *token;
+        type.text = "int";
+        g_array_insert_val(tokens, (guint)(token - span.begin), type);
+        return;
+    }
+}
+
 static bool defines_main(Span span) {
     for (const Token *token = span.begin + 1; token < span.end; token++)
         if (token_is(token, "main") && token_in(token - 1, "int void auto signed int32_t") &&
@@ -164,6 +183,7 @@ Scope *reader_read(Cell *cell, Span span, const Scope *notebook, const ReaderToo
     g_autoptr(Tokens) whole = inclusion_flatten(cell, span, tools->include_folders, err);
     if (!whole)
         return NULL;
+    give_main_its_type(whole);
     g_autoptr(GHashTable) defaults = find_defaults(cell->strings, tokens_span(whole));
     g_autoptr(Tokens) live =
         find_live(cell, tokens_span(whole), notebook, defaults, &tools->preprocessor, err);

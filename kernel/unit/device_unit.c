@@ -68,6 +68,7 @@ void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit) {
     }
     reach_order(reach);
     g_autoptr(Printer) printer = emission_start(reach, unit);
+    printer_line(printer, "#ifndef __NVCC__\n#define __NVCC__ 1\n#endif");
     FOR_EACH (const Part, part, reach->parts) {
         emission_define(printer, reach, part);
         if (part->item->kind == ITEM_DEVICE_VARIABLE) {

@@ -106,7 +106,7 @@ static void write_steps(Printer *printer, const Reach *reach) {
 
 void host_unit_write(const Reach *reach, Unit *unit) {
     g_autoptr(Printer) printer = emission_start(reach, unit);
-    printer_line(printer, "#define __CUDACC__ 1");
+    printer_line(printer, "#include <icuda/nvcc_macros.h>");
     FOR_EACH (const Part, part, reach->parts) {
         if (has_storage(part->item))
             host_variable_declare(printer, reach, part);
