@@ -1,5 +1,5 @@
 // conditionals.h: decides the #if lines at the top level, which the splitter must see through.
-// Those inside brackets are left for the compilers.
+// Those inside brackets are left for the compilers; in a program, only those inside bodies are.
 #pragma once
 #include "kernel/cell/scope.h"
 #include "runtime/base/error.h"
@@ -11,6 +11,6 @@ typedef struct {
 } Preprocessor;
 
 // The tokens that some side compiles, each marked with its sides. NULL on failure. `defaults`
-// holds the macros that the cell defines under their own #ifndef.
+// holds the macros that the cell defines under their own #ifndef. `scope` is NULL for a program.
 Tokens *conditionals_decide(const Scope *scope, Strings *strings, Span span, GHashTable *defaults,
                             const Preprocessor *preprocessor, Error *err);
