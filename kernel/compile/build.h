@@ -50,5 +50,8 @@ BuildKey *build_start_key(Compiler *compiler, const char *purpose);
 // `headers` without its #line directives, which would keep a precompiled header from being shared.
 char *build_strip_positions(const char *headers);
 
+// Whether `text` has OpenMP's pragmas or calls, and so is to be built with it.
+bool host_build_uses_openmp(const char *text);
+
 void host_build_warm(Compiler *compiler);
 void device_build_warm(Compiler *compiler);

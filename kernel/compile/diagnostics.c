@@ -20,6 +20,8 @@ static const struct {
     {"'std::string' \\{aka 'std::string'\\}", "'std::string'"},
     {"^size of array 'icuda_(item|type)' is not an integral constant-expression",
      "only the first size of an array can be a variable"},
+    {"\\b(cudaDeviceProp)12\\b|\\b(__any|__all|__ballot)_without_mask\\b", "\\1\\2"},
+    {"^'cudaError_t (cuda\\w+)\\(.*' (is deprecated: CUDA 13)", "this form of \\1 \\2"},
     {"__cxx11::| \\(declared implicitly\\)", ""},
     {"^call to ('.*') declared with attribute error: ", "cannot call \\1 here: "},
     {"^Unresolved extern function ('.*')", "the device function \\1 is declared but not defined"},

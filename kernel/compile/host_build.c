@@ -23,6 +23,7 @@
     "#endif\n"
 #define SPECIAL_FUNCTION_NAMES                                                                     \
     "bessel|neumann|legendre|laguerre|ellint|expint|hermite|riemann_zeta|std::beta|beta[fl]? *\\("
+#define OPENMP_USE "#\\s*pragma\\s+omp\\b|_Pragma\\s*\\(\\s*\"omp\\b|\\bomp_\\w+\\s*\\("
 #define UNIT_START "#line 1 \"icuda@unit\"\n"
 #define TEXT_MARKER "icuda_text_starts_here"
 
@@ -136,6 +137,10 @@ void host_build_warm(Compiler *compiler) {
         precompile(compiler, "");
 }
 
+bool host_build_uses_openmp(const char *text) {
+    return strstr(text, "omp") && g_regex_match_simple(OPENMP_USE, text, G_REGEX_RAW, 0);
+}
+
 // Compiles `source` into the scratch folder's file `output`; `options` follow the source.
 static bool start_tool(Build *build, const char *source, const char *output,
                        const GPtrArray *options, Error *err) {
@@ -145,6 +150,8 @@ static bool start_tool(Build *build, const char *source, const char *output,
         return false;
     g_autoptr(GPtrArray) command = start_command(build->compiler);
     ADD(command, input, "-o", output_path);
+    if (host_build_uses_openmp(build->text))
+        ADD(command, "-fopenmp", "-include", "omp.h");
     for (guint i = 0; i < options->len; i++)
         ADD(command, options->pdata[i]);
     g_ptr_array_add(command, NULL);
@@ -188,6 +195,8 @@ static bool start_library_with(Build *build, const char *prelude, const char *he
     if (build->precompiled)
         ADD(options, "-include", build->precompiled);
     add_libraries(options, build->compiler);
+    if (host_build_uses_openmp(build->text))
+        ADD(options, is_clang(build->compiler->toolkit->host_compiler) ? "-lomp" : "-lgomp");
     add_all(options, link_options);
     return start_tool(build, source, "library", options, err);
 }
@@ -199,6 +208,8 @@ static bool start_library_from_text(Build *build, Error *err) {
 
 static bool start_library(Build *build, Error *err) {
     g_clear_pointer(&build->precompiled, g_free);
+    if (host_build_uses_openmp(build->text)) // A header that was precompiled without it is no use.
+        return start_library_from_text(build, err);
     if ((build->precompiled = find_precompiled(build->compiler, build->headers)))
         return start_library_with(build, "", "", err);
     if ((build->precompiled = find_precompiled(build->compiler, "")))

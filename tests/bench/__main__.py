@@ -16,6 +16,7 @@ from tests.bench import (
     edit_to_result,
     kernel_time,
     launch_loop,
+    pasted_program,
     recovery,
 )
 from tests.bench.table import Row, render
@@ -23,6 +24,7 @@ from tests.client.harness import on_gpu
 
 GROUPS = {
     "edit": edit_to_result,
+    "program": pasted_program,
     "timing": kernel_time,
     "check": checked_launch,
     "loop": launch_loop,

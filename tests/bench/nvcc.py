@@ -35,9 +35,14 @@ def sanitizer():
 
 def build(folder, definitions, statements, flags=()):
     """Returns the path of a program whose main is these statements."""
-    source, program = folder / "peer.cu", folder / "peer"
     main = f"int main(int argc, char **argv) {{\n{statements}\n}}"
-    source.write_text(f"#include <stdio.h>\n{definitions}\n{main}\n")
+    return build_text(folder, f"#include <stdio.h>\n{definitions}\n{main}\n", flags)
+
+
+def build_text(folder, text, flags=()):
+    """Returns the path of the program."""
+    source, program = folder / "peer.cu", folder / "peer"
+    source.write_text(text)
     _output(*_command(), *flags, source, "-o", program)
     return program
 

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <icuda/legacy_warp.h>
 #include <icuda/min_max.h>
 
 #include <icuda/device_arrays.h>

@@ -20,6 +20,7 @@
 #pragma GCC visibility pop
 
 #include "cell.h"
+#include "legacy.h"
 #include "nvcc_api.h"
 #include "nvcc_math.h"
 
