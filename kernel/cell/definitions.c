@@ -174,6 +174,14 @@ static bool is_verbatim(const Declaration *declaration) {
             first->initializer.begin == first->initializer.end);
 }
 
+// Device code can read a class's constant only where it is a number.
+static bool is_member_object(const Declaration *declaration) {
+    const Token *type = declaration->specifiers.end - 1;
+    return declaration->first.owner && !token_is_keyword(type) &&
+           !g_str_has_suffix(type->text, "_t") &&
+           !declaration_has(declaration, "constexpr __device__ __constant__");
+}
+
 static void add_verbatim(Builder *builder, Span span) {
     Item *item = add_outlined(builder, ITEM_VERBATIM, span);
     const Declaration *declaration = &item->declaration;
@@ -181,7 +189,8 @@ static void add_verbatim(Builder *builder, Span span) {
         declaration_has(declaration, "extern") && !declaration_has(declaration, "__shared__");
     if (declaration_has(declaration, "__shared__"))
         item->sides &= SIDE_DEVICE;
-    else if (!declaration_has(declaration, "const constexpr __device__ __constant__"))
+    else if (!declaration_has(declaration, "const constexpr __device__ __constant__") ||
+             is_member_object(declaration))
         item->sides &= SIDE_HOST;
     name_by_declarator(builder, item);
     for (Declarator next = declaration->first;

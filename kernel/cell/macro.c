@@ -107,8 +107,15 @@ static bool is_launch_configuration(const Macro *macro) {
     return token_is(first, "<") && token_is(first + 1, "<") && token_is(first + 2, "<");
 }
 
+static bool has_lone_brace(const Macro *macro) {
+    int depth = 0;
+    for (const Token *token = macro->body.begin; token < macro->body.end; token++)
+        depth += token_is(token, "{") - token_is(token, "}");
+    return depth != 0;
+}
+
 bool macros_hide_shape(const Macros *macros, const Macro *macro, bool at_start) {
-    return is_launch_configuration(macro) ||
+    return is_launch_configuration(macro) || has_lone_brace(macro) ||
            macros_lead_to(macros, macro,
                           "__global__ __device__ __host__ __constant__ __managed__") ||
            (at_start && declares(macros, macro, 0));

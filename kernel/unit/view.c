@@ -115,7 +115,8 @@ static void add_host_member(View *view, const Declaration *member) {
 static void add_device_member(View *view, const Declaration *member) {
     bool is_defaulted = token_is(member->body.begin, "=");
     bool names_library = span_has((Span){member->all.begin, member->body.begin}, "std string");
-    if (declaration_has(member, "__device__ constexpr") || (is_defaulted && !names_library)) {
+    if (declaration_has(member, "__device__ __global__ constexpr") ||
+        (is_defaulted && !names_library)) {
         tokens_add_span(view->out, member->all);
     } else if (is_virtual(member) && !names_library) {
         add_head(view, member, "", "__host__");
@@ -123,6 +124,19 @@ static void add_device_member(View *view, const Declaration *member) {
     } else {
         leave_out(view, member->all);
     }
+}
+
+// A static or an alias that device code has no use for. Neither is part of the class's layout.
+static bool is_host_only_member(const Declaration *member) {
+    if (declaration_has(member, "static"))
+        return !declaration_has(member, "constexpr") &&
+               (!declaration_has(member, "const") ||
+                span_has(member->specifiers, "string vector map set"));
+    bool is_containers_own = span_has(member->all, "vector string map set list deque") &&
+                             span_has(member->all, "iterator const_iterator size_type");
+    return token_in(member->all.begin, "using typedef") &&
+           (is_containers_own ||
+            span_has(member->all, "chrono filesystem string_view ostream istream mt19937"));
 }
 
 static void add_class(View *view, const Declaration *class) {
@@ -136,8 +150,7 @@ static void add_class(View *view, const Declaration *class) {
             add_device_member(view, &member);
         else if (member.class_body && !token_is(member.class_key, "enum"))
             add_class(view, &member);
-        else if (view->side == SIDE_DEVICE && declaration_has(&member, "static") &&
-                 !declaration_has(&member, "const constexpr"))
+        else if (view->side == SIDE_DEVICE && is_host_only_member(&member))
             leave_out(view, member.all);
         else
             tokens_add_span(view->out, member.all);
