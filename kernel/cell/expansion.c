@@ -36,7 +36,7 @@ Tokens *expansion_reveal_shapes(const Scope *scope, Strings *strings, Span span)
         const Macro *macro = macros_invoked(&macros, token, &end);
         bool at_start =
             nesting.depth == 0 && (!nesting.in_piece || token_in(token - 1, "static inline >"));
-        if (macro && macros_hide_shape(&macros, macro, at_start)) {
+        if (macro && macros_hide_shape(&macros, token, at_start)) {
             macros_expand_shape(&macros, token, out);
         } else {
             tokens_add(out, token);

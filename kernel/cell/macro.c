@@ -6,6 +6,8 @@
 // Past these, the rest is left for the compilers to expand, or to refuse.
 enum { NESTING_LIMIT = 64, EXPANSION_LIMIT = 100000 };
 
+static const char spaces[] = "__global__ __device__ __host__ __constant__ __managed__";
+
 typedef struct {
     const Macros *macros;
     bool everything;
@@ -114,11 +116,22 @@ static bool has_lone_brace(const Macro *macro) {
     return depth != 0;
 }
 
-bool macros_hide_shape(const Macros *macros, const Macro *macro, bool at_start) {
+// As in `EACH_TYPE(MAKE_KERNEL)`.
+static bool is_handed_space(const Macros *macros, const Macro *macro, const Token *use) {
+    Span arguments = macro->is_function_like ? span_inside(use + 1) : (Span){0};
+    for (const Token *token = arguments.begin; token < arguments.end; token++) {
+        const Macro *named = find_macro(macros, token);
+        if (token_in(token, spaces) || (named && macros_lead_to(macros, named, spaces)))
+            return true;
+    }
+    return false;
+}
+
+bool macros_hide_shape(const Macros *macros, const Token *use, bool at_start) {
+    const Macro *macro = find_macro(macros, use);
     return is_launch_configuration(macro) || has_lone_brace(macro) ||
-           macros_lead_to(macros, macro,
-                          "__global__ __device__ __host__ __constant__ __managed__") ||
-           (at_start && declares(macros, macro, 0));
+           macros_lead_to(macros, macro, spaces) ||
+           (at_start && (declares(macros, macro, 0) || is_handed_space(macros, macro, use)));
 }
 
 // The argument that a token of the body stands for. False if it is no parameter.
@@ -225,21 +238,22 @@ static void expand(Expander *expander, const Macro *macro, const Token *use, Tok
     expander->depth--;
 }
 
-static bool should_expand(const Expander *expander, const Macro *macro, bool at_start) {
+static bool should_expand(const Expander *expander, const Macro *macro, const Token *use,
+                          bool at_start) {
     if (expander->depth == NESTING_LIMIT || expander->budget <= 0)
         return false;
     for (int i = 0; i < expander->depth; i++)
         if (expander->active[i] == macro)
             return false;
     return expander->everything || macros_lead_to(expander->macros, macro, "##") ||
-           macros_hide_shape(expander->macros, macro, at_start);
+           macros_hide_shape(expander->macros, use, at_start);
 }
 
 static void expand_span(Expander *expander, Span span, Tokens *out) {
     bool at_start = true;
     for (const Token *token = span.begin, *end = NULL; token < span.end; token = end) {
         const Macro *macro = macros_invoked(expander->macros, token, &end);
-        if (macro && end <= span.end && should_expand(expander, macro, at_start)) {
+        if (macro && end <= span.end && should_expand(expander, macro, token, at_start)) {
             expand(expander, macro, token, out);
         } else {
             tokens_add(out, token);

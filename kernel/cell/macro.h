@@ -32,4 +32,4 @@ void macros_expand_all(const Macros *macros, Span span, Tokens *out);
 void macros_expand_shape(const Macros *macros, const Token *token, Tokens *out);
 // Whether the splitter must see through this macro: it hides a CUDA specifier or, standing
 // `at_start` of a top-level piece, declares something.
-bool macros_hide_shape(const Macros *macros, const Macro *macro, bool at_start);
+bool macros_hide_shape(const Macros *macros, const Token *use, bool at_start);

@@ -46,14 +46,24 @@ static bool has_constant_initializer(const Builder *builder, const Item *item) {
     return true;
 }
 
-static ItemKind kind_of(const Builder *builder, const Item *item) {
+// Whether the rest of the cell hands `name` to a call such as cudaMemcpyFromSymbol.
+static bool is_used_as_symbol(const Token *name) {
+    for (const Token *token = name; token->kind != TOKEN_END; token++)
+        if (token->kind == TOKEN_NAME && g_str_has_prefix(token->text, "cuda") &&
+            strstr(token->text, "Symbol") && token_is(token + 1, "(") &&
+            span_has(span_inside(token + 1), name->text))
+            return true;
+    return false;
+}
+
+static ItemKind kind_of(const Builder *builder, const Item *item, const Token *name) {
     const Declaration *declaration = &item->declaration;
     if (declaration_has(declaration, "constexpr"))
         return ITEM_CONSTANT;
     if (declaration_has(declaration, "__device__ __constant__ __managed__")) {
         Span initializer = declaration->first.initializer;
-        return is_const(declaration) && initializer.end > initializer.begin ? ITEM_CONSTANT
-                                                                            : ITEM_DEVICE_VARIABLE;
+        bool is_fixed = is_const(declaration) && initializer.end > initializer.begin;
+        return is_fixed && !is_used_as_symbol(name) ? ITEM_CONSTANT : ITEM_DEVICE_VARIABLE;
     }
     if (builder->cell->is_program)
         return is_const(declaration) ? ITEM_CONSTANT : ITEM_VERBATIM;
@@ -76,7 +86,7 @@ static void add_one(Builder *builder, Span specifiers, const Declarator *declara
         item->kind = ITEM_CHECK;
         return;
     }
-    item->kind = kind_of(builder, item);
+    item->kind = kind_of(builder, item, declarator->name);
     if (item->kind == ITEM_VARIABLE || item->kind == ITEM_VERBATIM)
         item->sides &= SIDE_HOST;
     builder_add_name(builder, item->names, declarator->name->text);
