@@ -10,6 +10,8 @@
 // A precompiled header is shared by all units that agree up to the end of their headers.
 #define PRELUDE "#include <icuda/device.h>\n"
 #define END_OF_HEADERS DEVICE_HEADER_STOP "#line 1 \"icuda@unit\"\n"
+// Under NVRTC, libcu++ turns this warning off and never on again.
+#define WARN_OF_DEPRECATED "#pragma nv_diag_default 1444\n"
 
 // Compiling for it loads the same code as for any device, and every supported toolkit knows it.
 #define WARM_UP_ARCH "80"
@@ -81,8 +83,8 @@ static bool start_device(Build *build, Error *err) {
     json_object_set(request, "names", build->names);
     g_autofree char *headers =
         build->has_user_includes ? g_strdup(build->headers) : build_strip_positions(build->headers);
-    g_autofree char *source =
-        g_strconcat(PRELUDE, headers, "\n" END_OF_HEADERS, build->text, "\n", NULL);
+    g_autofree char *source = g_strconcat(PRELUDE, headers, "\n" END_OF_HEADERS WARN_OF_DEPRECATED,
+                                          build->text, "\n", NULL);
     return send_request(build, request, source, err);
 }
 

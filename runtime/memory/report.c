@@ -16,6 +16,18 @@ typedef struct {
     uint64_t bytes, count;
 } Holder;
 
+typedef struct {
+    const char *no_holders, *holders;
+} Wording;
+
+static Wording wording = {"This notebook holds none of it.",
+                          "The largest holders (%arrays lists them, %free releases them):"};
+
+void report_speak_of_program(void) {
+    wording = (Wording){"The program holds none of it; %arrays lists what the notebook holds.",
+                        "The program's largest holders (%arrays lists the notebook's):"};
+}
+
 static bool points_at(const json_t *variable, uint64_t address) {
     if (!json_object_get(variable, "element") || json_get_int(variable, "size") != sizeof address)
         return false;
@@ -92,10 +104,10 @@ static void add_holders(Error *err, const GPtrArray *live, const Allocation *ask
     g_autoptr(GHashTable) by_label = group_holders(live, asked);
     g_autoptr(GList) holders = g_list_sort(g_hash_table_get_values(by_label), largest_first);
     if (!holders) {
-        error_add_line(err, "  This notebook holds none of it.");
+        error_add_line(err, "  %s", wording.no_holders);
         return;
     }
-    error_add_line(err, "  The largest holders (%%arrays lists them, %%free releases them):");
+    error_add_line(err, "  %s", wording.holders);
     Holder rest = {.label = "all others"};
     int shown = 0;
     for (const GList *link = holders; link; link = link->next) {

@@ -15,3 +15,5 @@ void report_out_of_memory(Error *err, const Allocation *asked, uint64_t free_byt
                           uint64_t total_bytes, const GPtrArray *live);
 // Sets the error for freeing `address`, which lies in `holder`: live, freed, or NULL for neither.
 void report_bad_free(Error *err, uint64_t address, const Allocation *holder);
+// From now on, reports take the memory for a program's, which is not all that the notebook holds.
+void report_speak_of_program(void);

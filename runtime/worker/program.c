@@ -13,6 +13,7 @@
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/pointer_names.h"
+#include "runtime/memory/report.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
@@ -186,6 +187,7 @@ void program_run(const Library *library, const json_t *request, ProgramFinisher 
     substitutes_apply_table(library, substitutes);
     make_up_for_used_stack();
     learn_pointer_names();
+    report_speak_of_program();
 
     Error err = {0};
     if (library->image.main)
