@@ -30,6 +30,6 @@ void macros_expand_all(const Macros *macros, Span span, Tokens *out);
 // Appends the expansion of the invocation at `token`. Macros inside it stay as they are, so that a
 // later edit of them counts, unless they too shape a declaration.
 void macros_expand_shape(const Macros *macros, const Token *token, Tokens *out);
-// Whether the splitter must see through this macro: it hides a CUDA specifier or, standing
+// Whether the splitter must see through the macro at `use`: it hides a CUDA specifier or, standing
 // `at_start` of a top-level piece, declares something.
 bool macros_hide_shape(const Macros *macros, const Token *use, bool at_start);

@@ -60,6 +60,10 @@ static void add_stub_parameters(View *view, const Token *opener, GString *argume
             tokens_add_code(view->out, view->strings, place, "%s", name);
             copied = place;
         }
+        if (span_has((Span){declarator->all.begin, place}, "& &&")) // It travels as an address.
+            name = strings_printf(
+                view->strings, "static_cast<const volatile void *const &>(__builtin_addressof(%s))",
+                name);
         g_string_append_printf(arguments, "%s%s%s", arguments->len ? ", " : "", name,
                                span_has((Span){parameter.all.begin, place}, "...") ? "..." : "");
     }
