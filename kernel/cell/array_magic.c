@@ -157,7 +157,8 @@ static void add_fill(const Array *array, Tokens *out) {
     g_autofree char *kernel = g_strdup_printf("icuda_fill_%u", array->builder->cell->items->len);
     add_kernel(array, kernel, captures);
     tokens_add_code(out, array->strings, array->magic,
-                    ", [&](icuda::Fill<%s> icuda_fill) { %s(icuda_fill", array->type, kernel);
+                    ", [&](icuda::Fill<%s> icuda_fill) { ICUDA_AS_PUSHED(%s)(icuda_fill",
+                    array->type, kernel);
     FOR_EACH (const char, name, captures)
         tokens_add_code(out, array->strings, array->magic, ", %s", name);
     tokens_add_code(out, array->strings, array->magic, "); }");

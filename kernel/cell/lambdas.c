@@ -4,7 +4,8 @@
 #include "kernel/cell/mentions.h"
 
 static bool starts_lambda(Span span, const Token *token) {
-    if (!token_is(token, "[") || token_is(token + 1, "[") || !token_in(token_skip(token), "( {"))
+    if (!token_is(token, "[") || token_is(token + 1, "[") ||
+        !token_in(token_skip(token), "( { __host__ __device__"))
         return false;
     return token == span.begin || token_is(token - 1, "return") ||
            (token[-1].kind == TOKEN_PUNCT && !token_in(token - 1, ") ] > *"));
@@ -13,6 +14,19 @@ static bool starts_lambda(Span span, const Token *token) {
 bool lambdas_occur(Span span) {
     for (const Token *token = span.begin; token < span.end; token++)
         if (starts_lambda(span, token))
+            return true;
+    return false;
+}
+
+static bool is_marked(const Token *bracket, const char *space) {
+    const Token *mark = token_skip(bracket);
+    return token_is(mark, space) ||
+           (token_in(mark, "__host__ __device__") && token_is(mark + 1, space));
+}
+
+bool lambdas_run_on_device(Span span) {
+    for (const Token *token = span.begin; token < span.end; token++)
+        if (starts_lambda(span, token) && is_marked(token, "__device__"))
             return true;
     return false;
 }
@@ -72,6 +86,26 @@ static void rewrite_captures(const Builder *builder, const Mentions *around, con
     tokens_add(out, list.end);
 }
 
+// nvcc allows no init-capture in a lambda for both sides, so that one captures local copies, which
+// a block around it makes. Returns its last token.
+static const Token *add_with_local_copies(const Builder *builder, const Mentions *around,
+                                          const Token *bracket, Tokens *out) {
+    Strings *strings = builder->cell->strings;
+    Span lambda = {bracket, token_skip(token_find(token_skip(bracket), "{"))};
+    g_autoptr(Mentions) inside = mentions_new();
+    mentions_scan(inside, (Span){token_skip(bracket), lambda.end});
+    tokens_add_code(out, strings, bracket, "({");
+    FOR_EACH (const char, name, inside->names) {
+        const Item *item = find_variable(builder, around, name);
+        if (item && can_copy(item) && mentions_of(inside, name) & MENTION_FREE)
+            tokens_add_code(out, strings, bracket, "auto &icuda_%s_ = %s; auto %s = icuda_%s_;",
+                            name, name, name, name);
+    }
+    tokens_add_span(out, lambda);
+    tokens_add_code(out, strings, lambda.end - 1, "; })");
+    return lambda.end - 1;
+}
+
 void lambdas_capture_variables(const Builder *builder, Span span, Tokens *out) {
     if (!lambdas_occur(span)) {
         tokens_add_span(out, span);
@@ -80,7 +114,10 @@ void lambdas_capture_variables(const Builder *builder, Span span, Tokens *out) {
     g_autoptr(Mentions) around = mentions_new();
     mentions_scan(around, span);
     for (const Token *token = span.begin; token < span.end; token++) {
-        if (starts_lambda(span, token)) {
+        if (starts_lambda(span, token) && is_marked(token, "__host__") &&
+            is_marked(token, "__device__") && !token_is(token + 1, "]")) {
+            token = add_with_local_copies(builder, around, token, out);
+        } else if (starts_lambda(span, token)) {
             rewrite_captures(builder, around, token, out);
             token = span_inside(token).end;
         } else {

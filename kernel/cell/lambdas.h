@@ -7,3 +7,5 @@
 void lambdas_capture_variables(const Builder *builder, Span span, Tokens *out);
 // Whether there is a lambda in `span`.
 bool lambdas_occur(Span span);
+// Whether there is one that is marked __device__.
+bool lambdas_run_on_device(Span span);

@@ -89,7 +89,21 @@ static void add_pasted_names(const Search *search, Span span) {
             mentions_add(mentions, name, mentions_of(pasted, name));
 }
 
+// Each side may have a macro of its own under one name.
+static Uses *find_on_both_sides(const Scope *scope, const Item *item, Span span) {
+    Uses *uses = uses_find(scope, item, span, SIDE_HOST);
+    g_autoptr(Uses) device = uses_find(scope, item, span, SIDE_DEVICE);
+    FOR_EACH (const char, name, device->mentions->names)
+        mentions_add(uses->mentions, name, mentions_of(device->mentions, name));
+    FOR_EACH (Item, macro, device->macros)
+        if (!g_ptr_array_find(uses->macros, macro, NULL))
+            g_ptr_array_add(uses->macros, macro);
+    return uses;
+}
+
 Uses *uses_find(const Scope *scope, const Item *item, Span span, Side side) {
+    if (side == SIDE_BOTH)
+        return find_on_both_sides(scope, item, span);
     Uses *uses = g_new(Uses, 1);
     *uses = (Uses){mentions_new(), g_ptr_array_new()};
     Search search = {scope, item, side, uses};

@@ -44,6 +44,7 @@ struct Build {
 };
 
 extern const BuildKind host_build, preprocess_build, device_build, assembly_build;
+extern const BuildKind nvcc_build, relocatable_nvcc_build;
 
 // A key that covers the tools, our headers and the flags.
 BuildKey *build_start_key(Compiler *compiler, const char *purpose);
@@ -52,6 +53,13 @@ char *build_strip_positions(const char *headers);
 
 // Whether `text` has OpenMP's pragmas or calls, and so is to be built with it.
 bool host_build_uses_openmp(const char *text);
+// What nvcc's build shares with the host's. The arrays own their strings.
+bool host_build_check_tools(const Toolkit *toolkit, Error *err);
+GPtrArray *host_build_options(const Compiler *compiler);
+GPtrArray *host_build_libraries(const Build *build);
+bool host_build_start_tool(Build *build, GPtrArray *command, Error *err);
+// Returns the tool's output, or NULL on an interrupt.
+char *host_build_wait_for_tool(Build *build, int interrupt_fd, bool *succeeded, Error *err);
 
 void host_build_warm(Compiler *compiler);
 void device_build_warm(Compiler *compiler);

@@ -56,6 +56,7 @@ static char *compute_identity(const Compiler *compiler) {
     BuildKey *key = build_key_new(RECIPE_VERSION);
     build_key_add_stamp(key, toolkit->host_compiler);
     build_key_add_stamp(key, toolkit->nvrtc);
+    build_key_add_stamp(key, toolkit->nvcc);
     build_key_add_stamp(key, "/usr/include");
     build_key_add_stamp(key, "/usr/local/include");
     for (char **folder = toolkit->include_folders; *folder; folder++)
@@ -136,6 +137,11 @@ Build *compiler_start_device(Compiler *compiler, const Unit *unit, int arch) {
     return start_build(compiler, &device_build, unit, arch);
 }
 
+Build *compiler_start_whole(Compiler *compiler, const Unit *unit, int arch, bool is_relocatable) {
+    return start_build(compiler, is_relocatable ? &relocatable_nvcc_build : &nvcc_build, unit,
+                       arch);
+}
+
 Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch) {
     g_autoptr(GString) text = g_string_new(ptx);
     return start_build(compiler, &assembly_build, &(Unit){.text = text}, arch);
@@ -170,6 +176,10 @@ static bool complete(Build *build, int interrupt_fd, Error *err) {
     build->scratch = cache_make_scratch(build->compiler->cache, err);
     return build->scratch && build->kind->start(build, err) &&
            wait_and_store(build, interrupt_fd, err);
+}
+
+bool build_is_under_way(const Build *build) {
+    return !build->record && !build->failure.kind;
 }
 
 json_t *build_finish(Build *build, int interrupt_fd, Error *err) {

@@ -34,6 +34,10 @@ Build *compiler_start_host(Compiler *compiler, const Unit *unit);
 // Result: {"ptx": path, "cubin": path, "arch": 90, "warnings": text, "lowered": {name: symbol},
 //          "kernels": [{"symbol", "registers", "shared_bytes", "stack_bytes", "spill_bytes"}]}
 Build *compiler_start_device(Compiler *compiler, const Unit *unit, int arch);
+// Both sides' text at once, by nvcc. Relocatable code may call the device runtime; its cubin cannot
+// be loaded, so its PTX must be assembled. Result: the two above in one, with "is_relocatable" in
+// place of "lowered".
+Build *compiler_start_whole(Compiler *compiler, const Unit *unit, int arch, bool is_relocatable);
 // From PTX text, which may open with "// maxrregcount=N" to limit all its functions.
 // Result: {"cubin": path}
 Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch);
@@ -41,6 +45,8 @@ Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch);
 // has after the prelude. Result: {"text": the output for unit->text, without line markers}
 Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch);
 
+// Whether a tool is at work on it, as opposed to its outcome being known already.
+bool build_is_under_way(const Build *build);
 // Waits for `build` and frees it. Returns its result, or NULL: a CompileError in the user's
 // positions, a missing tool with its remedy, or an interrupt once `interrupt_fd` is readable.
 json_t *build_finish(Build *build, int interrupt_fd, Error *err);

@@ -4,6 +4,7 @@
 // "folder": where the file "source" is and the files "ptx" and "cubin" go}. For NVRTC it also has
 // "names": [expression], "precompile": whether to, and "precompiled_folder". With no "folder" it
 // compiles its "source" field and keeps nothing.
+// For nvJitLink it may have "archive": the path of a library of device code to link with.
 // The answer is {"ok", "log", "lowered": {expression: symbol}}.
 #pragma once
 #include <signal.h>

@@ -100,6 +100,20 @@ static json_t *wait_for_device(Build *build, int interrupt_fd, Error *err) {
 const BuildKind device_build = {"device", (const char *const[]){"ptx", "cubin", NULL}, start_device,
                                 wait_for_device};
 
+static bool calls_device_runtime(const char *ptx) {
+    return g_regex_match_simple("^\\.extern \\.func .*\\b(__)?cuda[A-Z]", ptx,
+                                G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
+static bool add_device_runtime(const Compiler *compiler, json_t *request, Error *err) {
+    for (char **folder = compiler->toolkit->library_folders; *folder; folder++) {
+        g_autofree char *path = g_build_filename(*folder, "libcudadevrt.a", NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return json_object_set_new(request, "archive", json_text(path)) == 0;
+    }
+    return toolkit_report_missing("device runtime (libcudadevrt.a)", err);
+}
+
 static bool start_assembly(Build *build, Error *err) {
     g_autofree char *library = toolkit_find_library(build->compiler->toolkit, "nvJitLink");
     if (!library)
@@ -118,6 +132,8 @@ static bool start_assembly(Build *build, Error *err) {
     }
     json_auto_t *request = json_pack("{s:s, s:o, s:o}", "tool", "nvjitlink", "library",
                                      json_text(library), "options", options);
+    if (calls_device_runtime(build->text) && !add_device_runtime(build->compiler, request, err))
+        return false;
     return send_request(build, request, build->text, err);
 }
 

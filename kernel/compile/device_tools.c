@@ -24,11 +24,12 @@ static struct {
 
 // Declared here because nvJitLink.h binds each name to the one release that it came with.
 typedef struct Linker *Linker;
-enum { LINKER_INPUT_PTX = 2 };
+enum { LINKER_INPUT_PTX = 2, LINKER_INPUT_LIBRARY = 6 };
 static struct {
     int (*Create)(Linker *, uint32_t count, const char **options);
     int (*Destroy)(Linker *);
     int (*AddData)(Linker, int kind, const void *data, size_t size, const char *name);
+    int (*AddFile)(Linker, int kind, const char *path);
     int (*Complete)(Linker);
     int (*GetLinkedCubinSize)(Linker, size_t *);
     int (*GetLinkedCubin)(Linker, void *);
@@ -153,14 +154,9 @@ static bool load_linker(DeviceJob *job) {
 #define IMPORT(name)                                                                               \
     { "nvJitLink" #name, &linker.name }
     static const Import imports[] = {
-        IMPORT(Create),
-        IMPORT(Destroy),
-        IMPORT(AddData),
-        IMPORT(Complete),
-        IMPORT(GetLinkedCubinSize),
-        IMPORT(GetLinkedCubin),
-        IMPORT(GetErrorLogSize),
-        IMPORT(GetErrorLog),
+        IMPORT(Create),         IMPORT(Destroy),         IMPORT(AddData),
+        IMPORT(AddFile),        IMPORT(Complete),        IMPORT(GetLinkedCubinSize),
+        IMPORT(GetLinkedCubin), IMPORT(GetErrorLogSize), IMPORT(GetErrorLog),
     };
 #undef IMPORT
     linker.is_loaded = load_library(job, imports, G_N_ELEMENTS(imports));
@@ -168,6 +164,7 @@ static bool load_linker(DeviceJob *job) {
 }
 
 bool device_tools_assemble(DeviceJob *job) {
+    const char *archive = json_get_string(job->request, "archive");
     Linker link = NULL;
     size_t size = 0;
     if (!linker.is_loaded && !load_linker(job))
@@ -175,6 +172,7 @@ bool device_tools_assemble(DeviceJob *job) {
     bool ok =
         !linker.Create(&link, job->options->len, (const char **)job->options->pdata) &&
         !linker.AddData(link, LINKER_INPUT_PTX, job->source, strlen(job->source) + 1, "ptx") &&
+        (!*archive || !linker.AddFile(link, LINKER_INPUT_LIBRARY, archive)) &&
         !linker.Complete(link) && !linker.GetLinkedCubinSize(link, &size) &&
         !linker.GetLinkedCubin(link, g_string_set_size(job->cubin, size)->str);
     if (!link)

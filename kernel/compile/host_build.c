@@ -59,7 +59,7 @@ static void add_all(GPtrArray *command, const char *const *words) {
 }
 #define ADD(command, ...) add_all(command, (const char *[]){__VA_ARGS__, NULL})
 
-static bool check_tools(const Toolkit *toolkit, Error *err) {
+bool host_build_check_tools(const Toolkit *toolkit, Error *err) {
     if (!toolkit->host_compiler) {
         error_set(err, ERROR_COMPILE, "no host C++ compiler was found (tried CXX, c++ and g++)");
         error_add_line(err, "  Install one (sudo apt install g++), then restart the kernel.");
@@ -73,15 +73,21 @@ static bool is_clang(const char *program) {
     return real && strstr(strrchr(real, '/'), "clang");
 }
 
+GPtrArray *host_build_options(const Compiler *compiler) {
+    GPtrArray *options = g_ptr_array_new_with_free_func(g_free);
+    add_all(options, compile_options);
+    add_all(options, is_clang(compiler->toolkit->host_compiler) ? clang_options : gcc_options);
+    add_all(options, flags_list(compiler->flags->host));
+    return options;
+}
+
 static GPtrArray *start_command(const Compiler *compiler) {
     const Toolkit *toolkit = compiler->toolkit;
     GPtrArray *command = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *here = g_get_current_dir();
     g_autofree char *own = g_build_filename(compiler->own_headers, "host", NULL);
     ADD(command, toolkit->host_compiler);
-    add_all(command, compile_options);
-    add_all(command, is_clang(toolkit->host_compiler) ? clang_options : gcc_options);
-    add_all(command, flags_list(compiler->flags->host));
+    g_ptr_array_extend_and_steal(command, host_build_options(compiler));
     for (const char *const *folder = compiler_include_folders(compiler); *folder; folder++)
         ADD(command, "-I", *folder);
     // Last for <name>, so that a user's file called "array" or "time.h" hides nothing.
@@ -108,6 +114,14 @@ static void add_libraries(GPtrArray *command, const Compiler *compiler) {
         char *path = toolkit_find_library(compiler->toolkit, *names);
         g_ptr_array_add(command, path ? path : g_strconcat("-l", *names, NULL));
     }
+}
+
+GPtrArray *host_build_libraries(const Build *build) {
+    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+    add_libraries(words, build->compiler);
+    if (host_build_uses_openmp(build->text))
+        ADD(words, is_clang(build->compiler->toolkit->host_compiler) ? "-lomp" : "-lgomp");
+    return words;
 }
 
 // `headers` has no positions.
@@ -141,19 +155,7 @@ bool host_build_uses_openmp(const char *text) {
     return strstr(text, "omp") && g_regex_match_simple(OPENMP_USE, text, G_REGEX_RAW, 0);
 }
 
-// Compiles `source` into the scratch folder's file `output`; `options` follow the source.
-static bool start_tool(Build *build, const char *source, const char *output,
-                       const GPtrArray *options, Error *err) {
-    g_autofree char *input = cache_write_scratch(build->scratch, "unit.cpp", source, err);
-    g_autofree char *output_path = g_build_filename(build->scratch, output, NULL);
-    if (!input || !check_tools(build->compiler->toolkit, err))
-        return false;
-    g_autoptr(GPtrArray) command = start_command(build->compiler);
-    ADD(command, input, "-o", output_path);
-    if (host_build_uses_openmp(build->text))
-        ADD(command, "-fopenmp", "-include", "omp.h");
-    for (guint i = 0; i < options->len; i++)
-        ADD(command, options->pdata[i]);
+bool host_build_start_tool(Build *build, GPtrArray *command, Error *err) {
     g_ptr_array_add(command, NULL);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", true);
     environment = g_environ_setenv(environment, "TMPDIR", build->scratch, true);
@@ -161,8 +163,23 @@ static bool start_tool(Build *build, const char *source, const char *output,
                          (const char *const *)environment, PROCESS_MERGED_OUTPUT, err);
 }
 
-// Returns the tool's output, or NULL on an interrupt.
-static char *wait_for_tool(Build *build, int interrupt_fd, bool *succeeded, Error *err) {
+// Compiles `source` into the scratch folder's file `output`; `options` follow the source.
+static bool start_tool(Build *build, const char *source, const char *output,
+                       const GPtrArray *options, Error *err) {
+    g_autofree char *input = cache_write_scratch(build->scratch, "unit.cpp", source, err);
+    g_autofree char *output_path = g_build_filename(build->scratch, output, NULL);
+    if (!input || !host_build_check_tools(build->compiler->toolkit, err))
+        return false;
+    g_autoptr(GPtrArray) command = start_command(build->compiler);
+    ADD(command, input, "-o", output_path);
+    if (host_build_uses_openmp(build->text))
+        ADD(command, "-fopenmp", "-include", "omp.h");
+    for (guint i = 0; i < options->len; i++)
+        ADD(command, options->pdata[i]);
+    return host_build_start_tool(build, command, err);
+}
+
+char *host_build_wait_for_tool(Build *build, int interrupt_fd, bool *succeeded, Error *err) {
     g_autoptr(GString) log = g_string_new(NULL);
     char chunk[4096];
     ssize_t size;
@@ -194,9 +211,7 @@ static bool start_library_with(Build *build, const char *prelude, const char *he
     g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
     if (build->precompiled)
         ADD(options, "-include", build->precompiled);
-    add_libraries(options, build->compiler);
-    if (host_build_uses_openmp(build->text))
-        ADD(options, is_clang(build->compiler->toolkit->host_compiler) ? "-lomp" : "-lgomp");
+    g_ptr_array_extend_and_steal(options, host_build_libraries(build));
     add_all(options, link_options);
     return start_tool(build, source, "library", options, err);
 }
@@ -226,7 +241,7 @@ static bool blames_precompiled_header(const Build *build, const char *log) {
 
 static json_t *wait_for_library(Build *build, int interrupt_fd, Error *err) {
     bool succeeded = false;
-    g_autofree char *log = wait_for_tool(build, interrupt_fd, &succeeded, err);
+    g_autofree char *log = host_build_wait_for_tool(build, interrupt_fd, &succeeded, err);
     if (!log)
         return NULL;
     if (succeeded) {
@@ -261,7 +276,7 @@ static bool start_preprocess(Build *build, Error *err) {
 
 static json_t *wait_for_preprocess(Build *build, int interrupt_fd, Error *err) {
     bool succeeded = false;
-    g_autofree char *log = wait_for_tool(build, interrupt_fd, &succeeded, err);
+    g_autofree char *log = host_build_wait_for_tool(build, interrupt_fd, &succeeded, err);
     g_autofree char *path = g_build_filename(build->scratch, "output", NULL), *output = NULL;
     if (!log)
         return NULL;

@@ -67,6 +67,8 @@ static Toolkit *read_root(const char *root) {
     Toolkit *toolkit = g_new0(Toolkit, 1);
     toolkit->nvrtc = first_match(libraries, "libnvrtc.so.[0-9][0-9]");
     toolkit->cudart = first_match(libraries, "libcudart.so.[0-9][0-9]");
+    g_autofree char *nvcc = g_build_filename(root, "bin", "nvcc", NULL);
+    toolkit->nvcc = g_find_program_in_path(nvcc);
     g_autofree char *runtime_header = first_match(includes, "cuda_runtime.h");
     if (!runtime_header)
         g_ptr_array_set_size(includes, 0);
@@ -169,6 +171,7 @@ void toolkit_free(Toolkit *toolkit) {
     g_strfreev(toolkit->library_folders);
     g_free(toolkit->nvrtc);
     g_free(toolkit->cudart);
+    g_free(toolkit->nvcc);
     g_free(toolkit->host_compiler);
     g_free(toolkit);
 }
@@ -200,7 +203,8 @@ bool toolkit_report_missing(const char *piece, Error *err) {
     error_set(err, ERROR_COMPILE, "the CUDA toolkit's %s could not be found", piece);
     error_add_line(err,
                    "  Set CUDA_HOME to the toolkit's folder, or install NVIDIA's packages with");
-    error_add_line(err, "  pip install \"cuda-toolkit[nvrtc,cudart,crt,cccl,nvjitlink]\"");
+    error_add_line(err,
+                   "  pip install \"cuda-toolkit[nvrtc,cudart,crt,cccl,nvjitlink,nvcc,nvvm]\"");
     error_add_line(err, "  and then restart the kernel.");
     return false;
 }

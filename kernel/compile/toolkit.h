@@ -8,6 +8,7 @@ typedef struct {
     char **library_folders; // NULL-terminated.
     char *nvrtc;            // Paths of shared libraries.
     char *cudart;
+    char *nvcc; // Paths of programs.
     char *host_compiler;
 } Toolkit;
 

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "kernel/notebook/route.h"
 #include "kernel/unit/device_unit.h"
 #include "kernel/unit/host_unit.h"
+#include "kernel/unit/whole_unit.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/worker/image.h"
@@ -94,6 +96,48 @@ static bool build_sides(Notebook *notebook, Compilation *compilation, Error *err
            finish_host(notebook, &host, compilation, err);
 }
 
+static bool is_whole(const Compilation *compilation) {
+    return compilation->host->side == SIDE_BOTH;
+}
+
+// Replaces what there is of the split in `compilation`. `reason` is for the user, who has to wait.
+static bool build_whole(Notebook *notebook, Compilation *compilation, const char *reason,
+                        Error *err) {
+    bool is_relocatable = route_needs_device_runtime(compilation->device);
+    Reach *reach = whole_unit_reach(compilation->host->cell, compilation->host->scope);
+    compilation_clear(compilation);
+    *compilation = (Compilation){.host = reach};
+    FOR_EACH (const Part, part, reach->parts)
+        if (part->item->kind == ITEM_DEVICE_VARIABLE && part->item->lost)
+            return fail_as_lost(part->item, err);
+    int arch = 0;
+    if (!notebook_arch(notebook, &arch, err))
+        return false;
+    g_auto(Job) job = {0};
+    host_unit_write(reach, &job.unit);
+    job.build = compiler_start_whole(notebook->compiler, &job.unit, arch, is_relocatable);
+    if (build_is_under_way(job.build))
+        frontend_printf(notebook->frontend, STREAM_STDERR,
+                        "Compiling with nvcc, which takes several seconds, because %s.\n", reason);
+    if (!finish_job(notebook, &job, &compilation->library, err))
+        return false;
+    compilation->module = json_incref(compilation->library);
+    return true;
+}
+
+static bool build_by_either_route(Notebook *notebook, Compilation *compilation, Error *err) {
+    const char *reason = route_need_of_nvcc(compilation->host, compilation->device);
+    if (reason)
+        return build_whole(notebook, compilation, reason, err);
+    if (build_sides(notebook, compilation, err))
+        return true;
+    if (err->kind != ERROR_COMPILE || !notebook->toolkit->nvcc || find_lost(compilation->host) ||
+        !route_may_be_at_fault(notebook, compilation->host, compilation->device, err))
+        return false;
+    error_clear(err);
+    return build_whole(notebook, compilation, "the quick compilers could not build this cell", err);
+}
+
 static bool is_about_cell(const Notebook *notebook, const Cell *cell, const char *warning) {
     g_autofree char *label = g_strndup(warning, strcspn(warning, ":"));
     return g_str_equal(label, notebook->label) || json_object_get(cell->headers, label);
@@ -121,7 +165,7 @@ bool compilation_build(Notebook *notebook, const Cell *cell, const Scope *staged
                        Compilation *compilation, Error *err) {
     compilation->host = host_unit_reach(cell, staged);
     compilation->device = device_unit_reach(compilation->host);
-    if (build_sides(notebook, compilation, err)) {
+    if (build_by_either_route(notebook, compilation, err)) {
         show_warnings(notebook, compilation);
         return true;
     }
@@ -138,6 +182,10 @@ void compilation_clear(Compilation *compilation) {
     json_decref(compilation->module);
 }
 
+const char *compilation_route(const Compilation *compilation) {
+    return is_whole(compilation) ? "nvcc" : "nvrtc";
+}
+
 json_t *compilation_request(const Compilation *compilation) {
     json_t *request = json_pack("{s:s, s:O, s:O, s:o, s:o}", "type", "run", "library",
                                 json_object_get(compilation->library, "library"), "places",
@@ -150,6 +198,10 @@ json_t *compilation_request(const Compilation *compilation) {
         json_object_set_new(module, "variables", device_unit_variables(device, module));
         json_object_set_new(request, "stubs",
                             device_unit_stubs(device, compilation->stubs, module));
+        json_object_set_new(request, "module", module);
+    } else if (is_whole(compilation)) {
+        json_t *module = json_copy(compilation->module);
+        json_object_set_new(module, "variables", whole_unit_variables(compilation->host, module));
         json_object_set_new(request, "module", module);
     }
     return request;

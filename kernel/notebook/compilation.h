@@ -4,10 +4,12 @@
 #include "kernel/unit/reach.h"
 
 typedef struct {
-    Reach *host, *device; // `device` is NULL where there is no device code.
-    json_t *library;      // The host's result, with its "places"; NULL if it has nothing to run.
-    json_t *module;       // The device's, likewise.
-    GPtrArray *stubs;     // The library's stubs, by symbol.
+    // `device` is NULL where there is no device code. On nvcc's route it is NULL too, `host` has
+    // both sides, and the one result is both `library` and `module`.
+    Reach *host, *device;
+    json_t *library;  // The host's result, with its "places"; NULL if it has nothing to run.
+    json_t *module;   // The device's, likewise.
+    GPtrArray *stubs; // The library's stubs, by symbol.
 } Compilation;
 
 // Fills in `compilation`, which the caller clears whatever the outcome. Warnings about the cell's
@@ -17,6 +19,8 @@ bool compilation_build(Notebook *notebook, const Cell *cell, const Scope *staged
 void compilation_clear(Compilation *compilation);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compilation, compilation_clear)
 
+// "nvrtc" or "nvcc".
+const char *compilation_route(const Compilation *compilation);
 // The worker's "run" request.
 json_t *compilation_request(const Compilation *compilation);
 // The compiler's rows for the kernels that the cell itself defines.

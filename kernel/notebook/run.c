@@ -108,6 +108,10 @@ void run_commit_variable(Run *run, const char *symbol, json_t *record) {
     redefinition_apply(run->notebook->scope, variable, NULL);
 }
 
+const char *run_route(const Run *run) {
+    return compilation_route(run->compilation);
+}
+
 // Definitions alone are not linked, so they may call what a later cell will define.
 static bool has_effects(const Cell *cell) {
     FOR_EACH (const Item, item, cell->items)

@@ -16,3 +16,5 @@ bool run_program(Notebook *notebook, const char *text, const ProgramOptions *opt
 // The worker's "loaded" and "declared": the cell's definitions take effect, and then each variable.
 bool run_commit_definitions(Run *run, Error *err);
 void run_commit_variable(Run *run, const char *symbol, json_t *record);
+// The compiler of its device code: "nvrtc" or "nvcc".
+const char *run_route(const Run *run);

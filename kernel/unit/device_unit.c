@@ -90,18 +90,22 @@ static const char *space_of(const Declaration *variable) {
     return declaration_has(variable, "__managed__") ? "managed" : "global";
 }
 
+json_t *device_unit_variable(const Reach *reach, const Part *part, const char *symbol) {
+    const Item *item = part->item;
+    g_autofree char *name = item_full_name(item);
+    return json_pack("{s:o, s:o, s:s, s:b}", "name", json_text(name), "symbol", json_text(symbol),
+                     "space", space_of(&item->declaration), "fresh",
+                     item->cell == reach->cell || reach->cell->is_program);
+}
+
 json_t *device_unit_variables(const Reach *reach, const json_t *result) {
     json_t *variables = json_array();
     FOR_EACH (const Part, part, reach->parts) {
-        const Item *item = part->item;
-        if (item->kind != ITEM_DEVICE_VARIABLE)
+        if (part->item->kind != ITEM_DEVICE_VARIABLE)
             continue;
-        g_autofree char *name = item_full_name(item), *expression = variable_expression(part);
-        json_array_append_new(
-            variables, json_pack("{s:o, s:s, s:s, s:b}", "name", json_text(name), "symbol",
-                                 json_get_string(json_object_get(result, "lowered"), expression),
-                                 "space", space_of(&item->declaration), "fresh",
-                                 item->cell == reach->cell || reach->cell->is_program));
+        g_autofree char *expression = variable_expression(part);
+        const char *symbol = json_get_string(json_object_get(result, "lowered"), expression);
+        json_array_append_new(variables, device_unit_variable(reach, part, symbol));
     }
     return variables;
 }

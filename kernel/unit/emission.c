@@ -68,13 +68,8 @@ static void define_in_own_namespace(Printer *printer, const Reach *reach, const 
     emission_close_namespace(printer, reach, part);
 }
 
-void emission_define(Printer *printer, const Reach *reach, const Part *part) {
+static void define_in_place(Printer *printer, const Part *part) {
     Span view = tokens_span(part->view);
-    printer_start(printer, item_span(part->item).begin, part->uses->macros);
-    if (has_own_namespace(part->item)) {
-        define_in_own_namespace(printer, reach, part);
-        return;
-    }
     const Token *body = find_body(part);
     printer_code(printer, "%s", part->item->enclosure.opening);
     printer_tokens(printer, (Span){view.begin, body ? body : view.end});
@@ -85,4 +80,15 @@ void emission_define(Printer *printer, const Reach *reach, const Part *part) {
         printer_code(printer, "}");
     }
     printer_code(printer, "%s", part->item->enclosure.closing);
+}
+
+void emission_define(Printer *printer, const Reach *reach, const Part *part) {
+    const Token *first = item_span(part->item).begin;
+    printer_start(printer, first, part->uses->macros);
+    printer_open_side(printer, first->sides);
+    if (has_own_namespace(part->item))
+        define_in_own_namespace(printer, reach, part);
+    else
+        define_in_place(printer, part);
+    printer_close_side(printer, first->sides);
 }

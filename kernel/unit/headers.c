@@ -9,7 +9,8 @@
 #define DEVICE_NAMESPACES "cooperative_groups nvcuda wmma cub"
 
 // A header whose name starts with `prefix` goes to `sides`, in units with a name that `names`
-// matches. One that is in no row goes to the host, and to the device if we have a stand-in for it.
+// matches; nvcc gets it whatever the sides. One that is in no row goes to the host, and to the
+// device if we have a stand-in for it.
 static const struct {
     const char *prefix;
     Side sides;
@@ -17,6 +18,7 @@ static const struct {
 } known_headers[] = {
     {"cooperative_groups", SIDE_DEVICE, "cooperative_groups"},
     {"mma.h", SIDE_DEVICE, "nvcuda|wmma"},
+    {"cub/device/", 0, "cub"},
     {"cub/", SIDE_DEVICE, "cub"},
     {"cuda_pipeline", SIDE_DEVICE, "__pipeline_\\w+|nvcuda"},
     {"cuda_awbarrier", SIDE_DEVICE, "__mbarrier_\\w+|nvcuda"},
@@ -28,7 +30,7 @@ static const struct {
     {"cuComplex", SIDE_BOTH, "\\w*cu\\w*Complex\\w*"},
     {"math_constants", SIDE_BOTH, "CUDART_\\w+"},
     {"curand_kernel", SIDE_BOTH, "(?i)curand\\w+"},
-    {"thrust/", SIDE_HOST, "thrust"},
+    {"thrust/", 0, "thrust"},
     {"cublas", SIDE_HOST, "(?i)cublas\\w+"},
     {"cusolver", SIDE_HOST, "(?i)cu(solver|blas|sparse)\\w+"},
     {"cusparse", SIDE_HOST, "(?i)cusparse\\w+"},
@@ -112,6 +114,8 @@ static bool is_wanted(const Reach *reach, const Item *include, const char *heade
     bool is_own = include->cell == reach->cell;
     for (size_t i = 0; i < G_N_ELEMENTS(known_headers); i++) {
         Side sides = known_headers[i].sides;
+        if (g_str_has_prefix(header, known_headers[i].prefix) && reach->side == SIDE_BOTH)
+            return is_own || names_any(outside, known_headers[i].names);
         if (g_str_has_prefix(header, known_headers[i].prefix))
             return sides & reach->side &&
                    (names_any(outside, known_headers[i].names) ||
@@ -168,6 +172,25 @@ static GPtrArray *list_lasting_lines(const Reach *reach) {
     return items;
 }
 
+// A header that only nvcc reads is not compiled until it is used, but a wrong name fails at once.
+static bool is_only_looked_for(const Reach *reach, const Item *include, const char *header) {
+    return reach->side == SIDE_HOST && include->cell == reach->cell && header &&
+           (g_str_has_prefix(header, "thrust/") || g_str_has_prefix(header, "cub/device/"));
+}
+
+static void write_include(const Token *line, GString *out, json_t *places) {
+    g_autofree char *file = g_strdup_printf("icuda@%zu", json_object_size(places));
+    places_add(places, file, line->label, line->line - 1);
+    g_string_append_printf(out, "#line 1 \"%s\"\n%s\n", file, line->text);
+}
+
+static void write_include_if(const char *condition, const Token *line, GString *out,
+                             json_t *places) {
+    g_string_append_printf(out, "#if %s\n", condition);
+    write_include(line, out, places);
+    g_string_append(out, "#endif\n");
+}
+
 void headers_write(const Reach *reach, GString *out, json_t *places) {
     g_autofree char *outside = find_outside_names(reach);
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
@@ -175,19 +198,37 @@ void headers_write(const Reach *reach, GString *out, json_t *places) {
     FOR_EACH (const Item, item, items) {
         const Token *line = item_span(item).begin;
         g_autofree char *header = item->kind == ITEM_INCLUDE ? inclusion_header_name(line) : NULL;
+        if (is_only_looked_for(reach, item, header)) {
+            g_autofree char *is_missing = g_strdup_printf("!__has_include(<%s>)", header);
+            write_include_if(is_missing, line, out, places);
+        }
         if (item->kind != ITEM_INCLUDE || !(item->sides & reach->side) ||
             !is_wanted(reach, item, header ? header : ".", outside))
             continue;
         write_steering_macros(item, reach->side, written, out);
-        g_autofree char *file = g_strdup_printf("icuda@%zu", json_object_size(places));
-        places_add(places, file, line->label, line->line - 1);
-        g_string_append_printf(out, "#line 1 \"%s\"\n%s\n", file, line->text);
+        if (reach->side == SIDE_BOTH && line->sides != SIDE_BOTH)
+            write_include_if(line->sides == SIDE_HOST ? "!defined __CUDA_ARCH__"
+                                                      : "defined __CUDA_ARCH__",
+                             line, out, places);
+        else
+            write_include(line, out, places);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(implied_headers); i++)
         if (implied_headers[i].sides & reach->side &&
             names_any(outside, implied_headers[i].scope) &&
             names_any(outside, implied_headers[i].names))
             g_string_append_printf(out, "#include <%s>\n", implied_headers[i].header);
+}
+
+bool headers_has_host_only_library(const Reach *host) {
+    g_autoptr(GPtrArray) items = list_lasting_lines(host);
+    FOR_EACH (const Item, item, items) {
+        g_autofree char *header =
+            item->kind == ITEM_INCLUDE ? inclusion_header_name(item_span(item).begin) : NULL;
+        if (header && !has_stand_in(header) && !g_str_has_suffix(header, ".h"))
+            return true;
+    }
+    return false;
 }
 
 bool headers_need_device(const Uses *uses) {

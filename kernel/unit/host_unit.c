@@ -91,6 +91,8 @@ static guint write_statements(Printer *printer, const Reach *reach, guint first,
 static void write_steps(Printer *printer, const Reach *reach) {
     g_autoptr(GString) steps =
         g_string_new("extern \"C\" ICUDA_EXPORT const IcudaStep icuda_steps[] = {\n");
+    FOR_EACH (const Part, part, reach->parts)
+        host_variable_revive(printer, reach, part, steps);
     const GPtrArray *items = reach->cell->items;
     for (guint i = 0; i < items->len;) {
         const Part *part = g_hash_table_lookup(reach->part_of_item, items->pdata[i]);
@@ -108,7 +110,8 @@ void host_unit_write(const Reach *reach, Unit *unit) {
     g_autoptr(Printer) printer = emission_start(reach, unit);
     printer_line(printer, "#include <icuda/nvcc_macros.h>");
     FOR_EACH (const Part, part, reach->parts) {
-        if (has_storage(part->item))
+        bool is_left_to_nvcc = reach->side == SIDE_BOTH && part->item->kind == ITEM_DEVICE_VARIABLE;
+        if (has_storage(part->item) && !is_left_to_nvcc)
             host_variable_declare(printer, reach, part);
         else if (!item_is_step(part->item))
             write_definition(printer, reach, part);

@@ -1,6 +1,7 @@
 #include "kernel/unit/host_variable.h"
 
 #include "kernel/cell/lambdas.h"
+#include "runtime/base/json.h"
 
 static const char storage_words[] =
     "static inline extern register __device__ __constant__ __managed__";
@@ -24,6 +25,11 @@ static bool is_empty(Span span) {
 static bool is_closure(const Declaration *variable) {
     return span_has(variable->specifiers, "auto") && lambdas_occur(variable->first.initializer) &&
            !span_has(variable->first.all, "& && *");
+}
+
+// nvcc allows such a lambda neither in a local class nor in a function whose type is deduced.
+static bool has_device_lambda(const Declaration *variable) {
+    return lambdas_run_on_device(variable->first.initializer);
 }
 
 // `float a[n]`, where n is a variable.
@@ -83,6 +89,16 @@ static void print_type(Printer *printer, const Part *part) {
         printer_code(printer, "static size_t icuda_length; typedef");
         print_head(printer, &variable, "icuda_item", token_skip(after_name));
         printer_code(printer, "; typedef icuda_item icuda_type[];");
+    } else if (needs_probe(&variable) && has_device_lambda(&variable)) {
+        printer_code(printer, "struct icuda_key; static void icuda_make(void *icuda_at) {");
+        emission_bring_in(printer, part);
+        print_head(printer, &variable, name, after_name);
+        printer_tokens(printer, variable.first.initializer);
+        printer_code(printer,
+                     "; (void)icuda::Teller<icuda_key, decltype(%s)>(); "
+                     "::new (icuda_at) decltype(%s)(static_cast<decltype(%s) &&>(%s)); } "
+                     "using icuda_type = icuda::Told<icuda_key>;",
+                     name, name, name, name);
     } else if (needs_probe(&variable)) {
         printer_code(printer, "inline auto icuda_probe() {");
         emission_bring_in(printer, part);
@@ -146,6 +162,16 @@ static void print_value(Printer *printer, const Declaration *variable) {
     printer_code(printer, "%s }; ::new (icuda_at) icuda_holder", is_call ? "{}" : ";");
 }
 
+static void print_value_in_place(Printer *printer, const Declaration *variable) {
+    Span initializer = variable->first.initializer;
+    initializer.begin += token_is(initializer.begin, "=");
+    bool is_enclosed =
+        token_in(initializer.begin, "( {") && token_skip(initializer.begin) == initializer.end;
+    printer_code(printer, "::new (icuda_at) icuda_type%s", is_enclosed ? "" : "(");
+    printer_tokens(printer, initializer);
+    printer_code(printer, "%s", is_enclosed ? "" : ")");
+}
+
 static void print_reference(Printer *printer, const Declaration *variable) {
     Span initializer = variable->first.initializer;
     initializer = token_is(initializer.begin, "=") ? (Span){initializer.begin + 1, initializer.end}
@@ -163,6 +189,10 @@ void host_variable_initialize(Printer *printer, const Part *part, GString *steps
     emission_bring_in(printer, part);
     if (is_sized_at_run_time(part))
         print_sized(printer, part, &variable);
+    else if (has_device_lambda(&variable) && needs_probe(&variable))
+        printer_code(printer, "icuda_make(icuda_at)");
+    else if (has_device_lambda(&variable))
+        print_value_in_place(printer, &variable);
     else if (is_closure(&variable))
         printer_code(printer, "::new (icuda_at) icuda_type(icuda_probe())");
     else if (token_in(variable.first.name - 1, "& &&") && !is_empty(variable.first.initializer))
@@ -179,11 +209,33 @@ void host_variable_initialize(Printer *printer, const Part *part, GString *steps
     g_autofree char *step =
         g_strdup_printf("icuda::%svariable<%sicuda_%s>(%sicuda_run, %s, \"icuda.%d\"%s)", maker,
                         own, is_sized ? "item" : "type", own, place, part->number, measure);
-    if (!is_sized && !is_closure(&variable) && needs_probe(&variable))
+    if (!is_sized && !is_closure(&variable) && !has_device_lambda(&variable) &&
+        needs_probe(&variable))
         g_string_append_printf(steps, "icuda::aligned(decltype(%sicuda_probe())::alignment, %s),\n",
                                own, step);
     else
         g_string_append_printf(steps, "%s,\n", step);
+}
+
+void host_variable_revive(Printer *printer, const Reach *reach, const Part *part, GString *steps) {
+    const Item *item = part->item;
+    if (item->cell == reach->cell ||
+        !g_str_has_prefix(json_get_string(item->value, "type"), "__nv_hdl_wrapper_t<") ||
+        !has_device_lambda(&item->declaration))
+        return;
+    const char *place = printer_start(printer, item_span(item).begin, NULL);
+    g_autofree char *own = g_strdup_printf("%sicuda_v%d::", item->enclosure.path, part->number);
+    g_string_append_printf(steps,
+                           "icuda::statements(icuda::make_and_drop<%sicuda_type, %sicuda_make>, %s),\n",
+                           own, own, place);
+}
+
+// What nvcc gives host code under a device variable's name does not hold its value.
+static bool is_shown_through_shadow(const Reach *reach, const Part *statement, const Part *needed) {
+    return reach->side == SIDE_BOTH && statement->item->kind == ITEM_RESULT &&
+           needed->item->kind == ITEM_DEVICE_VARIABLE &&
+           !declaration_has(&needed->item->declaration, "__managed__") &&
+           !lambdas_run_on_device(tokens_span(statement->view));
 }
 
 void host_variable_bring_in(Printer *printer, const Reach *reach, const Part *statement) {
@@ -198,6 +250,9 @@ void host_variable_bring_in(Printer *printer, const Reach *reach, const Part *st
                          "typedef icuda_v%d::icuda_item icuda_sized_%d[icuda_v%d::icuda_length];"
                          "icuda_sized_%d &%s = *(icuda_sized_%d *)icuda_v%d::%s;",
                          number, number, number, number, name, number, number, name);
+        else if (is_shown_through_shadow(reach, statement, needed))
+            printer_code(printer, "auto &%s = icuda::on_device(icuda_v%d::%s);", name, number,
+                         name);
         else
             printer_code(printer, "using icuda_v%d::%s;", number, name);
     }

@@ -14,6 +14,7 @@ struct Printer {
     const char *label; // Where the current line of output was typed; NULL if nowhere.
     int line;
     const Token *previous;
+    Side piece_sides;  // Of the first token of the current piece.
     GPtrArray *macros; // In force.
     GPtrArray *inner;  // Names that a piece has defined in its own body.
 };
@@ -58,6 +59,16 @@ void printer_line(Printer *printer, const char *text) {
     printer->label = NULL;
 }
 
+void printer_open_side(Printer *printer, Side side) {
+    if (printer->side == SIDE_BOTH && side != SIDE_BOTH)
+        printer_line(printer, side == SIDE_HOST ? "#ifndef __CUDA_ARCH__" : "#ifdef __CUDA_ARCH__");
+}
+
+void printer_close_side(Printer *printer, Side side) {
+    if (printer->side == SIDE_BOTH && side != SIDE_BOTH)
+        printer_line(printer, "#endif");
+}
+
 static const char *move_to(Printer *printer, const Token *at) {
     json_t *places = printer->unit->places;
     const char *file = printer->real_places ? at->label
@@ -77,13 +88,15 @@ static void undefine(Printer *printer, const char *name) {
 }
 
 static void define(Printer *printer, const Item *item) {
+    printer_open_side(printer, item->sides);
     undefine(printer, item_name(item)); // A header may have defined it.
-    if (!item->macro)
-        return;
-    g_autoptr(Tokens) view = view_of_macro(item->macro, printer->side, printer->strings);
-    g_autofree char *text = span_text(tokens_span(view));
-    move_to(printer, item_span(item).begin);
-    printer_line(printer, strings_printf(printer->strings, "#%s", text));
+    if (item->macro) {
+        g_autoptr(Tokens) view = view_of_macro(item->macro, printer->side, printer->strings);
+        g_autofree char *text = span_text(tokens_span(view));
+        move_to(printer, item_span(item).begin);
+        printer_line(printer, strings_printf(printer->strings, "#%s", text));
+    }
+    printer_close_side(printer, item->sides);
 }
 
 static void set_macros(Printer *printer, const GPtrArray *wanted) {
@@ -119,6 +132,7 @@ void printer_free(Printer *printer) {
 
 const char *printer_start(Printer *printer, const Token *at, const GPtrArray *macros) {
     set_macros(printer, macros);
+    printer->piece_sides = at->sides;
     return move_to(printer, at);
 }
 
@@ -176,6 +190,11 @@ static void print_token(Printer *printer, const Token *token) {
 
 void printer_tokens(Printer *printer, Span span) {
     printer->previous = NULL;
-    for (const Token *token = span.begin; token < span.end; token++)
-        print_token(printer, token);
+    for (const Token *token = span.begin; token < span.end;) {
+        Side sides = token->sides, guard = sides == printer->piece_sides ? SIDE_BOTH : sides;
+        printer_open_side(printer, guard);
+        for (; token < span.end && token->sides == sides; token++)
+            print_token(printer, token);
+        printer_close_side(printer, guard);
+    }
 }

@@ -20,6 +20,9 @@ const char *printer_start(Printer *printer, const Token *at, const GPtrArray *ma
 // Undefines them, so that generated code after this is safe from them.
 void printer_end_macros(Printer *printer);
 void printer_tokens(Printer *printer, Span span);
+// Around what a conditional gave to one side alone, in a unit that has both; else they do nothing.
+void printer_open_side(Printer *printer, Side side);
+void printer_close_side(Printer *printer, Side side);
 // Generated code, on the current line.
 void printer_code(Printer *printer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // A generated directive.

@@ -52,7 +52,7 @@ static const Scope *scope_of(const Reach *reach, const Item *item) {
 // A lambda's type has no spelling; such a variable is declared by its initialiser again.
 static const char *spelled_type(const Item *item) {
     const char *type = json_get_string(item->value, "type");
-    return *type && !strchr(type, '{') ? type : NULL;
+    return *type && !strchr(type, '{') && !strstr(type, "dl_wrapper_t<") ? type : NULL;
 }
 
 // A variable's own name is no local of its initialiser.

@@ -221,18 +221,45 @@ static Tokens *finish(const View *view, Span span) {
         else if (token->sides & view->side)
             tokens_add(own_side, token);
     }
-    if (view->side == SIDE_DEVICE)
+    if (view->side != SIDE_HOST)
         return g_steal_pointer(&own_side);
     Tokens *rewritten = tokens_new();
     launch_syntax_rewrite(view->strings, tokens_span(own_side), rewritten);
     return rewritten;
 }
 
+static bool is_array_of_numbers(const Declaration *constant) {
+    return token_is(constant->first.qualified.end, "[") &&
+           constant->first.qualified.begin == constant->first.all.begin &&
+           !declaration_has(constant, "extern __device__ __constant__");
+}
+
+static void add_for_nvcc(View *view, const Item *item) {
+    const Declaration *declaration = &item->declaration;
+    Span rest = {declaration->first.qualified.begin, declaration->all.end};
+    bool is_function = item->kind == ITEM_FUNCTION && declaration->first.parameters;
+    if (is_function && item->is_kernel) {
+        add_head(view, declaration, "", linkage_words);
+    } else if (is_function && view_has_static_state(item) && !is_device_only(declaration)) {
+        add_head(view, declaration, "inline", linkage_words);
+    } else if (item->kind == ITEM_DEVICE_VARIABLE) {
+        add_head(view, declaration, "", "static inline extern");
+    } else if (item->kind == ITEM_CONSTANT && !item->cell->is_program &&
+               is_array_of_numbers(declaration)) {
+        add_head(view, declaration, "ICUDA_ON_EACH_SIDE", "inline");
+    } else {
+        rest = item_span(item);
+    }
+    tokens_add_span(view->out, rest);
+}
+
 Tokens *view_of(const Item *item, Side side, Strings *strings) {
     const Declaration *declaration = &item->declaration;
     g_autoptr(Tokens) out = tokens_new();
     View view = {side, strings, out};
-    if (item->kind == ITEM_FUNCTION && declaration->first.parameters)
+    if (side == SIDE_BOTH)
+        add_for_nvcc(&view, item);
+    else if (item->kind == ITEM_FUNCTION && declaration->first.parameters)
         add_function(&view, item);
     else if (item->kind == ITEM_TYPE && declaration->class_body &&
              !token_is(declaration->class_key, "enum"))

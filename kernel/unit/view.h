@@ -1,5 +1,5 @@
 // view.h: an item as one side's compiler must see it. The host gets a stub for each kernel and no
-// device code; the device gets no host code.
+// device code; the device gets no host code. For SIDE_BOTH, which is nvcc, little changes.
 #pragma once
 #include "kernel/cell/item.h"
 

@@ -17,6 +17,7 @@ typedef struct {
 enum { MAX_NESTING = 16 };
 static _Thread_local Configuration configurations[MAX_NESTING];
 static _Thread_local size_t pushed;
+static _Thread_local Site popped_site;
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                      cudaStream_t stream) {
@@ -52,6 +53,40 @@ void icuda_launch(const void *marker, void **arguments, const size_t *sizes, siz
 static cudaError_t launch_by_handle(const void *handle, DeviceLaunch launch, Site site) {
     return launch_kernel(&(LaunchRequest){.handle = handle, .launch = launch, .site = site},
                          call_error());
+}
+
+cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *stub) {
+    *kernel = (cudaKernel_t)stub;
+    return cudaSuccess;
+}
+
+cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_bytes,
+                                       void *stream) {
+    if (!pushed)
+        return call_end("a launch", 0, refuse_plain_call());
+    const Configuration *configuration = &configurations[--pushed % MAX_NESTING];
+    *grid = configuration->grid;
+    *block = configuration->block;
+    *shared_bytes = configuration->shared_bytes;
+    *(cudaStream_t *)stream = configuration->stream;
+    popped_site = configuration->site;
+    return cudaSuccess;
+}
+
+cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments,
+                               size_t shared_bytes, cudaStream_t stream) {
+    DeviceLaunch launch = {.grid = grid,
+                           .block = block,
+                           .shared_bytes = shared_bytes,
+                           .stream = stream,
+                           .arguments = arguments};
+    return SERVE_AS("a launch", popped_site, launch_by_handle(kernel, launch, popped_site));
+}
+
+cudaError_t __cudaLaunchKernel_ptsz(cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments,
+                                    size_t shared_bytes, cudaStream_t stream) {
+    return __cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes,
+                              stream ? stream : cudaStreamPerThread);
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,

@@ -171,8 +171,14 @@ static void call_builtin(Warp *warp, const Op *op) {
 
 static void call_unknown(Warp *warp, const Op *op) {
     g_autofree char *name = text_demangle(((const Call *)op->data)->external->name);
-    warp_fail(warp, op, (unsigned)__builtin_ctz(warp->active), cudaErrorNotSupported,
-              ERROR_UNSUPPORTED, "calls %s, which the CPU device does not have", name);
+    unsigned lane = (unsigned)__builtin_ctz(warp->active);
+    if (g_str_has_prefix(name, "__cudaCDP"))
+        warp_fail(warp, op, lane, cudaErrorNotSupported, ERROR_UNSUPPORTED,
+                  "uses dynamic parallelism (a launch or a runtime call in device code), which "
+                  "needs a GPU");
+    else
+        warp_fail(warp, op, lane, cudaErrorNotSupported, ERROR_UNSUPPORTED,
+                  "calls %s, which the CPU device does not have", name);
 }
 
 static bool list_passed(const Decoder *decoder, const PtxOperand *list, Passed *passed) {

@@ -45,7 +45,7 @@ static bool find_storage(Instance *instance, Error *err) {
     return true;
 }
 
-// NULL if the code needs no change.
+// NULL if the compiler's cubin can be loaded as it is.
 static char *fix_addresses(const Instance *instance) {
     const ModuleCode *code = instance->code;
     g_autofree PtxFixedAddress *fixed = g_new(PtxFixedAddress, code->variable_count);
@@ -54,7 +54,9 @@ static char *fix_addresses(const Instance *instance) {
         if (code->variables[i].space != SPACE_CONSTANT)
             fixed[count++] = (PtxFixedAddress){code->variables[i].symbol,
                                                instance->bindings[i].storage->address};
-    return count ? ptx_fix_addresses(code->ptx, fixed, count) : NULL;
+    if (count)
+        return ptx_fix_addresses(code->ptx, fixed, count);
+    return code->is_relocatable ? g_strdup(code->ptx) : NULL;
 }
 
 static char *assemble(const char *ptx, int arch, Error *err) {

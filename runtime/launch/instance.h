@@ -7,7 +7,8 @@
 typedef struct {
     char *ptx, *cubin_path;
     int arch;
-    json_t *kernels; // The compiler's figures.
+    bool is_relocatable; // Its cubin has not been linked, so its PTX must be assembled.
+    json_t *kernels;     // The compiler's figures.
     DeviceVariable *variables;
     size_t variable_count;
 } ModuleCode;

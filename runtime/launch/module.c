@@ -31,6 +31,7 @@ typedef struct {
 static GMutex lock;
 static GHashTable *modules;       // From module_key.
 static GHashTable *registrations; // From a handle.
+static GHashTable *shadows;       // From a shadow's address to its variable's.
 static GHashTable *definers;      // From a variable's name to the newest module that has it.
 static GPtrArray *loaded_kernels; // All there have been: a launch under way may hold any.
 // Also held to change that array or any places, since a fault may be described under `lock`.
@@ -41,6 +42,7 @@ static GMutexLocker *lock_tables(void) {
     if (!modules) {
         modules = g_hash_table_new(g_str_hash, g_str_equal);
         registrations = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        shadows = g_hash_table_new(NULL, NULL);
         definers = g_hash_table_new(g_str_hash, g_str_equal);
         loaded_kernels = g_ptr_array_new();
     }
@@ -92,6 +94,7 @@ static Module *module_new(const json_t *description, Error *err) {
     *module = (Module){{.ptx = ptx,
                         .cubin_path = g_strdup(json_get_string(description, "cubin")),
                         .arch = (int)json_get_int(description, "arch"),
+                        .is_relocatable = json_get_bool(description, "is_relocatable"),
                         .kernels = json_deep_copy(json_object_get(description, "kernels"))},
                        g_array_new(false, true, sizeof(OnDevice)),
                        NULL};
@@ -264,6 +267,18 @@ uint64_t module_variable_address(const Module *module, const char *name) {
     return instance ? instance_storage(instance, index)->address : 0;
 }
 
+uint64_t module_register_shadow(Module *module, const char *symbol, const void *shadow) {
+    for (size_t i = 0; i < module->code.variable_count; i++) {
+        if (strcmp(module->code.variables[i].symbol, symbol) != 0)
+            continue;
+        uint64_t address = module_variable_address(module, module->code.variables[i].name);
+        g_autoptr(GMutexLocker) locker = lock_tables();
+        g_hash_table_insert(shadows, (void *)shadow, (void *)address);
+        return address;
+    }
+    return 0;
+}
+
 void module_forget_variable(const char *name) {
     g_autoptr(GMutexLocker) locker = lock_tables();
     g_hash_table_remove(definers, name);
@@ -272,6 +287,8 @@ void module_forget_variable(const char *name) {
 
 cudaError_t registry_variable(const void *symbol, const Allocation **storage, Error *err) {
     g_autoptr(GMutexLocker) locker = lock_tables();
+    if (g_hash_table_contains(shadows, symbol))
+        symbol = g_hash_table_lookup(shadows, symbol);
     const Allocation *named = memory_find((uint64_t)symbol);
     if (!storage_of(named) || named->address != (uint64_t)symbol) {
         error_set(err, ERROR_CUDA,

@@ -17,5 +17,8 @@ Module *module_open(const json_t *description, Error *err);
 void module_register_kernel(Module *module, const char *symbol, const void *handle);
 // What host code has for the address of a device variable, as cudaMemcpyToSymbol takes it.
 uint64_t module_variable_address(const Module *module, const char *name);
+// Makes `shadow`, nvcc's stand-in on the host for the variable `symbol`, mean that variable.
+// Returns its address as above, or 0 if it is none of the module's "variables".
+uint64_t module_register_shadow(Module *module, const char *symbol, const void *shadow);
 // Releases the storage of a device variable, if there is one of this name.
 void module_forget_variable(const char *name);

@@ -16,7 +16,7 @@ char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *
 // The caller releases its `places`.
 TwinSource registry_twin_source(const LoadedKernel *kernel);
 
-// `symbol` is what module_variable_address gave.
+// `symbol` is what module_variable_address gave, or a shadow.
 cudaError_t registry_variable(const void *symbol, const Allocation **storage, Error *err);
 // Tells the modules that `allocation` has been written, if it is a device variable's. `finished` is
 // false if the write is still queued, or if more can follow unannounced.

@@ -1,6 +1,7 @@
 #include "runtime/worker/cell.h"
 
 #include "runtime/api/api.h"
+#include "runtime/api/registration.h"
 #include "runtime/arrays/declare.h"
 #include "runtime/arrays/show.h"
 #include "runtime/base/json.h"
@@ -79,6 +80,7 @@ static bool open_module(Cell *cell, Error *err) {
         return true;
     if (!(cell->module = module_open(description, err)))
         return false;
+    registration_bind(cell->library->image.base, cell->module);
     const json_t *renamed = json_object_get(cell->request, "stubs");
     const GArray *stubs = cell->library->image.stubs;
     for (guint i = 0; i < stubs->len; i++) {

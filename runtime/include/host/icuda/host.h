@@ -21,11 +21,19 @@
 
 #include "cell.h"
 #include "legacy.h"
+#ifdef __NVCC__
+#include "whole.h"
+#else
 #include "nvcc_api.h"
 #include "nvcc_math.h"
+#endif
 
 #include "arrays.h"
 #include "results.h"
+
+#ifndef __NVCC__
+// Before the arguments of a kernel whose configuration the worker has pushed.
+#define ICUDA_AS_PUSHED(kernel) kernel
 
 // Qualifiers that only the device's compiler has a use for.
 #undef __launch_bounds__
@@ -41,8 +49,11 @@
 // Empty, because the C++ library writes __attribute__((__noinline__)).
 #undef __noinline__
 #define __noinline__
+#endif
 
-// A using-directive may name these although their headers reach only the device unit.
+// A using-directive may name these although their headers reach only the device unit, or nvcc.
 namespace cooperative_groups {}
 namespace nvcuda::wmma {}
 namespace std {}
+namespace cub {}
+namespace thrust::placeholders {}
