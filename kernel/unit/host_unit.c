@@ -108,7 +108,8 @@ static void write_steps(Printer *printer, const Reach *reach) {
 
 void host_unit_write(const Reach *reach, Unit *unit) {
     g_autoptr(Printer) printer = emission_start(reach, unit);
-    printer_line(printer, "#include <icuda/nvcc_macros.h>");
+    if (reach->side == SIDE_HOST)
+        printer_line(printer, "#include <icuda/nvcc_macros.h>");
     FOR_EACH (const Part, part, reach->parts) {
         bool is_left_to_nvcc = reach->side == SIDE_BOTH && part->item->kind == ITEM_DEVICE_VARIABLE;
         if (has_storage(part->item) && !is_left_to_nvcc)

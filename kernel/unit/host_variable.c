@@ -225,9 +225,9 @@ void host_variable_revive(Printer *printer, const Reach *reach, const Part *part
         return;
     const char *place = printer_start(printer, item_span(item).begin, NULL);
     g_autofree char *own = g_strdup_printf("%sicuda_v%d::", item->enclosure.path, part->number);
-    g_string_append_printf(steps,
-                           "icuda::statements(icuda::make_and_drop<%sicuda_type, %sicuda_make>, %s),\n",
-                           own, own, place);
+    g_string_append_printf(
+        steps, "icuda::statements(icuda::make_and_drop<%sicuda_type, %sicuda_make>, %s),\n", own,
+        own, place);
 }
 
 // What nvcc gives host code under a device variable's name does not hold its value.
