@@ -67,9 +67,12 @@ void assert_filter_feed(AssertFilter *filter, const char *bytes, size_t size, Fr
 // The driver writes its lines in blocks that end anywhere, so a piece of one is never let through.
 bool assert_filter_holds_text(const AssertFilter *filter) {
     const GString *text = filter->unfinished;
-    bool may_be_drivers =
-        text && text->len <= LONGEST_HELD_BYTES && (filter->first || strstr(text->str, "icuda@"));
-    return text && text->len > 0 && !may_be_drivers;
+    if (!text || text->len == 0)
+        return false;
+    const char *file = filter->first ? json_get_string(filter->first, "file") : NULL;
+    bool may_be_drivers = strstr(text->str, "icuda@") ||
+                          (file && strncmp(text->str, file, MIN(text->len, strlen(file))) == 0);
+    return !may_be_drivers || text->len > LONGEST_HELD_BYTES;
 }
 
 void assert_filter_flush(AssertFilter *filter, Frontend *frontend) {
