@@ -53,6 +53,10 @@ static const char *const clang_options[] = {"-fno-caret-diagnostics", NULL};
 static const char *const link_options[] = {
     "-shared", "-nodefaultlibs", "-Wl,-z,norelro", "-lgcc", "-lc", NULL};
 
+// The worker has the runtime and finds the driver, and NVTX is now all in its headers.
+static const char *const never_linked[] = {"cuda",      "cudart",     "cudart_static",
+                                           "nvidia-ml", "nvToolsExt", NULL};
+
 static void add_all(GPtrArray *command, const char *const *words) {
     for (; *words; words++)
         g_ptr_array_add(command, g_strdup(*words));
@@ -110,6 +114,8 @@ static void add_libraries(GPtrArray *command, const Compiler *compiler) {
     add_library_folders(command, flags_list(compiler->flags->library_folders));
     add_library_folders(command, (const char *const *)compiler->toolkit->library_folders);
     for (; *names; names++) {
+        if (g_strv_contains(never_linked, *names))
+            continue;
         // NVIDIA's wheels lack the unversioned names that -l looks for.
         char *path = toolkit_find_library(compiler->toolkit, *names);
         g_ptr_array_add(command, path ? path : g_strconcat("-l", *names, NULL));

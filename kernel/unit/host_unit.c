@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernel/cell/layout.h"
+#include "kernel/unit/discards.h"
 #include "kernel/unit/headers.h"
 #include "kernel/unit/host_variable.h"
 #include "kernel/unit/view.h"
@@ -81,7 +82,8 @@ static guint write_statements(Printer *printer, const Reach *reach, guint first,
         }
         printer_code(printer, "{");
         host_variable_bring_in(printer, reach, part);
-        printer_tokens(printer, tokens_span(part->view));
+        g_autoptr(Tokens) watched = discards_watch(reach, tokens_span(part->view));
+        printer_tokens(printer, tokens_span(watched));
         printer_code(printer, "}");
     }
     printer_code(printer, "}%s", leader->enclosure.closing);

@@ -1,10 +1,12 @@
 // The runtime API's calls that allocate, free and describe memory.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/api/graphs.h"
 #include "runtime/check/reachable.h"
 #include "runtime/check/written.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
+#include "runtime/memory/slots.h"
 
 enum { PITCH_ALIGNMENT = 512 };
 
@@ -83,9 +85,24 @@ static const char *refusal(const Allocation *allocation, bool as_pinned) {
                      : "is pinned host memory, which cudaFreeHost frees";
 }
 
+static bool is_ours(const void *pointer) {
+    return memory_find((uint64_t)pointer) || memory_find_freed((uint64_t)pointer);
+}
+
+// Memory of a pool, a graph, a library or the driver API.
+static bool is_drivers(const void *pointer) {
+    struct cudaPointerAttributes found;
+    return !is_ours(pointer) && !slots_contain((uint64_t)pointer) &&
+           call_device()->runs_nvidia_libraries && cudart_find("cudaPointerGetAttributes") &&
+           CUDART(cudaPointerGetAttributes, &found, pointer) == cudaSuccess &&
+           found.type != cudaMemoryTypeUnregistered;
+}
+
 static cudaError_t release(void *pointer, bool as_pinned, Site site) {
     if (!pointer)
         return cudaSuccess;
+    if (is_drivers(pointer))
+        return as_pinned ? CUDART(cudaFreeHost, pointer) : CUDART(cudaFree, pointer);
     const Allocation *allocation = memory_find((uint64_t)pointer);
     const char *reason = allocation ? refusal(allocation, as_pinned) : NULL;
     if (!reason)
@@ -106,22 +123,12 @@ cudaError_t cudaFreeHost(void *ptr) {
 // Stream-ordered memory is ordinary memory, which is ready at once and is freed once the device is
 // idle. Only a graph's own memory, which is made anew by each replay, is left to libcudart.
 
-static bool is_capturing(cudaStream_t stream) {
-    enum cudaStreamCaptureStatus capture;
-    return call_device()->stream_capture_status(stream, &capture) == cudaSuccess &&
-           capture != cudaStreamCaptureStatusNone;
-}
-
 cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream) {
     MemoryRequest request = {.kind = ALLOCATION_PLAIN, .size = size};
     return SERVE_INTO(devPtr,
-                      is_capturing(hStream)
+                      graphs_is_capturing(hStream)
                           ? HAND_ON(cudaErrorNotSupported, cudaMallocAsync, devPtr, size, hStream)
                           : allocate(devPtr, request, SITE_OF_CALLER()));
-}
-
-static bool is_ours(const void *pointer) {
-    return memory_find((uint64_t)pointer) || memory_find_freed((uint64_t)pointer);
 }
 
 cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {

@@ -4,6 +4,7 @@
 
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/api/graphs.h"
 #include "runtime/api/last_error.h"
 #include "runtime/api/status.h"
 #include "runtime/launch/checking.h"
@@ -18,6 +19,15 @@ static bool can_recover(void) {
 static void recover(void) {
     device_if_open()->recover();
     last_error_clear_fatal();
+}
+
+bool api_enter_device(Error *err) {
+    const Device *device = device_get(err);
+    if (!device)
+        return false;
+    device->select(device->current());
+    call_note_device(device->current());
+    return true;
 }
 
 void api_begin_cell(void) {
@@ -82,6 +92,13 @@ static void add_fault(Error *err, Error *fault) {
 
 bool api_end_cell(Error *err) {
     cudart_adopt_error();
+    if (graphs_abandon_captures()) {
+        Error open = {0};
+        error_set(&open, ERROR_CUDA,
+                  "a stream capture was still open at the end of the cell, and has been discarded");
+        error_add_line(&open, "  Call cudaStreamEndCapture in the cell that begins the capture.");
+        add_other(err, &open);
+    }
     wait_for_devices();
     Error found = {0};
     if (kernel_fault_report(&found))

@@ -9,6 +9,12 @@
 // Where the toolkit's libcudart is. It is loaded when a call first needs it.
 void api_use_cudart(const char *path);
 
+// Takes up the current device and the peer access of an earlier worker, the first time it is
+// called.
+void api_restore_choices(void);
+// Readies this thread for NVIDIA's libraries, whose work each cell's end then waits for.
+bool api_enter_device(Error *err);
+
 // Starts an empty timing table, with no error pending.
 void api_begin_cell(void);
 // Waits for the devices in use, which flushes device printf. `err` holds what ended the cell, if

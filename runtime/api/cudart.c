@@ -5,6 +5,7 @@
 
 #include "runtime/api/api.h"
 #include "runtime/api/call.h"
+#include "runtime/base/nvidia_libraries.h"
 
 typedef cudaError_t GetLastError(void);
 
@@ -51,6 +52,18 @@ void cudart_adopt_error(void) {
     cudaError_t status = collect();
     if (!is_standing(status))
         call_end("a CUDA runtime call", 0, status);
+}
+
+cudaError_t cudart_refuse(const char *name, Site site) {
+    Error err = {0};
+    error_set(&err, ERROR_UNSUPPORTED, "%s needs a GPU: the %s device does not have %s", name,
+              call_device()->kind, nvidia_library_of(name)->title);
+    char *place = running_describe(site);
+    if (place)
+        error_add_line(&err, "  %s", place);
+    g_free(place);
+    running_fail(&err);
+    return cudaErrorNotSupported;
 }
 
 bool cudart_begin(const char *name) {

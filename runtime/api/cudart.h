@@ -3,6 +3,8 @@
 #include <driver_types.h>
 #include <stdbool.h>
 
+#include "runtime/base/running.h"
+
 typedef void CudartFunction(void);
 
 // Loads libcudart if need be. NULL if there is none, or it lacks the function.
@@ -19,5 +21,13 @@ void cudart_adopt_error(void);
          ? cudart_end(((__typeof__(function) *)cudart_find(#function))(__VA_ARGS__))               \
          : cudaErrorNotSupported)
 
+// SERVE for a call that only a GPU has. On another device it ends the cell as Unsupported.
+#define SERVE_ON_GPU(status)                                                                       \
+    SERVE(call_device()->runs_nvidia_libraries ? (status)                                          \
+                                               : cudart_refuse(__func__, SITE_OF_CALLER()))
+// HAND_ON inside that.
+#define CUDART(function, ...) HAND_ON(cudaErrorNotSupported, function, __VA_ARGS__)
+
+cudaError_t cudart_refuse(const char *name, Site site);
 bool cudart_begin(const char *name);
 cudaError_t cudart_end(cudaError_t status);

@@ -1,8 +1,10 @@
 // The runtime API's device management.
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/memory/choices.h"
 
 static cudaError_t give(int *to, int value) {
     if (to)
@@ -24,6 +26,8 @@ static cudaError_t select_device(int ordinal) {
     if (status || (status = call_device()->select(ordinal)))
         return status;
     call_note_device(ordinal);
+    if (gettid() == getpid())
+        memory_choices()->device = ordinal;
     return cudaSuccess;
 }
 

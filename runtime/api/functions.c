@@ -1,5 +1,6 @@
 // The runtime API's calls about a kernel: its attributes and its occupancy.
 #include "runtime/api/call.h"
+#include "runtime/api/cudart.h"
 #include "runtime/launch/registry.h"
 
 static cudaError_t get_attributes(struct cudaFuncAttributes *attributes, const void *handle) {
@@ -108,4 +109,69 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, c
                                                       int numBlocks, int blockSize) {
     return SERVE_INTO(dynamicSmemSize,
                       find_spare_shared(dynamicSmemSize, func, numBlocks, blockSize));
+}
+
+static cudaError_t ask_of_clusters(cudaError_t (*ask)(const DeviceLaunch *, int *), int *answer,
+                                   const void *handle, const cudaLaunchConfig_t *config) {
+    if (!answer || !config || (config->numAttrs && !config->attrs))
+        return cudaErrorInvalidValue;
+    LoadedKernel *loaded;
+    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    if (status)
+        return status;
+    DeviceLaunch launch = {.kernel = loaded->kernel,
+                           .grid = config->gridDim,
+                           .block = config->blockDim,
+                           .shared_bytes = config->dynamicSmemBytes,
+                           .stream = config->stream,
+                           .attributes = config->attrs,
+                           .attribute_count = config->numAttrs};
+    return ask(&launch, answer);
+}
+
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func,
+                                                 const cudaLaunchConfig_t *launchConfig) {
+    return SERVE_ON_GPU(
+        ask_of_clusters(call_device()->largest_cluster, clusterSize, func, launchConfig));
+}
+
+cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func,
+                                           const cudaLaunchConfig_t *launchConfig) {
+    return SERVE_ON_GPU(
+        ask_of_clusters(call_device()->resident_clusters, numClusters, func, launchConfig));
+}
+
+// The driver's launches are not seen, so its __constant__ variables are brought up to date now.
+static cudaError_t get_function(cudaFunction_t *function, const void *handle) {
+    LoadedKernel *loaded;
+    cudaError_t status = registry_prepare(handle, NULL, false, &loaded, call_error());
+    if (!status)
+        *function = (cudaFunction_t)loaded->kernel;
+    return status;
+}
+
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr) {
+    return SERVE_ON_GPU(functionPtr ? get_function(functionPtr, symbolPtr) : cudaErrorInvalidValue);
+}
+
+#if CUDART_VERSION >= 12030
+static cudaError_t get_name(const char **name, const void *handle) {
+    LoadedKernel *loaded;
+    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    if (!status)
+        *name = loaded->symbol;
+    return status;
+}
+
+cudaError_t cudaFuncGetName(const char **name, const void *func) {
+    return SERVE_INTO(name, get_name(name, func));
+}
+#endif
+
+// As cudaDeviceSetSharedMemConfig.
+cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfig config) {
+    LoadedKernel *loaded;
+    return SERVE(config > cudaSharedMemBankSizeEightByte
+                     ? cudaErrorInvalidValue
+                     : registry_kernel(func, &loaded, call_error()));
 }

@@ -1,10 +1,12 @@
 // The runtime API's peer access. Without libcudart, the devices share the host's memory.
+#include <stdatomic.h>
+
+#include "runtime/api/api.h"
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
-#include "runtime/check/reachable.h"
+#include "runtime/memory/choices.h"
 
 static GMutex lock;
-static GHashTable *enabled; // Pairs of ordinals.
 
 static cudaError_t check_pair(int ordinal, int peer) {
     cudaError_t status = call_check_ordinal(ordinal);
@@ -34,35 +36,56 @@ cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attr, i
                                      cudaDeviceGetP2PAttribute, value, attr, srcDevice, dstDevice));
 }
 
-static cudaError_t set_access(int peer, bool is_wanted) {
+// For a device without libcudart, which would say these things.
+static cudaError_t check_change(int peer, bool is_wanted) {
     int ordinal = call_device()->current();
-    cudaError_t status = peer == ordinal ? cudaErrorInvalidDevice : call_check_ordinal(peer);
-    if (status)
-        return status;
-    void *pair = GINT_TO_POINTER(ordinal * call_device()->count() + peer);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!enabled)
-        enabled = g_hash_table_new(NULL, NULL);
-    if (is_wanted)
-        return g_hash_table_add(enabled, pair) ? cudaSuccess : cudaErrorPeerAccessAlreadyEnabled;
-    return g_hash_table_remove(enabled, pair) ? cudaSuccess : cudaErrorPeerAccessNotEnabled;
+    if (peer == ordinal)
+        return cudaErrorInvalidDevice;
+    if ((memory_choices()->peers[ordinal] >> peer & 1) != is_wanted)
+        return cudaSuccess;
+    return is_wanted ? cudaErrorPeerAccessAlreadyEnabled : cudaErrorPeerAccessNotEnabled;
 }
 
-static cudaError_t note_access(cudaError_t status, int peer, bool is_enabled) {
+static cudaError_t set_access(int peer, bool is_wanted) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    cudaError_t status = call_check_ordinal(peer);
     if (!status)
-        reachable_note_peer(call_device()->current(), peer, is_enabled);
-    return status;
+        status = is_wanted ? HAND_ON(check_change(peer, true), cudaDeviceEnablePeerAccess, peer, 0)
+                           : HAND_ON(check_change(peer, false), cudaDeviceDisablePeerAccess, peer);
+    if (status || (status = call_device()->allow_peer(peer, is_wanted)))
+        return status;
+    int ordinal = call_device()->current();
+    uint64_t *peers = &memory_choices()->peers[ordinal];
+    *peers = (*peers & ~(UINT64_C(1) << peer)) | (uint64_t)is_wanted << peer;
+    return cudaSuccess;
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags) {
-    return SERVE(flags ? cudaErrorInvalidValue
-                       : note_access(HAND_ON(set_access(peerDevice, true),
-                                             cudaDeviceEnablePeerAccess, peerDevice, flags),
-                                     peerDevice, true));
+    return SERVE(flags ? cudaErrorInvalidValue : set_access(peerDevice, true));
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peerDevice) {
-    return SERVE(
-        note_access(HAND_ON(set_access(peerDevice, false), cudaDeviceDisablePeerAccess, peerDevice),
-                    peerDevice, false));
+    return SERVE(set_access(peerDevice, false));
+}
+
+static void restore_peers(int ordinal) {
+    uint64_t *peers = &memory_choices()->peers[ordinal], wanted = *peers;
+    *peers = 0;
+    if (!wanted || !device_get(NULL) || call_device()->select(ordinal) != cudaSuccess)
+        return;
+    for (int peer = 0; peer < call_device()->count(); peer++)
+        if (wanted >> peer & 1)
+            set_access(peer, true);
+    error_clear(call_error()); // A kernel that needs what was refused says so.
+    call_device()->select(0);
+}
+
+void api_restore_choices(void) {
+    static atomic_bool is_restored;
+    if (atomic_exchange(&is_restored, true))
+        return;
+    for (int ordinal = 0; ordinal < DEVICE_MAX_COUNT; ordinal++)
+        restore_peers(ordinal);
+    if (memory_choices()->device && device_get(NULL))
+        call_device()->select(memory_choices()->device);
 }

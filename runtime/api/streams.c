@@ -1,6 +1,7 @@
 // The runtime API's streams, events and host functions.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/api/graphs.h"
 #include "runtime/check/activity.h"
 #include "runtime/check/pause.h"
 
@@ -24,6 +25,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int fla
 }
 
 static cudaError_t destroy_stream(cudaStream_t stream) {
+    graphs_forget_capture(stream);
     activity_forget_stream(stream);
     return call_device()->stream_destroy(stream);
 }

@@ -8,6 +8,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
+#include "runtime/memory/choices.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 
@@ -142,6 +143,8 @@ json_t *inventory_select_device(const json_t *request, Error *err) {
                   (long long)ordinal, count, text_plural((uint64_t)count));
         return NULL;
     }
-    return access_check(device->select((int)ordinal), "choosing a device", err) ? json_object()
-                                                                                : NULL;
+    if (!access_check(device->select((int)ordinal), "choosing a device", err))
+        return NULL;
+    memory_choices()->device = (int)ordinal;
+    return json_object();
 }

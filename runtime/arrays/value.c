@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "runtime/api/library_status.h"
 #include "runtime/arrays/access.h"
 #include "runtime/arrays/scalars.h"
 #include "runtime/arrays/show.h"
@@ -125,6 +126,11 @@ static void append_i128(const IcudaElement *element G_GNUC_UNUSED, const Value *
 }
 
 static void append_enum(const IcudaElement *element, const Value *value) {
+    g_autofree char *status = library_status_name(element->type_name, (int)value->status);
+    if (status) {
+        g_string_append_printf(result, "%s (%d)", status, (int)value->status);
+        return;
+    }
     g_autofree char *type = variables_spell_type(element->type_name, false);
     g_string_append_printf(result, "(%s) ", type);
     append_numbers(element, value);

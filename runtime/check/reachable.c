@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "runtime/device/device.h"
+#include "runtime/memory/choices.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/slots.h"
 
@@ -24,7 +25,6 @@ typedef struct {
 
 static GMutex lock;
 static GArray *registered; // Of ReachableRange.
-static GHashTable *peers;
 static GArray *mappings;
 static uint64_t mapped_pages; // When `mappings` was read.
 
@@ -32,7 +32,6 @@ static GMutexLocker *lock_tables(void) {
     GMutexLocker *locker = g_mutex_locker_new(&lock);
     if (!registered) {
         registered = g_array_new(false, false, sizeof(ReachableRange));
-        peers = g_hash_table_new(NULL, NULL);
         mappings = g_array_new(false, false, sizeof(Mapping));
     }
     return locker;
@@ -56,24 +55,11 @@ void reachable_note_unregistered(const void *start) {
             g_array_remove_index_fast(registered, i - 1);
 }
 
-static void *pair_of(int device, int peer) {
-    return GINT_TO_POINTER(device << 16 | peer);
-}
-
-void reachable_note_peer(int device, int peer, bool is_enabled) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
-    if (is_enabled)
-        g_hash_table_add(peers, pair_of(device, peer));
-    else
-        g_hash_table_remove(peers, pair_of(device, peer));
-}
-
 bool reachable_allocation(const Allocation *allocation) {
     int current = device_if_open()->current();
     if (allocation->device == current || !slots_contain(allocation->address))
         return true;
-    g_autoptr(GMutexLocker) locker = lock_tables();
-    return g_hash_table_contains(peers, pair_of(current, allocation->device));
+    return memory_choices()->peers[current] >> allocation->device & 1;
 }
 
 static uint64_t count_mapped_pages(void) {

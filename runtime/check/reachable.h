@@ -5,7 +5,6 @@
 // The runtime API tells of what the ledger does not know.
 void reachable_note_registered(const void *start, size_t bytes);
 void reachable_note_unregistered(const void *start);
-void reachable_note_peer(int device, int peer, bool is_enabled);
 
 // Whether kernels on the current device may touch this live allocation.
 bool reachable_allocation(const Allocation *allocation);

@@ -4,6 +4,8 @@
 
 #include "runtime/base/text.h"
 #include "runtime/cpu/window.h"
+#include "runtime/memory/memory.h"
+#include "runtime/memory/report.h"
 
 char *access_peek(const Warp *warp, unsigned lane, PtxSpace space, uint64_t address, size_t *room) {
     Window window = window_find(warp, space, address);
@@ -19,7 +21,14 @@ static void fail_out_of_bounds(Warp *warp, const Op *op, unsigned lane, Access a
                                            [PTX_PARAM] = "the kernel's parameters"};
     const char *verb = access.kind == ACCESS_READ ? "reads" : "writes";
     Window window = window_find(warp, access.space, address);
-    if (window.space == PTX_GLOBAL || window.space == PTX_CONST) {
+    const Grid *grid = warp->block->launch->grid;
+    const Allocation *array = memory_find(address);
+    if (array && window.space == PTX_GLOBAL && window_is_barred(grid, address)) {
+        g_autofree char *label = allocation_label(array);
+        warp_fail(warp, op, lane, cudaErrorIllegalAddress, ERROR_INVALID_ACCESS,
+                  "%s %s, which is on device %d, from device %d without peer access", verb, label,
+                  array->device, grid->device);
+    } else if (window.space == PTX_GLOBAL || window.space == PTX_CONST) {
         warp->block->bad_address = address;
         warp_fail(warp, op, lane, cudaErrorIllegalAddress, ERROR_INVALID_ACCESS,
                   "%s %zu byte%s at 0x%" PRIx64 ", outside device memory", verb, access.bytes,

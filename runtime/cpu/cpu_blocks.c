@@ -133,6 +133,13 @@ bool cpu_blocks_find(uint64_t address, Region *region) {
     return true;
 }
 
+bool cpu_blocks_is_on(uint64_t address, uint64_t devices) {
+    Placement placement;
+    Region region;
+    return slots_contain(address) && find_allocation(address, &placement, &region) &&
+           devices >> placement.block->ordinal & 1;
+}
+
 char *cpu_blocks_reach(uint64_t address, size_t bytes, bool overwrites) {
     Placement placement;
     Region region;

@@ -23,6 +23,8 @@ void cpu_blocks_place(CpuBlock *block, uint64_t address, size_t bytes);
 void cpu_blocks_spoil(uint64_t address, size_t bytes);
 // regions_find, for an address in the slots.
 bool cpu_blocks_find(uint64_t address, Region *region);
+// Whether `address` is in an allocation on one of `devices`, which has a bit for each.
+bool cpu_blocks_is_on(uint64_t address, uint64_t devices);
 // Where all of `bytes` from `address` lie in this process; NULL unless one allocation holds them.
 // `overwrites` promises that the caller writes them all.
 char *cpu_blocks_reach(uint64_t address, size_t bytes, bool overwrites);

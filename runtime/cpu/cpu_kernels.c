@@ -217,6 +217,8 @@ static cudaError_t launch(const DeviceLaunch *request) {
                           .multiprocessors = multiprocessors,
                           .resident_blocks = (unsigned)(resident_blocks * multiprocessors),
                           .stack_bytes = cpu_stack_bytes(),
+                          .device = kernel->module->ordinal,
+                          .barred_devices = cpu_barred_devices(kernel->module->ordinal),
                           .stop = cpu_queue_stop_flag()};
     for (size_t i = 0; i < kernel->entry->parameter_count; i++)
         memcpy(queued->parameters + program_parameter_offset(kernel->program, i),

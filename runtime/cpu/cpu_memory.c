@@ -23,6 +23,7 @@ typedef struct {
 } HostMemory;
 
 static Account accounts[CPU_MAX_DEVICES], pinned;
+static _Atomic uint64_t allowed_peers[CPU_MAX_DEVICES];
 static GMutex lock;
 static GHashTable *host_memories; // By start.
 
@@ -97,6 +98,20 @@ static cudaError_t map(int ordinal G_GNUC_UNUSED, DeviceBlock block, uint64_t ad
 static cudaError_t unmap(uint64_t address, size_t bytes) {
     cpu_blocks_place(NULL, address, bytes);
     return cudaSuccess;
+}
+
+static cudaError_t allow_peer(int peer, bool is_allowed) {
+    _Atomic uint64_t *peers = &allowed_peers[cpu_current_device()];
+    if (is_allowed)
+        *peers |= UINT64_C(1) << peer;
+    else
+        *peers &= ~(UINT64_C(1) << peer);
+    return cudaSuccess;
+}
+
+uint64_t cpu_barred_devices(int ordinal) {
+    uint64_t all = UINT64_MAX >> (DEVICE_MAX_COUNT - cpu_device_count());
+    return all & ~allowed_peers[ordinal] & ~(UINT64_C(1) << ordinal);
 }
 
 // Host memory
@@ -239,6 +254,7 @@ void cpu_add_memory_operations(Device *device) {
     device->block_release = block_release;
     device->map = map;
     device->unmap = unmap;
+    device->allow_peer = allow_peer;
     device->spoil = cpu_blocks_spoil;
     device->pinned_allocate = pinned_allocate;
     device->pinned_free = free_on_host;

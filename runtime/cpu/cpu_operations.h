@@ -13,3 +13,5 @@ void cpu_add_memory_operations(Device *device);
 void cpu_add_copy_operations(Device *device);
 void cpu_add_stream_operations(Device *device);
 void cpu_add_kernel_operations(Device *device);
+// A bit for each device whose memory the kernels of `ordinal` may not touch.
+uint64_t cpu_barred_devices(int ordinal);

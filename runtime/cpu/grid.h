@@ -14,8 +14,10 @@ typedef struct {
     bool cooperative;       // All its blocks must be able to wait for each other.
     int multiprocessors;    // As the device claims.
     unsigned
-        resident_blocks;     // How many can wait for each other: the occupancy of the whole device.
-    size_t stack_bytes;      // Of a thread that recurses.
+        resident_blocks; // How many can wait for each other: the occupancy of the whole device.
+    size_t stack_bytes;  // Of a thread that recurses.
+    int device;
+    uint64_t barred_devices; // A bit for each whose memory it may not touch.
     const atomic_bool *stop; // Ends the launch soon after it turns true.
 } Grid;
 

@@ -3,6 +3,7 @@
 #pragma once
 #include "runtime/cpu/access.h"
 #include "runtime/cpu/block.h"
+#include "runtime/cpu/cpu_blocks.h"
 #include "runtime/cpu/regions.h"
 
 // Lane n's byte at the address `begin + i` is `bytes[n * lane_stride + i]`, for i under `size`.
@@ -23,6 +24,11 @@ LANE_HELPER PtxSpace window_space_of(uint64_t generic) {
     return generic - PARAM_WINDOW < 2 * WINDOW_BYTES ? PTX_PARAM : PTX_GLOBAL;
 }
 
+// Whether it is another device's memory, without peer access.
+LANE_HELPER bool window_is_barred(const Grid *grid, uint64_t address) {
+    return grid->barred_devices && cpu_blocks_is_on(address, grid->barred_devices);
+}
+
 // Its size is 0 if no global memory holds `address`.
 LANE_HELPER Window window_find(const Warp *warp, PtxSpace space, uint64_t address) {
     const Block *block = warp->block;
@@ -41,7 +47,7 @@ LANE_HELPER Window window_find(const Warp *warp, PtxSpace space, uint64_t addres
                         launch->grid->program->frames.parameter_bytes,
                         (char *)launch->grid->parameters, 0};
     default:
-        if (!regions_find(address, &region))
+        if (!regions_find(address, &region) || window_is_barred(launch->grid, address))
             return (Window){.space = space};
         return (Window){space, region.begin, region.end - region.begin,
                         (char *)(uintptr_t)(region.begin + region.to_host), 0};

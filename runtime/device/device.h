@@ -14,6 +14,8 @@
 
 // Blocks are made and mapped in multiples of this, at multiples of this.
 enum { DEVICE_PAGE_BYTES = 2 << 20 };
+// A set of devices fits a uint64_t.
+enum { DEVICE_MAX_COUNT = 64 };
 
 typedef uint64_t DeviceBlock; // Physical memory, which has no address until it is mapped.
 typedef struct DeviceModule DeviceModule;
@@ -42,6 +44,7 @@ typedef struct {
     bool cooperative;
     const cudaLaunchAttribute *attributes; // As for cudaLaunchKernelExC; optional.
     unsigned attribute_count;
+    cudaGraphExec_t graph; // If set, this is what runs on `stream`, and the rest is not read.
 } DeviceLaunch;
 
 // What stopped a kernel, on a device that can tell.
@@ -89,6 +92,8 @@ typedef struct {
     // Maps the whole block. A block may be mapped at many addresses at once.
     cudaError_t (*map)(int ordinal, DeviceBlock block, uint64_t address, size_t bytes);
     cudaError_t (*unmap)(uint64_t address, size_t bytes);
+    // Lets the current device's kernels touch all that is mapped for `peer`, now or later; or not.
+    cudaError_t (*allow_peer)(int peer, bool is_allowed);
     // Told of each new allocation, whose contents it may make garbage. Optional.
     void (*spoil)(uint64_t address, size_t bytes);
     cudaError_t (*pinned_allocate)(size_t bytes, unsigned flags, uint64_t *address);
@@ -140,6 +145,19 @@ typedef struct {
     cudaError_t (*kernel_occupancy)(DeviceKernel *kernel, int block_threads, size_t shared_bytes,
                                     int *blocks_per_multiprocessor);
     cudaError_t (*launch)(const DeviceLaunch *launch);
+
+    // Only for a device that runs NVIDIA's libraries. libcudart does not know our kernels, so a
+    // node's `func` is a DeviceKernel here.
+    const char *(*driver_status_name)(int status); // NULL if it has none.
+    void *(*driver_context)(void);                 // The current device's primary CUcontext.
+    cudaError_t (*node_add)(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+                            size_t after_count, const struct cudaKernelNodeParams *parameters);
+    cudaError_t (*node_get)(cudaGraphNode_t node, struct cudaKernelNodeParams *parameters);
+    // In `instance` alone, unless that is NULL.
+    cudaError_t (*node_set)(cudaGraphExec_t instance, cudaGraphNode_t node,
+                            const struct cudaKernelNodeParams *parameters);
+    cudaError_t (*largest_cluster)(const DeviceLaunch *launch, int *blocks);
+    cudaError_t (*resident_clusters)(const DeviceLaunch *launch, int *clusters);
 
     // Only for a device that does not run NVIDIA's libraries: libcudart does these for the others.
     cudaError_t (*host_register)(void *start, size_t bytes, unsigned flags);

@@ -9,6 +9,7 @@
 #define DRIVER_FUNCTIONS(X) \
     X(cuInit) \
     X(cuGetErrorString) \
+    X(cuGetErrorName) \
     X(cuDeviceGetCount) \
     X(cuDeviceGet) \
     X(cuDeviceGetName) \
@@ -35,6 +36,7 @@
     X(cuMemAllocManaged) \
     X(cuMemFree) \
     X(cuMemcpyAsync) \
+    X(cuMemcpyPeerAsync) \
     X(cuMemcpy3DAsync) \
     X(cuMemsetD8Async) \
     X(cuMemsetD2D8Async) \
@@ -59,6 +61,13 @@
     X(cuFuncSetAttribute) \
     X(cuFuncGetParamInfo) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+    X(cuOccupancyMaxPotentialClusterSize) \
+    X(cuOccupancyMaxActiveClusters) \
+    X(cuGraphAddKernelNode) \
+    X(cuGraphKernelNodeGetParams) \
+    X(cuGraphKernelNodeSetParams) \
+    X(cuGraphExecKernelNodeSetParams) \
+    X(cuGraphLaunch) \
     X(cuFuncLoad) \
     X(cuLaunchKernel) \
     X(cuLaunchKernelEx)

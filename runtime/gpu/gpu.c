@@ -50,6 +50,22 @@ cudaError_t gpu_entry_failure(void) {
     return (cudaError_t)entry_status;
 }
 
+CUcontext gpu_context(int ordinal) {
+    if (!contexts[ordinal] && enter(ordinal) == CUDA_SUCCESS)
+        enter(current_ordinal);
+    return contexts[ordinal];
+}
+
+static void *driver_context(void) {
+    return gpu_context(current_ordinal);
+}
+
+static const char *driver_status_name(int status) {
+    const char *name = NULL;
+    gpu_driver.cuGetErrorName((CUresult)status, &name);
+    return name;
+}
+
 static int count(void) {
     return device_count;
 }
@@ -119,14 +135,18 @@ cudaError_t gpu_open(const Device **device, Error *err) {
         .get_limit = get_limit,
         .set_limit = set_limit,
         .synchronize = synchronize,
+        .driver_status_name = driver_status_name,
+        .driver_context = driver_context,
     };
     cudaError_t status = driver_load(&device_count, err);
     if (status)
         return status;
+    device_count = MIN(device_count, DEVICE_MAX_COUNT);
     contexts = g_malloc0_n((size_t)device_count, sizeof *contexts);
     gpu_add_memory_operations(&gpu);
     gpu_add_stream_operations(&gpu);
     gpu_add_kernel_operations(&gpu);
+    gpu_add_graph_operations(&gpu);
     *device = &gpu;
     return cudaSuccess;
 }

@@ -89,15 +89,16 @@ static cudaError_t kernel_occupancy(DeviceKernel *kernel, int block_threads, siz
 
 _Static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute), "the layouts must agree");
 
-static cudaError_t launch_with_attributes(const DeviceLaunch *request) {
+// The caller frees its `attrs`.
+static CUlaunchConfig configure(const DeviceLaunch *request) {
     unsigned count = request->attribute_count;
-    g_autofree CUlaunchAttribute *attributes = g_new0(CUlaunchAttribute, count + 1);
+    CUlaunchAttribute *attributes = g_new0(CUlaunchAttribute, count + 1);
     if (count)
         memcpy(attributes, request->attributes, count * sizeof *attributes);
     if (request->cooperative)
         attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-    CUlaunchConfig config = {
+    return (CUlaunchConfig){
         .gridDimX = request->grid.x,
         .gridDimY = request->grid.y,
         .gridDimZ = request->grid.z,
@@ -109,11 +110,35 @@ static cudaError_t launch_with_attributes(const DeviceLaunch *request) {
         .attrs = attributes,
         .numAttrs = count,
     };
-    return IN_CONTEXT(
+}
+
+static cudaError_t largest_cluster(const DeviceLaunch *request, int *blocks) {
+    CUlaunchConfig config = configure(request);
+    cudaError_t status = IN_CONTEXT(
+        cuOccupancyMaxPotentialClusterSize(blocks, (CUfunction)request->kernel, &config));
+    g_free(config.attrs);
+    return status;
+}
+
+static cudaError_t resident_clusters(const DeviceLaunch *request, int *clusters) {
+    CUlaunchConfig config = configure(request);
+    cudaError_t status =
+        IN_CONTEXT(cuOccupancyMaxActiveClusters(clusters, (CUfunction)request->kernel, &config));
+    g_free(config.attrs);
+    return status;
+}
+
+static cudaError_t launch_with_attributes(const DeviceLaunch *request) {
+    CUlaunchConfig config = configure(request);
+    cudaError_t status = IN_CONTEXT(
         cuLaunchKernelEx(&config, (CUfunction)request->kernel, request->arguments, NULL));
+    g_free(config.attrs);
+    return status;
 }
 
 static cudaError_t launch(const DeviceLaunch *request) {
+    if (request->graph)
+        return IN_CONTEXT(cuGraphLaunch(request->graph, request->stream));
     if (request->shared_bytes > UINT_MAX)
         return cudaErrorInvalidValue;
     if (request->cooperative || request->attribute_count)
@@ -132,5 +157,7 @@ void gpu_add_kernel_operations(Device *device) {
     device->kernel_set_attribute = kernel_set_attribute;
     device->kernel_parameter = kernel_parameter;
     device->kernel_occupancy = kernel_occupancy;
+    device->largest_cluster = largest_cluster;
+    device->resident_clusters = resident_clusters;
     device->launch = launch;
 }

@@ -5,6 +5,22 @@
 
 #define DESCRIPTOR CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
 
+// The driver's peer access, and its guess at a copy's context, do not reach mapped blocks.
+typedef struct {
+    uint64_t address, bytes;
+    int ordinal;
+} Mapping;
+
+static const Device *gpu;
+static GMutex lock;
+static GTree *mappings; // By address.
+static uint64_t
+    guests[DEVICE_MAX_COUNT]; // For each device, a bit for each that may touch its memory.
+
+static int compare_addresses(const void *a, const void *b, void *unused G_GNUC_UNUSED) {
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
 static cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes) {
     return IN_CONTEXT(cuMemGetInfo(free_bytes, total_bytes));
 }
@@ -65,19 +81,57 @@ static cudaError_t block_release(DeviceBlock block) {
     return IN_CONTEXT(cuMemRelease(block));
 }
 
+static CUresult set_access(uint64_t address, size_t bytes, int ordinal, bool is_allowed) {
+    CUmemAccessDesc access = {location_of(ordinal), is_allowed ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+                                                               : CU_MEM_ACCESS_FLAGS_PROT_NONE};
+    return gpu_driver.cuMemSetAccess(address, bytes, &access, 1);
+}
+
 static cudaError_t map(int ordinal, DeviceBlock block, uint64_t address, size_t bytes) {
     cudaError_t status = IN_CONTEXT(cuMemMap(address, bytes, 0, block, 0));
     if (status)
         return status;
-    CUmemAccessDesc access = {location_of(ordinal), CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    status = (cudaError_t)gpu_driver.cuMemSetAccess(address, bytes, &access, 1);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    for (int user = 0; !status && user < gpu->count(); user++)
+        if (user == ordinal || guests[ordinal] >> user & 1)
+            status = (cudaError_t)set_access(address, bytes, user, true);
     if (status)
         gpu_driver.cuMemUnmap(address, bytes);
+    else
+        g_tree_insert(mappings, (void *)address,
+                      g_memdup2(&(Mapping){address, bytes, ordinal}, sizeof(Mapping)));
     return status;
 }
 
 static cudaError_t unmap(uint64_t address, size_t bytes) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_tree_remove(mappings, (void *)address);
     return IN_CONTEXT(cuMemUnmap(address, bytes));
+}
+
+static cudaError_t allow_peer(int peer, bool is_allowed) {
+    int guest = gpu->current();
+    cudaError_t status = gpu_enter() ? cudaSuccess : gpu_entry_failure();
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    guests[peer] = (guests[peer] & ~(UINT64_C(1) << guest)) | (uint64_t)is_allowed << guest;
+    for (GTreeNode *node = g_tree_node_first(mappings); node && !status;
+         node = g_tree_node_next(node)) {
+        const Mapping *mapping = g_tree_node_value(node);
+        if (mapping->ordinal == peer)
+            status = (cudaError_t)set_access(mapping->address, mapping->bytes, guest, is_allowed);
+    }
+    return status;
+}
+
+// The device whose block is mapped at `pointer`, or -1. A lone device need not know.
+static int owner_of(const void *pointer) {
+    if (gpu->count() == 1)
+        return -1;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    GTreeNode *after = g_tree_upper_bound(mappings, pointer);
+    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(mappings);
+    const Mapping *mapping = node ? g_tree_node_value(node) : NULL;
+    return mapping && (uint64_t)pointer - mapping->address < mapping->bytes ? mapping->ordinal : -1;
 }
 
 static cudaError_t pinned_allocate(size_t bytes, unsigned flags, uint64_t *address) {
@@ -103,7 +157,26 @@ static cudaError_t managed_free(uint64_t address) {
     return IN_CONTEXT(cuMemFree(address));
 }
 
+// In the order of `stream`, but in the context of the device that has the memory.
+static cudaError_t copy_on(int owner, void *to, const void *from, size_t bytes,
+                           cudaStream_t stream) {
+    int current = gpu->current();
+    cudaError_t status = gpu->stream_synchronize(stream);
+    if (status || (status = gpu->select(owner)))
+        return status;
+    if (!(status = gpu->copy(to, from, bytes, NULL)))
+        status = gpu->stream_synchronize(NULL);
+    gpu->select(current);
+    return status;
+}
+
 static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t stream) {
+    int target = owner_of(to), source = owner_of(from), owner = MAX(target, source);
+    if (target >= 0 && source >= 0 && target != source)
+        return IN_CONTEXT(cuMemcpyPeerAsync((CUdeviceptr)to, gpu_context(target), (CUdeviceptr)from,
+                                            gpu_context(source), bytes, stream));
+    if (owner >= 0 && owner != gpu->current())
+        return copy_on(owner, to, from, bytes, stream);
     return IN_CONTEXT(cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream));
 }
 
@@ -141,6 +214,9 @@ static cudaError_t fill_2d(void *to, size_t pitch, int byte, size_t width_bytes,
 }
 
 void gpu_add_memory_operations(Device *device) {
+    gpu = device;
+    mappings = g_tree_new_full(compare_addresses, NULL, NULL, g_free);
+    device->allow_peer = allow_peer;
     device->memory_info = memory_info;
     device->reserve = reserve;
     device->block_create = block_create;

@@ -67,16 +67,25 @@ static char *assemble(const char *ptx, int arch, Error *err) {
     return cubin_path;
 }
 
+int instance_arch(const ModuleCode *code, int ordinal) {
+    const Device *device = device_if_open();
+    DeviceIdentity identity;
+    if (device->interprets_ptx || device->count() == 1 || device->identify(ordinal, &identity))
+        return code->arch;
+    bool can_run = identity.arch / 10 == code->arch / 10 && identity.arch >= code->arch;
+    return can_run ? code->arch : identity.arch;
+}
+
 static bool load_code(Instance *instance, Error *err) {
     const Device *device = device_if_open();
     DeviceCode code = {instance->code->cubin_path, instance->code->ptx, instance->code->kernels};
     g_autofree char *ptx = fix_addresses(instance);
     g_autofree char *cubin_path = NULL;
-    if (ptx && !device->interprets_ptx && !(cubin_path = assemble(ptx, instance->code->arch, err)))
+    int arch = instance_arch(instance->code, device->current());
+    instance->ptx = code.ptx = ptx ? g_intern_string(ptx) : code.ptx;
+    if ((ptx || arch != instance->code->arch) && !device->interprets_ptx &&
+        !(code.cubin_path = cubin_path = assemble(code.ptx, arch, err)))
         return false;
-    if (ptx)
-        code = (DeviceCode){cubin_path, ptx, code.kernels};
-    instance->ptx = ptx ? g_intern_string(ptx) : code.ptx;
     Error reason = {0};
     cudaError_t status = device->module_load(&code, &instance->module, &reason);
     return reason.kind ? error_move(err, &reason)

@@ -15,6 +15,9 @@ typedef struct {
 
 typedef struct Instance Instance;
 
+// What the code must be assembled for to run on a device, which may not be the one it was built
+// for.
+int instance_arch(const ModuleCode *code, int ordinal);
 // Borrows `code`. Gives their initial values to the variables that need them.
 Instance *instance_load(const ModuleCode *code, Error *err);
 // What it loaded stays on the device, where queued launches may use it. Accepts NULL.

@@ -70,3 +70,14 @@ cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
     checking_note_captured(kernel, &launch);
     return device_if_open()->launch(&launch);
 }
+
+cudaError_t launch_prepare_node(const void *handle, DeviceLaunch *launch, Error *err) {
+    LoadedKernel *kernel;
+    cudaError_t status = registry_kernel(handle, &kernel, err);
+    if (status || (status = check_geometry(kernel, launch, err)))
+        return status;
+    launch->kernel = kernel->kernel;
+    if (launch->arguments)
+        checking_note_captured(kernel, launch);
+    return cudaSuccess;
+}

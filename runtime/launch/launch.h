@@ -16,3 +16,5 @@ typedef struct {
 // The device is open. `err` is filled in where there is more to say than the status does. What a
 // check finds ends the cell, through running_fail.
 cudaError_t launch_kernel(const LaunchRequest *request, Error *err);
+// Fills in the `kernel` of a launch that a graph is to make, once that is within the limits.
+cudaError_t launch_prepare_node(const void *handle, DeviceLaunch *launch, Error *err);

@@ -3,12 +3,44 @@
 #include <string.h>
 
 #include "runtime/base/text.h"
+#include "runtime/memory/choices.h"
 
 struct Settings {
-    uint64_t version;
+    uint64_t digest, version;
     bool is_set[cudaFuncAttributeMax];
     int values[cudaFuncAttributeMax];
 };
+
+static void apply(Settings *settings, int attribute, int value) {
+    settings->is_set[attribute] = true;
+    settings->values[attribute] = value;
+    settings->version++;
+}
+
+// With what earlier workers were told.
+static Settings *settings_new(const char *key) {
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
+    Settings *settings = g_new0(Settings, 1);
+    digest[2 * sizeof settings->digest] = '\0';
+    settings->digest = g_ascii_strtoull(digest, NULL, 16) | 1;
+    const AttributeChoice *choices = memory_choices()->attributes;
+    for (size_t i = 0; i < CHOICES_MAX_ATTRIBUTES && choices[i].kernel; i++)
+        if (choices[i].kernel == settings->digest &&
+            (unsigned)choices[i].attribute < cudaFuncAttributeMax)
+            apply(settings, choices[i].attribute, choices[i].value);
+    return settings;
+}
+
+static void keep_for_next_worker(AttributeChoice choice) {
+    AttributeChoice *choices = memory_choices()->attributes;
+    for (size_t i = 0; i < CHOICES_MAX_ATTRIBUTES; i++) {
+        if (!choices[i].kernel ||
+            (choices[i].kernel == choice.kernel && choices[i].attribute == choice.attribute)) {
+            choices[i] = choice;
+            return;
+        }
+    }
+}
 
 static Settings *settings_for(const char *symbol, int device) {
     static GHashTable *all;
@@ -17,7 +49,7 @@ static Settings *settings_for(const char *symbol, int device) {
     g_autofree char *key = g_strdup_printf("%d %s", device, symbol);
     Settings *settings = g_hash_table_lookup(all, key);
     if (!settings) {
-        settings = g_new0(Settings, 1);
+        settings = settings_new(key);
         g_hash_table_insert(all, g_steal_pointer(&key), settings);
     }
     return settings;
@@ -94,9 +126,9 @@ cudaError_t loaded_kernel_set(LoadedKernel *loaded, enum cudaFuncAttribute attri
     cudaError_t status = device_if_open()->kernel_set_attribute(loaded->kernel, attribute, value);
     if (status)
         return status;
-    loaded->settings->is_set[attribute] = true;
-    loaded->settings->values[attribute] = value;
-    loaded->settings_applied = ++loaded->settings->version;
+    apply(loaded->settings, (int)attribute, value);
+    keep_for_next_worker((AttributeChoice){loaded->settings->digest, (int)attribute, value});
+    loaded->settings_applied = loaded->settings->version;
     return read_kernel_limits(loaded);
 }
 

@@ -249,7 +249,7 @@ char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *
 TwinSource registry_twin_source(const LoadedKernel *kernel) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&places_lock);
     return (TwinSource){.ptx = kernel->ptx,
-                        .arch = kernel->module->code.arch,
+                        .arch = instance_arch(&kernel->module->code, kernel->device),
                         .symbol = kernel->symbol,
                         .module = kernel->device_module,
                         .kernel = kernel->kernel,

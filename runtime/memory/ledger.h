@@ -9,6 +9,7 @@
 #pragma once
 #include "runtime/base/error.h"
 #include "runtime/memory/allocation.h"
+#include "runtime/memory/choices.h"
 #include "runtime/memory/slots.h"
 
 #define LEDGER_KEEP_BLOCK "keep_block"
@@ -24,6 +25,7 @@ enum {
 typedef struct {
     uint64_t last_serial, last_block;
     SlotCursors cursors;
+    Choices choices;
     uint32_t used; // No record from here on has been written.
     // A record's `state` is written last. Pages that are never touched cost nothing.
     Allocation records[LEDGER_CAPACITY];

@@ -16,6 +16,7 @@ static struct {
     GMutex lock;
     Catalog *catalog;
     Pool *pool;
+    Choices *choices;
     _Atomic uint64_t free_count;
     bool has_keeper;
     bool unrestored; // The catalog has allocations that this process has not mapped.
@@ -24,6 +25,7 @@ static struct {
 static void start(Ledger *ledger, bool has_keeper) {
     memory.catalog = catalog_new(ledger);
     memory.pool = pool_new(ledger, has_keeper);
+    memory.choices = &ledger->choices;
     memory.has_keeper = has_keeper;
 }
 
@@ -35,6 +37,13 @@ static void lock(void) {
 
 static void unlock(void) {
     g_mutex_unlock(&memory.lock);
+}
+
+Choices *memory_choices(void) {
+    lock();
+    Choices *choices = memory.choices;
+    unlock();
+    return choices;
 }
 
 static bool inherit_block(int socket) {

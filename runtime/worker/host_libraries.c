@@ -1,10 +1,13 @@
 #include "runtime/worker/host_libraries.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <gnu/lib-names.h>
 #include <stdio.h>
 
 #include "runtime/api/api.h"
+#include "runtime/api/driver_calls.h"
+#include "runtime/base/nvidia_libraries.h"
 #include "runtime/base/text.h"
 #include "runtime/device/device.h"
 
@@ -41,23 +44,82 @@ bool host_libraries_add(const char *path, Error *err) {
            error_set(err, ERROR_USAGE, "cannot load a library: %s", dlerror());
 }
 
-static bool cudart_defines(const char *symbol) {
-    if (!*cudart_path || !g_str_has_prefix(symbol + strspn(symbol, "_"), "cuda"))
+static void add_matches(glob_t *found, const char *folder, const char *name) {
+    g_autofree char *pattern = g_strdup_printf("%s/lib%s.so.[0-9]*", folder, name);
+    glob(pattern, found->gl_pathc ? GLOB_APPEND : 0, NULL, found);
+}
+
+// Those of libcudart's own installation, whose wheels may each have a folder; or else a name for
+// the loader to look for.
+static GPtrArray *files_of(const NvidiaLibrary *library) {
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    glob_t found = {0};
+    if (library->package && *cudart_path) {
+        g_autofree char *folder = g_path_get_dirname(cudart_path);
+        g_autofree char *above = g_canonicalize_filename("../..", folder);
+        g_autofree char *wheels = g_build_filename(above, "*", "lib", NULL);
+        add_matches(&found, folder, library->files);
+        if (g_str_has_suffix(above, "/nvidia"))
+            add_matches(&found, wheels, library->files);
+    }
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        g_ptr_array_add(files, g_strdup(found.gl_pathv[i]));
+    globfree(&found);
+    if (files->len == 0)
+        g_ptr_array_add(
+            files, g_strdup_printf("lib%s.so%s", library->files, library->package ? "" : ".1"));
+    return files;
+}
+
+static bool report_undefined(const char *symbol, Error *err) {
+    g_autofree char *name = text_demangle(symbol);
+    return error_set(err, ERROR_COMPILE, "%s is declared but never defined", name);
+}
+
+static bool report_missing(const NvidiaLibrary *library, const char *symbol, const char *reason,
+                           Error *err) {
+    g_autofree char *name = nvidia_function_name(symbol);
+    error_set(err, ERROR_COMPILE, "%s is in %s, which cannot be loaded: %s", name, library->title,
+              reason);
+    if (library->package)
+        error_add_line(err,
+                       "  Add it to the CUDA toolkit. If that came from pip: pip install \"%s\"",
+                       library->package);
+    else
+        error_add_line(err, "  It comes with NVIDIA's driver: install that again.");
+    return false;
+}
+
+// The library's first call then finds the current device's primary context.
+static bool supply_from(const NvidiaLibrary *library, const char *symbol, Error *err) {
+    if (library->needs_gpu && !api_enter_device(err))
         return false;
-    void *cudart = dlopen(cudart_path, RTLD_LAZY);
-    return cudart && dlsym(cudart, symbol);
+    g_autoptr(GPtrArray) files = files_of(library);
+    g_autofree char *reason = NULL;
+    for (guint i = 0; i < files->len; i++) {
+        void *handle = dlopen(files->pdata[i], RTLD_LAZY);
+        if (handle && dlsym(handle, symbol))
+            return host_libraries_add(files->pdata[i], err);
+        if (!handle && !reason)
+            reason = g_strdup(dlerror());
+    }
+    return reason ? report_missing(library, symbol, reason, err) : report_undefined(symbol, err);
 }
 
 bool host_libraries_supply(const char *symbol, Error *err) {
-    if (dlsym(RTLD_DEFAULT, symbol) || !cudart_defines(symbol)) {
-        g_autofree char *name = text_demangle(symbol);
-        return error_set(err, ERROR_COMPILE, "%s is declared but never defined", name);
-    }
-    const Device *device = device_get(err);
-    if (!device)
-        return false;
-    device->select(device->current());
-    return host_libraries_add(cudart_path, err);
+    const NvidiaLibrary *library = dlsym(RTLD_DEFAULT, symbol) ? NULL : nvidia_library_of(symbol);
+    return library ? supply_from(library, symbol, err) : report_undefined(symbol, err);
+}
+
+void host_libraries_adapt(const Image *image) {
+    const Device *device = device_if_open();
+    if (!device || !device->runs_nvidia_libraries)
+        return;
+    GHashTableIter imports;
+    g_hash_table_iter_init(&imports, image->imports);
+    for (void *symbol, *import; g_hash_table_iter_next(&imports, &symbol, &import);)
+        if (driver_calls_find(symbol))
+            image_redirect(import, driver_calls_find(symbol));
 }
 
 void host_libraries_flush(void) {

@@ -1,13 +1,15 @@
 // host_libraries.h: the shared libraries that cells call without being linked to them.
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/worker/image.h"
 
 // Loads the C++ library of `host_compiler`, or else the system's, and libm. Either path may be "".
 bool host_libraries_start(const char *host_compiler, const char *cudart, Error *err);
 // Loads a library that the user asked for.
 bool host_libraries_add(const char *path, Error *err);
-// Makes a symbol that a cell needs, and nothing defines, available: NVIDIA's own runtime has the
-// calls that runtime/api/ does not serve. For any other symbol it is a CompileError.
+// Makes a symbol that a cell needs, and nothing defines, available by loading the one of NVIDIA's
+// libraries that has it. For any other symbol, or a missing library, it is a CompileError.
 bool host_libraries_supply(const char *symbol, Error *err);
+// Points a cell's calls of the driver at ours, for the few that the runtime must see.
+void host_libraries_adapt(const Image *image);
 // Writes out what the C and C++ libraries hold back of the cell's output.
 void host_libraries_flush(void);

@@ -51,6 +51,7 @@ static Library *load(const char *path, const char *file, Error *err) {
     if (!image_read(&library.image, file, map->l_addr, err))
         return NULL;
     unsupported_apply(&library.image, handle);
+    host_libraries_adapt(&library.image);
     library.path = g_strdup(path);
     newest = g_memdup2(&library, sizeof library);
     g_hash_table_insert(by_path, library.path, newest);

@@ -38,6 +38,7 @@ static const struct {
 };
 
 static json_t *dispatch(const json_t *request, Error *err) {
+    api_restore_choices();
     const char *type = json_get_string(request, "type");
     for (size_t i = 0; i < G_N_ELEMENTS(servers); i++)
         if (g_str_equal(type, servers[i].type))

@@ -3,30 +3,9 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "runtime/base/nvidia_libraries.h"
 #include "runtime/device/device.h"
 #include "runtime/worker/guard.h"
-
-// A function's name is one of these and then a capital.
-static const struct {
-    const char *prefix, *family;
-} families[] = {
-    {"cuda", "this part of the CUDA runtime"},
-    {"cu", "the driver API"},
-    {"cublas", "cuBLAS"},
-    {"cusolver", "cuSOLVER"},
-    {"cusparse", "cuSPARSE"},
-    {"cufft", "cuFFT"},
-    {"curand", "cuRAND's host API"},
-    {"cudnn", "cuDNN"},
-    {"cutensor", "cuTENSOR"},
-    {"cupti", "CUPTI"},
-    {"nccl", "NCCL"},
-    {"nvml", "NVML"},
-    {"nvjpeg", "nvJPEG"},
-    {"npp", "NPP"},
-    {"nppi", "NPP"},
-    {"npps", "NPP"},
-};
 
 static const char *const nvidia_files[] = {"/libcu", "/libnv", "/libnccl", "/libnpp"};
 
@@ -34,24 +13,19 @@ static const char *const nvidia_files[] = {"/libcu", "/libnv", "/libnccl", "/lib
 enum { REFUSAL_COUNT = 256 };
 static const char *refused_names[REFUSAL_COUNT]; // Interned. The last is shared, and has none.
 
-static const char *family_of(const char *symbol) {
-    symbol += strspn(symbol, "_");
-    for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
-        if (g_str_has_prefix(symbol, families[i].prefix) &&
-            g_ascii_isupper(symbol[strlen(families[i].prefix)]))
-            return families[i].family;
-    return NULL;
+static bool needs_gpu(const char *symbol) {
+    const NvidiaLibrary *library = nvidia_library_of(symbol);
+    return library && library->needs_gpu;
 }
 
 // It returns only on a thread that is not the cell's. No library takes this status for success.
 static int refuse(int index) {
     const char *symbol = refused_names[index];
-    g_autofree char *name = g_strdup(symbol ? symbol : "this call");
-    if (g_str_has_suffix(name, "_v2")) // The headers' macros add it.
-        name[strlen(name) - strlen("_v2")] = '\0';
+    g_autofree char *name = nvidia_function_name(symbol ? symbol : "this call");
     Error err = {0};
     error_set(&err, ERROR_UNSUPPORTED, "%s needs a GPU: the %s device does not have %s", name,
-              device_if_open()->kind, symbol ? family_of(symbol) : "NVIDIA's libraries");
+              device_if_open()->kind,
+              symbol ? nvidia_library_of(symbol)->title : "NVIDIA's libraries");
     g_clear_pointer(&name, g_free);
     guard_add_place(&err, NULL);
     running_fail(&err);
@@ -97,13 +71,16 @@ static bool is_missing_or_nvidias(const void *function) {
     return false;
 }
 
-static bool is_part_of_driver(const char *file) {
-    return g_str_has_prefix(file, "libcuda.so") || g_str_has_prefix(file, "libnvidia-");
+// What an -l flag has linked.
+static bool is_file_for_gpu(const char *name) {
+    return g_str_has_prefix(name, "lib") &&
+           g_regex_match_simple("^lib(cuda\\.so|nvidia-|cu(blas|solver|sparse|fft|rand)\\w*\\.so)",
+                                name, 0, 0);
 }
 
 bool unsupported_may_lack(const char *name) {
-    if (!is_part_of_driver(name) &&
-        (!family_of(name) || !is_missing_or_nvidias(dlsym(RTLD_DEFAULT, name))))
+    if (!is_file_for_gpu(name) &&
+        (!needs_gpu(name) || !is_missing_or_nvidias(dlsym(RTLD_DEFAULT, name))))
         return false;
     const Device *device = device_get(NULL);
     return device && !device->runs_nvidia_libraries;

@@ -30,6 +30,7 @@
 
 #include "arrays.h"
 #include "results.h"
+#include "status.h"
 
 #ifndef __NVCC__
 // Before the arguments of a kernel whose configuration the worker has pushed.

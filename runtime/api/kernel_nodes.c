@@ -1,0 +1,179 @@
+// The runtime API's calls about a graph's kernel nodes, whose `func` is one of our stubs.
+#include "runtime/api/kernel_nodes.h"
+
+#include "runtime/api/call.h"
+#include "runtime/api/cudart.h"
+#include "runtime/launch/launch.h"
+#include "runtime/launch/registry.h"
+
+typedef struct cudaKernelNodeParams Parameters;
+
+static GMutex lock;
+// From a DeviceKernel to the `func` that cells know it by: its stub, or for a node that a capture
+// or a library made, itself.
+static GHashTable *funcs;
+static GHashTable *users_of_constants; // Stubs.
+
+static GMutexLocker *lock_tables(void) {
+    GMutexLocker *locker = g_mutex_locker_new(&lock);
+    if (!funcs) {
+        funcs = g_hash_table_new(NULL, NULL);
+        users_of_constants = g_hash_table_new(NULL, NULL);
+    }
+    return locker;
+}
+
+static bool is_device_kernel(const void *func) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    return g_hash_table_contains(funcs, func);
+}
+
+static void note_stub(DeviceKernel *kernel, void *stub) {
+    struct cudaFuncAttributes attributes = {0};
+    call_device()->kernel_attributes(kernel, &attributes);
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    g_hash_table_insert(funcs, kernel, stub);
+    if (attributes.constSizeBytes)
+        g_hash_table_add(users_of_constants, stub);
+}
+
+void kernel_nodes_refresh_constants(cudaStream_t stream) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    GHashTableIter stubs;
+    g_hash_table_iter_init(&stubs, users_of_constants);
+    for (void *stub; g_hash_table_iter_next(&stubs, &stub, NULL);) {
+        LoadedKernel *kernel;
+        Error stale = {0}; // The kernel may be of an old graph, and its variables long gone.
+        if (registry_prepare(stub, stream, false, &kernel, &stale) != cudaSuccess)
+            g_hash_table_iter_remove(&stubs);
+        error_clear(&stale);
+    }
+}
+
+static cudaError_t translate(const Parameters *given, Parameters *translated) {
+    if (!given)
+        return cudaErrorInvalidValue;
+    *translated = *given;
+    if (is_device_kernel(given->func))
+        return cudaSuccess;
+    DeviceLaunch launch = {.grid = given->gridDim,
+                           .block = given->blockDim,
+                           .shared_bytes = given->sharedMemBytes,
+                           .arguments = given->kernelParams};
+    cudaError_t status = launch_prepare_node(given->func, &launch, call_error());
+    if (status)
+        return status;
+    note_stub(launch.kernel, given->func);
+    translated->func = launch.kernel;
+    return cudaSuccess;
+}
+
+static cudaError_t add_node(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+                            size_t after_count, const Parameters *given) {
+    Parameters parameters;
+    cudaError_t status = translate(given, &parameters);
+    return status ? status : call_device()->node_add(node, graph, after, after_count, &parameters);
+}
+
+static cudaError_t set_node(cudaGraphExec_t instance, cudaGraphNode_t node,
+                            const Parameters *given) {
+    Parameters parameters;
+    cudaError_t status = translate(given, &parameters);
+    return status ? status : call_device()->node_set(instance, node, &parameters);
+}
+
+static cudaError_t get_node(cudaGraphNode_t node, Parameters *parameters) {
+    cudaError_t status =
+        parameters ? call_device()->node_get(node, parameters) : cudaErrorInvalidValue;
+    if (status)
+        return status;
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    if (!g_hash_table_contains(funcs, parameters->func))
+        g_hash_table_add(funcs, parameters->func);
+    parameters->func = g_hash_table_lookup(funcs, parameters->func);
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                   const cudaGraphNode_t *pDependencies, size_t numDependencies,
+                                   const Parameters *pNodeParams) {
+    return SERVE_ON_GPU(add_node(pGraphNode, graph, pDependencies, numDependencies, pNodeParams));
+}
+
+cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, Parameters *pNodeParams) {
+    return SERVE_ON_GPU(get_node(node, pNodeParams));
+}
+
+cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const Parameters *pNodeParams) {
+    return SERVE_ON_GPU(set_node(NULL, node, pNodeParams));
+}
+
+cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
+                                             const Parameters *pNodeParams) {
+    return SERVE_ON_GPU(hGraphExec ? set_node(hGraphExec, node, pNodeParams)
+                                   : cudaErrorInvalidValue);
+}
+
+// The calls that take a node of any type
+
+#if CUDART_VERSION >= 12020
+static bool is_kernel(const struct cudaGraphNodeParams *any) {
+    return any && any->type == cudaGraphNodeTypeKernel;
+}
+
+static const Parameters *kernel_of(const struct cudaGraphNodeParams *any, Parameters *room) {
+    const struct cudaKernelNodeParamsV2 *kernel = &any->kernel;
+    *room = (Parameters){kernel->func,           kernel->gridDim,      kernel->blockDim,
+                         kernel->sharedMemBytes, kernel->kernelParams, kernel->extra};
+    return room;
+}
+
+cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams) {
+    Parameters room;
+    return SERVE_ON_GPU(is_kernel(nodeParams) ? set_node(NULL, node, kernel_of(nodeParams, &room))
+                                              : CUDART(cudaGraphNodeSetParams, node, nodeParams));
+}
+
+cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node,
+                                       struct cudaGraphNodeParams *nodeParams) {
+    Parameters room;
+    return SERVE_ON_GPU(graphExec && is_kernel(nodeParams)
+                            ? set_node(graphExec, node, kernel_of(nodeParams, &room))
+                            : CUDART(cudaGraphExecNodeSetParams, graphExec, node, nodeParams));
+}
+#endif
+
+#if CUDART_VERSION >= 13000
+static cudaError_t add_node_with_edges(cudaGraphNode_t *node, cudaGraph_t graph,
+                                       const cudaGraphNode_t *after, const cudaGraphEdgeData *edges,
+                                       size_t after_count, const Parameters *given) {
+    cudaError_t status =
+        add_node(node, graph, edges ? NULL : after, edges ? 0 : after_count, given);
+    for (size_t i = 0; edges && !status && i < after_count; i++)
+        status = CUDART(cudaGraphAddDependencies, graph, &after[i], node, &edges[i], 1);
+    return status;
+}
+
+cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                             const cudaGraphNode_t *pDependencies,
+                             const cudaGraphEdgeData *dependencyData, size_t numDependencies,
+                             struct cudaGraphNodeParams *nodeParams) {
+    Parameters room;
+    return SERVE_ON_GPU(is_kernel(nodeParams)
+                            ? add_node_with_edges(pGraphNode, graph, pDependencies, dependencyData,
+                                                  numDependencies, kernel_of(nodeParams, &room))
+                            : CUDART(cudaGraphAddNode, pGraphNode, graph, pDependencies,
+                                     dependencyData, numDependencies, nodeParams));
+}
+#elif CUDART_VERSION >= 12020
+cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                             const cudaGraphNode_t *pDependencies, size_t numDependencies,
+                             struct cudaGraphNodeParams *nodeParams) {
+    Parameters room;
+    return SERVE_ON_GPU(is_kernel(nodeParams)
+                            ? add_node(pGraphNode, graph, pDependencies, numDependencies,
+                                       kernel_of(nodeParams, &room))
+                            : CUDART(cudaGraphAddNode, pGraphNode, graph, pDependencies,
+                                     numDependencies, nodeParams));
+}
+#endif

@@ -1,0 +1,16 @@
+// nvidia_libraries.h: NVIDIA's libraries, known by the names of their functions.
+#pragma once
+#include <stdbool.h>
+
+typedef struct {
+    const char *prefix; // A function's name is this and then a capital.
+    const char *title;
+    const char *files;   // A pattern for what is between "lib" and ".so".
+    const char *package; // What pip installs it as; NULL if it comes with the driver.
+    bool needs_gpu;
+} NvidiaLibrary;
+
+// The library that would define a function of this name, or NULL.
+const NvidiaLibrary *nvidia_library_of(const char *symbol);
+// The function's name as its user writes it: the headers' macros add versions such as "_v2".
+char *nvidia_function_name(const char *symbol);

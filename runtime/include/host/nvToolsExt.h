@@ -1,0 +1,3 @@
+// NVTX under its name before CUDA 12.9.
+#pragma once
+#include <nvtx3/nvToolsExt.h>
