@@ -53,9 +53,10 @@ static const char *const clang_options[] = {"-fno-caret-diagnostics", NULL};
 static const char *const link_options[] = {
     "-shared", "-nodefaultlibs", "-Wl,-z,norelro", "-lgcc", "-lc", NULL};
 
-// The worker has the runtime and finds the driver, and NVTX is now all in its headers.
-static const char *const never_linked[] = {"cuda",      "cudart",     "cudart_static",
-                                           "nvidia-ml", "nvToolsExt", NULL};
+// The worker loads these for the cells that call them, and NVTX is now all in its headers.
+static const char *const never_linked[] = {"cuda",     "cudart",    "cudart_static", "cublas",
+                                           "cublasLt", "cusolver",  "cusparse",      "cufft",
+                                           "curand",   "nvidia-ml", "nvToolsExt",    NULL};
 
 static void add_all(GPtrArray *command, const char *const *words) {
     for (; *words; words++)

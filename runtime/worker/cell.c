@@ -37,11 +37,6 @@ static bool is_program(const Cell *cell) {
 }
 
 static bool load(Cell *cell, Error *err) {
-    size_t i;
-    const json_t *needed;
-    json_array_foreach (json_object_get(cell->request, "libraries"), i, needed)
-        if (!host_libraries_add(json_string_value(needed), err))
-            return false;
     const char *path = json_get_string(cell->request, "library");
     cell->library = is_program(cell) ? library_open_program(path, err) : library_open(path, err);
     if (cell->library &&
@@ -174,8 +169,7 @@ json_t *cell_run(const json_t *request, Error *err) {
         input_begin_cell();
     }
     if (prepare(&cell, err)) {
-        cell_checks_begin(cell.library, json_array_size(json_object_get(request, "libraries")),
-                          depth == 1);
+        cell_checks_begin(cell.library, depth == 1);
         if (is_program(&cell))
             program_run(cell.library, request, finish_program);
         for (const IcudaStep *step = cell.library->steps; step->run; step++)

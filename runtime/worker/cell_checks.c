@@ -30,9 +30,8 @@ static bool calls_nvidias_libraries(const Library *library) {
     return false;
 }
 
-void cell_checks_begin(const Library *library, bool links_libraries, bool is_outermost) {
-    has_foreign_code =
-        (has_foreign_code && !is_outermost) || links_libraries || calls_nvidias_libraries(library);
+void cell_checks_begin(const Library *library, bool is_outermost) {
+    has_foreign_code = (has_foreign_code && !is_outermost) || calls_nvidias_libraries(library);
     written_begin_cell(has_foreign_code);
     if (is_outermost && check_level() == CHECK_FULL)
         leak_mark = leaks_mark();

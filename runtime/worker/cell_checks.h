@@ -2,8 +2,7 @@
 #pragma once
 #include "runtime/worker/library.h"
 
-// Before its first step. `links_libraries` is for those that the user asked for. What a magic runs
-// in the middle of a cell is not `is_outermost`.
-void cell_checks_begin(const Library *library, bool links_libraries, bool is_outermost);
+// Before its first step. What a magic runs in the middle of a cell is not `is_outermost`.
+void cell_checks_begin(const Library *library, bool is_outermost);
 // Once the devices are idle.
 void cell_checks_end(bool seeks_leaks);

@@ -29,19 +29,19 @@ static void *open_compilers_cxx_library(const char *host_compiler) {
     return dlopen(path, RTLD_LAZY | RTLD_GLOBAL);
 }
 
+static bool load_globally(const char *path, Error *err) {
+    return dlopen(path, RTLD_LAZY | RTLD_GLOBAL) ||
+           error_set(err, ERROR_USAGE, "cannot load a library: %s", dlerror());
+}
+
 bool host_libraries_start(const char *host_compiler, const char *cudart, Error *err) {
     cudart_path = g_strdup(cudart);
     api_use_cudart(cudart);
-    if (!open_compilers_cxx_library(host_compiler) && !host_libraries_add(CXX_LIBRARY, err))
+    if (!open_compilers_cxx_library(host_compiler) && !load_globally(CXX_LIBRARY, err))
         return false;
     cout = dlsym(RTLD_DEFAULT, "_ZSt4cout");
     *(void **)&flush_ostream = dlsym(RTLD_DEFAULT, "_ZNSo5flushEv");
-    return host_libraries_add(LIBM_SO, err);
-}
-
-bool host_libraries_add(const char *path, Error *err) {
-    return dlopen(path, RTLD_LAZY | RTLD_GLOBAL) ||
-           error_set(err, ERROR_USAGE, "cannot load a library: %s", dlerror());
+    return load_globally(LIBM_SO, err);
 }
 
 static void add_matches(glob_t *found, const char *folder, const char *name) {
@@ -99,7 +99,7 @@ static bool supply_from(const NvidiaLibrary *library, const char *symbol, Error 
     for (guint i = 0; i < files->len; i++) {
         void *handle = dlopen(files->pdata[i], RTLD_LAZY);
         if (handle && dlsym(handle, symbol))
-            return host_libraries_add(files->pdata[i], err);
+            return load_globally(files->pdata[i], err);
         if (!handle && !reason)
             reason = g_strdup(dlerror());
     }

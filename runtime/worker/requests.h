@@ -4,8 +4,7 @@
 //          {"library": path, "places", "module": see runtime/launch/module.h, or absent,
 //           "stubs": {symbol of a kernel's stub: symbol in the module}, where the two differ,
 //           "bindings": [{"symbol": "icuda.3", "name": "x", "kind", "reason"}],
-//           "statics": {name of a definition: its version},
-//           "libraries": [paths to load first]}
+//           "statics": {name of a definition: its version}}
 //          A binding's kind is "kept" (the variable of that name), "new" (a step declares it),
 //          "device" (the module's variable) or "lost" (any use is LostValue, with the reason).
 //          With "argv": [words] the library is a program (program.h), and the worker's last.

@@ -71,15 +71,12 @@ static bool is_missing_or_nvidias(const void *function) {
     return false;
 }
 
-// What an -l flag has linked.
-static bool is_file_for_gpu(const char *name) {
-    return g_str_has_prefix(name, "lib") &&
-           g_regex_match_simple("^lib(cuda\\.so|nvidia-|cu(blas|solver|sparse|fft|rand)\\w*\\.so)",
-                                name, 0, 0);
+static bool is_part_of_driver(const char *file) {
+    return g_str_has_prefix(file, "libcuda.so") || g_str_has_prefix(file, "libnvidia-");
 }
 
 bool unsupported_may_lack(const char *name) {
-    if (!is_file_for_gpu(name) &&
+    if (!is_part_of_driver(name) &&
         (!needs_gpu(name) || !is_missing_or_nvidias(dlsym(RTLD_DEFAULT, name))))
         return false;
     const Device *device = device_get(NULL);
