@@ -1,5 +1,6 @@
 // The magics about devices and what is built for them: %arrays, %free, %device and %flags.
 #include "kernel/display/display.h"
+#include "kernel/magics/journal.h"
 #include "kernel/magics/magic.h"
 #include "runtime/base/json.h"
 
@@ -36,14 +37,44 @@ bool magic_device(const Invocation *call, Error *err) {
     if (!g_ascii_string_to_unsigned(call->words[0], 10, 0, G_MAXINT, &device, NULL))
         return error_set(err, ERROR_USAGE, "%%device takes a device's number, not %s",
                          call->words[0]);
-    return notebook_tell(call->notebook,
-                         json_pack("{s:s, s:i}", "type", "select_device", "device", (int)device),
-                         err);
+    if (!notebook_tell(call->notebook,
+                       json_pack("{s:s, s:i}", "type", "select_device", "device", (int)device),
+                       err))
+        return false;
+    g_autofree char *code = g_strdup_printf("cudaSetDevice(%d);", (int)device);
+    journal_add_statement(call->notebook, code);
+    return true;
+}
+
+// The flags are read again after a cell with flags of its own, perhaps from another folder.
+static void make_folders_absolute(char **words) {
+    g_autoptr(GRegex) option = g_regex_new(
+        "^(-[IL]|-isystem|--(include-path|system-include|library-path))=?", G_REGEX_RAW, 0, NULL);
+    for (char **word = words; *word; word++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        int start = 0;
+        if (!g_regex_match(option, *word, 0, &match) ||
+            !g_match_info_fetch_pos(match, 0, NULL, &start))
+            continue;
+        if (!(*word)[start] && word[1]) {
+            word++;
+            start = 0;
+        }
+        g_auto(GStrv) folders = g_strsplit(*word + start, ",", -1);
+        GString *whole = g_string_new_len(*word, start);
+        for (char **folder = folders; *folder; folder++) {
+            g_autofree char *path = g_canonicalize_filename(*folder, NULL);
+            g_string_append_printf(whole, "%s%s", folder > folders ? "," : "", path);
+        }
+        g_free(*word);
+        *word = g_string_free(whole, FALSE);
+    }
 }
 
 bool magic_flags(const Invocation *call, Error *err) {
     Compiler *compiler = call->notebook->compiler;
     bool clears = call->word_count == 1 && g_str_equal(call->words[0], "--clear");
+    make_folders_absolute(call->words);
     if (call->word_count > 0)
         return compiler_set_flags(compiler, (const char *const *)call->words + clears, err);
     g_autofree char *flags = g_strjoinv(" ", (char **)compiler_flags(compiler));

@@ -5,6 +5,8 @@
 typedef struct {
     Notebook *notebook;
     const char *name; // With its `%`.
+    const char *usage;
+    int line_number;  // In its cell, for a magic that leads it.
     const char *line; // What follows the name, stripped.
     char **words;     // The same, split as a shell would; NULL-terminated.
     int word_count;
@@ -15,6 +17,9 @@ typedef struct {
 
 typedef bool Magic(const Invocation *call, Error *err);
 
+// Fails with the magic's usage.
+bool magic_misused(const Invocation *call, Error *err);
+
 // names.c
 Magic magic_who, magic_forget, magic_reset;
 // devices.c
@@ -22,4 +27,15 @@ Magic magic_arrays, magic_free, magic_device, magic_flags;
 // checking.c
 Magic magic_check, magic_check_cell;
 // shell.c
-Magic magic_shell;
+Magic magic_shell, magic_script, magic_pip;
+// files.c
+Magic magic_writefile;
+// surroundings.c
+Magic magic_cd, magic_pwd, magic_env;
+// stopwatch.c
+Magic magic_time, magic_time_cell;
+// programs.c
+Magic magic_program, magic_load_extension, magic_cuda, magic_cuda_run, magic_group_save,
+    magic_group_run, magic_group_delete;
+// export.c
+Magic magic_export;

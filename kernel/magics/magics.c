@@ -5,30 +5,67 @@
 
 #include "kernel/cell/array_magic.h"
 #include "kernel/cell/lexer.h"
+#include "kernel/magics/journal.h"
 #include "kernel/magics/magic.h"
-#include "kernel/notebook/run.h"
 
 enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32 };
 
 typedef struct {
-    const char *name, *usage;
+    const char *name, *usage, *summary;
     Magic *run;        // NULL for one that is compiled with the cell.
     int fewest, most;  // Words after the name; RAW if the line is not split.
     bool leading_only; // It changes what the rest of the cell compiles to.
 } Row;
 
+#define RUN_FLAGS "[-t] [-p] [-l ncu|nsys] [-a \"ARGS\"] [-c \"FLAGS\"]"
+
 static const Row rows[] = {
-    {"!", "!COMMAND", magic_shell, 0, RAW, false},
-    {"%array", "%array [--order F] TYPE name[size]... [= value]", NULL, 0, RAW, false},
-    {"%arrays", "%arrays", magic_arrays, 0, 0, false},
-    {"%check", "%check [on | off]", magic_check, 0, 1, true},
-    {"%%check", "%%check", magic_check_cell, 0, 0, true},
-    {"%device", "%device [N]", magic_device, 0, 1, false},
-    {"%flags", "%flags [FLAGS | --clear]", magic_flags, 0, ANY, true},
-    {"%forget", "%forget NAME...", magic_forget, 1, ANY, false},
-    {"%free", "%free NAME... | --unnamed", magic_free, 1, ANY, false},
-    {"%reset", "%reset", magic_reset, 0, 1, true},
-    {"%who", "%who", magic_who, 0, 0, false},
+    {"!", "!COMMAND", "runs a shell command", magic_shell, 0, RAW, false},
+    {"%array", "%array [--order F] TYPE name[size]... [= value]", "declares a named device array",
+     NULL, 0, RAW, false},
+    {"%arrays", "%arrays", "lists device memory", magic_arrays, 0, 0, false},
+    {"%%bash", "%%bash [--no-raise-error] [-s ARGS]", "runs the cell with bash", magic_script, 0,
+     ANY, true},
+    {"%cd", "%cd [-q] [FOLDER | -]", "changes the working folder", magic_cd, 0, ANY, false},
+    {"%check", "%check [on | off]", "shows or switches the default check", magic_check, 0, 1, true},
+    {"%%check", "%%check", "runs the cell under the full check", magic_check_cell, 0, 0, true},
+    {"%%cu", "%%cu " RUN_FLAGS, "the same as %%cuda", magic_cuda, 0, ANY, true},
+    {"%%cuda", "%%cuda [--name FILE] " RUN_FLAGS,
+     "runs a program that sees nothing of the notebook", magic_cuda, 0, ANY, true},
+    {"%cuda_group_delete", "%cuda_group_delete -g GROUP", "forgets a group's files",
+     magic_group_delete, 0, ANY, false},
+    {"%cuda_group_run", "%cuda_group_run -g GROUP " RUN_FLAGS,
+     "runs a group's files as one program", magic_group_run, 0, ANY, false},
+    {"%%cuda_group_save", "%%cuda_group_save -n FILE -g GROUP",
+     "keeps the cell as a file of a group", magic_group_save, 0, ANY, true},
+    {"%%cuda_run", "%%cuda_run " RUN_FLAGS, "runs the files that %%cuda --name has saved",
+     magic_cuda_run, 0, ANY, true},
+    {"%device", "%device [N]", "lists the devices, or chooses one", magic_device, 0, 1, false},
+    {"%env", "%env [NAME [= VALUE]]", "lists, shows or sets environment variables", magic_env, 0,
+     RAW, false},
+    {"%export", "%export FILE.cu", "writes the notebook as one file for nvcc", magic_export, 1, 1,
+     false},
+    {"%flags", "%flags [FLAGS | --clear]", "shows or replaces the compiler flags", magic_flags, 0,
+     ANY, true},
+    {"%forget", "%forget NAME...", "removes definitions and variables", magic_forget, 1, ANY,
+     false},
+    {"%free", "%free NAME... | --unnamed", "releases device memory", magic_free, 1, ANY, false},
+    {"%load_ext", "%load_ext nvcc4jupyter", "does nothing: the plugin's magics are built in",
+     magic_load_extension, 1, 1, false},
+    {"%pip", "%pip ARGS", "runs python3's pip", magic_pip, 0, RAW, false},
+    {"%%program", "%%program [ARGS]", "runs the cell as a program with these arguments",
+     magic_program, 0, ANY, true},
+    {"%pwd", "%pwd", "shows the working folder", magic_pwd, 0, 0, false},
+    {"%reload_ext", "%reload_ext nvcc4jupyter", "the same as %load_ext", magic_load_extension, 1, 1,
+     false},
+    {"%reset", "%reset", "forgets every definition, variable and array", magic_reset, 0, 1, true},
+    {"%%sh", "%%sh [--no-raise-error] [-s ARGS]", "runs the cell with sh", magic_script, 0, ANY,
+     true},
+    {"%time", "%time STATEMENT", "runs it and shows the wall time", magic_time, 0, RAW, true},
+    {"%%time", "%%time", "runs the cell and shows the wall time", magic_time_cell, 0, 0, true},
+    {"%who", "%who", "lists the definitions and variables", magic_who, 0, 0, false},
+    {"%%writefile", "%%writefile [-a] FILE", "writes the cell to a file, or appends it",
+     magic_writefile, 1, 2, true},
 };
 
 static int edit_distance(const char *a, const char *b) {
@@ -86,6 +123,10 @@ static char **split_words(const char *line, Error *err) {
     return words;
 }
 
+bool magic_misused(const Invocation *call, Error *err) {
+    return error_set(err, ERROR_USAGE, "the form is %s", call->usage);
+}
+
 static bool invoke(Invocation call, const char *line, Error *err) {
     const Row *row = find_row(line, err);
     if (!row)
@@ -95,11 +136,12 @@ static bool invoke(Invocation call, const char *line, Error *err) {
     if (!words)
         return false;
     call.name = row->name;
+    call.usage = row->usage;
     call.line = rest;
     call.words = words;
     call.word_count = (int)g_strv_length(words);
     if (!row->run || call.word_count < row->fewest || call.word_count > MAX(row->most, 0))
-        return error_set(err, ERROR_USAGE, "the form is %s", row->usage);
+        return magic_misused(&call, err);
     return row->run(&call, err);
 }
 
@@ -127,19 +169,30 @@ static bool run_cell_magic(Notebook *notebook, const Token *magic, const char *t
     return invoke(call, magic->text, err);
 }
 
+// Notebooks that were written for Python put `# comments` above their shell lines.
+static bool leads_to_magic(const Token *token) {
+    while (token->kind == TOKEN_DIRECTIVE &&
+           !token_is_directive(token, "include define undef if ifdef ifndef elif else endif "
+                                      "pragma error warning line"))
+        token++;
+    return is_plain_magic(token);
+}
+
 // The magics before the code run first, since they may change how it compiles.
 bool magics_run_cell(Notebook *notebook, const char *text, Error *err) {
     g_autoptr(Cell) cell = cell_new(++notebook->serial);
     g_autoptr(Tokens) tokens = lex_cell(cell->strings, notebook->label, text);
     Span rest = tokens_span(tokens);
-    for (; is_plain_magic(rest.begin); rest.begin++) {
+    for (; leads_to_magic(rest.begin); rest.begin++) {
+        if (rest.begin->kind == TOKEN_DIRECTIVE)
+            continue;
         if (is_cell_magic(rest.begin->text))
             return run_cell_magic(notebook, rest.begin, text, err);
-        if (!magics_run_line(notebook, rest.begin->text, err))
+        if (!invoke((Invocation){notebook, .line_number = rest.begin->line}, rest.begin->text, err))
             return fail_at(rest.begin, err);
     }
     for (const Token *token = rest.begin; token < rest.end; token++)
         if (is_plain_magic(token) && !check_inner_line(token->text, err))
             return fail_at(token, err);
-    return rest.begin == rest.end || run_code(notebook, cell, rest, err);
+    return rest.begin == rest.end || journal_run_code(notebook, cell, rest, err);
 }

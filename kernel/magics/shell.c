@@ -1,53 +1,68 @@
-// `!command`: the user's own line, run by the user's shell.
-#include <poll.h>
-#include <sys/wait.h>
-#include <unistd.h>
+// `!command`, %%bash, %%sh and %pip: the user's own text, run by a shell.
+#include <string.h>
 
+#include "kernel/magics/command.h"
 #include "kernel/magics/magic.h"
-#include "kernel/process.h"
 
-enum { CHUNK_BYTES = 1 << 16, END_CHECK_MS = 50 };
+// Linux takes no longer argument.
+enum { SCRIPT_LIMIT_BYTES = (128 << 10) - 1 };
 
-// Forwards what is waiting. At the pipe's end, takes it out of the poll.
-static bool forward(Frontend *frontend, struct pollfd *pipe, StreamName stream) {
-    char bytes[CHUNK_BYTES];
-    ssize_t size = pipe->fd < 0 ? -1 : read(pipe->fd, bytes, sizeof bytes);
-    if (size > 0)
-        frontend_stream(frontend, stream, bytes, (size_t)size);
-    else if (size == 0)
-        pipe->fd = -1;
-    return size > 0;
+static bool run_script(Notebook *notebook, const char *shell, const char *script, char **arguments,
+                       int *status, Error *err) {
+    if (strlen(script) > SCRIPT_LIMIT_BYTES)
+        return error_set(err, ERROR_USAGE,
+                         "a shell script may hold 128 KiB; save a longer one with %%%%writefile");
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, shell, "-c", "--", script, shell, NULL);
+    if (arguments)
+        g_strv_builder_addv(builder, (const char **)arguments);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    return command_run(notebook, (const char *const *)argv, status, err);
 }
 
-// Waits for the shell alone: something that it left in the background may keep the pipes open.
-static void follow(Frontend *frontend, const Process *shell) {
-    struct pollfd watched[] = {{shell->out, POLLIN, 0},
-                               {shell->err, POLLIN, 0},
-                               {frontend_interrupt_fd(frontend), POLLIN, 0}};
-    for (bool has_ended = false; !has_ended && !frontend_interrupted(frontend);) {
-        bool is_silent = watched[0].fd < 0 && watched[1].fd < 0;
-        poll(watched, G_N_ELEMENTS(watched), is_silent ? 1 : END_CHECK_MS);
-        has_ended = process_has_ended(shell);
-        forward(frontend, &watched[0], STREAM_STDOUT);
-        forward(frontend, &watched[1], STREAM_STDERR);
+static bool installs_only_the_plugin(const char *line) {
+    return g_regex_match_simple("^(\\S*python[\\d.]*\\s+-m\\s+)?pip[\\d.]*\\s+(-\\S+\\s+)*install"
+                                "(\\s+-\\S+)*\\s+[^\\s;&|]*nvcc4jupyter[^\\s;&|]*(\\s+-\\S+)*"
+                                "(\\s+#.*)?$",
+                                line, G_REGEX_RAW, 0);
+}
+
+// As in IPython, a command that fails does not stop the notebook.
+static bool run_line(Notebook *notebook, const char *line, Error *err) {
+    if (installs_only_the_plugin(line)) {
+        frontend_printf(notebook->frontend, STREAM_STDOUT,
+                        "Nothing to install: the magics of nvcc4jupyter are built in.\n");
+        return true;
     }
+    const char *shell = g_file_test("/bin/bash", G_FILE_TEST_IS_EXECUTABLE) ? "/bin/bash" : "sh";
+    int status = 0;
+    if (!run_script(notebook, shell, line, NULL, &status, err))
+        return false;
+    if (status != 0)
+        frontend_printf(notebook->frontend, STREAM_STDERR, "The command exited with status %d.\n",
+                        status);
+    return true;
 }
 
 bool magic_shell(const Invocation *call, Error *err) {
-    Frontend *frontend = call->notebook->frontend;
-    const char *shell_path =
-        g_file_test("/bin/bash", G_FILE_TEST_IS_EXECUTABLE) ? "/bin/bash" : "/bin/sh";
-    Process shell;
-    if (!process_start(&shell, (const char *const[]){shell_path, "-c", call->line, NULL}, NULL,
-                       PROCESS_OUTPUT, err))
+    return run_line(call->notebook, call->line, err);
+}
+
+bool magic_pip(const Invocation *call, Error *err) {
+    g_autofree char *line = g_strconcat("python3 -m pip ", call->line, NULL);
+    return run_line(call->notebook, line, err);
+}
+
+bool magic_script(const Invocation *call, Error *err) {
+    char **word = call->words;
+    bool may_fail = *word && g_str_equal(*word, "--no-raise-error");
+    word += may_fail;
+    if (*word && !g_str_equal(*word++, "-s"))
+        return magic_misused(call, err);
+    int status = 0;
+    if (!run_script(call->notebook, call->name + strlen("%%"), call->placed_body, word, &status,
+                    err))
         return false;
-    follow(frontend, &shell);
-    int status = process_finish(&shell);
-    if (frontend_interrupted(frontend))
-        return error_set(err, ERROR_INTERRUPT, "the command was interrupted");
-    // As in IPython, a command that fails does not stop the notebook.
-    if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
-        frontend_printf(frontend, STREAM_STDERR, "The command exited with status %d.\n",
-                        WEXITSTATUS(status));
-    return true;
+    return status == 0 || may_fail ||
+           error_set(err, ERROR_EXIT_STATUS, "the script exited with status %d", status);
 }

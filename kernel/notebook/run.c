@@ -131,8 +131,11 @@ static bool execute(Run *run, Error *err) {
                         : notebook->checks_by_default ? "default"
                                                       : "off";
     json_object_set_new(request, "check", json_string(check));
+    gint64 start_us = g_get_monotonic_time();
     bool ok = run->program ? program_process_run(notebook, request, run->program->arguments, err)
                            : notebook_tell(notebook, request, err);
+    if (run->program && run->program->run_ms)
+        *run->program->run_ms = (double)(g_get_monotonic_time() - start_us) / 1e3;
     notebook->run = outer;
     return ok;
 }
@@ -171,8 +174,13 @@ bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err) {
 bool run_program(Notebook *notebook, const char *text, const ProgramOptions *options, Error *err) {
     g_autoptr(Cell) cell = cell_new(++notebook->serial);
     g_autoptr(Tokens) tokens = lex_source(cell->strings, notebook->label, text);
-    g_autoptr(Scope) staged = read_cell(notebook, cell, tokens_span(tokens),
-                                        options->is_isolated ? NULL : notebook->scope, err);
+    return run_program_tokens(notebook, cell, tokens_span(tokens), options, err);
+}
+
+bool run_program_tokens(Notebook *notebook, Cell *cell, Span span, const ProgramOptions *options,
+                        Error *err) {
+    g_autoptr(Scope) staged =
+        read_cell(notebook, cell, span, options->is_isolated ? NULL : notebook->scope, err);
     if (staged && !cell->is_program)
         return error_set(err, ERROR_USAGE,
                          "a program needs a main function, and this cell defines none");

@@ -8,10 +8,14 @@ bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err);
 typedef struct {
     const char *const *arguments; // After argv[0]; NULL-terminated.
     bool is_isolated;             // It takes no definition from the notebook.
+    double *run_ms;               // Gets the time that it took once it was built; may be NULL.
 } ProgramOptions;
 
 // Runs `text`, whose lines are numbered as the cell's are, as a program.
 bool run_program(Notebook *notebook, const char *text, const ProgramOptions *options, Error *err);
+// The same for tokens, whose strings `cell` owns.
+bool run_program_tokens(Notebook *notebook, Cell *cell, Span span, const ProgramOptions *options,
+                        Error *err);
 
 // The worker's "loaded" and "declared": the cell's definitions take effect, and then each variable.
 bool run_commit_definitions(Run *run, Error *err);

@@ -1,6 +1,8 @@
 #include "runtime/worker/requests.h"
 
+#include <errno.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "runtime/api/api.h"
 #include "runtime/arrays/inventory.h"
@@ -25,12 +27,23 @@ static json_t *forget(const json_t *request, Error *err) {
     return err->kind ? NULL : json_object();
 }
 
+static json_t *change_surroundings(const json_t *request, Error *err) {
+    const char *folder = json_get_string(request, "folder");
+    if (*folder && chdir(folder) != 0) {
+        error_set(err, ERROR_USAGE, "%s: %s", folder, g_strerror(errno));
+        return NULL;
+    }
+    g_setenv(json_get_string(request, "name"), json_get_string(request, "value"), true);
+    return json_object();
+}
+
 static const struct {
     const char *type;
     RequestServer *serve;
 } servers[] = {
     {"run", cell_run},
     {"forget", forget},
+    {"surroundings", change_surroundings},
     {"devices", inventory_devices},
     {"select_device", inventory_select_device},
     {"arrays", inventory_arrays},

@@ -12,6 +12,7 @@
 // forget   {"names": [...]}: destroys these variables and frees their named arrays. Answer: {}
 // devices  Answer: {"current": 0, "arch": 90, "devices": [...]}; an error where there is no device.
 // select_device  {"device": 1}. Answer: {}
+// surroundings  {"name", "value", "folder": "" to stay}: sets a variable, and moves. Answer: {}
 // arrays   Answer: {"arrays": [...]}
 // free     {"names": [...], "unnamed": bool}. Answer: {}
 //

@@ -1,0 +1,121 @@
+#include "kernel/magics/command.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "kernel/process.h"
+
+enum { CHUNK_BYTES = 1 << 16, END_CHECK_MS = 50, SIGNALLED_STATUS = 128 };
+
+static char *search_path(const Notebook *notebook) {
+    static const char *const beside_headers[] = {"../bin", "../../../bin"};
+    const char *given = g_getenv("PATH"), *headers = notebook->toolkit->include_folders[0];
+    GString *path = g_string_new(given ? given : "/usr/local/bin:/usr/bin:/bin");
+    for (size_t i = 0; headers && i < G_N_ELEMENTS(beside_headers); i++) {
+        g_autofree char *folder = g_canonicalize_filename(beside_headers[i], headers);
+        g_autofree char *nvcc = g_build_filename(folder, "nvcc", NULL);
+        if (g_file_test(nvcc, G_FILE_TEST_IS_EXECUTABLE))
+            g_string_append_printf(path, ":%s", folder);
+    }
+    return g_string_free(path, FALSE);
+}
+
+char *command_find(const Notebook *notebook, const char *name) {
+    g_autofree char *path = search_path(notebook);
+    g_auto(GStrv) folders = g_strsplit(path, ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *file = g_build_filename(*folder, name, NULL);
+        if (g_file_test(file, G_FILE_TEST_IS_REGULAR) && access(file, X_OK) == 0)
+            return g_canonicalize_filename(file, NULL);
+    }
+    return NULL;
+}
+
+// Reads once, and forwards unless `frontend` is NULL. At the pipe's end, takes it out of the poll.
+static ssize_t forward(Frontend *frontend, struct pollfd *pipe, StreamName stream) {
+    char bytes[CHUNK_BYTES];
+    ssize_t size = pipe->fd < 0 ? -1 : read(pipe->fd, bytes, sizeof bytes);
+    if (size > 0 && frontend)
+        frontend_stream(frontend, stream, bytes, (size_t)size);
+    else if (size == 0)
+        pipe->fd = -1;
+    return size;
+}
+
+// All that is in the pipe now, and no more: a background job may write for ever.
+static void forward_rest(Frontend *frontend, struct pollfd *pipe, StreamName stream) {
+    int waiting = 0;
+    ioctl(pipe->fd, FIONREAD, &waiting);
+    for (ssize_t size = 1; size > 0 && waiting >= 0; waiting -= (int)size)
+        size = forward(frontend, pipe, stream);
+}
+
+// Returns whether something else still holds the pipes open.
+static bool follow(Frontend *frontend, const Process *process) {
+    struct pollfd watched[] = {{process->out, POLLIN, 0},
+                               {process->err, POLLIN, 0},
+                               {frontend_interrupt_fd(frontend), POLLIN, 0}};
+    while (!process_has_ended(process) && !frontend_interrupted(frontend)) {
+        bool is_silent = watched[0].fd < 0 && watched[1].fd < 0;
+        poll(watched, G_N_ELEMENTS(watched), is_silent ? 1 : END_CHECK_MS);
+        forward(frontend, &watched[0], STREAM_STDOUT);
+        forward(frontend, &watched[1], STREAM_STDERR);
+    }
+    forward_rest(frontend, &watched[0], STREAM_STDOUT);
+    forward_rest(frontend, &watched[1], STREAM_STDERR);
+    return watched[0].fd >= 0 || watched[1].fd >= 0;
+}
+
+static void end_group(int signal_number G_GNUC_UNUSED) {
+    kill(0, SIGKILL);
+}
+
+// A forked child that joins the jobs' process group. It empties their pipes, so that they neither
+// block nor get SIGPIPE, and ends them however the kernel ends.
+static _Noreturn void mind_jobs(const Process *process, pid_t kernel) {
+    if (setpgid(0, process->pid) != 0 && setpgid(0, 0) != 0)
+        _exit(1);
+    sigset_t none;
+    sigemptyset(&none);
+    signal(SIGHUP, end_group);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGHUP);
+    if (getppid() != kernel)
+        end_group(SIGHUP);
+    struct pollfd pipes[] = {{dup2(process->out, 0), POLLIN, 0},
+                             {dup2(process->err, 1), POLLIN, 0}};
+    closefrom(2);
+    for (;;) {
+        poll(pipes, G_N_ELEMENTS(pipes), -1);
+        forward(NULL, &pipes[0], STREAM_STDOUT);
+        forward(NULL, &pipes[1], STREAM_STDERR);
+    }
+}
+
+bool command_run(Notebook *notebook, const char *const *argv, int *status, Error *err) {
+    g_autofree char *path = search_path(notebook);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PATH", path, true);
+    Process process;
+    if (!process_start(&process, argv, (const char *const *)environment, PROCESS_OUTPUT, err))
+        return false;
+    bool pipes_are_held = follow(notebook->frontend, &process);
+    if (frontend_interrupted(notebook->frontend)) {
+        process_finish(&process);
+        return error_set(err, ERROR_INTERRUPT, "the command was interrupted");
+    }
+    int ending = 0;
+    while (waitpid(process.pid, &ending, 0) < 0 && errno == EINTR)
+        continue;
+    *status = WIFEXITED(ending) ? WEXITSTATUS(ending) : SIGNALLED_STATUS + WTERMSIG(ending);
+    pid_t kernel = getpid();
+    if ((pipes_are_held || kill(-process.pid, 0) == 0) && fork() == 0)
+        mind_jobs(&process, kernel);
+    close(process.out);
+    close(process.err);
+    return true;
+}

@@ -1,0 +1,96 @@
+// %%writefile, and the writing of files for other magics.
+#include "kernel/magics/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "kernel/magics/magic.h"
+
+char *files_expand_home(const char *path) {
+    const char *home = g_getenv("HOME");
+    bool is_at_home = path[0] == '~' && (!path[1] || path[1] == '/');
+    return is_at_home ? g_strconcat(home ? home : g_get_home_dir(), path + 1, NULL)
+                      : g_strdup(path);
+}
+
+static bool write_all(int fd, const char *text) {
+    for (size_t left = strlen(text); left > 0;) {
+        ssize_t size = write(fd, text, left);
+        if (size < 0)
+            return false;
+        text += size;
+        left -= (size_t)size;
+    }
+    return true;
+}
+
+// Both return an errno, or 0. `old` is NULL for a new file.
+static int append(const char *path, const char *text, const struct stat *old) {
+    int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (fd < 0)
+        return errno;
+    int cause = write_all(fd, text) ? 0 : errno;
+    if (cause && ftruncate(fd, old->st_size) != 0)
+        cause = errno;
+    close(fd);
+    return cause;
+}
+
+static int replace(const char *path, const char *text, const struct stat *old) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *draft = g_build_filename(folder, ".icuda-XXXXXX", NULL);
+    int fd =
+        old && access(path, W_OK) != 0 ? -1 : g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return errno;
+    bool ok = (!old || fchmod(fd, old->st_mode & ALLPERMS) == 0) && write_all(fd, text) &&
+              (!old || fsync(fd) == 0) && rename(draft, path) == 0;
+    int cause = ok ? 0 : errno;
+    close(fd);
+    if (!ok)
+        unlink(draft);
+    return cause;
+}
+
+bool files_write(const char *path, const char *text, bool appends, Error *err) {
+    g_autofree char *real = realpath(path, NULL);
+    struct stat old;
+    bool exists = real && stat(real, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return error_set(err, ERROR_USAGE, "cannot write %s: it is not a plain file", path);
+    int cause =
+        !exists ? replace(path, text, NULL) : (appends ? append : replace)(real, text, &old);
+    return !cause || error_set(err, ERROR_USAGE, "cannot write %s: %s", path, g_strerror(cause));
+}
+
+bool magic_writefile(const Invocation *call, Error *err) {
+    bool appends = false;
+    g_autofree char *path = NULL;
+    for (char **word = call->words; *word; word++) {
+        if (word_in(*word, "-a --append"))
+            appends = true;
+        else if (path || **word == '-')
+            return magic_misused(call, err);
+        else
+            path = files_expand_home(*word);
+    }
+    if (!path)
+        return magic_misused(call, err);
+    bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
+    // IPython ends every cell with a newline, so that what is appended starts a line.
+    bool is_open = *call->body && !g_str_has_suffix(call->body, "\n");
+    g_autofree char *text = g_strconcat(call->body, is_open ? "\n" : "", NULL);
+    if (!files_write(path, text, appends, err))
+        return false;
+    frontend_printf(call->notebook->frontend, STREAM_STDOUT, "%s %s\n",
+                    !exists   ? "Writing"
+                    : appends ? "Appending to"
+                              : "Overwriting",
+                    path);
+    return true;
+}

@@ -1,0 +1,19 @@
+// journal.h: the cells that have had an effect on a notebook, oldest first, for %export.
+#pragma once
+#include "kernel/notebook/notebook.h"
+
+typedef enum { OUTCOME_RUNNING, OUTCOME_FINISHED, OUTCOME_FAILED } Outcome;
+
+typedef struct {
+    Cell *cell;
+    const char *label;
+    Outcome outcome;
+} PastCell;
+
+GPtrArray *journal_new(void); // Of PastCell.
+// As run_code, and the cell joins the journal unless it changed nothing.
+bool journal_run_code(Notebook *notebook, Cell *cell, Span span, Error *err);
+// Notes a statement that does what a magic has just done.
+void journal_add_statement(Notebook *notebook, const char *code);
+// How many of the cell's items are known to have run to their end.
+guint journal_items_done(const PastCell *past);

@@ -1,0 +1,10 @@
+// state.h: what the magics remember about a notebook from cell to cell.
+#pragma once
+#include "kernel/notebook/notebook.h"
+
+typedef struct {
+    json_t *groups;     // From a group's name to an object from each file's name to its text.
+    GPtrArray *journal; // See journal.h.
+} MagicState;
+
+MagicState *magic_state(Notebook *notebook);
