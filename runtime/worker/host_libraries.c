@@ -62,7 +62,7 @@ static GPtrArray *files_of(const NvidiaLibrary *library) {
         if (g_str_has_suffix(above, "/nvidia"))
             add_matches(&found, wheels, library->files);
     }
-    for (size_t i = 0; i < found.gl_pathc; i++)
+    for (size_t i = found.gl_pathc; i-- > 0;) // The highest version first.
         g_ptr_array_add(files, g_strdup(found.gl_pathv[i]));
     globfree(&found);
     if (files->len == 0)
