@@ -174,6 +174,15 @@ static bool device_lacks_member(const Suspicion *suspicion) {
     return false;
 }
 
+// Thrust's and CUB's headers bring much of the C++ library, and the host's compiler gets neither.
+static bool host_lacks_standard_name(const Suspicion *suspicion) {
+    FOR_EACH (const Item, item, suspicion->host->cell->items)
+        if (item->kind == ITEM_INCLUDE && (g_str_has_prefix(item_name(item), "<thrust/") ||
+                                           g_str_has_prefix(item_name(item), "<cub/")))
+            return true;
+    return false;
+}
+
 static bool may_be_namespace(const Suspicion *suspicion) {
     return headers_has_host_only_library(suspicion->host);
 }
@@ -190,6 +199,7 @@ static const struct {
     {"class \".*\" has no member \"(\\w+)\"", device_lacks_member},
     {"name followed by \"::\" must be|name must be a namespace name", may_be_namespace},
     {"'(\\w+)' (?:was not declared|has not been declared|does not name a)", host_lacks_name},
+    {"is not a member of 'std'|in namespace 'std' does not name", host_lacks_standard_name},
     {"there are no arguments to '(\\w+)'", host_lacks_name},
     {"cannot call '(?:.*::)?(\\w+)[^']*' here", host_lacks_name},
     {"cannot open source file|could not open source file|JIT mode|__nv_name_map|NVRTC|"

@@ -183,17 +183,29 @@ static bool is_only_looked_for(const Reach *reach, const Item *include, const ch
            (g_str_has_prefix(header, "thrust/") || g_str_has_prefix(header, "cub/device/"));
 }
 
-static void write_include(const Token *line, GString *out, json_t *places) {
+// Writes `directive` in the place of the user's `line`.
+static void write_at(const Token *line, const char *directive, GString *out, json_t *places) {
     g_autofree char *file = g_strdup_printf("icuda@%zu", json_object_size(places));
     places_add(places, file, line->label, line->line - 1);
-    g_string_append_printf(out, "#line 1 \"%s\"\n%s\n", file, line->text);
+    g_string_append_printf(out, "#line 1 \"%s\"\n%s\n", file, directive);
 }
 
-static void write_include_if(const char *condition, const Token *line, GString *out,
-                             json_t *places) {
-    g_string_append_printf(out, "#if %s\n", condition);
-    write_include(line, out, places);
+// An #include would not do: g++ is silent about a file that __has_include has already missed.
+static void write_search(const Token *line, const char *header, GString *out, json_t *places) {
+    g_autofree char *error = g_strdup_printf("#error %s: No such file or directory", header);
+    g_string_append_printf(out, "#if !__has_include(<%s>)\n", header);
+    write_at(line, error, out, places);
     g_string_append(out, "#endif\n");
+}
+
+static void write_include(const Token *line, Side side, GString *out, json_t *places) {
+    bool is_guarded = side == SIDE_BOTH && line->sides != SIDE_BOTH;
+    if (is_guarded)
+        g_string_append_printf(out, "#if%sdef __CUDA_ARCH__\n",
+                               line->sides == SIDE_HOST ? "n" : "");
+    write_at(line, line->text, out, places);
+    if (is_guarded)
+        g_string_append(out, "#endif\n");
 }
 
 void headers_write(const Reach *reach, GString *out, json_t *places) {
@@ -203,20 +215,13 @@ void headers_write(const Reach *reach, GString *out, json_t *places) {
     FOR_EACH (const Item, item, items) {
         const Token *line = item_span(item).begin;
         g_autofree char *header = item->kind == ITEM_INCLUDE ? inclusion_header_name(line) : NULL;
-        if (is_only_looked_for(reach, item, header)) {
-            g_autofree char *is_missing = g_strdup_printf("!__has_include(<%s>)", header);
-            write_include_if(is_missing, line, out, places);
-        }
+        if (is_only_looked_for(reach, item, header))
+            write_search(line, header, out, places);
         if (item->kind != ITEM_INCLUDE || !(item->sides & reach->side) ||
             !is_wanted(reach, item, header ? header : ".", outside))
             continue;
         write_steering_macros(item, reach->side, written, out);
-        if (reach->side == SIDE_BOTH && line->sides != SIDE_BOTH)
-            write_include_if(line->sides == SIDE_HOST ? "!defined __CUDA_ARCH__"
-                                                      : "defined __CUDA_ARCH__",
-                             line, out, places);
-        else
-            write_include(line, out, places);
+        write_include(line, reach->side, out, places);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(implied_headers); i++)
         if (implied_headers[i].sides & reach->side &&
