@@ -102,6 +102,7 @@ static void print_type(Printer *printer, const Part *part) {
     } else if (needs_probe(&variable)) {
         printer_code(printer, "inline auto icuda_probe() {");
         emission_bring_in(printer, part);
+        printer_code(printer, "[[maybe_unused]]");
         print_head(printer, &variable, name, after_name);
         printer_tokens(printer, variable.first.initializer);
         if (is_closure(&variable))
