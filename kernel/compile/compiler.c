@@ -115,7 +115,9 @@ static Build *start_build(Compiler *compiler, const BuildKind *kind, const Unit 
     Build *build = g_new0(Build, 1);
     build->kind = kind;
     build->compiler = compiler;
-    build->headers = g_strdup(unit->headers ? unit->headers->str : "");
+    build->headers = unit->headers
+                         ? g_strconcat(compiler->flags->definitions->str, unit->headers->str, NULL)
+                         : g_strdup("");
     build->text = g_strdup(unit->text->str);
     build->places = json_deep_copy(unit->places);
     build->names = unit->names ? json_deep_copy(unit->names) : json_array();

@@ -30,6 +30,19 @@ static void add_host_options(Flags *flags, const char *options) {
             g_ptr_array_add(flags->host, g_strdup(*word));
 }
 
+// A macro such as N or T would break the preludes' templates, so it is defined after them. Those
+// that steer the system's and CUDA's headers, NDEBUG aside, have an underscore.
+static void add_macro(Flags *flags, const char *definition) {
+    size_t length = strcspn(definition, "=");
+    if (memchr(definition, '_', length) || g_str_has_prefix(definition, "NDEBUG")) {
+        g_ptr_array_add(flags->host, g_strconcat("-D", definition, NULL));
+        g_ptr_array_add(flags->device, g_strconcat("-D", definition, NULL));
+    } else {
+        g_string_append_printf(flags->definitions, "#define %.*s %s\n", (int)length, definition,
+                               definition[length] ? definition + length + 1 : "1");
+    }
+}
+
 // Every build asks for ptxas's figures already, and has to be able to do without them.
 static void add_ptxas_option(Flags *flags, const char *option) {
     if (!g_str_equal(option, "-v") && !g_str_equal(option, "--verbose"))
@@ -68,7 +81,7 @@ static void add_gencode(Flags *flags, const char *value) {
 // An option with nothing to do asks for what every build has already.
 static const Option options[] = {
     {"O", "optimize", "[0-3]", .host = "-O"},
-    {"D", "define-macro", "[A-Za-z_].*", .host = "-D", .device = "-D"},
+    {"D", "define-macro", "[A-Za-z_][^\n]*", .apply = add_macro},
     {"U", "undefine-macro", "\\w+", .host = "-U", .device = "-U", .is_list = true},
     {"I", "include-path", ANY, .apply = add_include_folder, .is_list = true},
     {"isystem", "system-include", ANY, .apply = add_include_folder, .is_list = true},
@@ -172,6 +185,7 @@ static GPtrArray *new_list(void) {
 Flags *flags_parse(const char *const *words, Error *err) {
     Flags *flags = g_new(Flags, 1);
     *flags = (Flags){.given = g_strdupv((char **)words),
+                     .definitions = g_string_new(NULL),
                      .host = new_list(),
                      .device = new_list(),
                      .include_folders = new_list(),
@@ -194,6 +208,7 @@ void flags_free(Flags *flags) {
     if (!flags)
         return;
     g_strfreev(flags->given);
+    g_string_free(flags->definitions, TRUE);
     g_ptr_array_unref(flags->host);
     g_ptr_array_unref(flags->device);
     g_ptr_array_unref(flags->include_folders);

@@ -6,6 +6,7 @@
 typedef struct {
     char **given;
     GPtrArray *host, *device;
+    GString *definitions; // #define lines, for just after the prelude.
     GPtrArray *include_folders, *library_folders, *libraries;
     char *arch; // "90" or "90a"; NULL leaves the choice to the device.
 } Flags;

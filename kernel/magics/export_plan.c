@@ -239,7 +239,7 @@ bool export_plan_make(Notebook *notebook, ExportPlan *plan, Error *err) {
     *plan = (ExportPlan){g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(Scope) then = scope_new(NULL);
     g_autoptr(GPtrArray) passes = g_ptr_array_new_with_free_func(free_pass);
-    const GPtrArray *journal = magic_state(notebook)->journal;
+    const GPtrArray *journal = notebook->magics->journal;
     FOR_EACH (const PastCell, past, journal)
         g_ptr_array_add(passes, replay(past, then, notebook->scope));
 

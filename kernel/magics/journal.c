@@ -16,7 +16,7 @@ GPtrArray *journal_new(void) {
 static PastCell *add(Notebook *notebook, Cell *cell, Outcome outcome) {
     PastCell *past = g_new(PastCell, 1);
     *past = (PastCell){cell_ref(cell), strings_copy(cell->strings, notebook->label, -1), outcome};
-    g_ptr_array_add(magic_state(notebook)->journal, past);
+    g_ptr_array_add(notebook->magics->journal, past);
     return past;
 }
 
@@ -30,7 +30,7 @@ bool journal_run_code(Notebook *notebook, Cell *cell, Span span, Error *err) {
         has_run |= item->value || (in_force && g_ptr_array_find(in_force, item, NULL));
     }
     if (!has_run || cell->is_program)
-        g_ptr_array_remove(magic_state(notebook)->journal, past);
+        g_ptr_array_remove(notebook->magics->journal, past);
     return ok;
 }
 

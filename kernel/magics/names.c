@@ -107,6 +107,6 @@ bool magic_reset(const Invocation *call, Error *err) {
     if (call->word_count > 0 && !g_str_equal(call->words[0], "-f")) // IPython's habit.
         return error_set(err, ERROR_USAGE, "%%reset takes no arguments");
     notebook_reset(call->notebook);
-    g_ptr_array_set_size(magic_state(call->notebook)->journal, 0);
+    g_ptr_array_set_size(call->notebook->magics->journal, 0);
     return true;
 }

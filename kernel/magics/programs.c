@@ -144,7 +144,7 @@ static bool run_group(Notebook *notebook, const char *text, json_t *group, const
                       Error *err) {
     g_autoptr(Cell) cell = cell_new(++notebook->serial);
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(SourceFile));
-    json_t *shared = json_object_get(magic_state(notebook)->groups, SHARED_GROUP);
+    json_t *shared = json_object_get(notebook->magics->groups, SHARED_GROUP);
     if (text)
         g_array_append_vals(files, &(SourceFile){".cu", notebook->label, text}, 1);
     add_files(files, cell->strings, group, "");
@@ -219,7 +219,7 @@ bool magic_group_save(const Invocation *call, Error *err) {
     Options options;
     if (!parse_options(call, 1 << NAME | 1 << GROUP, 1 << NAME | 1 << GROUP, &options, err))
         return false;
-    json_t *groups = magic_state(call->notebook)->groups;
+    json_t *groups = call->notebook->magics->groups;
     if (!json_object_get(groups, options.values[GROUP]))
         json_object_set_new(groups, options.values[GROUP], json_object());
     json_object_set_new(json_object_get(groups, options.values[GROUP]), options.values[NAME],
@@ -231,7 +231,7 @@ bool magic_group_run(const Invocation *call, Error *err) {
     Options options;
     if (!parse_options(call, RUN_OPTIONS | 1 << GROUP, 1 << GROUP, &options, err))
         return false;
-    json_t *group = json_object_get(magic_state(call->notebook)->groups, options.values[GROUP]);
+    json_t *group = json_object_get(call->notebook->magics->groups, options.values[GROUP]);
     if (!group)
         return error_set(err, ERROR_USAGE,
                          "there is no group %s; save its files with %%%%cuda_group_save",
@@ -243,6 +243,6 @@ bool magic_group_delete(const Invocation *call, Error *err) {
     Options options;
     if (!parse_options(call, 1 << GROUP, 1 << GROUP, &options, err))
         return false;
-    json_object_del(magic_state(call->notebook)->groups, options.values[GROUP]);
+    json_object_del(call->notebook->magics->groups, options.values[GROUP]);
     return true;
 }

@@ -2,9 +2,10 @@
 #pragma once
 #include "kernel/notebook/notebook.h"
 
-typedef struct {
+typedef struct MagicState {
     json_t *groups;     // From a group's name to an object from each file's name to its text.
     GPtrArray *journal; // See journal.h.
 } MagicState;
 
-MagicState *magic_state(Notebook *notebook);
+MagicState *magic_state_new(void);
+void magic_state_free(MagicState *state);

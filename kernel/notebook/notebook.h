@@ -20,6 +20,7 @@ struct Notebook {
     json_t *sources; // From a label, such as "In[3]", to its text.
     unsigned serial; // Of the newest cell.
     MagicRunner *run_magic;
+    struct MagicState *magics; // The session's, for the magics alone.
     bool checks_by_default;
 
     // While a request is served:

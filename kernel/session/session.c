@@ -4,6 +4,7 @@
 
 #include "kernel/display/display.h"
 #include "kernel/magics/magics.h"
+#include "kernel/magics/state.h"
 #include "runtime/base/json.h"
 
 enum { CELL_LIMIT_BYTES = 8 << 20 };
@@ -15,10 +16,12 @@ struct Session {
 Session *session_new(void) {
     Session *session = g_new(Session, 1);
     session->notebook = notebook_new(magics_run_line);
+    session->notebook->magics = magic_state_new();
     return session;
 }
 
 void session_free(Session *session) {
+    magic_state_free(session->notebook->magics);
     notebook_free(session->notebook);
     g_free(session);
 }

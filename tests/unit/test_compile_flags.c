@@ -14,12 +14,13 @@ static void expect_list(const GPtrArray *list, const char *expected) {
 
 Test(compile_flags, gives_each_tool_its_share) {
     Flags *flags =
-        parse("-O3 -DN=4 -D M --use_fast_math -maxrregcount 32 -Xcompiler -Wall,-fopenmp "
+        parse("-O3 -DN=4 -D M -DA_B=2 --use_fast_math -maxrregcount 32 -Xcompiler -Wall,-fopenmp "
               "-Xptxas=-O1 -lineinfo -lcublas -lcudart -I/a,/b -L /c --fmad=false",
               NULL);
-    expect_list(flags->host, "-O3 -DN=4 -DM -Wall -fopenmp");
+    cr_expect_str_eq(flags->definitions->str, "#define N 4\n#define M 1\n");
+    expect_list(flags->host, "-O3 -DA_B=2 -Wall -fopenmp");
     expect_list(flags->device,
-                "-DN=4 -DM --use_fast_math --maxrregcount=32 --ptxas-options=-O1 --fmad=false");
+                "-DA_B=2 --use_fast_math --maxrregcount=32 --ptxas-options=-O1 --fmad=false");
     expect_list(flags->libraries, "cublas");
     expect_list(flags->include_folders, "/a /b");
     expect_list(flags->library_folders, "/c");
