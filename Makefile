@@ -31,7 +31,7 @@ endif
 # second make, which asks again.
 package = $(shell pkg-config $(1) 2>/dev/null)
 KERNEL_PACKAGES := libzmq libcrypto
-BASE_PACKAGES := glib-2.0 jansson libdw libelf
+BASE_PACKAGES := glib-2.0 jansson libdw libelf libpng
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(call package,--cflags $(KERNEL_PACKAGES) $(BASE_PACKAGES)))
 BASE_LIBS := $(call package,--libs $(BASE_PACKAGES)) -pthread -ldl -lm
 KERNEL_LIBS := $(call package,--libs $(KERNEL_PACKAGES)) $(BASE_LIBS)
