@@ -3,6 +3,8 @@
 #pragma once
 #include <jansson.h>
 
+#include "kernel/display/canvas.h"
+
 // For a "display" request, by its "kind":
 //   value     {"text"}
 //   array     see runtime/arrays/preview.h
@@ -18,3 +20,6 @@ json_t *display_kernels(const json_t *kernels);
 
 // Takes both strings, which may hold any bytes. `html` may be NULL.
 json_t *display_bundle(char *text, char *html);
+// Takes `canvas`. It becomes the bundle's image/png, and goes under the text in its HTML, since a
+// client shows only one of them.
+void display_add_picture(json_t *bundle, Canvas *canvas);

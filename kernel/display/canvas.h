@@ -1,0 +1,32 @@
+// canvas.h: pixels to draw on, transparent at first. What falls outside them is dropped.
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// No canvas makes a larger PNG. A bundle holds it twice, in base64.
+enum { CANVAS_PNG_LIMIT_BYTES = 30000 };
+
+typedef uint32_t Colour; // 0xRRGGBBAA.
+
+typedef struct {
+    int x, y, width, height;
+} Box;
+
+typedef struct {
+    int width, height;
+    Colour *pixels;
+} Canvas;
+
+Canvas *canvas_new(int width, int height);
+void canvas_free(Canvas *canvas);
+
+// Replaces what was there.
+void canvas_fill(Canvas *canvas, Box box, Colour colour);
+// One pixel wide and smoothed, between the centres of pixels.
+void canvas_line(Canvas *canvas, double x0, double y0, double x1, double y1, Colour colour);
+
+// Whether the PNG is within the limit with its colours as they are.
+bool canvas_fits(const Canvas *canvas);
+// The PNG in base64, with coarser colours if it would pass the limit. NULL if libpng fails.
+char *canvas_png(const Canvas *canvas);

@@ -1,0 +1,51 @@
+// plot.h: charts of plain numbers, on a transparent ground, in inks that read on light and dark
+// themes. Each gives a new canvas, which display_add_picture takes.
+#pragma once
+#include "kernel/display/canvas.h"
+
+// The labels may be NULL. A compact chart is smaller, and has fewer ticks.
+typedef struct {
+    const char *x, *y;
+    bool compact;
+} PlotStyle;
+
+// What a point or a cell stands for besides its finite values. Each has a colour of its own.
+enum { PLOT_NAN = 1, PLOT_POSITIVE_INFINITY = 2, PLOT_NEGATIVE_INFINITY = 4 };
+
+// A point is a band from `low` to `high`, so that it can stand for many values. A band that is not
+// finite is a gap in the line.
+typedef struct {
+    const char *name; // For the legend; may be NULL.
+    size_t count;
+    const double *x, *low, *high;
+    const uint8_t *marks; // May be NULL.
+} PlotSeries;
+
+// Bars of equal width, side by side from `from` to `to`.
+typedef struct {
+    size_t count;
+    const double *heights;
+    double from, to;
+    bool whole; // Ticks along x fall on whole numbers only.
+} PlotBars;
+
+// How many cells there are, row by row, and how many rows and columns they stand for on the axes.
+typedef struct {
+    size_t rows, columns;
+    uint64_t height, width;
+} PlotGrid;
+
+typedef struct {
+    PlotGrid grid;
+    const double *values; // A cell that is not finite, and has no mark, is left faint.
+    const uint8_t *marks; // May be NULL.
+} PlotMap;
+
+Canvas *plot_lines(const PlotStyle *style, const PlotSeries *series, size_t count);
+Canvas *plot_bars(const PlotStyle *style, const PlotBars *bars);
+// With a colour scale, which diverges from zero if the values have both signs. Cells that must
+// share a pixel show their marks, or else the value that is furthest from the mean.
+Canvas *plot_map(const PlotStyle *style, const PlotMap *map);
+// `pixels` has `channels` bytes for each cell: grey, RGB or RGBA.
+Canvas *plot_image(const PlotStyle *style, const PlotGrid *grid, const uint8_t *pixels,
+                   int channels);
