@@ -127,7 +127,14 @@ char *export_text_of(const ExportText *text, const Item *item, Span span) {
     for (const Token *token = span.begin; token < span.end; token++) {
         if (token > span.begin)
             add_gap(text, out, token);
-        add_token(out, item, token);
+        if (token_is(token, "ICUDA_MAGIC")) {
+            g_autofree char *line = g_strcompress(token[2].text + 1);
+            line[strlen(line) - 1] = '\0';
+            add_magic(out, &(Token){.text = line});
+            token = token_skip(token + 1) - 1;
+        } else {
+            add_token(out, item, token);
+        }
     }
     return g_string_free(out, FALSE);
 }

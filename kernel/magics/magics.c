@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernel/cell/array_magic.h"
+#include "kernel/cell/compiled_magics.h"
 #include "kernel/cell/lexer.h"
 #include "kernel/magics/journal.h"
 #include "kernel/magics/magic.h"
@@ -61,6 +62,8 @@ static const Row rows[] = {
     {"%reset", "%reset", "forgets every definition, variable and array", magic_reset, 0, 1, true},
     {"%%sh", "%%sh [--no-raise-error] [-s ARGS]", "runs the cell with sh", magic_script, 0, ANY,
      true},
+    {"%show", "%show ARRAY[slices] [--plot line|hist|heat|image]", "previews an array", NULL, 0,
+     RAW, false},
     {"%time", "%time STATEMENT", "runs it and shows the wall time", magic_time, 0, RAW, true},
     {"%%time", "%%time", "runs the cell and shows the wall time", magic_time_cell, 0, 0, true},
     {"%who", "%who", "lists the definitions and variables", magic_who, 0, 0, false},
@@ -150,7 +153,7 @@ bool magics_run_line(Notebook *notebook, const char *line, Error *err) {
 }
 
 static bool is_plain_magic(const Token *token) {
-    return token->kind == TOKEN_MAGIC && !array_magic_is(token);
+    return token->kind == TOKEN_MAGIC && !array_magic_is(token) && !compiled_magic_is(token);
 }
 
 static bool fail_at(const Token *magic, Error *err) {

@@ -69,6 +69,24 @@ IcudaOutcome icuda_preview(const IcudaPointee *pointee, IcudaPart *part);
 // Fails the cell: `label` has a slice, or more indices than its type takes, but is no device array.
 void icuda_refuse_indices(const char *label);
 
+// An array that a magic names, on the host or a device. runtime/arrays/operand.h makes a view of
+// it.
+typedef struct {
+    const char *label;
+    const volatile void *address;
+    IcudaElement element;
+    int rank;     // 0 for one value.
+    int is_sized; // Otherwise it is a pointer, and the first extent is unknown.
+    size_t extents[ICUDA_MAX_RANK];
+    int index_count;
+    IcudaIndex indices[ICUDA_MAX_RANK];
+} IcudaOperand;
+
+// `plot` is "line", "hist", "heat" or "image", or "" for what suits the array.
+void icuda_show(IcudaOperand operand, const char *plot);
+// The same as one frame of the animation that belongs to this place in the code.
+void icuda_show_frame(IcudaOperand operand, const char *plot, const char *file, int line);
+
 // Whether host code must not read this address.
 int icuda_is_on_device(const volatile void *address);
 // Copies from host or device memory.

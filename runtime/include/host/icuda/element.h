@@ -43,7 +43,13 @@ template <class T> constexpr IcudaScalar scalar_of() {
     }
 }
 
-template <class T> struct NumbersOf : Numbers<scalar_of<T>(), 1> {};
+template <class T, class = void> struct NumbersOf : Numbers<scalar_of<T>(), 1> {};
+// The complex types of std, cuda::std and thrust.
+template <template <class> class Complex, class T>
+struct NumbersOf<
+    Complex<T>,
+    std::enable_if_t<sizeof(static_cast<Complex<T> *>(nullptr)->imag()) * 2 == sizeof(Complex<T>)>>
+    : Numbers<NumbersOf<T>::scalar, 2> {};
 template <> struct NumbersOf<::__half> : Numbers<ICUDA_F16, 1> {};
 template <> struct NumbersOf<::__half2> : Numbers<ICUDA_F16, 2> {};
 template <> struct NumbersOf<::__nv_bfloat16> : Numbers<ICUDA_BF16, 1> {};

@@ -30,6 +30,7 @@
 
 #include "arrays.h"
 #include "results.h"
+#include "show.h"
 #include "status.h"
 
 #ifndef __NVCC__

@@ -3,13 +3,9 @@
 #pragma once
 #include <type_traits>
 
-#include "arrays_abi.h"
-#include "element.h"
+#include "operand.h"
 
 namespace icuda {
-
-inline constexpr struct Omitted {
-} omitted;
 
 template <class Base, class Index, class... Rest>
 void result_indexed(const char *label, Base &&base, const Index &index, const Rest &...rest);
@@ -20,11 +16,8 @@ namespace results {
 inline constexpr size_t whole_length = 20, head_length = 10, tail_length = 3;
 inline constexpr int deepest = 4; // Some containers hold themselves.
 
-template <template <class> class Use, class T, class = void> inline constexpr bool allows = false;
-template <template <class> class Use, class T>
-inline constexpr bool allows<Use, T, std::void_t<Use<T>>> = true;
+using namespace operands;
 
-template <class T> const T &some(); // For unevaluated operands only.
 template <class T>
 using AsString = decltype(static_cast<typename T::traits_type *>(nullptr), some<T>().size(),
                           static_cast<const char *>(some<T>().data()));
@@ -53,12 +46,6 @@ template <class T> constexpr IcudaForm form_of() {
         return ICUDA_FORM_POINTER;
     else
         return ICUDA_FORM_PLAIN;
-}
-
-// A bad host address, or a lost variable, then faults in the cell's code and not in the worker's.
-inline void touch(const volatile void *address) {
-    if (!icuda_is_on_device(address))
-        (void)*static_cast<const volatile char *>(address);
 }
 
 template <class T> void add(const T &value, int depth);
@@ -135,35 +122,6 @@ template <class T> void add(const T &value, int depth) {
     }
 }
 
-// A pointer variable may itself lie in device memory.
-template <class T> T *fetched(T *const volatile &pointer) {
-    T *copy = nullptr;
-    results::touch(&pointer);
-    icuda_fetch(&copy, &pointer, sizeof copy);
-    return copy;
-}
-
-template <class T> using AsIndexable = decltype(some<T>()[0]);
-
-inline IcudaExtent bound(Omitted) {
-    return {0, 1};
-}
-template <class N> IcudaExtent bound(const N &number) {
-    static_assert(std::is_integral_v<N> || std::is_enum_v<N>, "an index must be an integer");
-    return {static_cast<long double>(number), 0};
-}
-
-template <class T>
-inline constexpr bool is_index =
-    std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, IcudaIndex>;
-
-inline IcudaIndex as_index(const IcudaIndex &slice) {
-    return slice;
-}
-template <class N> IcudaIndex as_index(const N &number) {
-    return {0, results::bound(number), {}, {}};
-}
-
 template <class T> void show(const char *label, const T &value);
 
 // Shows an element of a device array, under the indices that are left after the first `used`.
@@ -238,12 +196,6 @@ struct Result {
         results::show(label, value);
     }
 };
-
-// `start:stop:step` among the indices of result_indexed; any of the three may be `omitted`.
-template <class Start, class Stop, class Step>
-IcudaIndex slice(const Start &start, const Stop &stop, const Step &step) {
-    return {1, results::bound(start), results::bound(stop), results::bound(step)};
-}
 
 // Shows base[index][rest]... A device array takes an index for each of its dimensions, although its
 // type in code is a flat pointer.

@@ -1,0 +1,60 @@
+#include "kernel/cell/compiled_magics.h"
+
+#include <string.h>
+
+#include "kernel/cell/lexer.h"
+#include "kernel/cell/show_magic.h"
+
+typedef struct {
+    const char *name, *usage;
+    MagicTranslator *translate;
+} Row;
+
+static const Row rows[] = {
+    {"%show", "%show ARRAY[slices] [--plot line|hist|heat|image]", show_magic_translate},
+};
+
+static const Row *find_row(const Token *token) {
+    if (token->kind != TOKEN_MAGIC)
+        return NULL;
+    size_t length = strcspn(token->text, " \t\r\n;");
+    for (const Row *row = rows; row < rows + G_N_ELEMENTS(rows); row++)
+        if (strlen(row->name) == length && strncmp(row->name, token->text, length) == 0)
+            return row;
+    return NULL;
+}
+
+bool compiled_magic_is(const Token *token) {
+    return find_row(token) != NULL;
+}
+
+bool magic_line_misused(const MagicLine *line, const char *problem, Error *err) {
+    return error_set(err, ERROR_USAGE, "%s: %s\n  %s:%d\nThe form is %s", line->name, problem,
+                     line->magic->label, line->magic->line, line->usage);
+}
+
+const char *magic_line_text_from(const MagicLine *line, const Token *from) {
+    if (from >= line->arguments.end)
+        return "";
+    const Token *name = line->arguments.begin - 1;
+    return line->magic->text + strlen("%") + (from->offset - name->offset);
+}
+
+bool compiled_magic_add(Builder *builder, const Token *magic, Tokens *out, Error *err) {
+    const Row *row = find_row(magic);
+    Strings *strings = builder->cell->strings;
+    g_autoptr(Tokens) tokens = lex_inside(strings, magic);
+    Span all = tokens_span(tokens);
+    MagicLine line = {
+        .strings = strings,
+        .magic = magic,
+        .name = row->name,
+        .usage = row->usage,
+        .arguments = {all.begin + 1, all.end - token_is(all.end - 1, ";")},
+    };
+    tokens_add_code(out, strings, magic, "ICUDA_MAGIC(%s,", strings_quote(strings, magic->text));
+    if (!row->translate(&line, out, err))
+        return false;
+    tokens_add_code(out, strings, magic, ")");
+    return true;
+}

@@ -1,0 +1,23 @@
+// compiled_magics.h: the magics that take host expressions, and so become statements of the cell.
+// A new one is a row in compiled_magics.c, and a row with no function in kernel/magics/magics.c.
+#pragma once
+#include "kernel/cell/builder.h"
+
+typedef struct {
+    Strings *strings;
+    const Token *magic;
+    const char *name, *usage;
+    Span arguments; // After the name, without a closing semicolon or comment.
+} MagicLine;
+
+// Appends the C++ expression that does what `line` says. kernel/cell/operand.h helps.
+typedef bool MagicTranslator(const MagicLine *line, Tokens *out, Error *err);
+
+// Fails with a UsageError that gives the problem, the place and the magic's form.
+bool magic_line_misused(const MagicLine *line, const char *problem, Error *err);
+// The line as it was typed from `from`, one of its arguments, to its end: for a file's name.
+const char *magic_line_text_from(const MagicLine *line, const Token *from);
+
+bool compiled_magic_is(const Token *token);
+// Appends one whole statement.
+bool compiled_magic_add(Builder *builder, const Token *magic, Tokens *out, Error *err);
