@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// No canvas makes a larger PNG. A bundle holds it twice, in base64.
+// No PNG is larger. A bundle holds it twice, in base64.
 enum { CANVAS_PNG_LIMIT_BYTES = 30000 };
 
 typedef uint32_t Colour; // 0xRRGGBBAA.
@@ -28,5 +28,5 @@ void canvas_line(Canvas *canvas, double x0, double y0, double x1, double y1, Col
 
 // Whether the PNG is within the limit with its colours as they are.
 bool canvas_fits(const Canvas *canvas);
-// The PNG in base64, with coarser colours if it would pass the limit. NULL if libpng fails.
+// The PNG in base64, with coarser colours if it would pass the limit. NULL if none fits.
 char *canvas_png(const Canvas *canvas);

@@ -1,0 +1,118 @@
+#include "kernel/display/chart.h"
+
+#include <glib.h>
+#include <math.h>
+
+#include "kernel/display/font.h"
+
+enum { TICK = 3, GAP = 4, LINE = FONT_HEIGHT + 8, LEGEND_GAP = 14, STEP_X = 56, STEP_Y = 26 };
+
+static const struct {
+    unsigned mark;
+    const char *name;
+    Colour colour;
+} mark_kinds[] = {
+    {PLOT_NAN, "NaN", 0xff1fc8ff},
+    {PLOT_POSITIVE_INFINITY, "+inf", 0xff2020ff},
+    {PLOT_NEGATIVE_INFINITY, "-inf", 0x00d5e8ff},
+};
+
+double chart_x(const Chart *chart, long double value) {
+    return chart->area.x + axis_fraction(&chart->x, value) * (chart->area.width - 1);
+}
+
+double chart_y(const Chart *chart, long double value) {
+    double fraction = axis_fraction(&chart->y, value);
+    return chart->area.y + (chart->downwards ? fraction : 1 - fraction) * (chart->area.height - 1);
+}
+
+// Long labels get fewer ticks, so that they do not touch.
+static Axis horizontal_axis(const ChartLayout *layout) {
+    int steps = CLAMP(layout->width / (layout->cells ? STEP_Y : STEP_X), 1, 10);
+    Axis axis = axis_over(layout->x, steps, layout->whole_x);
+    while (steps > 1 && axis.count > 1 &&
+           axis_fraction(&axis, axis.ticks[1].value) - axis_fraction(&axis, axis.ticks[0].value) <
+               (axis_label_width(&axis) + 3.0 * GAP) / layout->width)
+        axis = axis_over(layout->x, --steps, layout->whole_x);
+    return axis;
+}
+
+static void draw_x_axis(const Chart *chart, const char *title) {
+    Box area = chart->area;
+    int base = area.y + area.height, top = base + 1 + TICK + GAP;
+    canvas_fill(chart->canvas, (Box){area.x - 1, base, area.width + 1, 1}, CHART_INK);
+    for (int i = 0; i < chart->x.count; i++) {
+        const char *label = chart->x.ticks[i].label;
+        int x = (int)lround(chart_x(chart, chart->x.ticks[i].value));
+        canvas_fill(chart->canvas, (Box){x, base + 1, 1, TICK}, CHART_INK);
+        font_draw(chart->canvas, MAX(x - font_width(label) / 2, 0), top, label, CHART_INK);
+    }
+    if (title)
+        font_draw(chart->canvas, MAX(area.x + (area.width - font_width(title)) / 2, 0), top + LINE,
+                  title, CHART_INK);
+}
+
+static void draw_y_axis(const Chart *chart, const char *title) {
+    Box area = chart->area;
+    canvas_fill(chart->canvas, (Box){area.x - 1, area.y, 1, area.height}, CHART_INK);
+    for (int i = 0; i < chart->y.count; i++) {
+        const char *label = chart->y.ticks[i].label;
+        int y = (int)lround(chart_y(chart, chart->y.ticks[i].value));
+        canvas_fill(chart->canvas, (Box){area.x - 1 - TICK, y, TICK, 1}, CHART_INK);
+        if (!chart->downwards)
+            canvas_fill(chart->canvas, (Box){area.x, y, area.width, 1}, CHART_FAINT);
+        font_draw(chart->canvas, area.x - 1 - TICK - GAP - font_width(label), y - FONT_HEIGHT / 2,
+                  label, CHART_INK);
+    }
+    if (title)
+        font_draw(chart->canvas, 1, 2, title, CHART_INK);
+}
+
+Chart chart_new(const PlotStyle *style, const ChartLayout *layout) {
+    Chart chart = {.x = horizontal_axis(layout),
+                   .y = axis_over(layout->y, CLAMP(layout->height / STEP_Y, 1, 8), layout->whole_y),
+                   .downwards = layout->cells};
+    int left = axis_label_width(&chart.y) + GAP + TICK + 2;
+    int top = 2 * GAP + (style->y || layout->legend_width ? LINE - GAP : 0);
+    int right = MAX(layout->right, axis_label_width(&chart.x) / 2 + GAP);
+    int bottom = TICK + LINE + (style->x ? LINE : 0);
+    chart.area = (Box){left, top, layout->width, layout->height};
+    chart.legend_x = MAX(left, style->y ? font_width(style->y) + LEGEND_GAP : 0);
+    chart.canvas =
+        canvas_new(MAX(left + layout->width + right, chart.legend_x + layout->legend_width),
+                   top + layout->height + bottom);
+    draw_x_axis(&chart, style->x);
+    draw_y_axis(&chart, style->y);
+    return chart;
+}
+
+int chart_legend_width(const char *name) {
+    return FONT_HEIGHT + GAP + font_width(name) + LEGEND_GAP;
+}
+
+void chart_legend(Chart *chart, const char *name, Colour colour) {
+    canvas_fill(chart->canvas, (Box){chart->legend_x, 2, FONT_HEIGHT, FONT_HEIGHT}, colour);
+    font_draw(chart->canvas, chart->legend_x + FONT_HEIGHT + GAP, 2, name, CHART_INK);
+    chart->legend_x += chart_legend_width(name);
+}
+
+int chart_marks_width(unsigned marks) {
+    int width = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(mark_kinds); i++)
+        if (marks & mark_kinds[i].mark)
+            width += chart_legend_width(mark_kinds[i].name);
+    return width;
+}
+
+void chart_marks_legend(Chart *chart, unsigned marks) {
+    for (size_t i = 0; i < G_N_ELEMENTS(mark_kinds); i++)
+        if (marks & mark_kinds[i].mark)
+            chart_legend(chart, mark_kinds[i].name, mark_kinds[i].colour);
+}
+
+Colour chart_mark_colour(unsigned marks) {
+    for (size_t i = 0; i < G_N_ELEMENTS(mark_kinds); i++)
+        if (marks & mark_kinds[i].mark)
+            return mark_kinds[i].colour;
+    return CHART_FAINT;
+}
