@@ -6,6 +6,7 @@
 
 #include "kernel/cell/definitions.h"
 #include "kernel/cell/lexer.h"
+#include "kernel/cell/random_calls.h"
 #include "kernel/cell/uses.h"
 #include "kernel/cell/variables.h"
 
@@ -114,10 +115,7 @@ static bool is_captured(const Array *array, const Uses *uses, const char *name) 
 }
 
 // The host's variables in the expression, which become the kernel's parameters.
-static GPtrArray *find_captures(const Array *array) {
-    Cell *cell = array->builder->cell;
-    Item here = {.cell = cell, .position = (uint64_t)cell->serial << 32 | cell->items->len};
-    g_autoptr(Uses) uses = uses_find(array->builder->scope, &here, array->value, SIDE_DEVICE);
+static GPtrArray *find_captures(const Array *array, const Uses *uses) {
     GPtrArray *captures = g_ptr_array_new();
     FOR_EACH (const char, name, uses->mentions->names)
         if (is_captured(array, uses, name))
@@ -125,7 +123,8 @@ static GPtrArray *find_captures(const Array *array) {
     return captures;
 }
 
-static void add_kernel(const Array *array, const char *name, const GPtrArray *captures) {
+static void add_kernel(const Array *array, const char *name, const GPtrArray *captures,
+                       const char *random) {
     g_autoptr(GString) head = g_string_new(NULL);
     for (guint i = 0; i < captures->len; i++)
         g_string_append_printf(head, "%s class icuda_T%u", i ? "," : "template <", i);
@@ -133,6 +132,7 @@ static void add_kernel(const Array *array, const char *name, const GPtrArray *ca
                            captures->len ? ">" : "", name, array->type);
     for (guint i = 0; i < captures->len; i++)
         g_string_append_printf(head, ", icuda_T%u %s", i, (const char *)captures->pdata[i]);
+    g_string_append(head, random ? ", icuda::RandomKey icuda_key" : "");
     g_string_append(head,
                     ") { for (long icuda_at = icuda_fill.first(); icuda_at < icuda_fill.count;"
                     " icuda_at += icuda_fill.stride()) {");
@@ -140,6 +140,7 @@ static void add_kernel(const Array *array, const char *name, const GPtrArray *ca
         g_string_append_printf(head,
                                " [[maybe_unused]] const long %s = icuda_fill.index(icuda_at, %d);",
                                index_names[axis], axis);
+    g_string_append(head, random ? random : "");
 
     g_autoptr(Tokens) kernel = tokens_new();
     tokens_add_code(kernel, array->strings, array->magic,
@@ -153,15 +154,21 @@ static void add_kernel(const Array *array, const char *name, const GPtrArray *ca
 }
 
 static void add_fill(const Array *array, Tokens *out) {
-    g_autoptr(GPtrArray) captures = find_captures(array);
+    Cell *cell = array->builder->cell;
+    Item here = {.cell = cell, .position = (uint64_t)cell->serial << 32 | cell->items->len};
+    g_autoptr(Uses) uses = uses_find(array->builder->scope, &here, array->value, SIDE_DEVICE);
+    g_autoptr(GPtrArray) captures = find_captures(array, uses);
+    const char *random =
+        random_calls_declare(array->builder, uses, array->around, array->type, array->rank);
     g_autofree char *kernel = g_strdup_printf("icuda_fill_%u", array->builder->cell->items->len);
-    add_kernel(array, kernel, captures);
+    add_kernel(array, kernel, captures, random);
     tokens_add_code(out, array->strings, array->magic,
                     ", [&](icuda::Fill<%s> icuda_fill) { ICUDA_AS_PUSHED(%s)(icuda_fill",
                     array->type, kernel);
     FOR_EACH (const char, name, captures)
         tokens_add_code(out, array->strings, array->magic, ", %s", name);
-    tokens_add_code(out, array->strings, array->magic, "); }");
+    tokens_add_code(out, array->strings, array->magic, "%s); }",
+                    random ? ", icuda::random_key_next()" : "");
 }
 
 static bool add_sizes(const Array *array, bool is_list, const long *row_counts, Tokens *out,

@@ -6,7 +6,9 @@
 #include "kernel/magics/export_plan.h"
 #include "kernel/magics/export_text.h"
 #include "kernel/magics/files.h"
+#include "kernel/magics/journal.h"
 #include "kernel/magics/magic.h"
+#include "kernel/magics/state.h"
 #include "kernel/process.h"
 #include "runtime/base/json.h"
 
@@ -266,6 +268,20 @@ static void write_result(Export *export, const Item *result) {
         export_text_line(&export->text, "(void)(%s);", text_of(export, result, value));
 }
 
+// Runs that the export leaves out have used up keys too, so a cell starts from the one it had.
+static void write_cell_start(ExportText *text, const Item *step, bool is_first) {
+    g_string_append_printf(text->out, "%s    // %s\n", is_first ? "" : "\n",
+                           item_span(step).begin->label);
+    bool draws = false;
+    FOR_EACH (const Item, item, step->cell->items)
+        draws |= span_has(item_span(item), "random_key_next");
+    const GPtrArray *journal = text->notebook->magics->journal;
+    FOR_EACH (const PastCell, past, journal)
+        if (draws && past->cell == step->cell)
+            export_text_line(text, "notebook::random_key = {%" G_GUINT64_FORMAT "U, %u};",
+                             past->random_key.seed, past->random_key.array);
+}
+
 static bool write_main(Export *export, Error *err) {
     ExportText *text = &export->text;
     export_text_line(text, "\nint main() {");
@@ -274,8 +290,7 @@ static bool write_main(Export *export, Error *err) {
     for (guint i = 0; i < steps->len; i++) {
         const Item *step = steps->pdata[i];
         if (i == 0 || ((Item *)steps->pdata[i - 1])->cell != step->cell)
-            g_string_append_printf(text->out, "%s    // %s\n", i ? "\n" : "",
-                                   item_span(step).begin->label);
+            write_cell_start(text, step, i == 0);
         export_text_prepare(text, step);
         if (step->kind == ITEM_STATEMENT)
             export_text_line(text, "%s", text_of(export, step, item_span(step)));
@@ -344,6 +359,8 @@ static bool insert_support(GString *out, gsize at, Error *err) {
     static const struct {
         const char *use, *header;
     } pieces[] = {{"notebook::array_", "arrays.h"},
+                  {"notebook::random_key", "random_key.h"},
+                  {"notebook::random_key", "../host/icuda/random.h"},
                   {"notebook::Later", "later.h"},
                   {"notebook::wait", "wait.h"}};
     g_autofree char *folder = process_sibling_path("include/export");
@@ -354,7 +371,10 @@ static bool insert_support(GString *out, gsize at, Error *err) {
         g_autoptr(GError) cause = NULL;
         if (!g_file_get_contents(path, &text, NULL, &cause))
             return error_set(err, ERROR_USAGE, "%s", cause->message);
-        g_string_insert(g_string_insert_c(out, (gssize)at, '\n'), (gssize)at, text);
+        g_autoptr(GString) piece = g_string_new(text); // It may be one that cells include too.
+        g_string_replace(piece, "#pragma once\n", "", 0);
+        g_string_replace(piece, "namespace icuda", "namespace notebook", 0);
+        g_string_insert(g_string_insert_c(out, (gssize)at, '\n'), (gssize)at, piece->str);
     }
     return true;
 }

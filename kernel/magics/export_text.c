@@ -99,6 +99,11 @@ static void add_magic(GString *out, const Token *magic) {
         g_string_append_printf(out, "cudaSetDevice(%s);", device);
         return;
     }
+    if (g_str_has_prefix(magic->text, "%seed")) {
+        guint64 seed = g_ascii_strtoull(magic->text + strcspn(magic->text, "0123456789"), NULL, 10);
+        g_string_append_printf(out, "notebook::random_key = {%" G_GUINT64_FORMAT "U, 0};", seed);
+        return;
+    }
     g_autoptr(GString) line = g_string_new(magic->text);
     g_string_replace(line, "\\\n", " ", 0);
     g_string_replace(line, "*/", "* /", 0);

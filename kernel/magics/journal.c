@@ -15,7 +15,8 @@ GPtrArray *journal_new(void) {
 
 static PastCell *add(Notebook *notebook, Cell *cell, Outcome outcome) {
     PastCell *past = g_new(PastCell, 1);
-    *past = (PastCell){cell_ref(cell), strings_copy(cell->strings, notebook->label, -1), outcome};
+    *past = (PastCell){cell_ref(cell), strings_copy(cell->strings, notebook->label, -1), outcome,
+                       notebook->random_key};
     g_ptr_array_add(notebook->magics->journal, past);
     return past;
 }

@@ -8,6 +8,7 @@ typedef struct {
     Cell *cell;
     const char *label;
     Outcome outcome;
+    RandomKey random_key; // As the cell began.
 } PastCell;
 
 GPtrArray *journal_new(void); // Of PastCell.

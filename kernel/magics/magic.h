@@ -37,5 +37,7 @@ Magic magic_time, magic_time_cell;
 // programs.c
 Magic magic_program, magic_load_extension, magic_cuda, magic_cuda_run, magic_group_save,
     magic_group_run, magic_group_delete;
+// seed.c
+Magic magic_seed;
 // export.c
 Magic magic_export;

@@ -40,6 +40,7 @@ void notebook_free(Notebook *notebook) {
 }
 
 void notebook_reset(Notebook *notebook) {
+    notebook->random_key = (RandomKey){0};
     program_process_dismiss(notebook);
     worker_link_free(notebook->link);
     scope_free(notebook->scope);

@@ -8,6 +8,12 @@ typedef struct Notebook Notebook;
 typedef struct ProgramProcess ProgramProcess;
 typedef struct Run Run;
 
+// What decides the values of the next array that calls randu() or randn().
+typedef struct {
+    uint64_t seed;
+    uint32_t array; // How many such arrays have been made since the seed was set.
+} RandomKey;
+
 // Runs a magic or shell line that a cell's code has come to.
 typedef bool MagicRunner(Notebook *notebook, const char *line, Error *err);
 
@@ -22,6 +28,7 @@ struct Notebook {
     MagicRunner *run_magic;
     struct MagicState *magics; // The session's, for the magics alone.
     bool checks_by_default;
+    RandomKey random_key;
 
     // While a request is served:
     Frontend *frontend;

@@ -57,13 +57,20 @@ static json_t *serve_sources(Notebook *notebook, const json_t *request, Error *e
     return json_pack("{s:O}", "sources", notebook->sources);
 }
 
+static json_t *serve_random_key(Notebook *notebook, const json_t *request, Error *err) {
+    (void)request, (void)err;
+    RandomKey *key = &notebook->random_key;
+    return json_pack("{s:I, s:I}", "seed", (json_int_t)key->seed, "array",
+                     (json_int_t)key->array++);
+}
+
 static const struct {
     const char *type;
     json_t *(*serve)(Notebook *notebook, const json_t *request, Error *err);
 } services[] = {
-    {"sources", serve_sources}, {"loaded", serve_loaded},   {"declared", serve_declared},
-    {"magic", serve_magic},     {"display", serve_display}, {"assemble", serve_assemble},
-    {"compile", serve_compile},
+    {"sources", serve_sources}, {"loaded", serve_loaded},         {"declared", serve_declared},
+    {"magic", serve_magic},     {"display", serve_display},       {"assemble", serve_assemble},
+    {"compile", serve_compile}, {"random_key", serve_random_key},
 };
 
 json_t *services_serve(void *notebook, const json_t *request, Error *err) {

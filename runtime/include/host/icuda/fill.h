@@ -1,5 +1,5 @@
 // fill.h: what the host and the device both know of `%array T name[...] = expression`. NVRTC
-// compiles it too, so it includes nothing.
+// compiles it too, so it includes no system header.
 #pragma once
 
 // Element `at` of the memory has the index at / strides[axis] % extents[axis].
@@ -8,7 +8,18 @@ typedef struct {
     long extents[4], strides[4];
 } IcudaFillShape;
 
+#ifndef __CUDACC_RTC__
+// The key of the next array whose expression calls randu() or randn().
 #ifdef __cplusplus
+extern "C"
+#endif
+    __attribute__((visibility("default"))) void
+    icuda_random_key(unsigned long long *seed, unsigned *array);
+#endif
+
+#ifdef __cplusplus
+#include "random.h"
+
 #if defined(__CUDACC_RTC__) || defined(__NVCC__)
 #define ICUDA_BOTH_SIDES __host__ __device__
 #else
@@ -38,6 +49,14 @@ template <class T> struct Fill : IcudaFillShape {
     }
 #endif
 };
+
+#ifndef __CUDACC_RTC__
+inline RandomKey random_key_next() {
+    RandomKey key = {};
+    icuda_random_key(&key.seed, &key.array);
+    return key;
+}
+#endif
 
 namespace conversions {
 
