@@ -13,7 +13,8 @@
 #include "runtime/memory/slots.h"
 
 #define LOWEST_HEAP (UINT64_C(1) << 32)
-// Beside a pinned or managed allocation, this much is taken to be nobody's.
+// Beside a pinned or managed allocation, this much is taken to be nobody's, but only within its
+// own pages: the driver may put a module's variables in the very next one.
 enum { MARGIN_BYTES = 4096 };
 
 typedef enum { MAPPING_HOST, MAPPING_RESERVED, MAPPING_DEVICE_FILE } MappingKind;
@@ -128,7 +129,9 @@ static void add_drivers(GArray *ranges, const GArray *outside, bool may_grow) {
     add_range(taken, SLOTS_BASE, SLOTS_BASE + SLOTS_BYTES, NULL);
     for (guint i = 0; i < outside->len; i++) {
         ReachableRange known = g_array_index(outside, ReachableRange, i);
-        add_range(taken, known.begin - MARGIN_BYTES, known.end + MARGIN_BYTES, NULL);
+        uint64_t before = MIN(known.begin % DEVICE_PAGE_BYTES, MARGIN_BYTES);
+        uint64_t after = MIN(-known.end % DEVICE_PAGE_BYTES, MARGIN_BYTES);
+        add_range(taken, known.begin - before, known.end + after, NULL);
     }
     g_array_sort(taken, by_address);
     refresh_mappings();

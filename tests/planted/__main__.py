@@ -31,7 +31,11 @@ def progress(text):
 
 def judge_share(folder, verdicts):
     with Kernel(folder, {"ICUDA_CACHE_DIR": folder / "cache"}) as kernel:
-        return [verdict(kernel) for verdict in verdicts]
+        answers = []
+        for verdict in verdicts:
+            answers.append(verdict(kernel))
+            progress(answers[-1] or "right")
+        return answers
 
 
 def ask_icuda(folder, bugs):
@@ -85,7 +89,7 @@ def main():
         misses, alarms = ask_icuda(Path(name), bugs)
         progress(f"icuda has finished, and missed {sum(map(bool, misses))}")
         found, troubles = theirs.result()
-    for complaint in filter(None, [*misses, *alarms, *troubles]):
+    for complaint in filter(None, troubles):
         print(complaint, file=sys.stderr)
     print(table(bugs, found, [not miss for miss in misses]))
     print(f"\nFalse alarms from icuda in {len(PROGRAMS)} correct programs: {len(alarms)}.")

@@ -2,7 +2,10 @@
 
 import re
 
+from tests.client.harness import on_gpu
+
 GIVE_UP_S = 60
+GIVE_UP_ON_GPU_S = 12
 # Only a position that opens a line is a finding's: others say where something was launched.
 QUOTE = re.compile(r"^ *In\[(\d+)\]:(\d+).*", re.MULTILINE)
 
@@ -11,7 +14,9 @@ def _run(kernel, program, full):
     """Returns the result, and the program's lines that it quotes."""
     kernel.ok("%reset")
     heading = "%%check\n" if full else ""
-    result = kernel.run(heading + program.source, interrupt_after=GIVE_UP_S)
+    result = kernel.run(
+        heading + program.source, interrupt_after=GIVE_UP_ON_GPU_S if on_gpu() else GIVE_UP_S
+    )
     cell = result.reply["execution_count"]
     quoted = [line for number, line in QUOTE.findall(result.text) if int(number) == cell]
     return result, {int(line) - heading.count("\n") for line in quoted}
