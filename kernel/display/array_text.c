@@ -6,7 +6,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
-enum { LINE_WIDTH = 100 };
+enum { LINE_WIDTH = 100, VALUES_LIMIT_BYTES = 8000 };
 
 typedef struct {
     GString *text;
@@ -58,27 +58,57 @@ static void append_values(const Grid *grid, const json_t *values, int depth) {
     }
 }
 
+static void append_count(GString *text, const json_t *lane, const char *what, const char *count_key,
+                         const char *first_key) {
+    long long count = json_get_int(lane, count_key);
+    if (count == 0)
+        return;
+    g_autofree char *first = array_text_shape(json_object_get(lane, first_key));
+    g_string_append_printf(text, "; %lld %s%s at %s", count, what, count > 1 ? ", the first" : "",
+                           first);
+}
+
 static void append_statistics(GString *text, const json_t *lane) {
-    long long nans = json_get_int(lane, "nans"), infinities = json_get_int(lane, "infinities");
+    const char *name = json_get_string(lane, "name");
+    g_string_append_printf(text, "\n%s%s", name, *name ? ": " : "");
     if (json_object_get(lane, "min"))
-        g_string_append_printf(text, "min %s, max %s, mean %s%s", json_get_string(lane, "min"),
-                               json_get_string(lane, "max"), json_get_string(lane, "mean"),
-                               nans || infinities ? " of the finite values" : "");
+        g_string_append_printf(text, "min %s, max %s, mean %s, sum %s%s",
+                               json_get_string(lane, "min"), json_get_string(lane, "max"),
+                               json_get_string(lane, "mean"), json_get_string(lane, "sum"),
+                               json_get_int(lane, "nans") || json_get_int(lane, "infinities")
+                                   ? " of the finite values"
+                                   : "");
     else
         g_string_append(text, "no finite values");
-    if (nans)
-        g_string_append_printf(text, "; %lld NaN", nans);
-    if (infinities)
-        g_string_append_printf(text, "; %lld infinite", infinities);
+    append_count(text, lane, "NaN", "nans", "first_nan");
+    append_count(text, lane, "infinite", "infinities", "first_infinity");
 }
 
 static void append_heading(GString *text, const json_t *preview) {
     g_autofree char *shape = array_text_shape(json_object_get(preview, "shape"));
     g_autofree char *size = text_bytes((uint64_t)json_get_int(preview, "bytes"));
-    g_string_append_printf(text, "%s: %s%s, %s%s on device %d", json_get_string(preview, "name"),
+    g_string_append_printf(text, "%s: %s%s, %s", json_get_string(preview, "name"),
                            json_get_string(preview, "element"), shape,
-                           json_get_bool(preview, "column_major") ? "column-major, " : "", size,
-                           (int)json_get_int(preview, "device"));
+                           json_get_bool(preview, "column_major") ? "column-major, " : "");
+    if (json_object_get(preview, "pitch"))
+        g_string_append_printf(text, "pitch %lld bytes, ",
+                               (long long)json_get_int(preview, "pitch"));
+    int device = (int)json_get_int(preview, "device");
+    if (device < 0)
+        g_string_append_printf(text, "%s on the host", size);
+    else
+        g_string_append_printf(text, "%s on device %d", size, device);
+}
+
+// Wide structs in many dimensions would fill the notebook, so the middle lines go.
+static void shorten(GString *text) {
+    if (text->len <= VALUES_LIMIT_BYTES)
+        return;
+    const char *from = memrchr(text->str, '\n', VALUES_LIMIT_BYTES / 2);
+    const char *to = strchr(text->str + text->len - VALUES_LIMIT_BYTES / 2, '\n');
+    gssize start = from ? from - text->str : (gssize)strcspn(text->str, "\n");
+    g_string_erase(text, start, to ? to - text->str - start : -1);
+    g_string_insert(text, start, "\n ...");
 }
 
 char *array_text(const json_t *preview) {
@@ -90,6 +120,7 @@ char *array_text(const json_t *preview) {
         Grid grid = {g_string_append_c(text, '\n'),
                      (int)json_array_size(json_object_get(preview, "shape")), widest(values)};
         append_values(&grid, values, 0);
+        shorten(text);
     } else if (json_get_int(preview, "bytes") > 0) {
         g_autofree char *each = text_bytes((uint64_t)json_get_int(preview, "element_bytes"));
         g_string_append_printf(text, "\neach element is %s", each);
@@ -97,12 +128,13 @@ char *array_text(const json_t *preview) {
         g_string_append(text, "\n[]");
     }
 
-    const json_t *lanes = json_object_get(preview, "lanes");
-    for (size_t lane = 0; lane < MIN(json_array_size(lanes), 4); lane++) {
-        g_string_append_c(text, '\n');
-        if (json_array_size(lanes) > 1)
-            g_string_append_printf(text, ".%c: ", "xyzw"[lane]);
-        append_statistics(text, json_array_get(lanes, lane));
-    }
+    size_t index;
+    const json_t *lane;
+    json_array_foreach (json_object_get(preview, "lanes"), index, lane)
+        append_statistics(text, lane);
+    uint64_t left_out = (uint64_t)json_get_int(preview, "lanes_left_out");
+    if (left_out)
+        g_string_append_printf(text, "\n... and %llu more member%s", (unsigned long long)left_out,
+                               text_plural(left_out));
     return g_string_free(text, false);
 }

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 // No PNG is larger. A bundle holds it twice, in base64.
-enum { CANVAS_PNG_LIMIT_BYTES = 30000 };
+enum { CANVAS_PNG_LIMIT_BYTES = 27000 };
 
 typedef uint32_t Colour; // 0xRRGGBBAA.
 

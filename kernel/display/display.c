@@ -1,5 +1,6 @@
 #include "kernel/display/display.h"
 
+#include "kernel/display/array_picture.h"
 #include "kernel/display/array_text.h"
 #include "kernel/display/launches.h"
 #include "kernel/display/table.h"
@@ -17,12 +18,57 @@ json_t *display_bundle(char *text, char *html) {
     return json_pack("{s:o, s:{}}", "data", data, "metadata");
 }
 
+// The classes keep MathJax from reading dollar signs, and the styles are ones that an untrusted
+// notebook keeps.
+static char *text_as_html(const char *text) {
+    return g_markup_printf_escaped("<pre class=\"tex2jax_ignore mathjax_ignore\" "
+                                   "style=\"margin: 0 0 6px 0\">%s</pre>",
+                                   text);
+}
+
+G_GNUC_PRINTF(2, 3) static void append_html(json_t *bundle, const char *format, ...) {
+    json_t *data = json_object_get(bundle, "data");
+    g_autofree char *before = json_object_get(data, "text/html")
+                                  ? g_strdup(json_get_string(data, "text/html"))
+                                  : text_as_html(json_get_string(data, "text/plain"));
+    va_list args;
+    va_start(args, format);
+    g_autofree char *after = g_strdup_vprintf(format, args);
+    va_end(args);
+    json_object_set_new(data, "text/html", json_sprintf("%s\n%s", before, after));
+}
+
+void display_add_picture(json_t *bundle, Canvas *canvas) {
+    g_autofree char *png = canvas_png(canvas);
+    canvas_free(canvas);
+    if (!png)
+        return;
+    json_object_set_new(json_object_get(bundle, "data"), "image/png", json_string(png));
+    append_html(
+        bundle,
+        "<div><img alt=\"plot\" style=\"margin: 0\" src=\"data:image/png;base64,%s\"></div>", png);
+}
+
+static json_t *render_array(const json_t *preview) {
+    json_t *bundle = display_bundle(array_text(preview), NULL);
+    Canvas *canvas = array_picture(preview);
+    if (!canvas)
+        return bundle;
+    display_add_picture(bundle, canvas);
+    g_autofree char *caption = array_picture_caption(preview);
+    g_autofree char *escaped = g_markup_escape_text(caption, -1);
+    if (*caption)
+        append_html(bundle, "<div class=\"tex2jax_ignore mathjax_ignore\"><small>%s</small></div>",
+                    escaped);
+    return bundle;
+}
+
 json_t *display_render(const json_t *request) {
     const char *kind = json_get_string(request, "kind");
     if (g_str_equal(kind, "launches"))
         return launches_render(request);
     if (g_str_equal(kind, "array"))
-        return display_bundle(array_text(request), NULL);
+        return render_array(request);
     return display_bundle(g_strdup(json_get_string(request, "text")), NULL);
 }
 

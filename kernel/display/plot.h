@@ -39,6 +39,7 @@ typedef struct {
     PlotGrid grid;
     const double *values; // A cell that is not finite, and has no mark, is left faint.
     const uint8_t *marks; // May be NULL.
+    const double *highs;  // May be NULL. If not, each cell spans from its value up to this.
 } PlotMap;
 
 Canvas *plot_lines(const PlotStyle *style, const PlotSeries *series, size_t count);

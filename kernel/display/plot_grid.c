@@ -97,21 +97,26 @@ static Colour colour_at(const Colouring *colouring, double fraction) {
     return mix(colouring->stops[stop], colouring->stops[stop + 1], position - stop);
 }
 
+static double high_of(const PlotMap *map, size_t index) {
+    return map->highs ? map->highs[index] : map->values[index];
+}
+
 static Colouring colouring_of(const PlotMap *map, int scale_height) {
     Colouring colouring = {.map = map, .stops = sequential};
     Range range = range_empty();
     long double count = 0, squares = 0;
     bool whole = true;
     for (size_t i = 0; i < map->grid.rows * map->grid.columns; i++) {
-        double value = map->values[i];
+        double low = map->values[i], high = high_of(map, i);
         colouring.marks |= map->marks ? map->marks[i] : 0;
-        if (!isfinite(value))
+        if (!isfinite(low) || !isfinite(high))
             continue;
-        range_include(&range, value);
-        whole &= value == floor(value);
-        long double offset = value - colouring.mean;
+        range_include(&range, low);
+        range_include(&range, high);
+        whole &= low == floor(low) && high == floor(high);
+        long double reach = ((long double)high - low) / 2, offset = low + reach - colouring.mean;
         colouring.mean += offset / ++count;
-        squares += offset * (value - colouring.mean);
+        squares += offset * (low + reach - colouring.mean) + reach * reach;
     }
     colouring.deviation = count > 0 ? sqrtl(squares / count) : 0;
     if (range.low < 0 && range.high > 0) {
@@ -123,6 +128,16 @@ static Colouring colouring_of(const PlotMap *map, int scale_height) {
     return colouring;
 }
 
+// Where both ends are as far, they alternate, so that a fine pattern does not look like a constant.
+static double further_end(const Colouring *colouring, size_t index) {
+    const PlotMap *map = colouring->map;
+    double low = map->values[index], high = high_of(map, index);
+    long double lean = (high - colouring->mean) - (colouring->mean - low);
+    if (lean == 0)
+        return (index / map->grid.columns + index % map->grid.columns) % 2 ? high : low;
+    return lean > 0 ? high : low;
+}
+
 // Sets `rare` if the block has a mark or an outlier.
 static Colour map_colour(const Colouring *colouring, Box cells, bool *rare) {
     const PlotMap *map = colouring->map;
@@ -130,7 +145,7 @@ static Colour map_colour(const Colouring *colouring, Box cells, bool *rare) {
     long double furthest = -1, shown = 0;
     for (int i = 0; i < cells.width * cells.height; i++) {
         size_t index = cell_index(&map->grid, cells, i);
-        double value = map->values[index];
+        double value = further_end(colouring, index);
         marks |= map->marks ? map->marks[index] : 0;
         if (isfinite(value) && fabsl(value - colouring->mean) > furthest) {
             furthest = fabsl(value - colouring->mean);

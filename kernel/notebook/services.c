@@ -27,7 +27,9 @@ static json_t *serve_display(Notebook *notebook, const json_t *request, Error *e
     json_t *own = json_object_get(json_object_get(bundle, "metadata"), "icuda");
     if (notebook->run && json_object_get(own, "launches"))
         json_object_set_new(own, "route", json_string(run_route(notebook->run)));
-    if (!json_get_bool(request, "result"))
+    if (json_object_get(request, "frame"))
+        frontend_display_frame(notebook->frontend, json_get_string(request, "frame"), bundle);
+    else if (!json_get_bool(request, "result"))
         frontend_display(notebook->frontend, bundle);
     else if (notebook->result && !*notebook->result)
         *notebook->result = bundle;

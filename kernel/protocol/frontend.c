@@ -12,6 +12,7 @@ struct Frontend {
     const Message *request; // NULL while nothing is to be shown.
     int execution_count;
     char *result_text;
+    GHashTable *display_ids; // Of this request's frames, by their names.
 };
 
 static void publish_stream(void *context, StreamName stream, const char *text, size_t size) {
@@ -25,12 +26,14 @@ Frontend *frontend_new(Messenger *messenger, const Interrupt *interrupt) {
     Frontend *frontend = g_new(Frontend, 1);
     *frontend = (Frontend){.messenger = messenger, .interrupt = interrupt};
     frontend->streams = streams_new(publish_stream, frontend, interrupt_fd(interrupt));
+    frontend->display_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return frontend;
 }
 
 void frontend_free(Frontend *frontend) {
     streams_free(frontend->streams);
     g_free(frontend->result_text);
+    g_hash_table_unref(frontend->display_ids);
     g_free(frontend);
 }
 
@@ -38,6 +41,7 @@ void frontend_begin(Frontend *frontend, const Message *request, int execution_co
     frontend->request = request;
     frontend->execution_count = execution_count;
     g_clear_pointer(&frontend->result_text, g_free);
+    g_hash_table_remove_all(frontend->display_ids);
 }
 
 bool frontend_end(Frontend *frontend) {
@@ -81,6 +85,17 @@ static void show(Frontend *frontend, const char *type, json_t *content) {
 
 void frontend_display(Frontend *frontend, json_t *bundle) {
     show(frontend, "display_data", frontend_complete_bundle(bundle));
+}
+
+// An id is random, since a client remembers those of a kernel that has since been restarted.
+void frontend_display_frame(Frontend *frontend, const char *name, json_t *bundle) {
+    bool is_first = !g_hash_table_contains(frontend->display_ids, name);
+    if (is_first)
+        g_hash_table_insert(frontend->display_ids, g_strdup(name), g_uuid_string_random());
+    const char *id = g_hash_table_lookup(frontend->display_ids, name);
+    json_t *content = frontend_complete_bundle(bundle);
+    json_object_set_new(content, "transient", json_pack("{s:s}", "display_id", id));
+    show(frontend, is_first ? "display_data" : "update_display_data", content);
 }
 
 void frontend_result(Frontend *frontend, json_t *bundle) {

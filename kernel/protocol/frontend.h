@@ -15,6 +15,8 @@ void frontend_printf(Frontend *frontend, StreamName stream, const char *format, 
 // Both take `bundle`: {"data": {MIME type: value}, "metadata": {...}}, metadata optional.
 void frontend_display(Frontend *frontend, json_t *bundle);
 void frontend_result(Frontend *frontend, json_t *bundle);
+// Takes `bundle` too. It replaces, in place, what this request last displayed under `name`.
+void frontend_display_frame(Frontend *frontend, const char *name, json_t *bundle);
 
 // Prompts the user, after the output so far, and waits for a line: a string without its newline.
 // NULL at the end of input, where the client takes no prompts, and on an interrupt.
