@@ -92,3 +92,25 @@ Test(display, each_of_the_users_kernels_gets_a_line) {
 Test(display, our_own_kernels_show_nothing) {
     cr_expect_null(display_kernels(parse("[{'symbol': 'icuda_fill_3'}]")));
 }
+
+Test(display, a_preview_names_members_and_where_the_first_nan_is) {
+    bundle = display_render(parse(
+        "{'kind': 'array', 'name': 'p', 'element': 'P', 'shape': [1, 2], 'bytes': 16, 'device': -1,"
+        "'values': [['{1, NaN}', '{inf, NaN}']], 'lanes_left_out': 1, 'lanes': ["
+        "{'name': '.a', 'min': '1', 'max': '1', 'mean': '1', 'sum': '1', 'infinities': 1,"
+        "'first_infinity': [0, 1]}, {'name': '.b', 'nans': 2, 'first_nan': [0, 0]}]}"));
+    cr_expect_str_eq(shown("text/plain"),
+                     "p: P[1][2], 16 bytes on the host\n"
+                     "[[  {1, NaN}, {inf, NaN}]]\n"
+                     ".a: min 1, max 1, mean 1, sum 1 of the finite values; 1 infinite at [0][1]\n"
+                     ".b: no finite values; 2 NaN, the first at [0][0]\n"
+                     "... and 1 more member");
+}
+
+Test(display, a_picture_that_lacks_its_cells_is_left_out) {
+    bundle = display_render(
+        parse("{'kind': 'array', 'name': 'x', 'picture': {'plot': 'heat', 'rows': 9, 'columns': 9,"
+              "'low': 'AAAA', 'high': 'AAAA', 'flags': 'AAAA'}}"));
+    cr_expect_str_empty(shown("image/png"));
+    cr_expect(g_str_has_prefix(shown("text/plain"), "x: "));
+}
