@@ -40,7 +40,7 @@ static void write_label(char *label, size_t size, long double value, Range range
     int finest = exponent_of(step);
     if (value == 0) {
         g_strlcpy(label, "0", size);
-    } else if (largest >= -4 && (largest < 6 || finest < 4)) {
+    } else if (largest >= -4 && (largest < 7 || finest < 4)) {
         g_snprintf(label, size, "%.*Lf", MAX(-finest, 0), value);
     } else {
         g_snprintf(label, size, "%.*Le", MAX(exponent_of(fabsl(value)) - finest, 0), value);
@@ -61,7 +61,7 @@ Axis axis_over(Range range, int steps, bool whole) {
         write_label(axis.ticks[axis.count].label, sizeof axis.ticks->label, value, axis.range,
                     step);
     }
-    return axis;
+    return axis.count < 2 && steps < 8 ? axis_over(range, steps + 1, whole) : axis;
 }
 
 double axis_fraction(const Axis *axis, long double value) {

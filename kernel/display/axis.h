@@ -22,7 +22,7 @@ Range range_empty(void);
 // Widens `range` to hold `value`, if that is finite.
 void range_include(Range *range, double value);
 
-// With at most `steps` steps, each 1, 2 or 5 times a power of ten, and with labels that tell the
+// With about `steps` steps, each 1, 2 or 5 times a power of ten, and with labels that tell the
 // ticks apart. An empty range, or one of a single value, is widened.
 Axis axis_over(Range range, int steps, bool whole);
 // 0 at the low end, and 1 at the high end.

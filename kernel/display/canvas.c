@@ -45,8 +45,7 @@ void canvas_line(Canvas *canvas, double x0, double y0, double x1, double y1, Col
     }
 }
 
-// Keeps the top `bits` of each channel, spread over the whole range again.
-static Colour coarsen(Colour colour, int bits) {
+Colour colour_coarsen(Colour colour, int bits) {
     Colour coarse = 0, top = (1U << bits) - 1;
     for (int shift = 0; shift < 32; shift += 8)
         coarse |= ((colour >> shift & 0xff) >> (8 - bits)) * 0xff / top << shift;
@@ -76,7 +75,8 @@ static size_t encode(const Canvas *canvas, int bits, uint8_t *png) {
     g_autofree Colour *pixels = g_new(Colour, count);
     g_autofree uint8_t *indices = g_malloc(count);
     for (size_t i = 0; i < count; i++)
-        pixels[i] = GUINT32_TO_BE(bits < 8 ? coarsen(canvas->pixels[i], bits) : canvas->pixels[i]);
+        pixels[i] =
+            GUINT32_TO_BE(bits < 8 ? colour_coarsen(canvas->pixels[i], bits) : canvas->pixels[i]);
 
     Colour palette[PALETTE_SIZE];
     unsigned colours = index_colours(pixels, count, palette, indices);

@@ -18,6 +18,9 @@ typedef struct {
     Colour *pixels;
 } Canvas;
 
+// Keeps the top `bits` of each channel, spread over the whole range again.
+Colour colour_coarsen(Colour colour, int bits);
+
 Canvas *canvas_new(int width, int height);
 void canvas_free(Canvas *canvas);
 

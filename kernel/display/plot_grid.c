@@ -7,6 +7,7 @@
 
 enum {
     LEVELS = 128,
+    COARSE_BITS = 5,
     LARGEST_CELL = 32,
     SHORTEST_SIDE = 24,
     SCALE_GAP = 12,
@@ -227,18 +228,23 @@ static Colour mean_colour(const PlotGrid *grid, const uint8_t *pixels, int chann
     return colour;
 }
 
+static void draw_image(const Chart *chart, const PlotGrid *grid, const uint8_t *pixels,
+                       int channels, int grain, int bits) {
+    g_autoptr(GArray) blocks = cut_blocks(grid, chart->area, grain);
+    for (unsigned i = 0; i < blocks->len; i++) {
+        Block block = g_array_index(blocks, Block, i);
+        canvas_fill(chart->canvas, block.pixels,
+                    colour_coarsen(mean_colour(grid, pixels, channels, block.cells), bits));
+    }
+}
+
+// The last bits of colour are missed less than detail is, so they go first.
 Canvas *plot_image(const PlotStyle *style, const PlotGrid *grid, const uint8_t *pixels,
                    int channels) {
     ChartLayout layout = grid_layout(style, grid);
     Chart chart = chart_new(style, &layout);
-    int grain = 1;
-    do {
-        g_autoptr(GArray) blocks = cut_blocks(grid, chart.area, grain++);
-        for (unsigned i = 0; i < blocks->len; i++) {
-            Block block = g_array_index(blocks, Block, i);
-            canvas_fill(chart.canvas, block.pixels,
-                        mean_colour(grid, pixels, channels, block.cells));
-        }
-    } while (!canvas_fits(chart.canvas) && grain < LARGEST_CELL);
+    draw_image(&chart, grid, pixels, channels, 1, 8);
+    for (int grain = 1; !canvas_fits(chart.canvas) && grain < LARGEST_CELL; grain++)
+        draw_image(&chart, grid, pixels, channels, grain, COARSE_BITS);
     return chart.canvas;
 }
