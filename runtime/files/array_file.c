@@ -1,0 +1,119 @@
+#include "runtime/files/array_file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/arrays/shape.h"
+#include "runtime/device/device.h"
+#include "runtime/files/formats.h"
+#include "runtime/files/numbers.h"
+#include "runtime/files/upload.h"
+#include "runtime/memory/memory.h"
+
+static bool name_file(const char *verb, const char *path, Error *err) {
+    if (err->kind != ERROR_USAGE)
+        return false;
+    g_autofree char *name = g_utf8_make_valid(path, -1), *cause = g_strdup(err->message);
+    return error_set(err, ERROR_USAGE, "cannot %s %s: %s", verb, name, cause);
+}
+
+static char *expand_home(const char *path) {
+    return g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 2, NULL)
+                                        : g_strdup(path);
+}
+
+// The layout of `array` with the sizes that it leaves out taken from `extents`.
+static bool resolve(const IcudaArray *array, const uint64_t *extents, ArrayLayout *layout,
+                    Error *err) {
+    IcudaExtent sizes[ICUDA_MAX_RANK];
+    for (size_t axis = 0; axis < MIN(array->rank, ICUDA_MAX_RANK); axis++)
+        sizes[axis] = array->extents[axis].is_left_out ? (IcudaExtent){extents[axis], 0}
+                                                       : array->extents[axis];
+    IcudaArray whole = *array;
+    whole.extents = sizes;
+    return shape_resolve(&whole, NULL, layout, err);
+}
+
+static Wanted wanted_by(const IcudaArray *array, const ArrayLayout *layout, bool is_complex) {
+    Wanted wanted = {.column_major = layout->column_major, .rank = layout->rank};
+    Element element = {layout->type, layout->element_size, layout->scalar, MAX(layout->lanes, 1)};
+    wanted.element = number_element(element, &is_complex);
+    wanted.is_complex = is_complex;
+    for (int axis = 0; axis < layout->rank; axis++)
+        wanted.extents[axis] = array->extents[axis].is_left_out ? -1 : (int64_t)layout->shape[axis];
+    return wanted;
+}
+
+// It gets its layout last, which marks it as finished for a worker that follows this one.
+static bool make_array(const IcudaArray *array, const Dataset *dataset, const Wanted *wanted,
+                       Site site, uint64_t *address, Error *err) {
+    ArrayLayout layout;
+    if (!resolve(array, dataset->extents, &layout, err) || !device_get(err))
+        return false;
+    MemoryRequest request = {.kind = ALLOCATION_ARRAY,
+                             .size = shape_count(&layout) * layout.element_size,
+                             .site = site,
+                             .name = array->name};
+    if (memory_allocate(&request, address, err) != cudaSuccess)
+        return false;
+    if (upload_dataset(dataset, wanted, *address, err))
+        return memory_set_layout(*address, &layout);
+    Error ignored = {0}; // A device that cannot free is about to lose its worker.
+    memory_free(*address, 0, &ignored);
+    error_clear(&ignored);
+    return false;
+}
+
+bool array_file_load(const IcudaArray *array, bool is_complex, const char *path, Site site,
+                     uint64_t *address, Error *err) {
+    ArrayLayout given;
+    if (!resolve(array, (uint64_t[]){1, 1, 1, 1}, &given, err))
+        return false;
+    Wanted wanted = wanted_by(array, &given, is_complex);
+    g_autofree char *expanded = expand_home(path);
+    const FileFormat *format = formats_find(path, wanted.element, err);
+    Dataset dataset = {0};
+    bool ok = format && dataset_open(&dataset, expanded, err) &&
+              format->read(format, &dataset, &wanted, err) &&
+              make_array(array, &dataset, &wanted, site, address, err);
+    dataset_close(&dataset);
+    return ok || name_file("load", path, err);
+}
+
+// Writes beside `path` and renames. The old file's permissions are kept.
+static bool replace_file(Saving *saving, const char *path, Error *err) {
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return error_set(err, ERROR_USAGE, "it is not a regular file");
+    if (exists && access(path, W_OK) != 0)
+        return file_failure(err);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *draft = g_build_filename(folder, ".icuda-XXXXXX", NULL);
+    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return file_failure(err);
+    if (exists)
+        fchmod(fd, old.st_mode & 0777);
+    saving->file = fdopen(fd, "wb");
+    bool ok = saving->format->write(saving, err) &&
+              ((fflush(saving->file) == 0 && !ferror(saving->file) && (!exists || fsync(fd) == 0)) ||
+               file_failure(err));
+    bool is_closed = fclose(saving->file) == 0;
+    ok = ok && ((is_closed && rename(draft, path) == 0) || file_failure(err));
+    if (!ok)
+        unlink(draft);
+    return ok;
+}
+
+bool array_file_save(const View *view, bool is_complex, const char *path, Error *err) {
+    View numbers = *view;
+    numbers.element = number_element(view->element, &is_complex);
+    Saving saving = {formats_find(path, numbers.element, err), &numbers, is_complex, NULL};
+    g_autofree char *expanded = expand_home(path);
+    g_autofree char *target = realpath(expanded, NULL); // A link stays one.
+    return (saving.format && replace_file(&saving, target ? target : expanded, err)) ||
+           name_file("save", path, err);
+}
