@@ -33,7 +33,7 @@ package = $(shell pkg-config $(1) 2>/dev/null)
 KERNEL_PACKAGES := libzmq libcrypto
 BASE_PACKAGES := glib-2.0 jansson libdw libelf libpng
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(call package,--cflags $(KERNEL_PACKAGES) $(BASE_PACKAGES)))
-BASE_LIBS := $(call package,--libs $(BASE_PACKAGES)) -pthread -ldl -lm
+BASE_LIBS := $(call package,--libs $(BASE_PACKAGES)) -lcsv -pthread -ldl -lm
 KERNEL_LIBS := $(call package,--libs $(KERNEL_PACKAGES)) $(BASE_LIBS)
 UNIT_LIBS = $(call package,--libs criterion) $(KERNEL_LIBS)
 

@@ -1,5 +1,5 @@
 // line = '%array' ('--order' '='? ('C' | 'F'))? type name ('[' expression? ']'){1,4}
-//        ('=' (braces | expression))? ';'?
+//        ('=' (braces | 'load' '(' expression ')' | expression))? ';'?
 #include "kernel/cell/array_magic.h"
 
 #include <string.h>
@@ -35,7 +35,8 @@ static bool misuse(const Array *array, Error *err, const char *problem) {
     const Token *magic = array->magic;
     error_set(err, ERROR_USAGE,
               "%%array: %s\n  %s:%d\n"
-              "The form is %%array [--order F] TYPE name[size]... [= expression or {list}]",
+              "The form is %%array [--order F] TYPE name[size]... "
+              "[= expression, {list} or load(\"file\")]",
               problem, magic->label, magic->line);
     return false;
 }
@@ -171,6 +172,18 @@ static void add_fill(const Array *array, Tokens *out) {
                     random ? ", icuda::random_key_next()" : "");
 }
 
+// Whether the value is a file's. Device code may have a `load` of its own, which takes no string.
+static bool is_load(const Array *array) {
+    Span value = array->value;
+    if (value.end - value.begin < 3 || !token_is(value.begin, "load") ||
+        !token_is(value.begin + 1, "(") || token_skip(value.begin + 1) != value.end)
+        return false;
+    const Scope *scope = array->builder->scope;
+    return value.begin[2].text[0] == '"' ||
+           !(scope_find_kind(scope, "load", ITEM_FUNCTION, SIDE_DEVICE) ||
+             scope_find_kind(scope, "load", ITEM_MACRO, SIDE_DEVICE));
+}
+
 static bool add_sizes(const Array *array, bool is_list, const long *row_counts, Tokens *out,
                       Error *err) {
     for (int axis = 0; axis < array->rank; axis++) {
@@ -183,10 +196,11 @@ static bool add_sizes(const Array *array, bool is_list, const long *row_counts, 
         } else if (row_counts[axis] > 0) {
             tokens_add_code(out, array->strings, array->magic, "icuda::extent(%ld)",
                             row_counts[axis]);
-        } else if (is_list && array->rank == 1) {
+        } else if ((is_list && array->rank == 1) || is_load(array)) {
             tokens_add_code(out, array->strings, array->magic, "icuda::extent_left_out");
         } else {
-            return misuse(array, err, "a size can be left out only where a list gives it");
+            return misuse(array, err,
+                          "a size can be left out only where a list or a file gives it");
         }
     }
     tokens_add_code(out, array->strings, array->magic, "}");
@@ -204,9 +218,13 @@ static bool add_maker(const Array *array, Tokens *out, Error *err) {
     else if (is_list && !flatten_rows(value.begin, array->rank, row_counts, values))
         return misuse(array, err, "the rows of the list differ in length");
 
-    const char *maker = is_list ? "listed" : value.end > value.begin ? "filled" : "zeros";
+    bool is_file = is_load(array);
+    const char *maker = is_list                   ? "listed"
+                        : is_file                 ? "loaded"
+                        : value.end > value.begin ? "filled"
+                                                  : "zeros";
     tokens_add_code(out, array->strings, array->magic, "icuda::array_%s<%s>(%s, '%c',", maker,
-                    is_list ? array->conversion : array->type,
+                    is_list || is_file ? array->conversion : array->type,
                     strings_quote(array->strings, array->name), array->order);
     if (!add_sizes(array, is_list, row_counts, out, err))
         return false;
@@ -214,6 +232,9 @@ static bool add_maker(const Array *array, Tokens *out, Error *err) {
         tokens_add_code(out, array->strings, array->magic, ", {");
         tokens_add_span(out, tokens_span(values));
         tokens_add_code(out, array->strings, value.end - 1, "}");
+    } else if (is_file) {
+        tokens_add_code(out, array->strings, array->magic, ", icuda::file_name");
+        tokens_add_span(out, (Span){value.begin + 1, value.end});
     } else if (value.end > value.begin) {
         add_fill(array, out);
     }

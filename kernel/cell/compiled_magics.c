@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernel/cell/lexer.h"
+#include "kernel/cell/save_magic.h"
 #include "kernel/cell/show_magic.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
 } Row;
 
 static const Row rows[] = {
+    {"%save", "%save ARRAY[slices] FILE", save_magic_translate},
     {"%show", "%show ARRAY[slices] [--plot line|hist|heat|image]", show_magic_translate},
 };
 
@@ -47,6 +49,7 @@ bool compiled_magic_add(Builder *builder, const Token *magic, Tokens *out, Error
     Span all = tokens_span(tokens);
     MagicLine line = {
         .strings = strings,
+        .scope = builder->scope,
         .magic = magic,
         .name = row->name,
         .usage = row->usage,

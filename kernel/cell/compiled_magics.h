@@ -5,6 +5,7 @@
 
 typedef struct {
     Strings *strings;
+    const Scope *scope;
     const Token *magic;
     const char *name, *usage;
     Span arguments; // After the name, without a closing semicolon or comment.

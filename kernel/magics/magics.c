@@ -60,6 +60,7 @@ static const Row rows[] = {
     {"%reload_ext", "%reload_ext nvcc4jupyter", "the same as %load_ext", magic_load_extension, 1, 1,
      false},
     {"%reset", "%reset", "forgets every definition, variable and array", magic_reset, 0, 1, true},
+    {"%save", "%save ARRAY[slices] FILE", "writes an array to a file", NULL, 0, RAW, false},
     {"%seed", "%seed N", "starts randu() and randn() again from a seed", magic_seed, 1, 1, false},
     {"%%sh", "%%sh [--no-raise-error] [-s ARGS]", "runs the cell with sh", magic_script, 0, ANY,
      true},

@@ -98,9 +98,10 @@ static bool replace_file(Saving *saving, const char *path, Error *err) {
     if (exists)
         fchmod(fd, old.st_mode & 0777);
     saving->file = fdopen(fd, "wb");
-    bool ok = saving->format->write(saving, err) &&
-              ((fflush(saving->file) == 0 && !ferror(saving->file) && (!exists || fsync(fd) == 0)) ||
-               file_failure(err));
+    bool ok =
+        saving->format->write(saving, err) &&
+        ((fflush(saving->file) == 0 && !ferror(saving->file) && (!exists || fsync(fd) == 0)) ||
+         file_failure(err));
     bool is_closed = fclose(saving->file) == 0;
     ok = ok && ((is_closed && rename(draft, path) == 0) || file_failure(err));
     if (!ok)

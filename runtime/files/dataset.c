@@ -117,8 +117,8 @@ static uint64_t take_lanes(Dataset *dataset, const Wanted *wanted, uint64_t *str
     bool is_real = dataset->is_table ? dataset->extents[last] == 1 : last < wanted->rank;
     if (!dataset->is_complex && (lanes == 1 || (wanted->is_complex && is_real)))
         return 1;
-    if (last < 0 || (dataset->is_table ? dataset->extents[last] % lanes != 0
-                                       : dataset->extents[last] != lanes))
+    if (last < 0 ||
+        (dataset->is_table ? dataset->extents[last] % lanes != 0 : dataset->extents[last] != lanes))
         return 0;
     *stride_bytes = dataset->stride_bytes[last];
     dataset->extents[last] /= lanes;

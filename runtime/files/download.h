@@ -1,5 +1,5 @@
-// download.h: reads a view of any size and strides, a few megabytes at a time. The caller has waited
-// for its device. An interrupt is a failure.
+// download.h: reads a view of any size and strides, a few megabytes at a time. The caller has
+// waited for its device. An interrupt is a failure.
 #pragma once
 #include <stdio.h>
 

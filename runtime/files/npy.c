@@ -99,7 +99,8 @@ bool npy_read(const FileFormat *format G_GNUC_UNUSED, Dataset *dataset, const Wa
     if (dataset_pack(dataset, order[0] == 'T') > present >> dataset->is_complex)
         return error_set(err, ERROR_USAGE,
                          "it is cut short: its %" PRIu64 " bytes of data are too few for the "
-                         "shape (%s)", present, shape);
+                         "shape (%s)",
+                         present, shape);
     if (dataset->is_complex)
         add_parts_axis(dataset);
     return dataset_fit(dataset, wanted, err);

@@ -6,10 +6,10 @@
 static const struct {
     long double least, greatest;
 } integer_ranges[] = {
-    [ICUDA_BOOL] = {0, 1},          [ICUDA_I8] = {INT8_MIN, INT8_MAX},
-    [ICUDA_U8] = {0, UINT8_MAX},    [ICUDA_I16] = {INT16_MIN, INT16_MAX},
-    [ICUDA_U16] = {0, UINT16_MAX},  [ICUDA_I32] = {INT32_MIN, INT32_MAX},
-    [ICUDA_U32] = {0, UINT32_MAX},  [ICUDA_I64] = {INT64_MIN, INT64_MAX},
+    [ICUDA_BOOL] = {0, 1},         [ICUDA_I8] = {INT8_MIN, INT8_MAX},
+    [ICUDA_U8] = {0, UINT8_MAX},   [ICUDA_I16] = {INT16_MIN, INT16_MAX},
+    [ICUDA_U16] = {0, UINT16_MAX}, [ICUDA_I32] = {INT32_MIN, INT32_MAX},
+    [ICUDA_U32] = {0, UINT32_MAX}, [ICUDA_I64] = {INT64_MIN, INT64_MAX},
     [ICUDA_U64] = {0, UINT64_MAX},
 };
 

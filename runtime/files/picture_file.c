@@ -143,7 +143,8 @@ static bool write_sample(void *context, long double value, Error *err) {
         scalar_append(text, codec->from, value);
         return error_set(err, ERROR_USAGE,
                          "the value %s does not fit a picture, which holds whole numbers from 0 to "
-                         "255, or an unsigned short's", text->str);
+                         "255, or an unsigned short's",
+                         text->str);
     }
     codec->used = (codec->used + scalar_size(codec->to)) % codec->size;
     return codec->used > 0 || write_row(codec) || file_failure(err);

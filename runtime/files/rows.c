@@ -20,9 +20,9 @@ typedef struct {
 
 // Whether a line of numbers matches `pattern`.
 static bool any_line_has(char **lines, const char *pattern) {
-    g_autoptr(GRegex) numbers = g_regex_new(
-        "^(?=.*(\\d|nan|inf|true|false))([-+\\d.,;|\\s\"e\\x80-\\xff]|nan|inf(inity)?|true|false)++$",
-        G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) numbers = g_regex_new("^(?=.*(\\d|nan|inf|true|false))([-+\\d.,;|\\s\"e\\x80-"
+                                            "\\xff]|nan|inf(inity)?|true|false)++$",
+                                            G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
     g_autoptr(GRegex) sought = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
     for (char **line = lines; *line; line++)
         if (g_regex_match(sought, *line, 0, NULL) && g_regex_match(numbers, *line, 0, NULL))
@@ -74,7 +74,8 @@ static void add_cell(void *bytes, size_t size, void *context) {
 
 // A spreadsheet's #N/A and #DIV/0! are values that are missing.
 static bool is_comment(const char *cell) {
-    return cell[0] == '#' && !g_regex_match_simple("^#([A-Z/0]+[!?]|N/?[AV]|#+)$", cell, G_REGEX_RAW, 0);
+    return cell[0] == '#' &&
+           !g_regex_match_simple("^#([A-Z/0]+[!?]|N/?[AV]|#+)$", cell, G_REGEX_RAW, 0);
 }
 
 static void end_row(int ending, void *context) {

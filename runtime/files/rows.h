@@ -1,5 +1,7 @@
 // rows.h: cuts a table's text into rows of cells.
 #pragma once
+#include <stdint.h>
+
 #include "runtime/base/error.h"
 
 typedef struct {

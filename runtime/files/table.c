@@ -63,7 +63,8 @@ static bool seek_mark(void *context, const Row *row, Error *err G_GNUC_UNUSED) {
             table->mark = is_number(text, '.') ? '.' : ',';
         } else if (strpbrk(text, ".,") && !table->ambiguity.kind) {
             table->ambiguity_has_comma = strchr(text, ',');
-            refuse_cell(row, cell, "may be a fraction or be in thousands: save the table without "
+            refuse_cell(row, cell,
+                        "may be a fraction or be in thousands: save the table without "
                         "thousands separators, or with another number of decimals",
                         &table->ambiguity);
         }
@@ -157,7 +158,8 @@ static bool check_whole(Table *table, Error *err) {
     return !may_be_one_column ||
            error_set(err, ERROR_USAGE,
                      "row %" PRIu64 " has one heading above it, so its comma may be a decimal one: "
-                     "name the file .tsv if it is, or give the sizes as [][2]", table->first.number);
+                     "name the file .tsv if it is, or give the sizes as [][2]",
+                     table->first.number);
 }
 
 // The file's text in UTF-8, with its byte order mark if it has one.

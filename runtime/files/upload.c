@@ -198,8 +198,11 @@ static bool move_chunks(Upload *upload, Error *err) {
 
 bool upload_dataset(const Dataset *dataset, const Wanted *wanted, uint64_t address, Error *err) {
     uint64_t size = wanted->element.size;
-    Upload upload = {.dataset = dataset, .wanted = wanted, .device = device_get(err),
-                     .address = address, .bytes = size,
+    Upload upload = {.dataset = dataset,
+                     .wanted = wanted,
+                     .device = device_get(err),
+                     .address = address,
+                     .bytes = size,
                      .chunk_bytes = MAX(CHUNK_BYTES / size, 1) * size};
     for (int axis = 0; axis < wanted->rank; axis++)
         upload.bytes *= dataset->extents[axis];

@@ -16,6 +16,7 @@ from tests.bench import (
     edit_to_result,
     kernel_time,
     launch_loop,
+    load_file,
     pasted_program,
     recovery,
 )
@@ -28,6 +29,7 @@ GROUPS = {
     "timing": kernel_time,
     "check": checked_launch,
     "loop": launch_loop,
+    "load": load_file,
     "recovery": recovery,
     "cpu": cpu_speed,
     "simulator": cpu_simulator,

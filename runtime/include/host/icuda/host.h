@@ -29,6 +29,7 @@
 #endif
 
 #include "arrays.h"
+#include "files.h"
 #include "results.h"
 #include "show.h"
 #include "status.h"
