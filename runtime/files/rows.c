@@ -47,9 +47,11 @@ char rows_find_separator(const char *text, size_t size, char usual) {
         {UNQUOTED ",", ' ', ','},
         {UNQUOTED ",", ',', ','},
         {"^(?!\\s*\"?-?\\d{1,3}( \\d{3})+([.,]\\d+)?\"?\\s*$).*" GAP, 0, ' '}, // Not 1 234 567.
-        {",.*,|\\..*,.*\\.", '\t', ','},
+        {UNQUOTED ",[^\"]*[,.]|\\.(\\d{0,2}|\\d{4,}),", '\t', ','}, // Not 1,5 or 1.234,5.
     };
     g_autofree char *sample = g_strndup(text, MIN(size, STEP_BYTES));
+    if (g_regex_match_simple("^sep=[,;|\t][\r\n]", sample, G_REGEX_RAW, 0)) // As Excel says it.
+        return sample[strlen("sep=")];
     g_auto(GStrv) lines = g_strsplit_set(sample, "\r\n", -1);
     for (size_t i = 0; i < G_N_ELEMENTS(clues); i++)
         if ((!clues[i].usual || clues[i].usual == usual) && any_line_has(lines, clues[i].pattern))
@@ -83,7 +85,7 @@ static void end_row(int ending, void *context) {
     GPtrArray *cells = cutter->cells;
     cutter->rows += !(ending == '\n' && cutter->last_ending == '\r' && cells->len == 0);
     cutter->last_ending = ending;
-    Row row = {cutter->rows, 0, cells->len, (char **)cells->pdata};
+    Row row = {cutter->rows, 0, cells->len, cells->len, (char **)cells->pdata};
     while (row.count && !*row.cells[row.count - 1])
         row.count--;
     for (; row.count && !*row.cells[0]; row.cells++, row.count--)

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t number; // From 1, as a spreadsheet counts.
     unsigned indent; // The empty cells before the first.
     unsigned count;
+    unsigned width; // With the empty cells.
     char **cells;
 } Row;
 

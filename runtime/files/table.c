@@ -22,7 +22,7 @@ typedef struct {
     Error suspect; // What is wrong with the first heading that may be meant as numbers.
     unsigned suspect_count;
     bool is_under_one_word, has_only_whole_numbers;
-    Row first; // Of numbers. Its cells are gone.
+    Row heading, first; // The last heading and the first row of numbers. Their cells are gone.
     uint64_t rows;
 } Table;
 
@@ -99,12 +99,14 @@ static void note_heading(Table *table, const Row *row) {
                                              row->cells[cell], G_REGEX_RAW, 0);
     while (is_any_number(row->cells[first_text]))
         first_text++;
-    table->is_under_one_word = row->count == 1 && !strchr(row->cells[0], ' ');
+    table->is_under_one_word = row->count == 1 && !strpbrk(row->cells[0], " =");
+    table->heading = *row;
     if ((count_numbers(row) == 0 && near_numbers < row->count) ||
         row->count <= table->suspect_count)
         return;
     refuse_text(row, first_text, &table->suspect);
-    table->suspect_count = row->count;
+    // Titles may hold a number, but do not give it their first cell.
+    table->suspect_count = first_text > 0 && table->sheet.separator != ' ' ? UINT_MAX : row->count;
 }
 
 static bool store_row(Table *table, const Row *row, Error *err) {
@@ -124,6 +126,14 @@ static bool store_row(Table *table, const Row *row, Error *err) {
     return true;
 }
 
+// A column that has a name, but no value in the first row of numbers.
+static bool check_under_heading(const Row *heading, const Row *row, Error *err) {
+    unsigned column = row->indent > heading->indent ? heading->indent : row->indent + row->count;
+    return heading->count <= row->count || column >= row->width ||
+           error_set(err, ERROR_USAGE, "row %" PRIu64 ", column %u is empty, but has a heading",
+                     row->number, column + 1);
+}
+
 static bool take_row(void *context, const Row *row, Error *err) {
     Table *table = context;
     const Row *first = &table->first;
@@ -134,6 +144,8 @@ static bool take_row(void *context, const Row *row, Error *err) {
         }
         if (table->suspect_count >= row->count)
             return error_move(err, &table->suspect);
+        if (!check_under_heading(&table->heading, row, err))
+            return false;
         table->first = *row;
     }
     table->rows++;

@@ -148,3 +148,11 @@ def test_a_failed_save_keeps_the_old_file(kernel):
     error = kernel.fails("UsageError", "%array int a[9][9] = 40 * i\n%save a old.png").text
     assert "old.png: the value 280" in error
     assert [path.read_text() for path in kernel.cwd.iterdir()] == ["old"]
+
+
+def test_a_long_save_can_be_interrupted(kernel):
+    kernel.ok("%array double a[1 << 21] = i / 7.0")
+    cell = 'puts("started"); fflush(stdout);\n%save a a.csv'
+    kernel.fails("KeyboardInterrupt", cell, interrupt_on="started")
+    assert list(kernel.cwd.iterdir()) == []
+    assert kernel.ok("a[7]").value == "1"

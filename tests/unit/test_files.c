@@ -53,10 +53,12 @@ Test(files, tables_load_as_spreadsheets_save_them) {
         ",,\n,1.5, 2\n,-3,\"1,250.25\"\n",
         "1,5\t2\n\xe2\x88\x92"
         "3\t1250,25\n",
+        "sep=,\n1.5,2\n-3,1250.25\n",
         "# x y\n  1.5   2\n -3 1.25025e3\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
         expect_table(".csv", forms[i], "2x2: 1.5 2 -3 1250.25");
+        expect_table(".tsv", forms[i], "2x2: 1.5 2 -3 1250.25");
         expect_table(".txt", forms[i], "2x2: 1.5 2 -3 1250.25");
     }
 }
@@ -68,6 +70,8 @@ Test(files, a_bad_table_names_its_row_and_cause) {
     expect_table(".csv", "1\n#N/A\n2\n", "row 2, column 1: \"#N/A\" is not");
     expect_table(".csv", "1,1e999\n", "row 1, column 2: \"1e999\" does not fit double");
     expect_table(".csv", "1,5;2.5\n", "row 1, column 2: \"2.5\" has another decimal mark");
+    expect_table(".csv", "x,y,z\n1,2,\n", "row 2, column 3 is empty");
+    expect_table(".csv", "1,x\n1,2,3\n", "row 1, column 2: \"x\" is not a number");
     expect_table(".csv", "x,y\n", "it has no row of numbers");
 }
 
