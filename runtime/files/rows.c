@@ -43,6 +43,7 @@ char rows_find_separator(const char *text, size_t size, char usual) {
         {"\\|", 0, '|'},
         {GAP, ' ', ' '},
         {"[^\\s,] *\t\\s*[^\\s,]", 0, '\t'},
+        {"\",|,\"", 0, ','},
         {UNQUOTED ", ", 0, ','},
         {UNQUOTED ",", ' ', ','},
         {UNQUOTED ",", ',', ','},
