@@ -34,7 +34,8 @@ def judge_share(folder, verdicts):
         answers = []
         for verdict in verdicts:
             answers.append(verdict(kernel))
-            progress(answers[-1] or "right")
+            if answers[-1]:
+                progress(answers[-1])
         return answers
 
 
@@ -84,11 +85,11 @@ def main():
     if not (on_gpu() and nvcc.sanitizer()):
         parser.error("this needs a GPU and compute-sanitizer; `pytest tests/planted` needs neither")
     bugs = plant(options.seed, options.sites)
-    with tempfile.TemporaryDirectory(prefix="icuda-planted-") as name, ThreadPoolExecutor() as pool:
-        theirs = pool.submit(ask_sanitizer, Path(name), bugs)
+    # One after the other: while compute-sanitizer starts, the driver keeps everyone else waiting.
+    with tempfile.TemporaryDirectory(prefix="icuda-planted-") as name:
         misses, alarms = ask_icuda(Path(name), bugs)
-        progress(f"icuda has finished, and missed {sum(map(bool, misses))}")
-        found, troubles = theirs.result()
+        progress(f"icuda missed {sum(map(bool, misses))}, with {len(alarms)} false alarms")
+        found, troubles = ask_sanitizer(Path(name), bugs)
     for complaint in filter(None, troubles):
         print(complaint, file=sys.stderr)
     print(table(bugs, found, [not miss for miss in misses]))
