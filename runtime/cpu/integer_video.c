@@ -66,8 +66,9 @@ static s64 compute_part(const Video *video, s64 a, s64 b) {
 }
 
 static u32 merge(u32 into, s64 part, u32 index, u32 bits) {
-    u64 mask = low_bits(bits) << index * bits;
-    return (u32)((into & ~mask) | ((u64)part << index * bits & mask));
+    u32 shift = index * bits % 32;
+    u64 mask = low_bits(bits) << shift;
+    return (u32)((into & ~mask) | ((u64)part << shift & mask));
 }
 
 static u32 compute_scalar(const Video *video, u32 a, u32 b, u32 c) {
@@ -127,7 +128,7 @@ static bool read_selectors(Decoder *decoder, const PtxInstruction *instruction, 
     video->b = read_selector(decoder_operand(decoder, 2), sources[1], parts, parts_of_b[parts]);
     for (u32 i = 0; i < video->d.count; i++)
         video->written |= 1U << (video->d.digits >> 4 * i & 0xf);
-    return video->written >> (32 / video->d.bits) == 0;
+    return video->d.bits > 0 && video->written >> (32 / video->d.bits) == 0;
 }
 
 static Video read_modifiers(const PtxInstruction *instruction) {

@@ -89,10 +89,11 @@ static json_t *dim3_to_json(dim3 size) {
 }
 
 static json_t *row_to_json(const Row *row, double median_us) {
-    json_t *json = json_pack("{s:o, s:I, s:o, s:o, s:f, s:i}", "kernel", json_text(row->key.name),
-                             "count", (json_int_t)(row->samples.count + row->twin_samples.count),
-                             "grid", dim3_to_json(row->grid), "block", dim3_to_json(row->block),
-                             "median_us", median_us, "device", row->key.device);
+    json_t *json =
+        json_pack("{s:o, s:I, s:o, s:o, s:f, s:i}", "kernel", json_text(row->key.name), "count",
+                  (json_int_t)row->samples.count + (json_int_t)row->twin_samples.count, "grid",
+                  dim3_to_json(row->grid), "block", dim3_to_json(row->block), "median_us",
+                  median_us, "device", row->key.device);
     json_object_set_new(json, "checked", json_integer((json_int_t)row->checked));
     if (row->partly_checked) {
         json_object_set_new(json, "partly_checked", json_integer((json_int_t)row->partly_checked));
