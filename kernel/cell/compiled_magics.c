@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernel/cell/compare_magic.h"
 #include "kernel/cell/lexer.h"
 #include "kernel/cell/save_magic.h"
 #include "kernel/cell/show_magic.h"
@@ -13,6 +14,7 @@ typedef struct {
 
 static const Row rows[] = {
     {"%save", "%save ARRAY[slices] FILE", save_magic_translate},
+    {"%compare", "%compare A B [--rtol R] [--atol A]", compare_magic_translate},
     {"%show", "%show ARRAY[slices] [--plot line|hist|heat|image]", show_magic_translate},
 };
 

@@ -2,6 +2,7 @@
 
 #include "kernel/display/array_picture.h"
 #include "kernel/display/array_text.h"
+#include "kernel/display/difference_map.h"
 #include "kernel/display/launches.h"
 #include "kernel/display/table.h"
 #include "runtime/base/json.h"
@@ -67,6 +68,8 @@ json_t *display_render(const json_t *request) {
     const char *kind = json_get_string(request, "kind");
     if (g_str_equal(kind, "launches"))
         return launches_render(request);
+    if (g_str_equal(kind, "differences"))
+        return difference_map_render(request);
     if (g_str_equal(kind, "array"))
         return render_array(request);
     return display_bundle(g_strdup(json_get_string(request, "text")), NULL);

@@ -132,7 +132,10 @@ char *export_text_of(const ExportText *text, const Item *item, Span span) {
     for (const Token *token = span.begin; token < span.end; token++) {
         if (token > span.begin)
             add_gap(text, out, token);
-        if (token_is(token, "ICUDA_MAGIC")) {
+        if (token_is(token, "ICUDA_AS_PUSHED")) { // add_token gives the kernel its configuration.
+            add_token(out, item, token + 2);
+            token = token_skip(token + 1) - 1;
+        } else if (token_is(token, "ICUDA_MAGIC")) {
             g_autofree char *line = g_strcompress(token[2].text + 1);
             line[strlen(line) - 1] = '\0';
             add_magic(out, &(Token){.text = line});

@@ -30,6 +30,8 @@ static const Row rows[] = {
     {"%cd", "%cd [-q] [FOLDER | -]", "changes the working folder", magic_cd, 0, ANY, false},
     {"%check", "%check [on | off]", "shows or switches the default check", magic_check, 0, 1, true},
     {"%%check", "%%check", "runs the cell under the full check", magic_check_cell, 0, 0, true},
+    {"%compare", "%compare A B [--rtol R] [--atol A]", "fails unless two arrays agree", NULL, 0,
+     RAW, false},
     {"%%cu", "%%cu " RUN_FLAGS, "the same as %%cuda", magic_cuda, 0, ANY, true},
     {"%%cuda", "%%cuda [--name FILE] " RUN_FLAGS,
      "runs a program that sees nothing of the notebook", magic_cuda, 0, ANY, true},

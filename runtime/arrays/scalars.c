@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/base/float_bits.h"
+
 typedef struct {
     size_t size;
     bool is_signed;
@@ -30,15 +32,6 @@ size_t scalar_size(IcudaScalar scalar) {
     return formats[scalar].size;
 }
 
-static float half_value(unsigned bits) {
-    int exponent = bits >> 10 & 0x1f;
-    unsigned fraction = bits & 0x3ff;
-    float magnitude = exponent == 0x1f ? (fraction ? NAN : INFINITY)
-                      : exponent == 0  ? ldexpf((float)fraction, -24)
-                                       : ldexpf((float)(fraction | 0x400), exponent - 25);
-    return bits & 0x8000 ? -magnitude : magnitude;
-}
-
 long double scalar_read(IcudaScalar scalar, const void *bytes) {
     const Format *format = &formats[scalar];
     union {
@@ -53,10 +46,9 @@ long double scalar_read(IcudaScalar scalar, const void *bytes) {
     case ICUDA_BOOL:
         return number.bits != 0;
     case ICUDA_F16:
-        return half_value((unsigned)number.bits);
+        return f16_to_float((uint16_t)number.bits);
     case ICUDA_BF16:
-        number.bits <<= 16;
-        return number.f32;
+        return bf16_to_float((uint16_t)number.bits);
     case ICUDA_F32:
         return number.f32;
     case ICUDA_F64:

@@ -28,6 +28,13 @@ bool show_result(json_t *display, Error *err) {
     return false;
 }
 
+bool show_display(json_t *display, Error *err) {
+    if (show_launches(err))
+        return send_display(display, false, err);
+    json_decref(display);
+    return false;
+}
+
 bool show_text(const char *text, Error *err) {
     return show_result(json_pack("{s:s, s:o}", "kind", "value", "text", json_text(text)), err);
 }

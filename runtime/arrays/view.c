@@ -54,6 +54,10 @@ uint64_t view_count(const View *view) {
     return count;
 }
 
+bool view_is_column_major(const View *view) {
+    return view->rank > 1 && ABS(view->stride_bytes[0]) < ABS(view->stride_bytes[view->rank - 1]);
+}
+
 uint64_t view_address(const View *view, uint64_t position) {
     uint64_t address = view->base;
     for (int axis = view->rank - 1; axis >= 0; position /= view->extents[axis--])

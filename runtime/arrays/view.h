@@ -27,6 +27,7 @@ View view_dense(uint64_t base, Element element, int rank, const uint64_t *extent
 View view_of_allocation(const Allocation *allocation, uint64_t address, Element element);
 
 uint64_t view_count(const View *view);
+bool view_is_column_major(const View *view);
 // The address of the element that is `position`th in row-major order.
 uint64_t view_address(const View *view, uint64_t position);
 // The range of addresses that the elements lie in.

@@ -1,6 +1,7 @@
 // float_format.h: the bits of f16, bf16, tf32, f32 and f64, to and from a double, which holds any
 // of them exactly. The thread's rounding mode plays no part.
 #pragma once
+#include "runtime/base/float_bits.h"
 #include "runtime/cpu/machine.h"
 
 typedef enum { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP, ROUND_NEAREST_AWAY } Rounding;
@@ -13,36 +14,3 @@ uint64_t float_round(PtxType type, double value, Rounding rounding);
 uint64_t float_keep_nan(PtxType type, double nan);
 uint64_t float_flush(PtxType type, uint64_t bits); // A subnormal becomes the zero of its sign.
 uint64_t float_round_integer(PtxType type, bool is_negative, uint64_t magnitude, Rounding rounding);
-
-LANE_HELPER float f32_value(uint32_t bits) {
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-LANE_HELPER uint32_t f32_bits(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-LANE_HELPER double f64_value(uint64_t bits) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-LANE_HELPER uint64_t f64_bits(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-// Given `?:`, gcc moves arithmetic that might trap into the branches, and then will not vectorise.
-LANE_HELPER uint32_t choose32(bool condition, uint32_t yes, uint32_t no) {
-    return (yes & -(uint32_t)condition) | (no & ~-(uint32_t)condition);
-}
-
-LANE_HELPER uint64_t choose64(bool condition, uint64_t yes, uint64_t no) {
-    return (yes & -(uint64_t)condition) | (no & ~-(uint64_t)condition);
-}

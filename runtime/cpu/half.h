@@ -1,19 +1,9 @@
-// half.h: the 16-bit floating-point formats. Narrowing rounds once, to nearest even, and makes
-// every NaN 0x7fff, as a GPU does. They expect the default floating-point environment.
+// half.h: narrowing to the 16-bit floating-point formats. It rounds once, to nearest even, and
+// makes every NaN 0x7fff, as a GPU does. These expect the default floating-point environment.
 #pragma once
 #include "runtime/cpu/float_format.h"
 
 // These have no branches, so that a lane loop around them is vectorised.
-LANE_HELPER float f16_to_float(uint16_t bits) {
-    uint32_t shifted = (bits & 0x7fffU) << 13, sign = (bits & 0x8000U) << 16;
-    uint32_t finite = f32_bits(f32_value(shifted) * 0x1p112F); // From one bias to the other.
-    return f32_value(sign | choose32((bits & 0x7c00) == 0x7c00, shifted | 0x7f800000, finite));
-}
-
-LANE_HELPER float bf16_to_float(uint16_t bits) {
-    return f32_value((uint32_t)bits << 16);
-}
-
 LANE_HELPER uint32_t drop_to_nearest_even(uint32_t bits, int count) {
     return (bits + (1U << (count - 1)) - 1 + (bits >> count & 1)) >> count;
 }

@@ -6,6 +6,7 @@
 #include <driver_types.h>
 #include <string.h>
 
+#include "runtime/base/float_bits.h"
 #include "runtime/ptx/module.h"
 
 enum { LANES = 32, OP_SLOTS = 6 };
@@ -51,7 +52,7 @@ struct Warp {
 #else
 #define VECTORISED
 #endif
-#define LANE_HELPER static inline __attribute__((always_inline))
+#define LANE_HELPER ALWAYS_INLINE
 
 #define EVERY_LANE(lane) for (int lane = 0; lane < LANES; lane++)
 // For work that is slow, or that an idle lane's values could make trap.

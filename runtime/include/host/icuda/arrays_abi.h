@@ -87,6 +87,9 @@ void icuda_show(IcudaOperand operand, const char *plot);
 // The same as one frame of the animation that belongs to this place in the code.
 void icuda_show_frame(IcudaOperand operand, const char *plot, const char *file, int line);
 
+// Fails the cell with a Mismatch unless the two agree. A tolerance may be left out.
+void icuda_compare(IcudaOperand a, IcudaOperand b, IcudaExtent rtol, IcudaExtent atol);
+
 // Whether host code must not read this address.
 int icuda_is_on_device(const volatile void *address);
 // Copies from host or device memory.

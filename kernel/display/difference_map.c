@@ -1,0 +1,28 @@
+#include "kernel/display/difference_map.h"
+
+#include <glib.h>
+#include <math.h>
+
+#include "kernel/display/display.h"
+#include "kernel/display/plot.h"
+#include "runtime/base/json.h"
+
+json_t *difference_map_render(const json_t *request) {
+    json_t *bundle = display_bundle(g_strdup(json_get_string(request, "text")), NULL);
+    const json_t *shares = json_object_get(request, "shares");
+    size_t count = json_array_size(shares), columns = (size_t)json_get_int(request, "columns");
+    if (columns == 0 || count < columns)
+        return bundle;
+    g_autofree double *percents = g_new(double, count);
+    for (size_t cell = 0; cell < count; cell++) {
+        double share = json_number_value(json_array_get(shares, cell));
+        percents[cell] = share > 0 ? 100 * share : NAN; // So a single one stands out.
+    }
+    PlotMap map = {
+        .grid = {count / columns, columns, (uint64_t)json_get_int(request, "height"),
+                 (uint64_t)json_get_int(request, "width")},
+        .values = percents,
+    };
+    display_add_picture(bundle, plot_map(&(PlotStyle){.x = "column", .y = "row"}, &map));
+    return bundle;
+}

@@ -1,0 +1,183 @@
+#include "runtime/arrays/comparison.h"
+
+#include <math.h>
+
+#include "runtime/arrays/comparison_walk.h"
+#include "runtime/arrays/scalars.h"
+
+static const struct {
+    IcudaReading reading;
+    double tolerance;
+} kinds[] = {
+    [ICUDA_BOOL] = {ICUDA_READ_BOOL, 0},      [ICUDA_I8] = {ICUDA_READ_SIGNED, 0},
+    [ICUDA_U8] = {ICUDA_READ_UNSIGNED, 0},    [ICUDA_I16] = {ICUDA_READ_SIGNED, 0},
+    [ICUDA_U16] = {ICUDA_READ_UNSIGNED, 0},   [ICUDA_I32] = {ICUDA_READ_SIGNED, 0},
+    [ICUDA_U32] = {ICUDA_READ_UNSIGNED, 0},   [ICUDA_I64] = {ICUDA_READ_SIGNED, 0},
+    [ICUDA_U64] = {ICUDA_READ_UNSIGNED, 0},   [ICUDA_F16] = {ICUDA_READ_F16, 2e-3},
+    [ICUDA_BF16] = {ICUDA_READ_BF16, 1.6e-2}, [ICUDA_F32] = {ICUDA_READ_F32, 1e-5},
+    [ICUDA_F64] = {ICUDA_READ_F64, 1e-11},
+};
+
+static bool continues(const IcudaRunSide *side, uint64_t count, const IcudaRunSide *next) {
+    return side->reading == next->reading && side->size == next->size &&
+           side->offset + count * side->step_bytes == next->offset;
+}
+
+// Adds one pair of numbers, to the last run if they follow on from it.
+static bool add_pair(Walk *walk, IcudaRun pair, Error *err) {
+    IcudaRun *next = walk->runs + walk->job.run_count;
+    if (next > walk->runs && continues(&next[-1].sides[0], next[-1].count, &pair.sides[0]) &&
+        continues(&next[-1].sides[1], next[-1].count, &pair.sides[1])) {
+        next[-1].count++;
+        return true;
+    }
+    if (walk->job.run_count == ICUDA_COMPARE_RUNS)
+        return error_set(err, ERROR_UNSUPPORTED, "%s has over %d members, too many to compare",
+                         walk->views[0]->element.type, ICUDA_COMPARE_RUNS);
+    walk->runs[walk->job.run_count++] = pair;
+    return true;
+}
+
+// A type that is not made of known numbers counts as its bytes.
+static uint64_t count_numbers(const Element *element) {
+    return element->scalar == ICUDA_OPAQUE ? element->size : (uint64_t)element->lanes;
+}
+
+static IcudaRunSide nth_number(const Element *element, uint64_t nth, double *tolerance) {
+    IcudaScalar scalar = element->scalar == ICUDA_OPAQUE ? ICUDA_U8 : element->scalar;
+    unsigned size = (unsigned)scalar_size(scalar), step = count_numbers(element) > 1 ? size : 0;
+    *tolerance = fmax(*tolerance, kinds[scalar].tolerance);
+    return (IcudaRunSide){nth * step, kinds[scalar].reading, size, step};
+}
+
+// Each run gets its default rtol.
+static bool pair_numbers(Walk *walk, Error *err) {
+    const Element *a = &walk->views[0]->element, *b = &walk->views[1]->element;
+    uint64_t left = count_numbers(a), right = count_numbers(b);
+    bool has_bytes = a->scalar == ICUDA_OPAQUE || b->scalar == ICUDA_OPAQUE;
+    if (has_bytes ? !g_str_equal(a->type, b->type) : left != right && MIN(left, right) != 1)
+        return error_set(err, ERROR_USAGE, "%s cannot be compared with %s", a->type, b->type);
+    for (uint64_t nth = 0; nth < MAX(left, right); nth++) {
+        IcudaRun pair = {.count = 1};
+        pair.sides[0] = nth_number(a, nth, &pair.rtol);
+        pair.sides[1] = nth_number(b, nth, &pair.rtol);
+        if (!add_pair(walk, pair, err))
+            return false;
+    }
+    return true;
+}
+
+// `scale` is the size of the data, up to 1.
+static Tolerance apply_tolerance(IcudaRun *runs, const IcudaRun *defaults, int count,
+                                 Tolerance given, double scale) {
+    Tolerance widest = {0, 0};
+    for (int i = 0; i < count; i++) {
+        runs[i].rtol = given.rtol < 0 ? defaults[i].rtol : given.rtol;
+        runs[i].atol = given.atol < 0 ? fmin(defaults[i].rtol, runs[i].rtol) * scale : given.atol;
+        widest = (Tolerance){fmax(widest.rtol, runs[i].rtol), fmax(widest.atol, runs[i].atol)};
+    }
+    return widest;
+}
+
+static bool is_one_value(const View *view) {
+    uint64_t low, bytes;
+    view_span(view, &low, &bytes);
+    return bytes == view->element.size && view_count(view) > 1;
+}
+
+// A fixed atol would pass any two arrays of tiny numbers. A plain 0 has no size to go by.
+static double scale_of(const Walk *walk) {
+    const double *magnitudes = walk->tally.magnitudes;
+    for (int side = 0; side < 2; side++)
+        if (magnitudes[side] == 0 && is_one_value(walk->views[side]))
+            return 1;
+    return fmin(1, fmax(magnitudes[0], magnitudes[1]));
+}
+
+// The walk follows the memory of the first operand, or of the second if that is one value.
+static int axis_at(const Walk *walk, int step) {
+    const View *view = walk->views[is_one_value(walk->views[0])];
+    return view_is_column_major(view) ? step : view->rank - 1 - step;
+}
+
+static DifferenceMap make_map(const View *view) {
+    DifferenceMap map = {.cell_lengths = {1, 1}};
+    if (view->rank != 2)
+        return map;
+    for (int axis = 0; axis < 2; axis++) {
+        // Tiles are powers of two as a rule, so their edges fall between cells.
+        while ((map.cells[axis] = (view->extents[axis] - 1) / map.cell_lengths[axis] + 1) >
+               ICUDA_COMPARE_MAP_SIDE)
+            map.cell_lengths[axis] *= 2;
+    }
+    map.counts = g_new0(uint64_t, map.cells[0] * map.cells[1]);
+    return map;
+}
+
+static void plan_axes(Walk *walk, const DifferenceMap *map) {
+    const View *a = walk->views[0], *b = walk->views[1];
+    View positions = view_dense(0, (Element){.size = 1}, a->rank, a->extents, false);
+    walk->job.bases[0] = a->base;
+    walk->job.bases[1] = b->base;
+    walk->job.count = view_count(a);
+    walk->job.rank = a->rank;
+    for (int step = 0; step < ICUDA_COMPARE_RANK; step++)
+        walk->job.axes[step].cell_length = 1;
+    for (int step = 0; step < a->rank; step++) {
+        int axis = axis_at(walk, step);
+        walk->job.axes[step] = (IcudaCompareAxis){
+            .extent = a->extents[axis],
+            .weight = (uint64_t)positions.stride_bytes[axis],
+            .stride_bytes = {a->stride_bytes[axis], b->stride_bytes[axis]},
+            .cell_length = map->counts ? map->cell_lengths[axis] : 1,
+            .cell_weight = axis == 0 ? map->cells[1] : 1,
+        };
+    }
+    walk->map = map->counts;
+    walk->map_cells = map->cells[0] * map->cells[1];
+}
+
+static void take_figures(const Walk *walk, Comparison *result) {
+    const IcudaTally *tally = &walk->tally;
+    result->differing = tally->differing;
+    result->nans = tally->nans;
+    result->largest_error = tally->largest.error;
+    result->largest_at = tally->largest.position;
+    result->worst_error = tally->worst.error;
+    result->worst_at = tally->worst.position;
+    result->first_at = tally->first;
+    for (int step = 0; step < walk->job.rank; step++) {
+        result->low[axis_at(walk, step)] = tally->low[step];
+        result->high[axis_at(walk, step)] = tally->high[step];
+    }
+}
+
+bool comparison_run(const View *a, const View *b, Tolerance tolerance, Comparison *result,
+                    Error *err) {
+    *result = (Comparison){.count = view_count(a)};
+    g_autofree Walk *walk = g_new(Walk, 1);
+    *walk = (Walk){.views = {a, b}};
+    if (!pair_numbers(walk, err))
+        return false;
+    if (result->count == 0)
+        return true;
+    result->map = make_map(a);
+    plan_axes(walk, &result->map);
+
+    int count = walk->job.run_count;
+    g_autofree IcudaRun *defaults = g_memdup2(walk->runs, sizeof walk->runs);
+    Tolerance unscaled = apply_tolerance(walk->runs, defaults, count, tolerance, 1);
+    if (!comparison_walk(walk, err))
+        return false;
+    result->tolerance = apply_tolerance(walk->runs, defaults, count, tolerance, scale_of(walk));
+    bool may_change = result->tolerance.atol < unscaled.atol &&
+                      walk->tally.largest.error > (count > 1 ? 0 : result->tolerance.atol);
+    if (may_change && !comparison_walk(walk, err))
+        return false;
+    take_figures(walk, result);
+    return true;
+}
+
+void comparison_clear(Comparison *result) {
+    g_clear_pointer(&result->map.counts, g_free);
+}
