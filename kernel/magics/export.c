@@ -366,7 +366,7 @@ static bool insert_support(GString *out, gsize at, Error *err) {
     if (strstr(out->str, "notebook::array_loaded"))
         return error_set(err, ERROR_USAGE,
                          "%%export cannot write a %%array that uses load(), as only the notebook "
-                         "can read such files: %%forget that array, or fill it in code");
+                         "can read such files");
     g_autofree char *folder = process_sibling_path("include/export");
     for (size_t i = 0; i < G_N_ELEMENTS(pieces); i++) {
         if (!strstr(out->str, pieces[i].use))

@@ -158,9 +158,8 @@ def test_a_long_save_can_be_interrupted(kernel):
     assert kernel.ok("a[7]").value == "1"
 
 
-def test_export_refuses_a_load_until_its_array_is_forgotten(kernel):
+def test_export_refuses_a_load_and_writes_no_file(kernel):
     (kernel.cwd / "in.csv").write_text("1\n2\n")
     kernel.ok('%array int a[] = load("in.csv")')
     assert "load()" in kernel.fails("UsageError", "%export out.cu").text
-    kernel.ok("%forget a\nint n = 1;")
-    kernel.ok("%export out.cu")
+    assert not (kernel.cwd / "out.cu").exists()
