@@ -27,7 +27,7 @@
 // axis = {"dimension": which of the array's, "length": how many places it has}. Place p falls in
 // cell p * cells / length, so each cell is one element unless the array is larger than the picture.
 #pragma once
-#include "runtime/arrays/view.h"
+#include "runtime/arrays/operand.h"
 
 enum { PREVIEW_HAS_NAN = 1, PREVIEW_HAS_INFINITY = 2, PREVIEW_HAS_MINUS_INFINITY = 4 };
 
@@ -39,8 +39,5 @@ enum {
     PREVIEW_BINS = 64,
 };
 
-// A view that spans more than this is summarised on its device, and only its corners are copied.
-enum { PREVIEW_COPY_LIMIT_BYTES = 256 << 10 };
-
-// For a view of host memory, or of device `ordinal`, which the caller has waited for.
-json_t *preview_gather(const char *name, const View *view, int ordinal, Error *err);
+// `plot` is one of the four, or "" for what suits the array.
+json_t *preview_gather(const Operand *operand, const char *plot, Error *err);

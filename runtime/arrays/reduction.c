@@ -1,78 +1,42 @@
 #include "runtime/arrays/reduction.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "runtime/arrays/access.h"
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/device/device.h"
+#include "runtime/memory/memory.h"
 
 typedef struct {
     DeviceKernel *kernel;
-    uint64_t partials; // The address of its results.
+    uint64_t results; // Their address.
 } Reducer;
 
 typedef struct {
-    uint64_t extent;
-    int64_t stride_bytes;
-} Axis;
+    const char *kernel;
+    const Tiling *tiling;
+    IcudaScale scale; // For the kernels that take one.
+    unsigned blocks, threads;
+    void *results;
+    size_t result_bytes;
+} Pass;
 
-static const char *const kernel_names[] = {
-    [ICUDA_BOOL] = "icuda_summarise<icuda::summary::Bool>",
-    [ICUDA_I8] = "icuda_summarise<signed char>",
-    [ICUDA_U8] = "icuda_summarise<unsigned char>",
-    [ICUDA_I16] = "icuda_summarise<short>",
-    [ICUDA_U16] = "icuda_summarise<unsigned short>",
-    [ICUDA_I32] = "icuda_summarise<int>",
-    [ICUDA_U32] = "icuda_summarise<unsigned>",
-    [ICUDA_I64] = "icuda_summarise<long long>",
-    [ICUDA_U64] = "icuda_summarise<unsigned long long>",
-    [ICUDA_F16] = "icuda_summarise<icuda::summary::Half>",
-    [ICUDA_BF16] = "icuda_summarise<icuda::summary::Bfloat>",
-    [ICUDA_F32] = "icuda_summarise<float>",
-    [ICUDA_F64] = "icuda_summarise<double>",
+static const char *const type_names[] = {
+    [ICUDA_BOOL] = "icuda::summary::Bool",
+    [ICUDA_I8] = "signed char",
+    [ICUDA_U8] = "unsigned char",
+    [ICUDA_I16] = "short",
+    [ICUDA_U16] = "unsigned short",
+    [ICUDA_I32] = "int",
+    [ICUDA_U32] = "unsigned",
+    [ICUDA_I64] = "long long",
+    [ICUDA_U64] = "unsigned long long",
+    [ICUDA_F16] = "icuda::summary::Half",
+    [ICUDA_BF16] = "icuda::summary::Bfloat",
+    [ICUDA_F32] = "float",
+    [ICUDA_F64] = "double",
 };
-
-const char *reduction_kernel_name(IcudaScalar scalar) {
-    return kernel_names[scalar];
-}
-
-static int by_stride(const void *left, const void *right) {
-    int64_t a = ABS(((const Axis *)left)->stride_bytes);
-    int64_t b = ABS(((const Axis *)right)->stride_bytes);
-    return (a > b) - (a < b);
-}
-
-IcudaNumbers reduction_numbers(const View *view) {
-    Axis axes[ALLOCATION_MAX_RANK];
-    for (int axis = 0; axis < view->rank; axis++)
-        axes[axis] = (Axis){view->extents[axis], view->stride_bytes[axis]};
-    qsort(axes, (size_t)view->rank, sizeof *axes, by_stride); // Statistics need no order.
-
-    int lanes = view->element.lanes;
-    IcudaNumbers numbers = {
-        .base = view->base,
-        .count = view_count(view) * (uint64_t)lanes,
-        .lanes = lanes,
-        .rank = 1,
-        .extents = {(uint64_t)lanes},
-        .stride_bytes = {(int64_t)scalar_size(view->element.scalar)},
-    };
-    for (const Axis *axis = axes; axis < axes + view->rank; axis++) {
-        int last = numbers.rank - 1;
-        int64_t next_stride = numbers.stride_bytes[last] * (int64_t)numbers.extents[last];
-        if (axis->extent == 1 || axis->stride_bytes == next_stride) {
-            numbers.extents[last] *= axis->extent;
-        } else {
-            int place = numbers.extents[last] == 1 ? last : numbers.rank++;
-            numbers.extents[place] = axis->extent;
-            numbers.stride_bytes[place] = axis->stride_bytes;
-        }
-    }
-    return numbers;
-}
 
 static bool load_reducer(const Device *device, const json_t *built, const char *name,
                          Reducer *reducer, Error *err) {
@@ -88,91 +52,110 @@ static bool load_reducer(const Device *device, const json_t *built, const char *
     if (status && err->kind)
         return false;
     if (status == cudaSuccess)
-        status = device->module_global(module, "icuda_partials", &reducer->partials, &bytes);
+        status = device->module_global(module, "icuda_results", &reducer->results, &bytes);
     if (status == cudaSuccess)
         status = device->module_kernel(module, symbol, &reducer->kernel);
     return access_check(status, "loading the code for a preview", err);
 }
 
-static bool build_reducer(const Device *device, IcudaScalar scalar, Reducer *reducer, Error *err) {
+static bool build_reducer(const Device *device, const char *name, Reducer *reducer, Error *err) {
     DeviceIdentity identity;
     if (!access_check(device->identify(device->current(), &identity), "naming the device", err))
         return false;
     json_t *built = uplink_call(json_pack("{s:s, s:s, s:[s], s:i}", "type", "compile", "text",
                                           "#include <icuda/summary.h>\n", "names",
-                                          kernel_names[scalar], "arch", identity.arch),
+                                          name, "arch", identity.arch),
                                 err);
-    bool ok = built && load_reducer(device, built, kernel_names[scalar], reducer, err);
+    bool ok = built && load_reducer(device, built, name, reducer, err);
     json_decref(built);
     return ok;
 }
 
 // For the current device. Only the cell's thread previews, so the table needs no lock.
-static const Reducer *find_reducer(const Device *device, IcudaScalar scalar, Error *err) {
-    static Reducer(*reducers)[G_N_ELEMENTS(kernel_names)];
+static const Reducer *find_reducer(const Device *device, const Pass *pass, Error *err) {
+    static GHashTable *reducers;
     if (!reducers)
-        reducers = g_malloc0_n((size_t)device->count(), sizeof *reducers);
-    Reducer *kept = &reducers[device->current()][scalar];
-    Reducer fresh = {0};
-    if (!kept->kernel && !build_reducer(device, scalar, &fresh, err))
-        return NULL;
-    if (!kept->kernel)
-        *kept = fresh;
+        reducers = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree char *name = g_strdup_printf("%s<%s>", pass->kernel, type_names[pass->tiling->scalar]);
+    g_autofree char *key = g_strdup_printf("%d %s", device->current(), name);
+    Reducer *kept = g_hash_table_lookup(reducers, key), fresh = {0};
+    if (!kept && build_reducer(device, name, &fresh, err))
+        g_hash_table_insert(reducers, g_strdup(key), kept = g_memdup2(&fresh, sizeof fresh));
     return kept;
 }
 
-static Summary summary_of_partial(IcudaScalar scalar, const IcudaPartial *partial) {
-    return (Summary){
-        .min = scalar_read(scalar, &partial->min),
-        .max = scalar_read(scalar, &partial->max),
-        .sum = partial->sum + ldexpl(partial->huge_sum, ICUDA_SUMMARY_SCALE),
-        .finite = partial->finite,
-        .nans = partial->nans,
-        .infinities = partial->infinities,
-    };
-}
-
-static bool reduce(const Device *device, const View *view, Summary *lanes, Error *err) {
-    const Reducer *reducer = find_reducer(device, view->element.scalar, err);
+static bool launch_pass(const Device *device, const Pass *pass, Error *err) {
+    const Reducer *reducer = find_reducer(device, pass, err);
     if (!reducer)
         return false;
-    IcudaNumbers numbers = reduction_numbers(view);
     DeviceLaunch launch = {
         .kernel = reducer->kernel,
-        .grid = {ICUDA_SUMMARY_BLOCKS, 1, 1},
-        .block = {ICUDA_SUMMARY_THREADS, 1, 1},
-        .arguments = (void *[]){&numbers},
+        .grid = {pass->blocks, 1, 1},
+        .block = {pass->threads, 1, 1},
+        .arguments = (void *[]){(void *)&pass->tiling->plan, (void *)&pass->scale},
     };
-    int count = ICUDA_SUMMARY_BLOCKS * numbers.lanes;
-    g_autofree IcudaPartial *partials = g_new0(IcudaPartial, count);
-
     cudaError_t status = device->launch(&launch);
     if (status == cudaSuccess)
-        status = device->copy(partials, (const void *)(uintptr_t)reducer->partials,
-                              (size_t)count * sizeof *partials, NULL);
+        status = device->copy(pass->results, (const void *)(uintptr_t)reducer->results,
+                              pass->result_bytes, NULL);
     if (status == cudaSuccess)
         status = device->stream_synchronize(NULL);
-    if (!access_check(status, "summarising an array", err))
-        return false;
-
-    memset(lanes, 0, SCALAR_MAX_LANES * sizeof *lanes);
-    for (int i = 0; i < count; i++) {
-        Summary part = summary_of_partial(view->element.scalar, &partials[i]);
-        summary_merge(&lanes[i % numbers.lanes], &part);
-    }
-    return true;
+    return access_check(status, "summarising an array", err);
 }
 
-bool reduction_run(const View *view, int ordinal, Summary lanes[SCALAR_MAX_LANES], Error *err) {
-    if (view->base % scalar_size(view->element.scalar))
-        return error_set(err, ERROR_INVALID_ACCESS, "this pointer is misaligned for %s",
-                         view->element.type);
+static bool run_pass(const Pass *pass, Error *err) {
     const Device *device = device_get(err);
     if (!device)
         return false;
-    int previous = device->current();
+    int previous = device->current(), ordinal = memory_find(pass->tiling->plan.base)->device;
     bool ok = access_check(device->select(ordinal), "choosing a device", err) &&
-              reduce(device, view, lanes, err);
+              launch_pass(device, pass, err);
     device->select(previous);
     return ok;
+}
+
+static Summary summary_of_partial(IcudaScalar scalar, const IcudaPartial *partial, uint64_t count) {
+    return (Summary){
+        .min = scalar_read(scalar, &partial->min),
+        .max = scalar_read(scalar, &partial->max),
+        .sum = scalar_is_whole(scalar)
+                   ? partial->low.whole + ldexpl(partial->high.whole, 32)
+                   : partial->low.real + ldexpl(partial->high.real, ICUDA_SUMMARY_SCALE),
+        .finite = count - partial->nans - partial->infinities,
+        .nans = partial->nans,
+        .infinities = partial->infinities,
+        .minus_infinities = partial->minus_infinities,
+        .first_nan = partial->first_nan,
+        .first_infinity = partial->first_infinity,
+    };
+}
+
+bool reduction_summarise(const Tiling *tiling, Summary *tiles, Error *err) {
+    unsigned count = tiling->plan.tiles;
+    g_autofree IcudaPartial *partials = g_new(IcudaPartial, count);
+    Pass pass = {"icuda_summarise", tiling, {0}, count, tiling->plan.threads, partials,
+                 count * sizeof *partials};
+    if (!run_pass(&pass, err))
+        return false;
+    for (unsigned tile = 0; tile < count; tile++)
+        tiles[tile] = summary_of_partial(tiling->scalar, &partials[tile], tiling_count(tiling, tile));
+    return true;
+}
+
+bool reduction_count_bins(const Tiling *tiling, IcudaScale scale, uint64_t *bins, Error *err) {
+    size_t count = (size_t)tiling->plan.tiles * ICUDA_SUMMARY_BINS;
+    g_autofree unsigned *parts = g_new(unsigned, count);
+    Pass pass = {"icuda_count_bins", tiling, scale, tiling->plan.tiles, tiling->plan.threads, parts,
+                 count * sizeof *parts};
+    if (!run_pass(&pass, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        bins[i % ICUDA_SUMMARY_BINS] += parts[i];
+    return true;
+}
+
+bool reduction_shrink(const Tiling *tiling, IcudaScale scale, uint8_t *levels, Error *err) {
+    unsigned blocks = (tiling->plan.tiles + ICUDA_SUMMARY_THREADS - 1) / ICUDA_SUMMARY_THREADS;
+    Pass pass = {"icuda_shrink", tiling, scale, blocks, ICUDA_SUMMARY_THREADS, levels, tiling->plan.tiles};
+    return run_pass(&pass, err);
 }

@@ -1,33 +1,113 @@
 #include "runtime/arrays/summary.h"
 
 #include <math.h>
-#include <string.h>
+
+#include "runtime/arrays/access.h"
+#include "runtime/arrays/reduction.h"
+#include "runtime/base/running.h"
+
+typedef struct {
+    IcudaScale scale;
+    uint64_t *bins;
+    IcudaPixel pixel;
+} Scaling;
+
+static void count_more(uint64_t *total, uint64_t *first, uint64_t more, uint64_t position) {
+    if (more && (!*total || position < *first))
+        *first = position;
+    *total += more;
+}
+
+static void widen(Summary *summary, long double least, long double most) {
+    if (!summary->finite || least < summary->min)
+        summary->min = least;
+    if (!summary->finite || most > summary->max)
+        summary->max = most;
+}
 
 void summary_merge(Summary *into, const Summary *part) {
-    if (part->finite && (!into->finite || part->min < into->min))
-        into->min = part->min;
-    if (part->finite && (!into->finite || part->max > into->max))
-        into->max = part->max;
+    if (part->finite)
+        widen(into, part->min, part->max);
     into->sum += part->sum;
     into->finite += part->finite;
-    into->nans += part->nans;
-    into->infinities += part->infinities;
+    count_more(&into->nans, &into->first_nan, part->nans, part->first_nan);
+    count_more(&into->infinities, &into->first_infinity, part->infinities, part->first_infinity);
+    into->minus_infinities += part->minus_infinities;
 }
 
-static Summary summary_of_one(long double value) {
-    if (isfinite(value))
-        return (Summary){.min = value, .max = value, .sum = value, .finite = 1};
-    return isnan(value) ? (Summary){.nans = 1} : (Summary){.infinities = 1};
-}
-
-void summary_on_host(const View *view, Summary lanes[SCALAR_MAX_LANES]) {
-    IcudaScalar scalar = view->element.scalar;
-    memset(lanes, 0, SCALAR_MAX_LANES * sizeof *lanes);
-    for (uint64_t position = 0, count = view_count(view); position < count; position++) {
-        const char *number = (const char *)(uintptr_t)view_address(view, position);
-        for (int lane = 0; lane < view->element.lanes; lane++, number += scalar_size(scalar)) {
-            Summary one = summary_of_one(scalar_read(scalar, number));
-            summary_merge(&lanes[lane], &one);
-        }
+static void add_to_summary(void *context, long double number, uint64_t position) {
+    Summary *summary = context;
+    if (isfinite(number)) {
+        widen(summary, number, number);
+        summary->sum += number;
+        summary->finite++;
+    } else if (isnan(number)) {
+        count_more(&summary->nans, &summary->first_nan, 1, position);
+    } else {
+        count_more(&summary->infinities, &summary->first_infinity, 1, position);
+        summary->minus_infinities += number < 0;
     }
+}
+
+static void add_to_bin(void *context, long double number, uint64_t position) {
+    (void)position;
+    Scaling *scaling = context;
+    if (isfinite(number))
+        scaling->bins[(int)icuda_scaled(&scaling->scale, (double)number)]++;
+}
+
+static void add_to_pixel(void *context, long double number, uint64_t position) {
+    (void)position;
+    Scaling *scaling = context;
+    icuda_pixel_add(&scaling->pixel, icuda_scaled(&scaling->scale, (double)number));
+}
+
+static bool walk(const Tiling *tiling, unsigned tile, TileVisitor *visit, void *context, Error *err) {
+    if (running_interrupted())
+        return error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
+    tiling_walk(tiling, tile, visit, context);
+    return true;
+}
+
+Summary *summary_of_tiles(const Tiling *tiling, Error *err) {
+    g_autofree Summary *tiles = g_new0(Summary, tiling->plan.tiles);
+    if (access_is_on_device(tiling->plan.base))
+        return reduction_summarise(tiling, tiles, err) ? g_steal_pointer(&tiles) : NULL;
+    for (unsigned tile = 0; tile < tiling->plan.tiles; tile++)
+        if (!walk(tiling, tile, add_to_summary, &tiles[tile], err))
+            return NULL;
+    return g_steal_pointer(&tiles);
+}
+
+bool summary_of_all(const View *numbers, Summary *all, Error *err) {
+    Tiling tiling = tiling_for_blocks(numbers, CELLS_ONE);
+    g_autofree Summary *tiles = summary_of_tiles(&tiling, err);
+    *all = (Summary){0};
+    for (unsigned tile = 0; tiles && tile < tiling.plan.tiles; tile++)
+        summary_merge(all, &tiles[tile]);
+    return tiles != NULL;
+}
+
+bool summary_count_bins(const View *numbers, IcudaScale scale, uint64_t *bins, Error *err) {
+    Tiling tiling = tiling_for_blocks(numbers, CELLS_ONE);
+    if (access_is_on_device(numbers->base))
+        return reduction_count_bins(&tiling, scale, bins, err);
+    Scaling scaling = {.scale = scale, .bins = bins};
+    for (unsigned tile = 0; tile < tiling.plan.tiles; tile++)
+        if (!walk(&tiling, tile, add_to_bin, &scaling, err))
+            return false;
+    return true;
+}
+
+uint8_t *summary_shrink(const Tiling *tiling, IcudaScale scale, Error *err) {
+    g_autofree uint8_t *levels = g_malloc(tiling->plan.tiles);
+    if (access_is_on_device(tiling->plan.base))
+        return reduction_shrink(tiling, scale, levels, err) ? g_steal_pointer(&levels) : NULL;
+    for (unsigned tile = 0; tile < tiling->plan.tiles; tile++) {
+        Scaling scaling = {.scale = scale};
+        if (!walk(tiling, tile, add_to_pixel, &scaling, err))
+            return NULL;
+        levels[tile] = icuda_pixel_level(&scaling.pixel);
+    }
+    return g_steal_pointer(&levels);
 }

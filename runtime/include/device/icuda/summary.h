@@ -1,9 +1,9 @@
-// summary.h: the kernel that finds the minimum, maximum and sum of an array too large to copy.
+// summary.h: the kernels that reduce an array too large to copy to what its preview shows.
 #pragma once
 #include "summary_abi.h"
 
-// [block][lane]. It comes with the module, so that a preview needs no memory on a full device.
-__device__ IcudaPartial icuda_partials[ICUDA_SUMMARY_BLOCKS * 4];
+// Partials, bins or pixels. It comes with the module, so a preview needs no allocation.
+__device__ IcudaPartial icuda_results[ICUDA_SUMMARY_TILES];
 
 namespace icuda::summary {
 
@@ -39,96 +39,178 @@ template <class T> __device__ unsigned long long bits_of(T stored) {
     return bits;
 }
 
-template <class T> struct Tally {
-    T min, max;
-    unsigned long long finite, nans, infinities;
-    double sum, huge_sum;
+using Count = unsigned long long;
 
-    __device__ void widen(T low, T high) {
-        if (!finite || value_of(low) < value_of(min))
-            min = low;
-        if (!finite || value_of(high) > value_of(max))
-            max = high;
+template <class T> struct Tally {
+    using Value = decltype(value_of(T{}));
+    static constexpr bool is_whole = Value(0.5) == 0;
+
+    T min, max;
+    bool has_finite;
+    Count nans, infinities, minus_infinities, first_nan, first_infinity;
+    decltype(IcudaPartial::low) low, high;
+
+    __device__ void widen(T least, T most) {
+        min = !has_finite || value_of(least) < value_of(min) ? least : min;
+        max = !has_finite || value_of(most) > value_of(max) ? most : max;
+        has_finite = true;
     }
 
-    __device__ void add(T stored) {
-        auto value = value_of(stored);
+    static __device__ void count(Count &total, Count &first, Count more, Count position) {
+        first = more && (!total || position < first) ? position : first;
+        total += more;
+    }
+
+    __device__ void add(T stored, Count position) {
+        Value value = value_of(stored);
         if (value - value != 0) { // True of NaN and the infinities alone.
-            nans += value != value;
-            infinities += value == value;
+            count(nans, first_nan, value != value, position);
+            count(infinities, first_infinity, value == value, position);
+            minus_infinities += value < Value(0);
             return;
         }
         widen(stored, stored);
-        finite++;
-        if (sizeof(T) == sizeof(double) && fabs((double)value) > 1e200)
-            huge_sum += ldexp((double)value, -ICUDA_SUMMARY_SCALE);
-        else
-            sum += (double)value;
+        if constexpr (is_whole && sizeof(T) == 8) {
+            low.whole += (unsigned)value;
+            high.whole += value >> 32;
+        } else if constexpr (is_whole) {
+            low.whole += value;
+        } else if (sizeof(T) == 8 && fabs((double)value) > 1e200) {
+            high.real += ldexp((double)value, -ICUDA_SUMMARY_SCALE);
+        } else {
+            low.real += (double)value;
+        }
     }
 
     __device__ void merge(const Tally &other) {
-        if (other.finite)
+        if (other.has_finite)
             widen(other.min, other.max);
-        finite += other.finite;
-        nans += other.nans;
-        infinities += other.infinities;
-        sum += other.sum;
-        huge_sum += other.huge_sum;
+        count(nans, first_nan, other.nans, other.first_nan);
+        count(infinities, first_infinity, other.infinities, other.first_infinity);
+        minus_infinities += other.minus_infinities;
+        if constexpr (is_whole) {
+            low.whole += other.low.whole;
+            high.whole += other.high.whole;
+        } else {
+            low.real += other.low.real;
+            high.real += other.high.real;
+        }
     }
 };
 
-template <class T> __device__ T load(const IcudaNumbers &numbers, unsigned long long at) {
-    unsigned long long address = numbers.base;
-    int axis = 0;
-    for (; axis < numbers.rank - 1; at /= numbers.extents[axis++])
-        address += at % numbers.extents[axis] * numbers.stride_bytes[axis];
-    return *(const T *)(address + at * numbers.stride_bytes[axis]);
+// One thread's places along one axis.
+struct Run {
+    Count count, position, position_step;
+    long long offset, offset_step;
+};
+
+__device__ inline Run run_of(const IcudaAxis &axis, unsigned tile, unsigned thread) {
+    unsigned cut = tile / axis.tile_step % axis.cuts;
+    Count first = icuda_cut_start(&axis, cut) + thread / axis.thread_step % axis.threads;
+    Count end = icuda_cut_start(&axis, cut + 1);
+    return {first < end ? (end - first + axis.threads - 1) / axis.threads : 0,
+            first * axis.position_step, axis.threads * axis.position_step,
+            (long long)first * axis.stride_bytes, axis.threads * axis.stride_bytes};
 }
 
-template <class T> __device__ Tally<T> scan(const IcudaNumbers &numbers) {
+template <class T, class Visit>
+__device__ void walk_row(const Run &run, Count address, Count position, Visit &visit) {
     constexpr int batch = 8; // Loads in flight for each thread, which full bandwidth needs.
-    const unsigned long long step = (unsigned long long)gridDim.x * blockDim.x;
-    unsigned long long at = blockIdx.x * blockDim.x + threadIdx.x;
-    Tally<T> tally = {};
-    for (; numbers.rank == 1 && at + (batch - 1) * step < numbers.count; at += batch * step) {
+    Count left = run.count;
+#pragma unroll 1
+    for (; left >= batch; left -= batch) {
         T stored[batch];
 #pragma unroll
-        for (int i = 0; i < batch; i++)
-            stored[i] = *(const T *)(numbers.base + (at + i * step) * numbers.stride_bytes[0]);
+        for (int i = 0; i < batch; i++, address += run.offset_step)
+            stored[i] = *(const T *)address;
 #pragma unroll
-        for (int i = 0; i < batch; i++)
-            tally.add(stored[i]);
+        for (int i = 0; i < batch; i++, position += run.position_step)
+            visit(stored[i], position);
     }
 #pragma unroll 1
-    for (; at < numbers.count; at += step)
-        tally.add(load<T>(numbers, at));
-    return tally;
+    for (; left > 0; left--, address += run.offset_step, position += run.position_step)
+        visit(*(const T *)address, position);
+}
+
+template <class T, int Axis, class Visit>
+__device__ void walk_axis(const Run *runs, Count address, Count position, Visit &visit) {
+    address += runs[Axis].offset;
+    position += runs[Axis].position;
+    if constexpr (Axis == 0) {
+        walk_row<T>(runs[0], address, position, visit);
+    } else {
+#pragma unroll 1
+        for (Count i = 0; i < runs[Axis].count; i++)
+            walk_axis<T, Axis - 1>(runs, address + i * runs[Axis].offset_step,
+                                   position + i * runs[Axis].position_step, visit);
+    }
+}
+
+// Calls visit(number, position) for this thread's share of `tile`.
+template <class T, class Visit>
+__device__ void walk(const IcudaTiling &tiling, unsigned tile, unsigned thread, Visit visit) {
+    Run runs[ICUDA_SUMMARY_RANK];
+#pragma unroll
+    for (int axis = 0; axis < ICUDA_SUMMARY_RANK; axis++)
+        runs[axis] = run_of(tiling.axes[axis], tile, thread);
+    walk_axis<T, ICUDA_SUMMARY_RANK - 1>(runs, tiling.base, 0, visit);
 }
 
 } // namespace icuda::summary
 
+// A block for each tile, whose size is a power of two.
 template <class T>
-__global__ void __launch_bounds__(ICUDA_SUMMARY_THREADS) icuda_summarise(IcudaNumbers numbers) {
+__global__ void __launch_bounds__(ICUDA_SUMMARY_THREADS) icuda_summarise(IcudaTiling tiling) {
     using namespace icuda::summary;
-    constexpr int last_width = 12;
     __shared__ Tally<T> tallies[ICUDA_SUMMARY_THREADS];
-    const int thread = threadIdx.x;
+    const unsigned thread = threadIdx.x;
 
-    tallies[thread] = scan<T>(numbers);
-    __syncthreads();
+    Tally<T> own = {};
+    walk<T>(tiling, blockIdx.x, thread, [&](T stored, Count at) { own.add(stored, at); });
+    tallies[thread] = own;
 #pragma unroll 1
-    for (int width = ICUDA_SUMMARY_THREADS / 2; width >= last_width; width /= 2) {
+    for (unsigned width = blockDim.x / 2; width > 0; width /= 2) {
+        __syncthreads();
         if (thread < width)
             tallies[thread].merge(tallies[thread + width]);
-        __syncthreads();
     }
-    if (thread >= numbers.lanes)
+    const Tally<T> &all = tallies[0];
+    if (thread == 0)
+        icuda_results[blockIdx.x] = {bits_of(all.min), bits_of(all.max), all.nans, all.infinities,
+                                     all.minus_infinities, all.first_nan, all.first_infinity,
+                                     all.low, all.high};
+}
+
+// A block for each tile. It gives ICUDA_SUMMARY_BINS unsigned counts for each.
+template <class T>
+__global__ void __launch_bounds__(ICUDA_SUMMARY_THREADS)
+    icuda_count_bins(IcudaTiling tiling, IcudaScale scale) {
+    using namespace icuda::summary;
+    __shared__ unsigned bins[ICUDA_SUMMARY_BINS];
+    for (unsigned bin = threadIdx.x; bin < ICUDA_SUMMARY_BINS; bin += blockDim.x)
+        bins[bin] = 0;
+    __syncthreads();
+    walk<T>(tiling, blockIdx.x, threadIdx.x, [&](T stored, Count) {
+        auto value = value_of(stored);
+        if (value - value == 0)
+            atomicAdd(&bins[(int)icuda_scaled(&scale, (double)value)], 1u);
+    });
+    __syncthreads();
+    for (unsigned bin = threadIdx.x; bin < ICUDA_SUMMARY_BINS; bin += blockDim.x)
+        ((unsigned *)icuda_results)[blockIdx.x * ICUDA_SUMMARY_BINS + bin] = bins[bin];
+}
+
+// A thread for each tile, which becomes one byte.
+template <class T>
+__global__ void __launch_bounds__(ICUDA_SUMMARY_THREADS)
+    icuda_shrink(IcudaTiling tiling, IcudaScale scale) {
+    using namespace icuda::summary;
+    const unsigned tile = blockIdx.x * blockDim.x + threadIdx.x;
+    if (tile >= tiling.tiles)
         return;
-    Tally<T> all = tallies[thread];
-#pragma unroll 1
-    for (int other = thread + numbers.lanes; other < last_width; other += numbers.lanes)
-        all.merge(tallies[other]);
-    icuda_partials[blockIdx.x * numbers.lanes + thread] = {
-        bits_of(all.min), bits_of(all.max), all.finite,  all.nans,
-        all.infinities,   all.sum,          all.huge_sum};
+    IcudaPixel pixel = {};
+    walk<T>(tiling, tile, 0, [&](T stored, Count) {
+        icuda_pixel_add(&pixel, icuda_scaled(&scale, (double)value_of(stored)));
+    });
+    ((unsigned char *)icuda_results)[tile] = icuda_pixel_level(&pixel);
 }

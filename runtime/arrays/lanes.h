@@ -1,0 +1,23 @@
+// lanes.h: the numbers that one element is made of. For a struct they come from the compiler: the
+// kernel process builds its type with debugging information, which is read here.
+#pragma once
+#include "runtime/arrays/view.h"
+
+enum { LANES_LIMIT = 20, LANE_NAME_BYTES = 96 };
+
+typedef struct {
+    char name[LANE_NAME_BYTES]; // "", ".x" or ".pos.w[2]".
+    uint64_t offset;
+    IcudaScalar scalar;
+} Lane;
+
+typedef struct {
+    int count;         // 0 if the type's members cannot be found.
+    uint64_t left_out; // Past the limit, or no plain number: a pointer or a bit-field.
+    Lane at[LANES_LIMIT];
+} Lanes;
+
+// Fails only for an interrupt.
+bool lanes_find(const Element *element, Lanes *lanes, Error *err);
+// That lane of each element of `view`.
+View lane_view(const View *view, const Lane *lane);

@@ -1,0 +1,29 @@
+// tiling.h: cuts an array of numbers into boxes, each within one cell of its picture, and lays
+// threads over a box so that a warp reads neighbouring addresses.
+#pragma once
+#include "runtime/arrays/view.h"
+#include "runtime/include/device/icuda/summary_abi.h"
+
+typedef struct {
+    IcudaTiling plan;
+    IcudaScalar scalar;
+} Tiling;
+
+// `cells` says into how many parts the picture divides each dimension: from 1 to its length.
+typedef struct {
+    unsigned along[ICUDA_SUMMARY_RANK];
+} Cells;
+#define CELLS_ONE ((Cells){{1, 1, 1, 1}})
+
+// For a view of single numbers that is not empty. A large one gets enough tiles to fill a GPU.
+Tiling tiling_for_blocks(const View *numbers, Cells cells);
+// One tile, and one thread, for each cell.
+Tiling tiling_for_threads(const View *numbers, Cells cells);
+
+// Which of the `cells` along `dimension` holds `tile`.
+unsigned tiling_cell(const Tiling *tiling, unsigned tile, Cells cells, int dimension);
+uint64_t tiling_count(const Tiling *tiling, unsigned tile);
+
+typedef void TileVisitor(void *context, long double number, uint64_t position);
+// Visits the numbers of a tile that lies in host memory.
+void tiling_walk(const Tiling *tiling, unsigned tile, TileVisitor *visit, void *context);
