@@ -11,6 +11,9 @@ typedef struct {
     json_t *names;    // Device units: expressions ("fill<int, 3>", "&hits") to emit and to lower.
 } Unit;
 
+// A host unit that names this is built with full debugging information.
+#define UNIT_DESCRIBED "icuda_described"
+
 typedef struct Compiler Compiler;
 typedef struct Build Build;
 

@@ -218,6 +218,8 @@ static bool start_library_with(Build *build, const char *prelude, const char *he
     g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
     if (build->precompiled)
         ADD(options, "-include", build->precompiled);
+    if (strstr(build->text, UNIT_DESCRIBED))
+        ADD(options, "-g2");
     g_ptr_array_extend_and_steal(options, host_build_libraries(build));
     add_all(options, link_options);
     return start_tool(build, source, "library", options, err);

@@ -52,6 +52,9 @@ void display_add_picture(json_t *bundle, Canvas *canvas) {
 
 static json_t *render_array(const json_t *preview) {
     json_t *bundle = display_bundle(array_text(preview), NULL);
+    json_object_set_new(json_object_get(bundle, "metadata"), "icuda",
+                        json_pack("{s:{s:I}}", "preview", "bytes_to_host",
+                                  (json_int_t)json_get_int(preview, "bytes_to_host")));
     Canvas *canvas = array_picture(preview);
     if (!canvas)
         return bundle;

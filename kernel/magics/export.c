@@ -359,6 +359,7 @@ static bool insert_support(GString *out, gsize at, Error *err) {
     static const struct {
         const char *use, *header;
     } pieces[] = {{"notebook::array_", "arrays.h"},
+                  {"notebook::show", "show.h"},
                   {"notebook::random_key", "random_key.h"},
                   {"notebook::random_key", "../host/icuda/random.h"},
                   {"notebook::Later", "later.h"},

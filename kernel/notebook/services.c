@@ -1,6 +1,7 @@
 #include "kernel/notebook/services.h"
 
 #include "kernel/display/display.h"
+#include "kernel/notebook/description.h"
 #include "kernel/notebook/run.h"
 #include "runtime/base/json.h"
 
@@ -70,9 +71,9 @@ static const struct {
     const char *type;
     json_t *(*serve)(Notebook *notebook, const json_t *request, Error *err);
 } services[] = {
-    {"sources", serve_sources}, {"loaded", serve_loaded},         {"declared", serve_declared},
-    {"magic", serve_magic},     {"display", serve_display},       {"assemble", serve_assemble},
-    {"compile", serve_compile}, {"random_key", serve_random_key},
+    {"sources", serve_sources}, {"loaded", serve_loaded},        {"declared", serve_declared},
+    {"magic", serve_magic},     {"display", serve_display},      {"assemble", serve_assemble},
+    {"compile", serve_compile}, {"describe", description_serve}, {"random_key", serve_random_key},
 };
 
 json_t *services_serve(void *notebook, const json_t *request, Error *err) {

@@ -59,6 +59,19 @@ static const Allocation *find_readable(uint64_t address, size_t size, Error *err
     return NULL;
 }
 
+static _Atomic uint64_t bytes_to_host;
+
+uint64_t access_bytes_to_host(void) {
+    return bytes_to_host;
+}
+
+int access_copy_to_host(void *to, uint64_t address, size_t size) {
+    const Device *device = device_if_open();
+    bytes_to_host += size;
+    cudaError_t status = device->copy(to, (const void *)(uintptr_t)address, size, NULL);
+    return status ? status : device->stream_synchronize(NULL);
+}
+
 bool access_read(void *to, uint64_t address, size_t size, Error *err) {
     if (!access_is_on_device(address)) {
         memcpy(to, (const void *)(uintptr_t)address, size);
@@ -71,9 +84,7 @@ bool access_read(void *to, uint64_t address, size_t size, Error *err) {
     int previous = device->current();
     cudaError_t status = device->select(allocation->device);
     if (status == cudaSuccess)
-        status = device->copy(to, (const void *)(uintptr_t)address, size, NULL);
-    if (status == cudaSuccess)
-        status = device->stream_synchronize(NULL);
+        status = access_copy_to_host(to, address, size);
     device->select(previous);
     return access_check(status, "reading device memory", err);
 }

@@ -9,7 +9,10 @@ bool access_is_on_device(uint64_t address);
 bool access_wait(int ordinal, Error *err);
 // Copies from host memory, or from one live allocation, which the caller has waited for.
 bool access_read(void *to, uint64_t address, size_t size, Error *err);
-// The same after waiting for the device, if it is a device's memory.
+// Copies from any memory of the current device, and waits. Gives a cudaError_t.
+int access_copy_to_host(void *to, uint64_t address, size_t size);
+uint64_t access_bytes_to_host(void); // All that this module has copied so far.
+// As access_read, after waiting for the device, if it is a device's memory.
 bool access_fetch(void *to, uint64_t address, size_t size, Error *err);
 // Whether a device operation succeeded; if not, `err` says what it was `doing`.
 bool access_check(int status, const char *doing, Error *err);

@@ -111,7 +111,8 @@ static void add_members(Lanes *lanes, Dwarf_Die *type, const char *path, uint64_
         if (dwarf_hasattr(&member, DW_AT_bit_size) || dwarf_hasattr(&member, DW_AT_virtuality))
             lanes->left_out++;
         else
-            add_typed(lanes, &member, inner, offset + number_of(&member, DW_AT_data_member_location));
+            add_typed(lanes, &member, inner,
+                      offset + number_of(&member, DW_AT_data_member_location));
     }
 }
 
@@ -169,11 +170,13 @@ static bool find_members(const Element *element, Lanes *lanes, Error *err) {
 }
 
 bool lanes_find(const Element *element, Lanes *lanes, Error *err) {
-    static const char *const vector[] = {".x", ".y", ".z", ".w"}, *const pair[] = {".real", ".imag"};
+    static const char *const vector[] = {".x", ".y", ".z", ".w"}, *const pair[] = {".real",
+                                                                                   ".imag"};
     *lanes = (Lanes){0};
     if (element->scalar == ICUDA_OPAQUE)
         return find_members(element, lanes, err);
-    const char *const *names = element->lanes == 2 && strstr(element->type, "omplex") ? pair : vector;
+    const char *const *names =
+        element->lanes == 2 && strstr(element->type, "omplex") ? pair : vector;
     for (int lane = 0; lane < element->lanes; lane++)
         add_lane(lanes, "", element->lanes > 1 ? names[lane] : "",
                  (uint64_t)lane * scalar_size(element->scalar), element->scalar);

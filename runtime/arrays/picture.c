@@ -6,7 +6,7 @@
 #include "runtime/arrays/preview.h"
 #include "runtime/base/json.h"
 
-_Static_assert(PREVIEW_HEAT_CELLS * PREVIEW_HEAT_CELLS <= ICUDA_SUMMARY_TILES, "no room for a map");
+_Static_assert(PREVIEW_HEAT_CELLS *PREVIEW_HEAT_CELLS <= ICUDA_SUMMARY_TILES, "no room for a map");
 _Static_assert((int)PREVIEW_BINS == (int)ICUDA_SUMMARY_BINS, "the kernel counts other bins");
 
 enum { NO_AXIS = -1 };
@@ -23,8 +23,9 @@ static void set_bytes(json_t *picture, const char *key, const void *bytes, size_
 }
 
 static void set_axis(json_t *picture, const char *key, int dimension, uint64_t length) {
-    json_object_set_new(picture, key,
-                        json_pack("{s:i, s:I}", "dimension", dimension, "length", (json_int_t)length));
+    json_object_set_new(
+        picture, key,
+        json_pack("{s:i, s:I}", "dimension", dimension, "length", (json_int_t)length));
 }
 
 static void set_size(json_t *picture, unsigned rows, unsigned columns) {
@@ -64,8 +65,8 @@ static Plane choose_plane(const View *view, bool is_line) {
 // The other dimensions are overlaid, so that no NaN or outlier is in a plane that is not drawn.
 static void describe_plane(json_t *picture, const View *view, Plane plane) {
     for (int axis = 0; axis < view->rank; axis++) {
-        g_autofree char *overlaid = g_strdup_printf(
-            "all %" PRIu64 " along dimension %d overlaid", view->extents[axis], axis);
+        g_autofree char *overlaid = g_strdup_printf("all %" PRIu64 " along dimension %d overlaid",
+                                                    view->extents[axis], axis);
         if (axis == plane.x || axis == plane.y)
             set_axis(picture, axis == plane.x ? "x" : "y", axis, view->extents[axis]);
         else if (view->extents[axis] > 1)
@@ -90,7 +91,8 @@ static void set_cells(json_t *picture, const Summary *cells, size_t count) {
 }
 
 // A line or a heat map. It finds `all` on the way.
-static bool draw_cells(json_t *picture, const View *numbers, bool is_line, Summary *all, Error *err) {
+static bool draw_cells(json_t *picture, const View *numbers, bool is_line, Summary *all,
+                       Error *err) {
     Plane plane = choose_plane(numbers, is_line);
     Tiling tiling = tiling_for_blocks(numbers, plane.cells);
     g_autofree Summary *tiles = summary_of_tiles(&tiling, err);
@@ -110,7 +112,8 @@ static bool draw_cells(json_t *picture, const View *numbers, bool is_line, Summa
     set_cells(picture, cells, (size_t)rows * columns);
     set_number(picture, "min", all->min);
     set_number(picture, "max", all->max);
-    set_number(picture, "mean", all->finite ? CLAMP(all->sum / all->finite, all->min, all->max) : 0);
+    set_number(picture, "mean",
+               all->finite ? CLAMP(all->sum / all->finite, all->min, all->max) : 0);
     return true;
 }
 
@@ -181,7 +184,8 @@ static bool draw_image(json_t *picture, const View *image, int skipped, const Su
         return false;
     g_autofree uint8_t *pixels = g_malloc(tiling.plan.tiles);
     for (unsigned tile = 0; tile < tiling.plan.tiles; tile++) {
-        unsigned pixel = tiling_cell(&tiling, tile, cells, 0) * columns + tiling_cell(&tiling, tile, cells, 1);
+        unsigned pixel =
+            tiling_cell(&tiling, tile, cells, 0) * columns + tiling_cell(&tiling, tile, cells, 1);
         pixels[pixel * channels + tiling_cell(&tiling, tile, cells, 2)] = levels[tile];
     }
     add_to_caption(picture, skipped == 0 ? "" : skipped == 1 ? "[0]" : "[0][0]");
@@ -231,7 +235,8 @@ static bool draw_lanes_as_image(json_t *picture, const Subject *subject, const S
     if (!find_image(subject, &image, &skipped))
         return error_set(err, ERROR_USAGE,
                          "%s is no image: that takes numbers as [height][width], with or without "
-                         "3 or 4 channels", subject->label);
+                         "3 or 4 channels",
+                         subject->label);
     Summary all = {0};
     for (int lane = 0; lane < subject->lanes->count; lane++)
         summary_merge(&all, &summaries[lane]);

@@ -1,4 +1,4 @@
-// A last line that is a pointer or a C array, with or without indices.
+// The previews that a cell asks for: by %show, or by a last line that is an array or a pointer.
 #include "runtime/arrays/access.h"
 #include "runtime/arrays/indices.h"
 #include "runtime/arrays/preview.h"
@@ -27,9 +27,8 @@ static View view_of_pointee(const IcudaPointee *pointee, const Allocation *alloc
     return view_dense(address, element, pointee->rank, extents, false);
 }
 
-static bool show_view(const IcudaPointee *pointee, const View *view, int ordinal, Error *err) {
-    json_t *preview =
-        access_wait(ordinal, err) ? preview_gather(pointee->label, view, ordinal, err) : NULL;
+static bool show_operand(const Operand *operand, Error *err) {
+    json_t *preview = preview_gather(operand, "", err);
     return preview && show_result(preview, err);
 }
 
@@ -83,7 +82,8 @@ static IcudaOutcome preview(const IcudaPointee *pointee, IcudaPart *part, Error 
         *part = (IcudaPart){(const void *)(uintptr_t)view.base, count};
         return ICUDA_ONE_ELEMENT;
     }
-    show_view(pointee, &view, allocation->device, err);
+    if (access_wait(allocation->device, err))
+        show_operand(&(Operand){pointee->label, view, allocation->device}, err);
     return ICUDA_SHOWN;
 }
 
@@ -95,9 +95,27 @@ IcudaOutcome icuda_preview(const IcudaPointee *pointee, IcudaPart *part) {
     return outcome;
 }
 
+void icuda_show_result(IcudaOperand given) {
+    Error err = {0};
+    Operand operand;
+    if (!operand_resolve(&given, &operand, &err) || !show_operand(&operand, &err))
+        running_fail(&err);
+}
+
+void icuda_show(IcudaOperand given, const char *plot) {
+    Error err = {0};
+    Operand operand;
+    json_t *preview =
+        operand_resolve(&given, &operand, &err) ? preview_gather(&operand, plot, &err) : NULL;
+    if (!preview || !show_display(preview, &err))
+        running_fail(&err);
+}
+
 void icuda_refuse_indices(const char *label) {
     Error err = {0};
-    error_set(&err, ERROR_USAGE,
-              "%s: only a device array takes slices, or more indices than its type has", label);
+    error_set(
+        &err, ERROR_USAGE,
+        "%s: only an array takes slices, and only a device array more indices than its type has",
+        label);
     running_fail(&err);
 }

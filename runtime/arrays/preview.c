@@ -39,8 +39,17 @@ static json_t *element_text(const View *view, const Lanes *lanes, Error *err) {
             g_string_append_printf(text, "%s: ", lane->name + (*lane->name == '.'));
         scalar_append(text, lane->scalar, scalar_read(lane->scalar, bytes));
     }
-    g_string_append_printf(text, "%s%s", lanes->left_out ? ", ..." : "", brackets ? brackets + 1 : "");
+    g_string_append_printf(text, "%s%s", lanes->left_out ? ", ..." : "",
+                           brackets ? brackets + 1 : "");
     return json_text(text->str);
+}
+
+char *preview_members(const Element *element, uint64_t address, Error *err) {
+    Lanes lanes;
+    if (!lanes_find(element, &lanes, err) || lanes.count == 0)
+        return NULL;
+    json_auto_t *text = element_text(&(View){.base = address, .element = *element}, &lanes, err);
+    return g_strdup(json_string_value(text));
 }
 
 static json_t *corners(const View *view, const Lanes *lanes, uint64_t inner_edge, Error *err) {
@@ -77,14 +86,16 @@ static json_t *number_text(void (*append)(GString *, IcudaScalar, long double), 
 static json_t *indices_of(const View *view, uint64_t position) {
     json_t *indices = json_array();
     for (int axis = view->rank - 1; axis >= 0; position /= view->extents[axis--])
-        json_array_insert_new(indices, 0, json_integer((json_int_t)(position % view->extents[axis])));
+        json_array_insert_new(indices, 0,
+                              json_integer((json_int_t)(position % view->extents[axis])));
     return indices;
 }
 
 static json_t *describe_lane(const View *view, const Lane *which, const Summary *summary) {
     IcudaScalar scalar = which->scalar;
-    json_t *lane = json_pack("{s:o, s:I, s:I}", "name", json_text(which->name), "nans",
-                             (json_int_t)summary->nans, "infinities", (json_int_t)summary->infinities);
+    json_t *lane =
+        json_pack("{s:o, s:I, s:I}", "name", json_text(which->name), "nans",
+                  (json_int_t)summary->nans, "infinities", (json_int_t)summary->infinities);
     if (summary->nans)
         json_object_set_new(lane, "first_nan", indices_of(view, summary->first_nan));
     if (summary->infinities)
@@ -137,7 +148,8 @@ static bool add_contents(json_t *preview, const Operand *operand, const char *pl
     Subject subject = {operand->label, plot, *view, &lanes};
     if (!access_is_on_device(view->base))
         return add_numbers(preview, &subject, err);
-    uint64_t limit = device_if_open()->interprets_ptx ? INTERPRETED_COPY_LIMIT_BYTES : COPY_LIMIT_BYTES;
+    uint64_t limit =
+        device_if_open()->interprets_ptx ? INTERPRETED_COPY_LIMIT_BYTES : COPY_LIMIT_BYTES;
     if (bytes > limit && is_aligned(view, &lanes))
         return add_numbers(preview, &subject, err);
     if (bytes > limit && !is_struct(view))
@@ -146,7 +158,8 @@ static bool add_contents(json_t *preview, const Operand *operand, const char *pl
 
     g_autofree char *copy = g_try_malloc(bytes);
     if (!copy)
-        return error_set(err, ERROR_OUT_OF_MEMORY, "the host has no room to preview %s", operand->label);
+        return error_set(err, ERROR_OUT_OF_MEMORY, "the host has no room to preview %s",
+                         operand->label);
     subject.view.base = (uintptr_t)copy + (view->base - low);
     return access_read(copy, low, bytes, err) && add_numbers(preview, &subject, err);
 }
@@ -156,13 +169,18 @@ json_t *preview_gather(const Operand *operand, const char *plot, Error *err) {
     uint64_t bytes = view_count(view) * view->element.size;
     bool column_major = view->rank > 1 && view_count(view) > 0 &&
                         ABS(view->stride_bytes[0]) < ABS(view->stride_bytes[view->rank - 1]);
-    json_auto_t *preview =
-        json_pack("{s:s, s:o, s:o, s:I, s:o, s:I, s:i, s:b}", "kind", "array", "name",
-                  json_text(operand->label), "element", json_text(view->element.type), "element_bytes",
-                  (json_int_t)view->element.size, "shape", view_shape(view), "bytes",
-                  (json_int_t)bytes, "device", operand->ordinal, "column_major", column_major);
+    json_auto_t *preview = json_pack(
+        "{s:s, s:o, s:o, s:I, s:o, s:I, s:i, s:b}", "kind", "array", "name",
+        json_text(operand->label), "element", json_text(view->element.type), "element_bytes",
+        (json_int_t)view->element.size, "shape", view_shape(view), "bytes", (json_int_t)bytes,
+        "device", operand->ordinal, "column_major", column_major);
     const Allocation *allocation = memory_find(view->base);
     if (allocation && allocation->pitch && view->rank == 2)
         json_object_set_new(preview, "pitch", json_integer((json_int_t)allocation->pitch));
-    return add_contents(preview, operand, plot, err) ? json_incref(preview) : NULL;
+    uint64_t copied = access_bytes_to_host();
+    if (!add_contents(preview, operand, plot, err))
+        return NULL;
+    copied = access_bytes_to_host() - copied;
+    json_object_set_new(preview, "bytes_to_host", json_integer((json_int_t)copied));
+    return json_incref(preview);
 }

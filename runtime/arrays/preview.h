@@ -5,7 +5,7 @@
 //            "pitch": bytes from row to row, only for pitched memory,
 //            "values": lists of text, nested as the shape is, with null where some are left out,
 //            "lanes": [lane], "lanes_left_out": how many more a large struct has, if any,
-//            "picture": picture,
+//            "picture": picture, "bytes_to_host": what making it copied from a device,
 //            "frame": only from icuda::show; a later preview with this text replaces this one}
 // "values" and "lanes" are absent for an empty array and for a type whose members are unknown;
 // "picture" is absent then too, and where nothing is finite to draw a histogram of.
@@ -39,5 +39,7 @@ enum {
     PREVIEW_BINS = 64,
 };
 
+// One struct as "{id: 1, pos.x: 2}". NULL, with `err` clear, if its members cannot be found.
+char *preview_members(const Element *element, uint64_t address, Error *err);
 // `plot` is one of the four, or "" for what suits the array.
 json_t *preview_gather(const Operand *operand, const char *plot, Error *err);

@@ -62,10 +62,10 @@ static bool build_reducer(const Device *device, const char *name, Reducer *reduc
     DeviceIdentity identity;
     if (!access_check(device->identify(device->current(), &identity), "naming the device", err))
         return false;
-    json_t *built = uplink_call(json_pack("{s:s, s:s, s:[s], s:i}", "type", "compile", "text",
-                                          "#include <icuda/summary.h>\n", "names",
-                                          name, "arch", identity.arch),
-                                err);
+    json_t *built =
+        uplink_call(json_pack("{s:s, s:s, s:[s], s:i}", "type", "compile", "text",
+                              "#include <icuda/summary.h>\n", "names", name, "arch", identity.arch),
+                    err);
     bool ok = built && load_reducer(device, built, name, reducer, err);
     json_decref(built);
     return ok;
@@ -76,7 +76,8 @@ static const Reducer *find_reducer(const Device *device, const Pass *pass, Error
     static GHashTable *reducers;
     if (!reducers)
         reducers = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autofree char *name = g_strdup_printf("%s<%s>", pass->kernel, type_names[pass->tiling->scalar]);
+    g_autofree char *name =
+        g_strdup_printf("%s<%s>", pass->kernel, type_names[pass->tiling->scalar]);
     g_autofree char *key = g_strdup_printf("%d %s", device->current(), name);
     Reducer *kept = g_hash_table_lookup(reducers, key), fresh = {0};
     if (!kept && build_reducer(device, name, &fresh, err))
@@ -96,10 +97,7 @@ static bool launch_pass(const Device *device, const Pass *pass, Error *err) {
     };
     cudaError_t status = device->launch(&launch);
     if (status == cudaSuccess)
-        status = device->copy(pass->results, (const void *)(uintptr_t)reducer->results,
-                              pass->result_bytes, NULL);
-    if (status == cudaSuccess)
-        status = device->stream_synchronize(NULL);
+        status = access_copy_to_host(pass->results, reducer->results, pass->result_bytes);
     return access_check(status, "summarising an array", err);
 }
 
@@ -133,20 +131,22 @@ static Summary summary_of_partial(IcudaScalar scalar, const IcudaPartial *partia
 bool reduction_summarise(const Tiling *tiling, Summary *tiles, Error *err) {
     unsigned count = tiling->plan.tiles;
     g_autofree IcudaPartial *partials = g_new(IcudaPartial, count);
-    Pass pass = {"icuda_summarise", tiling, {0}, count, tiling->plan.threads, partials,
+    Pass pass = {"icuda_summarise",       tiling, {0, 0, 0}, count, tiling->plan.threads, partials,
                  count * sizeof *partials};
     if (!run_pass(&pass, err))
         return false;
     for (unsigned tile = 0; tile < count; tile++)
-        tiles[tile] = summary_of_partial(tiling->scalar, &partials[tile], tiling_count(tiling, tile));
+        tiles[tile] =
+            summary_of_partial(tiling->scalar, &partials[tile], tiling_count(tiling, tile));
     return true;
 }
 
 bool reduction_count_bins(const Tiling *tiling, IcudaScale scale, uint64_t *bins, Error *err) {
     size_t count = (size_t)tiling->plan.tiles * ICUDA_SUMMARY_BINS;
     g_autofree unsigned *parts = g_new(unsigned, count);
-    Pass pass = {"icuda_count_bins", tiling, scale, tiling->plan.tiles, tiling->plan.threads, parts,
-                 count * sizeof *parts};
+    Pass pass = {
+        "icuda_count_bins",   tiling, scale, tiling->plan.tiles, tiling->plan.threads, parts,
+        count * sizeof *parts};
     if (!run_pass(&pass, err))
         return false;
     for (size_t i = 0; i < count; i++)
@@ -156,6 +156,7 @@ bool reduction_count_bins(const Tiling *tiling, IcudaScale scale, uint64_t *bins
 
 bool reduction_shrink(const Tiling *tiling, IcudaScale scale, uint8_t *levels, Error *err) {
     unsigned blocks = (tiling->plan.tiles + ICUDA_SUMMARY_THREADS - 1) / ICUDA_SUMMARY_THREADS;
-    Pass pass = {"icuda_shrink", tiling, scale, blocks, ICUDA_SUMMARY_THREADS, levels, tiling->plan.tiles};
+    Pass pass = {"icuda_shrink",    tiling, scale, blocks, ICUDA_SUMMARY_THREADS, levels,
+                 tiling->plan.tiles};
     return run_pass(&pass, err);
 }

@@ -32,6 +32,10 @@ size_t scalar_size(IcudaScalar scalar) {
     return formats[scalar].size;
 }
 
+bool scalar_is_whole(IcudaScalar scalar) {
+    return formats[scalar].precision == 0;
+}
+
 long double scalar_read(IcudaScalar scalar, const void *bytes) {
     const Format *format = &formats[scalar];
     union {
@@ -127,6 +131,13 @@ void scalar_append_mean(GString *text, IcudaScalar scalar, long double mean) {
         g_string_append_printf(text, "%.0Lf", mean);
     else
         append_shortest(text, format, rounded);
+}
+
+void scalar_append_sum(GString *text, IcudaScalar scalar, long double sum) {
+    if (fabsl(sum) < (scalar_is_whole(scalar) ? 0x1p64L : 0x1p53L) && sum == truncl(sum))
+        g_string_append_printf(text, "%.0Lf", sum);
+    else
+        scalar_append_mean(text, scalar, sum);
 }
 
 void scalar_append_long_double(GString *text, long double value) {

@@ -10,6 +10,7 @@ enum { SCALAR_MAX_LANES = 4, SCALAR_MAX_BYTES = 8 };
 
 // None of these takes ICUDA_OPAQUE.
 size_t scalar_size(IcudaScalar scalar);
+bool scalar_is_whole(IcudaScalar scalar);
 long double scalar_read(IcudaScalar scalar, const void *bytes); // At any alignment.
 // Appends the fewest digits that read back as `value`.
 void scalar_append(GString *text, IcudaScalar scalar, long double value);
@@ -17,4 +18,6 @@ void scalar_append(GString *text, IcudaScalar scalar, long double value);
 void scalar_append_lanes(GString *text, IcudaScalar scalar, int lanes, const void *bytes);
 // Appends a mean of such numbers, which need not be one of them.
 void scalar_append_mean(GString *text, IcudaScalar scalar, long double mean);
+// A sum of integers is exact, as far as a long double holds it.
+void scalar_append_sum(GString *text, IcudaScalar scalar, long double sum);
 void scalar_append_long_double(GString *text, long double value);

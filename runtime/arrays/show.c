@@ -29,10 +29,7 @@ bool show_result(json_t *display, Error *err) {
 }
 
 bool show_display(json_t *display, Error *err) {
-    if (show_launches(err))
-        return send_display(display, false, err);
-    json_decref(display);
-    return false;
+    return send_display(display, false, err);
 }
 
 bool show_text(const char *text, Error *err) {

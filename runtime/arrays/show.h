@@ -6,5 +6,6 @@
 bool show_launches(Error *err);
 // Takes `display`, which has its "kind", and shows it as the cell's result, after the timing table.
 bool show_result(json_t *display, Error *err);
-bool show_display(json_t *display, Error *err); // The same, but not as the result.
-bool show_text(const char *text, Error *err);   // A result that is text alone.
+// The same in the middle of a cell, where the timing table is not yet due.
+bool show_display(json_t *display, Error *err);
+bool show_text(const char *text, Error *err); // A result that is text alone.

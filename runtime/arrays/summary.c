@@ -62,7 +62,8 @@ static void add_to_pixel(void *context, long double number, uint64_t position) {
     icuda_pixel_add(&scaling->pixel, icuda_scaled(&scaling->scale, (double)number));
 }
 
-static bool walk(const Tiling *tiling, unsigned tile, TileVisitor *visit, void *context, Error *err) {
+static bool walk(const Tiling *tiling, unsigned tile, TileVisitor *visit, void *context,
+                 Error *err) {
     if (running_interrupted())
         return error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
     tiling_walk(tiling, tile, visit, context);

@@ -7,6 +7,7 @@
 enum {
     RANK = ICUDA_SUMMARY_RANK,
     WARP = 32,
+    LONG_LOOP = 32,
     ENOUGH_TILES = 512,
     SMALL_TILE = 4096,       // Numbers; not worth cutting again.
     NUMBERS_PER_THREAD = 32, // With fewer, merging would cost more than reading.
@@ -47,9 +48,10 @@ static uint64_t share(const IcudaAxis *axis) {
     return (axis->length + parts - 1) / parts;
 }
 
-static IcudaAxis *longest_share(IcudaTiling *plan) {
+// Failing that, the axis with the longest share.
+static IcudaAxis *innermost_with_share(IcudaTiling *plan, uint64_t enough) {
     IcudaAxis *longest = plan->axes;
-    for (IcudaAxis *axis = plan->axes; axis < plan->axes + RANK; axis++)
+    for (IcudaAxis *axis = plan->axes; axis < plan->axes + RANK && share(longest) < enough; axis++)
         longest = share(axis) > share(longest) ? axis : longest;
     return longest;
 }
@@ -62,9 +64,9 @@ static void finish_tiling(IcudaTiling *plan) {
         tile_step *= axis->cuts;
         thread_step *= axis->threads;
     }
-    IcudaAxis *longest = longest_share(plan), first = plan->axes[0];
-    plan->axes[0] = *longest;
-    *longest = first;
+    IcudaAxis *inner = innermost_with_share(plan, LONG_LOOP), first = plan->axes[0];
+    plan->axes[0] = *inner;
+    *inner = first;
 }
 
 // A multiple of the picture's cuts keeps each tile within one cell.
@@ -82,11 +84,7 @@ static void cut_further(IcudaTiling *plan, uint64_t count) {
 
 // A warp takes the innermost places there are. More threads follow it while few would be idle.
 static void double_threads(IcudaTiling *plan) {
-    uint64_t worthwhile = plan->threads < WARP ? 2 : 4;
-    IcudaAxis *axis = plan->axes;
-    while (axis < plan->axes + RANK && share(axis) < worthwhile)
-        axis++;
-    (axis < plan->axes + RANK ? axis : longest_share(plan))->threads *= 2;
+    innermost_with_share(plan, plan->threads < WARP ? 2 : 4)->threads *= 2;
     plan->threads *= 2;
 }
 
@@ -152,7 +150,8 @@ static void walk_axis(const Walk *walk, int level, uint64_t address, uint64_t po
         if (level > 0)
             walk_axis(walk, level - 1, at, here);
         else
-            walk->visit(walk->context, scalar_read(walk->tiling->scalar, (void *)(uintptr_t)at), here);
+            walk->visit(walk->context, scalar_read(walk->tiling->scalar, (void *)(uintptr_t)at),
+                        here);
     }
 }
 

@@ -7,12 +7,14 @@
 
 #include "runtime/api/library_status.h"
 #include "runtime/arrays/access.h"
+#include "runtime/arrays/preview.h"
 #include "runtime/arrays/scalars.h"
 #include "runtime/arrays/show.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/include/host/icuda/arrays_abi.h"
+#include "runtime/memory/memory.h"
 
 enum {
     STRING_LIMIT_BYTES = 10000,
@@ -195,9 +197,29 @@ void icuda_result_add_string(const char *bytes, size_t size) {
         g_string_append_printf(result, "... (the first %d bytes)", STRING_LIMIT_BYTES);
 }
 
+static void append_struct(const IcudaElement *element, uint64_t address) {
+    Error err = {0};
+    const Allocation *allocation = memory_find(address);
+    char *type = variables_spell_type(element->type_name, false), *members = NULL;
+    if (!allocation || access_wait(allocation->device, &err))
+        members = preview_members(&(Element){type, element->size, ICUDA_OPAQUE, 1}, address, &err);
+    if (members)
+        g_string_append_printf(result, "%s%s", type, members);
+    else
+        append_type(element);
+    g_free(type);
+    g_free(members);
+    if (err.kind)
+        running_fail(&err);
+}
+
 void icuda_result_add_value(IcudaForm form, IcudaElement element, const volatile void *address) {
     if (result->len > RESULT_LIMIT_BYTES)
         return;
+    if (form == ICUDA_FORM_STRUCT) {
+        append_struct(&element, (uintptr_t)address);
+        return;
+    }
     if (forms[form].needs_scalar && element.scalar == ICUDA_OPAQUE) {
         append_type(&element);
         return;

@@ -3,6 +3,7 @@
 #include "runtime/api/api.h"
 #include "runtime/api/registration.h"
 #include "runtime/arrays/declare.h"
+#include "runtime/arrays/frames.h"
 #include "runtime/arrays/show.h"
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
@@ -144,6 +145,8 @@ static void finish(bool seeks_leaks, Error *err) {
     Error next = {0};
     api_end_cell(err);
     guard_check_threads(&next);
+    keep_first(err, &next);
+    frames_finish(&next);
     keep_first(err, &next);
     show_launches(&next);
     keep_first(err, &next);

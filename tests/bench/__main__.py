@@ -18,6 +18,7 @@ from tests.bench import (
     launch_loop,
     load_file,
     pasted_program,
+    previews,
     recovery,
 )
 from tests.bench.table import Row, render
@@ -31,6 +32,7 @@ GROUPS = {
     "loop": launch_loop,
     "load": load_file,
     "recovery": recovery,
+    "preview": previews,
     "cpu": cpu_speed,
     "simulator": cpu_simulator,
     "memory": cpu_memory,

@@ -182,7 +182,7 @@ Test(arrays, a_preview_shows_corners_and_counts_what_is_not_finite) {
 }
 
 Test(arrays, a_large_array_is_left_to_the_device) {
-    preview(icuda_array_zeros(FLOATS('C', SIZES({PREVIEW_COPY_LIMIT_BYTES, 0}))), 0, NULL);
+    preview(icuda_array_zeros(FLOATS('C', SIZES({1 << 18, 0}))), 0, NULL);
     expect_failure(ERROR_UNSUPPORTED, "asked to compile");
     cr_expect_eq(copied_bytes, 0);
 }

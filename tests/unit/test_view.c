@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/arrays/indices.h"
-#include "runtime/arrays/reduction.h"
+#include "runtime/arrays/tiling.h"
 
 #define AT(number) ((IcudaExtent){(number), 0})
 #define NONE ((IcudaExtent){0, 1})
@@ -41,12 +41,12 @@ Test(view, a_step_of_zero_is_refused) {
 }
 
 static View random_view(GRand *random) {
-    int lanes = g_rand_int_range(random, 1, 5), rank = g_rand_int_range(random, 1, 5);
+    int rank = g_rand_int_range(random, 1, 5);
     uint64_t extents[ALLOCATION_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
-        extents[axis] = (uint64_t)g_rand_int_range(random, 1, 5);
-    Element element = {"charN", (uint64_t)lanes, ICUDA_I8, lanes};
-    View view = view_dense(0, element, rank, extents, g_rand_boolean(random));
+        extents[axis] =
+            (uint64_t)g_rand_int_range(random, 1, (int[]){60000, 250, 40, 16}[rank - 1]);
+    View view = view_dense(0, byte, rank, extents, g_rand_boolean(random));
     for (int axis = 0; axis < rank; axis++) {
         int step = g_rand_int_range(random, -2, 3);
         int64_t start = step < 0 ? (int64_t)extents[axis] - 1 : 0;
@@ -56,30 +56,54 @@ static View random_view(GRand *random) {
     return view;
 }
 
-Test(view, the_kernel_is_given_each_number_once_and_in_its_lane) {
-    g_autoptr(GRand) random = g_rand_new_with_seed(2);
-    for (int round = 0; round < 500; round++) {
-        View view = random_view(random);
-        int expected[1024] = {0}, seen[1024] = {0}, lanes = view.element.lanes;
-        for (uint64_t at = 0; at < view_count(&view); at++)
-            for (int lane = 0; lane < lanes; lane++)
-                expected[view_address(&view, at) + lane] = lane + 1;
+typedef struct {
+    const View *view;
+    unsigned cells, cell;
+    uint8_t seen[1 << 16];
+    int strays;
+} Census;
 
-        IcudaNumbers numbers = reduction_numbers(&view);
-        for (uint64_t at = 0; at < numbers.count; at++) {
-            uint64_t address = numbers.base, rest = at;
-            for (int axis = 0; axis < numbers.rank; rest /= numbers.extents[axis++])
-                address += rest % numbers.extents[axis] * numbers.stride_bytes[axis];
-            seen[address] += (int)(at % lanes) + 1;
+static void note_number(void *context, long double number, uint64_t position) {
+    Census *census = context;
+    uint64_t length = census->view->extents[0];
+    uint64_t row = position / (view_count(census->view) / length);
+    census->seen[position]++;
+    census->strays += number != *(int8_t *)view_address(census->view, position) ||
+                      row * census->cells / length != census->cell;
+}
+
+Test(view, tiles_hold_each_number_once_and_in_its_cell) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    static int8_t bytes[1 << 16];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (int8_t)g_rand_int(random);
+    for (int round = 0; round < 200; round++) {
+        View view = random_view(random);
+        view.base += (uintptr_t)bytes;
+        Census census = {.view = &view, .cells = (unsigned)MIN(view.extents[0], 1u + round % 7)};
+        Cells cells = {{census.cells, 1, 1, 1}};
+        Tiling tiling = tiling_for_blocks(&view, cells);
+        for (unsigned tile = 0; tile < tiling.plan.tiles; tile++) {
+            census.cell = tiling_cell(&tiling, tile, cells, 0);
+            tiling_walk(&tiling, tile, note_number, &census);
         }
-        cr_assert_arr_eq(seen, expected, sizeof seen, "round %d", round);
+        for (uint64_t at = 0; at < view_count(&view); at++)
+            census.strays += census.seen[at] != 1;
+        cr_assert_eq(census.strays, 0, "round %d", round);
     }
 }
 
-Test(view, a_dense_array_is_one_axis_to_the_kernel) {
-    Element element = {"float3", 12, ICUDA_F32, 3};
-    View view = view_dense(0, element, 3, (uint64_t[]){1 << 20, 1, 1 << 13}, true);
-    IcudaNumbers numbers = reduction_numbers(&view);
-    cr_expect_eq(numbers.rank, 1);
-    cr_expect_eq(numbers.count, 3ULL << 33);
+Test(view, a_warp_reads_neighbours_in_either_order_past_32_bits) {
+    for (int column_major = 0; column_major < 2; column_major++) {
+        View view = view_dense(0, byte, 2, (uint64_t[]){1 << 17, 1 << 16}, column_major);
+        Tiling tiling = tiling_for_blocks(&view, (Cells){{128, 128, 1, 1}});
+        uint64_t count = 0;
+        for (unsigned tile = 0; tile < tiling.plan.tiles; tile++)
+            count += tiling_count(&tiling, tile);
+        cr_expect_eq(count, 1ULL << 33);
+        const IcudaAxis *axis = tiling.plan.axes;
+        while (axis->stride_bytes != 1)
+            axis++;
+        cr_expect(axis->thread_step == 1 && axis->threads >= 32);
+    }
 }

@@ -176,9 +176,9 @@ __global__ void __launch_bounds__(ICUDA_SUMMARY_THREADS) icuda_summarise(IcudaTi
     }
     const Tally<T> &all = tallies[0];
     if (thread == 0)
-        icuda_results[blockIdx.x] = {bits_of(all.min), bits_of(all.max), all.nans, all.infinities,
-                                     all.minus_infinities, all.first_nan, all.first_infinity,
-                                     all.low, all.high};
+        icuda_results[blockIdx.x] = {
+            bits_of(all.min), bits_of(all.max),   all.nans, all.infinities, all.minus_infinities,
+            all.first_nan,    all.first_infinity, all.low,  all.high};
 }
 
 // A block for each tile. It gives ICUDA_SUMMARY_BINS unsigned counts for each.

@@ -66,7 +66,7 @@ typedef struct {
 } IcudaPart;
 
 IcudaOutcome icuda_preview(const IcudaPointee *pointee, IcudaPart *part);
-// Fails the cell: `label` has a slice, or more indices than its type takes, but is no device array.
+// Fails the cell: `label` has a slice, or more indices than its type takes, but is no array.
 void icuda_refuse_indices(const char *label);
 
 // An array that a magic names, on the host or a device. runtime/arrays/operand.h makes a view of
@@ -84,8 +84,17 @@ typedef struct {
 
 // `plot` is "line", "hist", "heat" or "image", or "" for what suits the array.
 void icuda_show(IcudaOperand operand, const char *plot);
-// The same as one frame of the animation that belongs to this place in the code.
-void icuda_show_frame(IcudaOperand operand, const char *plot, const char *file, int line);
+// The same as the cell's result.
+void icuda_show_result(IcudaOperand operand);
+
+typedef struct {
+    const char *file;
+    int line;
+    const volatile void *argument; // Its own address, which may be a top-level variable's.
+} IcudaCall;
+
+// Previews one frame of the animation that belongs to this call.
+void icuda_show_frame(IcudaOperand operand, const char *plot, IcudaCall call);
 
 // Fails the cell with a Mismatch unless the two agree. A tolerance may be left out.
 void icuda_compare(IcudaOperand a, IcudaOperand b, IcudaExtent rtol, IcudaExtent atol);
@@ -107,6 +116,7 @@ typedef enum {
     ICUDA_FORM_CUDA_ERROR,
     ICUDA_FORM_POINTER,
     ICUDA_FORM_C_STRING,
+    ICUDA_FORM_STRUCT, // Plain data, which shows by member.
 } IcudaForm;
 
 // Any other result is text, put together by these.

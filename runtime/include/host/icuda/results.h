@@ -27,6 +27,14 @@ using AsContainer = decltype(static_cast<typename T::value_type *>(nullptr),
 template <class T> using AsPair = decltype(some<typename T::first_type>(), some<T>().second);
 template <class T> using AsComplex = decltype(some<T>().real() + some<T>().imag());
 
+template <class T> constexpr bool is_plain_struct() {
+    if constexpr (std::is_class_v<T> && size_if_known < T >> 0)
+        return NumbersOf<T>::scalar == ICUDA_OPAQUE && std::is_trivially_copyable_v<T> &&
+               !std::is_empty_v<T> && !allows<AsContainer, T> && !allows<AsPair, T>;
+    else
+        return false;
+}
+
 template <class T> constexpr IcudaForm form_of() {
     if constexpr (std::is_same_v<T, char>)
         return ICUDA_FORM_CHAR;
@@ -44,6 +52,8 @@ template <class T> constexpr IcudaForm form_of() {
         return ICUDA_FORM_C_STRING;
     else if constexpr (std::is_pointer_v<T>)
         return ICUDA_FORM_POINTER;
+    else if constexpr (is_plain_struct<T>())
+        return ICUDA_FORM_STRUCT;
     else
         return ICUDA_FORM_PLAIN;
 }
@@ -177,8 +187,28 @@ bool preview_if_on_device(const char *label, const T &value, const Index &...ind
         return false;
 }
 
+// Previews a host array or a container, unless it is text, or few enough numbers to list.
+template <class T> bool preview_if_long(const char *label, const T &value) {
+    if constexpr ((std::is_array_v<T> || allows<AsRow, T>)&&allows<AsIndexable, T> &&
+                  !allows<AsString, T>) {
+        using Item = std::remove_all_extents_t<typename Shaped<ItemOf<T>>::Type>;
+        constexpr bool is_number =
+            NumbersOf<Item>::scalar != ICUDA_OPAQUE && !std::is_same_v<Item, char>;
+        if constexpr ((is_number || is_plain_struct<Item>()) &&
+                      std::rank_v<typename Shaped<ItemOf<T>>::Type> < ICUDA_MAX_RANK) {
+            IcudaOperand array = icuda::operand(label, value);
+            if (is_number && array.extents[0] * sizeof(ItemOf<T>) / sizeof(Item) <= whole_length &&
+                !icuda_is_on_device(array.address))
+                return false;
+            icuda_show_result(array);
+            return true;
+        }
+    }
+    return false;
+}
+
 template <class T> void show(const char *label, const T &value) {
-    if (results::preview_if_on_device(label, value))
+    if (results::preview_if_on_device(label, value) || results::preview_if_long(label, value))
         return;
     icuda_result_begin();
     results::add(value, 0);
@@ -204,8 +234,14 @@ void result_indexed(const char *label, Base &&base, const Index &index, const Re
     if (results::preview_if_on_device(label, base, index, rest...))
         return;
     using Plain = std::remove_reference_t<Base>;
-    if constexpr (std::is_same_v<Index, IcudaIndex> ||
-                  (std::is_pointer_v<Plain> && !std::is_object_v<std::remove_pointer_t<Plain>>)) {
+    constexpr bool is_array =
+        results::allows<results::AsIndexable, Plain> &&
+        (results::allows<results::AsPointer, Plain> || results::allows<results::AsRow, Plain>);
+    if constexpr (std::is_same_v<Index, IcudaIndex> && is_array) {
+        icuda_show_result(icuda::operand(label, base, index, rest...));
+    } else if constexpr (std::is_same_v<Index, IcudaIndex> ||
+                         (std::is_pointer_v<Plain> &&
+                          !std::is_object_v<std::remove_pointer_t<Plain>>)) {
         icuda_refuse_indices(label);
     } else if constexpr (sizeof...(rest) == 0) {
         if constexpr (std::is_pointer_v<Plain>)

@@ -9,7 +9,7 @@ namespace icuda {
 template <class T>
 void show(const T &array, const char *plot = "", const char *file = __builtin_FILE(),
           int line = __builtin_LINE()) {
-    icuda_show_frame(icuda::operand("", array), plot, file, line);
+    icuda_show_frame(icuda::operand("", array), plot, {file, line, __builtin_addressof(array)});
 }
 
 } // namespace icuda

@@ -1,0 +1,19 @@
+#include "kernel/notebook/description.h"
+
+#include "kernel/unit/host_unit.h"
+#include "runtime/base/json.h"
+
+json_t *description_serve(Notebook *notebook, const json_t *request, Error *err) {
+    const char *spelling = json_get_string(request, "spelling");
+    g_autoptr(Cell) empty = cell_new(++notebook->serial);
+    g_autoptr(Reach) reach = reach_new(empty, notebook->scope, SIDE_HOST);
+    reach_add_types(reach, spelling);
+    reach_order(reach);
+    g_auto(Unit) unit = {0};
+    host_unit_write(reach, &unit);
+    g_string_append_printf(unit.text,
+                           "\nstruct " UNIT_DESCRIBED " { std::remove_cv_t<%s> value; };\n"
+                           "ICUDA_EXPORT " UNIT_DESCRIBED " *icuda_use;\n",
+                           spelling);
+    return notebook_finish_build(notebook, compiler_start_host(notebook->compiler, &unit), err);
+}
