@@ -1,8 +1,10 @@
 #include "runtime/arrays/comparison.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "runtime/arrays/comparison_walk.h"
+#include "runtime/arrays/lanes.h"
 #include "runtime/arrays/scalars.h"
 
 static const struct {
@@ -38,29 +40,52 @@ static bool add_pair(Walk *walk, IcudaRun pair, Error *err) {
     return true;
 }
 
-// A type that is not made of known numbers counts as its bytes.
-static uint64_t count_numbers(const Element *element) {
-    return element->scalar == ICUDA_OPAQUE ? element->size : (uint64_t)element->lanes;
+// What no lane covers, such as a pointer or a bit-field, is compared as bytes.
+static void add_other_bytes(GArray *lanes, uint64_t size) {
+    g_autofree bool *is_covered = g_new0(bool, size);
+    for (guint i = 0; i < lanes->len; i++) {
+        const Lane *lane = &g_array_index(lanes, Lane, i);
+        memset(is_covered + lane->offset, true, scalar_size(lane->scalar));
+    }
+    for (uint64_t offset = 0; offset < size; offset++)
+        if (!is_covered[offset])
+            g_array_append_vals(lanes, &(Lane){.offset = offset, .scalar = ICUDA_U8}, 1);
 }
 
-static IcudaRunSide nth_number(const Element *element, uint64_t nth, double *tolerance) {
-    IcudaScalar scalar = element->scalar == ICUDA_OPAQUE ? ICUDA_U8 : element->scalar;
-    unsigned size = (unsigned)scalar_size(scalar), step = count_numbers(element) > 1 ? size : 0;
-    *tolerance = fmax(*tolerance, kinds[scalar].tolerance);
-    return (IcudaRunSide){nth * step, kinds[scalar].reading, size, step};
+static bool list_numbers(const Element *element, GArray *all, bool *has_bytes, Error *err) {
+    Lanes lanes;
+    if (!lanes_find_all(element, &lanes, all, err))
+        return false;
+    if (lanes.left_out || all->len == 0) {
+        add_other_bytes(all, element->size);
+        *has_bytes = true;
+    }
+    return true;
+}
+
+static IcudaRunSide nth_number(const GArray *lanes, guint nth, double *tolerance) {
+    const Lane *lane = &g_array_index(lanes, Lane, lanes->len > 1 ? nth : 0);
+    unsigned size = (unsigned)scalar_size(lane->scalar);
+    *tolerance = fmax(*tolerance, kinds[lane->scalar].tolerance);
+    return (IcudaRunSide){lane->offset, kinds[lane->scalar].reading, size,
+                          lanes->len > 1 ? size : 0};
 }
 
 // Each run gets its default rtol.
 static bool pair_numbers(Walk *walk, Error *err) {
     const Element *a = &walk->views[0]->element, *b = &walk->views[1]->element;
-    uint64_t left = count_numbers(a), right = count_numbers(b);
-    bool has_bytes = a->scalar == ICUDA_OPAQUE || b->scalar == ICUDA_OPAQUE;
-    if (has_bytes ? !g_str_equal(a->type, b->type) : left != right && MIN(left, right) != 1)
+    g_autoptr(GArray) left = g_array_new(false, false, sizeof(Lane));
+    g_autoptr(GArray) right = g_array_new(false, false, sizeof(Lane));
+    bool has_bytes = false;
+    if (!list_numbers(a, left, &has_bytes, err) || !list_numbers(b, right, &has_bytes, err))
+        return false;
+    if (has_bytes ? !g_str_equal(a->type, b->type) || left->len != right->len
+                  : left->len != right->len && MIN(left->len, right->len) != 1)
         return error_set(err, ERROR_USAGE, "%s cannot be compared with %s", a->type, b->type);
-    for (uint64_t nth = 0; nth < MAX(left, right); nth++) {
+    for (guint nth = 0; nth < MAX(left->len, right->len); nth++) {
         IcudaRun pair = {.count = 1};
-        pair.sides[0] = nth_number(a, nth, &pair.rtol);
-        pair.sides[1] = nth_number(b, nth, &pair.rtol);
+        pair.sides[0] = nth_number(left, nth, &pair.rtol);
+        pair.sides[1] = nth_number(right, nth, &pair.rtol);
         if (!add_pair(walk, pair, err))
             return false;
     }

@@ -3,8 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "runtime/arrays/access.h"
-#include "runtime/arrays/scalars.h"
+#include "runtime/arrays/preview.h"
 #include "runtime/arrays/show.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
@@ -50,14 +49,10 @@ static bool append_values(GString *text, const Operand *operands, uint64_t posit
     for (int side = 0; side < 2; side++) {
         const View *view = &operands[side].view;
         g_string_append(text, side ? " against " : ": ");
-        const Element *element = &view->element;
-        g_autofree char *bytes = g_malloc(element->size);
-        if (!access_read(bytes, view_address(view, position), element->size, err))
+        g_autofree char *value = preview_members(&view->element, view_address(view, position), err);
+        if (err->kind)
             return false;
-        if (element->scalar == ICUDA_OPAQUE)
-            g_string_append(text, element->type);
-        else
-            scalar_append_lanes(text, element->scalar, element->lanes, bytes);
+        g_string_append(text, value ? value : view->element.type);
     }
     return true;
 }

@@ -33,9 +33,12 @@ static void add_lane(Lanes *lanes, const char *path, const char *part, uint64_t 
         lanes->left_out++;
         return;
     }
-    Lane *lane = &lanes->at[lanes->count++];
-    *lane = (Lane){.offset = offset, .scalar = scalar};
-    g_snprintf(lane->name, sizeof lane->name, "%s%s", path, part);
+    Lane lane = {.offset = offset, .scalar = scalar};
+    g_snprintf(lane.name, sizeof lane.name, "%s%s", path, part);
+    if (lanes->all)
+        g_array_append_val(lanes->all, lane);
+    else
+        lanes->at[lanes->count++] = lane;
 }
 
 static uint64_t number_of(Dwarf_Die *die, unsigned name) {
@@ -170,9 +173,13 @@ static bool find_members(const Element *element, Lanes *lanes, Error *err) {
 }
 
 bool lanes_find(const Element *element, Lanes *lanes, Error *err) {
+    return lanes_find_all(element, lanes, NULL, err);
+}
+
+bool lanes_find_all(const Element *element, Lanes *lanes, GArray *all, Error *err) {
     static const char *const vector[] = {".x", ".y", ".z", ".w"}, *const pair[] = {".real",
                                                                                    ".imag"};
-    *lanes = (Lanes){0};
+    *lanes = (Lanes){.all = all};
     if (element->scalar == ICUDA_OPAQUE)
         return find_members(element, lanes, err);
     const char *const *names =

@@ -15,9 +15,12 @@ typedef struct {
     int count;         // 0 if the type's members cannot be found.
     uint64_t left_out; // Past the limit, or no plain number: a pointer or a bit-field.
     Lane at[LANES_LIMIT];
+    GArray *all; // Of Lane. If there is one, it takes the lanes in place of `at`, with no limit.
 } Lanes;
 
 // Fails only for an interrupt.
 bool lanes_find(const Element *element, Lanes *lanes, Error *err);
+// The same into `all`, which `lanes` borrows.
+bool lanes_find_all(const Element *element, Lanes *lanes, GArray *all, Error *err);
 // That lane of each element of `view`.
 View lane_view(const View *view, const Lane *lane);

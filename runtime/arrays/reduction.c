@@ -3,15 +3,8 @@
 #include <math.h>
 
 #include "runtime/arrays/access.h"
-#include "runtime/base/json.h"
-#include "runtime/base/uplink.h"
-#include "runtime/device/device.h"
+#include "runtime/arrays/own_kernel.h"
 #include "runtime/memory/memory.h"
-
-typedef struct {
-    DeviceKernel *kernel;
-    uint64_t results; // Their address.
-} Reducer;
 
 typedef struct {
     const char *kernel;
@@ -38,55 +31,11 @@ static const char *const type_names[] = {
     [ICUDA_F64] = "double",
 };
 
-static bool load_reducer(const Device *device, const json_t *built, const char *name,
-                         Reducer *reducer, Error *err) {
-    g_autofree char *ptx = NULL;
-    if (!g_file_get_contents(json_get_string(built, "ptx"), &ptx, NULL, NULL))
-        return error_set(err, ERROR_CUDA, "the code for this preview has left the compile cache");
-    DeviceCode code = {.cubin_path = json_get_string(built, "cubin"), .ptx = ptx};
-    const char *symbol = json_get_string(json_object_get(built, "lowered"), name);
-    DeviceModule *module = NULL;
-    size_t bytes = 0;
-
-    cudaError_t status = device->module_load(&code, &module, err);
-    if (status && err->kind)
-        return false;
-    if (status == cudaSuccess)
-        status = device->module_global(module, "icuda_results", &reducer->results, &bytes);
-    if (status == cudaSuccess)
-        status = device->module_kernel(module, symbol, &reducer->kernel);
-    return access_check(status, "loading the code for a preview", err);
-}
-
-static bool build_reducer(const Device *device, const char *name, Reducer *reducer, Error *err) {
-    DeviceIdentity identity;
-    if (!access_check(device->identify(device->current(), &identity), "naming the device", err))
-        return false;
-    json_t *built =
-        uplink_call(json_pack("{s:s, s:s, s:[s], s:i}", "type", "compile", "text",
-                              "#include <icuda/summary.h>\n", "names", name, "arch", identity.arch),
-                    err);
-    bool ok = built && load_reducer(device, built, name, reducer, err);
-    json_decref(built);
-    return ok;
-}
-
-// For the current device. Only the cell's thread previews, so the table needs no lock.
-static const Reducer *find_reducer(const Device *device, const Pass *pass, Error *err) {
-    static GHashTable *reducers;
-    if (!reducers)
-        reducers = g_hash_table_new(g_str_hash, g_str_equal);
+static bool launch_pass(const Device *device, const Pass *pass, Error *err) {
     g_autofree char *name =
         g_strdup_printf("%s<%s>", pass->kernel, type_names[pass->tiling->scalar]);
-    g_autofree char *key = g_strdup_printf("%d %s", device->current(), name);
-    Reducer *kept = g_hash_table_lookup(reducers, key), fresh = {0};
-    if (!kept && build_reducer(device, name, &fresh, err))
-        g_hash_table_insert(reducers, g_strdup(key), kept = g_memdup2(&fresh, sizeof fresh));
-    return kept;
-}
-
-static bool launch_pass(const Device *device, const Pass *pass, Error *err) {
-    const Reducer *reducer = find_reducer(device, pass, err);
+    OwnKernelSource source = {"icuda/summary.h", name, {"icuda_results"}};
+    const OwnKernel *reducer = own_kernel_find(device, &source, err);
     if (!reducer)
         return false;
     DeviceLaunch launch = {
@@ -97,7 +46,7 @@ static bool launch_pass(const Device *device, const Pass *pass, Error *err) {
     };
     cudaError_t status = device->launch(&launch);
     if (status == cudaSuccess)
-        status = access_copy_to_host(pass->results, reducer->results, pass->result_bytes);
+        status = access_copy_to_host(pass->results, reducer->variables[0], pass->result_bytes);
     return access_check(status, "summarising an array", err);
 }
 
