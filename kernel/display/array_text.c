@@ -6,7 +6,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
-enum { LINE_WIDTH = 100, VALUES_LIMIT_BYTES = 8000 };
+enum { LINE_WIDTH = 100, STATISTICS_WIDTH = 72, VALUES_LIMIT_BYTES = 8000 };
 
 typedef struct {
     GString *text;
@@ -64,8 +64,9 @@ static void append_count(GString *text, const json_t *lane, const char *what, co
     if (count == 0)
         return;
     g_autofree char *first = array_text_shape(json_object_get(lane, first_key));
-    g_string_append_printf(text, "; %lld %s%s at %s", count, what, count > 1 ? ", the first" : "",
-                           first);
+    bool is_full = strlen(strrchr(text->str, '\n')) > STATISTICS_WIDTH;
+    g_string_append_printf(text, "%s%lld %s%s at %s", is_full ? ";\n" : "; ", count, what,
+                           count > 1 ? ", the first" : "", first);
 }
 
 static void append_statistics(GString *text, const json_t *lane) {

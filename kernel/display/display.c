@@ -22,9 +22,10 @@ json_t *display_bundle(char *text, char *html) {
 // The classes keep MathJax from reading dollar signs, and the styles are ones that an untrusted
 // notebook keeps.
 static char *text_as_html(const char *text) {
-    return g_markup_printf_escaped("<pre class=\"tex2jax_ignore mathjax_ignore\" "
-                                   "style=\"margin: 0 0 6px 0\">%s</pre>",
-                                   text);
+    return g_markup_printf_escaped(
+        "<pre class=\"tex2jax_ignore mathjax_ignore\" "
+        "style=\"margin: 0 0 6px 0; white-space: pre; overflow-x: auto\">%s</pre>",
+        text);
 }
 
 G_GNUC_PRINTF(2, 3) static void append_html(json_t *bundle, const char *format, ...) {

@@ -159,13 +159,20 @@ static Colour map_colour(const Colouring *colouring, Box cells, bool *rare) {
     return colour_at(colouring, axis_fraction(&colouring->scale, shown));
 }
 
+static void draw_square(Canvas *canvas, int x, int y, int reach, Colour colour) {
+    for (int side = -reach; side <= reach; side += 2 * reach) {
+        canvas_fill(canvas, (Box){x - reach, y + side, 2 * reach + 1, 1}, colour);
+        canvas_fill(canvas, (Box){x + side, y - reach, 1, 2 * reach + 1}, colour);
+    }
+}
+
+// Lined with white, so that it stands out from any part of the scale.
 static void draw_ring(Canvas *canvas, Box around) {
     int x = around.x + around.width / 2, y = around.y + around.height / 2;
     Colour colour = canvas->pixels[y * canvas->width + x];
-    for (int side = -RING; side <= RING; side += 2 * RING) {
-        canvas_fill(canvas, (Box){x - RING, y + side, 2 * RING + 1, 1}, colour);
-        canvas_fill(canvas, (Box){x + side, y - RING, 1, 2 * RING + 1}, colour);
-    }
+    draw_square(canvas, x, y, RING - 1, 0xffffffff);
+    draw_square(canvas, x, y, RING, colour);
+    draw_square(canvas, x, y, RING + 1, colour);
 }
 
 static void draw_map(const Chart *chart, const Colouring *colouring, int grain) {
