@@ -233,8 +233,9 @@ void host_variable_revive(Printer *printer, const Reach *reach, const Part *part
 
 // What nvcc gives host code under a device variable's name does not hold its value.
 static bool is_shown_through_shadow(const Reach *reach, const Part *statement, const Part *needed) {
-    return reach->side == SIDE_BOTH && statement->item->kind == ITEM_RESULT &&
-           needed->item->kind == ITEM_DEVICE_VARIABLE &&
+    bool only_looks = statement->item->kind == ITEM_RESULT ||
+                      token_is(item_span(statement->item).begin, "ICUDA_MAGIC");
+    return reach->side == SIDE_BOTH && only_looks && needed->item->kind == ITEM_DEVICE_VARIABLE &&
            !declaration_has(&needed->item->declaration, "__managed__") &&
            !lambdas_run_on_device(tokens_span(statement->view));
 }

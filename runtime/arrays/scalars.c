@@ -26,7 +26,7 @@ static const Format formats[] = {
 };
 static const Format long_double = {sizeof(long double), true, LDBL_MANT_DIG, LDBL_MIN_EXP - 1};
 // About ten digits: a longer mean would show how it was summed.
-static const Format mean_format = {8, true, 34, -1022};
+static const Format mean_format = {8, true, 35, -1022};
 
 size_t scalar_size(IcudaScalar scalar) {
     return formats[scalar].size;
@@ -123,7 +123,9 @@ void scalar_append_mean(GString *text, IcudaScalar scalar, long double mean) {
     int precision = formats[scalar].precision;
     const Format *format =
         precision && precision <= FLT_MANT_DIG ? &formats[ICUDA_F32] : &mean_format;
-    long double rounded = round_to(format, mean);
+    char digits[40]; // Rounded in decimal first, so that its last digit is the mean's own.
+    snprintf(digits, sizeof digits, "%.9Le", mean);
+    long double rounded = round_to(format, format == &mean_format ? strtold(digits, NULL) : mean);
     // Digits before the point are all shown, so they must be the mean's own.
     bool is_whole = fabsl(mean) >= ldexpl(1, format->precision - 1) &&
                     fabsl(mean) < powl(10, fixed_digits(format));
