@@ -127,7 +127,7 @@ void scalar_append_mean(GString *text, IcudaScalar scalar, long double mean) {
     snprintf(digits, sizeof digits, "%.9Le", mean);
     long double rounded = round_to(format, format == &mean_format ? strtold(digits, NULL) : mean);
     // Digits before the point are all shown, so they must be the mean's own.
-    bool is_whole = fabsl(mean) >= ldexpl(1, format->precision - 1) &&
+    bool is_whole = fabsl(mean) >= fminl(ldexpl(1, format->precision - 1), 1e9L) &&
                     fabsl(mean) < powl(10, fixed_digits(format));
     if (is_whole)
         g_string_append_printf(text, "%.0Lf", mean);

@@ -122,7 +122,7 @@ Test(arrays, a_list_is_read_by_rows_and_stored_in_the_order_asked) {
     cr_expect_arr_eq(x, ((float[]){0, 3, 1, 4, 2, 5}), 6 * sizeof *x);
     preview(x, 0, NULL);
     cr_expect_str_eq(shown, "x: float[2][3], column-major, 24 bytes on device 0\n"
-                            "[[0, 1, 2],\n [3, 4, 5]]\nmin 0, max 5, mean 2.5");
+                            "[[0, 1, 2],\n [3, 4, 5]]\nmin 0, max 5, mean 2.5, sum 15");
 }
 
 Test(arrays, bad_sizes_are_refused_and_allocate_nothing) {
@@ -178,7 +178,8 @@ Test(arrays, a_preview_shows_corners_and_counts_what_is_not_finite) {
                             " [270, 271, 272, ..., 277, 278, 279],\n"
                             " [280, 281, 282, ..., 287, 288, 289],\n"
                             " [290, 291, 292, ..., 297, 298, inf]]\n"
-                            "min 1, max 298, mean 149.5 of the finite values; 1 NaN; 1 infinite");
+                            "min 1, max 298, mean 149.5, sum 44551 of the finite values; "
+                            "1 NaN at [0][0]; 1 infinite at [29][9]");
 }
 
 Test(arrays, a_large_array_is_left_to_the_device) {
