@@ -6,7 +6,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
-enum { LINE_WIDTH = 100, STATISTICS_WIDTH = 72, VALUES_LIMIT_BYTES = 8000 };
+enum { LINE_WIDTH = 100, STATISTICS_WIDTH = 80, VALUES_LIMIT_BYTES = 8000 };
 
 typedef struct {
     GString *text;
@@ -64,9 +64,8 @@ static void append_count(GString *text, const json_t *lane, const char *what, co
     if (count == 0)
         return;
     g_autofree char *first = array_text_shape(json_object_get(lane, first_key));
-    bool is_full = strlen(strrchr(text->str, '\n')) > STATISTICS_WIDTH;
-    g_string_append_printf(text, "%s%lld %s%s at %s", is_full ? ";\n" : "; ", count, what,
-                           count > 1 ? ", the first" : "", first);
+    g_string_append_printf(text, "; %lld %s%s at %s", count, what, count > 1 ? ", the first" : "",
+                           first);
 }
 
 static void append_statistics(GString *text, const json_t *lane) {
@@ -81,8 +80,12 @@ static void append_statistics(GString *text, const json_t *lane) {
                                    : "");
     else
         g_string_append(text, "no finite values");
+    size_t counts_at = text->len;
     append_count(text, lane, "NaN", "nans", "first_nan");
     append_count(text, lane, "infinite", "infinities", "first_infinity");
+    // The counts must not scroll out of sight.
+    if (text->len > counts_at && strlen(strrchr(text->str, '\n') + 1) > STATISTICS_WIDTH)
+        text->str[counts_at + 1] = '\n';
 }
 
 static void append_heading(GString *text, const json_t *preview) {

@@ -178,7 +178,7 @@ Test(arrays, a_preview_shows_corners_and_counts_what_is_not_finite) {
                             " [270, 271, 272, ..., 277, 278, 279],\n"
                             " [280, 281, 282, ..., 287, 288, 289],\n"
                             " [290, 291, 292, ..., 297, 298, inf]]\n"
-                            "min 1, max 298, mean 149.5, sum 44551 of the finite values; "
+                            "min 1, max 298, mean 149.5, sum 44551 of the finite values;\n"
                             "1 NaN at [0][0]; 1 infinite at [29][9]");
 }
 
