@@ -1,0 +1,29 @@
+// measure.h: times a piece of cell code, and leaves device memory as it found it. For the cell's
+// own thread.
+#pragma once
+#include <stdint.h>
+
+#include "runtime/base/error.h"
+
+typedef struct {
+    void (*run)(void *context); // Cell code. Its first run is checked, and is the one that prints.
+    void *context;
+    // Optional. Called when the first run has finished without an error, with its results still in
+    // memory. If it returns false, so does measure_code, with `err`, and nothing is timed.
+    bool (*inspect)(void *context, Error *err);
+    bool is_warm;    // L2 is not flushed between samples.
+    int64_t time_us; // How long to sample for at most; 0 is a second.
+} MeasureRequest;
+
+typedef struct {
+    double median_us, min_us;
+    double noise; // The samples' relative standard deviation: 0.005 is 0.5%.
+    unsigned runs;
+    bool on_cpu;        // The times say nothing of a GPU's.
+    bool includes_host; // The code waited for the device, so the host's gaps are in the times.
+} Measurement;
+
+// Whatever ends a run (a finding, a launch that cannot start, a failed call, an interrupt) comes
+// back in `err`, counts as collected, and does not end the cell. Memory is put back in every case,
+// unless a fault has lost the device. No launch enters the cell's timing table.
+bool measure_code(const MeasureRequest *request, Measurement *result, Error *err);
