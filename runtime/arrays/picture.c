@@ -52,10 +52,14 @@ static int longest_axis(const View *view, int except) {
     return longest;
 }
 
-static Plane choose_plane(const View *view, bool is_line) {
+// A map that must be downsampled anyway is coarser unless it was asked for, since drawing a fine
+// one takes several times as long as reading gigabytes.
+static Plane choose_plane(const View *view, bool is_line, bool is_asked) {
     int first = longest_axis(view, NO_AXIS), second = is_line ? NO_AXIS : longest_axis(view, first);
     Plane plane = {MIN(first, second), MAX(first, second), CELLS_ONE};
     uint64_t most = is_line ? PREVIEW_LINE_CELLS : PREVIEW_HEAT_CELLS;
+    if (!is_line && !is_asked && view->extents[second] > most)
+        most /= 2;
     plane.cells.along[plane.x] = (unsigned)MIN(view->extents[plane.x], most);
     if (!is_line)
         plane.cells.along[plane.y] = (unsigned)MIN(view->extents[plane.y], most);
@@ -91,9 +95,9 @@ static void set_cells(json_t *picture, const Summary *cells, size_t count) {
 }
 
 // A line or a heat map. It finds `all` on the way.
-static bool draw_cells(json_t *picture, const View *numbers, bool is_line, Summary *all,
-                       Error *err) {
-    Plane plane = choose_plane(numbers, is_line);
+static bool draw_cells(json_t *picture, const View *numbers, bool is_line, bool is_asked,
+                       Summary *all, Error *err) {
+    Plane plane = choose_plane(numbers, is_line, is_asked);
     Tiling tiling = tiling_for_blocks(numbers, plane.cells);
     g_autofree Summary *tiles = summary_of_tiles(&tiling, err);
     if (!tiles)
@@ -257,7 +261,7 @@ static bool draw(json_t *picture, const char *plot, const Subject *subject, Summ
     View numbers = lane_view(&subject->view, &subject->lanes->at[lane]);
     add_to_caption(picture, subject->lanes->at[lane].name);
     if (has_cells)
-        return draw_cells(picture, &numbers, is_line, &summaries[lane], err);
+        return draw_cells(picture, &numbers, is_line, *subject->plot, &summaries[lane], err);
     return !summaries[lane].finite || draw_histogram(picture, &numbers, &summaries[lane], err);
 }
 

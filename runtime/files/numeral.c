@@ -40,7 +40,7 @@ static bool respell(const char *text, char mark, char *plain) {
     text += digits;
     for (size_t skip; may_group && (skip = group_mark_at(text, mark)); text += skip + 3)
         plain = mempcpy(plain, text + skip, 3);
-    strcpy(plain, text);
+    memcpy(plain, text, strlen(text) + 1);
     if (*plain == mark)
         *plain = '.';
     return !strchr(text, mark == '.' ? ',' : '.');

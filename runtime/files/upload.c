@@ -180,7 +180,9 @@ static bool collect_failure(Reader *readers, size_t count, Error *err) {
 
 static bool move_chunks(Upload *upload, Error *err) {
     uint64_t chunks = (upload->bytes - 1) / upload->chunk_bytes + 1, pinned = 0;
-    size_t count = MIN(chunks, MIN(g_get_num_processors(), MOST_THREADS));
+    size_t count = MIN(g_get_num_processors(), MOST_THREADS);
+    count = CLAMP(chunks, 1, count);
+    g_assert(count > 0);
     size_t buffer_bytes = count * MIN(upload->chunk_bytes, upload->bytes);
     // Pinning takes longer than it saves on a small file.
     bool is_pinned = chunks > MOST_THREADS &&

@@ -27,7 +27,7 @@ typedef struct {
     const ArrayLayout *layout; // Optional; copied.
 } MemoryRequest;
 
-// Allocates on the current device, aligned to 256 bytes, and not cleared. Any failure fills in
+// Allocates on the current device, aligned to 512 bytes, and not cleared. Any failure fills in
 // `err`: cudaErrorMemoryAllocation is an OutOfMemory that names the largest holders.
 cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Error *err);
 // Frees an allocation of any kind, once its device has finished all queued work. An address that is

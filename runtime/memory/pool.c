@@ -7,7 +7,6 @@
 #include "runtime/memory/holes.h"
 
 enum {
-    ALIGNMENT_BYTES = 256,
     SPARE_BLOCK_LIMIT = 16,
     SPARE_BYTES_LIMIT = 256 << 20,
 };
@@ -41,7 +40,7 @@ static uint64_t round_up(uint64_t bytes, uint64_t unit) {
 }
 
 static Footprint footprint_of(uint64_t size) {
-    uint64_t padded = round_up(size, ALIGNMENT_BYTES) + UINT64_C(2) * POOL_RED_ZONE_BYTES;
+    uint64_t padded = round_up(size, POOL_ALIGNMENT_BYTES) + UINT64_C(2) * POOL_RED_ZONE_BYTES;
     if (padded <= DEVICE_PAGE_BYTES)
         return (Footprint){DEVICE_PAGE_BYTES, padded, POOL_RED_ZONE_BYTES};
     uint64_t pages = round_up(size, DEVICE_PAGE_BYTES);

@@ -7,7 +7,9 @@
 #include "runtime/memory/ledger.h"
 
 // In a shared block, this much before and after each allocation belongs to no other.
-enum { POOL_RED_ZONE_BYTES = 256 };
+enum { POOL_RED_ZONE_BYTES = 512 };
+// What cudaMalloc gives in practice, and what a texture needs.
+enum { POOL_ALIGNMENT_BYTES = 512 };
 
 typedef struct Pool Pool;
 

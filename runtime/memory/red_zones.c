@@ -6,7 +6,6 @@
 
 enum {
     PATTERN = 0xcb,
-    ALIGNMENT_BYTES = 256,
     BRIDGED_BYTES = 64 << 10, // Reading this much between two zones is quicker than a second copy.
 };
 
@@ -53,7 +52,7 @@ static void add_zones(GArray *zones, const Allocation *allocation) {
     uint64_t begin = allocation->block_offset, end = begin + allocation->size;
     Zone before = {allocation, begin - MIN(begin, POOL_RED_ZONE_BYTES), begin};
     Zone after = {allocation, end,
-                  MIN(round_up(end, ALIGNMENT_BYTES) + POOL_RED_ZONE_BYTES,
+                  MIN(round_up(end, POOL_ALIGNMENT_BYTES) + POOL_RED_ZONE_BYTES,
                       round_up(end, DEVICE_PAGE_BYTES))};
     if (before.begin < before.end)
         g_array_append_val(zones, before);

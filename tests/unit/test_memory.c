@@ -58,7 +58,7 @@ Test(memory, any_address_inside_finds_its_allocation) {
                               12 * MIB, 14 * MIB, 64 * MIB,      GIB + 1};
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
         uint64_t begin = allocate(sizes[i]), end = begin + sizes[i];
-        cr_expect_eq(begin % 256, 0);
+        cr_expect_eq(begin % 512, 0);
         *(char *)begin = *(char *)(end - 1) = 1;
         cr_expect_eq(memory_find(end - 1)->address, begin);
         cr_expect_null(memory_find(end));

@@ -67,7 +67,8 @@ Test(plot, ticks_are_round_and_tell_each_other_apart) {
 
 Test(plot, every_printable_character_has_a_shape_of_its_own) {
     g_autoptr(GHashTable) shapes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (char c = ' '; c <= '~'; c++) {
+    for (int code = ' '; code <= '~'; code++) {
+        char c = (char)code;
         Canvas *glyph = canvas_new(8, 14);
         font_draw(glyph, 1, 1, (char[]){c, 0}, CHART_INK);
         cr_expect(g_hash_table_add(shapes, canvas_png(glyph)), "%c", c);

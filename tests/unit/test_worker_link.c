@@ -39,6 +39,11 @@ bool frontend_interrupted(const Frontend *frontend) {
     return frontend->interrupted;
 }
 
+json_t *frontend_read_line(Frontend *frontend) {
+    (void)frontend;
+    return NULL;
+}
+
 static Toolkit *toolkit;
 static WorkerLink *worker;
 static Frontend client;

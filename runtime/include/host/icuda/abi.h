@@ -60,7 +60,7 @@ void icuda_launch(const void *marker, void **arguments, const size_t *sizes, siz
 // Runs a magic or shell line in the kernel process. If it fails, so does the cell.
 void icuda_magic(const char *line);
 // Fails the cell if `value`, which is not 0 and which `call` gave to nobody, is a library's status.
-void icuda_discard(const char *call, IcudaTypeName *type, int value);
+void icuda_discard(const char *call, IcudaTypeName *type_name, int status);
 // Fails the cell with the exception that is being handled. `what` may be NULL.
 void icuda_uncaught(const char *what);
 

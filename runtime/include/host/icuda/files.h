@@ -9,7 +9,7 @@ extern "C" {
 
 // cuComplex is another name for float2, so only `is_complex` tells the two apart.
 void *icuda_array_loaded(const IcudaArray *array, int is_complex, const char *path);
-void icuda_save(IcudaOperand operand, int is_complex, const char *path);
+void icuda_save(IcudaOperand given, int is_complex, const char *path);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus
