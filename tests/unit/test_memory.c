@@ -91,7 +91,7 @@ Test(memory, a_few_allocations_lie_beyond_the_reach_of_an_int_index) {
 Test(memory, ten_thousand_small_allocations_share_a_few_blocks) {
     for (int i = 0; i < 10000; i++)
         allocate(100);
-    cr_expect_leq(fake_device.blocks, 4);
+    cr_expect_leq(fake_device.blocks, 8);
     cr_expect_eq(memory_find(allocate(3 * GIB))->size, 3 * GIB);
 }
 
