@@ -37,6 +37,8 @@ static char *describe(const Item *item) {
         span.end = declaration->first.all.end;
     else if (declaration->class_body)
         span.end = declaration->class_body;
+    else if (token_is(span.end - 1, ";"))
+        span.end--;
     g_autofree char *text = span_text(span);
     g_autofree char *valid = g_utf8_make_valid(g_strdelimit(text, "\\\n", ' '), -1);
     return g_utf8_strlen(valid, -1) > DESCRIPTION_CHARACTERS

@@ -49,6 +49,17 @@ static bool fail_as_lost(const Item *variable, Error *err) {
                      item_name(variable), variable->lost);
 }
 
+// The assembler names the kernel that it refuses, and no line.
+static void place_refused_kernel(const Scope *scope, Error *err) {
+    g_auto(GStrv) parts =
+        g_regex_split_simple("^Entry function '(?:\\w+[ :]+)*(\\w+)", err->message, G_REGEX_RAW, 0);
+    const Item *kernel =
+        parts[0] && parts[1] ? scope_find_kind(scope, parts[1], ITEM_FUNCTION, SIDE_DEVICE) : NULL;
+    g_autofree char *place = kernel ? item_place(kernel) : NULL;
+    if (place)
+        error_add_line(err, "  %s", place);
+}
+
 // To the device's compiler a host name is merely undefined.
 static void explain_host_names(const Scope *scope, Error *err) {
     g_autoptr(GRegex) undefined = g_regex_new("identifier \"(\\w+)\" is undefined", 0, 0, NULL);
@@ -77,6 +88,7 @@ static bool build_device(Notebook *notebook, Compilation *compilation, Error *er
     job.build = compiler_start_device(notebook->compiler, &job.unit, arch);
     if (finish_job(notebook, &job, &compilation->module, err))
         return true;
+    place_refused_kernel(reach->scope, err);
     explain_host_names(reach->scope, err);
     return false;
 }

@@ -2,6 +2,9 @@
 
 import ast
 import base64
+import os
+import re
+from pathlib import Path
 
 import pytest
 from cases import read_cases
@@ -51,7 +54,24 @@ def unmet_rules(cell, result):
     return {f"{verb} {argument}" for verb, argument in rules if not JUDGES[verb](result, argument)}
 
 
+LIBRARY_HEADER = re.compile(
+    r"#include <((?:cublas|cusolver|cufft|cusparse|curand|nvtx|nvTools)[^>]*)>"
+)
+
+
+def missing_header(case):
+    """The compiler wheels that set-up installs have none of the libraries' headers."""
+    headers = LIBRARY_HEADER.findall("".join(cell.code for cell in case.cells))
+    toolkit = os.environ.get("CUDA_HOME")
+    if not toolkit:
+        return None
+    folders = [Path(toolkit, "include"), Path(toolkit, "include/nvtx3")]
+    return next((h for h in headers if not any((f / h).exists() for f in folders)), None)
+
+
 def marks(case):
+    if header := missing_header(case):
+        return [pytest.mark.skip(reason=f"the toolkit has no {header}")]
     if "gpu" in case.tags:
         return [pytest.mark.needs_gpu]
     if "cpu" in case.tags:
