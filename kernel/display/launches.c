@@ -1,9 +1,26 @@
 #include "kernel/display/launches.h"
 
+#include "kernel/display/display.h"
 #include "kernel/display/table.h"
 #include "runtime/base/json.h"
+#include "runtime/base/text.h"
 
-enum { SHOWN_ROWS = 12 };
+enum { SHOWN_ROWS = 8, NAMED_KERNELS = 3, SHOWN_COPY_BYTES = 1024 };
+
+// The columns that appear only where they say something.
+typedef struct {
+    bool device, change;
+} Extras;
+
+static char *time_text(double time_us) {
+    static const char *const units[] = {"µs", "ms", "s"};
+    size_t unit = 0;
+    for (; unit + 1 < G_N_ELEMENTS(units) && time_us >= 999.95; unit++)
+        time_us /= 1000;
+    return g_strdup_printf("%.*f %s", unit > 0 && time_us < 100 ? 2 : 1, time_us, units[unit]);
+}
+
+// Kernels
 
 // As it would be written in a launch: "256", or "(16, 16)".
 static void add_dimensions(Table *table, const json_t *row, const char *key) {
@@ -21,24 +38,29 @@ static void add_dimensions(Table *table, const json_t *row, const char *key) {
         table_cell(table, "%lld", x);
 }
 
-static void add_time(Table *table, double time_us) {
-    static const char *const units[] = {"µs", "ms", "s"};
-    size_t unit = 0;
-    for (; unit + 1 < G_N_ELEMENTS(units) && time_us >= 999.95; unit++)
-        time_us /= 1000;
-    table_cell(table, "%.*f %s", unit > 0 && time_us < 100 ? 2 : 1, time_us, units[unit]);
+static void add_change(Table *table, double now_us, double previous_us) {
+    if (previous_us <= 0) {
+        table_cell(table, "%s", "");
+        return;
+    }
+    double ratio = MAX(now_us, previous_us) / MIN(now_us, previous_us);
+    g_autofree char *previous = time_text(previous_us);
+    table_cell(table, "%.*fx %s (was %s)", ratio < 2 ? 2 : 1, ratio,
+               now_us < previous_us ? "faster" : "slower", previous);
 }
 
-static void add_row(Table *table, const json_t *row, bool on_cpu) {
+static void add_row(Table *table, const json_t *row, Extras extras) {
+    double median_us = json_get_number(row, "median_us");
+    g_autofree char *median = time_text(median_us);
     table_cell(table, "%s", json_get_string(row, "kernel"));
     table_cell(table, "%lld", (long long)json_get_int(row, "count"));
     add_dimensions(table, row, "grid");
     add_dimensions(table, row, "block");
-    if (json_is_number(json_object_get(row, "median_us")))
-        add_time(table, json_get_number(row, "median_us"));
-    else
-        table_cell(table, "not timed");
-    table_cell(table, "%s%lld", on_cpu ? "CPU " : "", (long long)json_get_int(row, "device"));
+    table_cell(table, "%s", json_object_get(row, "median_us") ? median : "not timed");
+    if (extras.device)
+        table_cell(table, "%lld", (long long)json_get_int(row, "device"));
+    if (extras.change)
+        add_change(table, median_us, json_get_number(row, "previous_us"));
 }
 
 static double total_us(const json_t *row) {
@@ -50,7 +72,79 @@ static int slowest_first(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
-static void note_count(Table *table, const json_t *launches) {
+static void sum_up_rest(Table *table, const GPtrArray *rows, unsigned shown) {
+    long long count = 0;
+    double time_us = 0;
+    for (unsigned i = shown; i < rows->len; i++) {
+        count += json_get_int(rows->pdata[i], "count");
+        time_us += total_us(rows->pdata[i]);
+    }
+    g_autofree char *time = time_text(time_us);
+    table_note(table, "... and %u more rows that took less: %lld launches, about %s in all.",
+               rows->len - shown, count, time);
+}
+
+static Table *kernel_table(const json_t *launches) {
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(launches); i++)
+        g_ptr_array_add(rows, json_array_get(launches, i));
+    // One row more is no longer than the line that would stand for it.
+    unsigned shown = rows->len > SHOWN_ROWS + 1 ? SHOWN_ROWS : rows->len;
+    if (shown < rows->len)
+        g_ptr_array_sort(rows, slowest_first);
+
+    Extras extras = {0};
+    for (unsigned i = 0; i < shown; i++) {
+        extras.device |= json_get_int(rows->pdata[i], "device") != 0;
+        extras.change |= json_get_number(rows->pdata[i], "previous_us") > 0;
+    }
+    const char *change = extras.change ? "since the last edit" : NULL;
+    Table *table = table_new((const char *[]){"kernel", ">launches", ">grid", ">block",
+                                              ">median time", extras.device ? "device" : change,
+                                              extras.device ? change : NULL, NULL});
+    for (unsigned i = 0; i < shown; i++)
+        add_row(table, rows->pdata[i], extras);
+    if (shown < rows->len)
+        sum_up_rest(table, rows, shown);
+    return table;
+}
+
+// Copies
+
+static void add_rate(Table *table, double bytes_per_s) {
+    static const char *const units[] = {"MB/s", "GB/s", "TB/s"};
+    double rate = bytes_per_s / 1e6;
+    size_t unit = 0;
+    for (; unit + 1 < G_N_ELEMENTS(units) && rate >= 999.95; unit++)
+        rate /= 1000;
+    if (rate > 0)
+        table_cell(table, "%.*f %s", rate < 10 ? 2 : 1, rate, units[unit]);
+    else
+        table_cell(table, "not timed");
+}
+
+// NULL if they come to no more than a result or two read back.
+static Table *copy_table(const json_t *copies) {
+    Table *table = NULL;
+    size_t i;
+    const json_t *row;
+    json_array_foreach (copies, i, row) {
+        if (json_get_int(row, "bytes") < SHOWN_COPY_BYTES)
+            continue;
+        if (!table)
+            table = table_new((const char *[]){"copy", ">count", ">total size", ">rate", NULL});
+        g_autofree char *size = text_bytes((uint64_t)json_get_int(row, "bytes"));
+        table_cell(table, "%s", json_get_string(row, "direction"));
+        table_cell(table, "%lld", (long long)json_get_int(row, "count"));
+        table_cell(table, "%s", size);
+        add_rate(table, json_get_number(row, "bytes_per_s"));
+    }
+    return table;
+}
+
+// Notes
+
+static void append_checked(GString *line, const json_t *launches) {
     long long count = 0, checked = 0;
     size_t i;
     const json_t *row;
@@ -58,57 +152,101 @@ static void note_count(Table *table, const json_t *launches) {
         count += json_get_int(row, "count");
         checked += json_get_int(row, "checked");
     }
-    table_note(table, "Checked: %lld of %lld launch%s.", checked, count, count == 1 ? "" : "es");
+    if (count)
+        g_string_append_printf(line, "Checked: %lld of %lld launch%s. ", checked, count,
+                               count == 1 ? "" : "es");
 }
 
-// A kernel can have many rows, and each thing is said of it once. Takes `note`.
-static void note_once(Table *table, GHashTable *said, char *note) {
-    if (g_hash_table_add(said, note))
-        table_note(table, "%s", note);
+static void note_summary(Table *table, const json_t *request) {
+    g_autoptr(GString) line = g_string_new(NULL);
+    append_checked(line, json_object_get(request, "launches"));
+    const json_t *compile = json_object_get(request, "compile");
+    if (json_get_bool(compile, "cached"))
+        g_string_append(line, "Compiled earlier (cached). ");
+    else if (compile)
+        g_string_append_printf(line, "Compiled in %.2f s. ",
+                               json_get_number(compile, "time_us") / 1e6);
+    if (json_get_bool(request, "on_cpu"))
+        g_string_append(line, "These are the CPU device's times, not a GPU's.");
+    if (line->len)
+        table_note(table, "%s", g_strchomp(line->str));
 }
 
-static void note_caveats(Table *table, const GPtrArray *rows) {
-    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (unsigned i = 0; i < rows->len; i++) {
-        const json_t *row = rows->pdata[i];
-        const char *kernel = json_get_string(row, "kernel");
-        const char *gap = json_get_string(row, "gap"), *obstacle = json_get_string(row, "obstacle");
-        if (*gap)
-            note_once(table, said,
-                      g_strdup_printf("The check of %s was partial: %s.", kernel, gap));
-        if (*obstacle)
-            note_once(table, said,
-                      g_strdup_printf("A check of %s was left out: %s.", kernel, obstacle));
-        if (json_get_bool(row, "timed_with_checks"))
-            note_once(table, said,
-                      g_strdup_printf("%s could not be rehearsed, so its time includes the checks.",
-                                      kernel));
+// "a", "a, b, c", or "a, b, c and 4 more", for the keys of `kernels`.
+static char *list_kernels(json_t *kernels) {
+    GString *list = g_string_new(NULL);
+    size_t count = 0;
+    for (void *at = json_object_iter(kernels); at && count < NAMED_KERNELS;
+         at = json_object_iter_next(kernels, at))
+        g_string_append_printf(list, "%s%s", count++ ? ", " : "", json_object_iter_key(at));
+    if (count < json_object_size(kernels))
+        g_string_append_printf(list, " and %zu more", json_object_size(kernels) - count);
+    return g_string_free(list, false);
+}
+
+// One note for each value that the rows have for `key`, however many kernels share it.
+static void note_caveat(Table *table, const json_t *launches, const char *key, const char *before,
+                        const char *after) {
+    json_auto_t *by_reason = json_object();
+    size_t i;
+    json_t *row, *kernels;
+    json_array_foreach (launches, i, row) {
+        const char *reason = json_get_string(row, key);
+        if (!json_object_get(row, key))
+            continue;
+        if (!json_object_get(by_reason, reason))
+            json_object_set_new(by_reason, reason, json_object());
+        json_object_set_new(json_object_get(by_reason, reason), json_get_string(row, "kernel"),
+                            json_true());
     }
+    const char *reason;
+    json_object_foreach (by_reason, reason, kernels) {
+        g_autofree char *names = list_kernels(kernels);
+        table_note(table, "%s%s%s%s.", before, names, after, reason);
+    }
+}
+
+static void add_notes(Table *table, const json_t *request) {
+    const json_t *launches = json_object_get(request, "launches");
+    note_summary(table, request);
+    note_caveat(table, launches, "gap", "The check of ", " was partial: ");
+    note_caveat(table, launches, "obstacle", "A check of ", " was left out: ");
+    note_caveat(table, launches, "timed_with_checks", "",
+                " could not be rehearsed, so the time includes the checks");
+}
+
+// The whole
+
+static char *join_parts(const json_t *upper, const json_t *lower, const char *type) {
+    return g_strconcat(json_get_string(json_object_get(upper, "data"), type), "\n\n",
+                       json_get_string(json_object_get(lower, "data"), type), NULL);
+}
+
+static json_t *finish_both(Table *upper_table, Table *lower_table) {
+    json_auto_t *upper = table_finish(upper_table);
+    json_auto_t *lower = table_finish(lower_table);
+    return display_bundle(join_parts(upper, lower, "text/plain"),
+                          join_parts(upper, lower, "text/html"));
+}
+
+static json_t *metadata_of(const json_t *request) {
+    static const char *const keys[] = {"launches", "copies", "compile"};
+    json_t *own = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const json_t *value = json_object_get(request, keys[i]);
+        if (json_array_size(value) || json_is_object(value))
+            json_object_set_new(own, keys[i], json_deep_copy(value));
+    }
+    return json_pack("{s:o}", "icuda", own);
 }
 
 json_t *launches_render(const json_t *request) {
     const json_t *launches = json_object_get(request, "launches");
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(launches); i++)
-        g_ptr_array_add(rows, json_array_get(launches, i));
-
-    Table *table = table_new(
-        (const char *[]){"kernel", ">launches", ">grid", ">block", ">median time", "device", NULL});
-    if (rows->len > SHOWN_ROWS) {
-        g_ptr_array_sort(rows, slowest_first);
-        table_limit(table, SHOWN_ROWS);
-        table_note(table, "The rows shown took the most time.");
-    }
-    note_count(table, launches);
-    note_caveats(table, rows);
-    bool on_cpu = json_get_bool(request, "on_cpu");
-    if (on_cpu)
-        table_note(table, "These are the CPU device's times, not a GPU's.");
-    for (unsigned i = 0; i < rows->len; i++)
-        add_row(table, rows->pdata[i], on_cpu);
-
-    json_t *bundle = table_finish(table);
-    json_object_set_new(bundle, "metadata",
-                        json_pack("{s:{s:o?}}", "icuda", "launches", json_deep_copy(launches)));
+    Table *copies = copy_table(json_object_get(request, "copies"));
+    Table *kernels = json_array_size(launches) || !copies ? kernel_table(launches) : NULL;
+    Table *last = copies ? copies : kernels;
+    add_notes(last, request);
+    json_t *bundle = kernels && copies ? finish_both(kernels, copies) : table_finish(last);
+    json_object_set_new(bundle, "metadata", metadata_of(request));
     return bundle;
 }

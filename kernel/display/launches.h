@@ -2,5 +2,6 @@
 #pragma once
 #include <jansson.h>
 
-// The bundle for what api_take_launches (runtime/api/api.h) gave.
+// The bundle for what api_take_launches (runtime/api/api.h) gave. A row may add the "previous_us"
+// of its last edit, and the request "compile": {"time_us", "cached"}.
 json_t *launches_render(const json_t *request);

@@ -22,15 +22,20 @@ static void job_clear(Job *job) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
 
-static bool finish_job(Notebook *notebook, Job *job, json_t **result, Error *err) {
+static bool finish_job(Notebook *notebook, Job *job, Compilation *compilation, json_t **result,
+                       Error *err) {
     if (!job->build)
         return true;
+    bool is_cached = !build_is_under_way(job->build);
+    gint64 began_us = g_get_monotonic_time();
     *result = notebook_finish_build(notebook, g_steal_pointer(&job->build), err);
+    if (!is_cached)
+        compilation->waited_us += g_get_monotonic_time() - began_us;
     return *result && json_object_set(*result, "places", job->unit.places) == 0;
 }
 
 static bool finish_host(Notebook *notebook, Job *job, Compilation *compilation, Error *err) {
-    if (!finish_job(notebook, job, &compilation->library, err))
+    if (!finish_job(notebook, job, compilation, &compilation->library, err))
         return false;
     if (compilation->library && compilation->device && !compilation->stubs)
         compilation->stubs = image_list_stubs(json_get_string(compilation->library, "library"));
@@ -86,7 +91,7 @@ static bool build_device(Notebook *notebook, Compilation *compilation, Error *er
     g_auto(Job) job = {0};
     device_unit_write(reach, compilation->stubs, &job.unit);
     job.build = compiler_start_device(notebook->compiler, &job.unit, arch);
-    if (finish_job(notebook, &job, &compilation->module, err))
+    if (finish_job(notebook, &job, compilation, &compilation->module, err))
         return true;
     place_refused_kernel(reach->scope, err);
     explain_host_names(reach->scope, err);
@@ -118,7 +123,7 @@ static bool build_whole(Notebook *notebook, Compilation *compilation, const char
     bool is_relocatable = route_needs_device_runtime(compilation->device);
     Reach *reach = whole_unit_reach(compilation->host->cell, compilation->host->scope);
     compilation_clear(compilation);
-    *compilation = (Compilation){.host = reach};
+    *compilation = (Compilation){.host = reach, .waited_us = compilation->waited_us};
     FOR_EACH (const Part, part, reach->parts)
         if (part->item->kind == ITEM_DEVICE_VARIABLE && part->item->lost)
             return fail_as_lost(part->item, err);
@@ -131,7 +136,7 @@ static bool build_whole(Notebook *notebook, Compilation *compilation, const char
     if (build_is_under_way(job.build))
         frontend_printf(notebook->frontend, STREAM_STDERR,
                         "Compiling with nvcc, which takes several seconds, because %s.\n", reason);
-    if (!finish_job(notebook, &job, &compilation->library, err))
+    if (!finish_job(notebook, &job, compilation, &compilation->library, err))
         return false;
     compilation->module = json_incref(compilation->library);
     return true;

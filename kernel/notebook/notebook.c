@@ -21,6 +21,7 @@ Notebook *notebook_new(MagicRunner *run_magic) {
     Notebook *notebook = g_new(Notebook, 1);
     *notebook = (Notebook){.toolkit = toolkit_find(),
                            .sources = json_object(),
+                           .edit_times = json_object(),
                            .run_magic = run_magic,
                            .checks_by_default = true};
     notebook->compiler = compiler_new(notebook->toolkit);
@@ -36,11 +37,13 @@ void notebook_free(Notebook *notebook) {
     compiler_free(notebook->compiler);
     toolkit_free(notebook->toolkit);
     json_decref(notebook->sources);
+    json_decref(notebook->edit_times);
     g_free(notebook);
 }
 
 void notebook_reset(Notebook *notebook) {
     notebook->random_key = (RandomKey){0};
+    json_object_clear(notebook->edit_times);
     program_process_dismiss(notebook);
     worker_link_free(notebook->link);
     scope_free(notebook->scope);

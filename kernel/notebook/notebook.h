@@ -29,6 +29,7 @@ struct Notebook {
     struct MagicState *magics; // The session's, for the magics alone.
     bool checks_by_default;
     RandomKey random_key;
+    json_t *edit_times; // The history of edits.h.
 
     // While a request is served:
     Frontend *frontend;

@@ -22,3 +22,5 @@ bool run_commit_definitions(Run *run, Error *err);
 void run_commit_variable(Run *run, const char *symbol, json_t *record);
 // The compiler of its device code: "nvrtc" or "nvcc".
 const char *run_route(const Run *run);
+// {"time_us", "cached"}: how long it waited for the compilers, and whether none had to run.
+json_t *run_compile_time(const Run *run);

@@ -2,6 +2,7 @@
 
 #include "kernel/display/display.h"
 #include "kernel/notebook/description.h"
+#include "kernel/notebook/edits.h"
 #include "kernel/notebook/run.h"
 #include "runtime/base/json.h"
 
@@ -22,9 +23,18 @@ static json_t *serve_magic(Notebook *notebook, const json_t *request, Error *err
                                                                                 : NULL;
 }
 
+// The worker knows neither the kernels' earlier edits nor what the cell took to compile.
+static json_t *render_timings(Notebook *notebook, const json_t *request) {
+    json_auto_t *table = json_deep_copy(request);
+    edits_compare(notebook->edit_times, table);
+    json_object_set_new(table, "compile", run_compile_time(notebook->run));
+    return display_render(table);
+}
+
 static json_t *serve_display(Notebook *notebook, const json_t *request, Error *err) {
     (void)err;
-    json_t *bundle = display_render(request);
+    bool is_timings = g_str_equal(json_get_string(request, "kind"), "launches");
+    json_t *bundle = is_timings ? render_timings(notebook, request) : display_render(request);
     json_t *own = json_object_get(json_object_get(bundle, "metadata"), "icuda");
     if (notebook->run && json_object_get(own, "launches"))
         json_object_set_new(own, "route", json_string(run_route(notebook->run)));

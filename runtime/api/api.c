@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/api/call.h"
+#include "runtime/api/copy_timing.h"
 #include "runtime/api/cudart.h"
 #include "runtime/api/graphs.h"
 #include "runtime/api/last_error.h"
@@ -19,6 +20,11 @@ static bool can_recover(void) {
 static void recover(void) {
     device_if_open()->recover();
     last_error_clear_fatal();
+}
+
+static void discard_timings(void) {
+    json_decref(timing_take());
+    json_decref(copy_timing_take());
 }
 
 bool api_enter_device(Error *err) {
@@ -39,7 +45,7 @@ void api_begin_cell(void) {
     Error between_cells = {0}; // From a thread that an earlier cell left running.
     last_error_collect_all(&between_cells);
     error_clear(&between_cells);
-    json_decref(timing_take());
+    discard_timings();
     in_flight_clear();
     checking_begin_cell();
 }
@@ -85,7 +91,7 @@ static void add_fault(Error *err, Error *fault) {
     add_other(&first, fault);
     add_other(&first, err);
     error_move(err, &first);
-    json_decref(timing_take()); // It counts launches that were dropped.
+    discard_timings(); // They count launches that were dropped.
     if (can_recover())
         recover();
 }
@@ -116,16 +122,17 @@ bool api_device_is_lost(void) {
 }
 
 json_t *api_take_launches(void) {
-    if (!timing_has_launches())
+    bool has_copies = copy_timing_is_notable();
+    if (!timing_has_launches() && !has_copies)
         return NULL;
     if (!api_device_is_lost())
         wait_for_devices(); // So that what the kernels printed comes before the table.
-    json_t *rows = timing_take();
-    if (json_array_size(rows))
-        return json_pack("{s:o, s:b}", "launches", rows, "on_cpu",
-                         device_if_open()->interprets_ptx);
-    json_decref(rows);
-    return NULL;
+    json_auto_t *rows = timing_take();
+    json_auto_t *copies = copy_timing_take();
+    if (!json_array_size(rows) && !has_copies)
+        return NULL;
+    return json_pack("{s:O, s:O, s:b}", "launches", rows, "copies", copies, "on_cpu",
+                     device_if_open()->interprets_ptx);
 }
 
 uint64_t api_error_mark(void) {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "runtime/api/copy_timing.h"
 #include "runtime/api/host_probe.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
@@ -205,6 +206,38 @@ static cudaError_t copy_slice(const Transfer *transfer, size_t slice) {
                                   extent.height, transfer->stream);
 }
 
+// Managed memory, and what the ledger lacks, is where the direction says that it is.
+static bool is_device_side(const Transfer *transfer, const Allocation *allocation,
+                           enum cudaMemcpyKind one_way) {
+    if (allocation &&
+        (allocation->kind != ALLOCATION_MANAGED || transfer->kind == cudaMemcpyDefault))
+        return allocation->kind != ALLOCATION_PINNED;
+    return transfer->kind == one_way || transfer->kind == cudaMemcpyDeviceToDevice;
+}
+
+static bool is_on_other_device(const Allocation *to, const Allocation *from) {
+    int target = is_device_only(to) ? to->device : -1;
+    int source = is_device_only(from) ? from->device : -1;
+    int current = call_device()->current();
+    return MAX(target, source) >= 0 && target != current && source != current;
+}
+
+static cudaError_t copy_timed(const Transfer *transfer, const Allocation *to,
+                              const Allocation *from) {
+    struct cudaExtent extent = transfer->extent;
+    TimedCopy copy = {.from_device = is_device_side(transfer, from, cudaMemcpyDeviceToHost),
+                      .to_device = is_device_side(transfer, to, cudaMemcpyHostToDevice),
+                      .is_elsewhere = is_on_other_device(to, from),
+                      .bytes = extent.width * extent.height * extent.depth,
+                      .stream = transfer->stream};
+    cudaError_t status = cudaSuccess;
+    copy_timing_begin(&copy);
+    for (size_t slice = 0; !status && slice < extent.depth; slice++)
+        status = copy_slice(transfer, slice);
+    copy_timing_end(&copy, status);
+    return status;
+}
+
 static cudaError_t fill_slice(const Transfer *transfer, size_t slice, int byte) {
     void *to = slice_start(transfer->to, slice);
     struct cudaExtent extent = transfer->extent;
@@ -250,8 +283,8 @@ cudaError_t transfer_copy(const Transfer *transfer) {
         status = check_host_side(transfer, false);
     if (!status)
         status = check_host_side(transfer, true);
-    for (size_t slice = 0; !status && slice < transfer->extent.depth; slice++)
-        status = copy_slice(transfer, slice);
+    if (!status)
+        status = copy_timed(transfer, to, from);
     if (!status && to && !from)
         note_upload(transfer);
     return status ? status : finish(transfer, to, !is_device_only(to) || !is_device_only(from));

@@ -29,7 +29,8 @@ static int compare_times(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-double samples_median_us(const Samples *samples) {
+// Between the two nearest times, in proportion.
+static double quantile_us(const Samples *samples, double share) {
     float times[SAMPLES_KEPT];
     size_t count = 0;
     for (int slot = 0; slot < SAMPLES_KEPT; slot++)
@@ -38,5 +39,15 @@ double samples_median_us(const Samples *samples) {
     if (!count)
         return 0;
     qsort(times, count, sizeof *times, compare_times);
-    return ((double)times[(count - 1) / 2] + times[count / 2]) / 2;
+    double place = share * (double)(count - 1);
+    size_t below = (size_t)place, above = below + 1 < count ? below + 1 : below;
+    return times[below] + (place - (double)below) * ((double)times[above] - times[below]);
+}
+
+double samples_median_us(const Samples *samples) {
+    return quantile_us(samples, 0.5);
+}
+
+double samples_spread_us(const Samples *samples) {
+    return quantile_us(samples, 0.75) - quantile_us(samples, 0.25);
 }

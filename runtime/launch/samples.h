@@ -17,3 +17,5 @@ int samples_next_slot(const Samples *samples);
 void samples_put(Samples *samples, int slot, float time_us);
 // 0 only if no time was put.
 double samples_median_us(const Samples *samples);
+// The width of the middle half of the times.
+double samples_spread_us(const Samples *samples);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/base/json.h"
+#include "runtime/launch/fingerprint.h"
 #include "runtime/launch/gate.h"
 #include "runtime/launch/samples.h"
 
@@ -17,7 +18,8 @@ typedef struct {
 
 typedef struct {
     RowKey key;
-    dim3 grid, block; // Of its first launch.
+    const LoadedKernel *kernel; // Of its first launch, as are the next two.
+    dim3 grid, block;
     Samples samples;
     Samples twin_samples; // Of the launches that a twin made.
     uint64_t checked, partly_checked;
@@ -67,7 +69,7 @@ static Row *row_for(const LoadedKernel *kernel, const DeviceLaunch *launch) {
     }
     if (!row) {
         row = g_new(Row, 1);
-        *row = (Row){.key = key, .grid = launch->grid, .block = launch->block};
+        *row = (Row){.key = key, .kernel = kernel, .grid = launch->grid, .block = launch->block};
         g_hash_table_insert(rows_by_key, &row->key, row);
         g_queue_push_tail(&rows, row);
     }
@@ -95,6 +97,11 @@ static json_t *row_to_json(const Row *row, double median_us) {
                   dim3_to_json(row->grid), "block", dim3_to_json(row->block), "median_us",
                   median_us, "device", row->key.device);
     json_object_set_new(json, "checked", json_integer((json_int_t)row->checked));
+    json_object_set_new(json, "spread_us", json_real(samples_spread_us(&row->samples)));
+    const char *code = fingerprint_of(row->kernel);
+    if (code) // Flags can change the registers and leave the PTX as it was.
+        json_object_set_new(json, "code",
+                            json_sprintf("%s-%d", code, row->kernel->limits.registers));
     if (row->partly_checked) {
         json_object_set_new(json, "partly_checked", json_integer((json_int_t)row->partly_checked));
         json_object_set_new(json, "gap", json_text(row->gap));

@@ -49,8 +49,8 @@ Test(display, the_timing_table_reads_like_the_launch) {
     bundle = display_render(parse("{'kind': 'launches', 'launches': [{'kernel': 'k', 'count': 3,"
                                   "'grid': [4, 2, 1], 'block': [256, 1, 1], 'median_us': 1250.0,"
                                   "'device': 0, 'checked': 2}]}"));
-    cr_expect_str_eq(shown("text/plain"), "kernel  launches    grid  block  median time  device\n"
-                                          "k              3  (4, 2)    256      1.25 ms  0\n"
+    cr_expect_str_eq(shown("text/plain"), "kernel  launches    grid  block  median time\n"
+                                          "k              3  (4, 2)    256      1.25 ms\n"
                                           "Checked: 2 of 3 launches.");
 }
 
@@ -63,7 +63,7 @@ Test(display, the_timing_table_says_once_where_a_check_fell_short) {
     cr_expect(g_str_has_suffix(shown("text/plain"),
                                "Checked: 3 of 3 launches.\n"
                                "The check of k was partial: tex is not checked.\n"
-                               "m could not be rehearsed, so its time includes the checks."));
+                               "m could not be rehearsed, so the time includes the checks."));
 }
 
 Test(display, a_long_timing_table_shows_the_slowest_and_keeps_all_in_its_metadata) {
@@ -73,8 +73,9 @@ Test(display, a_long_timing_table_shows_the_slowest_and_keeps_all_in_its_metadat
                                               "count", 1, "median_us", (double)i));
     bundle = display_render(input);
     cr_expect(strstr(shown("text/plain"), "k49_"));
-    cr_expect_not(strstr(shown("text/plain"), "k37_"));
-    cr_expect(strstr(shown("text/plain"), "38 more rows"));
+    cr_expect_not(strstr(shown("text/plain"), "k41_"));
+    cr_expect(
+        strstr(shown("text/plain"), "42 more rows that took less: 42 launches, about 861.0 µs"));
     const json_t *ours = json_object_get(json_object_get(bundle, "metadata"), "icuda");
     cr_expect(json_equal(json_object_get(ours, "launches"), rows));
 }

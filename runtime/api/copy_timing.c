@@ -1,0 +1,111 @@
+#include "runtime/api/copy_timing.h"
+
+#include "runtime/api/graphs.h"
+#include "runtime/check/activity.h"
+#include "runtime/launch/samples.h"
+
+typedef struct {
+    uint64_t count, bytes;
+    uint64_t large_count, largest_bytes;
+    double timed_bytes, timed_s;
+} Tally;
+
+enum { DIRECTIONS = 4 };
+static const char *const direction_names[DIRECTIONS] = {"host to host", "host to device",
+                                                        "device to host", "device to device"};
+
+static GMutex lock;
+static Tally tallies[DIRECTIONS];
+static GQueue pending; // Of TimedCopy. Sampling keeps it to some hundreds.
+
+static Tally *tally_of(const TimedCopy *copy) {
+    return &tallies[2 * copy->from_device + copy->to_device];
+}
+
+// A copy that dwarfs those before it decides the rate, so it is never passed over.
+static bool is_sampled(const TimedCopy *copy) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    Tally *tally = tally_of(copy);
+    bool is_chosen = samples_next_slot(&(Samples){.count = tally->large_count++}) >= 0 ||
+                     copy->bytes / 2 >= tally->largest_bytes;
+    if (is_chosen)
+        tally->largest_bytes = MAX(tally->largest_bytes, copy->bytes);
+    return is_chosen;
+}
+
+static void drop_events(TimedCopy *copy) {
+    if (copy->start)
+        device_if_open()->event_destroy(copy->start);
+    if (copy->stop)
+        device_if_open()->event_destroy(copy->stop);
+    copy->start = copy->stop = NULL;
+}
+
+static cudaEvent_t event_new(void) {
+    cudaEvent_t event = NULL;
+    return device_if_open()->event_create(cudaEventDefault, &event) ? NULL : event;
+}
+
+void copy_timing_begin(TimedCopy *copy) {
+    copy->is_left_out = graphs_is_capturing(copy->stream);
+    if (copy->is_left_out || copy->is_elsewhere || copy->bytes < COPY_TIMED_BYTES ||
+        activity_is_capturing() || !is_sampled(copy))
+        return;
+    copy->start = event_new();
+    copy->stop = event_new();
+    if (!copy->start || !copy->stop || device_if_open()->event_record(copy->start, copy->stream))
+        drop_events(copy);
+}
+
+void copy_timing_end(TimedCopy *copy, cudaError_t status) {
+    if (copy->stop && (status || device_if_open()->event_record(copy->stop, copy->stream)))
+        drop_events(copy);
+    if (status || copy->is_left_out)
+        return;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    tally_of(copy)->count++;
+    tally_of(copy)->bytes += copy->bytes;
+    if (copy->stop)
+        g_queue_push_tail(&pending, g_memdup2(copy, sizeof *copy));
+}
+
+bool copy_timing_is_notable(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    uint64_t bytes = 0;
+    for (int direction = 0; direction < DIRECTIONS; direction++)
+        bytes += tallies[direction].bytes;
+    return bytes >= COPY_TIMED_BYTES;
+}
+
+static void read_events(TimedCopy *copy) {
+    const Device *device = device_if_open();
+    float elapsed_ms = 0;
+    if (!device->event_synchronize(copy->stop) &&
+        !device->event_elapsed(copy->start, copy->stop, &elapsed_ms)) {
+        tally_of(copy)->timed_bytes += (double)copy->bytes;
+        tally_of(copy)->timed_s += elapsed_ms / 1e3;
+    }
+    drop_events(copy);
+}
+
+static json_t *tally_to_json(const Tally *tally, const char *direction) {
+    json_t *row = json_pack("{s:s, s:I, s:I}", "direction", direction, "count",
+                            (json_int_t)tally->count, "bytes", (json_int_t)tally->bytes);
+    if (tally->timed_s > 0)
+        json_object_set_new(row, "bytes_per_s", json_real(tally->timed_bytes / tally->timed_s));
+    return row;
+}
+
+json_t *copy_timing_take(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    for (TimedCopy *copy; (copy = g_queue_pop_head(&pending)); g_free(copy))
+        read_events(copy);
+    json_t *rows = json_array();
+    for (int direction = 0; direction < DIRECTIONS; direction++) {
+        if (tallies[direction].count)
+            json_array_append_new(rows,
+                                  tally_to_json(&tallies[direction], direction_names[direction]));
+        tallies[direction] = (Tally){0};
+    }
+    return rows;
+}
