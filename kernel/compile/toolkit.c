@@ -199,6 +199,22 @@ char *toolkit_find_library(const Toolkit *toolkit, const char *name) {
     return first_match(folders, pattern);
 }
 
+// It only reads what the compiler wrote, so it may come from another installation.
+char *toolkit_find_disassembler(const Toolkit *toolkit, Error *err) {
+    g_autoptr(GPtrArray) roots = candidate_roots();
+    g_autofree char *beside = process_sibling_path(".");
+    if (toolkit->nvcc)
+        g_ptr_array_insert(roots, 0, g_canonicalize_filename("../..", toolkit->nvcc));
+    add_prefix_of(roots, "nvdisasm", true);
+    add_wheels_in(roots, beside, "../.nvdisasm"); // Where `make` puts it.
+    char *path = first_match(roots, "bin/nvdisasm");
+    if (!path) {
+        error_set(err, ERROR_USAGE, "SASS needs NVIDIA's nvdisasm, which could not be found");
+        error_add_line(err, "  Install it with %%pip install nvidia-cuda-nvdisasm, and try again.");
+    }
+    return path;
+}
+
 bool toolkit_report_missing(const char *piece, Error *err) {
     error_set(err, ERROR_COMPILE, "the CUDA toolkit's %s could not be found", piece);
     error_add_line(err,

@@ -19,5 +19,7 @@ void toolkit_free(Toolkit *toolkit);
 bool toolkit_has_header(const Toolkit *toolkit, const char *name);
 // The path of a shared library of the toolkit, such as "cublas", or NULL.
 char *toolkit_find_library(const Toolkit *toolkit, const char *name);
+// The path of nvdisasm, which is looked for afresh; NULL with the way to get it.
+char *toolkit_find_disassembler(const Toolkit *toolkit, Error *err);
 // Says that `piece` is missing, and how to get it. Returns false.
 bool toolkit_report_missing(const char *piece, Error *err);

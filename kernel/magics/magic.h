@@ -37,6 +37,8 @@ Magic magic_time, magic_time_cell;
 // programs.c
 Magic magic_program, magic_load_extension, magic_cuda, magic_cuda_run, magic_group_save,
     magic_group_run, magic_group_delete;
+// inspection.c
+Magic magic_kernels, magic_occupancy, magic_ptx, magic_sass;
 // seed.c
 Magic magic_seed;
 // export.c

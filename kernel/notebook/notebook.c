@@ -13,6 +13,7 @@ enum { DEFAULT_ARCH = 80, QUOTED_CHARACTERS = 160 };
 
 static void start_afresh(Notebook *notebook) {
     notebook->scope = scope_new(NULL);
+    json_object_clear(notebook->catalogue);
     notebook->link = worker_link_new(
         notebook->toolkit, (WorkerHooks){notebook, services_serve, values_records, losses_report});
 }
@@ -22,6 +23,7 @@ Notebook *notebook_new(MagicRunner *run_magic) {
     *notebook = (Notebook){.toolkit = toolkit_find(),
                            .sources = json_object(),
                            .edit_times = json_object(),
+                           .catalogue = json_object(),
                            .run_magic = run_magic,
                            .checks_by_default = true};
     notebook->compiler = compiler_new(notebook->toolkit);
@@ -38,6 +40,7 @@ void notebook_free(Notebook *notebook) {
     toolkit_free(notebook->toolkit);
     json_decref(notebook->sources);
     json_decref(notebook->edit_times);
+    json_decref(notebook->catalogue);
     g_free(notebook);
 }
 

@@ -23,8 +23,9 @@ struct Notebook {
     WorkerLink *link;
     ProgramProcess *program_process; // NULL until the first program.
     Scope *scope;
-    json_t *sources; // From a label, such as "In[3]", to its text.
-    unsigned serial; // Of the newest cell.
+    json_t *sources;   // From a label, such as "In[3]", to its text.
+    json_t *catalogue; // Private to catalogue.c.
+    unsigned serial;   // Of the newest cell.
     MagicRunner *run_magic;
     struct MagicState *magics; // The session's, for the magics alone.
     bool checks_by_default;

@@ -6,6 +6,7 @@
 #include "kernel/cell/reader.h"
 #include "kernel/cell/redefinition.h"
 #include "kernel/display/display.h"
+#include "kernel/notebook/catalogue.h"
 #include "kernel/notebook/compilation.h"
 #include "kernel/notebook/program_process.h"
 #include "kernel/notebook/values.h"
@@ -80,6 +81,7 @@ static void drop_changed(Run *run, GPtrArray *dropped) {
 
 bool run_commit_definitions(Run *run, Error *err) {
     Notebook *notebook = run->notebook;
+    catalogue_note(notebook, run->compilation);
     if (run->program) {
         report_kernels(run);
         return true;

@@ -1,6 +1,7 @@
 // The CPU device's modules, kernels and launches.
 #include <string.h>
 
+#include "runtime/base/architecture.h"
 #include "runtime/base/json.h"
 #include "runtime/cpu/cpu_limits.h"
 #include "runtime/cpu/cpu_model.h"
@@ -88,7 +89,8 @@ static struct cudaFuncAttributes describe(const DeviceKernel *kernel) {
     int registers = (int)json_get_int(figures, "registers");
     size_t shared_bytes = figures ? (size_t)json_get_int(figures, "shared_bytes")
                                   : program_shared_bytes(kernel->program);
-    int threads = bounded_threads(cpu_model_block_threads(registers), kernel->entry->max_threads);
+    int threads =
+        bounded_threads(architecture_block_threads(registers), kernel->entry->max_threads);
     return (struct cudaFuncAttributes){
         .sharedSizeBytes = shared_bytes,
         .constSizeBytes = constant_bytes(kernel->module->ptx),

@@ -2,16 +2,15 @@
 
 #include <glib.h>
 
+#include "runtime/base/architecture.h"
+
 // Of one multiprocessor.
 enum {
-    WARP_THREADS = 32,
+    WARP_THREADS = ARCHITECTURE_WARP_THREADS,
     RESIDENT_WARPS = 64,
     RESIDENT_BLOCKS = 32,
-    REGISTERS = 64 << 10,
-    REGISTER_BANKS = 4,  // A warp's registers all lie in one.
-    REGISTER_UNIT = 256, // A warp gets a multiple of this.
+    REGISTERS = ARCHITECTURE_REGISTERS,
     SHARED_BYTES = 164 << 10,
-    SHARED_UNIT_BYTES = 128,
     SHARED_RESERVED_BYTES = 1 << 10, // For each block.
 };
 
@@ -87,19 +86,6 @@ cudaError_t cpu_model_attribute(int ordinal, enum cudaDeviceAttr attribute, int 
     return cudaSuccess;
 }
 
-static int round_up(int amount, int unit) {
-    return (amount + unit - 1) / unit * unit;
-}
-
-static int warps_with(int registers) {
-    int warp_registers = round_up(MAX(registers, 1) * WARP_THREADS, REGISTER_UNIT);
-    return MIN(RESIDENT_WARPS, REGISTERS / REGISTER_BANKS / warp_registers * REGISTER_BANKS);
-}
-
-int cpu_model_block_threads(int registers) {
-    return MIN(MODEL_BLOCK_THREADS, warps_with(registers) * WARP_THREADS);
-}
-
 // The smallest split with the L1 cache that honours the kernel's preference and holds one block.
 static int carve_out(int preferred_percent, int block_bytes) {
     static const int splits_kib[] = {0, 8, 16, 32, 64, 100, 132};
@@ -115,10 +101,9 @@ int cpu_model_occupancy(const struct cudaFuncAttributes *kernel, int block_threa
     if (block_threads > kernel->maxThreadsPerBlock ||
         dynamic_shared_bytes > (size_t)kernel->maxDynamicSharedSizeBytes)
         return 0;
-    int warps = round_up(block_threads, WARP_THREADS) / WARP_THREADS;
-    int shared = (int)(kernel->sharedSizeBytes + dynamic_shared_bytes) + SHARED_RESERVED_BYTES;
-    shared = round_up(shared, SHARED_UNIT_BYTES);
-    int by_warps = warps_with(kernel->numRegs) / warps;
-    int by_shared = carve_out(kernel->preferredShmemCarveout, shared) / shared;
-    return MIN(RESIDENT_BLOCKS, MIN(by_warps, by_shared));
+    Architecture model = *architecture_find(MODEL_ARCH);
+    int shared = (int)(kernel->sharedSizeBytes + dynamic_shared_bytes);
+    model.shared_bytes =
+        carve_out(kernel->preferredShmemCarveout, architecture_block_shared_bytes(&model, shared));
+    return architecture_occupancy(&model, block_threads, kernel->numRegs, shared).blocks;
 }

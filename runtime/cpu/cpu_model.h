@@ -11,8 +11,6 @@ enum {
 
 int cpu_model_multiprocessors(void);
 cudaError_t cpu_model_attribute(int ordinal, enum cudaDeviceAttr attribute, int *value);
-// The largest block whose threads can each have `registers`.
-int cpu_model_block_threads(int registers);
 // How many blocks of `kernel` fit one multiprocessor at once.
 int cpu_model_occupancy(const struct cudaFuncAttributes *kernel, int block_threads,
                         size_t dynamic_shared_bytes);

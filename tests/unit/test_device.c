@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/base/architecture.h"
 #include "runtime/cpu/cpu_capacity.h"
 #include "runtime/cpu/cpu_model.h"
 #include "runtime/gpu/hardware.h"
@@ -84,9 +85,9 @@ Test(cpu_capacity, is_the_least_limit_of_the_group_and_those_above_it) {
 }
 
 Test(cpu_model, registers_limit_the_block_and_the_occupancy) {
-    cr_expect_eq(cpu_model_block_threads(64), 1024);
-    cr_expect_eq(cpu_model_block_threads(65), 896);
-    cr_expect_eq(cpu_model_block_threads(255), 256);
+    cr_expect_eq(architecture_block_threads(64), 1024);
+    cr_expect_eq(architecture_block_threads(65), 896);
+    cr_expect_eq(architecture_block_threads(255), 256);
     struct cudaFuncAttributes kernel = {
         .numRegs = 40, .maxThreadsPerBlock = 1024, .preferredShmemCarveout = -1};
     cr_expect_eq(cpu_model_occupancy(&kernel, 256, 0), 6);
