@@ -6,16 +6,20 @@
 #include "kernel/cell/lexer.h"
 #include "kernel/cell/save_magic.h"
 #include "kernel/cell/show_magic.h"
+#include "kernel/cell/timeit_magic.h"
 
 typedef struct {
     const char *name, *usage;
     MagicTranslator *translate;
+    bool is_whole; // What it appends is not an expression, and needs nothing around it.
 } Row;
 
 static const Row rows[] = {
-    {"%save", "%save ARRAY[slices] FILE", save_magic_translate},
-    {"%compare", "%compare A B [--rtol R] [--atol A]", compare_magic_translate},
-    {"%show", "%show ARRAY[slices] [--plot line|hist|heat|image]", show_magic_translate},
+    {"%save", "%save ARRAY[slices] FILE", save_magic_translate, false},
+    {"%compare", "%compare A B [--rtol R] [--atol A]", compare_magic_translate, false},
+    {"%show", "%show ARRAY[slices] [--plot line|hist|heat|image]", show_magic_translate, false},
+    {"%timeit", "%timeit [--warm] [--bytes E] [--flops E] STATEMENT", timeit_magic_translate, true},
+    {"%%timeit", "%%timeit [--warm] [--bytes E] [--flops E]", timeit_magic_translate_head, true},
 };
 
 static const Row *find_row(const Token *token) {
@@ -57,6 +61,8 @@ bool compiled_magic_add(Builder *builder, const Token *magic, Tokens *out, Error
         .usage = row->usage,
         .arguments = {all.begin + 1, all.end - token_is(all.end - 1, ";")},
     };
+    if (row->is_whole)
+        return row->translate(&line, out, err);
     tokens_add_code(out, strings, magic, "ICUDA_MAGIC(%s,", strings_quote(strings, magic->text));
     if (!row->translate(&line, out, err))
         return false;

@@ -8,6 +8,7 @@
 #include "kernel/cell/nesting.h"
 #include "kernel/cell/splitter.h"
 #include "kernel/cell/statements.h"
+#include "kernel/cell/timeit_magic.h"
 
 typedef struct {
     Builder builder;
@@ -119,13 +120,16 @@ static bool add_pieces(Cell *cell, Span span, Scope *scope, GHashTable *defaults
                       packings},
                      outer,
                      defaults};
-    for (const Token *token = span.begin; token < span.end;) {
+    TimedCell timed = cell->is_program ? (TimedCell){0} : timed_cell_begin(span.begin);
+    bool ok = true;
+    for (const Token *token = span.begin; ok && token < span.end;) {
         Piece piece = splitter_next(token, &reader.builder.known, &reader.builder.macros);
-        if (!add_piece(&reader, &piece, err))
-            return false;
+        ok = timed_cell_wants(&timed, &piece) ? timed_cell_add(&timed, &reader.builder, &piece, err) : add_piece(&reader, &piece, err);
         token = piece.span.end;
     }
-    return true;
+    ok = ok && timed_cell_finish(&timed, &reader.builder, err);
+    g_clear_pointer(&timed.statements, g_array_unref);
+    return ok;
 }
 
 static GHashTable *find_defaults(Strings *strings, Span span) {

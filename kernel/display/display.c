@@ -5,6 +5,7 @@
 #include "kernel/display/difference_map.h"
 #include "kernel/display/launches.h"
 #include "kernel/display/table.h"
+#include "kernel/display/timeit.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
@@ -72,6 +73,8 @@ json_t *display_render(const json_t *request) {
     const char *kind = json_get_string(request, "kind");
     if (g_str_equal(kind, "launches"))
         return launches_render(request);
+    if (g_str_equal(kind, "timeit"))
+        return timeit_render(request);
     if (g_str_equal(kind, "differences"))
         return difference_map_render(request);
     if (g_str_equal(kind, "array"))

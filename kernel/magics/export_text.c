@@ -135,11 +135,12 @@ char *export_text_of(const ExportText *text, const Item *item, Span span) {
         if (token_is(token, "ICUDA_AS_PUSHED")) { // add_token gives the kernel its configuration.
             add_token(out, item, token + 2);
             token = token_skip(token + 1) - 1;
-        } else if (token_is(token, "ICUDA_MAGIC")) {
+        } else if (token_in(token, "ICUDA_MAGIC ICUDA_TIMEIT")) {
             g_autofree char *line = g_strcompress(token[2].text + 1);
             line[strlen(line) - 1] = '\0';
             add_magic(out, &(Token){.text = line});
-            token = token_skip(token + 1) - 1;
+            const Token *after = token_skip(token + 1);
+            token = (token_is(token, "ICUDA_TIMEIT") ? token_skip(after) + 1 : after) - 1;
         } else {
             add_token(out, item, token);
         }

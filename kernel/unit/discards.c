@@ -20,7 +20,7 @@ static bool is_lone_call(const Token *token) {
 static const Token *next_start(const Token *token) {
     if (token->kind == TOKEN_DIRECTIVE || token_in(token, "{ } ; else do try"))
         return token + 1;
-    if (token_in(token, "if for while switch catch"))
+    if (token_in(token, "if for while switch catch ICUDA_TIMEIT"))
         return token_skip(token + 1 + token_is(token + 1, "constexpr"));
     const Token *end = token_find(token, token_in(token, "case default") ? ":" : ";");
     return MAX(end + token_is(end, ":"), token + 1);

@@ -96,7 +96,8 @@ static void add_fault(Error *err, Error *fault) {
         recover();
 }
 
-bool api_end_cell(Error *err) {
+// Waits for the devices. False if a kernel had a fault, which is then in `err`.
+static bool end_work(Error *err) {
     cudart_adopt_error();
     if (graphs_abandon_captures()) {
         Error open = {0};
@@ -107,9 +108,23 @@ bool api_end_cell(Error *err) {
     }
     wait_for_devices();
     Error found = {0};
-    if (kernel_fault_report(&found))
-        add_fault(err, &found);
-    else if (!last_error_collect_all(&found) && !err->kind)
+    if (!kernel_fault_report(&found))
+        return true;
+    add_fault(err, &found);
+    return false;
+}
+
+bool api_settle(uint64_t mark, Error *err) {
+    Error found = {0};
+    if (end_work(err) && !last_error_collect_since(mark, &found) && !err->kind)
+        error_move(err, &found);
+    error_clear(&found);
+    return !err->kind;
+}
+
+bool api_end_cell(Error *err) {
+    Error found = {0};
+    if (end_work(err) && !last_error_collect_all(&found) && !err->kind)
         error_move(err, &found);
     error_clear(&found);
     if (call_device_in_use() && !api_device_is_lost() && !checking_end_cell(&found))

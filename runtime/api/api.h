@@ -39,3 +39,6 @@ json_t *api_take_launches(void);
 // is false, with the error, if this thread had one since the mark. It then counts as collected.
 uint64_t api_error_mark(void);
 bool api_take_error(uint64_t mark, Error *err);
+// The same after waiting for the devices, whose faults it treats as api_end_cell does. `err` may
+// hold an error already.
+bool api_settle(uint64_t mark, Error *err);

@@ -19,3 +19,10 @@ bool running_interrupted(void) {
 char *running_describe(Site site) {
     return installed.describe ? installed.describe(site) : NULL;
 }
+
+bool running_try(void (*code)(void *context), void *context, Error *err) {
+    if (installed.attempt)
+        return installed.attempt(code, context, err);
+    code(context);
+    return true;
+}

@@ -10,6 +10,10 @@ void running_fail(Error *err);
 // Whether the user has asked to stop. Long waits poll this, then call running_fail.
 bool running_interrupted(void);
 
+// Calls cell code so that whatever would end the cell ends only that call. False if something did;
+// `err` is then left clear if that was an exit(0).
+bool running_try(void (*code)(void *context), void *context, Error *err);
+
 // Where in cell code a call came from: a return address, cheap to take and to store.
 typedef uintptr_t Site;
 #define SITE_OF_CALLER() ((Site)__builtin_return_address(0))
@@ -17,11 +21,12 @@ typedef uintptr_t Site;
 // running step, if `site` is not in a user's line.
 char *running_describe(Site site);
 
-// What answers those three. The worker installs it; until then there is no cell, so running_fail
+// What answers those four. The worker installs it; until then there is no cell, so running_fail
 // clears the error and returns.
 typedef struct {
     void (*fail)(Error *err);
     bool (*interrupted)(void);
     char *(*describe)(Site site);
+    bool (*attempt)(void (*code)(void *context), void *context, Error *err);
 } Runner;
 void running_install(Runner runner);

@@ -114,6 +114,14 @@ unsigned activity_stream_count(void) {
     return streams.length;
 }
 
+GPtrArray *activity_list_streams(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    GPtrArray *list = g_ptr_array_new();
+    for (const GList *link = streams.head; link; link = link->next)
+        g_ptr_array_add(list, link->data);
+    return list;
+}
+
 bool activity_is_capturing(void) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     return any_is_captured();

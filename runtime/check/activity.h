@@ -2,6 +2,7 @@
 // undo the work of any other stream or thread. Safe from any thread.
 #pragma once
 #include <driver_types.h>
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,6 +22,7 @@ void activity_release(void);
 // Whether the calling thread is the only one that has used the devices in this cell.
 bool activity_is_one_thread(void);
 unsigned activity_stream_count(void); // Of those that the program has made and still has.
+GPtrArray *activity_list_streams(void); // A new array of them.
 // Whether any stream is being captured, which asking after the others could spoil.
 bool activity_is_capturing(void);
 // Whether a waiter may still be queued.

@@ -5,6 +5,7 @@
 #include "runtime/launch/checking.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/registry.h"
+#include "runtime/launch/repeats.h"
 
 static cudaError_t find_capturing(cudaStream_t stream, bool *capturing) {
     enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
@@ -43,6 +44,10 @@ static cudaError_t check_arguments(const LoadedKernel *kernel, const LaunchReque
 // The launch is known to be valid, and is to run now. Whatever is done to a user's kernel beyond
 // starting it is done here.
 static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site site, Error *err) {
+    if (repeats_are_on()) {
+        repeats_note_launch();
+        return device_if_open()->launch(launch);
+    }
     const char *notice = kernel->ours ? NULL : device_take_notice();
     if (notice)
         fprintf(stderr, "%s\n", notice);

@@ -11,6 +11,7 @@ typedef struct {
     // Optional. Called when the first run has finished without an error, with its results still in
     // memory. If it returns false, so does measure_code, with `err`, and nothing is timed.
     bool (*inspect)(void *context, Error *err);
+    bool tables_first_run; // Its launches enter the cell's timing table.
     bool is_warm;    // L2 is not flushed between samples.
     int64_t time_us; // How long to sample for at most; 0 is a second.
 } MeasureRequest;
@@ -25,5 +26,5 @@ typedef struct {
 
 // Whatever ends a run (a finding, a launch that cannot start, a failed call, an interrupt) comes
 // back in `err`, counts as collected, and does not end the cell. Memory is put back in every case,
-// unless a fault has lost the device. No launch enters the cell's timing table.
+// unless a fault has lost the device.
 bool measure_code(const MeasureRequest *request, Measurement *result, Error *err);

@@ -64,8 +64,15 @@ static bool interrupted(void) {
     return is_interrupted;
 }
 
+static bool attempt(CellFunction *code, void *context, Error *err) {
+    g_mutex_lock(&lock);
+    Position now = position;
+    g_mutex_unlock(&lock);
+    return guard_run(now.library, now.step, code, context, err);
+}
+
 void guard_install(void) {
-    running_install((Runner){fail, interrupted, describe});
+    running_install((Runner){fail, interrupted, describe, attempt});
     Trace trace;
     trace_take(&trace); // The first one loads the unwinder, which a signal handler must not.
 }

@@ -215,7 +215,7 @@ void fake_launcher_install(void) {
     device.launch = launch;
     device_use(&device);
     uplink_install((Uplink){assemble, drop_note});
-    running_install((Runner){error_clear, never, describe});
+    running_install((Runner){.fail = error_clear, .interrupted = never, .describe = describe});
 }
 
 json_t *fake_module(const char *ptx, json_t *variables) {

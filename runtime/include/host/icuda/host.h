@@ -33,6 +33,7 @@
 #include "results.h"
 #include "show.h"
 #include "status.h"
+#include "timeit.h"
 
 #ifndef __NVCC__
 // Before the arguments of a kernel whose configuration the worker has pushed.

@@ -1,0 +1,20 @@
+// timeit_magic.h: %timeit and %%timeit.
+#pragma once
+#include "kernel/cell/compiled_magics.h"
+#include "kernel/cell/splitter.h"
+
+// Each appends more than an expression: a whole statement, and the head of one.
+MagicTranslator timeit_magic_translate, timeit_magic_translate_head;
+
+// The statements of a %%timeit cell, which become one at its end. All zeros in any other cell.
+typedef struct {
+    const Token *magic;
+    Tokens *statements;
+} TimedCell;
+
+// Begins one if `first`, the cell's first token, is %%timeit. Clear `statements` afterwards.
+TimedCell timed_cell_begin(const Token *first);
+// Whether `piece` is for timed_cell_add. The others are read as in any cell, and so run once.
+bool timed_cell_wants(const TimedCell *timed, const Piece *piece);
+bool timed_cell_add(TimedCell *timed, Builder *builder, const Piece *piece, Error *err);
+bool timed_cell_finish(const TimedCell *timed, Builder *builder, Error *err);

@@ -1,0 +1,72 @@
+#include "kernel/display/timeit.h"
+
+#include "kernel/display/display.h"
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
+
+static const struct {
+    const char *amount, *peak, *unit, *peak_name;
+} rates[] = {
+    {"bytes", "peak_bytes", "GB/s", "peak memory bandwidth"},
+    {"flops", "peak_flops", "GFLOP/s", "FP32 peak without tensor cores"},
+};
+
+static void append_number(GString *text, double value, const char *unit) {
+    g_string_append_printf(text, value < 1e3 ? "%.4g %s" : "%.0f %s", value, unit);
+}
+
+static void append_time(GString *text, double time_us) {
+    if (time_us < 1e3)
+        append_number(text, time_us, "us");
+    else
+        append_number(text, time_us / (time_us < 1e6 ? 1e3 : 1e6), time_us < 1e6 ? "ms" : "s");
+}
+
+static void append_times(GString *text, const json_t *figures) {
+    int runs = (int)json_get_int(figures, "runs");
+    g_string_append(text, "median ");
+    append_time(text, json_get_number(figures, "median_us"));
+    g_string_append(text, ", minimum ");
+    append_time(text, json_get_number(figures, "min_us"));
+    if (runs > 1)
+        g_string_append_printf(text, ", noise %.2f%%", 100 * json_get_number(figures, "noise"));
+    else
+        g_string_append(text, ", noise unknown");
+    g_string_append_printf(text, ", %d run%s", runs, text_plural((uint64_t)runs));
+    if (!json_get_bool(figures, "on_cpu"))
+        g_string_append(text, json_get_bool(figures, "warm") ? ", L2 warm" : ", L2 flushed");
+}
+
+static void append_rates(GString *text, const json_t *figures) {
+    for (size_t i = 0; i < G_N_ELEMENTS(rates); i++) {
+        double amount = json_get_number(figures, rates[i].amount);
+        double peak = json_get_number(figures, rates[i].peak) / 1e9;
+        if (amount <= 0)
+            continue;
+        double rate = amount / json_get_number(figures, "median_us") / 1e3;
+        g_string_append_c(text, '\n');
+        append_number(text, rate, rates[i].unit);
+        if (peak > 0)
+            g_string_append_printf(text, ", %.1f%% of this device's %s (%.0f %s)",
+                                   100 * rate / peak, rates[i].peak_name, peak, rates[i].unit);
+    }
+}
+
+json_t *timeit_render(const json_t *figures) {
+    GString *text = g_string_new(NULL);
+    append_times(text, figures);
+    append_rates(text, figures);
+    if (json_get_bool(figures, "includes_host"))
+        g_string_append(text, "\nThe host's time is included, since the work could not all be "
+                              "queued ahead: the code waits for the device, or runs on the host.");
+    if (json_get_bool(figures, "on_cpu"))
+        g_string_append(text, "\nTimed on the CPU device: these times are not a GPU's.");
+    json_t *bundle = display_bundle(g_string_free(text, false), NULL);
+    json_object_set_new(json_object_get(bundle, "metadata"), "icuda",
+                        json_pack("{s:{s:f, s:f, s:f, s:I}}", "timeit", "median_us",
+                                  json_get_number(figures, "median_us"), "min_us",
+                                  json_get_number(figures, "min_us"), "noise",
+                                  json_get_number(figures, "noise"), "runs",
+                                  (json_int_t)json_get_int(figures, "runs")));
+    return bundle;
+}

@@ -1,0 +1,5 @@
+// timeit.h: the figures of %timeit, from what runtime/measure/timeit.c sends.
+#pragma once
+#include <jansson.h>
+
+json_t *timeit_render(const json_t *figures);

@@ -1,0 +1,19 @@
+// inputs.h: a copy of all the notebook's device memory, and of the top-level pointers that name it.
+// Nothing tells what a library or a stored pointer may write, so that is found by comparison.
+// The devices are idle at each call, and the current one is always the same.
+#pragma once
+#include "runtime/device/device.h"
+
+typedef struct Inputs Inputs;
+
+// `scan` is from scan_load, or NULL to compare on the host. The copy is kept on the device if there
+// is room, else on the host; NULL with an OutOfMemory if there is none there either.
+Inputs *inputs_save(DeviceKernel *scan, Error *err);
+void inputs_free(Inputs *inputs); // Accepts NULL.
+
+// Adds what now differs from the copy to the allocations that inputs_reset puts back.
+cudaError_t inputs_find_changes(Inputs *inputs);
+// Puts those back. Copies within the device are left queued on the default stream.
+cudaError_t inputs_reset(const Inputs *inputs);
+// Puts everything back, and waits for that.
+cudaError_t inputs_restore(Inputs *inputs);

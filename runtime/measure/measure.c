@@ -1,0 +1,236 @@
+#include "runtime/measure/measure.h"
+
+#include <math.h>
+
+#include "runtime/api/api.h"
+#include "runtime/api/status.h"
+#include "runtime/arrays/show.h"
+#include "runtime/base/running.h"
+#include "runtime/check/activity.h"
+#include "runtime/launch/repeats.h"
+#include "runtime/measure/inputs.h"
+#include "runtime/measure/scan.h"
+#include "runtime/measure/silence.h"
+#include "runtime/measure/stopwatch.h"
+
+enum {
+    DEFAULT_TIME_US = 1000000,
+    WARM_UP_PARTS = 20, // Of the time allowed, one part is for warming up.
+    LEAST_PARTS = 10,   // And samples that agree must still span one of these.
+    QUIET_RUNS = 10,    // Fewer say too little of the noise.
+    FEW_RUNS = 3,       // These are worth as many times the time allowed.
+    MOST_RUNS = 10000,
+    MISSES_BEFORE_RELEASE = 2,
+    // Reading, unlike filling, leaves no dirty lines for the timed code to write back. A cache does
+    // not always evict its oldest line, so this reads several times its size.
+    FLUSH_FACTOR = 4,
+    FLUSH_HEAD_BYTES = 256,
+};
+
+static const double quiet_noise = 0.005;
+
+typedef struct {
+    const MeasureRequest *request;
+    int64_t time_us;
+    uint64_t error_mark;
+    DeviceKernel *scan;           // NULL where it would be interpreted.
+    uint64_t flush, flush_bytes; // The scan's word, then two runs of zeros of this size.
+    Inputs *inputs;
+    Stopwatch watch;
+    GArray *samples_us;
+    double sum, sum_of_squares;
+} Trial;
+
+// Waits for the devices. A kernel's fault explains a failing `status` better than that does.
+static bool settle(const Trial *trial, cudaError_t status, Error *err) {
+    if (!api_settle(trial->error_mark, err))
+        return false;
+    if (running_interrupted())
+        return error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
+    return !status || error_set(err, status_kind(status), "timing failed: %s (%s)",
+                                status_text(status), status_name(status));
+}
+
+// Setting up
+
+static bool prepare_flush(Trial *trial, Error *err) {
+    const Device *device = device_if_open();
+    int cache_bytes = 0;
+    cudaError_t status = device->attribute(device->current(), cudaDevAttrL2CacheSize, &cache_bytes);
+    if (status || cache_bytes == 0)
+        return settle(trial, status, err);
+    trial->flush_bytes = (uint64_t)cache_bytes * FLUSH_FACTOR / 2;
+    uint64_t bytes = FLUSH_HEAD_BYTES + 2 * trial->flush_bytes;
+    if (!(trial->flush = scan_allocate(bytes)))
+        return error_set(err, ERROR_OUT_OF_MEMORY,
+                         "there is no room for the %d MiB that flushing L2 takes; --warm needs none",
+                         (int)(bytes >> 20));
+    return settle(trial, device->fill((void *)trial->flush, 0, bytes, NULL), err);
+}
+
+static bool prepare(Trial *trial, Error *err) {
+    if (!settle(trial, cudaSuccess, err))
+        return false;
+    if (!device_if_open()->interprets_ptx) {
+        if (!(trial->scan = scan_load(err)))
+            return false;
+        if (!trial->request->is_warm && !prepare_flush(trial, err))
+            return false;
+    }
+    return settle(trial, stopwatch_open(&trial->watch), err) &&
+           (trial->inputs = inputs_save(trial->scan, err));
+}
+
+// Running
+
+static void run_code(const Trial *trial, Error *err) {
+    if (!running_try(trial->request->run, trial->request->context, err) && !err->kind)
+        error_set(err, ERROR_EXIT_STATUS, "the code that was being timed called exit(0)");
+    device_if_open()->select(trial->watch.device);
+}
+
+static bool run_first(Trial *trial, Error *err) {
+    const MeasureRequest *request = trial->request;
+    if (!request->tables_first_run && !show_launches(err))
+        return false;
+    run_code(trial, err);
+    bool ok = settle(trial, cudaSuccess, err);
+    if (!request->tables_first_run)
+        json_decref(api_take_launches());
+    return ok && (!request->inspect || request->inspect(request->context, err)) &&
+           settle(trial, inputs_find_changes(trial->inputs), err);
+}
+
+static cudaError_t flush_cache(const Trial *trial) {
+    uint64_t zeros = trial->flush + FLUSH_HEAD_BYTES, bytes = trial->flush_bytes;
+    return trial->flush ? scan_queue(trial->scan, zeros, zeros + bytes, bytes, trial->flush)
+                        : cudaSuccess;
+}
+
+// Holding a device that is given no work would hide all that the code does.
+static bool run_lap(const Trial *trial, Lap *lap, Error *err) {
+    uint64_t launches = repeats_launch_count();
+    cudaError_t status = inputs_reset(trial->inputs);
+    if (status || (status = flush_cache(trial)))
+        return settle(trial, status, err);
+    if (!(status = stopwatch_start(&trial->watch)))
+        run_code(trial, err);
+    cudaError_t stopped = stopwatch_stop(&trial->watch, lap);
+    if (trial->watch.holds && launches == repeats_launch_count())
+        lap->is_spoiled |= lap->was_idle || device_if_open()->interprets_ptx;
+    return settle(trial, status ? status : stopped, err);
+}
+
+// Sampling
+
+static void add_sample(Trial *trial, double time_us) {
+    g_array_append_val(trial->samples_us, time_us);
+    trial->sum += time_us;
+    trial->sum_of_squares += time_us * time_us;
+}
+
+static void drop_samples(Trial *trial) {
+    g_array_set_size(trial->samples_us, 0);
+    trial->sum = trial->sum_of_squares = 0;
+}
+
+static double noise_of(const Trial *trial) {
+    double count = trial->samples_us->len, mean = trial->sum / count;
+    double scatter = MAX(trial->sum_of_squares - trial->sum * mean, 0);
+    return count > 1 ? sqrt(scatter / (count - 1)) / mean : 0;
+}
+
+static bool has_enough(const Trial *trial, int64_t spent_us) {
+    guint runs = trial->samples_us->len;
+    if (runs < FEW_RUNS)
+        return runs > 0 && spent_us >= FEW_RUNS * trial->time_us;
+    return runs >= MOST_RUNS || spent_us >= trial->time_us ||
+           (runs >= QUIET_RUNS && spent_us >= trial->time_us / LEAST_PARTS &&
+            noise_of(trial) < quiet_noise);
+}
+
+// For code that outlasts the time allowed, the first run was warm-up enough.
+static bool take_samples(Trial *trial, Error *err) {
+    gint64 began = g_get_monotonic_time();
+    for (unsigned laps = 0, misses = 0; !has_enough(trial, g_get_monotonic_time() - began);
+         laps++) {
+        gint64 lap_began = g_get_monotonic_time();
+        Lap lap = {0};
+        if (!run_lap(trial, &lap, err))
+            return false;
+        bool is_long = g_get_monotonic_time() - lap_began > trial->time_us;
+        bool is_warming = lap_began - began < trial->time_us / WARM_UP_PARTS;
+        // Code that keeps state on the host may write something else the second time.
+        if (laps == 0 && !settle(trial, inputs_find_changes(trial->inputs), err))
+            return false;
+        misses = lap.is_spoiled ? misses + 1 : 0;
+        if (lap.is_spoiled && (is_long || misses == MISSES_BEFORE_RELEASE)) {
+            trial->watch.holds = false;
+            drop_samples(trial);
+            began = g_get_monotonic_time();
+        } else if (!lap.is_spoiled && (is_long || !is_warming)) {
+            add_sample(trial, lap.time_us);
+        }
+    }
+    return true;
+}
+
+static bool repeat(Trial *trial, Error *err) {
+    Silence silence = silence_begin();
+    repeats_set(true);
+    bool ok = take_samples(trial, err);
+    repeats_set(false);
+    silence_end(silence);
+    return ok;
+}
+
+static int by_value(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static Measurement summarise(const Trial *trial) {
+    g_array_sort(trial->samples_us, by_value);
+    const double *sorted = &g_array_index(trial->samples_us, double, 0);
+    guint runs = trial->samples_us->len;
+    return (Measurement){.median_us = (sorted[(runs - 1) / 2] + sorted[runs / 2]) / 2,
+                         .min_us = sorted[0],
+                         .noise = noise_of(trial),
+                         .runs = runs,
+                         .on_cpu = device_if_open()->interprets_ptx,
+                         .includes_host = !trial->watch.holds};
+}
+
+static void put_back(const Trial *trial, Error *err) {
+    cudaError_t status = inputs_restore(trial->inputs);
+    if (status && err->kind)
+        error_add_line(err, "  What the timed code wrote could not be undone.");
+    else if (status)
+        error_set(err, status_kind(status), "what the timed code wrote could not be undone: %s",
+                  status_text(status));
+}
+
+bool measure_code(const MeasureRequest *request, Measurement *result, Error *err) {
+    static bool is_measuring;
+    if (is_measuring)
+        return error_set(err, ERROR_USAGE, "code that is being timed cannot time other code");
+    if (!api_enter_device(err))
+        return false;
+    if (activity_is_capturing())
+        return error_set(err, ERROR_USAGE, "nothing can be timed while a stream is being captured");
+    g_autoptr(GArray) samples_us = g_array_new(false, false, sizeof(double));
+    Trial trial = {.request = request,
+                   .time_us = request->time_us ? request->time_us : DEFAULT_TIME_US,
+                   .error_mark = api_error_mark(),
+                   .samples_us = samples_us};
+    is_measuring = true;
+    if (prepare(&trial, err) && run_first(&trial, err) && repeat(&trial, err))
+        *result = summarise(&trial);
+    if (trial.inputs)
+        put_back(&trial, err);
+    inputs_free(trial.inputs);
+    scan_release(trial.flush);
+    stopwatch_close(&trial.watch);
+    is_measuring = false;
+    return !err->kind;
+}
