@@ -59,7 +59,8 @@ bool compiled_magic_add(Builder *builder, const Token *magic, Tokens *out, Error
         .magic = magic,
         .name = row->name,
         .usage = row->usage,
-        .arguments = {all.begin + 1, all.end - token_is(all.end - 1, ";")},
+        .arguments = {all.begin + 1 + token_is(all.begin, "%"),
+                      all.end - token_is(all.end - 1, ";")},
     };
     if (row->is_whole)
         return row->translate(&line, out, err);

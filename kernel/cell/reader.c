@@ -124,7 +124,8 @@ static bool add_pieces(Cell *cell, Span span, Scope *scope, GHashTable *defaults
     bool ok = true;
     for (const Token *token = span.begin; ok && token < span.end;) {
         Piece piece = splitter_next(token, &reader.builder.known, &reader.builder.macros);
-        ok = timed_cell_wants(&timed, &piece) ? timed_cell_add(&timed, &reader.builder, &piece, err) : add_piece(&reader, &piece, err);
+        ok = timed_cell_wants(&timed, &piece) ? timed_cell_add(&timed, &reader.builder, &piece, err)
+                                              : add_piece(&reader, &piece, err);
         token = piece.span.end;
     }
     ok = ok && timed_cell_finish(&timed, &reader.builder, err);

@@ -78,7 +78,8 @@ static bool is_balanced(Span span) {
 bool timeit_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
     Options options = {0};
     if (!is_balanced(line->arguments))
-        return magic_line_misused(line, "its brackets do not match; %%timeit takes many lines", err);
+        return magic_line_misused(line, "its brackets do not match; %%timeit takes many lines",
+                                  err);
     if (!read_options(line, &options, err))
         return false;
     if (options.statement.begin >= options.statement.end)
@@ -111,8 +112,10 @@ TimedCell timed_cell_begin(const Token *first) {
 
 // A variable that follows a statement may depend on it.
 static bool is_local_variable(const Declaration *declaration) {
-    return declaration->first.name && !declaration->first.parameters && !declaration->class_body && declaration->templates.begin == declaration->templates.end &&
-           !declaration_has(declaration, "__device__ __constant__ __managed__ constexpr extern typedef");
+    return declaration->first.name && !declaration->first.parameters && !declaration->class_body &&
+           declaration->templates.begin == declaration->templates.end &&
+           !declaration_has(declaration,
+                            "__device__ __constant__ __managed__ constexpr extern typedef");
 }
 
 bool timed_cell_wants(const TimedCell *timed, const Piece *piece) {

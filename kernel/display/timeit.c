@@ -1,5 +1,7 @@
 #include "kernel/display/timeit.h"
 
+#include <glib.h>
+
 #include "kernel/display/display.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"

@@ -78,8 +78,10 @@ static const Row rows[] = {
      RAW, false},
     {"%time", "%time STATEMENT", "runs it and shows the wall time", magic_time, 0, RAW, true},
     {"%%time", "%%time", "runs the cell and shows the wall time", magic_time_cell, 0, 0, true},
-    {"%timeit", "%timeit [--warm] [--bytes E] [--flops E] STATEMENT", "times it over many runs", NULL, 0, RAW, false},
-    {"%%timeit", "%%timeit [--warm] [--bytes E] [--flops E]", "times the cell's statements over many runs", NULL, 0, RAW, true},
+    {"%timeit", "%timeit [--warm] [--bytes E] [--flops E] STATEMENT", "times it over many runs",
+     NULL, 0, RAW, false},
+    {"%%timeit", "%%timeit [--warm] [--bytes E] [--flops E]",
+     "times the cell's statements over many runs", NULL, 0, RAW, true},
     {"%who", "%who", "lists the definitions and variables", magic_who, 0, 0, false},
     {"%%writefile", "%%writefile [-a] FILE", "writes the cell to a file, or appends it",
      magic_writefile, 1, 2, true},
@@ -209,7 +211,8 @@ bool magics_run_cell(Notebook *notebook, const char *text, Error *err) {
             return fail_at(rest.begin, err);
     }
     for (const Token *token = rest.begin; token < rest.end; token++) {
-        bool is_misplaced = token > rest.begin && token->kind == TOKEN_MAGIC && is_cell_magic(token->text);
+        bool is_misplaced =
+            token > rest.begin && token->kind == TOKEN_MAGIC && is_cell_magic(token->text);
         if ((is_plain_magic(token) || is_misplaced) && !check_inner_line(token->text, err))
             return fail_at(token, err);
     }

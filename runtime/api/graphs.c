@@ -6,6 +6,7 @@
 #include "runtime/api/cudart.h"
 #include "runtime/api/kernel_nodes.h"
 #include "runtime/check/written.h"
+#include "runtime/launch/repeats.h"
 #include "runtime/launch/timing.h"
 
 typedef struct {
@@ -100,6 +101,8 @@ static cudaError_t launch_graph(cudaGraphExec_t instance, cudaStream_t stream) {
         return call_device()->launch(&launch);
     written_forget_all();
     kernel_nodes_refresh_constants(stream);
+    if (repeats_are_on())
+        return call_device()->launch(&launch);
     return timing_launch(row_of(instance), &launch, (Coverage){.gap = "a graph runs as it is"});
 }
 

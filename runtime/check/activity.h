@@ -21,7 +21,7 @@ void activity_release(void);
 
 // Whether the calling thread is the only one that has used the devices in this cell.
 bool activity_is_one_thread(void);
-unsigned activity_stream_count(void); // Of those that the program has made and still has.
+unsigned activity_stream_count(void);   // Of those that the program has made and still has.
 GPtrArray *activity_list_streams(void); // A new array of them.
 // Whether any stream is being captured, which asking after the others could spoil.
 bool activity_is_capturing(void);

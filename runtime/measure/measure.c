@@ -33,7 +33,7 @@ typedef struct {
     const MeasureRequest *request;
     int64_t time_us;
     uint64_t error_mark;
-    DeviceKernel *scan;           // NULL where it would be interpreted.
+    DeviceKernel *scan;          // NULL where it would be interpreted.
     uint64_t flush, flush_bytes; // The scan's word, then two runs of zeros of this size.
     Inputs *inputs;
     Stopwatch watch;
@@ -62,9 +62,10 @@ static bool prepare_flush(Trial *trial, Error *err) {
     trial->flush_bytes = (uint64_t)cache_bytes * FLUSH_FACTOR / 2;
     uint64_t bytes = FLUSH_HEAD_BYTES + 2 * trial->flush_bytes;
     if (!(trial->flush = scan_allocate(bytes)))
-        return error_set(err, ERROR_OUT_OF_MEMORY,
-                         "there is no room for the %d MiB that flushing L2 takes; --warm needs none",
-                         (int)(bytes >> 20));
+        return error_set(
+            err, ERROR_OUT_OF_MEMORY,
+            "there is no room for the %d MiB that flushing L2 takes; --warm needs none",
+            (int)(bytes >> 20));
     return settle(trial, device->fill((void *)trial->flush, 0, bytes, NULL), err);
 }
 

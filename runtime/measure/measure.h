@@ -12,8 +12,8 @@ typedef struct {
     // memory. If it returns false, so does measure_code, with `err`, and nothing is timed.
     bool (*inspect)(void *context, Error *err);
     bool tables_first_run; // Its launches enter the cell's timing table.
-    bool is_warm;    // L2 is not flushed between samples.
-    int64_t time_us; // How long to sample for at most; 0 is a second.
+    bool is_warm;          // L2 is not flushed between samples.
+    int64_t time_us;       // How long to sample for at most; 0 is a second.
 } MeasureRequest;
 
 typedef struct {

@@ -20,6 +20,7 @@ from tests.bench import (
     pasted_program,
     previews,
     recovery,
+    timeit,
 )
 from tests.bench.table import Row, render
 from tests.client.harness import on_gpu
@@ -28,6 +29,7 @@ GROUPS = {
     "edit": edit_to_result,
     "program": pasted_program,
     "timing": kernel_time,
+    "timeit": timeit,
     "check": checked_launch,
     "loop": launch_loop,
     "load": load_file,

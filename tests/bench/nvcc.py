@@ -27,10 +27,13 @@ def _command():
     return [toolkit / "bin/nvcc", f"-arch={architecture}", f"-L{toolkit}/lib"]
 
 
-def sanitizer():
-    """The path of compute-sanitizer, or None: NVIDIA's compiler wheels come without it."""
-    name = "compute-sanitizer"
+def tool(name):
+    """Its path, or None: NVIDIA's compiler wheels come without the toolkit's other tools."""
     return shutil.which(name, path=_toolkit() / "bin") or shutil.which(name)
+
+
+def sanitizer():
+    return tool("compute-sanitizer")
 
 
 def build(folder, definitions, statements, flags=()):

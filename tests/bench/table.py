@@ -36,6 +36,13 @@ def agrees(what, ours, peer, theirs, within):
     return _row(what, ours, peer, theirs, f"{error:+.1%}", target, abs(error) <= within)
 
 
+def near(what, ours, peer, theirs, within_us):
+    """icuda's reading should differ from the peer's by so many microseconds at most."""
+    error = (median(ours) - median(theirs)) * 1e6
+    target = f"within {within_us} us"
+    return _row(what, ours, peer, theirs, f"{error:+.1f} us", target, abs(error) <= within_us)
+
+
 def render(rows):
     rows = [Row(*Row._fields), *rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -29,7 +29,8 @@ struct Timer {
     IcudaTimeit options;
 
     template <class Code> void operator<<(Code code) const {
-        icuda_timeit(&options, [](void *context) { (*static_cast<Code *>(context))(); }, &code);
+        icuda_timeit(
+            &options, [](void *context) { (*static_cast<Code *>(context))(); }, &code);
     }
 };
 
