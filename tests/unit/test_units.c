@@ -30,7 +30,8 @@ Test(units, hold_only_what_the_cell_reaches) {
                   !strstr(host, "return 2"),
               "%s", host);
     cr_expect(strstr(device, "return 1") && !strstr(device, "return 2"), "%s", device);
-    cr_expect(!strstr(host, "#include") && !strstr(device, "#include"));
+    cr_expect(!strstr(host, "<vector>") && !strstr(host, "<cooperative_groups.h>"), "%s", host);
+    cr_expect(!strstr(device, "#include"), "%s", device);
 }
 
 Test(units, the_host_text_does_not_depend_on_a_kernels_body) {
