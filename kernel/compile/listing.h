@@ -21,8 +21,8 @@ typedef struct {
 } Listing;
 
 // `places` are the unit's (runtime/base/places.h). SASS is the output of nvdisasm -c -gi.
-Listing *listing_of_ptx(const char *ptx, const char *symbol, const json_t *places);
-Listing *listing_of_sass(const char *sass, const char *symbol, const json_t *places);
+Listing *listing_of_ptx(const char *text, const char *symbol, const json_t *places);
+Listing *listing_of_sass(const char *text, const char *symbol, const json_t *places);
 void listing_free(Listing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 
