@@ -19,7 +19,7 @@ static void append_number(GString *text, double value, const char *unit) {
 
 static void append_time(GString *text, double time_us) {
     if (time_us < 1e3)
-        append_number(text, time_us, "us");
+        append_number(text, time_us, "µs");
     else
         append_number(text, time_us / (time_us < 1e6 ? 1e3 : 1e6), time_us < 1e6 ? "ms" : "s");
 }

@@ -17,7 +17,7 @@ SHORT_BELOW_US = 200
 COPY_BYTES = 1 << 29
 
 # The steps that take about so many microseconds on an H100.
-STEPS = {5: 300, 50: 6000, 200: 25000, 2000: 250000, 10000: 1250000}
+STEPS = {5: 300, 50: 6000, 200: 28000, 2000: 250000, 10000: 1250000}
 LAUNCHES = {us: f"iterate<<<1024, 256>>>(y, {steps}, 0.5f);" for us, steps in STEPS.items()}
 
 DEFINITIONS = """
