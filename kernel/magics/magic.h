@@ -43,3 +43,5 @@ Magic magic_kernels, magic_occupancy, magic_ptx, magic_sass;
 Magic magic_seed;
 // export.c
 Magic magic_export;
+// tune.c
+Magic magic_tune;

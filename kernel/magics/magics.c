@@ -82,6 +82,8 @@ static const Row rows[] = {
      NULL, 0, RAW, false},
     {"%%timeit", "%%timeit [--warm] [--bytes E] [--flops E]",
      "times the cell's statements over many runs", NULL, 0, RAW, true},
+    {"%%tune", "%%tune NAME=v1,v2 ... [--where EXPR] [--rtol R] [--atol A]",
+     "times the cell for each combination of these values", magic_tune, 0, RAW, true},
     {"%who", "%who", "lists the definitions and variables", magic_who, 0, 0, false},
     {"%%writefile", "%%writefile [-a] FILE", "writes the cell to a file, or appends it",
      magic_writefile, 1, 2, true},

@@ -20,6 +20,7 @@ struct Run {
     const Compilation *compilation;
     const ProgramOptions *program; // NULL for a notebook's cell.
     GPtrArray *changed;            // Variables whose types the cell changes; NULL once it has.
+    bool is_trial;
 };
 
 static char *preprocess(void *context, Span source, Side side, Error *err) {
@@ -81,6 +82,8 @@ static void drop_changed(Run *run, GPtrArray *dropped) {
 
 bool run_commit_definitions(Run *run, Error *err) {
     Notebook *notebook = run->notebook;
+    if (run->is_trial)
+        return true;
     catalogue_note(notebook, run->compilation);
     if (run->program) {
         report_kernels(run);
@@ -147,7 +150,7 @@ static bool execute(Run *run, Error *err) {
     return ok;
 }
 
-static Scope *read_cell(Notebook *notebook, Cell *cell, Span span, const Scope *scope, Error *err) {
+Scope *run_read(Notebook *notebook, Cell *cell, Span span, const Scope *scope, Error *err) {
     ReaderTools tools = {compiler_include_folders(notebook->compiler), {preprocess, notebook}};
     Scope *staged = reader_read(cell, span, scope, &tools, err);
     json_object_update(notebook->sources, cell->headers);
@@ -172,7 +175,7 @@ static bool build_and_run(Run run, Error *err) {
 
 bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err) {
     const ProgramOptions plain = {.arguments = (const char *const[]){NULL}};
-    g_autoptr(Scope) staged = read_cell(notebook, cell, span, notebook->scope, err);
+    g_autoptr(Scope) staged = run_read(notebook, cell, span, notebook->scope, err);
     return staged &&
            build_and_run((Run){notebook, cell, staged, .program = cell->is_program ? &plain : NULL},
                          err);
@@ -187,9 +190,42 @@ bool run_program(Notebook *notebook, const char *text, const ProgramOptions *opt
 bool run_program_tokens(Notebook *notebook, Cell *cell, Span span, const ProgramOptions *options,
                         Error *err) {
     g_autoptr(Scope) staged =
-        read_cell(notebook, cell, span, options->is_isolated ? NULL : notebook->scope, err);
+        run_read(notebook, cell, span, options->is_isolated ? NULL : notebook->scope, err);
     if (staged && !cell->is_program)
         return error_set(err, ERROR_USAGE,
                          "a program needs a main function, and this cell defines none");
     return staged && build_and_run((Run){notebook, cell, staged, .program = options}, err);
+}
+
+void staging_clear(Staging *staging) {
+    g_clear_pointer(&staging->scope, scope_free);
+    g_clear_pointer(&staging->cell, cell_unref);
+}
+
+// A variable whose type the variant changes is lost to that variant alone.
+static json_t *build_trial(const Run *run, const Cell *overrides, Compilation *compilation,
+                           Error *err) {
+    g_autoptr(GPtrArray) changed = values_mark_changed(run->notebook, overrides, run->staged);
+    bool is_built = compilation_build(run->notebook, run->cell, run->staged, compilation, err);
+    json_t *request = is_built ? compilation_request(compilation) : NULL;
+    values_restore(changed);
+    return request;
+}
+
+json_t *run_trial(Notebook *notebook, const Staging *variant, const Cell *overrides, json_t *trial,
+                  Error *err) {
+    g_auto(Compilation) compilation = {0};
+    Run run = {notebook, variant->cell, variant->scope, &compilation, .is_trial = true};
+    json_t *request = build_trial(&run, overrides, &compilation, err);
+    if (!request) {
+        json_decref(trial);
+        return NULL;
+    }
+    json_object_set_new(request, "trial", trial);
+    json_object_set_new(request, "check", json_string(notebook->checks_fully ? "full" : "default"));
+    Run *outer = notebook->run;
+    notebook->run = &run;
+    json_t *answer = notebook_ask(notebook, request, err);
+    notebook->run = outer;
+    return answer;
 }

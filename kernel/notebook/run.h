@@ -17,6 +17,20 @@ bool run_program(Notebook *notebook, const char *text, const ProgramOptions *opt
 bool run_program_tokens(Notebook *notebook, Cell *cell, Span span, const ProgramOptions *options,
                         Error *err);
 
+// A cell that has been read, and the scope that has its items on top of what it was read in.
+typedef struct {
+    Cell *cell;
+    Scope *scope;
+} Staging;
+void staging_clear(Staging *staging);
+
+// Adds the items of `span` to `cell`, and returns a new scope on top of `scope`, or NULL.
+Scope *run_read(Notebook *notebook, Cell *cell, Span span, const Scope *scope, Error *err);
+// Builds a variant of a sweep, has the worker time it, and commits nothing. `overrides` is the cell
+// that sets its values. Takes `trial`; runtime/worker/requests.h has that and the answer.
+json_t *run_trial(Notebook *notebook, const Staging *variant, const Cell *overrides, json_t *trial,
+                  Error *err);
+
 // The worker's "loaded" and "declared": the cell's definitions take effect, and then each variable.
 bool run_commit_definitions(Run *run, Error *err);
 void run_commit_variable(Run *run, const char *symbol, json_t *record);

@@ -13,6 +13,7 @@ struct Frontend {
     int execution_count;
     char *result_text;
     GHashTable *display_ids; // Of this request's frames, by their names.
+    bool is_muted, holds_interrupt;
 };
 
 static void publish_stream(void *context, StreamName stream, const char *text, size_t size) {
@@ -55,7 +56,7 @@ const char *frontend_result_text(const Frontend *frontend) {
 }
 
 void frontend_stream(Frontend *frontend, StreamName stream, const char *bytes, size_t size) {
-    if (frontend->request && size > 0)
+    if (frontend->request && !frontend->is_muted && size > 0)
         streams_write(frontend->streams, stream, bytes, size);
 }
 
@@ -75,7 +76,7 @@ json_t *frontend_complete_bundle(json_t *bundle) {
 }
 
 static void show(Frontend *frontend, const char *type, json_t *content) {
-    if (!frontend->request) {
+    if (!frontend->request || frontend->is_muted) {
         json_decref(content);
         return;
     }
@@ -138,9 +139,17 @@ json_t *frontend_read_line(Frontend *frontend) {
 }
 
 int frontend_interrupt_fd(const Frontend *frontend) {
-    return interrupt_fd(frontend->interrupt);
+    return frontend->holds_interrupt ? -1 : interrupt_fd(frontend->interrupt);
 }
 
 bool frontend_interrupted(const Frontend *frontend) {
-    return interrupt_is_raised(frontend->interrupt);
+    return !frontend->holds_interrupt && interrupt_is_raised(frontend->interrupt);
+}
+
+void frontend_mute(Frontend *frontend, bool is_muted) {
+    frontend->is_muted = is_muted;
+}
+
+void frontend_hold_interrupt(Frontend *frontend, bool holds) {
+    frontend->holds_interrupt = holds;
 }

@@ -25,3 +25,8 @@ json_t *frontend_read_line(Frontend *frontend);
 // Readable from the moment that the request is interrupted until it ends. Only poll it.
 int frontend_interrupt_fd(const Frontend *frontend);
 bool frontend_interrupted(const Frontend *frontend);
+
+// While it is muted, streams and displays are dropped.
+void frontend_mute(Frontend *frontend, bool is_muted);
+// While it is held, an interrupt goes unseen: for short work that must not be left half done.
+void frontend_hold_interrupt(Frontend *frontend, bool holds);

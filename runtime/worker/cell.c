@@ -19,6 +19,7 @@
 #include "runtime/worker/program.h"
 #include "runtime/worker/statics.h"
 #include "runtime/worker/substitutes.h"
+#include "runtime/worker/trial.h"
 
 typedef struct {
     const json_t *request;
@@ -134,6 +135,13 @@ static bool run_step(const Cell *cell, const IcudaStep *step, Error *err) {
     return guard_run(cell->library, step, step->run, NULL, err);
 }
 
+static json_t *run_steps(const Cell *cell, Error *err) {
+    for (const IcudaStep *step = cell->library->steps; step->run; step++)
+        if (!run_step(cell, step, err))
+            break;
+    return json_object();
+}
+
 // Of several errors, the user hears of the first.
 static void keep_first(Error *first, Error *next) {
     if (!first->kind)
@@ -171,17 +179,17 @@ json_t *cell_run(const json_t *request, Error *err) {
         api_begin_cell();
         input_begin_cell();
     }
+    json_auto_t *answer = NULL;
     if (prepare(&cell, err)) {
         cell_checks_begin(cell.library, depth == 1);
         if (is_program(&cell))
             program_run(cell.library, request, finish_program);
-        for (const IcudaStep *step = cell.library->steps; step->run; step++)
-            if (!run_step(&cell, step, err))
-                break;
+        answer = json_object_get(request, "trial") ? trial_run(cell.library, request, err)
+                                                   : run_steps(&cell, err);
     }
     if (--depth == 0)
         finish(true, err);
-    return err->kind ? NULL : json_object();
+    return err->kind ? NULL : json_incref(answer);
 }
 
 void icuda_magic(const char *line) {

@@ -173,3 +173,7 @@ bool lifetime_forget(const char *name, Error *err) {
     bindings_drop(name);
     return ok;
 }
+
+bool lifetime_has_destructor(const char *name) {
+    return g_hash_table_contains(values_with_destructors(), name);
+}

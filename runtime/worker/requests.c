@@ -13,6 +13,7 @@
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/lifetime.h"
+#include "runtime/worker/trial.h"
 
 // One destructor's failure keeps no other name alive.
 static json_t *forget(const json_t *request, Error *err) {
@@ -48,6 +49,8 @@ static const struct {
     {"select_device", inventory_select_device},
     {"arrays", inventory_arrays},
     {"free", inventory_free},
+    {"tune_begin", trial_begin_sweep},
+    {"tune_recover", trial_recover},
 };
 
 static json_t *dispatch(const json_t *request, Error *err) {

@@ -9,6 +9,11 @@
 //          "device" (the module's variable) or "lost" (any use is LostValue, with the reason).
 //          With "argv": [words] the library is a program (program.h), and the worker's last.
 //          Answer: {}
+//          With "trial": {"is_reference", "rtol", "atol"} it is a variant of a sweep (trial.h).
+//          Answer: {"median_us", "noise", "on_cpu"}
+// tune_begin    {"file"}: saves memory there. Answer: the backup (runtime/measure/backup.h).
+// tune_recover  {"backup", "is_last"}: restores it if this is a new worker, or the sweep is over.
+//               Answer: {"was_replaced"}
 // forget   {"names": [...]}: destroys these variables and frees their named arrays. Answer: {}
 // devices  Answer: {"current": 0, "arch": 90, "devices": [...]}; an error where there is no device.
 // select_device  {"device": 1}. Answer: {}

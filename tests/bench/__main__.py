@@ -21,6 +21,7 @@ from tests.bench import (
     previews,
     recovery,
     timeit,
+    tune,
 )
 from tests.bench.table import Row, render
 from tests.client.harness import on_gpu
@@ -30,6 +31,7 @@ GROUPS = {
     "program": pasted_program,
     "timing": kernel_time,
     "timeit": timeit,
+    "tune": tune,
     "check": checked_launch,
     "loop": launch_loop,
     "load": load_file,
