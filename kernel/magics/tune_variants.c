@@ -105,15 +105,16 @@ static void plan_parameter(Reading *reading, const GPtrArray *parts, const char 
     bool is_constant = false;
     FOR_EACH (Item, item, named)
         is_constant |= find_sites(reading, item, name);
-    if (!is_constant)
+    bool is_inner = false;
+    if (!named || named->len == 0)
+        FOR_EACH (const Part, part, parts)
+            if (part->item->cell == reading->plain.cell || part->item->kind == ITEM_FUNCTION ||
+                part->item->kind == ITEM_TYPE)
+                is_inner |= find_sites(reading, part->item, name);
+    if (is_inner)
+        g_hash_table_add(reading->used, (void *)name);
+    else if (!is_constant)
         g_ptr_array_add(reading->macros, (void *)name);
-    if (named && named->len > 0)
-        return;
-    FOR_EACH (const Part, part, parts)
-        if ((part->item->cell == reading->plain.cell || part->item->kind == ITEM_FUNCTION ||
-             part->item->kind == ITEM_TYPE) &&
-            find_sites(reading, part->item, name))
-            g_hash_table_add(reading->used, (void *)name);
 }
 
 static int compare_orders(const void *left, const void *right) {
