@@ -109,15 +109,19 @@ static json_t *run_variant(Sweep *sweep, const Variant *variant, Error *err) {
     return timing;
 }
 
-// A variant may have ended the worker halfway through its writes. No interrupt stops the repair.
-static bool recover(Sweep *sweep, bool is_last, Error *err) {
-    Notebook *notebook = sweep->notebook;
+// Copying memory may outlast the second after which an interrupt ends the worker.
+static json_t *ask_to_the_end(Notebook *notebook, json_t *request, Error *err) {
     frontend_hold_interrupt(notebook->frontend, true);
-    json_auto_t *answer = notebook_ask(notebook,
-                                       json_pack("{s:s, s:O, s:b}", "type", "tune_recover",
-                                                 "backup", sweep->backup, "is_last", is_last),
-                                       err);
+    json_t *answer = notebook_ask(notebook, request, err);
     frontend_hold_interrupt(notebook->frontend, false);
+    return answer;
+}
+
+// A variant may have ended the worker halfway through its writes.
+static bool recover(Sweep *sweep, bool is_last, Error *err) {
+    json_t *request = json_pack("{s:s, s:O, s:b}", "type", "tune_recover", "backup", sweep->backup,
+                                "is_last", is_last);
+    json_auto_t *answer = ask_to_the_end(sweep->notebook, request, err);
     sweep->has_answer &= !json_get_bool(answer, "was_replaced");
     return answer != NULL;
 }
