@@ -6,9 +6,10 @@ import sys
 
 import nbformat
 import pytest
-from harness import BINARY, ROOT
+from harness import BINARY, ROOT, on_gpu
 
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
+MATRIX_PRODUCT = ROOT / "notebooks/02-matrix-product.ipynb"
 
 
 @pytest.fixture
@@ -42,9 +43,14 @@ def preview(cell):
     return result.data["text/plain"]
 
 
+def facts(cell, key):
+    """What the cell's outputs have under metadata.icuda.KEY."""
+    parts = (output.get("metadata", {}).get("icuda", {}) for output in cell.outputs)
+    return [part[key] for part in parts if key in part]
+
+
 def launch_counts(cell):
-    parts = (output.metadata.get("icuda", {}) for output in outputs(cell, "display_data"))
-    return {row["kernel"]: row["count"] for part in parts for row in part.get("launches", [])}
+    return {row["kernel"]: row["count"] for table in facts(cell, "launches") for row in table}
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -79,3 +85,37 @@ def test_first_steps_gives_the_results_that_its_text_promises(nbconvert, tmp_pat
     assert launch_counts(cells["edit"]) == {"saxpy": 1}
     assert "min 1, max 1, mean 1" in preview(cells["edit"])
     assert "min 1, max 250000, mean 62750" in preview(cells["preview"])
+
+
+def uses_cublas(cell):
+    return "cublas" in cell.metadata.get("tags", [])
+
+
+def test_every_step_of_the_matrix_product_is_right_and_timed(nbconvert, tmp_path):
+    notebook = nbformat.read(MATRIX_PRODUCT, 4)
+    notebook.cells = [cell for cell in notebook.cells if not uses_cublas(cell)]
+    nbformat.write(notebook, tmp_path / "in.ipynb")
+    process = nbconvert(tmp_path / "in.ipynb")
+    assert process.returncode == 0, process.stderr
+    cells = {cell.id: cell for cell in nbformat.read(tmp_path / "out.ipynb", 4).cells}
+
+    for step in ("naive", "coalesced", "shared", "registers", "tuned"):
+        assert "%compare C expected" in cells[step].source
+        (timing,) = facts(cells[step], "timeit")
+        assert timing["median_us"] > 0
+    variants = facts(cells["tune"], "tune")[-1]
+    assert [variant["status"] for variant in variants] == ["ok"] * 8
+
+
+def test_the_cublas_step_of_the_matrix_product_compiles(kernel):
+    cells = {cell.id: cell for cell in nbformat.read(MATRIX_PRODUCT, 4).cells}
+    if kernel.run("#include <cublas_v2.h>").status != "ok":
+        pytest.skip("the toolkit has no cublas_v2.h")
+    kernel.ok(cells["size"].source)
+    kernel.ok(cells["inputs"].source)
+    if on_gpu():
+        kernel.ok(cells["cublas"].source)
+    else:
+        assert (
+            "cublasCreate needs a GPU" in kernel.fails("Unsupported", cells["cublas"].source).text
+        )
