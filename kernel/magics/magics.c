@@ -89,6 +89,13 @@ static const Row rows[] = {
      magic_writefile, 1, 2, true},
 };
 
+bool magics_at(size_t index, MagicInfo *info) {
+    if (index >= G_N_ELEMENTS(rows))
+        return false;
+    *info = (MagicInfo){rows[index].name, rows[index].usage, rows[index].summary};
+    return true;
+}
+
 static int edit_distance(const char *a, const char *b) {
     int costs[NAME_LIMIT + 1];
     size_t length = MIN(strlen(b), NAME_LIMIT);
