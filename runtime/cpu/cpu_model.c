@@ -58,6 +58,7 @@ static const int attributes[cudaDevAttrMax] = {
     [cudaDevAttrUnifiedAddressing] = 1,
     [cudaDevAttrCanMapHostMemory] = 1,
     [cudaDevAttrManagedMemory] = 1,
+    [cudaDevAttrMemoryPoolsSupported] = 1,
     [cudaDevAttrConcurrentManagedAccess] = 1,
     [cudaDevAttrHostRegisterSupported] = 1,
     [cudaDevAttrCanUseHostPointerForRegisteredMem] = 1,
