@@ -39,6 +39,8 @@ Magic magic_program, magic_load_extension, magic_cuda, magic_cuda_run, magic_gro
     magic_group_run, magic_group_delete;
 // inspection.c
 Magic magic_kernels, magic_occupancy, magic_ptx, magic_sass;
+// help.c
+Magic magic_help;
 // seed.c
 Magic magic_seed;
 // export.c

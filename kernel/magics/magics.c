@@ -53,6 +53,8 @@ static const Row rows[] = {
     {"%forget", "%forget NAME...", "removes definitions and variables", magic_forget, 1, ANY,
      false},
     {"%free", "%free NAME... | --unnamed", "releases device memory", magic_free, 1, ANY, false},
+    {"%help", "%help [MAGIC]", "lists the magics, or shows the form of one", magic_help, 0, 1,
+     false},
     {"%kernels", "%kernels", "lists each kernel's registers and memory", magic_kernels, 0, 0,
      false},
     {"%load_ext", "%load_ext nvcc4jupyter", "does nothing: the plugin's magics are built in",
