@@ -6,6 +6,7 @@
 #include "kernel/cell/expansion.h"
 #include "kernel/cell/inclusion.h"
 #include "kernel/cell/nesting.h"
+#include "kernel/cell/quotes.h"
 #include "kernel/cell/splitter.h"
 #include "kernel/cell/statements.h"
 #include "kernel/cell/timeit_magic.h"
@@ -196,7 +197,8 @@ Scope *reader_read(Cell *cell, Span span, const Scope *notebook, const ReaderToo
         return NULL;
     g_autoptr(Scope) scope = cell->is_program ? scope_new_private(notebook) : scope_new(notebook);
     g_autoptr(Tokens) plain = expansion_reveal_shapes(scope, cell->strings, tokens_span(live));
-    bool ok = nesting_check(tokens_span(plain), err) &&
+    bool ok = quotes_check(cell->strings, tokens_span(plain), err) &&
+              nesting_check(tokens_span(plain), err) &&
               add_pieces(cell, tokens_span(plain), scope, defaults, err);
     return ok ? g_steal_pointer(&scope) : NULL;
 }
