@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "kernel/protocol/connection.h"
+
 // The files of kernelspec/ are part of the binary, so that it installs itself from anywhere.
 #define EMBED(name, path)                                                                          \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n" #name "_end:\n.popsection"); \
@@ -64,6 +66,9 @@ static char *spec_text(Error *err) {
     }
     json_t *spec = json_loadb(spec_template, (size_t)(spec_template_end - spec_template), 0, NULL);
     json_array_set_new(json_object_get(spec, "argv"), 0, command);
+    if (connection_can_encrypt())
+        json_object_set_new(json_object_get(spec, "metadata"), "supported_encryption",
+                            json_pack("[s]", "curve"));
     char *text = json_dumps(spec, JSON_INDENT(2));
     json_decref(spec);
     return text;

@@ -1,6 +1,11 @@
 #include "kernel/protocol/connection.h"
 
+#include <string.h>
+#include <zmq.h>
+
 #include "runtime/base/json.h"
+
+enum { CURVE_KEY_BYTES = 32, CURVE_KEY_LETTERS = 40 };
 
 static const char *const port_keys[SOCKET_COUNT] = {
     [SOCKET_SHELL] = "shell_port", [SOCKET_CONTROL] = "control_port", [SOCKET_STDIN] = "stdin_port",
@@ -27,9 +32,42 @@ static bool read_endpoint(const json_t *file, const char *port_key, char **endpo
     return true;
 }
 
+static bool is_given(const json_t *file, const char *key) {
+    const json_t *value = json_object_get(file, key);
+    return value && !json_is_null(value);
+}
+
+static bool is_curve_key(const char *text) {
+    uint8_t bytes[CURVE_KEY_BYTES];
+    return strlen(text) == CURVE_KEY_LETTERS && zmq_z85_decode(bytes, text);
+}
+
+// Any sign that encryption is wanted either turns it on or stops the kernel.
+static bool read_curve_keys(Connection *connection, const json_t *file, Error *err) {
+    if (!is_given(file, "curve_publickey") && !is_given(file, "curve_secretkey"))
+        return true;
+    if (!connection_can_encrypt())
+        return error_set(err, ERROR_USAGE, "this machine's libzmq was built without CurveZMQ");
+    const char *public_key = json_get_string(file, "curve_publickey");
+    const char *secret_key = json_get_string(file, "curve_secretkey");
+    if (!is_curve_key(public_key) || !is_curve_key(secret_key))
+        return error_set(
+            err, ERROR_USAGE,
+            "CurveZMQ needs curve_publickey and curve_secretkey, each 40 letters of Z85");
+    char derived[CURVE_KEY_LETTERS + 1];
+    if (zmq_curve_public(derived, secret_key) != 0 || !g_str_equal(derived, public_key))
+        return error_set(err, ERROR_USAGE, "the two CurveZMQ keys are not a pair");
+    connection->curve_secret_key = g_strdup(secret_key);
+    return true;
+}
+
+bool connection_can_encrypt(void) {
+    return zmq_has("curve");
+}
+
 static bool read_fields(Connection *connection, const json_t *file, Error *err) {
-    if (*json_get_string(file, "curve_publickey") || *json_get_string(file, "curve_secretkey"))
-        return error_set(err, ERROR_USAGE, "CurveZMQ encryption is not supported");
+    if (!read_curve_keys(connection, file, err))
+        return false;
     if (!json_is_string(json_object_get(file, "key")))
         return error_set(err, ERROR_USAGE, "key must be a string");
     connection->key = g_strdup(json_get_string(file, "key"));
@@ -58,5 +96,6 @@ void connection_clear(Connection *connection) {
         g_free(connection->endpoints[i]);
     g_free(connection->signature_scheme);
     g_free(connection->key);
+    g_free(connection->curve_secret_key);
     *connection = (Connection){0};
 }

@@ -14,8 +14,12 @@ typedef enum {
 typedef struct {
     char *endpoints[SOCKET_COUNT]; // "tcp://127.0.0.1:5555" or "ipc://name-1".
     char *signature_scheme;
-    char *key; // Empty for no signing.
+    char *key;              // Empty for no signing.
+    char *curve_secret_key; // In Z85; NULL for no encryption.
 } Connection;
+
+// Whether libzmq has CurveZMQ.
+bool connection_can_encrypt(void);
 
 // Leaves `connection` clear on failure.
 bool connection_read(Connection *connection, const char *path, Error *err);

@@ -1,9 +1,14 @@
 #include "kernel/protocol/transport.h"
 
 #include <errno.h>
+#include <string.h>
 #include <zmq.h>
 
 enum { LINGER_MS = 500, SUBSCRIBE = 1 };
+
+// ZeroMQ hangs up on a longer frame without storing it. This is far above the limit of a cell, so
+// that a cell that is too long still arrives, and is refused in words.
+static const int64_t frame_limit_bytes = 256 << 20;
 
 struct Transport {
     void *zmq;
@@ -81,15 +86,25 @@ static void set_option(void *socket, int option, int value) {
     zmq_setsockopt(socket, option, &value, sizeof value);
 }
 
-static bool bind_socket(Transport *transport, SocketName name, const char *endpoint, Error *err) {
+// With no authenticator in the context, a client may have any key of its own.
+static bool encrypt_socket(void *socket, const char *secret_key) {
+    return zmq_setsockopt(socket, ZMQ_CURVE_SERVER, &(int){1}, sizeof(int)) == 0 &&
+           zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, secret_key, strlen(secret_key) + 1) == 0;
+}
+
+static bool bind_socket(Transport *transport, SocketName name, const Connection *connection,
+                        Error *err) {
+    const char *endpoint = connection->endpoints[name], *secret_key = connection->curve_secret_key;
     void *socket = zmq_socket(transport->zmq, name == SOCKET_IOPUB ? ZMQ_XPUB : ZMQ_ROUTER);
     transport->sockets[name] = socket;
     if (socket) {
         set_option(socket, ZMQ_LINGER, LINGER_MS);
         set_option(socket, ZMQ_SNDHWM, 0); // With a limit, a stalled reader would lose its idle.
         set_option(socket, name == SOCKET_IOPUB ? ZMQ_XPUB_VERBOSE : ZMQ_ROUTER_HANDOVER, 1);
+        zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &frame_limit_bytes, sizeof frame_limit_bytes);
     }
-    if (!socket || zmq_bind(socket, endpoint) != 0)
+    if (!socket || (secret_key && !encrypt_socket(socket, secret_key)) ||
+        zmq_bind(socket, endpoint) != 0)
         return error_set(err, ERROR_USAGE, "cannot listen on %s: %s", endpoint,
                          zmq_strerror(errno));
     return true;
@@ -100,7 +115,7 @@ Transport *transport_open(const Connection *connection, Greeter greet, void *con
     *transport = (Transport){.zmq = zmq_ctx_new(), .greet = greet, .context = context};
     g_mutex_init(&transport->iopub_lock);
     for (SocketName name = 0; name < SOCKET_COUNT; name++) {
-        if (!bind_socket(transport, name, connection->endpoints[name], err)) {
+        if (!bind_socket(transport, name, connection, err)) {
             transport_close(transport);
             return NULL;
         }

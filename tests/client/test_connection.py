@@ -14,6 +14,7 @@ from harness import BINARY, PATIENCE_S
 from jupyter_client.blocking.client import BlockingKernelClient
 from jupyter_client.connect import write_connection_file
 from jupyter_client.session import Session
+from zmq.utils.monitor import recv_monitor_message
 
 
 @pytest.fixture
@@ -74,7 +75,9 @@ def test_it_serves_with(connection_file, changes, tmp_path, monkeypatch):
     ("changes", "named"),
     [
         ({"signature_scheme": "hmac-nonesuch"}, "hmac-nonesuch"),
-        ({"curve_publickey": "a" * 40, "curve_secretkey": "b" * 40}, "CurveZMQ"),
+        ({"curve_publickey": "a" * 40, "curve_secretkey": "b" * 40}, "not a pair"),
+        ({"curve_publickey": "a" * 40}, "curve_secretkey"),
+        ({"curve_publickey": "", "curve_secretkey": 7}, "CurveZMQ"),
         ({"transport": "pigeon"}, "pigeon"),
         ({"hb_port": None}, "hb_port"),
         ({"key": None}, "key"),
@@ -82,6 +85,46 @@ def test_it_serves_with(connection_file, changes, tmp_path, monkeypatch):
 )
 def test_it_refuses_to_start_with(connection_file, changes, named):
     assert named in refusal(connection_file(**changes))
+
+
+def test_with_curve_keys_a_cell_runs_and_no_socket_speaks_plain_text(connection_file):
+    public, secret = (key.decode() for key in zmq.curve_keypair())
+    path = connection_file(curve_publickey=public, curve_secretkey=secret)
+    with serving(path) as (client, _):
+        assert client.get_iopub_msg(timeout=PATIENCE_S)["msg_type"] == "iopub_welcome"
+        reply = client.execute_interactive("%pwd", timeout=PATIENCE_S)
+        assert reply["content"]["status"] == "ok"
+        for port in client.ports:
+            kind = zmq.SUB if port == client.iopub_port else zmq.DEALER
+            assert shakes_hands(kind, port, public)
+            assert not shakes_hands(kind, port, None)
+
+
+def shakes_hands(kind, port, server_key):
+    failures = zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_DISCONNECTED
+    with zmq.Context() as context, context.socket(kind) as peer:
+        peer.linger = 0
+        if server_key:
+            peer.curve_publickey, peer.curve_secretkey = zmq.curve_keypair()
+            peer.curve_serverkey = server_key.encode()
+        with peer.get_monitor_socket(zmq.EVENT_HANDSHAKE_SUCCEEDED | failures) as monitor:
+            peer.connect(f"tcp://127.0.0.1:{port}")
+            assert monitor.poll(PATIENCE_S * 1000)
+            event = recv_monitor_message(monitor)["event"]
+            peer.disable_monitor()
+            return event == zmq.EVENT_HANDSHAKE_SUCCEEDED
+
+
+def test_a_message_past_the_limit_costs_only_its_connection(kernel):
+    with (
+        kernel.manager.connect_shell() as sender,
+        sender.get_monitor_socket(zmq.EVENT_DISCONNECTED) as monitor,
+    ):
+        sender.linger = 0
+        sender.send(bytes((256 << 20) + 1), copy=False)
+        assert monitor.poll(PATIENCE_S * 1000)
+        sender.disable_monitor()
+    kernel.ok("%pwd")
 
 
 def test_a_missing_connection_file_is_named(tmp_path):
