@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "kernel/compile/compiler_process.h"
+#include "kernel/doctor.h"
 #include "kernel/install.h"
 #include "kernel/protocol/server.h"
 #include "kernel/version.h"
@@ -15,6 +16,7 @@ static const char usage[] =
     "  icuda install [--user]      register the kernel with Jupyter for this user\n"
     "  icuda install --sys-prefix  register it in the active Python environment\n"
     "  icuda install --prefix DIR  register it under DIR/share/jupyter\n"
+    "  icuda doctor                show what was found, and how to mend what was not\n"
     "  icuda kernel -f FILE        serve the client that wrote this connection file\n"
     "  icuda --version\n"
     "  icuda --help\n";
@@ -62,6 +64,12 @@ static int run_install(char **arguments) {
     return EXIT_SUCCESS;
 }
 
+static int run_doctor(char **arguments) {
+    if (*arguments)
+        return misuse("doctor takes no arguments");
+    return doctor_examine() ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 static int run_compiler(char **arguments G_GNUC_UNUSED) {
     return compiler_process_main();
 }
@@ -83,7 +91,7 @@ static const struct {
     {"kernel", run_kernel},       {"install", run_install},
     {"compiler", run_compiler}, // Only a kernel starts this one.
     {"--help", print_help},       {"-h", print_help},
-    {"--version", print_version},
+    {"--version", print_version}, {"doctor", run_doctor},
 };
 
 int main(int argc, char **argv) {

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 from harness import BINARY, ROOT
@@ -47,6 +48,7 @@ def test_the_spec_goes_where_jupyter_looks(icuda, tmp_path, arguments, variable,
     spec = installed(tmp_path / data_folder)
     assert spec.argv == [str(BINARY), "kernel", "-f", "{connection_file}"]
     assert (spec.display_name, spec.interrupt_mode) == ("CUDA C", "message")
+    assert spec.metadata["supported_encryption"] == ["curve"]
 
 
 def test_the_logos_are_installed(icuda, tmp_path):
@@ -83,3 +85,27 @@ def test_misuse_prints_the_usage_and_writes_nothing(icuda, tmp_path, line):
 def test_help_and_version_go_to_stdout(icuda):
     assert "icuda install" in icuda("--help").stdout
     assert icuda("--version").stdout.startswith("icuda 0.")
+
+
+def test_doctor_sees_the_kernelspec_once_it_is_registered(icuda, tmp_path):
+    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    env = {"PATH": path, "JUPYTER_PATH": str(tmp_path / "share/jupyter")}
+    assert str(tmp_path / "share") not in icuda("doctor", **env).stdout
+    icuda("install", "--prefix", tmp_path)
+    report = icuda("doctor", **env)
+    assert report.returncode == 0, report.stdout
+    assert f"kernelspec     {tmp_path}/share/jupyter/kernels/icuda\n" in report.stdout
+
+
+@pytest.mark.parametrize(
+    ("env", "status", "remedy"),
+    [
+        ({"CXX": "false"}, 1, "Install g++"),
+        ({"ICUDA_DEVICE": "abacus"}, 1, "auto, gpu or cpu"),
+        ({"ICUDA_CACHE_DIR": "/dev/null/cache"}, 0, "Set ICUDA_CACHE_DIR"),
+    ],
+)
+def test_doctor_names_a_remedy_and_fails_only_if_cells_cannot_run(icuda, env, status, remedy):
+    report = icuda("doctor", **env)
+    assert report.returncode == status
+    assert remedy in report.stdout
