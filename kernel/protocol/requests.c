@@ -1,7 +1,9 @@
 #include "kernel/protocol/requests.h"
 
+#include "kernel/assist/completeness.h"
 #include "kernel/protocol/execute.h"
 #include "kernel/protocol/failure.h"
+#include "kernel/protocol/frontend_owner.h"
 #include "kernel/version.h"
 #include "runtime/base/json.h"
 
@@ -21,19 +23,36 @@ static json_t *answer_kernel_info(Kernel *kernel G_GNUC_UNUSED,
                      "supported_features");
 }
 
-static json_t *answer_complete(Kernel *kernel G_GNUC_UNUSED, const Message *request) {
-    json_int_t cursor = json_get_int(request->content, "cursor_pos");
-    return json_pack("{s:s, s:[], s:I, s:I, s:{}}", "status", "ok", "matches", "cursor_start",
-                     cursor, "cursor_end", cursor, "metadata");
+// In bytes. Clients count code points, and a missing position is the end.
+static size_t cursor_of(const Message *request) {
+    const char *code = json_get_string(request->content, "code");
+    const json_t *position = json_object_get(request->content, "cursor_pos");
+    json_int_t length = g_utf8_strlen(code, -1);
+    json_int_t wanted = json_is_integer(position) ? json_integer_value(position) : length;
+    return (size_t)(g_utf8_offset_to_pointer(code, CLAMP(wanted, 0, length)) - code);
 }
 
-static json_t *answer_inspect(Kernel *kernel G_GNUC_UNUSED, const Message *request G_GNUC_UNUSED) {
-    return json_pack("{s:s, s:b, s:{}, s:{}}", "status", "ok", "found", false, "data", "metadata");
+static json_t *answer_complete(Kernel *kernel, const Message *request) {
+    g_autofree char *before =
+        g_strndup(json_get_string(request->content, "code"), cursor_of(request));
+    json_t *reply = session_complete(kernel->session, before);
+    json_object_update_new(reply, json_pack("{s:s, s:{}}", "status", "ok", "metadata"));
+    return reply;
 }
 
-static json_t *answer_is_complete(Kernel *kernel G_GNUC_UNUSED,
-                                  const Message *request G_GNUC_UNUSED) {
-    return json_pack("{s:s}", "status", "unknown");
+static json_t *answer_inspect(Kernel *kernel, const Message *request) {
+    frontend_begin(kernel->frontend, request, kernel->execution_count);
+    g_autofree char *text =
+        session_inspect(kernel->session, kernel->frontend,
+                        json_get_string(request->content, "code"), cursor_of(request));
+    frontend_end(kernel->frontend);
+    json_t *data = text ? json_pack("{s:o}", "text/plain", json_text(text)) : json_object();
+    return json_pack("{s:s, s:b, s:o, s:{}}", "status", "ok", "found", text != NULL, "data", data,
+                     "metadata");
+}
+
+static json_t *answer_is_complete(Kernel *kernel G_GNUC_UNUSED, const Message *request) {
+    return completeness_judge(json_get_string(request->content, "code"));
 }
 
 static json_t *answer_history(Kernel *kernel, const Message *request) {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "kernel/assist/completion.h"
+#include "kernel/assist/explanation.h"
 #include "kernel/display/display.h"
 #include "kernel/magics/magics.h"
 #include "kernel/magics/state.h"
@@ -11,19 +13,30 @@ enum { CELL_LIMIT_BYTES = 8 << 20 };
 
 struct Session {
     Notebook *notebook;
+    Reference *reference;
 };
 
 Session *session_new(void) {
     Session *session = g_new(Session, 1);
     session->notebook = notebook_new(magics_run_line);
     session->notebook->magics = magic_state_new();
+    session->reference = reference_new(session->notebook->toolkit);
     return session;
 }
 
 void session_free(Session *session) {
+    reference_free(session->reference);
     magic_state_free(session->notebook->magics);
     notebook_free(session->notebook);
     g_free(session);
+}
+
+static bool explain(Session *session, const char *name, Error *err) {
+    char *text = explanation_of(session->notebook, session->reference, name);
+    if (!text)
+        return error_set(err, ERROR_USAGE, "nothing is known of %s; see %%who and %%help", name);
+    frontend_display(session->notebook->frontend, display_bundle(text, NULL));
+    return true;
 }
 
 bool session_execute(Session *session, Frontend *frontend, const char *code, int number,
@@ -36,7 +49,8 @@ bool session_execute(Session *session, Frontend *frontend, const char *code, int
     json_object_set_new(notebook->sources, label, json_text(code));
     notebook->frontend = frontend;
     notebook->label = label;
-    bool ok = magics_run_cell(notebook, code, err);
+    g_autofree char *asked = explanation_asked_by(code);
+    bool ok = asked ? explain(session, asked, err) : magics_run_cell(notebook, code, err);
     notebook->label = NULL;
     if (!ok) {
         g_autofree char *quoted = notebook_quote_sources(notebook, err->message);
@@ -53,4 +67,17 @@ json_t *session_evaluate(Session *session, Frontend *frontend, const char *expre
     if (!ok)
         return NULL;
     return bundle ? json_incref(bundle) : display_bundle(g_strdup(""), NULL);
+}
+
+json_t *session_complete(Session *session, const char *before_cursor) {
+    return completion_offer(session->notebook, session->reference, before_cursor);
+}
+
+char *session_inspect(Session *session, Frontend *frontend, const char *code, size_t cursor) {
+    Notebook *notebook = session->notebook;
+    notebook->frontend = frontend;
+    notebook->label = "In[0]";
+    char *text = explanation_at(notebook, session->reference, code, cursor);
+    notebook->label = NULL;
+    return text;
 }

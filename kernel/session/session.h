@@ -14,3 +14,8 @@ bool session_execute(Session *session, Frontend *frontend, const char *code, int
                      Error *err);
 // The value of a request's user expression as a display bundle, or NULL. It shows nothing.
 json_t *session_evaluate(Session *session, Frontend *frontend, const char *expression, Error *err);
+
+// See kernel/assist/completion.h.
+json_t *session_complete(Session *session, const char *before_cursor);
+// Plain text about the name at byte `cursor`, or NULL.
+char *session_inspect(Session *session, Frontend *frontend, const char *code, size_t cursor);

@@ -129,7 +129,7 @@ def test_editing_requests_get_replies_of_the_right_shape(kernel):
     completion = ask(kernel, "complete_request", code="zzz", cursor_pos=3)
     assert (completion["matches"], completion["cursor_end"]) == ([], 3)
     assert ask(kernel, "inspect_request", code="zzz", cursor_pos=3)["found"] is False
-    assert ask(kernel, "is_complete_request", code="zzz")["status"] == "unknown"
+    assert ask(kernel, "is_complete_request", code="zzz")["status"] == "complete"
 
 
 def test_history_has_tail_range_and_search(kernel):

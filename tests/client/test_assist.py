@@ -1,0 +1,129 @@
+"""Completion, inspection and is_complete. A `|` in a sample is the cursor."""
+
+import pytest
+from harness import Kernel
+
+NOTEBOOK = """
+struct Body { float3 place; float mass, charge; };
+struct Star : Body { int age; };
+using Sun = Star;
+Sun sun;
+int counter = 3;
+namespace space { int inner() { return ++counter; } }
+__global__ void scale(float *x) {
+    x[threadIdx.x] *= 2; // doubles
+}
+%array float ramp[8] = i
+%array Body bodies[2]
+"""
+
+
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("assist")
+    (folder / "data").mkdir()
+    (folder / "data/é 1.npy").touch()
+    with Kernel(folder) as running:
+        running.ok(NOTEBOOK)
+        yield running
+
+
+def at_cursor(kernel, send, sample):
+    return kernel.reply(send(sample.replace("|", ""), sample.index("|")))
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "indent"),
+    [
+        ("", "complete", None),
+        ("int x = 1;", "complete", None),
+        ("f(x) + 1", "complete", None),
+        ("scale?", "complete", None),
+        ("!echo (", "complete", None),
+        ('puts("{"); // {', "complete", None),
+        ("void f() {\n}", "complete", None),
+        ("%%bash\nls\n", "complete", None),
+        ("%%bash\nls", "incomplete", ""),
+        ("__global__ void k() {\n    if (1) {", "incomplete", " " * 8),
+        ("int f(int x)", "incomplete", ""),
+        ("for (;;)", "incomplete", ""),
+        ("int x =", "incomplete", ""),
+        ("/* note", "incomplete", ""),
+        ('auto s = R"(a', "incomplete", ""),
+        ("#define A \\", "incomplete", ""),
+        ("#if 1\nint x;", "incomplete", ""),
+        ("%array int a[2] = {1,", "incomplete", " " * 4),
+        ("f(]", "invalid", None),
+    ],
+)
+def test_a_console_waits_for_unfinished_code(kernel, code, status, indent):
+    reply = kernel.reply(kernel.client.is_complete(code))
+    assert (reply["status"], reply.get("indent")) == (status, indent)
+
+
+@pytest.mark.parametrize(
+    ("sample", "matches"),
+    [
+        ("counte| + 1", ["counter"]),
+        ("space::|", ["inner"]),
+        ("sun.|", ["age", "charge", "mass", "place"]),
+        ("bodies[f(1)].place.|", ["x", "y", "z"]),
+        ("void f(const Body *b) { b->m|", ["mass"]),
+        ("float2 a, b; b.|", ["x", "y"]),
+        ("threadIdx.|", ["x", "y", "z"]),
+        ("cudaDeviceProp p; p.warpS|", ["warpSize"]),
+        ("cudaDeviceSynch|", ["cudaDeviceSynchronize"]),
+        ("cudaMemcpyHostToD|", ["cudaMemcpyHostToDevice"]),
+        ("__shfl_down_|", ["__shfl_down_sync"]),
+        ("sqr|", ["sqrt", "sqrtf"]),
+        ("%occ|", ["%occupancy"]),
+        ("%ptx scale --|", ["--diff", "--from"]),
+        ("%show ram|", ["ramp"]),
+        ("%cd da|", ["data/"]),
+        ("!ls da|", ["data/"]),
+        ('%array float a[] = "data/é |', ["data/é 1.npy"]),
+        ("#include <cuda_runtime_a|", ["cuda_runtime_api.h"]),
+        ("unknown.|", []),
+    ],
+)
+def test_completion_offers_what_fits(kernel, sample, matches):
+    assert at_cursor(kernel, kernel.client.complete, sample)["matches"] == matches
+
+
+def test_positions_count_code_points(kernel):
+    reply = at_cursor(kernel, kernel.client.complete, "/*😀é*/ counte|;")
+    assert (reply["cursor_start"], reply["cursor_end"]) == (7, 13)
+
+
+@pytest.mark.parametrize(
+    ("sample", "parts"),
+    [
+        ("sca|le", ["void scale(float *x)", "registers", "// doubles"]),
+        ("scale<<<1, 8>>>(|", ["registers"]),
+        ("counter|", ["counter: int"]),
+        ("cudaMalloc(&p, |", ["cudaMalloc(void **devPtr, size_t size)", "Allocate memory"]),
+        ("atomicAdd|", ["int atomicAdd(int *address, int val)"]),
+        ("%pt|x scale", ["%ptx KERNEL"]),
+    ],
+)
+def test_inspection_explains_the_name_or_the_call(kernel, sample, parts):
+    text = at_cursor(kernel, kernel.client.inspect, sample)["data"]["text/plain"]
+    assert [part for part in parts if part not in text] == []
+
+
+def test_an_array_is_explained_by_its_summary(kernel):
+    text = at_cursor(kernel, kernel.client.inspect, "ramp|")["data"]["text/plain"]
+    assert kernel.ok("ramp").value in text
+
+
+def test_a_question_cell_explains_and_runs_nothing(kernel):
+    assert "++counter" in kernel.ok("space::inner?").text
+    assert kernel.ok("counter").value == "3"
+    kernel.fails("UsageError", "missing?")
+
+
+def test_any_cursor_in_broken_code_gets_a_reply(kernel):
+    code = '.a->)]. ,b.c::"é\n%\n%%\n#\n!\n, x > x. struct S : {(<<< /*'
+    for cursor in range(-1, len(code) + 2):
+        assert kernel.reply(kernel.client.complete(code, cursor))["status"] == "ok"
+        assert kernel.reply(kernel.client.inspect(code, cursor))["status"] == "ok"
