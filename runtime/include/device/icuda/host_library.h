@@ -3,9 +3,7 @@
 #pragma once
 
 namespace icuda {
-template <int Words> class HostOnly {
-    void *words[Words];
-};
+template <int Words> class HostOnly { void *words[Words]; };
 } // namespace icuda
 
 namespace std {
