@@ -83,9 +83,9 @@ typedef struct {
 } IcudaOperand;
 
 // `plot` is "line", "hist", "heat" or "image", or "" for what suits the array.
-void icuda_show(IcudaOperand operand, const char *plot);
+void icuda_show(IcudaOperand given, const char *plot);
 // The same as the cell's result.
-void icuda_show_result(IcudaOperand operand);
+void icuda_show_result(IcudaOperand given);
 
 typedef struct {
     const char *file;
