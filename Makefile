@@ -114,7 +114,7 @@ kernelspec: ready
 
 run: kernelspec
 	@$(VENV)/jupyter nbconvert --execute --to markdown --stdout --log-level WARN \
-		--no-input notebooks/01-*.ipynb
+		--NbConvertBase.display_data_priority=text/plain --no-input notebooks/01-*.ipynb
 
 lab: kernelspec
 	@.ci/setup lab
