@@ -5,6 +5,7 @@
 #include "kernel/compile/compiler_pool.h"
 #include "kernel/compile/flags.h"
 #include "kernel/compile/precompiler.h"
+#include "kernel/compile/watchdog.h"
 #include "kernel/process.h"
 
 struct Compiler {
@@ -13,6 +14,7 @@ struct Compiler {
     Cache *cache;
     CompilerPool *pool;
     Precompiler *precompiler;
+    Watchdog *watchdog;
     char *own_headers; // The folder that holds host/ and device/.
     char *identity;    // A digest of the tools and of our headers; NULL until it is needed.
 };
@@ -40,6 +42,7 @@ struct Build {
     char *scratch;
     PooledCompiler *device_tool;
     Process host_tool;
+    Watch *watch;
     char *precompiled; // The header that `host_tool` was given, or NULL.
 };
 
@@ -58,7 +61,7 @@ bool host_build_check_tools(const Toolkit *toolkit, Error *err);
 GPtrArray *host_build_options(const Compiler *compiler);
 GPtrArray *host_build_libraries(const Build *build);
 bool host_build_start_tool(Build *build, GPtrArray *command, Error *err);
-// Returns the tool's output, or NULL on an interrupt.
+// Returns the tool's output, or NULL on an interrupt or at a limit.
 char *host_build_wait_for_tool(Build *build, int interrupt_fd, bool *succeeded, Error *err);
 
 void host_build_warm(Compiler *compiler);

@@ -11,7 +11,8 @@ Compiler *compiler_new(const Toolkit *toolkit) {
     compiler->flags = flags_parse((const char *[]){NULL}, NULL);
     compiler->cache = cache_new();
     compiler->pool = compiler_pool_new(compiler->cache);
-    compiler->precompiler = precompiler_new(compiler->cache);
+    compiler->watchdog = watchdog_new();
+    compiler->precompiler = precompiler_new(compiler->cache, compiler->watchdog);
     compiler->own_headers = process_sibling_path("include");
     return compiler;
 }
@@ -21,6 +22,7 @@ void compiler_free(Compiler *compiler) {
         return;
     precompiler_free(compiler->precompiler);
     compiler_pool_free(compiler->pool);
+    watchdog_free(compiler->watchdog);
     cache_free(compiler->cache);
     flags_free(compiler->flags);
     g_free(compiler->own_headers);
@@ -202,6 +204,7 @@ json_t *build_finish(Build *build, int interrupt_fd, Error *err) {
 void build_cancel(Build *build) {
     if (!build)
         return;
+    watch_end(build->watch, NULL);
     if (build->device_tool)
         compiler_pool_abandon(build->compiler->pool, build->device_tool);
     process_finish(&build->host_tool);

@@ -51,6 +51,7 @@ Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch)
 // Whether a tool is at work on it, as opposed to its outcome being known already.
 bool build_is_under_way(const Build *build);
 // Waits for `build` and frees it. Returns its result, or NULL: a CompileError in the user's
-// positions, a missing tool with its remedy, or an interrupt once `interrupt_fd` is readable.
+// positions, a missing tool with its remedy, a limit of watchdog.h, or an interrupt once
+// `interrupt_fd` is readable.
 json_t *build_finish(Build *build, int interrupt_fd, Error *err);
 void build_cancel(Build *build); // Frees it. Accepts NULL.

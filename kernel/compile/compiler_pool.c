@@ -108,6 +108,10 @@ PooledCompiler *compiler_pool_send(CompilerPool *pool, json_t *request, Error *e
     return member;
 }
 
+pid_t compiler_pool_pid(const PooledCompiler *member) {
+    return member->process.pid;
+}
+
 void compiler_pool_warm(CompilerPool *pool, json_t *request) {
     Error ignored = {0}; // The first real build meets the same failure, and reports it.
     PooledCompiler *member =

@@ -12,6 +12,7 @@ void compiler_pool_free(CompilerPool *pool);
 void compiler_pool_warm(CompilerPool *pool, json_t *request);
 // Gives `request` (see compiler_process.h) to a free process, which it starts if need be.
 PooledCompiler *compiler_pool_send(CompilerPool *pool, json_t *request, Error *err);
+pid_t compiler_pool_pid(const PooledCompiler *member);
 // Waits for the answer and gives `member` back. An interrupt or a crash ends the process.
 json_t *compiler_pool_receive(CompilerPool *pool, PooledCompiler *member, int interrupt_fd,
                               Error *err);

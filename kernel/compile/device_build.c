@@ -62,12 +62,16 @@ static bool send_request(Build *build, json_t *request, const char *source, Erro
     g_autofree char *path = cache_write_scratch(build->scratch, "source", source, err);
     json_object_set_new(request, "folder", json_text(build->scratch));
     build->device_tool = path ? compiler_pool_send(build->compiler->pool, request, err) : NULL;
+    if (build->device_tool)
+        build->watch =
+            watch_start(build->compiler->watchdog, compiler_pool_pid(build->device_tool));
     return build->device_tool;
 }
 
 static json_t *receive_answer(Build *build, int interrupt_fd, Error *err) {
     json_auto_t *answer = compiler_pool_receive(
         build->compiler->pool, g_steal_pointer(&build->device_tool), interrupt_fd, err);
+    watch_end(g_steal_pointer(&build->watch), answer ? NULL : err); // A limit explains a crash.
     if (answer && !json_get_bool(answer, "ok")) {
         diagnostics_fail(json_get_string(answer, "log"), build->places, err);
         return NULL;

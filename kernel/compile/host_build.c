@@ -166,8 +166,11 @@ bool host_build_start_tool(Build *build, GPtrArray *command, Error *err) {
     g_ptr_array_add(command, NULL);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", true);
     environment = g_environ_setenv(environment, "TMPDIR", build->scratch, true);
-    return process_start(&build->host_tool, (const char *const *)command->pdata,
-                         (const char *const *)environment, PROCESS_MERGED_OUTPUT, err);
+    if (!process_start(&build->host_tool, (const char *const *)command->pdata,
+                       (const char *const *)environment, PROCESS_MERGED_OUTPUT, err))
+        return false;
+    build->watch = watch_start(build->compiler->watchdog, build->host_tool.pid);
+    return true;
 }
 
 // Compiles `source` into the scratch folder's file `output`; `options` follow the source.
@@ -201,7 +204,13 @@ char *host_build_wait_for_tool(Build *build, int interrupt_fd, bool *succeeded, 
     siginfo_t info;
     while (waitid(P_PID, (id_t)build->host_tool.pid, &info, WEXITED | WNOWAIT) && errno == EINTR)
         continue;
-    *succeeded = process_finish(&build->host_tool) == 0;
+    int status = process_finish(&build->host_tool);
+    *succeeded = status == 0;
+    if (!watch_end(g_steal_pointer(&build->watch), *succeeded ? NULL : err) && !*succeeded)
+        return NULL;
+    if (WIFSIGNALED(status))
+        g_string_printf(log, "error: the compiler crashed or was killed (%s)\n",
+                        g_strsignal(WTERMSIG(status)));
     return g_utf8_make_valid(log->str, (gssize)log->len);
 }
 

@@ -8,25 +8,28 @@ enum { MAX_JOBS = 2 };
 
 typedef struct {
     Process process;
+    Watch *watch;
     char *scratch;
 } Job;
 
 struct Precompiler {
     Cache *cache;
+    Watchdog *watchdog;
     GHashTable *jobs; // By key.
 };
 
 static void job_free(void *data) {
     Job *job = data;
+    watch_end(job->watch, NULL);
     process_finish(&job->process);
     cache_remove_scratch(job->scratch);
     g_free(job);
 }
 
-Precompiler *precompiler_new(Cache *cache) {
+Precompiler *precompiler_new(Cache *cache, Watchdog *watchdog) {
     Precompiler *precompiler = g_new(Precompiler, 1);
-    *precompiler =
-        (Precompiler){cache, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, job_free)};
+    *precompiler = (Precompiler){cache, watchdog,
+                                 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, job_free)};
     return precompiler;
 }
 
@@ -88,10 +91,12 @@ void precompiler_start(Precompiler *precompiler, const char *key, const char *te
     g_autofree char *header = path_of(precompiler, key, ".h");
     Job *job = g_new0(Job, 1);
     job->scratch = cache_make_scratch(precompiler->cache, &ignored);
-    if (header && job->scratch && start_job(job, header, text, command, &ignored))
+    if (header && job->scratch && start_job(job, header, text, command, &ignored)) {
+        job->watch = watch_start(precompiler->watchdog, job->process.pid);
         g_hash_table_insert(precompiler->jobs, g_strdup(key), job);
-    else
+    } else {
         job_free(job);
+    }
     error_clear(&ignored);
 }
 

@@ -1,10 +1,11 @@
 // precompiler.h: precompiled headers for the host compiler, made in the background.
 #pragma once
 #include "kernel/compile/cache.h"
+#include "kernel/compile/watchdog.h"
 
 typedef struct Precompiler Precompiler;
 
-Precompiler *precompiler_new(Cache *cache); // Borrows `cache`.
+Precompiler *precompiler_new(Cache *cache, Watchdog *watchdog); // Borrows both.
 void precompiler_free(Precompiler *precompiler);
 
 // The path to give to -include, or NULL if the header under `key` is not ready. Never waits.

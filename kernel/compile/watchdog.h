@@ -1,0 +1,19 @@
+// watchdog.h: ends a compiler that passes the limits on time or memory. It has a thread of its own,
+// since several compilers run while the kernel waits for one.
+#pragma once
+#include <sys/types.h>
+
+#include "runtime/base/error.h"
+
+typedef struct Watchdog Watchdog;
+typedef struct Watch Watch;
+
+// ICUDA_COMPILE_SECONDS and ICUDA_COMPILE_MIB, as they are when a watch starts, replace the limits.
+Watchdog *watchdog_new(void);
+void watchdog_free(Watchdog *watchdog); // Its watches must have ended.
+
+// Watches the process group that `leader` leads, and kills it if it passes a limit.
+Watch *watch_start(Watchdog *watchdog, pid_t leader);
+// Frees `watch`, which may be NULL. Fails, naming the limit, if the group was killed; `err` may be
+// NULL.
+bool watch_end(Watch *watch, Error *err);
