@@ -2,11 +2,12 @@
 # make run        set up, then run the first notebook and print its outputs
 # make lab        set up, then open JupyterLab on the notebooks
 # make test       set up, then run `make unit` and `make client`
+# make fuzz       set up, then run each of FUZZ_TARGETS for FUZZ_SECONDS; see tests/fuzz/
 # make bench      set up, then measure icuda beside its peers
 # make lint       clang-format, clang-tidy, ruff and mypy; `make format` mends what it can
 #
 # SANITIZE=1 builds and tests with ASan and UBSan, in build-sanitize/.
-# ARGS=... goes to pytest (`make client`) or to the benchmark (`make bench`).
+# ARGS=... goes to pytest (`make client`), the benchmark (`make bench`) or libFuzzer (`make fuzz`).
 
 ifeq ($(SANITIZE),1)
 BUILD ?= build-sanitize
@@ -17,6 +18,13 @@ SANITIZER_LIBS := -static-libasan -static-libubsan
 # ASan looks for __cxa_throw at start, which is before the first cell brings in libstdc++.
 WORKER_SANITIZER_LIBS := -Wl,--no-as-needed -lstdc++
 WATCHED := .ci/watch-sanitizers
+endif
+ifeq ($(FUZZER),1) # The second make of `make fuzz`.
+BUILD := build-fuzz
+CC := clang
+CFLAGS := -O1 -gline-tables-only -Wno-unused-variable
+SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer
 endif
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -47,6 +55,8 @@ RUNTIME := $(call objects,$(filter-out runtime/worker/main.c,$(wildcard runtime/
 HEADERS := $(patsubst runtime/%,$(BUILD)/%,$(shell find runtime/include -type f))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+FUZZ_TARGETS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+REPLAYS := $(FUZZ_TARGETS:%=$(BUILD)/replay/%)
 FORMATTED = $(shell find kernel runtime tests -name '*.[ch]') $(shell find runtime/include -type f)
 TIDIED = $(shell find kernel runtime tests -name '*.c')
 
@@ -57,7 +67,7 @@ AFTER_SETUP = $(MAKE) --no-print-directory -j$(JOBS)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
-.SECONDARY: $(call objects,$(wildcard tests/unit/*.c))
+.SECONDARY: $(call objects,$(wildcard tests/unit/*.c tests/fuzz/*.c))
 
 all: $(BUILD)/icuda $(BUILD)/icuda-worker $(HEADERS)
 
@@ -96,8 +106,25 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libicuda.a
 	@echo "LINK $@"
 	@$(LINK) $^ $(UNIT_LIBS) -o $@
 
+# A fuzz target's __wrap_NAME stands in for NAME.
+FUZZ_PARTS = $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/target.c) $(BUILD)/libicuda.a
+FUZZ_LINK = $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(KERNEL_LIBS) -lz -o $@ \
+	$$(nm $(filter %.o,$^) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
+$(addprefix $(BUILD)/,replay/splitter replay/magics fuzz/splitter fuzz/magics): \
+	$(call objects,tests/fuzz/sandbox.c)
+
+$(BUILD)/replay/%: $(FUZZ_PARTS) $(call objects,tests/fuzz/replay.c)
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(FUZZ_LINK)
+
+$(BUILD)/fuzz/%: $(FUZZ_PARTS)
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(FUZZ_LINK) -fsanitize=fuzzer
+
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-fuzz
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
@@ -126,20 +153,41 @@ bench: ready
 
 # Testing
 
-.PHONY: test unit client
+.PHONY: test unit replay client fuzz
 
 test:
 	@.ci/setup test
-	@$(AFTER_SETUP) all $(UNIT_TESTS)
+	@$(AFTER_SETUP) all $(UNIT_TESTS) $(REPLAYS)
 	@$(MAKE) --no-print-directory -j1 unit client
 
-unit: all $(UNIT_TESTS)
+unit: all $(UNIT_TESTS) replay
 	@status=0; for test in $(UNIT_TESTS); do \
 		echo "$$test"; $(WATCHED) $$test || status=1; \
 	done; exit $$status
 
+replay: $(REPLAYS)
+	@status=0; for target in $(FUZZ_TARGETS); do \
+		echo "$(BUILD)/replay/$$target"; \
+		$(WATCHED) $(BUILD)/replay/$$target tests/fuzz/seeds/$$target/* || status=1; \
+	done; exit $$status
+
 client: all
 	ICUDA_BINARY=$(BUILD)/icuda $(WATCHED) $(VENV)/python -m pytest -n $(JOBS) $(ARGS)
+
+FUZZ_SECONDS ?= 600
+
+fuzz:
+	@.ci/setup fuzz
+	@$(AFTER_SETUP) FUZZER=1 $(FUZZ_TARGETS:%=build-fuzz/fuzz/%)
+	@$(MAKE) --no-print-directory --keep-going FUZZER=1 $(FUZZ_TARGETS:%=run-fuzz/%)
+
+# What a run learns stays in corpus/ for the next. GLib's own allocator would hide leaks.
+run-fuzz/%:
+	@mkdir -p $(BUILD)/corpus/$* $(BUILD)/findings
+	G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1 $(BUILD)/fuzz/$* \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 -print_final_stats=1 \
+		-dict=tests/fuzz/$*.dict -artifact_prefix=$(BUILD)/findings/$*- $(ARGS) \
+		$(BUILD)/corpus/$* tests/fuzz/seeds/$*
 
 # Style
 
