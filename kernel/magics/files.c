@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "kernel/magics/magic.h"
+#include "runtime/base/draft.h"
 
 char *files_expand_home(const char *path) {
     const char *home = g_getenv("HOME");
@@ -29,7 +30,7 @@ static bool write_all(int fd, const char *text) {
     return true;
 }
 
-// Both return an errno, or 0. `old` is NULL for a new file.
+// Both return an errno, or 0.
 static int append(const char *path, const char *text, const struct stat *old) {
     int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (fd < 0)
@@ -41,19 +42,11 @@ static int append(const char *path, const char *text, const struct stat *old) {
     return cause;
 }
 
-static int replace(const char *path, const char *text, const struct stat *old) {
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *draft = g_build_filename(folder, ".icuda-XXXXXX", NULL);
-    int fd =
-        old && access(path, W_OK) != 0 ? -1 : g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return errno;
-    bool ok = (!old || fchmod(fd, old->st_mode & ALLPERMS) == 0) && write_all(fd, text) &&
-              (!old || fsync(fd) == 0) && rename(draft, path) == 0;
+static int replace(const char *path, const char *text) {
+    Draft draft;
+    bool ok = draft_open(&draft, path) && write_all(draft.fd, text) && draft_publish(&draft);
     int cause = ok ? 0 : errno;
-    close(fd);
-    if (!ok)
-        unlink(draft);
+    draft_close(&draft);
     return cause;
 }
 
@@ -63,8 +56,7 @@ bool files_write(const char *path, const char *text, bool appends, Error *err) {
     bool exists = real && stat(real, &old) == 0;
     if (exists && !S_ISREG(old.st_mode))
         return error_set(err, ERROR_USAGE, "cannot write %s: it is not a plain file", path);
-    int cause =
-        !exists ? replace(path, text, NULL) : (appends ? append : replace)(real, text, &old);
+    int cause = exists && appends ? append(real, text, &old) : replace(exists ? real : path, text);
     return !cause || error_set(err, ERROR_USAGE, "cannot write %s: %s", path, g_strerror(cause));
 }
 

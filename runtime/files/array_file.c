@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "runtime/arrays/shape.h"
+#include "runtime/base/draft.h"
 #include "runtime/device/device.h"
 #include "runtime/files/formats.h"
 #include "runtime/files/numbers.h"
@@ -82,30 +83,24 @@ bool array_file_load(const IcudaArray *array, bool is_complex, const char *path,
     return ok || name_file("load", path, err);
 }
 
-// Writes beside `path` and renames. The old file's permissions are kept.
+static bool write_draft(Saving *saving, const Draft *draft, Error *err) {
+    saving->file = fdopen(fcntl(draft->fd, F_DUPFD_CLOEXEC, 0), "wb");
+    if (!saving->file)
+        return file_failure(err);
+    bool ok = saving->format->write(saving, err) &&
+              ((fflush(saving->file) == 0 && !ferror(saving->file)) || file_failure(err));
+    bool is_closed = fclose(saving->file) == 0;
+    return ok && (is_closed || file_failure(err));
+}
+
 static bool replace_file(Saving *saving, const char *path, Error *err) {
     struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode))
+    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
         return error_set(err, ERROR_USAGE, "it is not a regular file");
-    if (exists && access(path, W_OK) != 0)
-        return file_failure(err);
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *draft = g_build_filename(folder, ".icuda-XXXXXX", NULL);
-    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return file_failure(err);
-    if (exists)
-        fchmod(fd, old.st_mode & 0777);
-    saving->file = fdopen(fd, "wb");
-    bool ok =
-        saving->format->write(saving, err) &&
-        ((fflush(saving->file) == 0 && !ferror(saving->file) && (!exists || fsync(fd) == 0)) ||
-         file_failure(err));
-    bool is_closed = fclose(saving->file) == 0;
-    ok = ok && ((is_closed && rename(draft, path) == 0) || file_failure(err));
-    if (!ok)
-        unlink(draft);
+    Draft draft;
+    bool ok = (draft_open(&draft, path) || file_failure(err)) && write_draft(saving, &draft, err) &&
+              (draft_publish(&draft) || file_failure(err));
+    draft_close(&draft);
     return ok;
 }
 
