@@ -6,6 +6,7 @@
 #include "kernel/doctor.h"
 #include "kernel/install.h"
 #include "kernel/protocol/server.h"
+#include "kernel/sweeper.h"
 #include "kernel/version.h"
 
 enum { EXIT_MISUSE = 2 };
@@ -39,7 +40,10 @@ static int run_kernel(char **arguments) {
     if (!arguments[0] || !arguments[1])
         return misuse("kernel needs -f and a connection file");
     Error err = {0};
-    return server_run(arguments[1], &err) ? EXIT_SUCCESS : fail(&err);
+    sweeper_start();
+    bool ok = server_run(arguments[1], &err);
+    sweeper_stop();
+    return ok ? EXIT_SUCCESS : fail(&err);
 }
 
 static int run_install(char **arguments) {

@@ -1,5 +1,7 @@
 #include "kernel/process.h"
 
+#include "kernel/sweeper.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -66,6 +68,7 @@ bool process_start(Process *process, const char *const *argv, const char *const 
         close_if_open(ends[0]);
         return error_set(err, ERROR_USAGE, "%s", cause->message);
     }
+    sweeper_mind_group(process->pid, true);
     process->channel = ends[0];
     set_nonblocking(process->out);
     set_nonblocking(process->err);
@@ -83,6 +86,7 @@ int process_finish(Process *process) {
         return 0;
     int status = 0;
     kill(-process->pid, SIGKILL);
+    sweeper_mind_group(process->pid, false);
     while (waitpid(process->pid, &status, 0) < 0 && errno == EINTR)
         continue;
     close_if_open(process->channel);

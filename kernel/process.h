@@ -1,5 +1,6 @@
 // process.h: a child of the kernel. It leads a process group of its own, so that a client's signals
-// reach the kernel alone, and it dies with the kernel. Start children from the main thread only.
+// reach the kernel alone, and the group dies with the kernel. Start children from the main thread
+// only.
 #pragma once
 #include <sys/types.h>
 

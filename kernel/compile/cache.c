@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
 
+#include "kernel/scratch.h"
 #include "runtime/base/json.h"
 
 enum {
@@ -31,7 +31,7 @@ Cache *cache_new(void) {
 }
 
 void cache_free(Cache *cache) {
-    cache_remove_scratch(cache->stand_in);
+    scratch_remove(cache->stand_in);
     g_free(cache->root);
     g_free(cache->builds);
     g_free(cache);
@@ -47,11 +47,14 @@ static bool make_private(const char *folder) {
 
 // Asked at each use, since the folder may be deleted or opened up at any time.
 static const char *usable_folder(Cache *cache) {
-    if (make_private(cache->root) && make_private(cache->builds))
+    bool fits_json = g_utf8_validate(cache->root, -1, NULL); // Paths travel in messages.
+    if (fits_json && make_private(cache->root) && make_private(cache->builds))
         return cache->builds;
     if (!cache->stand_in || !make_private(cache->stand_in)) {
-        g_free(cache->stand_in);
-        cache->stand_in = g_dir_make_tmp("icuda-XXXXXX", NULL);
+        Error ignored = {0};
+        scratch_remove(cache->stand_in);
+        cache->stand_in = scratch_make_plain(NULL, &ignored);
+        error_clear(&ignored);
     }
     return cache->stand_in;
 }
@@ -89,7 +92,7 @@ static void write_entry(const char *scratch, const char *path, const json_t *ent
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, json, -1);
     g_autofree char *text = g_strconcat(digest, json, NULL);
     Error ignored = {0};
-    g_autofree char *draft = cache_write_scratch(scratch, "entry", text, &ignored);
+    g_autofree char *draft = scratch_write(scratch, "entry", text, &ignored);
     if (draft)
         rename(draft, path);
     error_clear(&ignored);
@@ -155,7 +158,7 @@ static int compare_newest_first(const void *left, const void *right) {
     return (a->used_ns < b->used_ns) - (a->used_ns > b->used_ns);
 }
 
-// Also removes the scratch folders that killed kernels left behind.
+// Also removes the scratch folders that a power cut, or the like, left behind.
 static GArray *list_files(const char *folder) {
     GArray *files = g_array_new(false, false, sizeof(CachedFile));
     g_autoptr(GDir) listing = folder ? g_dir_open(folder, 0, NULL) : NULL;
@@ -169,7 +172,7 @@ static GArray *list_files(const char *folder) {
                                info.st_mtim.tv_sec * INT64_C(1000000000) + info.st_mtim.tv_nsec};
             g_array_append_val(files, file);
         } else if (time(NULL) - info.st_mtime > STALE_SCRATCH_SECONDS) {
-            cache_remove_scratch(g_steal_pointer(&path));
+            scratch_remove(g_steal_pointer(&path));
         }
     }
     return files;
@@ -189,30 +192,8 @@ void cache_trim(Cache *cache, uint64_t limit_bytes) {
 }
 
 char *cache_make_scratch(Cache *cache, Error *err) {
-    g_autofree char *folder = cache_path(cache, "scratch-XXXXXX");
-    if (folder && g_mkdtemp(folder))
-        return g_steal_pointer(&folder);
-    report_unwritable(cache, err);
-    return NULL;
-}
-
-static int remove_one(const char *path, const struct stat *info G_GNUC_UNUSED,
-                      int kind G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED) {
-    remove(path);
-    return 0;
-}
-
-void cache_remove_scratch(char *folder) {
-    enum { OPEN_FOLDERS = 8 };
-    if (folder)
-        nftw(folder, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    g_free(folder);
-}
-
-char *cache_write_scratch(const char *scratch, const char *name, const char *text, Error *err) {
-    g_autofree char *path = g_build_filename(scratch, name, NULL);
-    if (g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
-        return g_steal_pointer(&path);
-    error_set(err, ERROR_USAGE, "cannot write to the compile cache: %s", g_strerror(errno));
-    return NULL;
+    const char *folder = usable_folder(cache);
+    if (!folder)
+        report_unwritable(cache, err);
+    return folder ? scratch_make(folder, err) : NULL;
 }

@@ -29,8 +29,5 @@ bool cache_touch(const char *path);
 void cache_trim(Cache *cache, uint64_t limit_bytes);
 #define CACHE_LIMIT_BYTES (UINT64_C(1) << 30)
 
-// A new private folder for work in progress, from which files can be renamed into the cache.
+// A folder as of kernel/scratch.h, from which files can be renamed into the cache.
 char *cache_make_scratch(Cache *cache, Error *err);
-void cache_remove_scratch(char *folder); // Frees `folder` too. Accepts NULL.
-// Writes `text` as the file `name` in `scratch`, and returns its path.
-char *cache_write_scratch(const char *scratch, const char *name, const char *text, Error *err);

@@ -1,5 +1,6 @@
 #include "kernel/compile/build.h"
 #include "kernel/compile/diagnostics.h"
+#include "kernel/scratch.h"
 #include "runtime/base/json.h"
 
 // Raise it when a change to this folder changes what a build makes.
@@ -208,7 +209,7 @@ void build_cancel(Build *build) {
     if (build->device_tool)
         compiler_pool_abandon(build->compiler->pool, build->device_tool);
     process_finish(&build->host_tool);
-    cache_remove_scratch(build->scratch);
+    scratch_remove(build->scratch);
     error_clear(&build->failure);
     json_decref(build->record);
     json_decref(build->places);

@@ -6,6 +6,7 @@
 
 #include "kernel/compile/compiler_process.h"
 #include "kernel/process.h"
+#include "kernel/scratch.h"
 #include "runtime/base/channel.h"
 #include "runtime/base/json.h"
 
@@ -30,7 +31,7 @@ struct CompilerPool {
 static void member_free(void *data) {
     PooledCompiler *member = data;
     process_finish(&member->process);
-    cache_remove_scratch(member->scratch);
+    scratch_remove(member->scratch);
     g_free(member);
 }
 

@@ -5,6 +5,7 @@
 #include "kernel/compile/device_tools.h"
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/ptxas_log.h"
+#include "kernel/scratch.h"
 #include "runtime/base/json.h"
 
 // A precompiled header is shared by all units that agree up to the end of their headers.
@@ -59,7 +60,7 @@ void device_build_warm(Compiler *compiler) {
 }
 
 static bool send_request(Build *build, json_t *request, const char *source, Error *err) {
-    g_autofree char *path = cache_write_scratch(build->scratch, "source", source, err);
+    g_autofree char *path = scratch_write(build->scratch, "source", source, err);
     json_object_set_new(request, "folder", json_text(build->scratch));
     build->device_tool = path ? compiler_pool_send(build->compiler->pool, request, err) : NULL;
     if (build->device_tool)

@@ -25,7 +25,7 @@ static const struct {
     {"__cxx11::| \\(declared implicitly\\)", ""},
     {"^call to ('.*') declared with attribute error: ", "cannot call \\1 here: "},
     {"^Unresolved extern function ('.*')", "the device function \\1 is declared but not defined"},
-    {"\\S*/scratch-\\w{6}/[\\w.]+:? ?", ""},
+    {"\\S*/icuda-scratch-\\w{6}/[\\w.]+:? ?", ""},
 };
 
 // For a message that has to be shown although it is about generated code.

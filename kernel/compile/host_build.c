@@ -5,6 +5,7 @@
 
 #include "kernel/compile/build.h"
 #include "kernel/compile/diagnostics.h"
+#include "kernel/scratch.h"
 #include "runtime/base/json.h"
 
 // libstdc++'s <cmath> has the special functions (Bessel's and the like), whose templates every unit
@@ -176,7 +177,7 @@ bool host_build_start_tool(Build *build, GPtrArray *command, Error *err) {
 // Compiles `source` into the scratch folder's file `output`; `options` follow the source.
 static bool start_tool(Build *build, const char *source, const char *output,
                        const GPtrArray *options, Error *err) {
-    g_autofree char *input = cache_write_scratch(build->scratch, "unit.cpp", source, err);
+    g_autofree char *input = scratch_write(build->scratch, "unit.cpp", source, err);
     g_autofree char *output_path = g_build_filename(build->scratch, output, NULL);
     if (!input || !host_build_check_tools(build->compiler->toolkit, err))
         return false;

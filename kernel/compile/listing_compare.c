@@ -1,7 +1,7 @@
 // Has diff(1) compare two listings, from which whatever is merely numbered has been taken out.
-#include "kernel/compile/cache.h"
 #include "kernel/compile/listing.h"
 #include "kernel/compile/tool_output.h"
+#include "kernel/scratch.h"
 
 // What each alternative matches after its \K is dropped.
 #define NUMBERING                                                                                  \
@@ -25,16 +25,13 @@ static char *write_plain(const Listing *listing, const char *folder, const char 
             return_address[strlen(" MOV R")] = '\0';
         g_string_append_printf(text, "%s\n", plain);
     }
-    return cache_write_scratch(folder, name, text->str, err);
+    return scratch_write(folder, name, text->str, err);
 }
 
 char *listing_compare(const Listing *before, const Listing *after, int interrupt_fd, Error *err) {
-    g_autoptr(GError) cause = NULL;
-    char *folder = g_dir_make_tmp("icuda-diff-XXXXXX", &cause);
-    if (!folder) {
-        error_set(err, ERROR_USAGE, "%s", cause->message);
+    char *folder = scratch_make(NULL, err);
+    if (!folder)
         return NULL;
-    }
     g_autofree char *old = write_plain(before, folder, "before", err);
     g_autofree char *new = old ? write_plain(after, folder, "after", err) : NULL;
     const char *command[] = {"diff",
@@ -46,6 +43,6 @@ char *listing_compare(const Listing *before, const Listing *after, int interrupt
                              new,
                              NULL};
     char *steps = new ? tool_output(command, 1, interrupt_fd, err) : NULL;
-    cache_remove_scratch(folder);
+    scratch_remove(folder);
     return steps;
 }

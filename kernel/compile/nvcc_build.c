@@ -5,6 +5,7 @@
 #include "kernel/compile/build.h"
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/ptxas_log.h"
+#include "kernel/scratch.h"
 
 #define UNIT_START "#line 1 \"icuda@unit\"\n"
 
@@ -82,7 +83,7 @@ static bool start_nvcc(Build *build, Error *err) {
         return toolkit_report_missing("compiler driver (nvcc), which this cell needs,", err);
     g_autofree char *source = g_strconcat(UNIT_START "#include <icuda/host.h>\n", build->headers,
                                           "\n" UNIT_START, build->text, "\n", NULL);
-    g_autofree char *input = cache_write_scratch(build->scratch, "unit.cu", source, err);
+    g_autofree char *input = scratch_write(build->scratch, "unit.cu", source, err);
     if (!input || !host_build_check_tools(build->compiler->toolkit, err))
         return false;
     g_autoptr(GPtrArray) command = make_command(build, input);

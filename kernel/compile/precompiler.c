@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "kernel/process.h"
+#include "kernel/scratch.h"
 
 enum { MAX_JOBS = 2 };
 
@@ -22,7 +23,7 @@ static void job_free(void *data) {
     Job *job = data;
     watch_end(job->watch, NULL);
     process_finish(&job->process);
-    cache_remove_scratch(job->scratch);
+    scratch_remove(job->scratch);
     g_free(job);
 }
 
@@ -67,7 +68,7 @@ char *precompiler_find(Precompiler *precompiler, const char *key) {
 // The text stays beside its compiled form, where the compiler falls back on it.
 static bool start_job(Job *job, const char *header, const char *text, const GPtrArray *command,
                       Error *err) {
-    g_autofree char *draft = cache_write_scratch(job->scratch, "header", text, err);
+    g_autofree char *draft = scratch_write(job->scratch, "header", text, err);
     g_autofree char *output = g_build_filename(job->scratch, "output", NULL);
     if (!draft || rename(draft, header) != 0)
         return false;

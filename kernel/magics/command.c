@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "kernel/process.h"
+#include "kernel/sweeper.h"
 
 enum { CHUNK_BYTES = 1 << 16, END_CHECK_MS = 50, SIGNALLED_STATUS = 128 };
 
@@ -115,6 +116,7 @@ bool command_run(Notebook *notebook, const char *const *argv, int *status, Error
     pid_t kernel = getpid();
     if ((pipes_are_held || kill(-process.pid, 0) == 0) && fork() == 0)
         mind_jobs(&process, kernel);
+    sweeper_mind_group(process.pid, false);
     close(process.out);
     close(process.err);
     return true;

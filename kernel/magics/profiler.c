@@ -1,12 +1,12 @@
 #include "kernel/magics/profiler.h"
 
-#include <glib/gstdio.h>
 #include <string.h>
 
 #include "kernel/cell/lexer.h"
 #include "kernel/magics/command.h"
 #include "kernel/magics/files.h"
 #include "kernel/magics/sources.h"
+#include "kernel/scratch.h"
 
 bool profiler_is_at_hand(Notebook *notebook, const char *profiler) {
     g_autofree char *nvcc = command_find(notebook, "nvcc"),
@@ -69,24 +69,14 @@ static bool profile(Notebook *notebook, const char *program, const char *profile
     return run_step(notebook, command, profiler, ERROR_EXIT_STATUS, err);
 }
 
-static void remove_folder(const char *folder) {
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        g_remove(path);
-    }
-    g_rmdir(folder);
-}
-
 bool profiler_run(Notebook *notebook, const GArray *files, const char *profiler, char **arguments,
                   Error *err) {
-    g_autoptr(GError) cause = NULL;
-    g_autofree char *folder = g_dir_make_tmp("icuda-XXXXXX", &cause);
+    char *folder = scratch_make_plain(NULL, err);
     if (!folder)
-        return error_set(err, ERROR_USAGE, "%s", cause->message);
+        return false;
     g_autofree char *program = g_build_filename(folder, "a.out", NULL);
     bool ok = build(notebook, files, folder, program, err) &&
               profile(notebook, program, profiler, arguments, err);
-    remove_folder(folder);
+    scratch_remove(folder);
     return ok;
 }

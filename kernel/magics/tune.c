@@ -1,11 +1,11 @@
 // %%tune: builds, checks, compares and times a cell for each combination of some values.
 #include <string.h>
-#include <unistd.h>
 
 #include "kernel/display/tuning.h"
 #include "kernel/magics/magic.h"
 #include "kernel/magics/tune_variants.h"
 #include "kernel/notebook/prebuild.h"
+#include "kernel/scratch.h"
 #include "runtime/base/json.h"
 
 enum { PROGRESS_INTERVAL_US = 100000 };
@@ -161,18 +161,16 @@ static bool try_all(Sweep *sweep, Error *err) {
 }
 
 static bool try_all_with_backup(Sweep *sweep, Error *err) {
-    g_autofree char *path = NULL;
-    g_autoptr(GError) cause = NULL;
-    int fd = g_file_open_tmp("icuda-tune-XXXXXX", &path, &cause);
-    if (fd < 0)
-        return error_set(err, ERROR_USAGE, "%%%%tune cannot save the arrays: %s", cause->message);
-    close(fd);
+    char *folder = scratch_make(NULL, err);
+    if (!folder)
+        return false;
+    g_autofree char *path = g_build_filename(folder, "arrays", NULL);
     sweep->backup =
         notebook_ask(sweep->notebook,
                      json_pack("{s:s, s:o}", "type", "tune_begin", "file", json_text(path)), err);
     bool ok = sweep->backup && try_all(sweep, err);
     json_decref(sweep->backup);
-    unlink(path);
+    scratch_remove(folder);
     return ok;
 }
 

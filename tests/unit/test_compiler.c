@@ -6,6 +6,7 @@
 #include "kernel/compile/cache.h"
 #include "kernel/compile/compiler.h"
 #include "kernel/process.h"
+#include "kernel/scratch.h"
 #include "runtime/base/json.h"
 #include "runtime/base/places.h"
 
@@ -49,7 +50,7 @@ static void tear_down(void) {
     json_decref(unit.names);
     json_decref(result);
     error_clear(&err);
-    cache_remove_scratch(folder);
+    scratch_remove(folder);
 }
 
 TestSuite(compiler, .init = set_up, .fini = tear_down);

@@ -2,6 +2,7 @@
 
 #include "kernel/compile/cache.h"
 #include "kernel/compile/toolkit.h"
+#include "kernel/scratch.h"
 
 static char *folder;
 
@@ -10,7 +11,7 @@ static void set_up(void) {
 }
 
 static void tear_down(void) {
-    cache_remove_scratch(folder);
+    scratch_remove(folder);
 }
 
 TestSuite(toolkit, .init = set_up, .fini = tear_down);

@@ -5,6 +5,7 @@
 #include "kernel/compile/cache.h"
 #include "kernel/compile/compiler.h"
 #include "kernel/process.h"
+#include "kernel/scratch.h"
 #include "runtime/base/json.h"
 #include "runtime/base/places.h"
 #include "runtime/check/instrument.h"
@@ -49,7 +50,7 @@ static void tear_down(void) {
     toolkit_free(toolkit);
     json_decref(places);
     error_clear(&err);
-    cache_remove_scratch(folder);
+    scratch_remove(folder);
 }
 
 TestSuite(twin, .init = set_up, .fini = tear_down);

@@ -1,0 +1,62 @@
+#include "kernel/scratch.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kernel/sweeper.h"
+
+#define PLAIN_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-+"
+
+bool scratch_report(const char *folder, int cause, Error *err) {
+    error_set(err, ERROR_USAGE, "cannot write working files in %s: %s", folder, g_strerror(cause));
+    error_add_line(err, "  Make room there and run the cell again. ICUDA_CACHE_DIR and TMPDIR "
+                        "choose the folders that a kernel uses.");
+    return false;
+}
+
+char *scratch_make(const char *parent, Error *err) {
+    g_autofree char *absolute = g_canonicalize_filename(parent ? parent : g_get_tmp_dir(), NULL);
+    g_autofree char *folder = g_build_filename(absolute, "icuda-scratch-XXXXXX", NULL);
+    if (!g_mkdtemp(folder)) {
+        scratch_report(absolute, errno, err);
+        return NULL;
+    }
+    sweeper_mind_folder(folder, true);
+    return g_steal_pointer(&folder);
+}
+
+char *scratch_make_plain(const char *preferred, Error *err) {
+    const char *const parents[] = {preferred, g_get_tmp_dir()};
+    for (size_t i = 0; i < G_N_ELEMENTS(parents); i++) {
+        g_autofree char *real = parents[i] ? realpath(parents[i], NULL) : NULL;
+        if (real && !real[strspn(real, PLAIN_CHARACTERS)])
+            return scratch_make(real, err);
+    }
+    return scratch_make(P_tmpdir, err);
+}
+
+static int remove_one(const char *path, const struct stat *info G_GNUC_UNUSED,
+                      int kind G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED) {
+    remove(path);
+    return 0;
+}
+
+void scratch_remove(char *folder) {
+    enum { OPEN_FOLDERS = 8 };
+    if (!folder)
+        return;
+    nftw(folder, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    sweeper_mind_folder(folder, false);
+    g_free(folder);
+}
+
+char *scratch_write(const char *folder, const char *name, const char *text, Error *err) {
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *parent = g_path_get_dirname(folder);
+    if (g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
+        return g_steal_pointer(&path);
+    scratch_report(parent, errno, err);
+    return NULL;
+}
