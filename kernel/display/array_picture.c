@@ -71,7 +71,7 @@ static Canvas *draw_heat(const Picture *picture) {
     if (!low || !high || !marks)
         return NULL;
     PlotStyle style = style_of(picture, index_title(picture, "x"), index_title(picture, "y"));
-    return plot_map(&style, &(PlotMap){picture->grid, low, marks, high});
+    return plot_map(&style, &(PlotMap){picture->grid, low, marks, .highs = high});
 }
 
 static Canvas *draw_image(const Picture *picture) {
@@ -142,7 +142,7 @@ char *array_picture_caption(const json_t *preview) {
                                 ((grid.width + grid.columns - 1) / grid.columns);
     GString *caption = g_string_new(NULL);
     if (*part)
-        g_string_append_printf(caption, "Drawn: %s.", part);
+        g_string_append_printf(caption, "The picture shows %s.", part);
     if (reduction && shared > 2)
         g_string_append_printf(caption, "%sEach point shows %s of about %llu elements.",
                                *part ? " " : "", reduction, shared);

@@ -30,13 +30,18 @@ static int widest(const json_t *values) {
     return width;
 }
 
+// Values so wide, as most structs are, have a line each, and are not padded.
+static bool is_one_column(const Grid *grid) {
+    return 2 * (grid->width + 1 + grid->rank) > LINE_WIDTH;
+}
+
 // What comes after an item of a list at `depth`. Rows have a line each, and planes a blank line
 // between them.
 static void append_separator(const Grid *grid, int depth) {
     GString *text = g_string_append_c(grid->text, ',');
     int column = (int)strlen(strrchr(text->str, '\n') + 1);
     int breaks = grid->rank - 1 - depth;
-    if (breaks == 0 && column + 1 + grid->width + grid->rank <= LINE_WIDTH)
+    if (breaks == 0 && !is_one_column(grid) && column + 1 + grid->width + grid->rank <= LINE_WIDTH)
         g_string_append_c(text, ' ');
     else
         g_string_append_printf(text, "%s%*s", breaks > 1 ? "\n\n" : "\n", depth + 1, "");
@@ -44,7 +49,8 @@ static void append_separator(const Grid *grid, int depth) {
 
 static void append_values(const Grid *grid, const json_t *values, int depth) {
     if (json_is_string(values)) {
-        g_string_append_printf(grid->text, "%*s", grid->width, json_string_value(values));
+        g_string_append_printf(grid->text, "%*s", is_one_column(grid) ? 0 : grid->width,
+                               json_string_value(values));
     } else if (json_is_array(values)) {
         g_string_append_c(grid->text, '[');
         for (size_t i = 0; i < json_array_size(values); i++) {

@@ -22,7 +22,9 @@ json_t *difference_map_render(const json_t *request) {
         .grid = {count / columns, columns, (uint64_t)json_get_int(request, "height"),
                  (uint64_t)json_get_int(request, "width")},
         .values = percents,
+        .scale_top = 100,
     };
-    display_add_picture(bundle, plot_map(&(PlotStyle){.x = "column", .y = "row"}, &map));
+    display_add_picture(bundle,
+                        plot_map(&(PlotStyle){.x = "column", .y = "row", .compact = true}, &map));
     return bundle;
 }

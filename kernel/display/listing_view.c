@@ -4,7 +4,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
-enum { SHOWN_LINES = 1000, CODE_COLUMNS = 52, SHOWN_CHARACTERS = 160, CONTEXT_LINES = 3 };
+enum { SHOWN_LINES = 1000, CODE_COLUMNS = 44, SHOWN_CHARACTERS = 160, CONTEXT_LINES = 3 };
 
 typedef struct {
     const ListingView *view;
@@ -59,9 +59,10 @@ static void add_line(Page *page, char mark, const ListingLine *line) {
 
 // The classes keep MathJax from reading the dollar signs of labels.
 static Page page_new(const ListingView *view, const char *summary) {
-    Page page = {view, g_string_new(NULL),
-                 .html = g_string_new("<pre class=\"tex2jax_ignore mathjax_ignore\" style=\""
-                                      "white-space: pre; overflow: auto; max-height: 40em\">")};
+    Page page = {
+        view, g_string_new(NULL),
+        .html = g_string_new("<pre class=\"tex2jax_ignore mathjax_ignore\" style=\""
+                             "margin: 0; white-space: pre; overflow: auto; max-height: 40em\">")};
     g_autofree char *heading = g_strdup_printf("%s: %s", view->title, summary);
     write_row(&page, '\0', heading, "");
     return page;

@@ -40,6 +40,7 @@ typedef struct {
     const double *values; // A cell that is not finite, and has no mark, is left faint.
     const uint8_t *marks; // May be NULL.
     const double *highs;  // May be NULL. If not, each cell spans from its value up to this.
+    double scale_top;     // If positive, the scale covers 0 to this, whatever the values are.
 } PlotMap;
 
 Canvas *plot_lines(const PlotStyle *style, const PlotSeries *series, size_t count);

@@ -120,6 +120,10 @@ static Colouring colouring_of(const PlotMap *map, int scale_height) {
         squares += offset * (low + reach - colouring.mean) + reach * reach;
     }
     colouring.deviation = count > 0 ? sqrtl(squares / count) : 0;
+    if (map->scale_top > 0) {
+        range_include(&range, 0);
+        range_include(&range, map->scale_top);
+    }
     if (range.low < 0 && range.high > 0) {
         long double reach = fmaxl(-range.low, range.high);
         range = (Range){-reach, reach};

@@ -112,7 +112,7 @@ static void append_html_row(GString *html, const Table *table, unsigned row) {
 // classes keep MathJax from reading a name's dollar signs.
 static char *as_html(const Table *table) {
     GString *html = g_string_new("<div class=\"tex2jax_ignore mathjax_ignore\">\n"
-                                 "<table style=\"margin-left: 0\">\n<thead>");
+                                 "<table style=\"margin: 0 0 4px 0\">\n<thead>");
     append_html_row(html, table, 0);
     g_string_append(html, "</thead>\n<tbody>");
     for (unsigned row = 1; row < table->cells->len / table->columns; row++)

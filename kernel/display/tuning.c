@@ -47,7 +47,7 @@ static json_t *sort_by_time(const json_t *results) {
 }
 
 static char *spell_time(double time_us) {
-    return time_us < 1e3 ? g_strdup_printf("%.1f us", time_us)
+    return time_us < 1e3 ? g_strdup_printf("%.1f µs", time_us)
                          : g_strdup_printf("%.2f ms", time_us / 1e3);
 }
 

@@ -106,6 +106,16 @@ Test(plot, a_map_with_more_cells_than_pixels_keeps_one_infinity) {
                  FONT_HEIGHT * FONT_HEIGHT + 20);
 }
 
+Test(plot, a_map_of_percentages_has_100_at_the_top_of_its_scale) {
+    const Colour top = 0xfae625ff;
+    PlotMap map = {.grid = {1, 1, 1, 1}, .values = (double[]){100}, .scale_top = 100};
+    look_at(plot_map(&compact, &map));
+    cr_expect_geq(count_of(top), 400);
+    map.values = (double[]){40};
+    look_at(plot_map(&compact, &map));
+    cr_expect_lt(count_of(top), 100);
+}
+
 Test(plot, a_tiny_image_has_big_cells_in_its_own_colours) {
     look_at(plot_image(&compact, &(PlotGrid){1, 2, 1, 2}, (uint8_t[]){200, 1, 2, 3, 4, 250}, 3));
     cr_expect_geq(count_of(0xc80102ff), 400);
