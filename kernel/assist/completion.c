@@ -170,6 +170,10 @@ static const char *complete(const Completion *completion) {
     if (code.begin == code.end)
         return complete_code(completion, code);
     const Token *last = code.end - 1;
+    reference_include_all(completion->reference, completion->notebook->scope);
+    for (const Token *token = code.begin; token < last; token++)
+        if (token_is_directive(token, "include"))
+            reference_include(completion->reference, token);
     const char *at = completion->text + last->offset;
     if (strchr(at + strlen(last->text), '\n'))
         return complete_code(completion, code);

@@ -89,6 +89,7 @@ char *explanation_of(Notebook *notebook, Reference *reference, const char *name)
         if (item->kind != ITEM_UNDEF && g_str_has_suffix(item->enclosure.path, path))
             g_ptr_array_add(items, item);
     if (items->len == 0) {
+        reference_include_all(reference, notebook->scope);
         const ReferenceEntry *entry = g_hash_table_lookup(reference_entries(reference), name);
         return entry ? reference_describe(entry) : NULL;
     }

@@ -14,6 +14,46 @@ typedef struct {
     Strings *strings;
 } Search;
 
+// The standard library's headers take a compiler to read, so its commonest types are listed.
+static const struct {
+    const char *types, *members;
+} standard_types[] = {
+    {"vector string basic_string array map unordered_map set unordered_set",
+     "begin empty end size"},
+    {"vector string basic_string array", "at back data front"},
+    {"vector string basic_string",
+     "assign capacity clear erase insert pop_back push_back reserve resize"},
+    {"vector", "emplace_back"},
+    {"string basic_string", "append c_str compare find length replace rfind substr"},
+    {"array", "fill"},
+    {"map unordered_map set unordered_set", "clear count emplace erase find insert"},
+    {"map unordered_map", "at"},
+    {"pair", "first second"},
+    {"complex", "imag real"},
+};
+
+static bool is_among(const char *word, const char *list) {
+    g_auto(GStrv) words = g_strsplit(list, " ", -1);
+    return g_strv_contains((const char *const *)words, word);
+}
+
+static bool is_standard(const char *type) {
+    for (size_t i = 0; i < G_N_ELEMENTS(standard_types); i++)
+        if (is_among(type, standard_types[i].types))
+            return true;
+    return false;
+}
+
+static void add_standard(const Search *search, const char *type, GHashTable *members) {
+    for (size_t i = 0; i < G_N_ELEMENTS(standard_types); i++) {
+        if (!is_among(type, standard_types[i].types))
+            continue;
+        g_auto(GStrv) names = g_strsplit(standard_types[i].members, " ", -1);
+        for (char **name = names; *name; name++)
+            g_hash_table_insert(members, g_string_chunk_insert_const(search->strings, *name), "");
+    }
+}
+
 // The last name outside brackets, which is the `P` of `const space::P<int> *`.
 static const char *type_named_in(Span span) {
     const char *name = "";
@@ -78,6 +118,7 @@ static GHashTable *members_of(const Search *search, const char *type) {
         type = type_named_in(next);
     }
     const ReferenceEntry *entry = g_hash_table_lookup(reference_entries(search->reference), type);
+    add_standard(search, type, members);
     if (!add_vector(type, members) && entry && entry->body)
         add_body(entry->body, members);
     return members;
@@ -124,18 +165,26 @@ static const char *type_of_name(const Search *search, const Token *name) {
     return "";
 }
 
-// Of the expression that ends at `last`. A subscript or a call keeps the name of the type.
+static const char *type_of(const Search *search, const Token *last, int chain);
+
+static const char *type_of_member(const Search *search, const Token *name, int chain) {
+    g_autoptr(GHashTable) members = members_of(search, type_of(search, name - 2, chain + 1));
+    const char *type = g_hash_table_lookup(members, name->text);
+    return type ? type : "";
+}
+
+// Of the expression that ends at `last`. A subscript or a call keeps the name of the type, but what
+// a container holds is not known.
 static const char *type_of(const Search *search, const Token *last, int chain) {
     const Token *begin = search->code.begin;
+    bool is_element = token_is(last, "]");
     for (int depth = 0; last > begin && (depth > 0 || token_closes(last)); last--)
         depth += token_closes(last) - token_opens(last);
     if (last->kind != TOKEN_NAME || chain > LONGEST_CHAIN)
         return "";
-    if (last - begin < 2 || !token_in(last - 1, ". ->"))
-        return type_of_name(search, last);
-    g_autoptr(GHashTable) members = members_of(search, type_of(search, last - 2, chain + 1));
-    const char *type = g_hash_table_lookup(members, last->text);
-    return type ? type : "";
+    bool is_member = last - begin >= 2 && token_in(last - 1, ". ->");
+    const char *type = is_member ? type_of_member(search, last, chain) : type_of_name(search, last);
+    return is_element && is_standard(type) ? "" : type;
 }
 
 void members_list(const Scope *scope, Reference *reference, Span code, GPtrArray *names) {

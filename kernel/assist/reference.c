@@ -1,15 +1,18 @@
-// header = { function | struct | enum | anything else, which is skipped }
-// The headers are not preprocessed, so every branch of a conditional is read.
+// header = { function | struct | enum | typedef | #define | #include | anything else, which is
+// skipped } The headers are not preprocessed, so every branch of a conditional is read.
 #include "kernel/assist/reference.h"
 
 #include <string.h>
 
+#include "kernel/assist/doxygen.h"
+#include "kernel/cell/inclusion.h"
 #include "kernel/cell/lexer.h"
 
 struct Reference {
     const Toolkit *toolkit;
     Strings *strings;
     GPtrArray *headers; // Their Tokens.
+    GHashTable *read_names;
     GHashTable *entries;
 };
 
@@ -17,6 +20,7 @@ typedef struct {
     Reference *reference;
     const char *text;
     size_t read; // Comments before this offset belong to earlier names.
+    bool follows_includes;
 } Header;
 
 static const char HEADERS[] =
@@ -70,9 +74,10 @@ static ReferenceEntry *add_entry(Reference *reference, const char *name, const c
 static bool is_noise(const Token *token) {
     const char *text = token->text;
     return token->kind == TOKEN_DIRECTIVE ||
-           token_in(token, "extern static inline __inline__ CUDARTAPI __cdecl __device_builtin__ "
+           token_in(token, "extern static inline __inline__ QUALIFIERS __cdecl __device_builtin__ "
                            "__cudart_builtin__") ||
-           (g_str_has_prefix(text, "__") && !strpbrk(text, "abcdefghijklmnopqrstuvwxyz"));
+           ((g_str_has_prefix(text, "__") || g_str_has_suffix(text, "API")) &&
+            !strpbrk(text, "abcdefghijklmnopqrstuvwxyz"));
 }
 
 static const char *take_comment(Header *header, size_t before) {
@@ -110,15 +115,42 @@ static void add_enumerators(Header *header, Span body) {
 }
 
 static void add_type(Header *header, Span head) {
-    const Token *brace = head.end, *name = brace - 1;
-    if (head.begin == brace || !token_is_identifier(name))
+    const Token *brace = head.end, *alias = token_skip(brace);
+    bool is_enum = span_has(head, "enum");
+    if (!is_enum && !span_has(head, "struct"))
         return;
-    if (span_has(head, "enum")) {
-        add_declared(header, name, head);
+    const Token *body = is_enum ? NULL : brace;
+    if (token_is_identifier(brace - 1))
+        add_declared(header, brace - 1, head)->body = body;
+    if (span_has(head, "typedef") && token_is_identifier(alias))
+        add_declared(header, alias, (Span){head.begin, alias + 1})->body = body;
+    if (is_enum)
         add_enumerators(header, span_inside(brace));
-    } else if (span_has(head, "struct")) {
-        add_declared(header, name, head)->body = brace;
-    }
+}
+
+// A constant, or another name for a function, as cublasSgemm is for cublasSgemm_v2.
+static void add_macro(Reference *reference, const Token *directive) {
+    g_autoptr(Tokens) tokens = lex_inside(reference->strings, directive);
+    Span line = tokens_span(tokens);
+    if (line.end - line.begin < 3)
+        return;
+    const Token *name = line.begin + 1, *value = name + 1;
+    if (*name->text == '_' || is_noise(name) || !value->spaced || token_skip(value) != line.end)
+        return;
+    const ReferenceEntry *target = g_hash_table_lookup(reference->entries, value->text);
+    g_autofree char *text = span_text(line);
+    g_autofree char *declaration =
+        g_strdup_printf("#%s\n%s", text, target ? target->declarations->str : "");
+    add_entry(reference, name->text, g_strchomp(declaration), target ? target->comment : NULL);
+}
+
+static void read_header(Reference *reference, const char *name, bool follows_includes);
+
+// Only the C headers at the top of the toolkit: those in its folders are templates.
+static void follow_include(Reference *reference, const Token *directive) {
+    g_autofree char *name = inclusion_header_name(directive);
+    if (name && !strchr(name, '/') && g_str_has_suffix(name, ".h"))
+        read_header(reference, name, true);
 }
 
 static bool names_function(const Token *token, const Token *start) {
@@ -143,7 +175,11 @@ static void read_declarations(Header *header, Span span) {
         } else if (opens_transparent_block(token, start)) {
             start = next = token + 1;
         } else if (token->kind == TOKEN_DIRECTIVE || token_in(token, "; { }")) {
-            if (token_is(token, "{"))
+            if (token_is_directive(token, "define"))
+                add_macro(header->reference, token);
+            else if (header->follows_includes && token_is_directive(token, "include"))
+                follow_include(header->reference, token);
+            else if (token_is(token, "{"))
                 add_type(header, (Span){start, token});
             else if (token_is(token, ";") && token_is(start, "typedef") &&
                      token_is_identifier(token - 1))
@@ -153,14 +189,16 @@ static void read_declarations(Header *header, Span span) {
     }
 }
 
-static void read_header(Reference *reference, const char *name) {
+static void read_header(Reference *reference, const char *name, bool follows_includes) {
+    if (!g_hash_table_add(reference->read_names, g_strdup(name)))
+        return;
     for (char **folder = reference->toolkit->include_folders; *folder; folder++) {
         g_autofree char *path = g_build_filename(*folder, name, NULL), *text = NULL;
         if (!g_file_get_contents(path, &text, NULL, NULL))
             continue;
-        Tokens *tokens = lex_source(reference->strings, name, text);
+        Tokens *tokens = lex_source(reference->strings, "", text);
         g_ptr_array_add(reference->headers, tokens);
-        read_declarations(&(Header){reference, text, 0}, tokens_span(tokens));
+        read_declarations(&(Header){reference, text, 0, follows_includes}, tokens_span(tokens));
         return;
     }
 }
@@ -169,12 +207,14 @@ Reference *reference_new(const Toolkit *toolkit) {
     Reference *reference = g_new(Reference, 1);
     *reference = (Reference){toolkit, strings_new(),
                              g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                              g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_entry)};
     return reference;
 }
 
 void reference_free(Reference *reference) {
     g_hash_table_unref(reference->entries);
+    g_hash_table_unref(reference->read_names);
     g_ptr_array_unref(reference->headers);
     g_string_chunk_free(reference->strings);
     g_free(reference);
@@ -187,27 +227,23 @@ GHashTable *reference_entries(Reference *reference) {
         add_entry(reference, built_ins[i].name, built_ins[i].declaration, built_ins[i].comment);
     g_auto(GStrv) names = g_strsplit(HEADERS, " ", -1);
     for (char **name = names; *name; name++)
-        read_header(reference, *name);
+        read_header(reference, *name, false);
     return reference->entries;
 }
 
+void reference_include(Reference *reference, const Token *directive) {
+    reference_entries(reference);
+    follow_include(reference, directive);
+}
+
+void reference_include_all(Reference *reference, const Scope *scope) {
+    g_autoptr(GPtrArray) items = scope_items(scope);
+    FOR_EACH (const Item, item, items)
+        if (item->kind == ITEM_INCLUDE)
+            reference_include(reference, item_span(item).begin);
+}
+
 char *reference_describe(const ReferenceEntry *entry) {
-    // From Doxygen's markup to plain text, in this order.
-    static const char *const rewrites[][2] = {
-        {"(?m)^[ \\t]*\\*? ?", ""},
-        {"(?s)\\\\sa\\b.*|\\\\internal.*?\\\\endinternal", ""},
-        {"(?m)^\\\\(ingroup|note_\\w+|notefnerr).*\\n", ""},
-        {"\\\\param(\\[.*?\\])? +", "  "},
-        {"\\\\returns?\\s+(Returns )?", "Returns "},
-        {"\\\\(brief|details|p|ref|e|b|c|a|code|endcode|(end_)?cuda_math_formula)\\b ?", ""},
-        {"(?<!\\w)::", ""},
-        {"\\n{3,}", "\n\n"},
-    };
-    g_autofree char *text = g_utf8_make_valid(entry->comment ? entry->comment : "", -1);
-    for (size_t i = 0; i < G_N_ELEMENTS(rewrites); i++) {
-        g_autoptr(GRegex) pattern = g_regex_new(rewrites[i][0], 0, 0, NULL);
-        g_autofree char *before = text;
-        text = g_regex_replace_literal(pattern, before, -1, 0, rewrites[i][1], 0, NULL);
-    }
-    return g_strchomp(g_strconcat(entry->declarations->str, "\n", g_strstrip(text), NULL));
+    g_autofree char *text = doxygen_as_text(entry->comment ? entry->comment : "");
+    return g_strchomp(g_strconcat(entry->declarations->str, "\n", text, NULL));
 }

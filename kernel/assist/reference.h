@@ -1,6 +1,6 @@
 // reference.h: CUDA's names, read from the installed toolkit's headers.
 #pragma once
-#include "kernel/cell/token.h"
+#include "kernel/cell/scope.h"
 #include "kernel/compile/toolkit.h"
 
 typedef struct Reference Reference;
@@ -14,6 +14,11 @@ typedef struct {
 // Borrows `toolkit`. The headers are read at the first question.
 Reference *reference_new(const Toolkit *toolkit);
 void reference_free(Reference *reference);
+
+// Adds, for good, the names of the toolkit's header that an #include names, and of those that it
+// includes. Any other header is passed over.
+void reference_include(Reference *reference, const Token *directive);
+void reference_include_all(Reference *reference, const Scope *scope);
 
 // Borrowed: from each name to its ReferenceEntry.
 GHashTable *reference_entries(Reference *reference);

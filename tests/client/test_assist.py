@@ -4,6 +4,13 @@ import pytest
 from harness import Kernel
 
 NOTEBOOK = """
+#include <cuComplex.h>
+#include <string>
+#include <vector>
+std::vector<float3> points;
+std::string title;
+template <class T> struct Box { T inside; };
+Box<int> box;
 struct Body { float3 place; float mass, charge; };
 struct Star : Body { int age; };
 using Sun = Star;
@@ -76,6 +83,13 @@ def test_a_console_waits_for_unfinished_code(kernel, code, status, indent):
         ("cudaMemcpyHostToD|", ["cudaMemcpyHostToDevice"]),
         ("__shfl_down_|", ["__shfl_down_sync"]),
         ("sqr|", ["sqrt", "sqrtf"]),
+        ("cudaStreamNonB|", ["cudaStreamNonBlocking"]),
+        ("cuCmul|", ["cuCmul", "cuCmulf"]),
+        ("#include <curand_kernel.h>\ncurand_uniform_d|", ["curand_uniform_double"]),
+        ("points.p|", ["pop_back", "push_back"]),
+        ("points[0].p|", []),
+        ("title.c_|", ["c_str"]),
+        ("box.|", ["inside"]),
         ("%occ|", ["%occupancy"]),
         ("%ptx scale --|", ["--diff", "--from"]),
         ("%show ram|", ["ramp"]),
@@ -103,12 +117,24 @@ def test_positions_count_code_points(kernel):
         ("counter|", ["counter: int"]),
         ("cudaMalloc(&p, |", ["cudaMalloc(void **devPtr, size_t size)", "Allocate memory"]),
         ("atomicAdd|", ["int atomicAdd(int *address, int val)"]),
+        ("rhypotf|", ["1/√(x^2+y^2)", "rhypotf(±∞,y) returns +0"]),
+        ("cuCabsf|", ["float cuCabsf"]),
         ("%pt|x scale", ["%ptx KERNEL"]),
     ],
 )
 def test_inspection_explains_the_name_or_the_call(kernel, sample, parts):
     text = at_cursor(kernel, kernel.client.inspect, sample)["data"]["text/plain"]
     assert [part for part in parts if part not in text] == []
+
+
+def test_a_library_is_known_by_the_names_that_its_manual_uses(start_kernel):
+    kernel = start_kernel()
+    assert at_cursor(kernel, kernel.client.complete, "cublasCreat|")["matches"] == []
+    if kernel.run("#include <cublas_v2.h>").status != "ok":
+        pytest.skip("the toolkit has no cublas_v2.h")
+    assert "cublasCreate" in at_cursor(kernel, kernel.client.complete, "cublasCreat|")["matches"]
+    assert at_cursor(kernel, kernel.client.complete, "CUBLAS_OP_N|")["matches"] == ["CUBLAS_OP_N"]
+    assert "cublasStatus_t cublasSgemm_v2(cublasHandle_t handle" in kernel.ok("cublasSgemm?").text
 
 
 def test_an_array_is_explained_by_its_summary(kernel):
