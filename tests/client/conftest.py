@@ -8,6 +8,7 @@ import os
 
 import pytest
 from harness import Kernel, on_gpu
+from servers import jupyter_environment
 
 
 def pytest_collection_modifyitems(items):
@@ -38,3 +39,9 @@ def start_kernel(tmp_path):
 def kernel(start_kernel):
     """A new kernel in an empty folder."""
     return start_kernel()
+
+
+@pytest.fixture(scope="session")
+def jupyter_env(tmp_path_factory, shared_cache):
+    """An environment in which Jupyter's programs find icuda, and none of the user's settings."""
+    return jupyter_environment(tmp_path_factory.mktemp("jupyter"))

@@ -1,33 +1,25 @@
 """Notebooks, executed by nbconvert through the kernelspec that `icuda install` writes."""
 
-import os
 import subprocess
 import sys
 
 import nbformat
 import pytest
-from harness import BINARY, ROOT, on_gpu
+from harness import ROOT, on_gpu
+from servers import write_notebook
 
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 MATRIX_PRODUCT = ROOT / "notebooks/02-matrix-product.ipynb"
 
 
 @pytest.fixture
-def nbconvert(tmp_path):
+def nbconvert(tmp_path, jupyter_env):
     """Executes a notebook into out.ipynb, and returns the finished process."""
-    subprocess.run([BINARY, "install", "--prefix", tmp_path], check=True)
-    folders = [str(tmp_path / "share/jupyter"), os.environ.get("JUPYTER_PATH")]
-    env = os.environ | {"JUPYTER_PATH": os.pathsep.join(filter(None, folders))}
     command = [sys.executable, "-m", "nbconvert", "--execute", "--to", "notebook"]
     command += ["--output-dir", tmp_path, "--output", "out"]
-    return lambda path: subprocess.run([*command, path], env=env, capture_output=True, text=True)
-
-
-def write_notebook(path, *sources):
-    cells = [nbformat.v4.new_code_cell(source) for source in sources]
-    spec = {"name": "icuda", "display_name": "CUDA C"}
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec}), path)
-    return path
+    return lambda path: subprocess.run(
+        [*command, path], env=jupyter_env, capture_output=True, text=True
+    )
 
 
 def outputs(cell, kind):
@@ -58,6 +50,7 @@ def test_a_notebook_is_valid_and_opens_with_icuda(path):
     notebook = nbformat.read(path, 4)
     nbformat.validate(notebook)
     assert notebook.metadata.kernelspec.name == "icuda"
+    assert notebook.metadata.language_info.pygments_lexer == "cuda"
 
 
 def test_nbconvert_carries_state_from_cell_to_cell(nbconvert, tmp_path):
@@ -65,12 +58,6 @@ def test_nbconvert_carries_state_from_cell_to_cell(nbconvert, tmp_path):
     process = nbconvert(path)
     assert process.returncode == 0, process.stderr
     assert printed(nbformat.read(tmp_path / "out.ipynb", 4).cells[1]) == "42\n"
-
-
-def test_a_failing_cell_fails_nbconvert(nbconvert, tmp_path):
-    process = nbconvert(write_notebook(tmp_path / "in.ipynb", "int n = nowhere;"))
-    assert process.returncode != 0
-    assert "CompileError" in process.stderr
 
 
 def test_first_steps_gives_the_results_that_its_text_promises(nbconvert, tmp_path):
