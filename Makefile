@@ -19,12 +19,13 @@ SANITIZER_LIBS := -static-libasan -static-libubsan
 WORKER_SANITIZER_LIBS := -Wl,--no-as-needed -lstdc++
 WATCHED := .ci/watch-sanitizers
 endif
-ifeq ($(FUZZER),1) # The second make of `make fuzz`.
+# The second make of `make fuzz`. Tracing comparisons would halve its speed, and the input is text.
+ifeq ($(FUZZER),1)
 BUILD := build-fuzz
 CC := clang
 CFLAGS := -O1 -gline-tables-only -Wno-unused-variable
 SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
-	-fno-omit-frame-pointer
+	-fno-omit-frame-pointer -fno-sanitize-coverage=trace-cmp
 endif
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -185,7 +186,7 @@ fuzz:
 run-fuzz/%:
 	@mkdir -p $(BUILD)/corpus/$* $(BUILD)/findings
 	G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1 $(BUILD)/fuzz/$* \
-		-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 -print_final_stats=1 \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 -entropic=0 -print_final_stats=1 \
 		-dict=tests/fuzz/$*.dict -artifact_prefix=$(BUILD)/findings/$*- $(ARGS) \
 		$(BUILD)/corpus/$* tests/fuzz/seeds/$*
 

@@ -56,7 +56,8 @@ void emission_close_namespace(Printer *printer, const Reach *reach, const Part *
 static const Token *find_body(const Part *part) {
     Declaration function;
     if (part->item->kind != ITEM_FUNCTION ||
-        !declaration_parse(tokens_span(part->view).begin, NULL, &function) || function.first.owner)
+        !declaration_parse(tokens_span(part->view).begin, NULL, &function) ||
+        !function.first.parameters || function.first.owner)
         return NULL;
     return token_is(function.body.begin, "{") ? function.body.begin : NULL;
 }
