@@ -155,5 +155,6 @@ char *explanation_asked_by(const char *code) {
     if (!g_regex_match_simple("\\A\\s*+([?]{1,2}%{0,2}[\\w:]++|%{0,2}[\\w:]++ ?[?]{1,2})\\s*+\\z",
                               code, 0, 0))
         return NULL;
-    return g_strstrip(g_strdelimit(g_strdup(code), "?", ' '));
+    g_auto(GStrv) parts = g_regex_split_simple("[\\s?]+", code, 0, 0);
+    return g_strjoinv("", parts);
 }

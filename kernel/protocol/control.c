@@ -30,6 +30,7 @@ void control_reserve_signals(void) {
     sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGINT, SIG_DFL); // A background job starts with it ignored, which children would keep.
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); // A write past `ulimit -f` then fails as one to a full disk does.
 }
 
 static bool process_exists(pid_t pid) {

@@ -7,6 +7,8 @@
 // A cell outside the history is In[0], so that it is never mistaken for one inside.
 enum { UNNUMBERED = 0 };
 
+enum { CELL_LIMIT_MIB = 8 };
+
 static bool is_silent(const Message *request) {
     return json_get_bool(request->content, "silent");
 }
@@ -16,11 +18,15 @@ static bool has_option(const Message *request, const char *option) {
     return !is_silent(request) && !json_is_false(json_object_get(request->content, option));
 }
 
-// The text of a cell or an expression; NULL if a C string cannot stand for it.
+// The text of a cell or an expression; NULL if it is refused, and then it is neither echoed nor
+// kept.
 static const char *source_text(const json_t *source, Error *err) {
     const char *text = source ? json_string_value(source) : "";
     if (!text)
         error_set(err, ERROR_USAGE, "code must be a string");
+    else if (json_string_length(source) > (size_t)CELL_LIMIT_MIB << 20)
+        error_set(err, ERROR_USAGE, "a cell may hold %d MiB of text; load data from a file",
+                  CELL_LIMIT_MIB);
     else if (strlen(text) != json_string_length(source))
         error_set(err, ERROR_USAGE, "the code holds a NUL character; write it as \\0");
     else

@@ -6,9 +6,9 @@
 
 enum { LINGER_MS = 500, SUBSCRIBE = 1 };
 
-// ZeroMQ hangs up on a longer frame without storing it. This is far above the limit of a cell, so
-// that a cell that is too long still arrives, and is refused in words.
-static const int64_t frame_limit_bytes = 256 << 20;
+// ZeroMQ hangs up on a longer frame without storing it. This is more than a browser can send, so
+// that a message that is too long still arrives, and is refused in words.
+static const int64_t frame_limit_bytes = INT64_C(2) << 30;
 
 struct Transport {
     void *zmq;
@@ -20,18 +20,23 @@ struct Transport {
     GThread *attendant;
 };
 
+static void free_part(void *part) {
+    zmq_msg_close(part);
+    g_free(part);
+}
+
 static Frames *receive_frames(void *socket) {
     g_autoptr(Frames) frames = frames_new();
     for (bool more = true; more;) {
-        zmq_msg_t part;
-        zmq_msg_init(&part);
-        if (zmq_msg_recv(&part, socket, ZMQ_DONTWAIT) < 0) {
-            zmq_msg_close(&part);
+        zmq_msg_t *part = g_new(zmq_msg_t, 1);
+        zmq_msg_init(part);
+        if (zmq_msg_recv(part, socket, ZMQ_DONTWAIT) < 0) {
+            free_part(part);
             return NULL;
         }
-        frames_add(frames, zmq_msg_data(&part), zmq_msg_size(&part));
-        more = zmq_msg_more(&part);
-        zmq_msg_close(&part);
+        more = zmq_msg_more(part);
+        g_ptr_array_add(frames, g_bytes_new_with_free_func(zmq_msg_data(part), zmq_msg_size(part),
+                                                           free_part, part));
     }
     return g_steal_pointer(&frames);
 }

@@ -10,11 +10,14 @@ static const char delimiter[] = "<IDS|MSG>";
 // The frames after the delimiter.
 enum { PART_SIGNATURE, PART_HEADER, PART_PARENT, PART_METADATA, PART_CONTENT, PART_COUNT };
 
+// Room for the longest cell, even if JSON has to escape every character.
+enum { PART_LIMIT_MIB = 64 };
+
 enum { SIGNATURES_PER_GENERATION = 1 << 16 };
 
 struct Wire {
     const EVP_MD *digest; // NULL when nothing is signed.
-    char *key;
+    EVP_PKEY *key;
     char *session;
     unsigned sent; // Atomic.
 
@@ -48,7 +51,9 @@ Wire *wire_new(const char *scheme, const char *key, Error *err) {
     }
     Wire *wire = g_new0(Wire, 1);
     wire->digest = digest;
-    wire->key = g_strdup(key);
+    wire->key = digest ? EVP_PKEY_new_raw_private_key(EVP_PKEY_HMAC, NULL,
+                                                      (const unsigned char *)key, strlen(key))
+                       : NULL;
     wire->session = g_uuid_string_random();
     g_mutex_init(&wire->lock);
     wire->seen = g_hash_table_new(NULL, NULL);
@@ -63,7 +68,7 @@ void wire_free(Wire *wire) {
     g_hash_table_unref(wire->seen_before);
     g_mutex_clear(&wire->lock);
     g_free(wire->session);
-    g_free(wire->key);
+    EVP_PKEY_free(wire->key);
     g_free(wire);
 }
 
@@ -72,18 +77,19 @@ static Signature sign(const Wire *wire, const Frames *frames, unsigned header) {
     Signature signature = {0};
     if (!wire->digest)
         return signature;
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (unsigned i = 0; i < PART_COUNT - PART_HEADER; i++) {
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
+    bool ok = context && EVP_DigestSignInit(context, NULL, wire->digest, NULL, wire->key) == 1;
+    for (unsigned i = 0; ok && i < PART_COUNT - PART_HEADER; i++) {
         size_t size;
         const char *bytes = frames_get(frames, header + i, &size);
-        g_string_append_len(text, bytes, (gssize)size);
+        ok = EVP_DigestSignUpdate(context, bytes, size) == 1;
     }
     unsigned char mac[EVP_MAX_MD_SIZE];
-    unsigned size = 0;
-    if (!HMAC(wire->digest, wire->key, (int)strlen(wire->key), (const unsigned char *)text->str,
-              text->len, mac, &size))
+    size_t size = sizeof mac;
+    if (!ok || EVP_DigestSignFinal(context, mac, &size) != 1)
         g_error("OpenSSL has no memory left to sign a message");
-    for (unsigned i = 0; i < size; i++) {
+    EVP_MD_CTX_free(context);
+    for (size_t i = 0; i < size; i++) {
         signature.hex[2 * i] = "0123456789abcdef"[mac[i] >> 4];
         signature.hex[2 * i + 1] = "0123456789abcdef"[mac[i] & 0xf];
     }
@@ -123,6 +129,10 @@ static unsigned find_delimiter(const Frames *frames) {
     return frames->len;
 }
 
+static bool is_too_long(const Frames *frames, unsigned index) {
+    return g_bytes_get_size(frames->pdata[index]) > (size_t)PART_LIMIT_MIB << 20;
+}
+
 static json_t *parse_frame(const Frames *frames, unsigned index, json_error_t *cause) {
     size_t size;
     const char *bytes = frames_get(frames, index, &size);
@@ -130,6 +140,12 @@ static json_t *parse_frame(const Frames *frames, unsigned index, json_error_t *c
 }
 
 static void read_content(Message *message, const Frames *frames, unsigned index) {
+    if (is_too_long(frames, index)) {
+        message->fault =
+            g_strdup_printf("a message may hold %d MiB; load data from a file", PART_LIMIT_MIB);
+        message->content = json_object();
+        return;
+    }
     json_error_t cause;
     message->content = parse_frame(frames, index, &cause);
     if (json_is_object(message->content))
@@ -149,7 +165,8 @@ static Frames *copy_first(const Frames *frames, unsigned count) {
 
 Message *wire_decode(Wire *wire, const Frames *frames) {
     unsigned route_length = find_delimiter(frames), parts = route_length + 1;
-    if (frames->len < parts + PART_COUNT || !is_authentic(wire, frames, parts))
+    if (frames->len < parts + PART_COUNT || is_too_long(frames, parts + PART_HEADER) ||
+        !is_authentic(wire, frames, parts))
         return NULL;
     json_t *header = parse_frame(frames, parts + PART_HEADER, NULL);
     const char *type = json_get_string(header, "msg_type");

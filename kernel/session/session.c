@@ -1,15 +1,12 @@
 #include "kernel/session/session.h"
 
-#include <string.h>
-
 #include "kernel/assist/completion.h"
 #include "kernel/assist/explanation.h"
 #include "kernel/display/display.h"
 #include "kernel/magics/magics.h"
 #include "kernel/magics/state.h"
+#include "kernel/session/pasted_text.h"
 #include "runtime/base/json.h"
-
-enum { CELL_LIMIT_BYTES = 8 << 20 };
 
 struct Session {
     Notebook *notebook;
@@ -39,12 +36,10 @@ static bool explain(Session *session, const char *name, Error *err) {
     return true;
 }
 
-bool session_execute(Session *session, Frontend *frontend, const char *code, int number,
+bool session_execute(Session *session, Frontend *frontend, const char *text, int number,
                      Error *err) {
     Notebook *notebook = session->notebook;
-    if (strlen(code) > CELL_LIMIT_BYTES)
-        return error_set(err, ERROR_USAGE, "a cell may hold %d MiB of text; load data from a file",
-                         CELL_LIMIT_BYTES >> 20);
+    g_autofree char *code = pasted_text_tidy(text);
     g_autofree char *label = g_strdup_printf("In[%d]", number);
     json_object_set_new(notebook->sources, label, json_text(code));
     notebook->frontend = frontend;

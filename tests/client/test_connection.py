@@ -115,15 +115,15 @@ def shakes_hands(kind, port, server_key):
             return event == zmq.EVENT_HANDSHAKE_SUCCEEDED
 
 
-def test_a_message_past_the_limit_costs_only_its_connection(kernel):
-    with (
-        kernel.manager.connect_shell() as sender,
-        sender.get_monitor_socket(zmq.EVENT_DISCONNECTED) as monitor,
-    ):
-        sender.linger = 0
-        sender.send(bytes((256 << 20) + 1), copy=False)
-        assert monitor.poll(PATIENCE_S * 1000)
-        sender.disable_monitor()
+@pytest.mark.parametrize(("size_mib", "limit"), [(9, "8 MiB"), (300, "64 MiB")])
+def test_a_huge_cell_is_refused_in_words_and_not_echoed(kernel, size_mib, limit):
+    content = b'{"code": "' + b" " * (size_mib << 20) + b'"}'
+    sent = kernel.client.session.send(
+        kernel.client.shell_channel.socket, "execute_request", content
+    )
+    result = kernel.collect(sent["header"]["msg_id"])
+    assert result.ename == "UsageError" and limit in result.text
+    assert result.contents("execute_input") == []
     kernel.ok("%pwd")
 
 
@@ -147,20 +147,53 @@ def test_it_ends_with_the_process_that_launched_it(connection_file):
         assert process.wait(PATIENCE_S) == 0
 
 
-def test_a_wrong_signature_and_a_replay_get_no_answer(kernel):
+def test_wrong_empty_and_replayed_signatures_run_nothing(kernel, tmp_path):
     session, shell = kernel.client.session, kernel.client.shell_channel
-    first, last = (session.msg("comm_info_request") for _ in range(2))
-    shell.socket.send_multipart(session.serialize(first))
-    shell.socket.send_multipart(session.serialize(first))
-    Session(key=b"another key").send(shell.socket, "comm_info_request")
-    shell.socket.send_multipart([b"not a message"])
-    shell.send(last)
-    answered = []
-    while last["msg_id"] not in answered:
-        reply = shell.get_msg(timeout=PATIENCE_S)
-        if reply["msg_type"] == "comm_info_reply":
-            answered.append(reply["parent_header"]["msg_id"])
-    assert answered == [first["msg_id"], last["msg_id"]]
+
+    def frames(word, signer=session):
+        return signer.serialize(signer.msg("execute_request", {"code": f"!echo {word} >> ran"}))
+
+    genuine = frames("genuine")
+    altered = [*genuine[:-1], frames("altered")[-1]]
+    delimiter, signature, *parts = frames("shortened")
+    shortened = [delimiter, signature[:-2], *parts]
+    wrong, empty = frames("wrong", Session(key=b"another")), frames("empty", Session(key=b""))
+    for message in (genuine, genuine, altered, shortened, wrong, empty):
+        shell.socket.send_multipart(message)
+    for key in (b"another", b""):
+        Session(key=key).send(kernel.client.control_channel.socket, "shutdown_request", {})
+    kernel.ok("!echo last >> ran")
+    assert (tmp_path / "ran").read_text() == "genuine\nlast\n"
+
+
+@pytest.mark.parametrize("channel", ["shell_channel", "control_channel"])
+def test_broken_messages_get_no_answer_and_stop_nothing(kernel, channel):
+    session, channel = kernel.client.session, getattr(kernel.client, channel)
+    whole = session.serialize(session.msg("kernel_info_request"))
+    broken = [whole[:count] for count in range(1, len(whole))] + [whole[1:], [b""]]
+    for header in (
+        b"",
+        b"{",
+        b"[]",
+        b"{}",
+        b'{"msg_type": 1}',
+        b'{"msg_type": "\\ud800"}',
+        b"[" * 99999,
+    ):
+        parts = [header, b"{}", b"{}", b"{}"]
+        broken.append([whole[0], session.sign(parts), *parts])
+    for message in broken:
+        channel.socket.send_multipart(message)
+    last = session.msg(
+        "comm_info_request" if channel is kernel.client.shell_channel else "interrupt_request"
+    )
+    channel.send(last)
+    while (reply := channel.get_msg(timeout=PATIENCE_S))["parent_header"]["msg_id"] != last[
+        "msg_id"
+    ]:
+        # The client's own greetings may be answered late.
+        assert reply["msg_type"] == "kernel_info_reply"
+        assert reply["parent_header"]["msg_id"] != json.loads(whole[2])["msg_id"]
 
 
 def test_every_subscriber_is_welcomed_first(kernel):

@@ -2,10 +2,12 @@
 
 import os
 import signal
+import time
 
 import pytest
 import zmq
-from harness import PATIENCE_S
+from harness import PATIENCE_S, POLL_S
+from jupyter_client.session import Session
 
 ENDLESS = 'printf("started\\n"); fflush(stdout);\nfor (volatile bool on = true; on;) {}'
 HELLO = 'printf("hello\\n");'
@@ -164,6 +166,60 @@ def test_any_bytes_reach_the_client_as_text(kernel):
     assert result.stdout == "a\0€\ufffdz"
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "for (int c = 0; c < 256; c++) putchar(c);",
+        "int main() { for (int c = 0; c < 256; c++) putchar(c); }",
+        r"""!for c in {0..255}; do printf "\\x$(printf %x $c)"; done""",
+    ],
+)
+def test_all_byte_values_print(kernel, cell):
+    assert kernel.ok(cell).stdout == bytes(range(256)).decode(errors="replace")
+
+
+def test_a_kernel_prints_all_byte_values(kernel):
+    cell = (
+        '__global__ void say() { for (int c = 1; c < 256; c++) printf("%c", c); }\nsay<<<1, 1>>>();'
+    )
+    assert kernel.ok(cell).stdout == bytes(range(1, 256)).decode(errors="replace")
+
+
+def test_500_queued_cells_answer_in_order(kernel):
+    kernel.ok("int turn = 0;")
+    requests = [kernel.client.execute('printf("%d", turn++);') for _ in range(500)]
+    results = [kernel.collect(request) for request in requests]
+    assert [result.stdout for result in results] == [str(turn) for turn in range(500)]
+    assert [result.reply["execution_count"] for result in results] == list(range(2, 502))
+
+
+def test_two_clients_share_the_notebook_and_keep_their_own_replies(kernel):
+    other = kernel.manager.client(session=Session(key=kernel.client.session.key))
+    other.start_channels()
+    try:
+        other.wait_for_ready(PATIENCE_S)
+        asking = other.execute('int n = 0; scanf("%d", &n);', allow_stdin=True)
+        assert other.get_stdin_msg(timeout=PATIENCE_S)["parent_header"]["msg_id"] == asking
+        waiting = kernel.client.execute("n + 1")
+        other.input("41")
+        assert kernel.collect(waiting).value == "42"
+        assert not kernel.client.stdin_channel.msg_ready()
+
+        endless = other.execute(ENDLESS)
+        assert any(
+            "started" in each["content"].get("text", "") for each in published(kernel, endless)
+        )
+        kernel.interrupt()
+        replies = {}
+        while endless not in replies:
+            reply = other.get_shell_msg(timeout=PATIENCE_S)
+            if reply["msg_type"] == "execute_reply":
+                replies[reply["parent_header"]["msg_id"]] = reply["content"]["status"]
+        assert replies == {asking: "ok", endless: "error"}
+    finally:
+        other.stop_channels()
+
+
 def test_a_flood_arrives_whole_in_few_messages(kernel):
     result = kernel.ok('for (int i = 0; i < 200000; i++) printf("%d\\n", i);')
     assert result.stdout.split() == [str(i) for i in range(200000)]
@@ -192,10 +248,37 @@ def test_heartbeat_and_control_answer_during_a_cell(kernel):
 
 
 @pytest.mark.parametrize("mode", ["message", "signal"])
-def test_an_interrupt_stops_one_cell(start_kernel, mode):
+def test_an_interrupt_stops_one_cell_whatever_it_is_doing(start_kernel, mode):
     kernel = start_kernel(interrupt_mode=mode)
-    kernel.fails("KeyboardInterrupt", ENDLESS, interrupt_on="started")
-    assert kernel.ok(HELLO).stdout == "hello\n"
+    kernel.ok("int kept = 7;")
+    for cell in (
+        ENDLESS,
+        f"int main() {{ {ENDLESS} }}",
+        'printf("started\\n"); getchar();',
+        "!echo started; sleep 1000",
+        "__global__ void spin() { for (volatile bool on = true; on;) {} }\n"
+        'puts("started"); fflush(stdout); spin<<<1, 1>>>();',
+    ):
+        kernel.fails("KeyboardInterrupt", cell, interrupt_on="started", allow_stdin=True)
+        assert kernel.ok("kept").value == "7"
+
+
+@pytest.mark.parametrize("mode", ["message", "signal"])
+def test_an_interrupt_stops_a_compiler(start_kernel, tmp_path, mode):
+    compiler = tmp_path / "slow-c++"
+    compiler.write_text(
+        '#!/bin/sh\ncase "$*" in *unit.cpp*) [ -e slow ] && rm slow && sleep 1000;; esac\nexec c++ "$@"\n'
+    )
+    compiler.chmod(0o755)
+    kernel = start_kernel(interrupt_mode=mode, env={"CXX": compiler})
+    kernel.ok("int kept = 7;")
+    (tmp_path / "slow").touch()
+    request = kernel.client.execute("int kept = 8;")
+    while (tmp_path / "slow").exists():
+        time.sleep(POLL_S)
+    kernel.interrupt()
+    assert kernel.collect(request).ename == "KeyboardInterrupt"
+    assert kernel.ok("kept").value == "7"
 
 
 def test_an_idle_interrupt_does_nothing(kernel):
