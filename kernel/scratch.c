@@ -4,6 +4,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 
 #include "kernel/sweeper.h"
 
@@ -52,11 +53,24 @@ void scratch_remove(char *folder) {
     g_free(folder);
 }
 
+bool scratch_write_bytes(const char *path, const char *bytes, size_t size, Error *err) {
+    if (g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
+        return true;
+    int cause = errno;
+    g_autofree char *folder = g_path_get_dirname(path), *parent = g_path_get_dirname(folder);
+    return scratch_report(parent, cause, err);
+}
+
 char *scratch_write(const char *folder, const char *name, const char *text, Error *err) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_autofree char *parent = g_path_get_dirname(folder);
-    if (g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
-        return g_steal_pointer(&path);
-    scratch_report(parent, errno, err);
-    return NULL;
+    return scratch_write_bytes(path, text, strlen(text), err) ? g_steal_pointer(&path) : NULL;
+}
+
+bool scratch_is_full(const char *folder) {
+    enum { LEAST_FREE_BYTES = 64 << 10 };
+    struct statvfs disk;
+    if (!folder || statvfs(folder, &disk) != 0)
+        return false;
+    return (disk.f_blocks && disk.f_bavail * disk.f_frsize < LEAST_FREE_BYTES) ||
+           (disk.f_files && !disk.f_favail);
 }

@@ -40,6 +40,7 @@ struct Build {
     json_t *record;
     Error failure;
     char *scratch;
+    char *plain_scratch; // Where nvcc works; NULL for other tools.
     PooledCompiler *device_tool;
     Process host_tool;
     Watch *watch;

@@ -1,3 +1,5 @@
+#include <errno.h>
+
 #include "kernel/compile/build.h"
 #include "kernel/compile/diagnostics.h"
 #include "kernel/scratch.h"
@@ -156,10 +158,23 @@ Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch)
     return start_build(compiler, &preprocess_build, unit, arch);
 }
 
+// Each tool has its own words for a full disk, or none, and may remove what it had written.
+static bool blame_full_disk(const Build *build, Error *err) {
+    const char *folder = build->plain_scratch ? build->plain_scratch : build->scratch;
+    if (err->kind != ERROR_COMPILE)
+        return false;
+    bool is_over_quota = strstr(err->message, "Disk quota exceeded");
+    if (!is_over_quota && !strstr(err->message, "No space left on device") &&
+        !scratch_is_full(folder))
+        return false;
+    g_autofree char *parent = g_path_get_dirname(folder);
+    return scratch_report(parent, is_over_quota ? EDQUOT : ENOSPC, err);
+}
+
 static bool wait_and_store(Build *build, int interrupt_fd, Error *err) {
     json_auto_t *record = build->kind->wait(build, interrupt_fd, err);
     if (!record)
-        return false;
+        return blame_full_disk(build, err);
     // An included file that changed meanwhile may have been read in either state.
     g_autofree char *key = build->has_user_includes ? compute_key(build) : g_strdup(build->key);
     if (!cache_store(build->compiler->cache, g_str_equal(key, build->key) ? key : NULL, record,
@@ -177,7 +192,7 @@ static bool complete(Build *build, int interrupt_fd, Error *err) {
     if (first.kind == ERROR_INTERRUPT || g_file_test(build->scratch, G_FILE_TEST_IS_DIR))
         return error_move(err, &first);
     error_clear(&first);
-    g_free(build->scratch);
+    scratch_remove(build->scratch);
     build->scratch = cache_make_scratch(build->compiler->cache, err);
     return build->scratch && build->kind->start(build, err) &&
            wait_and_store(build, interrupt_fd, err);
@@ -210,6 +225,7 @@ void build_cancel(Build *build) {
         compiler_pool_abandon(build->compiler->pool, build->device_tool);
     process_finish(&build->host_tool);
     scratch_remove(build->scratch);
+    scratch_remove(build->plain_scratch);
     error_clear(&build->failure);
     json_decref(build->record);
     json_decref(build->places);

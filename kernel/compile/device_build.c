@@ -4,6 +4,7 @@
 #include "kernel/compile/build.h"
 #include "kernel/compile/device_tools.h"
 #include "kernel/compile/diagnostics.h"
+#include "kernel/compile/folder_alias.h"
 #include "kernel/compile/ptxas_log.h"
 #include "kernel/scratch.h"
 #include "runtime/base/json.h"
@@ -27,6 +28,11 @@ static void add_options(json_t *options, const char *option, const char *const *
         add_option(options, option, *values);
 }
 
+static void add_include_folders(json_t *options, const char *const *folders) {
+    for (; *folders; folders++)
+        add_option(options, "-I", folder_alias(*folders));
+}
+
 static json_t *nvrtc_request(const Compiler *compiler, const char *arch, bool has_user_includes) {
     const char *const *flags = flags_list(compiler->flags->device);
     json_t *options = json_pack("[s, s]", "-default-device", "--device-int128");
@@ -39,11 +45,11 @@ static json_t *nvrtc_request(const Compiler *compiler, const char *arch, bool ha
 
     g_autofree char *own = g_build_filename(compiler->own_headers, "device", NULL);
     g_autofree char *here = g_get_current_dir();
-    add_option(options, "-I", own);
-    add_options(options, "-I", compiler_include_folders(compiler));
-    add_options(options, "-I", (const char *const *)compiler->toolkit->include_folders);
+    add_option(options, "-I", folder_alias(own));
+    add_include_folders(options, compiler_include_folders(compiler));
+    add_include_folders(options, (const char *const *)compiler->toolkit->include_folders);
     if (has_user_includes)
-        add_option(options, "-I", here);
+        add_option(options, "-I", folder_alias(here));
     // NVRTC would not notice that a file in its precompiled header has been edited.
     return json_pack("{s:s, s:o, s:o, s:b}", "tool", "nvrtc", "library",
                      json_text(compiler->toolkit->nvrtc), "options", options, "precompile",

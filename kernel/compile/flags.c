@@ -146,6 +146,17 @@ static void apply_value(Flags *flags, const Option *option, const char *value) {
         option->apply(flags, value);
 }
 
+char **flags_split_value(const char *value) {
+    char **items = g_regex_split_simple("(?<!\\\\),", value, G_REGEX_RAW, 0);
+    for (char **item = items; *item; item++) {
+        GString *plain = g_string_new(*item);
+        g_string_replace(plain, "\\,", ",", 0);
+        g_free(*item);
+        *item = g_string_free(plain, FALSE);
+    }
+    return items;
+}
+
 static bool apply_values(Flags *flags, const Option *option, const char *word, const char *value,
                          Error *err) {
     if (!value)
@@ -154,7 +165,7 @@ static bool apply_values(Flags *flags, const Option *option, const char *word, c
     if (!g_regex_match_simple(pattern, value, G_REGEX_RAW, 0))
         return error_set(err, ERROR_USAGE, "'%s' is not a value that -%s takes", value,
                          option->name);
-    g_auto(GStrv) items = g_strsplit(value, ",", option->is_list ? -1 : 1);
+    g_auto(GStrv) items = option->is_list ? flags_split_value(value) : g_strsplit(value, ",", 1);
     for (char **item = items; *item; item++)
         if (**item)
             apply_value(flags, option, *item);

@@ -15,6 +15,9 @@ typedef struct {
 Flags *flags_parse(const char *const *words, Error *err);
 void flags_free(Flags *flags); // Accepts NULL.
 
+// The items of a value such as `a,b`. A comma inside one is written `\,`.
+char **flags_split_value(const char *value);
+
 // The strings of one of the lists.
 static inline const char *const *flags_list(const GPtrArray *list) {
     return (const char *const *)list->pdata;

@@ -5,6 +5,7 @@
 
 #include "kernel/compile/build.h"
 #include "kernel/compile/diagnostics.h"
+#include "kernel/compile/folder_alias.h"
 #include "kernel/scratch.h"
 #include "runtime/base/json.h"
 
@@ -166,7 +167,10 @@ bool host_build_uses_openmp(const char *text) {
 bool host_build_start_tool(Build *build, GPtrArray *command, Error *err) {
     g_ptr_array_add(command, NULL);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", true);
-    environment = g_environ_setenv(environment, "TMPDIR", build->scratch, true);
+    g_autofree char *here = g_get_current_dir(); // Line tables name it, as PWD spells it.
+    environment = g_environ_setenv(environment, "PWD", folder_alias(here), true);
+    environment = g_environ_setenv(
+        environment, "TMPDIR", build->plain_scratch ? build->plain_scratch : build->scratch, true);
     if (!process_start(&build->host_tool, (const char *const *)command->pdata,
                        (const char *const *)environment, PROCESS_MERGED_OUTPUT, err))
         return false;

@@ -1,4 +1,5 @@
 // The magics about devices and what is built for them: %arrays, %free, %device and %flags.
+#include "kernel/compile/flags.h"
 #include "kernel/display/display.h"
 #include "kernel/magics/journal.h"
 #include "kernel/magics/magic.h"
@@ -60,11 +61,13 @@ static void make_folders_absolute(char **words) {
             word++;
             start = 0;
         }
-        g_auto(GStrv) folders = g_strsplit(*word + start, ",", -1);
+        g_auto(GStrv) folders = flags_split_value(*word + start);
         GString *whole = g_string_new_len(*word, start);
         for (char **folder = folders; *folder; folder++) {
             g_autofree char *path = g_canonicalize_filename(*folder, NULL);
-            g_string_append_printf(whole, "%s%s", folder > folders ? "," : "", path);
+            g_autoptr(GString) item = g_string_new(path);
+            g_string_replace(item, ",", "\\,", 0);
+            g_string_append_printf(whole, "%s%s", folder > folders ? "," : "", item->str);
         }
         g_free(*word);
         *word = g_string_free(whole, FALSE);
