@@ -267,7 +267,9 @@ def test_an_interrupt_stops_one_cell_whatever_it_is_doing(start_kernel, mode):
 def test_an_interrupt_stops_a_compiler(start_kernel, tmp_path, mode):
     compiler = tmp_path / "slow-c++"
     compiler.write_text(
-        '#!/bin/sh\ncase "$*" in *unit.cpp*) [ -e slow ] && rm slow && sleep 1000;; esac\nexec c++ "$@"\n'
+        "#!/bin/sh\n"
+        'case "$*" in *unit.cpp*) [ -e slow ] && rm slow && sleep 1000;; esac\n'
+        'exec c++ "$@"\n'
     )
     compiler.chmod(0o755)
     kernel = start_kernel(interrupt_mode=mode, env={"CXX": compiler})
