@@ -125,3 +125,18 @@ def test_a_file_is_kept_under_a_limit_on_file_size(kernel, tmp_path, name):
     assert {path.name: path.read_text() for path in tmp_path.glob("disk/*")} == {name: "old"}
     resource.prlimit(kernel.pid, resource.RLIMIT_FSIZE, usual)
     assert kernel.ok("kept").value == "7"
+
+
+def test_headers_that_were_precompiled_without_room_do_no_harm(on_small_disk):
+    def add(step):
+        return "#include <cuda_fp16.h>\n" + KERNEL.format(f"(int)__float2half({step})")
+
+    with on_small_disk(ICUDA_CACHE_DIR="disk/cache") as kernel:
+        declare(kernel)
+        fill(kernel, 512)
+        result = kernel.run(add(0))
+        assert result.status == "ok" or "No space left" in result.text, result
+        kernel.ok("!rm disk/filler")
+        kernel.ok(add(1))
+        kernel.ok(add(2))
+        assert first_element(kernel) == 4
