@@ -6,6 +6,7 @@
 //
 // A straight run in which several accesses share a base register, as in an unrolled loop, gets one
 // test for each register and then its original text, with the careful form as the other branch.
+// A scout has neither `examine` nor the careful form: a test that fails goes to the function's end.
 #include "runtime/check/body.h"
 
 #include <string.h>
@@ -13,6 +14,8 @@
 #include "runtime/check/quick_test.h"
 #include "runtime/check/support.h"
 #include "runtime/check/wording.h"
+
+#define DOUBT_LABEL "$twin_doubt"
 
 enum { TURNS_BETWEEN_LOOKS = 1024, LINES_IN_A_WORD = 32 };
 
@@ -32,6 +35,14 @@ typedef struct {
     // Each of these registers has a bit for each of 32 lines, set once the thread is counted there.
     GArray *counted_words;
 } Body;
+
+static bool is_scout(const Body *body) {
+    return !body->shared->sites;
+}
+
+static void put_doubt(Body *body, const char *condition) {
+    g_string_append_printf(body->out, "%s bra " DOUBT_LABEL ";\n", condition);
+}
 
 static unsigned new_label(Body *body) {
     return body->shared->label_count++;
@@ -60,7 +71,7 @@ static void put_location(Body *body, const PtxInstruction *instruction) {
     GPtrArray *files = body->shared->files;
     const PtxLocation *location =
         wording_own_line(body->shared->survey->program.places, instruction->location);
-    if (!location || location == body->location)
+    if (is_scout(body) || !location || location == body->location)
         return;
     guint file = files->len;
     if (!g_ptr_array_find_with_equal_func(files, location->file, g_str_equal, &file))
@@ -149,6 +160,10 @@ static void put_check(Body *body, CheckSite *site, unsigned skip) {
     unsigned decided = new_label(body);
     quick_test_locate(body->function, &site->access, body->out);
     quick_test_emit(site, body->out);
+    if (is_scout(body)) {
+        put_doubt(body, "@!twin_good");
+        return;
+    }
     put_branch(body, "@twin_good", decided);
     put_examination(body, site);
     if (!site->access.is_collective)
@@ -162,7 +177,7 @@ static void put_check(Body *body, CheckSite *site, unsigned skip) {
 
 static void put_access(Body *body, const PtxInstruction *instruction, Step *step) {
     const TwinHooks *hooks = body->shared->hooks;
-    const PtxOperand *loaded = step->sites[0].access.loaded;
+    const PtxOperand *loaded = is_scout(body) ? NULL : step->sites[0].access.loaded;
     unsigned done = new_label(body), skip = loaded ? new_label(body) : done;
     skip_unless_guarded(body, instruction, done);
     for (int i = 0; i < step->count; i++)
@@ -193,10 +208,10 @@ static void put_signals_address(Body *body) {
                            offsetof(TwinState, signals));
 }
 
-static void put_stop(Body *body) {
+// `signal` is an offset in TwinSignals.
+static void put_end(Body *body, size_t signal) {
     put_signals_address(body);
-    g_string_append_printf(body->out, "st.volatile.global.u32 [twin_wide+%zu], 1;\n",
-                           offsetof(TwinSignals, stopped));
+    g_string_append_printf(body->out, "st.volatile.global.u32 [twin_wide+%zu], 1;\n", signal);
     put_leaving(body);
     g_string_append(body->out, "exit;\n");
 }
@@ -213,7 +228,7 @@ static void put_look_for_stop(Body *body) {
         "setp.eq.u32 twin_also, twin_word, 0;\n",
         TURNS_BETWEEN_LOOKS);
     put_branch(body, "@twin_also", go_on);
-    put_stop(body);
+    put_end(body, offsetof(TwinSignals, stopped));
     put_label(body, go_on);
 }
 
@@ -222,10 +237,14 @@ static void put_failure(Body *body, SiteKind kind, const PtxInstruction *instruc
     CheckSite site = {kind, {.instruction = instruction}, origin, 0, 0};
     unsigned go_on = new_label(body);
     skip_unless_guarded(body, instruction, go_on);
-    g_string_append(body->out, "mov.b64 %twin_address, 0; mov.b64 %twin_bytes, 0;\n");
-    put_examination(body, &site);
-    put_leaving(body);
-    g_string_append(body->out, "exit;\n");
+    if (is_scout(body)) {
+        put_doubt(body, "");
+    } else {
+        g_string_append(body->out, "mov.b64 %twin_address, 0; mov.b64 %twin_bytes, 0;\n");
+        put_examination(body, &site);
+        put_leaving(body);
+        g_string_append(body->out, "exit;\n");
+    }
     put_label(body, go_on);
 }
 
@@ -240,7 +259,7 @@ static void put_callee_test(Body *body, const PtxInstruction *call) {
             ((const PtxFunction *)own->pdata[i])->name, survey_callee(call)->name);
         put_branch(body, "@twin_also", go_on);
     }
-    put_stop(body);
+    put_end(body, offsetof(TwinSignals, stopped));
     put_label(body, go_on);
 }
 
@@ -413,11 +432,16 @@ static void put_run(Body *body, const Run *run, size_t first, size_t end) {
         g_string_append(body->out, i ? "and.pred twin_all, twin_all, twin_good;\n"
                                      : "mov.pred twin_all, twin_good;\n");
     }
-    put_branch(body, "@!twin_all", careful);
+    if (is_scout(body))
+        put_doubt(body, "@!twin_all");
+    else
+        put_branch(body, "@!twin_all", careful);
     for (size_t i = first; i < end; i++) {
         put_location(body, &body->function->instructions[i]);
         put_original(body, &body->function->instructions[i]);
     }
+    if (is_scout(body))
+        return;
     put_branch(body, "", done);
     put_label(body, careful);
     for (size_t i = first; i < end; i++)
@@ -469,6 +493,10 @@ void body_rewrite(Rewriting *rewriting, const PtxFunction *function, char *const
     for (size_t i = 0; i < function->instruction_count; i = put_from(&body, i))
         g_string_append(text, leads[i]);
     g_string_append(text, leads[function->instruction_count]);
+    if (is_scout(&body)) {
+        g_string_append(text, "ret;\n" DOUBT_LABEL ":\n");
+        put_end(&body, offsetof(TwinSignals, doubted));
+    }
 
     g_string_append(out, "{\n");
     put_prologue(&body, out);

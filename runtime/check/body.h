@@ -6,7 +6,7 @@
 // What the functions of one twin share.
 typedef struct {
     const Survey *survey;
-    Sites *sites;
+    Sites *sites;           // NULL for a scout.
     const TwinHooks *hooks; // Never NULL, though each hook may be.
     void *state;
     GPtrArray *files; // Their names; a `.loc` gives one by its position, from 1.

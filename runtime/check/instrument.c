@@ -6,6 +6,16 @@
 #include "runtime/check/support.h"
 #include "runtime/ptx/statement.h"
 
+enum {
+    BLOCK_REGISTERS = 1 << 16,
+    BLOCK_THREADS = 1024,
+    FEWEST_REGISTERS = 32, // With these, registers keep no block off a multiprocessor.
+    MOST_REGISTERS = 255,
+    // Registers go to groups of four warps, in eights.
+    GROUP_THREADS = 128,
+    REGISTER_STEP = 8,
+};
+
 typedef struct {
     Rewriting rewriting;
     int registers;
@@ -148,11 +158,32 @@ char *instrument_kernel(const Survey *survey, const Instrumenting *how, Sites *s
     ptx_reader_close(&pass.reader);
 
     put_shared(&pass, out);
-    support_declare(survey, g_hash_table_size(sites->lines), out);
+    support_declare(survey, sites ? g_hash_table_size(sites->lines) : 0, out);
+    if (sites)
+        support_define_examine(survey, out);
     if (pass.rewriting.hooks->declare)
         pass.rewriting.hooks->declare(how->state, out);
     g_string_append(out, rest->str);
     for (guint i = 0; i < files->len; i++)
         g_string_append_printf(out, ".file %u \"%s\"\n", i + 1, (const char *)files->pdata[i]);
     return g_string_free(out, false);
+}
+
+char *instrument_scout(const Survey *survey, int registers) {
+    return instrument_kernel(survey, &(Instrumenting){.registers = registers}, NULL);
+}
+
+static int most_threads(const PtxFunction *entry) {
+    const unsigned *bound =
+        entry->required_threads[0] ? entry->required_threads : entry->max_threads;
+    double threads = (double)bound[0] * MAX(bound[1], 1) * MAX(bound[2], 1);
+    return threads ? (int)MIN(threads, BLOCK_THREADS) : BLOCK_THREADS;
+}
+
+int instrument_registers(const PtxFunction *entry, int own, bool cooperative) {
+    own = (CLAMP(own, 1, MOST_REGISTERS) + REGISTER_STEP - 1) / REGISTER_STEP * REGISTER_STEP;
+    int groups = MIN((most_threads(entry) + GROUP_THREADS - 1) / GROUP_THREADS,
+                     BLOCK_REGISTERS / own / GROUP_THREADS);
+    int room = BLOCK_REGISTERS / (groups * GROUP_THREADS) / REGISTER_STEP * REGISTER_STEP;
+    return CLAMP(cooperative ? own : room, FEWEST_REGISTERS, MOST_REGISTERS);
 }

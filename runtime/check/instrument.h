@@ -11,3 +11,9 @@ typedef struct {
 
 // The twin's text, in which the kernel has its own name. Its sites are added to `sites`.
 char *instrument_kernel(const Survey *survey, const Instrumenting *how, Sites *sites);
+// The text of its scout (twin.h), which does not depend on the survey's places.
+char *instrument_scout(const Survey *survey, int registers);
+
+// The registers that a twin may use and still fit every block that the kernel, with its `own`,
+// fits. For a cooperative launch, as many blocks must fit at once too.
+int instrument_registers(const PtxFunction *entry, int own, bool cooperative);

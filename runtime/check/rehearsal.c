@@ -72,8 +72,11 @@ static bool save_first_guess(Rehearsal *rehearsal) {
 }
 
 // Leaves `status` set if it could not be undone.
-static TwinResult run_and_undo(Rehearsal *rehearsal, bool quiet, Error *err) {
-    TwinOptions options = {.quiet = quiet,
+static TwinResult run_form_and_undo(Rehearsal *rehearsal, TwinForm form, bool quiet, Error *err) {
+    if (!twin_load(rehearsal->twin, form, err))
+        return (TwinResult){.verdict = TWIN_FAILED};
+    TwinOptions options = {.form = form,
+                           .quiet = quiet,
                            .writable = rehearsal->writable,
                            .limit_s = rehearsal->limit_s,
                            .should_stop = rehearsal_is_interrupted};
@@ -82,6 +85,16 @@ static TwinResult run_and_undo(Rehearsal *rehearsal, bool quiet, Error *err) {
     if (rehearsal->status && rehearsal_undo_fault(rehearsal))
         rehearsal->status = cudaSuccess; // The kernel itself will have it, and be named for it.
     return result;
+}
+
+static TwinResult run_and_undo(Rehearsal *rehearsal, bool quiet, Error *err) {
+    TwinForm form = twin_quickest_form(rehearsal->twin);
+    TwinResult result = run_form_and_undo(rehearsal, form, quiet, err);
+    bool is_open = result.verdict == TWIN_DOUBTFUL || result.verdict == TWIN_FAILED;
+    if (form != TWIN_SCOUT || !is_open || rehearsal->status)
+        return result;
+    error_clear(err);
+    return run_form_and_undo(rehearsal, TWIN_THOROUGH, quiet, err);
 }
 
 // What a kernel prints on its way to a failed assert is there to explain it.

@@ -21,6 +21,7 @@ static const char examine_heading[] =
     "mov.b32 good, 0;\n";
 
 // Sorts out generic addresses, and then looks for the last range that starts by the address.
+// Unrolled, these loops would treble the time that a small twin takes to assemble.
 static const char examine_search[] =
     "and.b32 n, mode, 0x200; setp.eq.u32 p, n, 0; @p bra record;\n"
     "and.b32 n, mode, 0x400; setp.eq.u32 p, n, 0; @p bra not_shared;\n"
@@ -35,7 +36,7 @@ static const char examine_search[] =
     "search:\n"
     "ld.global.u64 key, [icuda_twin_state+8]; ld.global.u64 high, [icuda_twin_state+16];\n"
     "mov.b64 low, 0;\n"
-    "halve:\n"
+    "halve: .pragma \"nounroll\";\n"
     "add.s64 b, low, high; shr.u64 b, b, 1; mad.lo.s64 at, b, 24, key;\n"
     "ld.global.u64 a, [at]; setp.le.u64 p, a, address;\n"
     "selp.b64 low, b, low, p; selp.b64 high, high, b, p;\n"
@@ -65,7 +66,7 @@ static const char examine_count[] =
     "shr.u64 high, key, 5; shl.b64 high, high, 24; cvt.u64.u32 a, line; add.s64 high, high, a;\n"
     "add.s64 high, high, 1; mul.lo.u64 low, high, 0x61c8864680b583eb; shr.u64 low, low, 48;\n"
     "mov.b32 k, 0;\n"
-    "probe:\n"
+    "probe: .pragma \"nounroll\";\n"
     "ld.global.u64 b, [icuda_twin_state+32]; and.b64 low, low, 0xffff; mad.lo.s64 b, low, 16, b;\n"
     "atom.global.cas.b64 a, [b], 0, high;\n"
     "setp.eq.u64 p, a, 0; @p bra mark;\n"
@@ -149,11 +150,14 @@ void support_declare(const Survey *survey, size_t line_count, GString *out) {
                            ".visible .global .align 16 .b8 " TWIN_STATE_SYMBOL "[%zu];\n"
                            ".visible .global .align 16 .b8 " TWIN_RECORDS_SYMBOL "[%zu];\n",
                            sizeof(TwinState), MAX(line_count, 1) * sizeof(TwinRecord));
+    if (survey->traits.prints)
+        g_string_append(out, print);
+}
+
+void support_define_examine(const Survey *survey, GString *out) {
     g_string_append(out, examine_heading);
     support_find_shared(survey, out);
     g_string_append(out, examine_search);
     g_string_append(out, examine_count);
     g_string_append(out, examine_offer);
-    if (survey->traits.prints)
-        g_string_append(out, print);
 }

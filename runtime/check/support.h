@@ -29,7 +29,7 @@ typedef struct {
 // In pinned memory, so that both sides see them while the twin runs.
 typedef struct {
     _Atomic uint32_t stop; // From the host. The rest are from the twin.
-    _Atomic uint32_t stopped, found, wanted, uncounted;
+    _Atomic uint32_t stopped, found, wanted, uncounted, doubted;
 } TwinSignals;
 
 // One for each line. A thread offers each part with its own rank in the bits above, and the maximum
@@ -57,8 +57,9 @@ enum {
 // In a record's `site`: a generic address was in the block's shared memory, and is an offset in it.
 enum { TWIN_SITE_IN_SHARED = 1 << (TWIN_PART_BITS - 1) };
 
-// The variables and functions, for module scope.
+// For module scope: what both forms of a twin need, and then icuda_twin_examine.
 void support_declare(const Survey *survey, size_t line_count, GString *out);
+void support_define_examine(const Survey *survey, GString *out);
 // Declares and sets %twin_shared_begin and %twin_shared_end.
 void support_find_shared(const Survey *survey, GString *out);
 // Sets the register `name`, which has 64 bits, to the size of a shared or other variable.

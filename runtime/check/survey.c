@@ -20,6 +20,11 @@ bool survey_calls(const PtxInstruction *instruction, const char *external) {
            g_str_equal(callee->function->name, external);
 }
 
+bool survey_is_shared_state(const PtxVariable *variable) {
+    return variable->space == PTX_GLOBAL && !variable->function && !variable->address_count &&
+           variable->name[0] != '$' && !g_str_has_prefix(variable->name, "__unnamed");
+}
+
 static void reach_function(Survey *survey, const PtxFunction *function, bool is_pointed_at) {
     g_hash_table_add(survey->function_names, (char *)function->name);
     survey->traits.uses_function_pointers |= is_pointed_at;
@@ -72,11 +77,21 @@ static void note_effects(TwinTraits *traits, const PtxInstruction *instruction) 
         traits->writes_unchecked = true;
 }
 
+static bool needs_its_threads(const PtxInstruction *instruction) {
+    bool is_barrier =
+        g_str_equal(instruction->opcode, "bar") || g_str_equal(instruction->opcode, "barrier");
+    if (!is_barrier)
+        return ptx_has(instruction, "aligned") || g_str_equal(instruction->opcode, "mbarrier");
+    size_t operands_without_count = ptx_has(instruction, "red") ? 3 : 1;
+    return instruction->operand_count > operands_without_count || ptx_has(instruction, "cluster");
+}
+
 static void survey_function(Survey *survey, const PtxFunction *function) {
     for (size_t i = 0; i < function->instruction_count; i++) {
         const PtxInstruction *instruction = &function->instructions[i];
         const PtxOperand *callee = survey_callee(instruction);
         note_effects(&survey->traits, instruction);
+        survey->may_leave_anywhere &= !survey->traits.unchecked && !needs_its_threads(instruction);
         for (size_t j = 0; j < instruction->operand_count; j++)
             reach_operand(survey, &instruction->operands[j], &instruction->operands[j] == callee);
     }
@@ -111,7 +126,8 @@ Survey survey_kernel(const PtxModule *module, const PtxFunction *entry, json_t *
         .program = {module, entry, g_ptr_array_new(), g_ptr_array_new(), json_incref(places)},
         .variables = g_ptr_array_new(),
         .pointed_at = g_ptr_array_new(),
-        .function_names = g_hash_table_new(g_str_hash, g_str_equal)};
+        .function_names = g_hash_table_new(g_str_hash, g_str_equal),
+        .may_leave_anywhere = true};
     reach_function(&survey, entry, false);
     for (guint i = 0; i < survey.program.functions->len; i++)
         survey_function(&survey, survey.program.functions->pdata[i]);

@@ -12,10 +12,16 @@ typedef struct {
     // Its shared memory is more than `program.shared`: some is the driver's, or is declared under
     // a name that means something else at module scope.
     bool has_other_shared;
+    // A thread may end at any point: no instruction needs a fixed number of threads to come to it.
+    bool may_leave_anywhere;
 } Survey;
 
 Survey survey_kernel(const PtxModule *module, const PtxFunction *entry, json_t *places);
 void survey_clear(Survey *survey);
+
+// Whether a twin must use the kernel's own copy of it, as for a function's static variable. Text,
+// and tables that hold addresses, are not state.
+bool survey_is_shared_state(const PtxVariable *variable);
 
 // The operand that names what a `call` calls; NULL for any other instruction.
 const PtxOperand *survey_callee(const PtxInstruction *instruction);

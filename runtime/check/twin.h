@@ -16,9 +16,22 @@ typedef struct {
     bool cooperative;     // It is for a cooperative launch, so as many blocks must fit at once.
 } TwinSource;
 
-// Builds and loads the twin, the first time that it is asked for; it then lives as long as the
-// worker. `hooks` is NULL for the default check. NULL, with the reason, if it cannot be built.
+// Reads the kernel, the first time that it is asked for; the twin then lives as long as the worker.
+// `hooks` is NULL for the default check. NULL, with the reason, if it cannot be read.
 Twin *twin_get(const TwinSource *source, const TwinHooks *hooks, Error *err);
+
+typedef enum {
+    TWIN_THOROUGH,
+    // It has the quick tests alone, and a thread that fails one ends. So it assembles several times
+    // sooner, but its run must be undone, and it can say only that nothing was wrong.
+    TWIN_SCOUT,
+    TWIN_FORM_COUNT
+} TwinForm;
+
+// The form to rehearse with: a scout, until one has had doubts.
+TwinForm twin_quickest_form(const Twin *twin);
+// Builds and loads a form, unless that has been done.
+bool twin_load(Twin *twin, TwinForm form, Error *err);
 
 typedef struct {
     bool prints;
@@ -33,7 +46,8 @@ typedef struct {
 const TwinTraits *twin_traits(const Twin *twin);
 
 typedef struct {
-    bool quiet; // printf does nothing.
+    TwinForm form; // It must have been loaded.
+    bool quiet;    // printf does nothing.
     // The allocations (const Allocation *) that it may write. NULL lets it write all memory.
     const GPtrArray *writable;
     double limit_s; // It is stopped once it has run for this long; 0 for no limit.
@@ -51,8 +65,9 @@ typedef enum {
     // The same, but the memory is no allocation and cannot be saved: registered memory, the device
     // heap, a library's, or a static variable of a device function.
     TWIN_UNSAVABLE,
-    TWIN_STOPPED, // It was ended early, or met a pointer to foreign code, and had found nothing.
-    TWIN_FAILED,  // A call to the device failed, with `status`. `err` is set.
+    TWIN_DOUBTFUL, // A scout cannot tell. Undo it, and run the thorough form.
+    TWIN_STOPPED,  // It was ended early, or met a pointer to foreign code, and had found nothing.
+    TWIN_FAILED,   // A call to the device failed, with `status`. `err` is set.
 } TwinVerdict;
 
 typedef struct {

@@ -248,6 +248,20 @@ static bool twin_can_stand_in(const Check *check) {
            !is_too_big_to_interpret_twice(check);
 }
 
+static void note_obstacle(Check *check, Error *reason) {
+    g_autofree char *headline = g_strndup(reason->message, strcspn(reason->message, "\n"));
+    check->result.obstacle = g_intern_string(headline);
+    error_clear(reason);
+}
+
+static bool load_twin(Check *check, TwinForm form) {
+    Error reason = {0};
+    if (twin_load(check->rehearsal.twin, form, &reason))
+        return true;
+    note_obstacle(check, &reason);
+    return false;
+}
+
 static void run_twin_instead(Check *check, Error *err) {
     Twin *twin = check->rehearsal.twin;
     if (!twin_can_stand_in(check)) {
@@ -255,6 +269,8 @@ static void run_twin_instead(Check *check, Error *err) {
         return;
     }
     rehearsal_clear(&check->rehearsal);
+    if (!load_twin(check, TWIN_THOROUGH))
+        return;
     resume_clocks(check);
     gint64 began = g_get_monotonic_time();
     TwinResult result =
@@ -278,6 +294,8 @@ static void run_twin_instead(Check *check, Error *err) {
 }
 
 static void rehearse(Check *check, Error *err) {
+    if (!load_twin(check, twin_quickest_form(check->rehearsal.twin)))
+        return;
     RehearsalOutcome outcome = rehearsal_run(&check->rehearsal, err);
     if (outcome == REHEARSAL_FINDING) {
         report(check, true, err);
@@ -319,11 +337,8 @@ static Twin *get_twin(Check *check) {
     source.cooperative = check->launch->cooperative;
     Twin *twin = twin_get(&source, check->is_full ? &full_hooks : NULL, &reason);
     json_decref(source.places);
-    if (!twin && reason.message) {
-        g_autofree char *headline = g_strndup(reason.message, strcspn(reason.message, "\n"));
-        check->result.obstacle = g_intern_string(headline);
-    }
-    error_clear(&reason);
+    if (!twin)
+        note_obstacle(check, &reason);
     return twin;
 }
 
