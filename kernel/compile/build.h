@@ -12,7 +12,8 @@ struct Compiler {
     const Toolkit *toolkit;
     Flags *flags;
     Cache *cache;
-    CompilerPool *pool;
+    CompilerPool *nvrtc_pool, *assembler_pool; // Apart, since NVRTC precompiles for one process.
+    GPtrArray *left;                           // Of Build; see build_leave.
     Precompiler *precompiler;
     Watchdog *watchdog;
     char *own_headers; // The folder that holds host/ and device/.
@@ -47,7 +48,7 @@ struct Build {
     char *precompiled; // The header that `host_tool` was given, or NULL.
 };
 
-extern const BuildKind host_build, preprocess_build, device_build, assembly_build;
+extern const BuildKind host_build, preprocess_build, device_build, draft_build, assembly_build;
 extern const BuildKind nvcc_build, relocatable_nvcc_build;
 
 // A key that covers the tools, our headers and the flags.
@@ -66,4 +67,5 @@ bool host_build_start_tool(Build *build, GPtrArray *command, Error *err);
 char *host_build_wait_for_tool(Build *build, int interrupt_fd, bool *succeeded, Error *err);
 
 void host_build_warm(Compiler *compiler);
-void device_build_warm(Compiler *compiler);
+void device_build_warm(Compiler *compiler, unsigned count);
+void assembly_build_warm(Compiler *compiler);

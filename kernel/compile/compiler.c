@@ -8,12 +8,16 @@
 // Raise it when a change to this folder changes what a build makes.
 #define RECIPE_VERSION "2"
 
+enum { MOST_LEFT = 6 };
+
 Compiler *compiler_new(const Toolkit *toolkit) {
     Compiler *compiler = g_new0(Compiler, 1);
     compiler->toolkit = toolkit;
     compiler->flags = flags_parse((const char *[]){NULL}, NULL);
     compiler->cache = cache_new();
-    compiler->pool = compiler_pool_new(compiler->cache);
+    compiler->nvrtc_pool = compiler_pool_new(compiler->cache);
+    compiler->assembler_pool = compiler_pool_new(compiler->cache);
+    compiler->left = g_ptr_array_new();
     compiler->watchdog = watchdog_new();
     compiler->precompiler = precompiler_new(compiler->cache, compiler->watchdog);
     compiler->own_headers = process_sibling_path("include");
@@ -24,7 +28,11 @@ void compiler_free(Compiler *compiler) {
     if (!compiler)
         return;
     precompiler_free(compiler->precompiler);
-    compiler_pool_free(compiler->pool);
+    while (compiler->left->len)
+        build_cancel(g_ptr_array_steal_index(compiler->left, 0));
+    g_ptr_array_unref(compiler->left);
+    compiler_pool_free(compiler->nvrtc_pool);
+    compiler_pool_free(compiler->assembler_pool);
     watchdog_free(compiler->watchdog);
     cache_free(compiler->cache);
     flags_free(compiler->flags);
@@ -33,8 +41,10 @@ void compiler_free(Compiler *compiler) {
     g_free(compiler);
 }
 
-void compiler_warm(Compiler *compiler) {
-    device_build_warm(compiler);
+void compiler_warm(Compiler *compiler, unsigned nvrtc_count, bool assembles) {
+    device_build_warm(compiler, nvrtc_count);
+    if (assembles)
+        assembly_build_warm(compiler);
     host_build_warm(compiler);
 }
 
@@ -116,6 +126,44 @@ static char *compute_key(Build *build) {
     return build_key_finish(key);
 }
 
+// Builds that have been left
+
+void build_leave(Build *build) {
+    if (!build_is_under_way(build)) {
+        build_cancel(build);
+        return;
+    }
+    g_ptr_array_add(build->compiler->left, build);
+}
+
+bool compiler_has_spare_core(const Compiler *compiler) {
+    return compiler->left->len < MIN(MAX(g_get_num_processors() / 2, 1), MOST_LEFT);
+}
+
+static void store_those_ended(GPtrArray *left) {
+    for (guint i = left->len; i-- > 0;) {
+        const Build *build = left->pdata[i];
+        if (!compiler_pool_has_answered(build->device_tool))
+            continue;
+        Error ignored = {0}; // Whoever wants it meets the same failure.
+        json_decref(build_finish(g_ptr_array_steal_index(left, i), -1, &ignored));
+        error_clear(&ignored);
+    }
+}
+
+// NULL if none has this key.
+static Build *take_over(Compiler *compiler, const char *key) {
+    for (guint i = 0; i < compiler->left->len; i++) {
+        const Build *build = compiler->left->pdata[i];
+        if (g_str_equal(build->key, key))
+            return g_ptr_array_steal_index(compiler->left, i);
+    }
+    store_those_ended(compiler->left);
+    return NULL;
+}
+
+// Starting
+
 static Build *start_build(Compiler *compiler, const BuildKind *kind, const Unit *unit, int arch) {
     Build *build = g_new0(Build, 1);
     build->kind = kind;
@@ -130,6 +178,11 @@ static Build *start_build(Compiler *compiler, const BuildKind *kind, const Unit 
         build->arch =
             compiler->flags->arch ? g_strdup(compiler->flags->arch) : g_strdup_printf("%d", arch);
     build->key = compute_key(build);
+    Build *same = take_over(compiler, build->key);
+    if (same) {
+        build_cancel(build);
+        return same;
+    }
     build->record = cache_find(compiler->cache, build->key);
     if (!build->record && (build->scratch = cache_make_scratch(compiler->cache, &build->failure)))
         kind->start(build, &build->failure);
@@ -142,6 +195,10 @@ Build *compiler_start_host(Compiler *compiler, const Unit *unit) {
 
 Build *compiler_start_device(Compiler *compiler, const Unit *unit, int arch) {
     return start_build(compiler, &device_build, unit, arch);
+}
+
+Build *compiler_start_draft(Compiler *compiler, const Unit *unit, int arch) {
+    return start_build(compiler, &draft_build, unit, arch);
 }
 
 Build *compiler_start_whole(Compiler *compiler, const Unit *unit, int arch, bool is_relocatable) {
@@ -202,6 +259,12 @@ bool build_is_under_way(const Build *build) {
     return !build->record && !build->failure.kind;
 }
 
+bool build_ends_first(const Build *build, const Build *rival, int interrupt_fd) {
+    if (!build_is_under_way(build) || !build_is_under_way(rival))
+        return !build_is_under_way(build);
+    return compiler_pool_answers_first(build->device_tool, rival->device_tool, interrupt_fd);
+}
+
 json_t *build_finish(Build *build, int interrupt_fd, Error *err) {
     json_t *result = NULL;
     if (build->failure.kind) {
@@ -222,7 +285,7 @@ void build_cancel(Build *build) {
         return;
     watch_end(build->watch, NULL);
     if (build->device_tool)
-        compiler_pool_abandon(build->compiler->pool, build->device_tool);
+        compiler_pool_abandon(build->device_tool);
     process_finish(&build->host_tool);
     scratch_remove(build->scratch);
     scratch_remove(build->plain_scratch);

@@ -20,8 +20,9 @@ typedef struct Build Build;
 // Returns at once. Borrows `toolkit`, whose missing pieces fail only the builds that need them.
 Compiler *compiler_new(const Toolkit *toolkit);
 void compiler_free(Compiler *compiler);
-// Starts NVRTC and the precompiling of the host prelude in the background.
-void compiler_warm(Compiler *compiler);
+// Starts the precompiling of the host prelude, NVRTC in so many processes, and perhaps the
+// assembler.
+void compiler_warm(Compiler *compiler, unsigned nvrtc_count, bool assembles);
 
 // `flags` are nvcc's, NULL-terminated; each compiler gets its share. Fails for an unusable one.
 bool compiler_set_flags(Compiler *compiler, const char *const *flags, Error *err);
@@ -37,6 +38,9 @@ Build *compiler_start_host(Compiler *compiler, const Unit *unit);
 // Result: {"ptx": path, "cubin": path, "arch": 90, "warnings": text, "lowered": {name: symbol},
 //          "kernels": [{"symbol", "registers", "shared_bytes", "stack_bytes", "spill_bytes"}]}
 Build *compiler_start_device(Compiler *compiler, const Unit *unit, int arch);
+// The same without the assembler, which takes a third of the time. Result: {"ptx": path, "arch":
+// 90}
+Build *compiler_start_draft(Compiler *compiler, const Unit *unit, int arch);
 // Both sides' text at once, by nvcc. Relocatable code may call the device runtime; its cubin cannot
 // be loaded, so its PTX must be assembled. Result: the two above in one, with "is_relocatable" in
 // place of "lowered".
@@ -50,6 +54,12 @@ Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch)
 
 // Whether a tool is at work on it, as opposed to its outcome being known already.
 bool build_is_under_way(const Build *build);
+// Waits until one of two device builds ends, or an interrupt. Whether `build` is the one.
+bool build_ends_first(const Build *build, const Build *rival, int interrupt_fd);
+// Lets a device build go on with nobody waiting. Whoever starts the same build later takes it over.
+void build_leave(Build *build);
+// Whether one more could be left without slowing those that are waited for.
+bool compiler_has_spare_core(const Compiler *compiler);
 // Waits for `build` and frees it. Returns its result, or NULL: a CompileError in the user's
 // positions, a missing tool with its remedy, a limit of watchdog.h, or an interrupt once
 // `interrupt_fd` is readable.

@@ -16,6 +16,7 @@ enum {
 };
 
 struct PooledCompiler {
+    CompilerPool *pool;
     Process process;
     char *scratch;
     int builds;
@@ -50,6 +51,7 @@ static PooledCompiler *start_member(CompilerPool *pool, Error *err) {
     g_autofree char *program = process_sibling_path("icuda");
     const char *argv[] = {program, "compiler", NULL};
     PooledCompiler *member = g_new0(PooledCompiler, 1);
+    member->pool = pool;
     member->scratch = cache_make_scratch(pool->cache, err);
     if (!member->scratch || !process_start(&member->process, argv, NULL, PROCESS_CHANNEL, err)) {
         member_free(member);
@@ -63,14 +65,22 @@ static bool is_readable(int fd) {
     return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
 }
 
-// Discards the unwanted answers that have come. False if the process is of no more use.
-static bool catch_up(PooledCompiler *member) {
-    while (is_readable(member->process.channel)) {
+// False if the process has ended.
+static bool discard_unwanted_answers(PooledCompiler *member) {
+    for (; member->unwanted_answers && is_readable(member->process.channel);
+         member->unwanted_answers--) {
         json_auto_t *answer = channel_receive(member->process.channel, NULL);
         if (!answer)
             return false;
-        member->unwanted_answers--;
     }
+    return true;
+}
+
+// For one that is not lent. False if it is of no more use.
+static bool catch_up(PooledCompiler *member) {
+    if (!discard_unwanted_answers(member) ||
+        (!member->unwanted_answers && is_readable(member->process.channel)))
+        return false;
     member->is_abandoned &= member->unwanted_answers > 0;
     return member->builds < MAX_BUILDS && g_file_test(member->scratch, G_FILE_TEST_IS_DIR);
 }
@@ -89,42 +99,63 @@ static PooledCompiler *find_free_member(CompilerPool *pool) {
     return NULL;
 }
 
-static void report_crash(CompilerPool *pool, PooledCompiler *member, Error *err) {
-    g_ptr_array_remove(pool->members, member);
+static void report_crash(PooledCompiler *member, Error *err) {
+    g_ptr_array_remove(member->pool->members, member);
     error_set(err, ERROR_COMPILE,
               "the device compiler crashed or was killed; the next build starts a new one");
+}
+
+static bool send_to(PooledCompiler *member, json_t *request) {
+    json_object_set_new(request, "precompiled_folder", json_text(member->scratch));
+    member->builds++;
+    return channel_send(member->process.channel, request, -1);
 }
 
 PooledCompiler *compiler_pool_send(CompilerPool *pool, json_t *request, Error *err) {
     PooledCompiler *member = find_free_member(pool);
     if (!member && !(member = start_member(pool, err)))
         return NULL;
-    json_object_set_new(request, "precompiled_folder", json_text(member->scratch));
-    if (!channel_send(member->process.channel, request, -1)) {
-        report_crash(pool, member, err);
+    if (!send_to(member, request)) {
+        report_crash(member, err);
         return NULL;
     }
     member->is_lent = true;
-    member->builds++;
     return member;
 }
 
-pid_t compiler_pool_pid(const PooledCompiler *member) {
-    return member->process.pid;
+Watch *compiler_pool_watch(const PooledCompiler *member, Watchdog *watchdog) {
+    return watch_start(watchdog, &member->process);
 }
 
-void compiler_pool_warm(CompilerPool *pool, json_t *request) {
+void compiler_pool_warm(CompilerPool *pool, json_t *request, unsigned count) {
     Error ignored = {0}; // The first real build meets the same failure, and reports it.
-    PooledCompiler *member =
-        pool->members->len ? NULL : compiler_pool_send(pool, request, &ignored);
-    if (member) {
-        member->is_lent = false;
-        member->unwanted_answers++;
+    for (guint i = 0; i < count && (i < pool->members->len || start_member(pool, &ignored)); i++) {
+        PooledCompiler *member = pool->members->pdata[i];
+        if (!member->is_lent && send_to(member, request))
+            member->unwanted_answers++;
     }
     error_clear(&ignored);
 }
 
-static void give_back(CompilerPool *pool, PooledCompiler *member) {
+bool compiler_pool_has_answered(PooledCompiler *member) {
+    return !discard_unwanted_answers(member) ||
+           (!member->unwanted_answers && is_readable(member->process.channel));
+}
+
+bool compiler_pool_answers_first(PooledCompiler *member, PooledCompiler *rival, int interrupt_fd) {
+    struct pollfd fds[] = {{.fd = interrupt_fd, .events = POLLIN},
+                           {.fd = member->process.channel, .events = POLLIN},
+                           {.fd = rival->process.channel, .events = POLLIN}};
+    while (!compiler_pool_has_answered(member)) {
+        if (compiler_pool_has_answered(rival) ||
+            (poll(fds, G_N_ELEMENTS(fds), -1) > 0 && fds[0].revents))
+            return false;
+    }
+    return true;
+}
+
+static void give_back(PooledCompiler *member) {
+    CompilerPool *pool = member->pool;
     member->is_lent = false;
     int idle = 0;
     for (guint i = 0; i < pool->members->len;) {
@@ -136,36 +167,35 @@ static void give_back(CompilerPool *pool, PooledCompiler *member) {
     }
 }
 
-json_t *compiler_pool_receive(CompilerPool *pool, PooledCompiler *member, int interrupt_fd,
-                              Error *err) {
+json_t *compiler_pool_receive(PooledCompiler *member, int interrupt_fd, Error *err) {
     for (;; member->unwanted_answers--) {
         if (!compiler_wait_readable(member->process.channel, interrupt_fd, err)) {
-            g_ptr_array_remove(pool->members, member);
+            g_ptr_array_remove(member->pool->members, member);
             return NULL;
         }
         json_t *answer = channel_receive(member->process.channel, NULL);
         if (!answer) {
-            report_crash(pool, member, err);
+            report_crash(member, err);
             return NULL;
         }
         if (!member->unwanted_answers) {
-            give_back(pool, member);
+            give_back(member);
             return answer;
         }
         json_decref(answer);
     }
 }
 
-void compiler_pool_abandon(CompilerPool *pool, PooledCompiler *member) {
+void compiler_pool_abandon(PooledCompiler *member) {
     if (member->unwanted_answers) { // The signal would time the warm-up instead of this request.
-        g_ptr_array_remove(pool->members, member);
+        g_ptr_array_remove(member->pool->members, member);
         return;
     }
     if (!is_readable(member->process.channel))
         kill(member->process.pid, COMPILER_ABANDON_SIGNAL);
     member->is_abandoned = true;
     member->unwanted_answers++;
-    give_back(pool, member);
+    give_back(member);
 }
 
 bool compiler_wait_readable(int fd, int interrupt_fd, Error *err) {

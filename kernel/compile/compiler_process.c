@@ -1,5 +1,6 @@
 #include "kernel/compile/compiler_process.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include "kernel/compile/device_tools.h"
@@ -7,7 +8,7 @@
 #include "runtime/base/channel.h"
 #include "runtime/base/json.h"
 
-enum { GRACE_SECONDS = 2 };
+enum { GRACE_SECONDS = 2, KEPT_HEAP_BYTES = 64 << 20, LARGEST_ON_HEAP_BYTES = 16 << 20 };
 
 static void start_grace_period(int signal_number G_GNUC_UNUSED) {
     alarm(GRACE_SECONDS);
@@ -57,6 +58,9 @@ int compiler_process_main(void) {
     // Line tables name the working folder, and a cached build must not depend on it.
     if (chdir("/") != 0)
         return 1;
+    // Handing memory back after each build, only to fault it in again, costs a tenth of the time.
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
+    mallopt(M_MMAP_THRESHOLD, LARGEST_ON_HEAP_BYTES);
     g_setenv("CUDA_CACHE_DISABLE", "1", true);
     for (;;) {
         json_auto_t *request = channel_receive(PROCESS_CHANNEL_FD, NULL);

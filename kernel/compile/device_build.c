@@ -17,6 +17,8 @@
 
 // Compiling for it loads the same code as for any device, and every supported toolkit knows it.
 #define WARM_UP_ARCH "80"
+#define WARM_UP_PTX                                                                                \
+    ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry warm_up() { ret; }\n"
 
 static void add_option(json_t *options, const char *option, const char *value) {
     g_autofree char *joined = g_strconcat(option, value, NULL);
@@ -33,10 +35,12 @@ static void add_include_folders(json_t *options, const char *const *folders) {
         add_option(options, "-I", folder_alias(*folders));
 }
 
-static json_t *nvrtc_request(const Compiler *compiler, const char *arch, bool has_user_includes) {
+// `target` is "sm_" for a cubin and its PTX, or "compute_" for the PTX alone.
+static json_t *nvrtc_request(const Compiler *compiler, const char *target, const char *arch,
+                             bool has_user_includes) {
     const char *const *flags = flags_list(compiler->flags->device);
     json_t *options = json_pack("[s, s]", "-default-device", "--device-int128");
-    add_option(options, "-arch=sm_", arch);
+    json_array_append_new(options, json_sprintf("-arch=%s%s", target, arch));
     if (!g_strv_contains(flags, "-std=c++20"))
         add_option(options, "-std=c++17", "");
     if (!g_strv_contains(flags, "-G"))
@@ -56,28 +60,28 @@ static json_t *nvrtc_request(const Compiler *compiler, const char *arch, bool ha
                      !has_user_includes);
 }
 
-void device_build_warm(Compiler *compiler) {
+void device_build_warm(Compiler *compiler, unsigned count) {
     if (!compiler->toolkit->nvrtc)
         return;
-    json_auto_t *request = nvrtc_request(compiler, WARM_UP_ARCH, false);
+    json_auto_t *request = nvrtc_request(compiler, "sm_", WARM_UP_ARCH, false);
     json_object_set_new(request, "source",
                         json_string(PRELUDE END_OF_HEADERS "__global__ void warm_up() {}\n"));
-    compiler_pool_warm(compiler->pool, request);
+    compiler_pool_warm(compiler->nvrtc_pool, request, count);
 }
 
-static bool send_request(Build *build, json_t *request, const char *source, Error *err) {
+static bool send_request(Build *build, CompilerPool *pool, json_t *request, const char *source,
+                         Error *err) {
     g_autofree char *path = scratch_write(build->scratch, "source", source, err);
     json_object_set_new(request, "folder", json_text(build->scratch));
-    build->device_tool = path ? compiler_pool_send(build->compiler->pool, request, err) : NULL;
+    build->device_tool = path ? compiler_pool_send(pool, request, err) : NULL;
     if (build->device_tool)
-        build->watch =
-            watch_start(build->compiler->watchdog, compiler_pool_pid(build->device_tool));
+        build->watch = compiler_pool_watch(build->device_tool, build->compiler->watchdog);
     return build->device_tool;
 }
 
 static json_t *receive_answer(Build *build, int interrupt_fd, Error *err) {
-    json_auto_t *answer = compiler_pool_receive(
-        build->compiler->pool, g_steal_pointer(&build->device_tool), interrupt_fd, err);
+    json_auto_t *answer =
+        compiler_pool_receive(g_steal_pointer(&build->device_tool), interrupt_fd, err);
     watch_end(g_steal_pointer(&build->watch), answer ? NULL : err); // A limit explains a crash.
     if (answer && !json_get_bool(answer, "ok")) {
         diagnostics_fail(json_get_string(answer, "log"), build->places, err);
@@ -90,13 +94,15 @@ static json_t *receive_answer(Build *build, int interrupt_fd, Error *err) {
 static bool start_device(Build *build, Error *err) {
     if (!build->compiler->toolkit->nvrtc)
         return toolkit_report_missing("device compiler (NVRTC, libnvrtc.so)", err);
-    json_auto_t *request = nvrtc_request(build->compiler, build->arch, build->has_user_includes);
+    json_auto_t *request =
+        nvrtc_request(build->compiler, build->kind == &draft_build ? "compute_" : "sm_",
+                      build->arch, build->has_user_includes);
     json_object_set(request, "names", build->names);
     g_autofree char *headers =
         build->has_user_includes ? g_strdup(build->headers) : build_strip_positions(build->headers);
     g_autofree char *source = g_strconcat(PRELUDE, headers, "\n" END_OF_HEADERS WARN_OF_DEPRECATED,
                                           build->text, "\n", NULL);
-    return send_request(build, request, source, err);
+    return send_request(build, build->compiler->nvrtc_pool, request, source, err);
 }
 
 static json_t *wait_for_device(Build *build, int interrupt_fd, Error *err) {
@@ -110,6 +116,9 @@ static json_t *wait_for_device(Build *build, int interrupt_fd, Error *err) {
 
 const BuildKind device_build = {"device", (const char *const[]){"ptx", "cubin", NULL}, start_device,
                                 wait_for_device};
+
+const BuildKind draft_build = {"draft", (const char *const[]){"ptx", NULL}, start_device,
+                               wait_for_device};
 
 static bool calls_device_runtime(const char *ptx) {
     return g_regex_match_simple("^\\.extern \\.func .*\\b(__)?cuda[A-Z]", ptx,
@@ -125,10 +134,24 @@ static bool add_device_runtime(const Compiler *compiler, json_t *request, Error 
     return toolkit_report_missing("device runtime (libcudadevrt.a)", err);
 }
 
+// NULL if there is no assembler. Takes `options`.
+static json_t *assembler_request(const Compiler *compiler, json_t *options) {
+    g_autofree char *library = toolkit_find_library(compiler->toolkit, "nvJitLink");
+    json_auto_t *taken = options;
+    return library ? json_pack("{s:s, s:o, s:O}", "tool", "nvjitlink", "library",
+                               json_text(library), "options", taken)
+                   : NULL;
+}
+
+void assembly_build_warm(Compiler *compiler) {
+    json_auto_t *request = assembler_request(compiler, json_pack("[s]", "-arch=sm_" WARM_UP_ARCH));
+    if (!request)
+        return;
+    json_object_set_new(request, "source", json_string(WARM_UP_PTX));
+    compiler_pool_warm(compiler->assembler_pool, request, 1);
+}
+
 static bool start_assembly(Build *build, Error *err) {
-    g_autofree char *library = toolkit_find_library(build->compiler->toolkit, "nvJitLink");
-    if (!library)
-        return toolkit_report_missing("assembler (libnvJitLink.so)", err);
     json_t *options = json_pack("[s]", "-lineinfo");
     add_option(options, "-arch=sm_", build->arch);
     char own_limit[4];
@@ -141,11 +164,12 @@ static bool start_assembly(Build *build, Error *err) {
         else if (g_str_has_prefix(*flag, "--ptxas-options="))
             add_option(options, "-Xptxas", strchr(*flag, '='));
     }
-    json_auto_t *request = json_pack("{s:s, s:o, s:o}", "tool", "nvjitlink", "library",
-                                     json_text(library), "options", options);
+    json_auto_t *request = assembler_request(build->compiler, options);
+    if (!request)
+        return toolkit_report_missing("assembler (libnvJitLink.so)", err);
     if (calls_device_runtime(build->text) && !add_device_runtime(build->compiler, request, err))
         return false;
-    return send_request(build, request, build->text, err);
+    return send_request(build, build->compiler->assembler_pool, request, build->text, err);
 }
 
 const BuildKind assembly_build = {"assembly", (const char *const[]){"cubin", NULL}, start_assembly,

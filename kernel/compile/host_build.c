@@ -174,7 +174,7 @@ bool host_build_start_tool(Build *build, GPtrArray *command, Error *err) {
     if (!process_start(&build->host_tool, (const char *const *)command->pdata,
                        (const char *const *)environment, PROCESS_MERGED_OUTPUT, err))
         return false;
-    build->watch = watch_start(build->compiler->watchdog, build->host_tool.pid);
+    build->watch = watch_start(build->compiler->watchdog, &build->host_tool);
     return true;
 }
 

@@ -93,7 +93,7 @@ void precompiler_start(Precompiler *precompiler, const char *key, const char *te
     Job *job = g_new0(Job, 1);
     job->scratch = cache_make_scratch(precompiler->cache, &ignored);
     if (header && job->scratch && start_job(job, header, text, command, &ignored)) {
-        job->watch = watch_start(precompiler->watchdog, job->process.pid);
+        job->watch = watch_start(precompiler->watchdog, &job->process);
         g_hash_table_insert(precompiler->jobs, g_strdup(key), job);
     } else {
         job_free(job);

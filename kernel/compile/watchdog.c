@@ -1,16 +1,18 @@
 #include "kernel/compile/watchdog.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 enum { DEFAULT_SECONDS = 300, DEFAULT_MIB = 8192, ROUND_MS = 200 };
 
-typedef enum { WITHIN_LIMITS, OVER_TIME, OVER_MEMORY } Verdict;
+typedef enum { UNDER_WAY, ENDED, OVER_TIME, OVER_MEMORY } Verdict;
 
 struct Watch {
     Watchdog *watchdog;
     pid_t leader;
+    int channel;
     gint64 start_us;
     guint64 limit_seconds, limit_mib;
     guint64 resident_pages;
@@ -55,36 +57,42 @@ static void count_process(GPtrArray *watches, const char *pid) {
 
 static void judge(Watch *watch) {
     guint64 seconds = (guint64)(g_get_monotonic_time() - watch->start_us) / G_USEC_PER_SEC;
-    guint64 mib = mib_of_pages(watch->resident_pages);
+    if (watch->resident_pages == 0)
+        watch->verdict = ENDED;
+    else if (mib_of_pages(watch->resident_pages) > watch->limit_mib)
+        watch->verdict = OVER_MEMORY;
+    else if (seconds >= watch->limit_seconds)
+        watch->verdict = OVER_TIME;
     watch->resident_pages = 0;
-    if (watch->verdict || (seconds < watch->limit_seconds && mib <= watch->limit_mib))
-        return;
-    watch->verdict = mib > watch->limit_mib ? OVER_MEMORY : OVER_TIME;
-    kill(-watch->leader, SIGKILL);
-}
-
-static void make_round(GPtrArray *watches) {
-    g_autoptr(GDir) processes = watches->len ? g_dir_open("/proc", 0, NULL) : NULL;
-    for (const char *name; processes && (name = g_dir_read_name(processes));)
-        if (g_ascii_isdigit(*name))
-            count_process(watches, name);
-    for (guint i = 0; i < watches->len; i++)
-        judge(watches->pdata[i]);
+    if (watch->verdict > ENDED)
+        kill(-watch->leader, SIGKILL);
 }
 
 // Most builds end within a round, and so cost no reading of /proc.
-static bool has_old_watch(const GPtrArray *watches) {
-    const Watch *oldest = watches->len ? watches->pdata[0] : NULL;
-    return oldest &&
-           g_get_monotonic_time() - oldest->start_us >= ROUND_MS * G_TIME_SPAN_MILLISECOND;
+static bool needs_look(const Watch *watch) {
+    return watch->verdict == UNDER_WAY &&
+           g_get_monotonic_time() - watch->start_us >= ROUND_MS * G_TIME_SPAN_MILLISECOND &&
+           poll(&(struct pollfd){.fd = watch->channel, .events = POLLIN}, 1, 0) == 0;
+}
+
+static void make_round(const GPtrArray *watches) {
+    g_autoptr(GPtrArray) due = g_ptr_array_new();
+    for (guint i = 0; i < watches->len; i++)
+        if (needs_look(watches->pdata[i]))
+            g_ptr_array_add(due, watches->pdata[i]);
+    g_autoptr(GDir) processes = due->len ? g_dir_open("/proc", 0, NULL) : NULL;
+    for (const char *name; processes && (name = g_dir_read_name(processes));)
+        if (g_ascii_isdigit(*name))
+            count_process(due, name);
+    for (guint i = 0; i < due->len; i++)
+        judge(due->pdata[i]);
 }
 
 static void *keep_watch(void *data) {
     Watchdog *watchdog = data;
     g_mutex_lock(&watchdog->lock);
     while (!watchdog->is_ending) {
-        if (has_old_watch(watchdog->watches))
-            make_round(watchdog->watches);
+        make_round(watchdog->watches);
         watchdog->is_asleep = watchdog->watches->len == 0;
         if (watchdog->is_asleep)
             g_cond_wait(&watchdog->wake, &watchdog->lock);
@@ -117,12 +125,13 @@ void watchdog_free(Watchdog *watchdog) {
     g_free(watchdog);
 }
 
-Watch *watch_start(Watchdog *watchdog, pid_t leader) {
+Watch *watch_start(Watchdog *watchdog, const Process *process) {
     guint64 half_of_memory_mib = mib_of_pages((guint64)sysconf(_SC_PHYS_PAGES)) / 2;
     Watch *watch = g_new(Watch, 1);
     *watch = (Watch){
         .watchdog = watchdog,
-        .leader = leader,
+        .leader = process->pid,
+        .channel = process->channel,
         .start_us = g_get_monotonic_time(),
         .limit_seconds = limit_from("ICUDA_COMPILE_SECONDS", DEFAULT_SECONDS),
         .limit_mib = limit_from("ICUDA_COMPILE_MIB", MIN(DEFAULT_MIB, half_of_memory_mib)),
@@ -143,8 +152,8 @@ bool watch_end(Watch *watch, Error *err) {
     g_mutex_unlock(&watch->watchdog->lock);
     Watch ended = *watch;
     g_free(watch);
-    if (!ended.verdict || !err)
-        return !ended.verdict;
+    if (ended.verdict <= ENDED || !err)
+        return ended.verdict <= ENDED;
     bool is_time = ended.verdict == OVER_TIME;
     guint64 limit = is_time ? ended.limit_seconds : ended.limit_mib;
     error_set(err, ERROR_USAGE, "the compiler was stopped at its limit of %" G_GUINT64_FORMAT " %s",

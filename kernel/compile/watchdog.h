@@ -1,9 +1,7 @@
 // watchdog.h: ends a compiler that passes the limits on time or memory. It has a thread of its own,
 // since several compilers run while the kernel waits for one.
 #pragma once
-#include <sys/types.h>
-
-#include "runtime/base/error.h"
+#include "kernel/process.h"
 
 typedef struct Watchdog Watchdog;
 typedef struct Watch Watch;
@@ -12,8 +10,8 @@ typedef struct Watch Watch;
 Watchdog *watchdog_new(void);
 void watchdog_free(Watchdog *watchdog); // Its watches must have ended.
 
-// Watches the process group that `leader` leads, and kills it if it passes a limit.
-Watch *watch_start(Watchdog *watchdog, pid_t leader);
+// Kills the group of `process` if it passes a limit before it ends, or answers on its channel.
+Watch *watch_start(Watchdog *watchdog, const Process *process);
 // Frees `watch`, which may be NULL. Fails, naming the limit, if the group was killed; `err` may be
 // NULL.
 bool watch_end(Watch *watch, Error *err);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernel/notebook/foresight.h"
 #include "kernel/notebook/route.h"
 #include "kernel/unit/device_unit.h"
 #include "kernel/unit/host_unit.h"
@@ -91,8 +92,19 @@ static bool build_device(Notebook *notebook, Compilation *compilation, Error *er
     g_auto(Job) job = {0};
     device_unit_write(reach, compilation->stubs, &job.unit);
     job.build = compiler_start_device(notebook->compiler, &job.unit, arch);
-    if (finish_job(notebook, &job, compilation, &compilation->module, err))
+    bool foresees = build_is_under_way(job.build) && notebook->has_gpu &&
+                    notebook->checks_by_default && !notebook->checks_fully;
+    if (foresees && foresight_has_cores_for_draft()) {
+        gint64 began_us = g_get_monotonic_time();
+        foresight_look_ahead(notebook->compiler, &job.unit, arch, job.build,
+                             frontend_interrupt_fd(notebook->frontend));
+        compilation->waited_us += g_get_monotonic_time() - began_us;
+    }
+    if (finish_job(notebook, &job, compilation, &compilation->module, err)) {
+        if (foresees)
+            foresight_start_twins(notebook->compiler, compilation->module, job.unit.places);
         return true;
+    }
     place_refused_kernel(reach->scope, err);
     explain_host_names(reach->scope, err);
     return false;

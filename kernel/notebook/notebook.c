@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernel/notebook/foresight.h"
 #include "kernel/notebook/losses.h"
 #include "kernel/notebook/program_process.h"
 #include "kernel/notebook/services.h"
 #include "kernel/notebook/values.h"
 #include "runtime/base/json.h"
+#include "runtime/gpu/hardware.h"
 
 enum { DEFAULT_ARCH = 80, QUOTED_CHARACTERS = 160 };
 
@@ -28,7 +30,9 @@ Notebook *notebook_new(MagicRunner *run_magic) {
                            .checks_by_default = true};
     notebook->compiler = compiler_new(notebook->toolkit);
     start_afresh(notebook);
-    compiler_warm(notebook->compiler);
+    bool may_have_gpu = g_strcmp0(g_getenv("ICUDA_DEVICE"), "cpu") != 0 && hardware_has_gpu("/");
+    compiler_warm(notebook->compiler, may_have_gpu && foresight_has_cores_for_draft() ? 2 : 1,
+                  may_have_gpu);
     return notebook;
 }
 
@@ -65,6 +69,7 @@ bool notebook_tell(Notebook *notebook, json_t *request, Error *err) {
 bool notebook_arch(Notebook *notebook, int *arch, Error *err) {
     json_auto_t *answer = notebook_ask(notebook, json_pack("{s:s}", "type", "devices"), err);
     *arch = answer ? (int)json_get_int(answer, "arch") : DEFAULT_ARCH;
+    notebook->has_gpu = answer && !json_get_bool(answer, "interprets_ptx");
     if (err->kind == ERROR_HOST_CRASH || err->kind == ERROR_INTERRUPT)
         return false;
     error_clear(err); // The first launch says what is wrong with the device.

@@ -28,6 +28,7 @@ struct Notebook {
     unsigned serial;   // Of the newest cell.
     MagicRunner *run_magic;
     struct MagicState *magics; // The session's, for the magics alone.
+    bool has_gpu;              // False until the worker has been asked.
     bool checks_by_default;
     RandomKey random_key;
     json_t *edit_times; // The history of edits.h.

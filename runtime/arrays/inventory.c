@@ -126,7 +126,8 @@ json_t *inventory_devices(const json_t *request G_GNUC_UNUSED, Error *err) {
     if (!device || (!devices && !(devices = describe_devices(device, err))))
         return NULL;
     int current = device->current();
-    return json_pack("{s:i, s:I, s:O}", "current", current, "arch",
+    return json_pack("{s:i, s:b, s:I, s:O}", "current", current, "interprets_ptx",
+                     device->interprets_ptx, "arch",
                      (json_int_t)json_get_int(json_array_get(devices, (size_t)current), "arch"),
                      "devices", devices);
 }

@@ -15,7 +15,7 @@
 // tune_recover  {"backup", "is_last"}: restores it if this is a new worker, or the sweep is over.
 //               Answer: {"was_replaced"}
 // forget   {"names": [...]}: destroys these variables and frees their named arrays. Answer: {}
-// devices  Answer: {"current": 0, "arch": 90, "devices": [...]}; an error where there is no device.
+// devices  Answer: {"current": 0, "interprets_ptx", "arch": 90, "devices": [...]}, or an error.
 // select_device  {"device": 1}. Answer: {}
 // surroundings  {"name", "value", "folder": "" to stay}: sets a variable, and moves. Answer: {}
 // arrays   Answer: {"arrays": [...]}

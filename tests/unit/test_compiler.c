@@ -98,7 +98,7 @@ static ino_t inode_of(const char *field) {
 
 Test(compiler, lowers_names_and_reports_resources) {
     json_array_append_new(unit.names, json_string("sum<int64_t, 3>"));
-    compiler_warm(compiler);
+    compiler_warm(compiler, 1, false);
     expect_built(ARCH, "template <class T, int N> __global__ void sum(T *p) {\n"
                        "__shared__ T s[N]; s[*p] = 1; __syncthreads(); *p = s[1]; }");
     const char *symbol = json_get_string(json_object_get(result, "lowered"), "sum<int64_t, 3>");
@@ -213,13 +213,13 @@ static char *wait_for_precompiled_header(void) {
             if (g_str_has_suffix(name, ".gch"))
                 return g_build_filename("cache/icuda-builds", name, NULL);
         g_usleep(G_USEC_PER_SEC / 2);
-        compiler_warm(compiler);
+        compiler_warm(compiler, 1, false);
     }
     return NULL;
 }
 
 Test(compiler, a_damaged_precompiled_header_is_dropped) {
-    compiler_warm(compiler);
+    compiler_warm(compiler, 1, false);
     g_autofree char *path = wait_for_precompiled_header();
     cr_assert_not_null(path);
     expect_built(HOST, "int x = printf(\"whole\");");
