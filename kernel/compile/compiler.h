@@ -52,6 +52,9 @@ Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch);
 // has after the prelude. Result: {"text": the output for unit->text, without line markers}
 Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch);
 
+// False only if neither the host's prelude nor the headers of `unit` declare `name`. Never waits.
+bool compiler_headers_may_declare(Compiler *compiler, const Unit *unit, const char *name);
+
 // Whether a tool is at work on it, as opposed to its outcome being known already.
 bool build_is_under_way(const Build *build);
 // Waits until one of two device builds ends, or an interrupt. Whether `build` is the one.

@@ -6,6 +6,7 @@
 #include "kernel/compile/build.h"
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/folder_alias.h"
+#include "kernel/compile/header_names.h"
 #include "kernel/scratch.h"
 #include "runtime/base/json.h"
 
@@ -153,6 +154,15 @@ static void precompile(Compiler *compiler, const char *headers) {
     g_autofree char *text = g_strconcat(PRELUDE, bare, NULL);
     g_autoptr(GPtrArray) command = start_command(compiler);
     precompiler_start(compiler->precompiler, key, text, command);
+}
+
+bool compiler_headers_may_declare(Compiler *compiler, const Unit *unit, const char *name) {
+    g_autofree char *headers =
+        g_strconcat(compiler->flags->definitions->str, unit->headers->str, NULL);
+    g_autofree char *bare = build_strip_positions(headers);
+    g_autofree char *key = precompiled_key(compiler, bare);
+    g_autofree char *text = precompiler_read_expanded(compiler->precompiler, key);
+    return !text || header_names_may_declare(text, name);
 }
 
 void host_build_warm(Compiler *compiler) {

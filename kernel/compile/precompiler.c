@@ -5,7 +5,18 @@
 #include "kernel/process.h"
 #include "kernel/scratch.h"
 
-enum { MAX_JOBS = 2 };
+#define LAST_LINE "#define ICUDA_HEADERS_END 1\n"
+
+enum { MAX_JOBS = 4 };
+
+// What is made of a header.
+typedef struct {
+    const char *suffix;
+    const char *options[4];
+} Product;
+
+static const Product compiled_form = {".h.gch", {NULL}},
+                     expanded_form = {".ii", {"-E", "-dD", "-P"}};
 
 typedef struct {
     Process process;
@@ -16,7 +27,7 @@ typedef struct {
 struct Precompiler {
     Cache *cache;
     Watchdog *watchdog;
-    GHashTable *jobs; // By key.
+    GHashTable *jobs; // By the name of the file that each makes.
 };
 
 static void job_free(void *data) {
@@ -39,13 +50,13 @@ static char *path_of(Precompiler *precompiler, const char *key, const char *suff
     return cache_path(precompiler->cache, name);
 }
 
-static gboolean publish_if_ended(void *key, void *value, void *data) {
+static gboolean publish_if_ended(void *name, void *value, void *data) {
     Precompiler *precompiler = data;
     Job *job = value;
     if (!process_has_ended(&job->process))
         return false;
     g_autofree char *draft = g_build_filename(job->scratch, "output", NULL);
-    g_autofree char *path = path_of(precompiler, key, ".h.gch");
+    g_autofree char *path = cache_path(precompiler->cache, name);
     if (process_finish(&job->process) == 0 && path && rename(draft, path) == 0)
         cache_trim(precompiler->cache, CACHE_LIMIT_BYTES);
     return true;
@@ -60,20 +71,31 @@ void precompiler_free(Precompiler *precompiler) {
 char *precompiler_find(Precompiler *precompiler, const char *key) {
     g_hash_table_foreach_remove(precompiler->jobs, publish_if_ended, precompiler);
     g_autofree char *header = path_of(precompiler, key, ".h");
-    g_autofree char *compiled = path_of(precompiler, key, ".h.gch");
+    g_autofree char *compiled = path_of(precompiler, key, compiled_form.suffix);
     bool is_ready = header && compiled && cache_touch(compiled) && cache_touch(header);
     return is_ready ? g_steal_pointer(&header) : NULL;
 }
 
+char *precompiler_read_expanded(Precompiler *precompiler, const char *key) {
+    g_hash_table_foreach_remove(precompiler->jobs, publish_if_ended, precompiler);
+    g_autofree char *path = path_of(precompiler, key, expanded_form.suffix), *text = NULL;
+    bool is_whole =
+        path && g_file_get_contents(path, &text, NULL, NULL) && g_str_has_suffix(text, LAST_LINE);
+    return is_whole ? g_steal_pointer(&text) : NULL;
+}
+
 // The text stays beside its compiled form, where the compiler falls back on it.
-static bool start_job(Job *job, const char *header, const char *text, const GPtrArray *command,
-                      Error *err) {
-    g_autofree char *draft = scratch_write(job->scratch, "header", text, err);
+static bool start_process(Job *job, const char *header, const char *text, const GPtrArray *command,
+                          const Product *product, Error *err) {
+    g_autofree char *whole = g_strconcat(text, LAST_LINE, NULL);
+    g_autofree char *draft = scratch_write(job->scratch, "header", whole, err);
     g_autofree char *output = g_build_filename(job->scratch, "output", NULL);
     if (!draft || rename(draft, header) != 0)
         return false;
     g_autoptr(GPtrArray) argv = g_ptr_array_new();
     g_ptr_array_extend(argv, (GPtrArray *)command, NULL, NULL);
+    for (const char *const *option = product->options; *option; option++)
+        g_ptr_array_add(argv, (char *)*option);
     const char *rest[] = {"-x", "c++-header", header, "-o", output, NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
         g_ptr_array_add(argv, (char *)rest[i]);
@@ -82,23 +104,33 @@ static bool start_job(Job *job, const char *header, const char *text, const GPtr
                          (const char *const *)environment, PROCESS_BACKGROUND, err);
 }
 
-void precompiler_start(Precompiler *precompiler, const char *key, const char *text,
-                       const GPtrArray *command) {
-    g_autofree char *ready = precompiler_find(precompiler, key);
-    if (ready || g_hash_table_contains(precompiler->jobs, key) ||
+static void start_job(Precompiler *precompiler, const char *key, const char *text,
+                      const GPtrArray *command, const Product *product) {
+    g_autofree char *name = g_strconcat(key, product->suffix, NULL);
+    if (g_hash_table_contains(precompiler->jobs, name) ||
         g_hash_table_size(precompiler->jobs) >= MAX_JOBS)
         return;
     Error ignored = {0}; // Builds go on without the header, and report whatever is wrong.
     g_autofree char *header = path_of(precompiler, key, ".h");
     Job *job = g_new0(Job, 1);
     job->scratch = cache_make_scratch(precompiler->cache, &ignored);
-    if (header && job->scratch && start_job(job, header, text, command, &ignored)) {
+    if (header && job->scratch && start_process(job, header, text, command, product, &ignored)) {
         job->watch = watch_start(precompiler->watchdog, &job->process);
-        g_hash_table_insert(precompiler->jobs, g_strdup(key), job);
+        g_hash_table_insert(precompiler->jobs, g_steal_pointer(&name), job);
     } else {
         job_free(job);
     }
     error_clear(&ignored);
+}
+
+void precompiler_start(Precompiler *precompiler, const char *key, const char *text,
+                       const GPtrArray *command) {
+    g_autofree char *ready = precompiler_find(precompiler, key);
+    g_autofree char *expanded = path_of(precompiler, key, expanded_form.suffix);
+    if (!ready)
+        start_job(precompiler, key, text, command, &compiled_form);
+    if (expanded && !cache_touch(expanded))
+        start_job(precompiler, key, text, command, &expanded_form);
 }
 
 void precompiler_discard(const char *path) {

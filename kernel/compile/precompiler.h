@@ -10,6 +10,8 @@ void precompiler_free(Precompiler *precompiler);
 
 // The path to give to -include, or NULL if the header under `key` is not ready. Never waits.
 char *precompiler_find(Precompiler *precompiler, const char *key);
+// The preprocessor's output for that header, with its #define lines; NULL if it is not ready.
+char *precompiler_read_expanded(Precompiler *precompiler, const char *key);
 // Starts on `text` with `command` (the compiler and its options), unless that is done or under
 // way, or too much else is.
 void precompiler_start(Precompiler *precompiler, const char *key, const char *text,

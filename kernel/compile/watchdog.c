@@ -45,13 +45,13 @@ static void count_process(GPtrArray *watches, const char *pid) {
     if (!g_file_get_contents(path, &text, NULL, NULL) || !strstr(text, ") "))
         return;
     g_auto(GStrv) fields = g_strsplit(g_strrstr(text, ") ") + 2, " ", -1);
-    if (g_strv_length(fields) <= RESIDENT - FIRST_AFTER_NAME)
+    if (g_strv_length(fields) <= RESIDENT - FIRST_AFTER_NAME || g_str_equal(fields[0], "Z"))
         return;
+    guint64 pages = g_ascii_strtoull(fields[RESIDENT - FIRST_AFTER_NAME], NULL, 10);
     for (guint i = 0; i < watches->len; i++) {
         Watch *watch = watches->pdata[i];
         if (watch->leader == g_ascii_strtoll(fields[GROUP - FIRST_AFTER_NAME], NULL, 10))
-            watch->resident_pages +=
-                g_ascii_strtoull(fields[RESIDENT - FIRST_AFTER_NAME], NULL, 10);
+            watch->resident_pages += MAX(pages, 1);
     }
 }
 

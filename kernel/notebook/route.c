@@ -134,6 +134,8 @@ static bool is_in_host_headers(const Suspicion *suspicion, const char *space) {
     g_auto(Unit) unit = {0};
     printer_free(printer_new(&unit, SIDE_HOST, false));
     headers_write(suspicion->host, unit.headers, unit.places);
+    if (!compiler_headers_may_declare(suspicion->notebook->compiler, &unit, suspicion->name))
+        return false;
     FOR_EACH (const Part, part, suspicion->host->parts)
         if (is_using_directive(part->item) && token_is(item_span(part->item).begin + 2, "std"))
             g_string_append(unit.text, "using namespace std;\n");

@@ -4,6 +4,7 @@
 
 #include "kernel/compile/cache.h"
 #include "kernel/compile/compiler.h"
+#include "kernel/notebook/foresight.h"
 #include "kernel/process.h"
 #include "kernel/scratch.h"
 #include "runtime/base/json.h"
@@ -82,6 +83,10 @@ static void expect_to_assemble(const char *source, int first_arch) {
         json_auto_t *built =
             build_finish(compiler_start_assembly(compiler, twin, arches[i]), -1, &err);
         cr_assert_not_null(built, "sm_%d: %.2000s", arches[i], err.message);
+        g_autofree char *scout = instrument_scout(&survey, 32);
+        json_auto_t *scouted =
+            build_finish(compiler_start_assembly(compiler, scout, arches[i]), -1, &err);
+        cr_assert_not_null(scouted, "scout for sm_%d: %.2000s", arches[i], err.message);
     }
 }
 
@@ -167,4 +172,51 @@ Test(twin, follows_a_shared_array_round_a_loop_but_not_through_a_choice_of_two) 
     cr_expect_eq(count_sites(SITE_VARIABLE, "left"), 1);
     cr_expect_eq(count_sites(SITE_VARIABLE, "right"), 1);
     cr_expect_eq(count_sites(SITE_BLOCK, NULL), 1);
+}
+
+Test(twin, has_no_scout_where_an_instruction_needs_all_its_threads) {
+    static const struct {
+        const char *statement;
+        bool may_leave;
+    } rows[] = {
+        {"__syncthreads(); *p = __syncthreads_or(*p) + __shfl_sync(~0u, *p, 1);", true},
+        {"asm volatile(\"bar.sync 1, 64;\");", false},
+        {"asm volatile(\"bar.arrive 1, 64;\");", false},
+        {"float f[8]; __hmma_m16n16k16_ld_c_f32(f, (float *)p, 16, 0); *p = f[1];", false},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *source =
+            g_strdup_printf("extern \"C\" __global__ void k(int *p) { %s }", rows[i].statement);
+        g_free(twin_of(source, 80));
+        cr_expect_eq(survey.may_leave_anywhere, rows[i].may_leave, "%s", rows[i].statement);
+    }
+}
+
+static bool has_cached_cubin(void) {
+    g_autofree char *builds = g_build_filename(folder, "icuda-builds", NULL);
+    g_autoptr(GDir) listing = g_dir_open(builds, 0, NULL);
+    for (const char *name; (name = g_dir_read_name(listing));)
+        if (g_str_has_suffix(name, ".cubin"))
+            return true;
+    return false;
+}
+
+Test(twin, foreseen_from_a_draft_is_the_one_that_the_worker_asks_for, .timeout = 120) {
+    const char *source =
+        "extern \"C\" __global__ void __launch_bounds__(256) k(int *p) { p[*p] = 1; }";
+    g_autoptr(GString) headers = g_string_new("#include <assert.h>\n");
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "#line 1 \"icuda@1\"\n%s\n", source);
+    Unit unit = {headers, text, places, NULL};
+    json_auto_t *draft = build_finish(compiler_start_draft(compiler, &unit, 90), -1, &err);
+    cr_assert_not_null(draft, "%s", err.message);
+    foresight_start_twins(compiler, draft, places);
+    for (; !has_cached_cubin(); g_usleep(10000)) // Any start stores the builds that have ended.
+        build_cancel(compiler_start_draft(compiler, &unit, 90));
+    g_free(twin_of(source, 90));
+    g_autofree char *scout =
+        instrument_scout(&survey, instrument_registers(survey.program.entry, 10, false));
+    Build *build = compiler_start_assembly(compiler, scout, 90);
+    cr_expect_not(build_is_under_way(build));
+    build_cancel(build);
 }
