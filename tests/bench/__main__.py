@@ -1,11 +1,15 @@
 """Measures icuda beside its peers, in one run, and prints one table.
 
 A group of rows is a module with a TITLE, NEEDS_GPU, and measure(folder), which gives Rows.
+Its OPTIONS, if it has any, are sizes that measure takes too: each a name, a default and its help.
 """
 
 import argparse
 import os
+import sys
 import tempfile
+import time
+import traceback
 from pathlib import Path
 
 from tests.bench import (
@@ -14,14 +18,20 @@ from tests.bench import (
     cpu_simulator,
     cpu_speed,
     edit_to_result,
+    endurance,
+    heavy_headers,
     kernel_time,
     launch_loop,
     load_file,
+    long_notebook,
     pasted_program,
     previews,
     recovery,
+    start,
     timeit,
     tune,
+    typos,
+    unchanged,
 )
 from tests.bench.table import Row, render
 from tests.client.harness import on_gpu
@@ -29,11 +39,17 @@ from tests.client.harness import on_gpu
 GROUPS = {
     "edit": edit_to_result,
     "program": pasted_program,
+    "typo": typos,
+    "unchanged": unchanged,
+    "headers": heavy_headers,
+    "loop": launch_loop,
+    "start": start,
+    "notebook": long_notebook,
+    "endurance": endurance,
     "timing": kernel_time,
     "timeit": timeit,
     "tune": tune,
     "check": checked_launch,
-    "loop": launch_loop,
     "load": load_file,
     "recovery": recovery,
     "preview": previews,
@@ -41,21 +57,50 @@ GROUPS = {
     "simulator": cpu_simulator,
     "memory": cpu_memory,
 }
+FAILED = "FAILED"
 
 
-def measure(group):
+def options_of(group):
+    return getattr(group, "OPTIONS", {})
+
+
+def measure(group, arguments):
+    """A group that breaks costs only its own rows."""
     if group.NEEDS_GPU and not on_gpu():
-        return [Row(group.TITLE, verdict="skipped: needs a GPU")]
-    with tempfile.TemporaryDirectory(prefix="icuda-bench-") as folder:
-        os.environ["ICUDA_CACHE_DIR"] = str(Path(folder, "cache"))
-        return group.measure(Path(folder))
+        yield Row(group.TITLE, verdict="skipped: needs a GPU")
+        return
+    sizes = {name: getattr(arguments, name) for name in options_of(group)}
+    try:
+        with tempfile.TemporaryDirectory(prefix="icuda-bench-") as folder:
+            os.environ["ICUDA_CACHE_DIR"] = str(Path(folder, "cache"))
+            yield from group.measure(Path(folder), **sizes)
+    except Exception:
+        traceback.print_exc()
+        yield Row(group.TITLE, verdict=FAILED)
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="make bench", description=__doc__.splitlines()[0])
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, help="these groups")
+    for name, group in GROUPS.items():
+        for option, (default, text) in options_of(group).items():
+            text = f"{name}: {text} ({default})"
+            parser.add_argument(f"--{option}", type=int, default=default, metavar="N", help=text)
+    return parser.parse_args()
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="make bench", description=__doc__.splitlines()[0])
-    parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, help="these groups")
-    print(render([row for name in parser.parse_args().only for row in measure(GROUPS[name])]))
+    """Progress goes to stderr, row by row, so that a run that is cut off still shows something."""
+    arguments, rows = parse_arguments(), []
+    for name in arguments.only:
+        began = time.perf_counter()
+        for row in measure(GROUPS[name], arguments):
+            rows.append(row)
+            print(f"[{name}]", " | ".join(filter(None, row)), file=sys.stderr, flush=True)
+        print(f"[{name}] took {time.perf_counter() - began:.0f} s", file=sys.stderr, flush=True)
+    print(render(rows))
+    return any(row.verdict == FAILED for row in rows)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

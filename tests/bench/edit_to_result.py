@@ -1,58 +1,80 @@
-"""The wait from an edit of a kernel's body to the printed result of its launch."""
+"""The wait from an edit to the printed result of a launch, beside CuPy and nvcc."""
 
-import random
-import time
+import contextlib
+import importlib.util
+from functools import partial
 
-from tests.bench import nvcc
-from tests.bench.table import faster
-from tests.client.harness import Kernel
+from tests.bench import nvcc, sample
+from tests.bench.clients import Icuda, Ipykernel
+from tests.bench.race import new_number, race
+from tests.bench.table import Row, at_most, faster
+from tests.client.harness import on_gpu
 
-TITLE = "edited kernel to result"
-NEEDS_GPU = True
-EDITS = 7
+TITLE = "an edit to its result"
+NEEDS_GPU = False
+ROUNDS, NVCC_ROUNDS = 9, 3
+ONE_CELL, TWO_CELLS = "a kernel's body edited, in one cell", "the same, launched in the next cell"
+ALL_NEW, CUPY = "new host code and kernel", "CuPy's RawKernel"
 
-KERNEL = """
-__global__ void scale(int n, float a, float *y) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) y[i] = a * i + OFFSET;
-}
+CUPY_ALLOCATE = """
+import cupy, numpy
+n = 1000
+y = cupy.empty(n, cupy.float32)
 """
-ALLOCATE = """
-int n = 1000;
-float *y;
-cudaMalloc(&y, n * sizeof(float));
-"""
-LAUNCH = r"""
-scale<<<(n + 255) / 256, 256>>>(n, 2.0f, y);
-float last;
-cudaMemcpy(&last, y + n - 1, sizeof last, cudaMemcpyDeviceToHost);
-printf("%.0f\n", last);
+CUPY_CELL = """
+scale = cupy.RawKernel({source!r}, "scale")
+scale(((n + 255) // 256,), (256,), (numpy.int32(n), numpy.float32(2), y))
+print("%.0f" % y[n - 1].item())
 """
 
 
-def in_notebook(kernel, definition):
-    return kernel.ok(definition + LAUNCH).stdout
+def in_one_cell(kernel):
+    offset = new_number()
+    cell = sample.definition(offset) + sample.launch()
+    return kernel.seconds_to_print(sample.answer(offset), cell)
 
 
-def with_nvcc(folder, definition):
-    return nvcc.run(nvcc.build(folder, definition, ALLOCATE + LAUNCH))
+def in_two_cells(kernel):
+    offset = new_number()
+    cells = sample.definition(offset), sample.launch()
+    return kernel.seconds_to_print(sample.answer(offset), *cells)
 
 
-def seconds_to_result(route, place, offset):
-    start = time.perf_counter()
-    printed = route(place, KERNEL.replace("OFFSET", str(offset)))
-    seconds = time.perf_counter() - start
-    assert str(2 * 999 + offset) in printed.splitlines(), printed
-    return seconds
+def all_new(kernel):
+    cell, answer = sample.all_new()
+    return kernel.seconds_to_print(answer, cell)
+
+
+def with_cupy(python):
+    offset = new_number()
+    cell = CUPY_CELL.format(source='extern "C"' + sample.definition(offset))
+    return python.seconds_to_print(sample.answer(offset), cell)
+
+
+def has_cupy():
+    return on_gpu() and importlib.util.find_spec("cupy")
+
+
+def run_race(folder):
+    routes = {ONE_CELL: in_one_cell, TWO_CELLS: in_two_cells, ALL_NEW: all_new}
+    with contextlib.ExitStack() as kernels:
+        kernel = kernels.enter_context(Icuda(folder))
+        kernel.ok(sample.ALLOCATE)
+        contenders = {name: partial(route, kernel) for name, route in routes.items()}
+        if has_cupy():
+            python = kernels.enter_context(Ipykernel(folder))
+            python.ok(CUPY_ALLOCATE)
+            contenders[CUPY] = partial(with_cupy, python)
+        slow = {"nvcc": partial(sample.seconds_with_nvcc, folder)}
+        return race(contenders, ROUNDS, slow=slow, slow_rounds=NVCC_ROUNDS)
 
 
 def measure(folder):
-    ours, theirs = [], []
-    with Kernel(folder) as kernel:
-        kernel.ok(ALLOCATE)
-        # Not seeded: the driver keeps a compile cache of its own from run to run.
-        for offset in random.sample(range(10**7), 1 + EDITS):
-            ours.append(seconds_to_result(in_notebook, kernel, offset))
-            theirs.append(seconds_to_result(with_nvcc, folder, offset))
-    # The first round is the definition, not an edit.
-    return [faster(TITLE, ours[1:], "nvcc, build and run", theirs[1:], times=8)]
+    seconds = run_race(folder)
+    for what in ONE_CELL, TWO_CELLS:
+        yield faster(what, seconds[what], nvcc.label(), seconds["nvcc"], times=25)
+        if CUPY in seconds:
+            yield at_most("  beside CuPy", seconds[what], CUPY, seconds[CUPY], times=1)
+        else:
+            yield Row("  beside CuPy", verdict="skipped: needs a GPU and CuPy")
+    yield faster(ALL_NEW, seconds[ALL_NEW], nvcc.label(), seconds["nvcc"], times=12)

@@ -1,10 +1,8 @@
 """A long loop of small launches, with the default check on, beside the nvcc build."""
 
-import time
-
 from tests.bench import nvcc
+from tests.bench.clients import Icuda
 from tests.bench.table import at_most
-from tests.client.harness import Kernel
 
 LAUNCHES = 100_000
 TITLE = f"{LAUNCHES:,} small launches"
@@ -45,18 +43,18 @@ def build_peer(folder):
 
 def seconds_for(kernel, loop):
     """As the client sees it, since the cell's own stopwatches leave checking out."""
-    start = time.perf_counter()
-    kernel.ok(loop)
-    return time.perf_counter() - start
+    seconds, result = kernel.timed(loop)
+    assert result.status == "ok", result
+    return seconds
 
 
 def measure(folder):
     rows, printed = [], nvcc.run(build_peer(folder)).splitlines()
-    with Kernel(folder) as kernel:
+    with Icuda(folder) as kernel:
         kernel.ok(DEFINITIONS + ALLOCATE)
         for (name, loop), line in zip(LOOPS.items(), printed, strict=True):
             ours = [seconds_for(kernel, loop) for _ in range(1 + ROUNDS)]
             theirs = list(map(float, line.split()))
             # The first round compiles and loads.
-            rows.append(at_most(f"{TITLE}, {name}", ours[1:], "nvcc build", theirs[1:], times=1.5))
+            rows.append(at_most(f"{TITLE}, {name}", ours[1:], "nvcc build", theirs[1:], times=1.2))
     return rows

@@ -3,9 +3,11 @@
 import functools
 import shutil
 import subprocess
+import tempfile
+import time
 from pathlib import Path
 
-from tests.client.harness import ROOT
+from tests.client.harness import ROOT, on_gpu
 
 
 def _output(*argv):
@@ -17,14 +19,19 @@ def _toolkit():
     return Path(_output(ROOT / ".ci/find-toolkit").strip())
 
 
+def _architecture():
+    if not on_gpu():
+        return "sm_80"
+    capability = _output("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
+    return "sm_" + capability.split()[0].replace(".", "")
+
+
 @functools.cache
 def _command():
     """Names the architecture: `native` would charge each build for starting the driver."""
     toolkit = _toolkit()
-    capability = _output("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
-    architecture = "sm_" + capability.split()[0].replace(".", "")
     # In NVIDIA's wheels the libraries are not where nvcc looks.
-    return [toolkit / "bin/nvcc", f"-arch={architecture}", f"-L{toolkit}/lib"]
+    return [toolkit / "bin/nvcc", f"-arch={_architecture()}", f"-L{toolkit}/lib"]
 
 
 def tool(name):
@@ -36,20 +43,48 @@ def sanitizer():
     return tool("compute-sanitizer")
 
 
-def build(folder, definitions, statements, flags=()):
-    """Returns the path of a program whose main is these statements."""
+def program(definitions, statements):
+    """The text of a program whose main is these statements."""
     main = f"int main(int argc, char **argv) {{\n{statements}\n}}"
-    return build_text(folder, f"#include <stdio.h>\n{definitions}\n{main}\n", flags)
+    return f"#include <stdio.h>\n{definitions}\n{main}\n"
+
+
+def build(folder, definitions, statements, flags=()):
+    """Returns the path of the program."""
+    return build_text(folder, program(definitions, statements), flags)
 
 
 def build_text(folder, text, flags=()):
     """Returns the path of the program."""
-    source, program = folder / "peer.cu", folder / "peer"
+    source, binary = folder / "peer.cu", folder / "peer"
     source.write_text(text)
-    _output(*_command(), *flags, source, "-o", program)
-    return program
+    _output(*_command(), *flags, source, "-o", binary)
+    return binary
 
 
 def run(*argv):
     """Returns its stdout."""
     return _output(*argv)
+
+
+def label():
+    """What seconds_to_print times."""
+    return "nvcc, build and run" if on_gpu() else "nvcc, build alone"
+
+
+@functools.cache
+def _warm():
+    """A first build reads the tools from the disk."""
+    with tempfile.TemporaryDirectory(prefix="icuda-bench-") as folder:
+        build(Path(folder), "__global__ void nothing() {}", "")
+
+
+def seconds_to_print(value, folder, text):
+    """To build the program and, if there is a GPU, to run it."""
+    _warm()
+    start = time.perf_counter()
+    binary = build_text(folder, text)
+    if on_gpu():
+        printed = run(binary)
+        assert str(value) in printed.splitlines(), f"wanted {value}, got {printed!r}"
+    return time.perf_counter() - start

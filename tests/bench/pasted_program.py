@@ -1,17 +1,15 @@
 """The wait from pasting a whole program, never seen before, to its output."""
 
-import random
-import time
+from functools import partial
 
 from tests.bench import nvcc
+from tests.bench.clients import Icuda
+from tests.bench.race import LONG_PAUSE_S, new_number, race
 from tests.bench.table import faster
-from tests.client.harness import Kernel
 
-TITLE = "pasted program to output"
-NEEDS_GPU = True
-PROGRAMS = 7
-# A person's pause between two runs. Without it, nvcc would be timed while a context is being made.
-PAUSE_S = 1
+TITLE = "a pasted program"
+NEEDS_GPU = False
+ROUNDS = 3
 
 PROGRAM = r"""
 #include <stdio.h>
@@ -43,33 +41,29 @@ int main() {
 """
 
 
-def in_notebook(kernel, text):
-    return kernel.ok(text).stdout
+def new_program():
+    """Its answer, and its text."""
+    number = new_number()
+    return 3 * number, PROGRAM.replace("ON_DEVICE", str(number)).replace("ON_HOST", str(number))
 
 
-def with_nvcc(folder, text):
-    return nvcc.run(nvcc.build_text(folder, text))
+def in_notebook(kernel, every):
+    every.append(kernel.seconds_to_print(*new_program()))
+    return every[-1]
 
 
-def seconds_to_output(route, place, number):
-    text = PROGRAM.replace("ON_DEVICE", str(number)).replace("ON_HOST", str(number))
-    time.sleep(PAUSE_S)
-    start = time.perf_counter()
-    printed = route(place, text)
-    seconds = time.perf_counter() - start
-    assert str(3 * number) in printed.splitlines(), printed
-    return seconds
+def with_nvcc(folder):
+    answer, text = new_program()
+    return nvcc.seconds_to_print(answer, folder, text)
 
 
 def measure(folder):
-    ours, theirs = [], []
-    with Kernel(folder) as kernel:
-        # Not seeded: the driver keeps a compile cache of its own from run to run.
-        for number in random.sample(range(5 * 10**6), 1 + PROGRAMS):
-            ours.append(seconds_to_output(in_notebook, kernel, number))
-            theirs.append(seconds_to_output(with_nvcc, folder, number))
-    peer = "nvcc, build and run"
+    """With a shorter pause, nvcc would be timed while the next program's context is being made."""
+    every = []
+    with Icuda(folder) as kernel:
+        ours, slow = partial(in_notebook, kernel, every), {"nvcc": partial(with_nvcc, folder)}
+        seconds = race({"icuda": ours}, ROUNDS, LONG_PAUSE_S, slow)
     return [
-        faster(TITLE, ours[1:], peer, theirs[1:], times=8),
-        faster("the same, a notebook's first", ours[:1], peer, theirs[:1]),
+        faster(TITLE, seconds["icuda"], nvcc.label(), seconds["nvcc"], times=10),
+        faster("  a notebook's first, cold cache", every[:1], nvcc.label(), seconds["nvcc"]),
     ]

@@ -24,9 +24,24 @@ def at_most(what, ours, peer, theirs, times=None):
     """icuda should take at most so many times as long as the peer. None sets no target."""
     ratio = median(ours) / median(theirs)
     row = _row(
-        what, ours, peer, theirs, f"{ratio:.1f}x as long", f"{times}x", ratio <= (times or 0)
+        what, ours, peer, theirs, f"{ratio:.2f}x as long", f"{times}x", ratio <= (times or 0)
     )
     return row if times else row._replace(target="", verdict="")
+
+
+def smaller(what, ours, peer, theirs, times=None):
+    """icuda's bytes should be at least so many times fewer than the peer's."""
+    ours, theirs = median(ours) / 2**20, median(theirs) / 2**20
+    ratio = f"{theirs / ours:.1f}x smaller" if ours <= theirs else f"{ours / theirs:.1f}x as large"
+    row = Row(what, f"{ours:.1f} MiB", f"{theirs:.1f} MiB ({peer})", ratio)
+    if not times:
+        return row
+    return row._replace(target=f"{times}x", verdict=_verdict(theirs / ours >= times))
+
+
+def within(what, count, limit):
+    """A count that has no peer."""
+    return Row(what, f"{count:,}", target=f"at most {limit:,}", verdict=_verdict(count <= limit))
 
 
 def agrees(what, ours, peer, theirs, within):
@@ -52,8 +67,16 @@ def render(rows):
 
 def _row(what, ours, peer, theirs, ratio, target, met):
     peer = f"{_duration(median(theirs))} ({peer})"
-    return Row(what, _duration(median(ours)), peer, ratio, target, "met" if met else "MISSED")
+    return Row(what, _duration(median(ours)), peer, ratio, target, _verdict(met))
+
+
+def _verdict(met):
+    return "met" if met else "MISSED"
 
 
 def _duration(seconds):
-    return f"{seconds * 1e3:.1f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} us"
+    return (
+        f"{seconds * 1e3:.{2 if seconds < 0.01 else 1}f} ms"
+        if seconds >= 1e-3
+        else f"{seconds * 1e6:.1f} us"
+    )
