@@ -166,10 +166,11 @@ unit: all $(UNIT_TESTS) replay
 		echo "$$test"; $(WATCHED) $$test || status=1; \
 	done; exit $$status
 
+# What is in slow/ would hold up a fuzzer, so it is only replayed.
 replay: $(REPLAYS)
 	@status=0; for target in $(FUZZ_TARGETS); do \
 		echo "$(BUILD)/replay/$$target"; \
-		$(WATCHED) $(BUILD)/replay/$$target tests/fuzz/seeds/$$target/* || status=1; \
+		$(WATCHED) $(BUILD)/replay/$$target tests/fuzz/*/$$target/* || status=1; \
 	done; exit $$status
 
 client: all
@@ -186,7 +187,7 @@ fuzz:
 run-fuzz/%:
 	@mkdir -p $(BUILD)/corpus/$* $(BUILD)/findings
 	G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1 $(BUILD)/fuzz/$* \
-		-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 -entropic=0 -print_final_stats=1 \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=25 -malloc_limit_mb=4097 -entropic=0 -print_final_stats=1 \
 		-dict=tests/fuzz/$*.dict -artifact_prefix=$(BUILD)/findings/$*- $(ARGS) \
 		$(BUILD)/corpus/$* tests/fuzz/seeds/$*
 

@@ -95,17 +95,21 @@ static void add_function(Builder *builder, Span span) {
     builder_define(builder, item);
 }
 
-static void name_enumerators(Builder *builder, Item *item) {
+static void name_enumerators(Item *item) {
     const Declaration *declaration = &item->declaration;
     if (!declaration->class_body || !token_is(declaration->class_key, "enum") ||
         token_in(declaration->class_key + 1, "class struct"))
         return;
     Span list = span_inside(declaration->class_body);
+    g_autoptr(GHashTable) seen =
+        g_hash_table_new(g_str_hash, g_str_equal); // There may be thousands.
+    FOR_EACH (char, name, item->names)
+        g_hash_table_add(seen, name);
     for (const Token *token = list.begin; token < list.end; token = token_find(token, ",") + 1) {
         while (token->kind == TOKEN_DIRECTIVE)
             token++;
-        if (token_is_identifier(token))
-            builder_add_name(builder, item->names, token->text);
+        if (token_is_identifier(token) && g_hash_table_add(seen, (void *)token->text))
+            g_ptr_array_add(item->names, (void *)token->text);
     }
 }
 
@@ -134,7 +138,7 @@ static void add_type(Builder *builder, Span span) {
         if (declarator.name)
             builder_add_name(builder, item->names, declarator.name->text);
     while (declaration_next_declarator(NULL, &declarator));
-    name_enumerators(builder, item);
+    name_enumerators(item);
 
     // Nothing names `std::hash<Point>` but the library.
     if (signature_is_specialisation(declaration) && class_name && declaration->class_body &&

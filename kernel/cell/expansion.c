@@ -30,15 +30,15 @@ Tokens *expansion_reveal_shapes(const Scope *scope, Strings *strings, Span span)
     Macros macros = {find_macro, &definitions, strings};
     Tokens *out = tokens_new();
     Nesting nesting = {0};
+    int spent = 0;
     const Token *counted = span.begin;
     for (const Token *token = span.begin, *end = NULL; token < span.end; token = end) {
         guint start = out->len;
         const Macro *macro = macros_invoked(&macros, token, &end);
         bool at_start =
             nesting.depth == 0 && (!nesting.in_piece || token_in(token - 1, "static inline >"));
-        if (macro && macros_hide_shape(&macros, token, at_start)) {
-            macros_expand_shape(&macros, token, out);
-        } else {
+        if (!macro || !macros_hide_shape(&macros, token, at_start) ||
+            !macros_expand_shape(&macros, token, &spent, out)) {
             tokens_add(out, token);
             end = token + 1;
         }

@@ -1,10 +1,14 @@
 #include "kernel/cell/macro.h"
 
+#include <string.h>
+
 #include "kernel/cell/declaration.h"
 #include "kernel/cell/lexer.h"
 
 // Past these, the rest is left for the compilers to expand, or to refuse.
-enum { NESTING_LIMIT = 64, EXPANSION_LIMIT = 100000 };
+enum { NESTING_LIMIT = 64, EXPANSION_LIMIT = 100000, CELL_EXPANSION_LIMIT = 300000 };
+// The budget pays 1 for each expansion, and 1 for so many bytes of the tokens that it makes.
+enum { BYTES_PER_COST = 512 };
 
 static const char spaces[] = "__global__ __device__ __host__ __constant__ __managed__";
 
@@ -227,12 +231,28 @@ static void move_to(Tokens *tokens, Strings *strings, const Token *use) {
     }
 }
 
+static size_t bytes_of(Span span) {
+    size_t bytes = 0;
+    for (const Token *token = span.begin; token < span.end; token++)
+        bytes += sizeof *token + strlen(token->text);
+    return bytes;
+}
+
+// One substitution alone can square the size of a cell.
+static bool can_afford(const Expander *expander, const Macro *macro, const Token *use) {
+    size_t copies = 0;
+    for (const Token *token = macro->body.begin; token < macro->body.end; token++)
+        copies += token->kind == TOKEN_NAME && macro_has_parameter(macro, token->text);
+    return copies < 2 ||
+           copies * bytes_of(span_inside(use + 1)) / BYTES_PER_COST < (size_t)expander->budget;
+}
+
 static void expand(Expander *expander, const Macro *macro, const Token *use, Tokens *out) {
     expander->budget--;
     expander->active[expander->depth++] = NULL; // Its arguments may use the macro again.
     g_autoptr(Tokens) substituted = substitute(expander, macro, use);
     move_to(substituted, expander->macros->strings, use);
-    expander->budget -= (int)substituted->len / 8;
+    expander->budget -= (int)(bytes_of(tokens_span(substituted)) / BYTES_PER_COST);
     expander->active[expander->depth - 1] = macro;
     expand_span(expander, tokens_span(substituted), out);
     expander->depth--;
@@ -245,8 +265,9 @@ static bool should_expand(const Expander *expander, const Macro *macro, const To
     for (int i = 0; i < expander->depth; i++)
         if (expander->active[i] == macro)
             return false;
-    return expander->everything || macros_lead_to(expander->macros, macro, "##") ||
-           macros_hide_shape(expander->macros, use, at_start);
+    return (expander->everything || macros_lead_to(expander->macros, macro, "##") ||
+            macros_hide_shape(expander->macros, use, at_start)) &&
+           can_afford(expander, macro, use);
 }
 
 static void expand_span(Expander *expander, Span span, Tokens *out) {
@@ -267,6 +288,12 @@ void macros_expand_all(const Macros *macros, Span span, Tokens *out) {
     expand_span(&(Expander){macros, .everything = true, .budget = EXPANSION_LIMIT}, span, out);
 }
 
-void macros_expand_shape(const Macros *macros, const Token *token, Tokens *out) {
-    expand(&(Expander){macros, .budget = EXPANSION_LIMIT}, find_macro(macros, token), token, out);
+bool macros_expand_shape(const Macros *macros, const Token *token, int *spent, Tokens *out) {
+    Expander expander = {macros, .budget = EXPANSION_LIMIT};
+    const Macro *macro = find_macro(macros, token);
+    if (*spent > CELL_EXPANSION_LIMIT || !can_afford(&expander, macro, token))
+        return false;
+    expand(&expander, macro, token, out);
+    *spent += EXPANSION_LIMIT - expander.budget;
+    return true;
 }

@@ -28,8 +28,9 @@ bool macros_lead_to(const Macros *macros, const Macro *macro, const char *words)
 // Appends `span` with every macro in it expanded.
 void macros_expand_all(const Macros *macros, Span span, Tokens *out);
 // Appends the expansion of the invocation at `token`. Macros inside it stay as they are, so that a
-// later edit of them counts, unless they too shape a declaration.
-void macros_expand_shape(const Macros *macros, const Token *token, Tokens *out);
+// later edit of them counts, unless they too shape a declaration. `*spent` counts a cell's work,
+// from 0. False, with nothing appended, if there would be too much.
+bool macros_expand_shape(const Macros *macros, const Token *token, int *spent, Tokens *out);
 // Whether the splitter must see through the macro at `use`: it hides a CUDA specifier or, standing
 // `at_start` of a top-level piece, declares something.
 bool macros_hide_shape(const Macros *macros, const Token *use, bool at_start);

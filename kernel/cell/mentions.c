@@ -14,6 +14,9 @@ typedef struct {
     int list_depth; // Of the declaration whose commas are followed by more names; else -1.
     GArray *locals;
     GHashTable *counts; // From a name to how many locals have it.
+    // Up to here no list starts at this depth, which saves a search for each parameter.
+    const Token *listless_end;
+    int listless_depth;
 } Scanner;
 
 Mentions *mentions_new(void) {
@@ -96,11 +99,19 @@ static bool is_shift(const Token *token) {
 }
 
 // Whether a semicolon ends the declaration of `name`, with no template's commas on the way.
-static bool starts_list(const Scanner *scanner, const Token *name) {
+static bool starts_list(Scanner *scanner, const Token *name) {
+    if (name < scanner->listless_end && scanner->depth == scanner->listless_depth)
+        return false;
     const Token *end = token_find(name, "; < >");
     while (is_shift(end))
         end = token_find(end + 2, "; < >");
-    return end < scanner->span.end && token_is(end, ";");
+    if (end < scanner->span.end && token_is(end, ";"))
+        return true;
+    if (name >= scanner->listless_end) {
+        scanner->listless_end = end;
+        scanner->listless_depth = scanner->depth;
+    }
+    return false;
 }
 
 static MentionFlags classify(Scanner *scanner, const Token *name) {
@@ -134,7 +145,7 @@ static void scan_directive(Mentions *mentions, const Token *directive) {
 void mentions_scan(Mentions *mentions, Span span) {
     g_autoptr(GArray) locals = g_array_new(FALSE, FALSE, sizeof(Local));
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-    Scanner scanner = {span, 0, -1, locals, counts};
+    Scanner scanner = {span, 0, -1, locals, counts, span.begin, 0};
     for (const Token *token = span.begin; token < span.end; token++) {
         scanner.depth += token_opens(token) - token_closes(token);
         if (scanner.depth < scanner.list_depth + token_is(token, ";"))

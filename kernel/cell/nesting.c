@@ -31,6 +31,21 @@ static bool are_partners(const Token *opener, const Token *closer) {
            strchr("()[]{}", opener->text[0])[1] == closer->text[0];
 }
 
+static bool fail_as_too_deep(Error *err, const Token *token) {
+    return fail_at(err, ERROR_USAGE, token, "is past the limit of 256 nested brackets");
+}
+
+bool nesting_check_arguments(Span span, Error *err) {
+    int depth = 0;
+    for (const Token *token = span.begin; token < span.end; token = token_next_counted(token)) {
+        if (depth > 0 || token_is(token, "("))
+            depth += token_opens(token) - token_closes(token);
+        if (depth > DEPTH_LIMIT)
+            return fail_as_too_deep(err, token);
+    }
+    return true;
+}
+
 bool nesting_check(Span span, Error *err) {
     const Token *open[DEPTH_LIMIT];
     int depth = 0;
@@ -39,7 +54,7 @@ bool nesting_check(Span span, Error *err) {
             continue;
         if (token_opens(token)) {
             if (depth == DEPTH_LIMIT)
-                return fail_at(err, ERROR_USAGE, token, "is past the limit of 256 nested brackets");
+                return fail_as_too_deep(err, token);
             open[depth++] = token;
         } else if (token_closes(token)) {
             if (depth == 0)

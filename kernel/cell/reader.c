@@ -1,5 +1,7 @@
 #include "kernel/cell/reader.h"
 
+#include <string.h>
+
 #include "kernel/cell/array_magic.h"
 #include "kernel/cell/definitions.h"
 #include "kernel/cell/directives.h"
@@ -10,12 +12,21 @@
 #include "kernel/cell/splitter.h"
 #include "kernel/cell/statements.h"
 #include "kernel/cell/timeit_magic.h"
+#include "kernel/cell/variables.h"
+
+// Past these, the text of the items or the work between them would grow as a square.
+enum { ITEM_LIMIT = 1 << 16, ENCLOSURE_LIMIT_BYTES = 4096, BINDING_LIMIT = 256 };
 
 typedef struct {
     Builder builder;
     GArray *outer;        // The enclosures around the builder's.
     GHashTable *defaults; // Macros that the cell defines under their own #ifndef.
 } Reader;
+
+static bool refuse(const Token *at, int limit, const char *what, Error *err) {
+    return error_set(err, ERROR_USAGE, "%s:%d: this is past the limit of %d %s\n  %s:%d", at->label,
+                     at->line, limit, what, at->label, at->line);
+}
 
 static void enclose(Builder *builder, const char *opening, const char *path) {
     Strings *strings = builder->cell->strings;
@@ -26,7 +37,7 @@ static void enclose(Builder *builder, const char *opening, const char *path) {
 }
 
 // A nameless namespace encloses nothing: every unit is private already.
-static void open_block(Reader *reader, Span head) {
+static bool open_block(Reader *reader, Span head, Error *err) {
     Builder *builder = &reader->builder;
     Strings *strings = builder->cell->strings;
     g_array_append_val(reader->outer, builder->enclosure);
@@ -34,6 +45,9 @@ static void open_block(Reader *reader, Span head) {
         enclose(builder, strings_printf(strings, "extern %s", head.begin[1].text), "");
     bool is_inline = token_is(head.begin, "inline");
     for (const Token *name = head.begin; name < head.end; name++) {
+        if (strlen(builder->enclosure.opening) > ENCLOSURE_LIMIT_BYTES)
+            return refuse(name, ENCLOSURE_LIMIT_BYTES, "bytes in the heads of nested namespaces",
+                          err);
         if (!token_is_identifier(name))
             continue;
         definitions_add_namespace(builder, name, is_inline);
@@ -41,6 +55,7 @@ static void open_block(Reader *reader, Span head) {
                 strings_printf(strings, "%snamespace %s", is_inline ? "inline " : "", name->text),
                 strings_printf(strings, "%s::", name->text));
     }
+    return true;
 }
 
 static void close_block(Reader *reader) {
@@ -69,6 +84,13 @@ static bool add_to_program(Builder *builder, const Piece *piece, Error *err) {
     return true;
 }
 
+static bool binds_too_many(const Declaration *declaration) {
+    if (!variables_is_structured_binding(declaration))
+        return false;
+    Span names = span_inside(declaration->first.qualified.begin);
+    return (names.end - names.begin) / 2 >= BINDING_LIMIT;
+}
+
 static bool add_piece(Reader *reader, const Piece *piece, Error *err) {
     Builder *builder = &reader->builder;
     Span span = piece->span;
@@ -84,7 +106,8 @@ static bool add_piece(Reader *reader, const Piece *piece, Error *err) {
         return array_magic_is(span.begin) ? array_magic_add(builder, span.begin, err)
                                           : statements_add(builder, span, err);
     case PIECE_BLOCK_OPEN:
-        open_block(reader, span);
+        if (!open_block(reader, span, err))
+            return false;
         break;
     case PIECE_BLOCK_CLOSE:
         close_block(reader);
@@ -96,6 +119,8 @@ static bool add_piece(Reader *reader, const Piece *piece, Error *err) {
         builder_add_terminated(builder, ITEM_CHECK, span);
         break;
     case PIECE_DECLARATION:
+        if (binds_too_many(&piece->declaration))
+            return refuse(span.begin, BINDING_LIMIT, "names in a structured binding", err);
         definitions_add(builder, &piece->declaration);
         break;
     case PIECE_STATEMENT:
@@ -127,6 +152,8 @@ static bool add_pieces(Cell *cell, Span span, Scope *scope, GHashTable *defaults
         Piece piece = splitter_next(token, &reader.builder.known, &reader.builder.macros);
         ok = timed_cell_wants(&timed, &piece) ? timed_cell_add(&timed, &reader.builder, &piece, err)
                                               : add_piece(&reader, &piece, err);
+        if (ok && cell->items->len > ITEM_LIMIT)
+            ok = refuse(token, ITEM_LIMIT, "top-level definitions and statements in a cell", err);
         token = piece.span.end;
     }
     ok = ok && timed_cell_finish(&timed, &reader.builder, err);
@@ -187,7 +214,7 @@ static Tokens *find_live(Cell *cell, Span whole, const Scope *notebook, GHashTab
 Scope *reader_read(Cell *cell, Span span, const Scope *notebook, const ReaderTools *tools,
                    Error *err) {
     g_autoptr(Tokens) whole = inclusion_flatten(cell, span, tools->include_folders, err);
-    if (!whole)
+    if (!whole || !nesting_check_arguments(tokens_span(whole), err))
         return NULL;
     give_main_its_type(whole);
     g_autoptr(GHashTable) defaults = find_defaults(cell->strings, tokens_span(whole));

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { ALIAS_DEPTH_LIMIT = 8 };
+enum { ALIAS_DEPTH_LIMIT = 8, ALIAS_COUNT_LIMIT = 4096 };
 
 static const struct {
     const char *name, *words;
@@ -19,6 +19,7 @@ typedef struct {
     const Scope *scope;
     GPtrArray *template_parameters;
     GPtrArray *words;
+    int aliases; // Followed so far: each may name many more.
 } Spelling;
 
 // What a macro or a simple alias stands for; empty if `name` is neither.
@@ -47,7 +48,8 @@ static void spell_word(Spelling *spelling, const char *word, int depth) {
         return;
     }
     Span target = alias_target(spelling->scope, word);
-    if (target.end > target.begin && depth < ALIAS_DEPTH_LIMIT) {
+    if (target.end > target.begin && depth < ALIAS_DEPTH_LIMIT &&
+        spelling->aliases++ < ALIAS_COUNT_LIMIT) {
         spell(spelling, target, depth + 1);
         return;
     }
@@ -144,7 +146,7 @@ bool signature_is_specialisation(const Declaration *declaration) {
 char *signature_of(const Scope *scope, const Declaration *declaration) {
     g_autoptr(GPtrArray) template_parameters = g_ptr_array_new();
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-    Spelling spelling = {scope, template_parameters, words};
+    Spelling spelling = {scope, template_parameters, words, 0};
     GString *out = g_string_new(NULL);
 
     add_template_parameters(&spelling, declaration->templates, out);

@@ -20,18 +20,29 @@ static Item *macro_from_other_cell(const Search *search, const Scope *scope, con
     return applies && !(use & MENTION_BOUND) ? macro : NULL;
 }
 
+static guint count_before(const GPtrArray *history, const Item *item) {
+    guint low = 0;
+    for (guint high = history->len; low < high;) {
+        guint middle = (low + high) / 2;
+        if (((const Item *)history->pdata[middle])->position < item->position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static Item *macro_in_force(const Search *search, const char *name) {
     const GPtrArray *history = g_hash_table_lookup(search->item->cell->macro_history, name);
     if (!history)
         return macro_from_other_cell(search, search->scope, name);
-    Item *before = NULL;
+    Item *const *events = (Item *const *)history->pdata, *before = NULL;
     bool changes_later = false;
-    FOR_EACH (Item, event, history) {
-        if (event->sides & search->side && event->position < search->item->position)
-            before = event;
-        else if (event->sides & search->side)
-            changes_later = true;
-    }
+    guint earlier = count_before(history, search->item);
+    for (guint i = earlier; i > 0 && !before; i--)
+        before = events[i - 1]->sides & search->side ? events[i - 1] : NULL;
+    for (guint i = earlier; i < history->len && !changes_later; i++)
+        changes_later = events[i]->sides & search->side;
     if (search->item->cell->is_program)
         return before;
     if (!before)

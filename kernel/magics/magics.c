@@ -8,8 +8,9 @@
 #include "kernel/cell/lexer.h"
 #include "kernel/magics/journal.h"
 #include "kernel/magics/magic.h"
+#include "kernel/magics/state.h"
 
-enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32 };
+enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32, DEPTH_LIMIT = 16 };
 
 typedef struct {
     const char *name, *usage, *summary;
@@ -209,7 +210,7 @@ static bool leads_to_magic(const Token *token) {
 }
 
 // The magics before the code run first, since they may change how it compiles.
-bool magics_run_cell(Notebook *notebook, const char *text, Error *err) {
+static bool run_cell(Notebook *notebook, const char *text, Error *err) {
     g_autoptr(Cell) cell = cell_new(++notebook->serial);
     g_autoptr(Tokens) tokens = lex_cell(cell->strings, notebook->label, text);
     Span rest = tokens_span(tokens);
@@ -228,4 +229,13 @@ bool magics_run_cell(Notebook *notebook, const char *text, Error *err) {
             return fail_at(token, err);
     }
     return rest.begin == rest.end || journal_run_code(notebook, cell, rest, err);
+}
+
+bool magics_run_cell(Notebook *notebook, const char *text, Error *err) {
+    if (notebook->magics->depth > DEPTH_LIMIT)
+        return error_set(err, ERROR_USAGE, "magics may nest %d deep", DEPTH_LIMIT);
+    notebook->magics->depth++;
+    bool ok = run_cell(notebook, text, err);
+    notebook->magics->depth--;
+    return ok;
 }

@@ -4,7 +4,7 @@
 
 MagicState *magic_state_new(void) {
     MagicState *state = g_new(MagicState, 1);
-    *state = (MagicState){json_object(), journal_new()};
+    *state = (MagicState){json_object(), journal_new(), 0};
     return state;
 }
 

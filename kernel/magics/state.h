@@ -5,6 +5,7 @@
 typedef struct MagicState {
     json_t *groups;     // From a group's name to an object from each file's name to its text.
     GPtrArray *journal; // See journal.h.
+    int depth;          // Of cells that magics such as %time are running.
 } MagicState;
 
 MagicState *magic_state_new(void);

@@ -47,6 +47,9 @@ static bool read_parameter(TuneLine *line, const Token **next, Error *err) {
     const char *name = (*next)++->text;
     if (tune_line_value(line, 0, name))
         return error_set(err, ERROR_USAGE, "%%%%tune: %s is given twice", name);
+    if (line->parameters->len == TUNE_MAX_PARAMETERS)
+        return error_set(err, ERROR_USAGE, "%%%%tune takes at most %d parameters",
+                         TUNE_MAX_PARAMETERS);
     TuneParameter *parameter = g_new(TuneParameter, 1);
     *parameter = (TuneParameter){name, g_ptr_array_new()};
     g_ptr_array_add(line->parameters, parameter);

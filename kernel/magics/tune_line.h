@@ -8,7 +8,7 @@
 #include "kernel/cell/token.h"
 #include "runtime/base/error.h"
 
-enum { TUNE_MAX_COMBINATIONS = 4096, TUNE_MAX_VARIANTS = 1024 };
+enum { TUNE_MAX_COMBINATIONS = 4096, TUNE_MAX_VARIANTS = 1024, TUNE_MAX_PARAMETERS = 64 };
 
 typedef struct {
     const char *name;

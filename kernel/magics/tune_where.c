@@ -10,6 +10,9 @@
 
 static const char marker[] = "icuda_verdicts:";
 
+// Definitions may name each other many times over, and each combination has them written out.
+enum { DEPTH_LIMIT = 64, WORK_LIMIT_BYTES = 4 << 20 };
+
 typedef struct {
     const TuneLine *line;
     const Scope *scope;
@@ -17,7 +20,12 @@ typedef struct {
     const Token *place;
     unsigned combination;
     GPtrArray *open; // The definitions that are being written out.
+    size_t work_bytes;
 } Substitution;
+
+static bool is_too_large(const Substitution *with) {
+    return with->work_bytes > WORK_LIMIT_BYTES;
+}
 
 // An expression keeps its meaning in parentheses, which a type cannot have.
 static void add_value(const Substitution *with, const char *value, Tokens *out) {
@@ -36,11 +44,14 @@ static bool add_derived(Substitution *with, const char *name, Tokens *out) {
     Span body = macro ? macro->macro->body : item->declaration.first.initializer;
     if (macro ? macro->macro->is_function_like : !token_is(body.begin++, "="))
         return false;
+    if (with->open->len == DEPTH_LIMIT)
+        with->work_bytes += WORK_LIMIT_BYTES;
     g_autoptr(Tokens) inside = tokens_new();
     g_ptr_array_add(with->open, item);
     bool is_derived = substitute(with, body, inside);
     g_ptr_array_remove(with->open, item);
     g_autofree char *text = span_text(tokens_span(inside));
+    with->work_bytes += strlen(text);
     if (is_derived && macro)
         tokens_add_code(out, with->strings, with->place, "%s", text);
     else if (is_derived)
@@ -52,11 +63,12 @@ static bool add_derived(Substitution *with, const char *name, Tokens *out) {
 // Returns whether any parameter occurs.
 static bool substitute(Substitution *with, Span span, Tokens *out) {
     bool occurs = false;
-    for (const Token *token = span.begin; token < span.end; token++) {
+    for (const Token *token = span.begin; token < span.end && !is_too_large(with); token++) {
         bool is_free =
             token->kind == TOKEN_NAME && (token == span.begin || !token_in(token - 1, ". -> ::"));
         const char *value =
             is_free ? tune_line_value(with->line, with->combination, token->text) : NULL;
+        with->work_bytes += strlen(value ? value : token->text);
         if (value)
             add_value(with, value, out);
         if (value || (is_free && add_derived(with, token->text, out)))
@@ -101,8 +113,15 @@ char *tune_where(Notebook *notebook, const Scope *scope, const TuneLine *line, E
     g_autoptr(GPtrArray) open = g_ptr_array_new();
     Token place = {
         .sides = SIDE_BOTH, .line = 1, .label = strings_copy(cell->strings, notebook->label, -1)};
-    Substitution with = {line, scope, cell->strings, &place, 0, open};
+    Substitution with = {line, scope, cell->strings, &place, 0, open, 0};
     g_autoptr(Tokens) code = write_verdicts(&with, tokens_span(condition));
+    if (is_too_large(&with)) {
+        error_set(err, ERROR_USAGE,
+                  "%%%%tune: --where may lead through %d definitions, and come to %d MiB when they "
+                  "are written out for every combination",
+                  DEPTH_LIMIT, WORK_LIMIT_BYTES >> 20);
+        return NULL;
+    }
     g_autoptr(Scope) staged = run_read(notebook, cell, tokens_span(code), scope, err);
     g_auto(Compilation) compilation = {0};
     if (staged && compilation_build(notebook, cell, staged, &compilation, err))

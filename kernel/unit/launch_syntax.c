@@ -10,9 +10,13 @@ static bool is_triple(const Token *token, const char *angle) {
 
 // The `>>>`, or NULL. Of a longer run it is the last three, as in `<<<1, size<T>>>>`.
 static const Token *find_closing(const Token *token, const Token *end) {
-    for (; token < end && !token_closes(token) && !token_is(token, ";"); token = token_skip(token))
+    for (; token < end && !token_closes(token) && !token_is(token, ";");
+         token = token_skip(token)) {
+        if (is_triple(token, "<"))
+            break;
         if (is_triple(token, ">") && !token_is(token + 3, ">"))
             return token;
+    }
     return NULL;
 }
 
