@@ -38,6 +38,9 @@ static int describe_load(const PtxInstruction *instruction, CheckedAccess *acces
 }
 
 static int describe_store(const PtxInstruction *instruction, CheckedAccess *accesses) {
+    const PtxOperand *values = instruction->operand_count > 1 ? &instruction->operands[1] : NULL;
+    if (!values || (values->kind == PTX_LIST && !values->item_count))
+        return NOT_UNDERSTOOD;
     return describe_value(instruction, 0, CHECK_WRITE, accesses);
 }
 
@@ -59,7 +62,8 @@ static int describe_copy(const PtxInstruction *instruction, CheckedAccess *acces
     const PtxOperand *operands = instruction->operands;
     size_t count = instruction->operand_count - ptx_has(instruction, "L2::cache_hint");
     if (!(ptx_has(instruction, "ca") || ptx_has(instruction, "cg")) || count < 3 ||
-        !is_plain_address(&operands[0]) || !is_plain_address(&operands[1]))
+        !is_plain_address(&operands[0]) || !is_plain_address(&operands[1]) || !operands[2].bits ||
+        (count > 3 && operands[3].kind != PTX_INTEGER && operands[3].kind != PTX_REGISTER))
         return NOT_UNDERSTOOD;
     accesses[0] = accesses[1] = (CheckedAccess){.instruction = instruction,
                                                 .address = &operands[0],

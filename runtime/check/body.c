@@ -356,13 +356,17 @@ typedef struct {
     size_t access_count;
 } Run;
 
+static bool is_near(int64_t offset) {
+    return offset >= INT32_MIN && offset <= INT32_MAX;
+}
+
 static bool widen(Group *group, const CheckSite *site) {
     CheckedAccess *span = &group->site.access;
     const CheckedAccess *access = &site->access;
     int64_t begin = group->address.offset, offset = access->address->offset;
     if (group->address.items->index != access->address->items->index ||
-        span->space != access->space || span->alignment != access->alignment ||
-        (offset - begin) % (int64_t)access->alignment)
+        span->space != access->space || span->alignment != access->alignment || !is_near(begin) ||
+        !is_near(offset) || (offset - begin) % (int64_t)access->alignment)
         return false;
     int64_t end = MAX(begin + (int64_t)span->bytes, offset + (int64_t)access->bytes);
     group->address.offset = MIN(begin, offset);

@@ -101,7 +101,8 @@ void full_code_leave(const FullPlan *plan, GString *out) {
 // Accesses
 
 static size_t register_bytes(const FullPlan *plan, const PtxInstruction *instruction, int index) {
-    size_t site = full_plan_site(plan, instruction);
+    // Not full_plan_site, whose numbers run out in a very long kernel.
+    size_t site = GPOINTER_TO_UINT(g_hash_table_lookup(plan->numbers, instruction));
     for (guint i = 0;; i++) {
         const PtxFunction *function = plan->program->functions->pdata[i];
         if (site <= function->instruction_count)
@@ -170,6 +171,8 @@ static SyncKind sync_kind(const FullPlan *plan, const PtxInstruction *instructio
     bool is_barrier =
         g_str_equal(instruction->opcode, "bar") || g_str_equal(instruction->opcode, "barrier");
     bool has_shared = plan->program->shared->len;
+    if (instruction->operand_count <= (is_barrier && reduces(instruction) ? 1U : 0U))
+        return SYNC_NONE;
     if (is_barrier
             ? ptx_has(instruction, "warp")
             : g_strv_contains(collectives, instruction->opcode) && ptx_has(instruction, "sync"))

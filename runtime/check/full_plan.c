@@ -107,7 +107,7 @@ unsigned full_plan_loop_end(const FullPlan *plan, const PtxInstruction *instruct
     unsigned end = full_plan_site(plan, instruction);
     for (unsigned index = end; index < entry->instruction_count; index++) {
         const PtxInstruction *later = &entry->instructions[index];
-        if (is(later, "bra") && (unsigned)later->operands[0].index < end)
+        if (is(later, "bra") && later->operand_count && (unsigned)later->operands[0].index < end)
             end = index + 1;
     }
     return end;
@@ -224,7 +224,8 @@ static bool is_only_stored(const FullPlan *plan, const PtxInstruction *load) {
 }
 
 static bool loads_from_same_object(const PtxInstruction *load, const PtxInstruction *other) {
-    if (!other || !is(other, "ld") || other->space != load->space)
+    if (!other || !is(other, "ld") || other->space != load->space || other->operand_count < 2 ||
+        other->operands[1].kind != PTX_ADDRESS)
         return false;
     const PtxOperand *a = load->operands[1].items, *b = other->operands[1].items;
     const PtxLocation *here = load->location, *there = other->location;
@@ -236,16 +237,18 @@ static bool loads_from_same_object(const PtxInstruction *load, const PtxInstruct
 // again, and the same line loads its neighbours through the same pointer.
 LoadedValue full_plan_loaded_value(const FullPlan *plan, const CheckedAccess *access) {
     const PtxInstruction *load = access->instruction;
-    int64_t own = access->address->offset, begin = own, end = own + (int64_t)access->bytes;
+    int64_t begin = 0, end = (int64_t)access->bytes; // From the load's own address.
     bool is_copied = is(load, "ld") && is_only_stored(plan, load);
     for (int distance = -COPY_REACH; is_copied && distance <= COPY_REACH; distance++) {
         const PtxInstruction *other = neighbour(plan, load, distance);
+        int64_t apart;
         if (!loads_from_same_object(load, other) ||
-            ABS(other->operands[1].offset - own) > COPY_REACH / 4)
+            __builtin_sub_overflow(other->operands[1].offset, access->address->offset, &apart) ||
+            apart < -COPY_REACH / 4 || apart > COPY_REACH / 4)
             continue;
         size_t bytes = ptx_type_bytes(other->types[0]) * ptx_vector_length(other);
-        begin = MIN(begin, other->operands[1].offset);
-        end = MAX(end, other->operands[1].offset + (int64_t)bytes);
+        begin = MIN(begin, apart);
+        end = MAX(end, apart + (int64_t)bytes);
     }
-    return (LoadedValue){(unsigned)(own - begin), (unsigned)(end - begin)};
+    return (LoadedValue){(unsigned)-begin, (unsigned)(end - begin)};
 }

@@ -36,7 +36,7 @@ static void find_address(const PtxFunction *function, const CheckedAccess *acces
     } else if (base->kind == PTX_VARIABLE) {
         find_variable(base->variable, access->space, "%twin_address", out);
         g_string_append_printf(out, "add.s64 %%twin_address, %%twin_address, %" PRId64 ";\n",
-                               base->offset + offset);
+                               (int64_t)((uint64_t)base->offset + (uint64_t)offset));
     } else if (ptx_type_bytes(function->registers[base->index].type) == 8) {
         g_string_append_printf(out, "add.s64 %%twin_address, %s, %" PRId64 ";\n", base->name,
                                offset);
@@ -150,7 +150,7 @@ bool quick_test_is_needless(const CheckSite *site) {
     const PtxOperand *base = access->address->items;
     if (site->kind != SITE_VARIABLE || base->kind != PTX_VARIABLE || access->rows)
         return site->kind == SITE_TRUSTED;
-    uint64_t offset = (uint64_t)(base->offset + access->address->offset);
+    uint64_t offset = (uint64_t)base->offset + (uint64_t)access->address->offset;
     return offset < base->variable->bytes && access->bytes <= base->variable->bytes - offset &&
            offset % access->alignment == 0 && base->variable->alignment >= access->alignment;
 }
