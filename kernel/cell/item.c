@@ -20,7 +20,8 @@ Cell *cell_new(unsigned serial) {
         strings_new(),
         g_ptr_array_new_with_free_func(free_item),
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
-        json_object()};
+        json_object(),
+        false};
     return cell;
 }
 

@@ -95,6 +95,8 @@ static GPtrArray *make_command(const Build *build, const char *input) {
     add_options(command, "", flags);
     g_ptr_array_add(command, g_strconcat("-Xcompiler=@", build->plain_scratch, "/host", NULL));
     g_ptr_array_add(command, g_strconcat("-Xlinker=@", build->plain_scratch, "/link", NULL));
+    if (strstr(build->text, UNIT_DESCRIBED))
+        add_option(command, "-Xcompiler=-g2", "");
     if (host_build_uses_openmp(build->text))
         add_options(command, "", (const char *[]){"-Xcompiler=-fopenmp", "-include=omp.h", NULL});
     return command;

@@ -200,6 +200,7 @@ static bool read_overrides(const Reading *reading, Variant *variant, Error *err)
 
 static bool read_body(const Reading *reading, Variant *variant, Error *err) {
     Cell *cell = variant->body.cell = cell_new(++reading->notebook->serial);
+    cell->is_variant = true;
     g_autoptr(Tokens) tokens = tokens_new();
     rewrite(reading, variant->combination, reading->body, cell->strings, tokens);
     variant->body.scope =

@@ -25,8 +25,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
 
 static bool finish_job(Notebook *notebook, Job *job, Compilation *compilation, json_t **result,
                        Error *err) {
-    if (!job->build)
-        return true;
     bool is_cached = !build_is_under_way(job->build);
     gint64 began_us = g_get_monotonic_time();
     *result = notebook_finish_build(notebook, g_steal_pointer(&job->build), err);
@@ -35,8 +33,18 @@ static bool finish_job(Notebook *notebook, Job *job, Compilation *compilation, j
     return *result && json_object_set(*result, "places", job->unit.places) == 0;
 }
 
-static bool finish_host(Notebook *notebook, Job *job, Compilation *compilation, Error *err) {
+static bool finish_library(Notebook *notebook, Job *job, Compilation *compilation, Error *err) {
+    if (!job->build)
+        return true;
     if (!finish_job(notebook, job, compilation, &compilation->library, err))
+        return false;
+    compilation->source = job->unit;
+    job->unit = (Unit){0};
+    return true;
+}
+
+static bool finish_host(Notebook *notebook, Job *job, Compilation *compilation, Error *err) {
+    if (!finish_library(notebook, job, compilation, err))
         return false;
     if (compilation->library && compilation->device && !compilation->stubs)
         compilation->stubs = image_list_stubs(json_get_string(compilation->library, "library"));
@@ -148,7 +156,7 @@ static bool build_whole(Notebook *notebook, Compilation *compilation, const char
     if (build_is_under_way(job.build))
         frontend_printf(notebook->frontend, STREAM_STDERR,
                         "Compiling with nvcc, which takes several seconds, because %s.\n", reason);
-    if (!finish_job(notebook, &job, compilation, &compilation->library, err))
+    if (!finish_library(notebook, &job, compilation, err))
         return false;
     compilation->module = json_incref(compilation->library);
     return true;
@@ -209,6 +217,20 @@ void compilation_clear(Compilation *compilation) {
     g_clear_pointer(&compilation->stubs, g_ptr_array_unref);
     json_decref(compilation->library);
     json_decref(compilation->module);
+    unit_clear(&compilation->source);
+    compilation->source = (Unit){0};
+}
+
+json_t *compilation_describe(Notebook *notebook, const Compilation *compilation, Error *err) {
+    g_autoptr(GString) text = g_string_new(compilation->source.text->str);
+    Unit unit = compilation->source;
+    unit.text = g_string_append(text, "\nstruct " UNIT_DESCRIBED ";\n");
+    if (!is_whole(compilation))
+        return notebook_finish_build(notebook, compiler_start_host(notebook->compiler, &unit), err);
+    Build *build = compiler_start_whole(notebook->compiler, &unit,
+                                        (int)json_get_int(compilation->library, "arch"),
+                                        json_get_bool(compilation->library, "is_relocatable"));
+    return notebook_finish_build(notebook, build, err);
 }
 
 const char *compilation_route(const Compilation *compilation) {

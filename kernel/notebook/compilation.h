@@ -10,6 +10,7 @@ typedef struct {
     json_t *library;   // The host's result, with its "places"; NULL if it has nothing to run.
     json_t *module;    // The device's, likewise.
     GPtrArray *stubs;  // The library's stubs, by symbol.
+    Unit source;       // Of `library`.
     int64_t waited_us; // For the compilers; 0 if everything came from the cache.
 } Compilation;
 
@@ -20,6 +21,8 @@ bool compilation_build(Notebook *notebook, const Cell *cell, const Scope *staged
 void compilation_clear(Compilation *compilation);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compilation, compilation_clear)
 
+// Builds the host's library again, with debugging information for its types.
+json_t *compilation_describe(Notebook *notebook, const Compilation *compilation, Error *err);
 // "nvrtc" or "nvcc".
 const char *compilation_route(const Compilation *compilation);
 // The worker's "run" request.

@@ -7,7 +7,6 @@
 #include "kernel/cell/redefinition.h"
 #include "kernel/display/display.h"
 #include "kernel/notebook/catalogue.h"
-#include "kernel/notebook/compilation.h"
 #include "kernel/notebook/program_process.h"
 #include "kernel/notebook/values.h"
 #include "kernel/unit/host_unit.h"
@@ -111,6 +110,10 @@ void run_commit_variable(Run *run, const char *symbol, json_t *record) {
         return;
     values_note(run->notebook->scope, variable, record);
     redefinition_apply(run->notebook->scope, variable, NULL);
+}
+
+const Compilation *run_compilation(const Run *run) {
+    return run->compilation;
 }
 
 const char *run_route(const Run *run) {

@@ -1,6 +1,6 @@
 // run.h: the code of one cell, from its tokens to its effects on the notebook.
 #pragma once
-#include "kernel/notebook/notebook.h"
+#include "kernel/notebook/compilation.h"
 
 // `span` is the cell's tokens, whose strings it owns. A cell that does not compile changes nothing.
 bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err);
@@ -34,6 +34,7 @@ json_t *run_trial(Notebook *notebook, const Staging *variant, const Cell *overri
 // The worker's "loaded" and "declared": the cell's definitions take effect, and then each variable.
 bool run_commit_definitions(Run *run, Error *err);
 void run_commit_variable(Run *run, const char *symbol, json_t *record);
+const Compilation *run_compilation(const Run *run);
 // The compiler of its device code: "nvrtc" or "nvcc".
 const char *run_route(const Run *run);
 // {"time_us", "cached"}: how long it waited for the compilers, and whether none had to run.

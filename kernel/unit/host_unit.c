@@ -108,6 +108,25 @@ static void write_steps(Printer *printer, const Reach *reach) {
     printer_line(printer, g_string_append(steps, "{}};")->str);
 }
 
+static bool is_kept_object(const Reach *reach, const Item *item) {
+    return item->kind == ITEM_VARIABLE && item->cell != reach->cell && !item->lost &&
+           json_get_bool(item->value, "has_destructor");
+}
+
+static void write_objects(Printer *printer, const Reach *reach) {
+    g_autoptr(GString) rows = g_string_new(NULL);
+    FOR_EACH (const Part, part, reach->parts)
+        if (is_kept_object(reach, part->item))
+            g_string_append_printf(rows, "icuda::object<%sicuda_v%d::icuda_type>(\"%s%d\"),\n",
+                                   part->item->enclosure.path, part->number, symbol_prefix,
+                                   part->number);
+    if (rows->len == 0)
+        return;
+    printer_line(printer, "#include <icuda/objects.h>");
+    g_string_prepend(rows, "extern \"C\" ICUDA_EXPORT const IcudaObject icuda_objects[] = {\n");
+    printer_line(printer, g_string_append(rows, "{}};")->str);
+}
+
 void host_unit_write(const Reach *reach, Unit *unit) {
     g_autoptr(Printer) printer = emission_start(reach, unit);
     if (reach->side == SIDE_HOST)
@@ -120,6 +139,8 @@ void host_unit_write(const Reach *reach, Unit *unit) {
             write_definition(printer, reach, part);
     }
     write_steps(printer, reach);
+    if (reach->cell->is_variant)
+        write_objects(printer, reach);
 }
 
 static const char *binding_kind(const Reach *reach, const Item *item) {

@@ -56,6 +56,16 @@ static bool list_numbers(const Element *element, GArray *all, bool *has_bytes, E
     Lanes lanes;
     if (!lanes_find_all(element, &lanes, all, err))
         return false;
+    // A sweep has no other way to compare such arrays, and bytes are the stricter test of two runs.
+    if (element->type_name && !lanes.is_known)
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "the members of %s cannot be found; define it at the top level",
+                         element->type);
+    if (element->type_name && lanes.has_odd_real)
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "%s cannot be compared: of the floating-point types, only half, "
+                         "__nv_bfloat16, float and double can",
+                         element->type);
     if (lanes.left_out || all->len == 0) {
         add_other_bytes(all, element->size);
         *has_bytes = true;

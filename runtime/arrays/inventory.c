@@ -26,7 +26,7 @@ static Element element_of(const Allocation *allocation) {
         return (Element){0};
     return (Element){json_get_string(element, "type"), (uint64_t)json_get_int(element, "size"),
                      (IcudaScalar)json_get_int(element, "scalar"),
-                     (int)json_get_int(element, "lanes")};
+                     (int)json_get_int(element, "lanes"), NULL};
 }
 
 static json_t *describe_array(const Allocation *allocation) {

@@ -2,14 +2,11 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "runtime/arrays/scalars.h"
-#include "runtime/base/json.h"
-#include "runtime/base/uplink.h"
+#include "runtime/arrays/type_entry.h"
 
 static const struct {
     const char *name;
@@ -62,12 +59,15 @@ static IcudaScalar scalar_of(uint64_t encoding, uint64_t size) {
 
 static void add_number(Lanes *lanes, Dwarf_Die *type, const char *path, uint64_t offset) {
     uint64_t encoding = number_of(type, DW_AT_encoding), size = number_of(type, DW_AT_byte_size);
+    uint64_t left_out = lanes->left_out;
     if (encoding == DW_ATE_complex_float) {
         add_lane(lanes, path, ".real", offset, scalar_of(DW_ATE_float, size / 2));
         add_lane(lanes, path, ".imag", offset + size / 2, scalar_of(DW_ATE_float, size / 2));
     } else {
         add_lane(lanes, path, "", offset, scalar_of(encoding, size));
     }
+    lanes->has_odd_real |= lanes->all && lanes->left_out > left_out &&
+                           (encoding == DW_ATE_float || encoding == DW_ATE_complex_float);
 }
 
 static void add_typed(Lanes *lanes, Dwarf_Die *die, const char *path, uint64_t offset);
@@ -144,31 +144,13 @@ static void add_typed(Lanes *lanes, Dwarf_Die *die, const char *path, uint64_t o
     }
 }
 
-// The library has a struct `icuda_described`, whose one member is of the type.
-static void add_described(Lanes *lanes, Dwarf *dwarf, uint64_t size) {
-    Dwarf_CU *unit = NULL;
-    Dwarf_Die root, die, member;
-    while (dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0)
-        for (int end = dwarf_child(&root, &die); !end; end = dwarf_siblingof(&die, &die))
-            if (g_strcmp0(dwarf_diename(&die), "icuda_described") == 0 &&
-                number_of(&die, DW_AT_byte_size) == size && dwarf_child(&die, &member) == 0)
-                add_typed(lanes, &member, "", 0);
-}
-
 static bool find_members(const Element *element, Lanes *lanes, Error *err) {
-    json_auto_t *built = uplink_call(
-        json_pack("{s:s, s:o}", "type", "describe", "spelling", json_text(element->type)), err);
-    if (!built && err->kind == ERROR_INTERRUPT)
+    g_auto(TypeEntry) entry = {0};
+    if (!type_entry_find(element, &entry, err))
         return false;
-    error_clear(err); // A type that is local to a block has no name that another unit could use.
-    int fd = built ? open(json_get_string(built, "library"), O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return true;
-    Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
-    if (dwarf)
-        add_described(lanes, dwarf, element->size);
-    dwarf_end(dwarf);
-    close(fd);
+    lanes->is_known = entry.dwarf != NULL;
+    if (lanes->is_known)
+        add_typed(lanes, &entry.user, "", 0);
     return true;
 }
 
@@ -179,7 +161,7 @@ bool lanes_find(const Element *element, Lanes *lanes, Error *err) {
 bool lanes_find_all(const Element *element, Lanes *lanes, GArray *all, Error *err) {
     static const char *const vector[] = {".x", ".y", ".z", ".w"}, *const pair[] = {".real",
                                                                                    ".imag"};
-    *lanes = (Lanes){.all = all};
+    *lanes = (Lanes){.is_known = true, .all = all};
     if (element->scalar == ICUDA_OPAQUE)
         return find_members(element, lanes, err);
     const char *const *names =
@@ -193,6 +175,7 @@ bool lanes_find_all(const Element *element, Lanes *lanes, GArray *all, Error *er
 View lane_view(const View *view, const Lane *lane) {
     View numbers = *view;
     numbers.base += lane->offset;
-    numbers.element = (Element){view->element.type, scalar_size(lane->scalar), lane->scalar, 1};
+    numbers.element =
+        (Element){view->element.type, scalar_size(lane->scalar), lane->scalar, 1, NULL};
     return numbers;
 }

@@ -14,6 +14,8 @@ typedef struct {
 typedef struct {
     int count;         // 0 if the type's members cannot be found.
     uint64_t left_out; // Past the limit, or no plain number: a pointer or a bit-field.
+    bool is_known;     // The compiler has said what the type is made of.
+    bool has_odd_real; // Among those left out is a long double or its like.
     Lane at[LANES_LIMIT];
     GArray *all; // Of Lane. If there is one, it takes the lanes in place of `at`, with no limit.
 } Lanes;

@@ -6,27 +6,21 @@
 
 #include "runtime/arrays/access.h"
 #include "runtime/arrays/indices.h"
-#include "runtime/base/variables.h"
 #include "runtime/memory/memory.h"
-
-static Element element_of(const IcudaElement *element) {
-    g_autofree char *type = variables_spell_type(element->type_name, false);
-    return (Element){g_intern_string(type), element->size, element->scalar, element->lanes};
-}
 
 static View shaped_view(const IcudaOperand *given, uint64_t length) {
     uint64_t extents[ALLOCATION_MAX_RANK] = {length};
     for (int axis = 1; axis < given->rank; axis++)
         extents[axis] = given->extents[axis];
-    return view_dense((uintptr_t)given->address, element_of(&given->element), given->rank, extents,
-                      false);
+    return view_dense((uintptr_t)given->address, element_from_cell(&given->element), given->rank,
+                      extents, false);
 }
 
 // The type gives the shape, as far as the memory reaches.
 static View allocated_view(const IcudaOperand *given, const Allocation *allocation) {
     uint64_t address = (uintptr_t)given->address;
     if (given->rank == 1 && !given->is_sized)
-        return view_of_allocation(allocation, address, element_of(&given->element));
+        return view_of_allocation(allocation, address, element_from_cell(&given->element));
     View view = shaped_view(given, 1);
     uint64_t row_bytes = view_count(&view) * view.element.size;
     uint64_t room = row_bytes ? (allocation->address + allocation->size - address) / row_bytes : 0;

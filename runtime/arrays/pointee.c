@@ -3,16 +3,12 @@
 #include "runtime/arrays/indices.h"
 #include "runtime/arrays/preview.h"
 #include "runtime/arrays/show.h"
-#include "runtime/base/variables.h"
 #include "runtime/include/host/icuda/arrays_abi.h"
 #include "runtime/memory/memory.h"
 
-// `type` is the element's spelling, which the view borrows.
-static View view_of_pointee(const IcudaPointee *pointee, const Allocation *allocation,
-                            const char *type) {
+static View view_of_pointee(const IcudaPointee *pointee, const Allocation *allocation) {
     uint64_t address = (uintptr_t)pointee->address;
-    Element element = {type, pointee->element.size, pointee->element.scalar,
-                       pointee->element.lanes};
+    Element element = element_from_cell(&pointee->element);
     if (pointee->rank == 1 && pointee->extents[0] == 0)
         return view_of_allocation(allocation, address, element);
 
@@ -67,8 +63,7 @@ static IcudaOutcome preview(const IcudaPointee *pointee, IcudaPart *part, Error 
     if (!allocation || looks_backwards(pointee, allocation))
         return ICUDA_NOT_AN_ARRAY;
 
-    g_autofree char *type = variables_spell_type(pointee->element.type_name, false);
-    View view = view_of_pointee(pointee, allocation, type);
+    View view = view_of_pointee(pointee, allocation);
     if (!live) {
         show_freed(pointee, allocation, &view, err);
         return ICUDA_SHOWN;

@@ -200,14 +200,14 @@ void icuda_result_add_string(const char *bytes, size_t size) {
 static void append_struct(const IcudaElement *element, uint64_t address) {
     Error err = {0};
     const Allocation *allocation = memory_find(address);
-    char *type = variables_spell_type(element->type_name, false), *members = NULL;
+    Element whole = element_from_cell(element);
+    char *members = NULL;
     if (!allocation || access_wait(allocation->device, &err))
-        members = preview_members(&(Element){type, element->size, ICUDA_OPAQUE, 1}, address, &err);
+        members = preview_members(&whole, address, &err);
     if (members)
-        g_string_append_printf(result, "%s%s", type, members);
+        g_string_append_printf(result, "%s%s", whole.type, members);
     else
         append_type(element);
-    g_free(type);
     g_free(members);
     if (err.kind)
         running_fail(&err);

@@ -1,6 +1,23 @@
 #include "runtime/arrays/view.h"
 
+#include <string.h>
+
+#include "runtime/base/variables.h"
+
 #include <inttypes.h>
+
+// A type that a block defines is known to the compiler by the function of its step.
+Element element_from_cell(const IcudaElement *given) {
+    g_autofree char *type = variables_spell_type(given->type_name, false);
+    if (strstr(type, "icuda_")) {
+        g_auto(GStrv) parts = g_regex_split_simple(
+            "icuda_step_\\d+\\(void\\*\\)::|icuda_v\\d+::", type, G_REGEX_RAW, 0);
+        g_free(type);
+        type = g_strjoinv("", parts);
+    }
+    return (Element){g_intern_string(type), given->size, given->scalar, given->lanes,
+                     given->type_name};
+}
 
 View view_dense(uint64_t base, Element element, int rank, const uint64_t *extents,
                 bool column_major) {
@@ -35,9 +52,10 @@ View view_of_allocation(const Allocation *allocation, uint64_t address, Element 
     bool is_typed = at_start && layout->rank > 0 && layout->type[0];
 
     if (element.size == 0 && is_typed)
-        element = (Element){layout->type, layout->element_size, layout->scalar, layout->lanes};
+        element =
+            (Element){layout->type, layout->element_size, layout->scalar, layout->lanes, NULL};
     if (element.size == 0)
-        element = (Element){"unsigned char", 1, ICUDA_U8, 1};
+        element = (Element){"unsigned char", 1, ICUDA_U8, 1, NULL};
 
     if (at_start && allocation->pitch)
         return pitched_view(allocation, element);

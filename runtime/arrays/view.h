@@ -8,7 +8,11 @@ typedef struct {
     uint64_t size;    // 0 if the type does not say, as for void.
     IcudaScalar scalar;
     int lanes;
+    IcudaTypeName *type_name; // Where a cell gave the type; else NULL.
 } Element;
+
+// Its `type` lasts, and is as the user would write it.
+Element element_from_cell(const IcudaElement *given);
 
 // Element [i][j] is at base + i * stride_bytes[0] + j * stride_bytes[1]. Rank 0 is one element.
 typedef struct {

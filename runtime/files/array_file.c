@@ -39,7 +39,8 @@ static bool resolve(const IcudaArray *array, const uint64_t *extents, ArrayLayou
 
 static Wanted wanted_by(const IcudaArray *array, const ArrayLayout *layout, bool is_complex) {
     Wanted wanted = {.column_major = layout->column_major, .rank = layout->rank};
-    Element element = {layout->type, layout->element_size, layout->scalar, MAX(layout->lanes, 1)};
+    Element element = {layout->type, layout->element_size, layout->scalar, MAX(layout->lanes, 1),
+                       NULL};
     wanted.element = number_element(element, &is_complex);
     wanted.is_complex = is_complex;
     for (int axis = 0; axis < layout->rank; axis++)

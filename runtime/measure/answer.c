@@ -33,7 +33,7 @@ static View view_of_output(const Output *output) {
     const json_t *given = output->allocation->layout.type[0] ? NULL : output->element;
     Element element = {json_get_string(given, "type"), (uint64_t)json_get_int(given, "size"),
                        (IcudaScalar)json_get_int(given, "scalar"),
-                       (int)json_get_int(given, "lanes")};
+                       (int)json_get_int(given, "lanes"), NULL};
     return view_of_allocation(output->allocation, output->allocation->address, element);
 }
 
@@ -59,8 +59,8 @@ bool answer_keep(const Output *output, Error *err) {
 // An array that nothing wrote may hold NaNs, which would not pass as numbers.
 static bool compare_bits(uint64_t address, const Kept *kept, bool *are_same, Error *err) {
     Element word = kept->bytes % sizeof(uint32_t)
-                       ? (Element){"unsigned char", 1, ICUDA_U8, 1}
-                       : (Element){"unsigned int", sizeof(uint32_t), ICUDA_U32, 1};
+                       ? (Element){"unsigned char", 1, ICUDA_U8, 1, NULL}
+                       : (Element){"unsigned int", sizeof(uint32_t), ICUDA_U32, 1, NULL};
     uint64_t count = kept->bytes / word.size;
     View ours = view_dense(address, word, 1, &count, false);
     View theirs = view_dense(kept->view.base, word, 1, &count, false);

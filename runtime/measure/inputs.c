@@ -10,7 +10,9 @@
 #include "runtime/check/activity.h"
 #include "runtime/launch/registry.h"
 #include "runtime/measure/scan.h"
+#include "runtime/memory/choices.h"
 #include "runtime/memory/memory.h"
+#include "runtime/worker/arena.h"
 
 enum { ALIGNMENT_BYTES = 256, CHUNK_BYTES = 1 << 20 };
 
@@ -28,11 +30,16 @@ typedef struct {
     uint64_t value, serial;
 } Pointer;
 
+// This and all that it points to but `scan` lie in the arena, or in lasting device memory.
 struct Inputs {
     DeviceKernel *scan;
-    GArray *saved, *pointers;
+    Saved *saved;
+    Pointer *pointers;
+    guint saved_count, pointer_count;
     uint64_t on_device; // It starts with the scan's word. 0 if there was no room.
     char *on_host;
+    uint64_t host_bytes;
+    volatile bool is_complete; // The worker may die at any instant.
 };
 
 static uint64_t padded(uint64_t bytes) {
@@ -106,24 +113,43 @@ static GArray *list_pointers(void) {
 
 static uint64_t count_bytes(const Inputs *inputs, bool are_local) {
     uint64_t bytes = 0;
-    for (guint i = 0; i < inputs->saved->len; i++) {
-        const Saved *saved = &g_array_index(inputs->saved, Saved, i);
+    for (guint i = 0; i < inputs->saved_count; i++) {
+        const Saved *saved = &inputs->saved[i];
         bytes += saved->is_local == are_local ? padded(saved->size) : 0;
     }
     return bytes;
 }
 
-// malloc promises memory that the machine does not have.
-static char *allocate_on_host(uint64_t bytes) {
-    uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    return bytes <= installed / 4 ? g_try_malloc(bytes) : NULL;
+static uint64_t whole_pages(uint64_t bytes) {
+    uint64_t page = (uint64_t)getpagesize();
+    return (bytes + page - 1) / page * page;
+}
+
+// The arena promises memory that the machine does not have, and takes back only whole pages.
+static void *allocate_on_host(uint64_t bytes) {
+    uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+    Error ignored = {0};
+    void *room = bytes <= installed / 4
+                     ? arena_allocate("", 1, whole_pages(bytes), (size_t)getpagesize(), &ignored)
+                     : NULL;
+    error_clear(&ignored);
+    return room;
+}
+
+static uint64_t allocate_on_device(uint64_t bytes) {
+    MemoryRequest request = {.kind = ALLOCATION_INTERNAL, .size = bytes, .is_lasting = true};
+    Error ignored = {0};
+    uint64_t address = 0;
+    memory_allocate(&request, &address, &ignored);
+    error_clear(&ignored);
+    return address;
 }
 
 static bool find_room(Inputs *inputs, Error *err) {
     uint64_t local = count_bytes(inputs, true), other = count_bytes(inputs, false);
-    inputs->on_device = local ? scan_allocate(ALIGNMENT_BYTES + local) : 0;
-    uint64_t left = other + (inputs->on_device ? 0 : local);
-    if (left == 0 || (inputs->on_host = allocate_on_host(left)))
+    inputs->on_device = local ? allocate_on_device(ALIGNMENT_BYTES + local) : 0;
+    inputs->host_bytes = other + (inputs->on_device ? 0 : local);
+    if (inputs->host_bytes == 0 || (inputs->on_host = allocate_on_host(inputs->host_bytes)))
         return true;
     g_autofree char *size = text_bytes(local + other);
     error_set(err, ERROR_OUT_OF_MEMORY,
@@ -137,8 +163,8 @@ static bool find_room(Inputs *inputs, Error *err) {
 static bool copy_out(Inputs *inputs, Error *err) {
     uint64_t on_device = inputs->on_device + ALIGNMENT_BYTES, on_host = (uintptr_t)inputs->on_host;
     cudaError_t status = cudaSuccess;
-    for (guint i = 0; !status && i < inputs->saved->len; i++) {
-        Saved *saved = &g_array_index(inputs->saved, Saved, i);
+    for (guint i = 0; !status && i < inputs->saved_count; i++) {
+        Saved *saved = &inputs->saved[i];
         uint64_t *next = is_kept_on_device(inputs, saved) ? &on_device : &on_host;
         saved->copy = *next;
         *next += padded(saved->size);
@@ -150,10 +176,32 @@ static bool copy_out(Inputs *inputs, Error *err) {
                                 status_text(status));
 }
 
+static size_t record_bytes(guint saved_count, guint pointer_count) {
+    return sizeof(Inputs) + saved_count * sizeof(Saved) + pointer_count * sizeof(Pointer);
+}
+
+static Inputs *make_record(DeviceKernel *scan) {
+    g_autoptr(GArray) saved = list_allocations(), pointers = list_pointers();
+    Inputs *inputs = allocate_on_host(record_bytes(saved->len, pointers->len));
+    if (!inputs)
+        return NULL;
+    *inputs = (Inputs){scan, (Saved *)(inputs + 1), .saved_count = saved->len,
+                       .pointer_count = pointers->len};
+    inputs->pointers = (Pointer *)(inputs->saved + saved->len);
+    for (guint i = 0; i < saved->len; i++)
+        inputs->saved[i] = g_array_index(saved, Saved, i);
+    for (guint i = 0; i < pointers->len; i++)
+        inputs->pointers[i] = g_array_index(pointers, Pointer, i);
+    return inputs;
+}
+
 Inputs *inputs_save(DeviceKernel *scan, Error *err) {
-    Inputs *inputs = g_new(Inputs, 1);
-    *inputs = (Inputs){.scan = scan, .saved = list_allocations(), .pointers = list_pointers()};
-    if (!find_room(inputs, err) || !copy_out(inputs, err))
+    Inputs *inputs = memory_choices()->inputs = make_record(scan);
+    if (!inputs)
+        error_set(err, ERROR_OUT_OF_MEMORY, "there is no room on the host to list the arrays");
+    else if (find_room(inputs, err) && copy_out(inputs, err))
+        inputs->is_complete = true;
+    else
         g_clear_pointer(&inputs, inputs_free);
     return inputs;
 }
@@ -161,11 +209,12 @@ Inputs *inputs_save(DeviceKernel *scan, Error *err) {
 void inputs_free(Inputs *inputs) {
     if (!inputs)
         return;
+    inputs->is_complete = false;
     scan_release(inputs->on_device);
-    g_free(inputs->on_host);
-    g_array_unref(inputs->saved);
-    g_array_unref(inputs->pointers);
-    g_free(inputs);
+    if (inputs->on_host)
+        arena_release(inputs->on_host, whole_pages(inputs->host_bytes));
+    memory_choices()->inputs = NULL;
+    arena_release(inputs, whole_pages(record_bytes(inputs->saved_count, inputs->pointer_count)));
 }
 
 // Comparing
@@ -197,8 +246,8 @@ static cudaError_t compare(const Inputs *inputs, Saved *saved) {
 
 cudaError_t inputs_find_changes(Inputs *inputs) {
     cudaError_t status = cudaSuccess;
-    for (guint i = 0; !status && !running_interrupted() && i < inputs->saved->len; i++) {
-        Saved *saved = &g_array_index(inputs->saved, Saved, i);
+    for (guint i = 0; !status && !running_interrupted() && i < inputs->saved_count; i++) {
+        Saved *saved = &inputs->saved[i];
         if (!saved->has_changed && find_live(saved->address, saved->serial))
             status = compare(inputs, saved);
     }
@@ -207,15 +256,19 @@ cudaError_t inputs_find_changes(Inputs *inputs) {
 
 // Putting back
 
-cudaError_t inputs_reset(const Inputs *inputs) {
-    for (guint i = 0; i < inputs->pointers->len; i++) {
-        const Pointer *pointer = &g_array_index(inputs->pointers, Pointer, i);
+static void reset_pointers(const Inputs *inputs) {
+    for (guint i = 0; i < inputs->pointer_count; i++) {
+        const Pointer *pointer = &inputs->pointers[i];
         if (*pointer->variable != pointer->value && find_live(pointer->value, pointer->serial))
             *pointer->variable = pointer->value;
     }
+}
+
+cudaError_t inputs_reset(const Inputs *inputs) {
+    reset_pointers(inputs);
     cudaError_t status = cudaSuccess;
-    for (guint i = 0; !status && i < inputs->saved->len; i++) {
-        const Saved *saved = &g_array_index(inputs->saved, Saved, i);
+    for (guint i = 0; !status && i < inputs->saved_count; i++) {
+        const Saved *saved = &inputs->saved[i];
         const Allocation *live =
             saved->has_changed ? find_live(saved->address, saved->serial) : NULL;
         if (!live)
@@ -227,8 +280,36 @@ cudaError_t inputs_reset(const Inputs *inputs) {
 }
 
 cudaError_t inputs_restore(Inputs *inputs) {
-    for (guint i = 0; i < inputs->saved->len; i++)
-        g_array_index(inputs->saved, Saved, i).has_changed = true;
+    for (guint i = 0; i < inputs->saved_count; i++)
+        inputs->saved[i].has_changed = true;
     cudaError_t status = inputs_reset(inputs);
     return status ? status : activity_finish_stream(NULL);
+}
+
+// The device that was current then need not be now, so each copy chooses its own.
+static cudaError_t restore_inherited(const Inputs *inputs) {
+    reset_pointers(inputs);
+    cudaError_t status = cudaSuccess;
+    for (guint i = 0; !status && i < inputs->saved_count; i++) {
+        const Saved *saved = &inputs->saved[i];
+        if (find_live(saved->address, saved->serial))
+            status = is_kept_on_device(inputs, saved) && !memory_find(inputs->on_device)
+                         ? cudaErrorInvalidResourceHandle
+                         : copy_now(saved->device, saved->address, saved->copy, saved->size);
+    }
+    return status;
+}
+
+bool inputs_recover(Error *err) {
+    static bool has_looked;
+    Inputs *inputs = has_looked ? NULL : memory_choices()->inputs;
+    has_looked = true;
+    if (!arena_holds(inputs))
+        return true;
+    cudaError_t status = inputs->is_complete ? restore_inherited(inputs) : cudaSuccess;
+    inputs_free(inputs);
+    return !status || error_set(err, ERROR_LOST_VALUE,
+                                "the arrays keep what the timed code wrote, which could not be "
+                                "undone: %s",
+                                status_text(status));
 }

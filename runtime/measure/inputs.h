@@ -9,7 +9,11 @@ typedef struct Inputs Inputs;
 // `scan` is from scan_load, or NULL to compare on the host. The copy is kept on the device if there
 // is room, else on the host; NULL with an OutOfMemory if there is none there either.
 Inputs *inputs_save(DeviceKernel *scan, Error *err);
-void inputs_free(Inputs *inputs); // Accepts NULL.
+// Accepts NULL. Until this is called the copy outlives the worker, for inputs_recover.
+void inputs_free(Inputs *inputs);
+// Puts back and frees what an earlier worker saved and never freed. Only the first call does
+// anything, and it comes after memory_restore and before any cell code.
+bool inputs_recover(Error *err);
 
 // Adds what now differs from the copy to the allocations that inputs_reset puts back.
 cudaError_t inputs_find_changes(Inputs *inputs);

@@ -110,6 +110,9 @@ static cudaError_t flush_cache(const Trial *trial) {
 
 // Holding a device that is given no work would hide all that the code does.
 static bool run_lap(const Trial *trial, Lap *lap, Error *err) {
+    const MeasureRequest *request = trial->request;
+    if (request->reset && !running_try(request->reset, request->context, err))
+        return false;
     uint64_t launches = repeats_launch_count();
     cudaError_t status = inputs_reset(trial->inputs);
     if (status || (status = flush_cache(trial)))
@@ -202,8 +205,15 @@ static Measurement summarise(const Trial *trial) {
                          .includes_host = !trial->watch.holds};
 }
 
+// Where the device is lost, so is this worker, and the next one does it.
 static void put_back(const Trial *trial, Error *err) {
     cudaError_t status = inputs_restore(trial->inputs);
+    if (status && api_device_is_lost()) {
+        if (!err->kind)
+            settle(trial, status, err);
+        return;
+    }
+    inputs_free(trial->inputs);
     if (status && err->kind)
         error_add_line(err, "  What the timed code wrote could not be undone.");
     else if (status)
@@ -229,7 +239,6 @@ bool measure_code(const MeasureRequest *request, Measurement *result, Error *err
         *result = summarise(&trial);
     if (trial.inputs)
         put_back(&trial, err);
-    inputs_free(trial.inputs);
     scan_release(trial.flush);
     stopwatch_close(&trial.watch);
     is_measuring = false;

@@ -11,9 +11,10 @@ typedef struct {
     // Optional. Called when the first run has finished without an error, with its results still in
     // memory. If it returns false, so does measure_code, with `err`, and nothing is timed.
     bool (*inspect)(void *context, Error *err);
-    bool tables_first_run; // Its launches enter the cell's timing table.
-    bool is_warm;          // L2 is not flushed between samples.
-    int64_t time_us;       // How long to sample for at most; 0 is a second.
+    void (*reset)(void *context); // Optional cell code, run untimed before each later run.
+    bool tables_first_run;        // Its launches enter the cell's timing table.
+    bool is_warm;                 // L2 is not flushed between samples.
+    int64_t time_us;              // How long to sample for at most; 0 is a second.
 } MeasureRequest;
 
 typedef struct {
@@ -25,6 +26,6 @@ typedef struct {
 } Measurement;
 
 // Whatever ends a run (a finding, a launch that cannot start, a failed call, an interrupt) comes
-// back in `err`, counts as collected, and does not end the cell. Memory is put back in every case,
-// unless a fault has lost the device.
+// back in `err`, counts as collected, and does not end the cell. Memory is put back in every case:
+// by inputs_recover in the next worker, if this one does not live to do it.
 bool measure_code(const MeasureRequest *request, Measurement *result, Error *err);

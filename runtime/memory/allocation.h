@@ -11,7 +11,7 @@ typedef enum {
     ALLOCATION_PLAIN,    // cudaMalloc and its kin.
     ALLOCATION_ARRAY,    // %array.
     ALLOCATION_VARIABLE, // The storage of a __device__ or __constant__ variable.
-    // The kinds from here on die with the worker.
+    // The kinds from here on die with the worker, unless they are `is_lasting`.
     ALLOCATION_INTERNAL, // The runtime's own scratch memory.
     ALLOCATION_PINNED,
     ALLOCATION_MANAGED,
@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     AllocationState state;
     AllocationKind kind;
+    bool is_lasting; // Internal memory that a later worker takes over, and must free.
     int device;
     uint64_t address, size;
     uint64_t pitch;  // From cudaMallocPitch; else 0.

@@ -14,6 +14,7 @@ typedef struct {
     int device;                       // The current one of the cells' own thread.
     uint64_t peers[DEVICE_MAX_COUNT]; // For each device, a bit for each that it has access to.
     AttributeChoice attributes[CHOICES_MAX_ATTRIBUTES];
+    void *inputs; // What timed code is owed back (runtime/measure/inputs.h), or NULL.
 } Choices;
 
 // The worker's own, which never move. A stray write may have changed them.

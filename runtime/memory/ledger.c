@@ -36,7 +36,8 @@ uint32_t ledger_used(const Ledger *ledger) {
 }
 
 bool ledger_outlives_worker(const Allocation *record) {
-    return record->state == ALLOCATION_LIVE && record->kind < ALLOCATION_INTERNAL;
+    return record->state == ALLOCATION_LIVE &&
+           (record->kind < ALLOCATION_INTERNAL || record->is_lasting);
 }
 
 void ledger_raise_descriptor_limit(void) {

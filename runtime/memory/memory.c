@@ -1,5 +1,6 @@
 #include "runtime/memory/memory.h"
 
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "runtime/base/channel.h"
@@ -17,7 +18,8 @@ static struct {
     Catalog *catalog;
     Pool *pool;
     Choices *choices;
-    _Atomic uint64_t free_count;
+    _Atomic uint64_t free_count, protected_serial;
+    const Allocation *_Atomic spared;
     bool has_keeper;
     bool unrestored; // The catalog has allocations that this process has not mapped.
 } memory;
@@ -182,6 +184,7 @@ static void explain_no_room(const Allocation *asked, Error *err) {
 static Allocation describe_request(const MemoryRequest *request, int ordinal) {
     Allocation allocation = {
         .kind = request->kind,
+        .is_lasting = request->is_lasting,
         .device = ordinal,
         .size = request->size,
         .pitch = request->pitch,
@@ -253,6 +256,10 @@ cudaError_t memory_free(uint64_t address, Site site, Error *err) {
         report_bad_free(err, address, record ? record : memory_find_freed(address));
         return cudaErrorInvalidValue;
     }
+    if (record->serial <= memory.protected_serial && record->kind != ALLOCATION_INTERNAL) {
+        atomic_compare_exchange_strong(&memory.spared, &(const Allocation *){NULL}, record);
+        return cudaSuccess;
+    }
     const Device *device = device_get(err);
     if (!device)
         return device_open_status();
@@ -266,6 +273,11 @@ cudaError_t memory_free(uint64_t address, Site site, Error *err) {
     if (status)
         error_set(err, ERROR_CUDA, "cannot free memory: %s", device->error_text(status));
     return status;
+}
+
+const Allocation *memory_protect(uint64_t serial) {
+    memory.protected_serial = serial;
+    return atomic_exchange(&memory.spared, NULL);
 }
 
 uint64_t memory_free_count(void) {

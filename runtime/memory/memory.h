@@ -25,6 +25,7 @@ typedef struct {
     Site site;
     const char *name;          // Optional; copied.
     const ArrayLayout *layout; // Optional; copied.
+    bool is_lasting;
 } MemoryRequest;
 
 // Allocates on the current device, aligned to 512 bytes, and not cleared. Any failure fills in
@@ -33,6 +34,9 @@ cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Err
 // Frees an allocation of any kind, once its device has finished all queued work. An address that is
 // not the start of a live one is cudaErrorInvalidValue, and `err` says what it is instead.
 cudaError_t memory_free(uint64_t address, Site site, Error *err);
+// Until it is called with 0, memory_free leaves the user's allocations up to `serial` alone, and
+// reports success. Returns the first that it has spared since the last call, or NULL.
+const Allocation *memory_protect(uint64_t serial);
 // How many allocations, other than the runtime's own, this worker has freed.
 uint64_t memory_free_count(void);
 // Replaces the layout of the live allocation that starts at `address`; false if there is none.

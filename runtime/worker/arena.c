@@ -67,6 +67,10 @@ void *arena_allocate(const char *name, size_t count, size_t size, size_t alignme
     return (void *)(ARENA_BASE + start);
 }
 
+bool arena_holds(const void *address) {
+    return (uintptr_t)address - ARENA_BASE < CAPACITY_BYTES;
+}
+
 void arena_release(void *storage, size_t bytes) {
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t begin = round_up((uintptr_t)storage, page);

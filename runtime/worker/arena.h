@@ -9,6 +9,7 @@
 bool arena_map(int fd, Error *err);
 // Room for `count` items of the variable `name`; NULL if that is more than the machine has.
 void *arena_allocate(const char *name, size_t count, size_t size, size_t alignment, Error *err);
+bool arena_holds(const void *address);
 // Gives the whole pages back to the system.
 void arena_release(void *storage, size_t bytes);
 

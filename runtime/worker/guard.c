@@ -1,4 +1,5 @@
 #include "runtime/worker/guard.h"
+#include "runtime/worker/wire.h"
 
 #include <dlfcn.h>
 #include <setjmp.h>
@@ -156,6 +157,15 @@ void guard_leave_for(const Fault *fault) {
 
 void guard_set_interrupted(bool interrupted) {
     is_interrupted = interrupted;
+}
+
+void guard_hold_interrupts(bool held) {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, WIRE_INTERRUPT_SIGNAL);
+    pthread_sigmask(held ? SIG_BLOCK : SIG_UNBLOCK, &interrupt, NULL);
+    if (held)
+        guard_set_trap(false);
 }
 
 void guard_set_trap(bool set) {

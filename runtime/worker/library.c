@@ -43,6 +43,7 @@ static Library *load(const char *path, const char *file, Error *err) {
         return NULL;
     struct link_map *map = NULL;
     Library library = {.older = newest, .steps = dlsym(handle, "icuda_steps")};
+    library.objects = dlsym(handle, "icuda_objects");
     *(void **)&library.enter = dlsym(handle, "icuda_enter");
     if (!library.steps || !library.enter || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) {
         error_set(err, ERROR_USAGE, "the compiled cell exports nothing to run; see %%flags");

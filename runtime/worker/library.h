@@ -11,6 +11,7 @@ typedef struct Library {
     char *path;
     Image image;
     const IcudaStep *steps;
+    const IcudaObject *objects;                            // May be NULL.
     void (*enter)(CellFunction *function, void *argument); // Calls it, and catches what it throws.
     json_t *places;                                        // Those of its latest run.
 } Library;

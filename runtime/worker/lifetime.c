@@ -52,6 +52,8 @@ static json_t *make_record(const Value *value, const char *name) {
         json_object_set_new(record, "element", variables_describe_element(&step->pointee));
     if (step->only_numbers)
         json_object_set_new(record, "only_numbers", json_true());
+    if (step->destroy)
+        json_object_set_new(record, "has_destructor", json_true());
     if (step->owns_array)
         json_object_set_new(record, "owns_array", json_true());
     return record;

@@ -8,6 +8,7 @@
 #include "runtime/arrays/inventory.h"
 #include "runtime/base/json.h"
 #include "runtime/launch/module.h"
+#include "runtime/measure/inputs.h"
 #include "runtime/memory/memory.h"
 #include "runtime/worker/cell.h"
 #include "runtime/worker/conversation.h"
@@ -58,7 +59,8 @@ static json_t *dispatch(const json_t *request, Error *err) {
     const char *type = json_get_string(request, "type");
     for (size_t i = 0; i < G_N_ELEMENTS(servers); i++)
         if (g_str_equal(type, servers[i].type))
-            return memory_restore(err) ? servers[i].serve(request, err) : NULL;
+            return memory_restore(err) && inputs_recover(err) ? servers[i].serve(request, err)
+                                                              : NULL;
     error_set(err, ERROR_UNSUPPORTED, "the worker has no request \"%s\"", type);
     return NULL;
 }

@@ -13,7 +13,7 @@
 //          Answer: {"median_us", "noise", "on_cpu"}
 // tune_begin    {"file"}: saves memory there. Answer: the backup (runtime/measure/backup.h).
 // tune_recover  {"backup", "is_last"}: restores it if this is a new worker, or the sweep is over.
-//               Answer: {"was_replaced"}
+//               Answer: {"was_replaced"}; an error if a variant did what cannot be undone.
 // forget   {"names": [...]}: destroys these variables and frees their named arrays. Answer: {}
 // devices  Answer: {"current": 0, "interprets_ptx", "arch": 90, "devices": [...]}, or an error.
 // select_device  {"device": 1}. Answer: {}
@@ -26,10 +26,12 @@
 // loaded    The cell's library is bound, and its first step is about to run.
 // declared  {"symbol", "variable": record}: an initialiser has finished. The record is
 //           {"name", "address", "size", "type": its C++ spelling, "element"}, and
-//           "owns_array" and "only_numbers" where those of its step are true.
+//           "owns_array", "only_numbers" and "has_destructor" where they are true of its step.
 // magic     {"line": "%who" or "!ls"}
 // input     Prompts the user. Answer: {"line": text}, or {} at the end of input.
 // assemble  {"ptx": text, "arch"}. Answer: {"cubin": path}
+// describe  {"spelling"}, and describe_cell. Answer: {"library": path}, which has debugging
+//           information for that type, or for those of the running cell.
 // failed_asserts  Answer: see assert_filter_summary in kernel/link/assert_filter.h.
 // display   {"kind": "value" | "array" | "launches", "result": bool, ...}: see kernel/display/.
 #pragma once

@@ -13,6 +13,7 @@
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/lifetime.h"
+#include "runtime/worker/objects.h"
 
 enum { TRIAL_TIME_US = 50000 };
 
@@ -34,13 +35,29 @@ typedef struct {
     const json_t *bindings, *options;
     const IcudaStep *first_timed;
     GArray *locals, *inputs;
+    Objects *objects;
     guint lasting_locals; // Those from the steps before `first_timed`.
     uint64_t last_serial; // Of the allocations that were there before.
     Measurement measurement;
     Error failure;
 } Trial;
 
-static bool has_seen_sweep_begin;
+static struct {
+    bool has_begun;       // In this worker.
+    uint64_t last_serial; // Of the notebook's own allocations.
+    Error refusal;        // Why it cannot go on.
+} sweep;
+
+static uint64_t newest_serial(void) {
+    g_autoptr(GPtrArray) live = memory_list();
+    return live->len ? ((const Allocation *)live->pdata[live->len - 1])->serial : 0;
+}
+
+static void begin_sweep(void) {
+    sweep.has_begun = true;
+    sweep.last_serial = newest_serial();
+    error_clear(&sweep.refusal);
+}
 
 json_t *trial_begin_sweep(const json_t *request, Error *err) {
     json_auto_t *plain = json_array();
@@ -49,17 +66,22 @@ json_t *trial_begin_sweep(const json_t *request, Error *err) {
     json_object_foreach (variables_all(), name, record)
         if (!lifetime_has_destructor(name))
             json_array_append(plain, record);
-    has_seen_sweep_begin = true;
+    begin_sweep();
     return backup_save(json_get_string(request, "file"), plain, err);
 }
 
 json_t *trial_recover(const json_t *request, Error *err) {
-    bool was_replaced = !has_seen_sweep_begin, is_last = json_get_bool(request, "is_last");
-    has_seen_sweep_begin = true;
+    bool was_replaced = !sweep.has_begun, is_last = json_get_bool(request, "is_last");
+    if (was_replaced)
+        begin_sweep();
     if (is_last)
         answer_forget();
     if ((was_replaced || is_last) && !backup_restore(json_object_get(request, "backup"), err))
         return NULL;
+    if (sweep.refusal.kind) {
+        error_move(err, &sweep.refusal);
+        return NULL;
+    }
     return json_pack("{s:b}", "was_replaced", was_replaced);
 }
 
@@ -140,6 +162,34 @@ static void declare_local(Trial *trial, const IcudaStep *step) {
     g_array_index(trial->locals, Local, trial->locals->len - 1).length = length;
 }
 
+// What cannot be undone
+
+static const char *name_of(const Allocation *allocation) {
+    const json_t *pointer = variables_pointing_at(allocation->address);
+    const char *name = pointer ? json_get_string(pointer, "name") : allocation->name;
+    return *name ? name : "an unnamed array";
+}
+
+// An object that changes may free an array in doing so, and is then the one to name.
+static bool check_undoable(const Trial *trial, Error *err) {
+    const char *changed = objects_find_changed(trial->objects);
+    const Allocation *spared = memory_protect(sweep.last_serial);
+    if (!sweep.refusal.kind && changed) {
+        error_set(&sweep.refusal, ERROR_USAGE,
+                  "%%%%tune cannot undo what its cell does to %s, so the sweep has stopped",
+                  changed);
+        error_add_line(&sweep.refusal,
+                       "  %s keeps that change. Declare it in this cell, or leave it unchanged.",
+                       changed);
+    } else if (!sweep.refusal.kind && spared) {
+        error_set(&sweep.refusal, ERROR_USAGE,
+                  "%%%%tune repeats its cell, so that cannot free %s, which an earlier cell made",
+                  name_of(spared));
+        error_add_line(&sweep.refusal, "  It has not been freed.");
+    }
+    return !sweep.refusal.kind || error_set(err, ERROR_USAGE, "%s", sweep.refusal.message);
+}
+
 // Answers
 
 static bool judge(const Trial *trial, const Output *output, Error *err) {
@@ -154,9 +204,7 @@ static bool judge(const Trial *trial, const Output *output, Error *err) {
 static bool judge_notebooks(const Trial *trial, const Allocation *allocation, Error *err) {
     const json_t *pointer = variables_pointing_at(allocation->address);
     g_autofree char *key = g_strdup_printf("%" PRIu64, allocation->serial);
-    const char *name = pointer ? json_get_string(pointer, "name") : allocation->name;
-    Output output = {key, *name ? name : "an unnamed array", allocation,
-                     json_object_get(pointer, "element")};
+    Output output = {key, name_of(allocation), allocation, json_object_get(pointer, "element")};
     return judge(trial, &output, err);
 }
 
@@ -178,6 +226,8 @@ static bool inspect(void *context, Error *err) {
     const Trial *trial = context;
     api_finish_work();
     restore_inputs(trial->inputs); // Arrays keep their names, even if the cell swaps two pointers.
+    if (!check_undoable(trial, err))
+        return false;
     g_autoptr(GPtrArray) live = memory_list();
     for (guint i = 0; i < live->len; i++) {
         const Allocation *allocation = live->pdata[i];
@@ -214,13 +264,24 @@ static void run_timed_steps(void *context) {
     }
 }
 
+// An assignment that is cut short leaves its object broken.
+static void restore_objects(void *trial) {
+    guard_hold_interrupts(true);
+    objects_restore(((Trial *)trial)->objects);
+    guard_hold_interrupts(false);
+}
+
 static void set_up_and_measure(void *context) {
     Trial *trial = context;
+    objects_save(trial->objects);
     for (const IcudaStep *step = trial->library->steps; step < trial->first_timed; step++)
         declare_local(trial, step);
     trial->lasting_locals = trial->locals->len;
-    MeasureRequest request = {
-        .run = run_timed_steps, .context = trial, .inspect = inspect, .time_us = TRIAL_TIME_US};
+    MeasureRequest request = {.run = run_timed_steps,
+                              .context = trial,
+                              .inspect = inspect,
+                              .reset = restore_objects,
+                              .time_us = TRIAL_TIME_US};
     measure_code(&request, &trial->measurement, &trial->failure);
 }
 
@@ -228,29 +289,43 @@ static void tear_down(void *trial) {
     destroy_locals(trial, 0);
 }
 
-static uint64_t newest_serial(void) {
-    g_autoptr(GPtrArray) live = memory_list();
-    return live->len ? ((const Allocation *)live->pdata[live->len - 1])->serial : 0;
+static void put_objects_back(void *context) {
+    Trial *trial = context;
+    objects_restore(trial->objects);
+    objects_discard_copies(trial->objects);
+}
+
+static void clean_up(Trial *trial, Error *err) {
+    Error later = {0};
+    const Library *library = trial->library;
+    guard_run(library, library->steps, tear_down, trial, err->kind ? &later : err);
+    guard_hold_interrupts(true);
+    guard_run(library, library->steps, put_objects_back, trial, err->kind ? &later : err);
+    guard_hold_interrupts(false);
+    restore_inputs(trial->inputs);
+    check_undoable(trial, err->kind ? &later : err);
+    error_clear(&later);
 }
 
 json_t *trial_run(const Library *library, const json_t *request, Error *err) {
     const json_t *bindings = json_object_get(request, "bindings");
     g_autoptr(GArray) locals = g_array_new(false, false, sizeof(Local));
     g_autoptr(GArray) inputs = save_inputs(bindings);
+    g_autoptr(Objects) objects = objects_new(library, bindings);
     Trial trial = {.library = library,
                    .bindings = bindings,
                    .options = json_object_get(request, "trial"),
                    .first_timed = find_first_timed(library->steps),
                    .locals = locals,
                    .inputs = inputs,
+                   .objects = objects,
                    .last_serial = newest_serial()};
     if (json_get_bool(trial.options, "is_reference"))
         answer_forget();
+    memory_protect(sweep.last_serial);
     guard_run(library, library->steps, set_up_and_measure, &trial, err);
-    Error later = {0};
-    guard_run(library, library->steps, tear_down, &trial, err->kind ? &later : err);
-    error_clear(&later);
-    restore_inputs(inputs);
+    clean_up(&trial, err);
+    memory_protect(0);
     if (trial.failure.kind)
         error_move(err, &trial.failure);
     const Measurement *found = &trial.measurement;

@@ -8,7 +8,7 @@
 #define AT(number) ((IcudaExtent){(number), 0})
 #define NONE ((IcudaExtent){0, 1})
 
-static const Element byte = {"char", 1, ICUDA_I8, 1};
+static const Element byte = {"char", 1, ICUDA_I8, 1, NULL};
 
 Test(view, slices_pick_what_pythons_do) {
     const struct {

@@ -54,6 +54,15 @@ typedef struct {
     int owns_array;                 // Declared by %array.
 } IcudaStep;
 
+// The library of a sweep's variant also exports `icuda_objects`, an array of these that ends with a
+// zero `symbol`: how to undo changes to each earlier variable that it uses.
+typedef struct {
+    const char *symbol;
+    void *(*save)(const void *storage); // NULL if a copy would not do, or the bytes are enough.
+    void (*restore)(void *storage, const void *saved);
+    void (*discard)(void *saved);
+} IcudaObject;
+
 // Launches the kernel whose stub holds `marker`, with the configuration that
 // __cudaPushCallConfiguration was last given on this thread.
 void icuda_launch(const void *marker, void **arguments, const size_t *sizes, size_t count);

@@ -1,0 +1,19 @@
+// objects.h: the notebook's variables that have destructors, during a trial. Those that the
+// library can copy are put back, and the others are watched.
+#pragma once
+#include "runtime/worker/library.h"
+
+typedef struct Objects Objects;
+
+// `bindings` are those of the library's "run" request.
+Objects *objects_new(const Library *library, const json_t *bindings);
+void objects_free(Objects *objects);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Objects, objects_free)
+
+// These three run cell code, so they need a guard.
+void objects_save(Objects *objects);
+void objects_restore(const Objects *objects);
+void objects_discard_copies(Objects *objects);
+
+// The name of a variable that has no copy, and whose own bytes have changed; or NULL.
+const char *objects_find_changed(const Objects *objects);
