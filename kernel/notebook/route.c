@@ -4,6 +4,7 @@
 
 #include "kernel/cell/lambdas.h"
 #include "kernel/unit/headers.h"
+#include "kernel/unit/hidden_variables.h"
 #include "kernel/unit/printer.h"
 
 #define NVCC_NAMESPACES "thrust cub"
@@ -80,6 +81,18 @@ static bool shares_host_only_type(const Reach *device) {
     return false;
 }
 
+// The host's compiler would make an instance of its own, which stands for nothing on the device.
+static bool names_variable_template(const Reach *host) {
+    FOR_EACH (const Part, part, host->parts) {
+        FOR_EACH (const Part, needed, part->needs)
+            if (needed != part && hidden_variables_is_template(needed->item) &&
+                !declaration_has(&needed->item->declaration, "const") &&
+                !g_str_equal(item_name(part->item), item_name(needed->item)))
+                return true;
+    }
+    return false;
+}
+
 const char *route_need_of_nvcc(const Reach *host, const Reach *device) {
     if (names_namespace(host, "thrust") || names_namespace(device, "thrust"))
         return "it uses Thrust";
@@ -87,6 +100,8 @@ const char *route_need_of_nvcc(const Reach *host, const Reach *device) {
         return "its host code uses CUB";
     if (any_text(host, lambdas_run_on_device))
         return "its host code has a __device__ lambda";
+    if (names_variable_template(host))
+        return "its host code names a device variable's template";
     if (route_needs_device_runtime(device))
         return "its device code launches kernels or calls the runtime";
     return shares_host_only_type(device) ? "its device code uses a type with host-only members"

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernel/unit/emission.h"
+#include "kernel/unit/hidden_variables.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
@@ -107,6 +108,7 @@ json_t *device_unit_variables(const Reach *reach, const json_t *result) {
         const char *symbol = json_get_string(json_object_get(result, "lowered"), expression);
         json_array_append_new(variables, device_unit_variable(reach, part, symbol));
     }
+    hidden_variables_add(reach, result, variables);
     return variables;
 }
 

@@ -1,6 +1,7 @@
 #include "kernel/unit/host_variable.h"
 
 #include "kernel/cell/lambdas.h"
+#include "kernel/unit/hidden_variables.h"
 #include "runtime/base/json.h"
 
 static const char storage_words[] =
@@ -235,7 +236,10 @@ void host_variable_revive(Printer *printer, const Reach *reach, const Part *part
 static bool is_shown_through_shadow(const Reach *reach, const Part *statement, const Part *needed) {
     bool only_looks = statement->item->kind == ITEM_RESULT ||
                       token_is(item_span(statement->item).begin, "ICUDA_MAGIC");
-    return reach->side == SIDE_BOTH && only_looks && needed->item->kind == ITEM_DEVICE_VARIABLE &&
+    bool is_on_device = needed->item->kind == ITEM_DEVICE_VARIABLE ||
+                        (hidden_variables_is_template(needed->item) &&
+                         !declaration_has(&needed->item->declaration, "const"));
+    return reach->side == SIDE_BOTH && only_looks && is_on_device &&
            !declaration_has(&needed->item->declaration, "__managed__") &&
            !lambdas_run_on_device(tokens_span(statement->view));
 }
@@ -244,6 +248,11 @@ void host_variable_bring_in(Printer *printer, const Reach *reach, const Part *st
     FOR_EACH (const Part, needed, statement->needs) {
         const char *name = item_name(needed->item);
         int number = needed->number;
+        if (needed->item->kind == ITEM_VERBATIM && is_shown_through_shadow(reach, statement, needed))
+            printer_code(printer,
+                         "static_assert(false, \"%s is a template of device variables: copy an "
+                         "instance with cudaMemcpyFromSymbol to see it\");",
+                         name);
         if (!emission_brings_in(statement, needed))
             continue;
         if (reach_runs(reach, needed) && is_sized_at_run_time(needed) &&

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernel/unit/device_unit.h"
+#include "kernel/unit/hidden_variables.h"
 #include "runtime/base/json.h"
 
 Reach *whole_unit_reach(const Cell *cell, const Scope *scope) {
@@ -37,5 +38,6 @@ json_t *whole_unit_variables(const Reach *reach, const json_t *result) {
         g_autofree char *symbol = find_symbol(ptx, part);
         json_array_append_new(variables, device_unit_variable(reach, part, symbol));
     }
+    hidden_variables_add(reach, result, variables);
     return variables;
 }

@@ -8,6 +8,7 @@
 
 #include "runtime/base/running.h"
 #include "runtime/device/device.h"
+#include "runtime/device/handles.h"
 
 // Opens the device, evaluates `status` if there is one, and records a failure under the name and
 // the caller of the function that it is written in.
@@ -16,6 +17,9 @@
     call_end(name, site, call_begin() ? (status) : device_open_status())
 // The same for a call that gives its result through the pointer `out`.
 #define SERVE_INTO(out, status) SERVE((out) ? (status) : cudaErrorInvalidValue)
+// `status`, which is not evaluated if cudaDeviceReset has ended the stream or event `handle`.
+#define USING(handle, status)                                                                      \
+    (handles_check(handle, call_error()) ? cudaErrorInvalidResourceHandle : (status))
 
 bool call_begin(void);
 cudaError_t call_end(const char *name, Site site, cudaError_t status);

@@ -7,9 +7,11 @@
 
 static cudaError_t create_stream(unsigned flags, int priority, cudaStream_t *stream) {
     cudaError_t status = call_device()->stream_create(flags, priority, stream);
-    if (!status)
-        activity_note_stream(*stream);
-    return status;
+    if (status)
+        return status;
+    activity_note_stream(*stream);
+    handles_add(*stream, call_device()->current());
+    return cudaSuccess;
 }
 
 cudaError_t cudaStreamCreate(cudaStream_t *pStream) {
@@ -27,6 +29,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int fla
 static cudaError_t destroy_stream(cudaStream_t stream) {
     graphs_forget_capture(stream);
     activity_forget_stream(stream);
+    handles_remove(stream);
     return call_device()->stream_destroy(stream);
 }
 
@@ -41,7 +44,7 @@ static cudaError_t get_flags(cudaStream_t stream, unsigned *flags) {
 
 cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags) {
     return SERVE_INTO(flags,
-                      HAND_ON(get_flags(hStream, flags), cudaStreamGetFlags, hStream, flags));
+                      USING(hStream, HAND_ON(get_flags(hStream, flags), cudaStreamGetFlags, hStream, flags)));
 }
 
 // A device without libcudart has one priority.
@@ -69,15 +72,15 @@ cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device) {
 #endif
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-    return SERVE(call_device()->stream_query(stream));
+    return SERVE(USING(stream, call_device()->stream_query(stream)));
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-    return SERVE(call_device()->stream_synchronize(stream));
+    return SERVE(USING(stream, call_device()->stream_synchronize(stream)));
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags) {
-    return SERVE(call_device()->stream_wait_event(stream, event, flags));
+    return SERVE(USING(stream, USING(event, call_device()->stream_wait_event(stream, event, flags))));
 }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
@@ -88,7 +91,7 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
 // The function may wait for the thread that queues it.
 static cudaError_t call_host(cudaStream_t stream, cudaHostFn_t function, void *data) {
     activity_note_waiter();
-    return call_device()->stream_call_host(stream, function, data);
+    return USING(stream, call_device()->stream_call_host(stream, function, data));
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData) {
@@ -125,21 +128,29 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
                                     : cudaErrorInvalidValue);
 }
 
+static cudaError_t create_event(unsigned flags, cudaEvent_t *event) {
+    cudaError_t status = call_device()->event_create(flags, event);
+    if (!status)
+        handles_add(*event, call_device()->current());
+    return status;
+}
+
 cudaError_t cudaEventCreate(cudaEvent_t *event) {
-    return SERVE_INTO(event, call_device()->event_create(cudaEventDefault, event));
+    return SERVE_INTO(event, create_event(cudaEventDefault, event));
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags) {
-    return SERVE_INTO(event, call_device()->event_create(flags, event));
+    return SERVE_INTO(event, create_event(flags, event));
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
     pause_forget_event(event);
+    handles_remove(event);
     return SERVE(call_device()->event_destroy(event));
 }
 
 static cudaError_t record(cudaEvent_t event, cudaStream_t stream) {
-    cudaError_t status = call_device()->event_record(event, stream);
+    cudaError_t status = USING(event, USING(stream, call_device()->event_record(event, stream)));
     if (!status)
         pause_note_event(event);
     return status;
@@ -157,11 +168,11 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
-    return SERVE(call_device()->event_query(event));
+    return SERVE(USING(event, call_device()->event_query(event)));
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-    return SERVE(call_device()->event_synchronize(event));
+    return SERVE(USING(event, call_device()->event_synchronize(event)));
 }
 
 static cudaError_t read_elapsed(float *elapsed_ms, cudaEvent_t start, cudaEvent_t end) {
@@ -172,5 +183,5 @@ static cudaError_t read_elapsed(float *elapsed_ms, cudaEvent_t start, cudaEvent_
 }
 
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
-    return SERVE_INTO(ms, read_elapsed(ms, start, end));
+    return SERVE_INTO(ms, USING(start, USING(end, read_elapsed(ms, start, end))));
 }

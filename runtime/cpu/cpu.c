@@ -7,6 +7,7 @@
 #include "runtime/cpu/cpu_model.h"
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
+#include "runtime/cpu/device_heap.h"
 #include "runtime/device/status_words.h"
 
 static int device_count;
@@ -80,6 +81,7 @@ cudaError_t cpu_open(const Device **device, Error *err) {
         .set_limit = cpu_set_limit,
         .synchronize = synchronize,
         .fault = cpu_queue_fault,
+        .clear_heap = device_heap_clear,
         .recover = cpu_queue_recover,
     };
     if (!read_device_count(err))

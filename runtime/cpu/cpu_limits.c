@@ -47,3 +47,7 @@ size_t cpu_heap_bytes(void) {
     heap_is_in_use = true;
     return limits[cudaLimitMallocHeapSize].value;
 }
+
+void cpu_heap_release(void) {
+    heap_is_in_use = false;
+}

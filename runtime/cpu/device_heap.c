@@ -1,4 +1,4 @@
-// The bytes are one mapping that is never given back, so a thread that races with a `free` can
+// The bytes are one mapping that stays while kernels run, so a thread that races with a `free` can
 // spoil only the heap. The addresses go round a far larger range, with a gap after each block.
 #include "runtime/cpu/device_heap.h"
 
@@ -16,6 +16,7 @@ static struct {
     char *bytes; // NULL until the first allocation.
     size_t size;
     GArray *holes;
+    GHashTable *live; // Addresses.
     uint64_t first_address, next_address;
 } heap;
 
@@ -39,6 +40,7 @@ static bool open_heap(void) {
         return false;
     heap.bytes = bytes;
     heap.holes = holes_new(heap.size);
+    heap.live = g_hash_table_new(NULL, NULL);
     return true;
 }
 
@@ -64,6 +66,7 @@ static uint64_t allocate(uint64_t bytes, uint64_t alignment) {
     uint64_t address = give_address(heap.bytes + offset, bytes, alignment);
     if (address) {
         holes_take(heap.holes, offset, footprint(bytes));
+        g_hash_table_add(heap.live, (void *)address);
         cpu_fill_with_garbage(heap.bytes + offset, bytes);
     }
     return address;
@@ -81,11 +84,24 @@ uint64_t device_heap_allocate(uint64_t bytes, uint64_t alignment) {
 bool device_heap_free(uint64_t address) {
     g_mutex_lock(&heap.lock);
     Region block;
-    bool was_live = heap.bytes && address - heap.first_address < ADDRESS_BYTES &&
+    bool was_live = heap.bytes && g_hash_table_remove(heap.live, (void *)address) &&
                     regions_remove(address, &block);
     if (was_live)
         holes_give(heap.holes, address + block.to_host - (uint64_t)heap.bytes,
                    footprint(block.end - block.begin));
     g_mutex_unlock(&heap.lock);
     return was_live;
+}
+
+void device_heap_clear(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heap.lock);
+    if (!heap.bytes)
+        return;
+    g_autoptr(GList) addresses = g_hash_table_get_keys(heap.live);
+    for (const GList *each = addresses; each; each = each->next)
+        regions_remove((uint64_t)each->data, NULL);
+    g_hash_table_unref(heap.live);
+    g_array_unref(heap.holes);
+    munmap(g_steal_pointer(&heap.bytes), heap.size);
+    cpu_heap_release();
 }

@@ -8,3 +8,5 @@
 uint64_t device_heap_allocate(uint64_t bytes, uint64_t alignment);
 // False unless a live block starts at `address`.
 bool device_heap_free(uint64_t address);
+// Frees every block, and lets the heap be given another size. No kernel may be running.
+void device_heap_clear(void);

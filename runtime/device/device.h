@@ -76,6 +76,8 @@ typedef struct {
     cudaError_t (*get_limit)(enum cudaLimit limit, size_t *value);
     cudaError_t (*set_limit)(enum cudaLimit limit, size_t value);
     cudaError_t (*synchronize)(void);
+    // Frees all that device code has allocated, on every device; none may be running. Optional.
+    void (*clear_heap)(void);
     // These two are NULL where a fault is the end of the process's use of the device. Otherwise a
     // fault makes calls fail as in CUDA, but only until `recover`. The caller clears its error.
     bool (*fault)(DeviceFault *fault);

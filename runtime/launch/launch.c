@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "runtime/device/handles.h"
 #include "runtime/launch/checking.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/registry.h"
@@ -63,7 +64,9 @@ cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
     DeviceLaunch launch = request->launch;
     LoadedKernel *kernel;
     bool capturing;
-    cudaError_t status = find_capturing(launch.stream, &capturing);
+    cudaError_t status = handles_check(launch.stream, err);
+    if (!status)
+        status = find_capturing(launch.stream, &capturing);
     if (status ||
         (status = registry_prepare(request->handle, launch.stream, capturing, &kernel, err)) ||
         (status = check_geometry(kernel, &launch, err)) ||

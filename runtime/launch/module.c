@@ -79,7 +79,7 @@ static void read_variables(ModuleCode *code, const json_t *variables) {
         if (bytes)
             code->variables[code->variable_count++] =
                 (DeviceVariable){g_strdup(json_get_string(variable, "name")), g_strdup(symbol),
-                                 space_named(json_get_string(variable, "space")), bytes};
+                                 space_named(json_get_string(variable, "space")), bytes, 0};
     }
 }
 
@@ -139,9 +139,11 @@ static bool open_variables(Module *module, const json_t *variables, Error *err) 
         size_t index = variable_index(module, json_get_string(described, "name"));
         if (index == module->code.variable_count)
             continue;
-        g_hash_table_replace(definers, module->code.variables[index].name, module);
-        if (json_get_bool(described, "fresh"))
-            storage_renew(&module->code.variables[index]);
+        DeviceVariable *variable = &module->code.variables[index];
+        g_hash_table_replace(definers, variable->name, module);
+        variable->version = (uint32_t)json_get_int(described, "version");
+        if (json_get_bool(described, "fresh") || (variable->version && storage_is_outdated(variable)))
+            storage_renew(variable);
     }
     return load(module, err) != NULL;
 }

@@ -9,7 +9,8 @@ typedef struct Module Module;
 // `description` is the compiler's result ("ptx", "cubin", "arch", "kernels"), with "places" and
 //     "variables": [{"name", "symbol", "space": "global" | "constant" | "managed", "fresh": bool}]
 // A variable has one storage for its name, in device memory that outlives the worker; "fresh" sets
-// it to its initial value now. Modules live as long as the worker, and one with the same code and
+// it to its initial value now, as does an optional "version" that is not the stored value's.
+// Modules live as long as the worker, and one with the same code and
 // the same storage is reused, under the new places. Needs a device only for variables.
 Module *module_open(const json_t *description, Error *err);
 // Makes the kernel `symbol` the one that is launched for `handle`: the address of a stub, or of its

@@ -79,6 +79,9 @@ static Storage *create(const DeviceVariable *variable, Error *err) {
         release(memory_find(address));
         return NULL;
     }
+    if (managed)
+        memory_set_version(memory_find(witness_address), variable->version);
+    memory_set_version(memory_find(address), variable->version);
     Storage *storage = storage_of(memory_find(address));
     storage->needs_value = true;
     return storage;
@@ -118,11 +121,17 @@ void storage_renew(const DeviceVariable *variable) {
     for (guint i = 0; i < named->len; i++) {
         const Allocation *allocation = named->pdata[i];
         bool witness = kept && variable->space == SPACE_MANAGED; // It is the younger of the two.
+        memory_set_version(allocation, variable->version);
         if (fits(allocation, variable))
             kept = storage_of(allocation)->needs_value = true;
         else if (!witness)
             release(allocation);
     }
+}
+
+bool storage_is_outdated(const DeviceVariable *variable) {
+    g_autoptr(GPtrArray) named = allocations_named(variable->name);
+    return named->len > 0 && ((const Allocation *)named->pdata[0])->version != variable->version;
 }
 
 void storage_release(const char *name) {

@@ -10,6 +10,7 @@ typedef struct {
     char *name, *symbol;
     Space space;
     size_t bytes;
+    uint32_t version; // Of its definition, as of the module's latest opening.
 } DeviceVariable;
 
 // Lives as long as the worker, so a pointer to one is safe to keep.
@@ -27,6 +28,8 @@ Storage *storage_get(const DeviceVariable *variable, Error *err);
 // Discards the variable's value on all devices. Its storage on the current one keeps its address if
 // it still fits, so that code assembled for that address stays good.
 void storage_renew(const DeviceVariable *variable);
+// Whether what is stored under its name belongs to another version.
+bool storage_is_outdated(const DeviceVariable *variable);
 void storage_release(const char *name);
 // NULL if `allocation` is not a device variable's.
 Storage *storage_of(const Allocation *allocation);

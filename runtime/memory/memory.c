@@ -294,6 +294,14 @@ bool memory_set_layout(uint64_t address, const ArrayLayout *layout) {
     return found;
 }
 
+void memory_set_version(const Allocation *allocation, uint32_t version) {
+    lock();
+    Allocation *record = catalog_find(memory.catalog, allocation->address);
+    if (record)
+        record->version = version;
+    unlock();
+}
+
 static const Allocation *look_up(Allocation *(*find)(const Catalog *, uint64_t), uint64_t address) {
     lock();
     const Allocation *record = find(memory.catalog, address);

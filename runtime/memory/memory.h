@@ -41,6 +41,7 @@ const Allocation *memory_protect(uint64_t serial);
 uint64_t memory_free_count(void);
 // Replaces the layout of the live allocation that starts at `address`; false if there is none.
 bool memory_set_layout(uint64_t address, const ArrayLayout *layout);
+void memory_set_version(const Allocation *allocation, uint32_t version);
 // As cudaMemGetInfo. What has been freed counts as free.
 cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes);
 

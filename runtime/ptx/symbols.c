@@ -44,6 +44,39 @@ size_t ptx_variable_bytes(const char *ptx, const char *symbol) {
     return bytes;
 }
 
+static void clear_variable(void *variable) {
+    g_free(((PtxDefinedVariable *)variable)->symbol);
+}
+
+static PtxDefinedVariable read_variable(const PtxReader *reader) {
+    size_t count = reader->tokens->len, equals = index_of(reader, "=");
+    size_t end = MIN(MIN(equals, index_of(reader, "[")), count - 1);
+    PtxToken name = ptx_reader_token(reader, end - 1);
+    const char *value = equals < count ? ptx_reader_token(reader, equals).start : NULL;
+    g_autofree char *initialiser = value ? g_strndup(value, (gsize)(reader->next - value)) : NULL;
+    return (PtxDefinedVariable){g_strndup(name.start, name.length), index_of(reader, ".const") < end,
+                                index_of(reader, ".managed") < end,
+                                initialiser ? g_str_hash(initialiser) : 0};
+}
+
+GArray *ptx_list_variables(const char *ptx) {
+    GArray *variables = g_array_new(false, false, sizeof(PtxDefinedVariable));
+    g_array_set_clear_func(variables, clear_variable);
+    PtxReader reader = ptx_reader_open(ptx);
+    while (ptx_reader_next(&reader)) {
+        size_t first = ptx_token_is(ptx_reader_token(&reader, 0), ".visible") ||
+                       ptx_token_is(ptx_reader_token(&reader, 0), ".weak");
+        PtxToken space = ptx_reader_token(&reader, first);
+        if (reader.depth == 0 && reader.kind == PTX_DECLARATION &&
+            (ptx_token_is(space, ".global") || ptx_token_is(space, ".const"))) {
+            PtxDefinedVariable variable = read_variable(&reader);
+            g_array_append_val(variables, variable);
+        }
+    }
+    ptx_reader_close(&reader);
+    return variables;
+}
+
 typedef struct {
     PtxReader reader;
     const PtxFixedAddress *fixed;

@@ -1,11 +1,21 @@
 // symbols.h: the variables of a PTX module, and how their uses are moved to fixed addresses.
 #pragma once
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 // The size of the module-level variable `symbol`; 0 if the module does not define one.
 size_t ptx_variable_bytes(const char *ptx, const char *symbol);
+
+typedef struct {
+    char *symbol;
+    bool is_constant, is_managed;
+    unsigned initialiser_hash; // 0 if it has none.
+} PtxDefinedVariable;
+
+// A new array of the .global and .const variables that the module defines.
+GArray *ptx_list_variables(const char *ptx);
 
 typedef struct {
     const char *symbol; // Of a variable in .global space.

@@ -10,6 +10,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/device/device.h"
+#include "runtime/device/handles.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/pointer_names.h"
@@ -119,6 +120,10 @@ static cudaError_t program_reset_device(void) {
     cudaError_t status = cudaDeviceReset();
     if (status)
         return status;
+    const Device *device = device_if_open();
+    handles_end_all(device->current());
+    if (device->clear_heap && device->count() == 1)
+        device->clear_heap();
     Error err = {0};
     g_autoptr(GPtrArray) live = memory_list();
     for (guint i = 0; i < live->len && !status; i++) {
