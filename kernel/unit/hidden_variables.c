@@ -10,7 +10,7 @@
 
 // The compilers' own data, and the toolkit's tables and empty objects, never change.
 #define NOT_THE_USERS                                                                              \
-    "^([$]|_[_A-Z]|(cuda|thrust|cub|cooperative_groups|nv|nvcuda|std)::|precalc_xorwow|mrg32k3a)"   \
+    "^([$]|_[_A-Z]|(cuda|thrust|cub|cooperative_groups|nv|nvcuda|std)::|precalc_xorwow|mrg32k3a)"  \
     "|^[\\w -]+ for "
 // What differs from one unit to the next.
 #define UNIT_MARKS "_INTERNAL_\\w+::|_GLOBAL__N_\\w+::|\\(anonymous namespace\\)::|icuda_v\\d+::"
@@ -24,8 +24,8 @@ static char *name_of(const char *symbol) {
     g_auto(GStrv) parts = g_regex_split_simple(UNIT_MARKS, demangled, G_REGEX_RAW, 0);
     // A function may have several statics of one name, which their symbols' endings tell apart.
     const char *ending = strstr(demangled, ")") ? strrchr(bare, '_') : NULL;
-    bool is_namesake = ending && g_ascii_isdigit(ending[1]) && !ending[2] &&
-                       !g_str_has_suffix(demangled, ending);
+    bool is_namesake =
+        ending && g_ascii_isdigit(ending[1]) && !ending[2] && !g_str_has_suffix(demangled, ending);
     g_autofree char *name = g_strjoinv("", parts);
     return g_strconcat(name, is_namesake ? ending : "", NULL);
 }
@@ -42,7 +42,8 @@ bool hidden_variables_is_template(const Item *item) {
 static const Token *find_static(const Item *item, const Token *name) {
     Span all = item_span(item);
     for (const Token *token = all.begin + 1; token < all.end; token++)
-        if (token_is(token, "static") && span_has((Span){token, token_find(token, ";")}, name->text))
+        if (token_is(token, "static") &&
+            span_has((Span){token, token_find(token, ";")}, name->text))
             return token;
     return NULL;
 }
@@ -143,12 +144,13 @@ void hidden_variables_add(const Reach *reach, const json_t *result, json_t *vari
             is_listed(variables, "name", name))
             continue;
         unsigned version = version_of(reach, name, found);
-        const char *space = found->is_constant ? "constant" : found->is_managed ? "managed" : "global";
+        const char *space = found->is_constant  ? "constant"
+                            : found->is_managed ? "managed"
+                                                : "global";
         if (version)
-            json_array_append_new(variables,
-                                  json_pack("{s:o, s:o, s:s, s:b, s:I}", "name", json_text(name),
-                                            "symbol", json_text(found->symbol), "space", space,
-                                            "fresh", reach->cell->is_program, "version",
-                                            (json_int_t)version));
+            json_array_append_new(
+                variables, json_pack("{s:o, s:o, s:s, s:b, s:I}", "name", json_text(name), "symbol",
+                                     json_text(found->symbol), "space", space, "fresh",
+                                     reach->cell->is_program, "version", (json_int_t)version));
     }
 }

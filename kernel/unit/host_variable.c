@@ -248,7 +248,8 @@ void host_variable_bring_in(Printer *printer, const Reach *reach, const Part *st
     FOR_EACH (const Part, needed, statement->needs) {
         const char *name = item_name(needed->item);
         int number = needed->number;
-        if (needed->item->kind == ITEM_VERBATIM && is_shown_through_shadow(reach, statement, needed))
+        if (needed->item->kind == ITEM_VERBATIM &&
+            is_shown_through_shadow(reach, statement, needed))
             printer_code(printer,
                          "static_assert(false, \"%s is a template of device variables: copy an "
                          "instance with cudaMemcpyFromSymbol to see it\");",

@@ -43,8 +43,8 @@ static cudaError_t get_flags(cudaStream_t stream, unsigned *flags) {
 }
 
 cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags) {
-    return SERVE_INTO(flags,
-                      USING(hStream, HAND_ON(get_flags(hStream, flags), cudaStreamGetFlags, hStream, flags)));
+    return SERVE_INTO(flags, USING(hStream, HAND_ON(get_flags(hStream, flags), cudaStreamGetFlags,
+                                                    hStream, flags)));
 }
 
 // A device without libcudart has one priority.
@@ -80,7 +80,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags) {
-    return SERVE(USING(stream, USING(event, call_device()->stream_wait_event(stream, event, flags))));
+    return SERVE(
+        USING(stream, USING(event, call_device()->stream_wait_event(stream, event, flags))));
 }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream,

@@ -201,9 +201,11 @@ static cudaError_t copy_slice(const Transfer *transfer, size_t slice) {
     void *to = slice_start(transfer->to, slice), *from = slice_start(transfer->from, slice);
     struct cudaExtent extent = transfer->extent;
     if (extent.height == 1)
-        return USING(transfer->stream, call_device()->copy(to, from, extent.width, transfer->stream));
-    return USING(transfer->stream, call_device()->copy_2d(to, transfer->to.pitch, from, transfer->from.pitch, extent.width,
-                                  extent.height, transfer->stream));
+        return USING(transfer->stream,
+                     call_device()->copy(to, from, extent.width, transfer->stream));
+    return USING(transfer->stream,
+                 call_device()->copy_2d(to, transfer->to.pitch, from, transfer->from.pitch,
+                                        extent.width, extent.height, transfer->stream));
 }
 
 // Managed memory, and what the ledger lacks, is where the direction says that it is.
@@ -242,9 +244,11 @@ static cudaError_t fill_slice(const Transfer *transfer, size_t slice, int byte) 
     void *to = slice_start(transfer->to, slice);
     struct cudaExtent extent = transfer->extent;
     if (extent.height == 1)
-        return USING(transfer->stream, call_device()->fill(to, byte, extent.width, transfer->stream));
-    return USING(transfer->stream, call_device()->fill_2d(to, transfer->to.pitch, byte, extent.width, extent.height,
-                                  transfer->stream));
+        return USING(transfer->stream,
+                     call_device()->fill(to, byte, extent.width, transfer->stream));
+    return USING(transfer->stream,
+                 call_device()->fill_2d(to, transfer->to.pitch, byte, extent.width, extent.height,
+                                        transfer->stream));
 }
 
 static void note_written(const Transfer *transfer, const Allocation *to) {

@@ -142,7 +142,8 @@ static bool open_variables(Module *module, const json_t *variables, Error *err) 
         DeviceVariable *variable = &module->code.variables[index];
         g_hash_table_replace(definers, variable->name, module);
         variable->version = (uint32_t)json_get_int(described, "version");
-        if (json_get_bool(described, "fresh") || (variable->version && storage_is_outdated(variable)))
+        if (json_get_bool(described, "fresh") ||
+            (variable->version && storage_is_outdated(variable)))
             storage_renew(variable);
     }
     return load(module, err) != NULL;

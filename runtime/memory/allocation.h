@@ -43,7 +43,7 @@ typedef struct {
     Site site;       // 0 if an earlier worker made it.
     char where[64];  // "In[2]:5", or "" if unknown.
     char freed_where[64];
-    char name[256]; // Of a device variable, or what an array was declared as; else "".
+    char name[256];   // Of a device variable, or what an array was declared as; else "".
     uint32_t version; // Of the definition that a device variable's value belongs to; may be 0.
     ArrayLayout layout;
     uint64_t block, block_offset; // The physical block's id (0 for none), and the place in it.

@@ -54,9 +54,9 @@ static PtxDefinedVariable read_variable(const PtxReader *reader) {
     PtxToken name = ptx_reader_token(reader, end - 1);
     const char *value = equals < count ? ptx_reader_token(reader, equals).start : NULL;
     g_autofree char *initialiser = value ? g_strndup(value, (gsize)(reader->next - value)) : NULL;
-    return (PtxDefinedVariable){g_strndup(name.start, name.length), index_of(reader, ".const") < end,
-                                index_of(reader, ".managed") < end,
-                                initialiser ? g_str_hash(initialiser) : 0};
+    return (PtxDefinedVariable){
+        g_strndup(name.start, name.length), index_of(reader, ".const") < end,
+        index_of(reader, ".managed") < end, initialiser ? g_str_hash(initialiser) : 0};
 }
 
 GArray *ptx_list_variables(const char *ptx) {

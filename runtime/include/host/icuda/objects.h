@@ -15,9 +15,9 @@ template <class T, int Depth> constexpr bool is_value();
 
 // The standard containers and strings.
 template <class T, int Depth, class = void> struct Container : std::false_type {};
-template <template <class...> class Kind, class... Arguments>
+template <template <class...> class Kind, class... Arguments, int Depth>
 struct Container<
-    Kind<Arguments...>,
+    Kind<Arguments...>, Depth,
     std::enable_if_t<std::is_same_v<typename Kind<Arguments...>::allocator_type,
                                     std::allocator<typename Kind<Arguments...>::value_type>>>>
     : std::bool_constant<is_value<typename Kind<Arguments...>::value_type, Depth + 1>()> {};
