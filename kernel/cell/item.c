@@ -21,6 +21,7 @@ Cell *cell_new(unsigned serial) {
         g_ptr_array_new_with_free_func(free_item),
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
         json_object(),
+        NULL,
         false};
     return cell;
 }
@@ -34,6 +35,7 @@ static void clear_cell(void *data) {
     g_hash_table_unref(cell->macro_history);
     g_ptr_array_unref(cell->items);
     json_decref(cell->headers);
+    json_decref(cell->loads);
     g_string_chunk_free(cell->strings);
 }
 

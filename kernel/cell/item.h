@@ -63,7 +63,8 @@ struct Cell {
     GPtrArray *items;
     GHashTable *macro_history; // From a name to its ITEM_MACROs and ITEM_UNDEFs here, in order.
     json_t *headers;           // From the label of each header that it split to the text.
-    bool is_variant;           // Of a sweep, which must undo what it does.
+    json_t *loads;   // The files that it read as it ran (runtime/files/replay.h), or NULL.
+    bool is_variant; // Of a sweep, which must undo what it does.
 };
 
 Cell *cell_new(unsigned serial);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernel/cell/lambdas.h"
+#include "kernel/magics/export_loads.h"
 #include "kernel/magics/export_plan.h"
 #include "kernel/magics/export_text.h"
 #include "kernel/magics/files.h"
@@ -22,6 +23,7 @@ typedef struct {
     GHashTable *locals;  // Names in main's innermost block.
     GHashTable *in_lambdas;
     Strings *strings;
+    GPtrArray *data_files;
     int blocks; // Opened in main, to declare a name again.
     bool uses_device;
 } Export;
@@ -282,15 +284,18 @@ static void write_cell_start(ExportText *text, const Item *step, bool is_first) 
                              past->random_key.seed, past->random_key.array);
 }
 
-static bool write_main(Export *export, Error *err) {
+static bool write_main(Export *export, const char *path, Error *err) {
     ExportText *text = &export->text;
     export_text_line(text, "\nint main() {");
     text->indent = "    ";
     const GPtrArray *steps = export->plan->steps;
     for (guint i = 0; i < steps->len; i++) {
         const Item *step = steps->pdata[i];
-        if (i == 0 || ((Item *)steps->pdata[i - 1])->cell != step->cell)
+        if (i == 0 || ((Item *)steps->pdata[i - 1])->cell != step->cell) {
             write_cell_start(text, step, i == 0);
+            if (!export_loads_write(text, step->cell, path, export->data_files, err))
+                return false;
+        }
         export_text_prepare(text, step);
         if (step->kind == ITEM_STATEMENT)
             export_text_line(text, "%s", text_of(export, step, item_span(step)));
@@ -358,16 +363,13 @@ static void write_includes(Export *export) {
 static bool insert_support(GString *out, gsize at, Error *err) {
     static const struct {
         const char *use, *header;
-    } pieces[] = {{"notebook::array_", "arrays.h"},
+    } pieces[] = {{"notebook::array_loaded", "loads.h"},
+                  {"notebook::array_", "arrays.h"},
                   {"notebook::show", "show.h"},
                   {"notebook::random_key", "random_key.h"},
                   {"notebook::random_key", "../host/icuda/random.h"},
                   {"notebook::Later", "later.h"},
                   {"notebook::wait", "wait.h"}};
-    if (strstr(out->str, "notebook::array_loaded"))
-        return error_set(err, ERROR_USAGE,
-                         "%%export cannot write a %%array that uses load(), as only the notebook "
-                         "can read such files");
     g_autofree char *folder = process_sibling_path("include/export");
     for (size_t i = 0; i < G_N_ELEMENTS(pieces); i++) {
         if (!strstr(out->str, pieces[i].use))
@@ -396,11 +398,14 @@ static bool write_file(Export *export, const char *path, Error *err) {
     write_includes(export);
     gsize support_at = text->out->len;
     write_definitions(export);
-    if (!write_main(export, err) || !insert_support(text->out, support_at, err) ||
+    if (!write_main(export, path, err) || !insert_support(text->out, support_at, err) ||
         !files_write(path, text->out->str, false, err))
         return false;
     Frontend *frontend = text->notebook->frontend;
     frontend_printf(frontend, STREAM_STDOUT, "Wrote %s. Build it with: %s\n", path, command);
+    FOR_EACH (const char, file, export->data_files)
+        frontend_printf(frontend, STREAM_STDOUT,
+                        "Wrote %s, which it reads from its working folder.\n", file);
     FOR_EACH (const char, caveat, export->plan->caveats)
         frontend_printf(frontend, STREAM_STDERR, "%s\n", caveat);
     return true;
@@ -420,6 +425,7 @@ bool magic_export(const Invocation *call, Error *err) {
     g_autoptr(GHashTable) globals = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) locals = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) in_lambdas = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) data_files = g_ptr_array_new_with_free_func(g_free);
     Export export = {{call->notebook, out, "", macros},
                      call->notebook->scope,
                      &plan,
@@ -428,6 +434,7 @@ bool magic_export(const Invocation *call, Error *err) {
                      globals,
                      locals,
                      in_lambdas,
-                     .strings = strings};
+                     .strings = strings,
+                     .data_files = data_files};
     return write_file(&export, path, err);
 }

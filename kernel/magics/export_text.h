@@ -3,7 +3,7 @@
 #include "kernel/notebook/notebook.h"
 
 typedef struct {
-    const Notebook *notebook;
+    Notebook *notebook;
     GString *out;
     const char *indent;
     GPtrArray *macros; // Items that are defined at this point.

@@ -112,6 +112,15 @@ void run_commit_variable(Run *run, const char *symbol, json_t *record) {
     redefinition_apply(run->notebook->scope, variable, NULL);
 }
 
+void run_note_load(Run *run, const json_t *load) {
+    Cell *cell = run->cell;
+    if (!cell->loads)
+        cell->loads = json_array();
+    size_t count = json_array_size(cell->loads);
+    if (count == 0 || !json_equal(json_array_get(cell->loads, count - 1), load))
+        json_array_append_new(cell->loads, json_deep_copy(load));
+}
+
 const Compilation *run_compilation(const Run *run) {
     return run->compilation;
 }

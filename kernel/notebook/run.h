@@ -34,6 +34,7 @@ json_t *run_trial(Notebook *notebook, const Staging *variant, const Cell *overri
 // The worker's "loaded" and "declared": the cell's definitions take effect, and then each variable.
 bool run_commit_definitions(Run *run, Error *err);
 void run_commit_variable(Run *run, const char *symbol, json_t *record);
+void run_note_load(Run *run, const json_t *load); // The worker's "file_loaded".
 const Compilation *run_compilation(const Run *run);
 // The compiler of its device code: "nvrtc" or "nvcc".
 const char *run_route(const Run *run);

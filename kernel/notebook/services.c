@@ -70,6 +70,12 @@ static json_t *serve_describe_cell(Notebook *notebook, const json_t *request, Er
     return compilation_describe(notebook, run_compilation(notebook->run), err);
 }
 
+static json_t *serve_file_loaded(Notebook *notebook, const json_t *request, Error *err) {
+    (void)err;
+    run_note_load(notebook->run, request);
+    return json_object();
+}
+
 static json_t *serve_sources(Notebook *notebook, const json_t *request, Error *err) {
     (void)request, (void)err;
     return json_pack("{s:O}", "sources", notebook->sources);
@@ -86,11 +92,12 @@ static const struct {
     const char *type;
     json_t *(*serve)(Notebook *notebook, const json_t *request, Error *err);
 } services[] = {
-    {"sources", serve_sources},       {"loaded", serve_loaded},
-    {"declared", serve_declared},     {"magic", serve_magic},
-    {"display", serve_display},       {"assemble", serve_assemble},
-    {"compile", serve_compile},       {"describe", description_serve},
-    {"random_key", serve_random_key}, {"describe_cell", serve_describe_cell},
+    {"sources", serve_sources},         {"loaded", serve_loaded},
+    {"declared", serve_declared},       {"magic", serve_magic},
+    {"display", serve_display},         {"assemble", serve_assemble},
+    {"compile", serve_compile},         {"describe", description_serve},
+    {"random_key", serve_random_key},   {"describe_cell", serve_describe_cell},
+    {"file_loaded", serve_file_loaded},
 };
 
 json_t *services_serve(void *notebook, const json_t *request, Error *err) {

@@ -10,6 +10,7 @@
 #include "runtime/device/device.h"
 #include "runtime/files/formats.h"
 #include "runtime/files/numbers.h"
+#include "runtime/files/replay.h"
 #include "runtime/files/upload.h"
 #include "runtime/memory/memory.h"
 
@@ -80,6 +81,8 @@ bool array_file_load(const IcudaArray *array, bool is_complex, const char *path,
     bool ok = format && dataset_open(&dataset, expanded, err) &&
               format->read(format, &dataset, &wanted, err) &&
               make_array(array, &dataset, &wanted, site, address, err);
+    if (ok)
+        replay_note(array->name, path, expanded, &wanted, &dataset);
     dataset_close(&dataset);
     return ok || name_file("load", path, err);
 }

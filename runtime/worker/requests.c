@@ -7,6 +7,7 @@
 #include "runtime/api/api.h"
 #include "runtime/arrays/inventory.h"
 #include "runtime/base/json.h"
+#include "runtime/files/replay.h"
 #include "runtime/launch/module.h"
 #include "runtime/measure/inputs.h"
 #include "runtime/memory/memory.h"
@@ -50,6 +51,7 @@ static const struct {
     {"select_device", inventory_select_device},
     {"arrays", inventory_arrays},
     {"free", inventory_free},
+    {"replay_load", replay_load},
     {"tune_begin", trial_begin_sweep},
     {"tune_recover", trial_recover},
 };

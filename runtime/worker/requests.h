@@ -14,6 +14,7 @@
 // tune_begin    {"file"}: saves memory there. Answer: the backup (runtime/measure/backup.h).
 // tune_recover  {"backup", "is_last"}: restores it if this is a new worker, or the sweep is over.
 //               Answer: {"was_replaced"}; an error if a variant did what cannot be undone.
+// replay_load   See runtime/files/replay.h, which also has the worker's "file_loaded".
 // forget   {"names": [...]}: destroys these variables and frees their named arrays. Answer: {}
 // devices  Answer: {"current": 0, "interprets_ptx", "arch": 90, "devices": [...]}, or an error.
 // select_device  {"device": 1}. Answer: {}

@@ -158,8 +158,9 @@ def test_a_long_save_can_be_interrupted(kernel):
     assert kernel.ok("a[7]").value == "1"
 
 
-def test_export_refuses_a_load_and_writes_no_file(kernel):
+def test_export_refuses_a_load_whose_file_has_changed(kernel):
     (kernel.cwd / "in.csv").write_text("1\n2\n")
     kernel.ok('%array int a[] = load("in.csv")')
-    assert "load()" in kernel.fails("UsageError", "%export out.cu").text
+    (kernel.cwd / "in.csv").write_text("1\n2\n3\n")
+    assert "in.csv, which has changed" in kernel.fails("UsageError", "%export out.cu").text
     assert not (kernel.cwd / "out.cu").exists()
