@@ -10,7 +10,8 @@
 
 // The compilers' own data, and the toolkit's tables and empty objects, never change.
 #define NOT_THE_USERS                                                                              \
-    "^([$]|_[_A-Z]|(cuda|thrust|cub|cooperative_groups|nv|nvcuda|std)::|precalc_xorwow|mrg32k3a)"  \
+    "^([$]|_[_A-Z]|(i?cuda|thrust|cub|cooperative_groups|nv|nvcuda|std)::|precalc_xorwow|"         \
+    "mrg32k3a)"                                                                                    \
     "|^[\\w -]+ for "
 // What differs from one unit to the next.
 #define UNIT_MARKS "_INTERNAL_\\w+::|_GLOBAL__N_\\w+::|\\(anonymous namespace\\)::|icuda_v\\d+::"
