@@ -9,7 +9,8 @@ struct Scope {
     Scope *definitions; // The parent of a private scope, which owns it.
     // From a key to its items. An entry hides the parent's, of which it starts as a copy.
     GHashTable *indexes[INDEX_COUNT];
-    GHashTable *items; // Each holds a reference to its cell.
+    GHashTable *items;    // Each holds a reference to its cell.
+    GHashTable *laid_out; // Some of them.
 };
 
 static void release_item(void *item) {
@@ -24,12 +25,14 @@ Scope *scope_new(const Scope *parent) {
         scope->indexes[index] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                       (GDestroyNotify)g_ptr_array_unref);
     scope->items = g_hash_table_new_full(NULL, NULL, release_item, NULL);
+    scope->laid_out = g_hash_table_new(NULL, NULL);
     return scope;
 }
 
 void scope_free(Scope *scope) {
     for (Index index = 0; index < INDEX_COUNT; index++)
         g_hash_table_unref(scope->indexes[index]);
+    g_hash_table_unref(scope->laid_out);
     g_hash_table_unref(scope->items);
     g_clear_pointer(&scope->definitions, scope_free);
     g_free(scope);
@@ -63,6 +66,8 @@ static const GPtrArray *keys_of(const Item *item, Index index) {
 void scope_insert(Scope *scope, Item *item) {
     cell_ref(item->cell);
     g_hash_table_add(scope->items, item);
+    if (item->layout && *item->layout)
+        g_hash_table_add(scope->laid_out, item);
     for (Index index = 0; index < INDEX_COUNT; index++)
         FOR_EACH (const char, key, keys_of(item, index))
             g_ptr_array_add(own_entry(scope, index, key), item);
@@ -77,6 +82,7 @@ void scope_remove(Scope *scope, Item *item) {
                 g_hash_table_remove(scope->indexes[index], key);
         }
     }
+    g_hash_table_remove(scope->laid_out, item);
     g_hash_table_remove(scope->items, item);
 }
 
@@ -102,14 +108,22 @@ static int compare_positions(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-GPtrArray *scope_items(const Scope *scope) {
+static GPtrArray *list_by_age(GHashTable *set) {
     GPtrArray *items = g_ptr_array_new();
     GHashTableIter each;
-    g_hash_table_iter_init(&each, scope->items);
+    g_hash_table_iter_init(&each, set);
     for (void *item = NULL; g_hash_table_iter_next(&each, &item, NULL);)
         g_ptr_array_add(items, item);
     g_ptr_array_sort(items, compare_positions);
     return items;
+}
+
+GPtrArray *scope_items(const Scope *scope) {
+    return list_by_age(scope->items);
+}
+
+GPtrArray *scope_laid_out(const Scope *scope) {
+    return list_by_age(scope->laid_out);
 }
 
 Scope *scope_new_private(const Scope *notebook) {

@@ -28,6 +28,8 @@ const GPtrArray *scope_owned_by(const Scope *scope, const char *name);
 Item *scope_find_kind(const Scope *scope, const char *name, ItemKind kind, Side sides);
 // A new array of the items inserted in this scope itself, oldest first.
 GPtrArray *scope_items(const Scope *scope);
+// The same of the variables that had a layout, and not an empty one, when they were inserted.
+GPtrArray *scope_laid_out(const Scope *scope);
 
 KnownNames scope_known_names(const Scope *scope);
 Macros scope_macros(const Scope *scope, Strings *strings);

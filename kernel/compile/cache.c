@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
+#include <openssl/sha.h>
 #include <unistd.h>
 
 #include "kernel/scratch.h"
 #include "runtime/base/json.h"
 
 enum {
-    DIGEST_LENGTH = 64,
+    DIGEST_LENGTH = 2 * SHA256_DIGEST_LENGTH,
     STORES_PER_TRIM = 50,
     LEAST_FILE_BYTES = 64 << 10, // What a small file counts as, which bounds their number too.
     STALE_SCRATCH_SECONDS = 24 * 60 * 60,
@@ -68,12 +69,23 @@ bool cache_touch(const char *path) {
     return utimensat(AT_FDCWD, path, NULL, 0) == 0;
 }
 
+// Every hit is checked, and OpenSSL's SHA-256 is several times as fast as GLib's.
+static char *digest_of(const char *bytes, size_t size) {
+    unsigned char sum[SHA256_DIGEST_LENGTH];
+    if (!SHA256((const unsigned char *)bytes, size, sum))
+        g_error("OpenSSL has no memory left for a digest");
+    char *hex = g_malloc0(DIGEST_LENGTH + 1);
+    for (size_t i = 0; i < DIGEST_LENGTH; i++)
+        hex[i] = "0123456789abcdef"[sum[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
+    return hex;
+}
+
 static char *digest_of_file(const char *path) {
     g_autofree char *bytes = NULL;
     gsize size = 0;
     if (!g_file_get_contents(path, &bytes, &size, NULL))
         return NULL;
-    return g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)bytes, size);
+    return digest_of(bytes, size);
 }
 
 // An entry's file is the digest of its JSON, then the JSON.
@@ -82,14 +94,14 @@ static json_t *read_entry(const char *path) {
     if (!g_file_get_contents(path, &text, NULL, NULL) || strlen(text) < DIGEST_LENGTH)
         return NULL;
     const char *json = text + DIGEST_LENGTH;
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, json, -1);
+    g_autofree char *digest = digest_of(json, strlen(json));
     return g_str_has_prefix(text, digest) && cache_touch(path) ? json_loads(json, 0, NULL) : NULL;
 }
 
 // A failure costs only a later rebuild. So does a power cut, so nothing waits for the disk.
 static void write_entry(const char *scratch, const char *path, const json_t *entry) {
     g_autofree char *json = json_dumps(entry, JSON_COMPACT);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, json, -1);
+    g_autofree char *digest = digest_of(json, strlen(json));
     g_autofree char *text = g_strconcat(digest, json, NULL);
     Error ignored = {0};
     g_autofree char *draft = scratch_write(scratch, "entry", text, &ignored);

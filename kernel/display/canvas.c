@@ -69,25 +69,33 @@ static unsigned index_colours(const Colour *pixels, size_t count, Colour *palett
     return colours;
 }
 
+static Colour *in_byte_order(const Colour *colours, size_t count) {
+    Colour *rgba = g_new(Colour, count);
+    for (size_t i = 0; i < count; i++)
+        rgba[i] = GUINT32_TO_BE(colours[i]);
+    return rgba;
+}
+
 // `png` has room for the limit. Returns its size, or 0 if it does not fit.
 static size_t encode(const Canvas *canvas, int bits, uint8_t *png) {
     size_t count = (size_t)canvas->width * (size_t)canvas->height;
-    g_autofree Colour *pixels = g_new(Colour, count);
     g_autofree uint8_t *indices = g_malloc(count);
-    for (size_t i = 0; i < count; i++)
-        pixels[i] =
-            GUINT32_TO_BE(bits < 8 ? colour_coarsen(canvas->pixels[i], bits) : canvas->pixels[i]);
-
     Colour palette[PALETTE_SIZE];
-    unsigned colours = index_colours(pixels, count, palette, indices);
+    g_autofree Colour *coarse = bits < 8 ? g_new(Colour, count) : NULL;
+    for (size_t i = 0; coarse && i < count; i++)
+        coarse[i] = colour_coarsen(canvas->pixels[i], bits);
+    const Colour *shown = coarse ? coarse : canvas->pixels;
+    unsigned colours = index_colours(shown, count, palette, indices);
+    g_autofree Colour *rgba =
+        colours ? in_byte_order(palette, colours) : in_byte_order(shown, count);
     png_image image = {.version = PNG_IMAGE_VERSION,
                        .width = (png_uint_32)canvas->width,
                        .height = (png_uint_32)canvas->height,
                        .format = colours ? PNG_FORMAT_RGBA_COLORMAP : PNG_FORMAT_RGBA,
                        .colormap_entries = colours};
     png_alloc_size_t size = CANVAS_PNG_LIMIT_BYTES;
-    const void *rows = colours ? (const void *)indices : pixels;
-    return png_image_write_to_memory(&image, png, &size, false, rows, 0, palette) ? size : 0;
+    const void *rows = colours ? (const void *)indices : rgba;
+    return png_image_write_to_memory(&image, png, &size, false, rows, 0, rgba) ? size : 0;
 }
 
 bool canvas_fits(const Canvas *canvas) {

@@ -39,12 +39,15 @@ static Tokens *type_of(const Scope *scope, const Item *variable, Strings *string
     return type;
 }
 
+static bool is_closure(const Item *variable) {
+    return strchr(json_get_string(variable->value, "type"), '{');
+}
+
 static char *layout_now(const Scope *scope, const Item *variable) {
     g_autoptr(Strings) strings = strings_new();
     g_autoptr(Tokens) type = type_of(scope, variable, strings);
     g_autofree char *layout = layout_of(scope, tokens_span(type));
-    bool is_closure = strchr(json_get_string(variable->value, "type"), '{');
-    g_autofree char *captures = is_closure ? span_text(tokens_span(type)) : NULL;
+    g_autofree char *captures = is_closure(variable) ? span_text(tokens_span(type)) : NULL;
     return g_strconcat(layout, captures, NULL);
 }
 
@@ -55,22 +58,46 @@ void values_note(const Scope *scope, Item *variable, json_t *record) {
     variable->layout = layout_now(scope, variable);
 }
 
-static bool can_change_types(const Cell *cell) {
-    FOR_EACH (const Item, item, cell->items)
-        if (item->names->len > 0)
+static bool can_shape_types(const Scope *scope, const char *name) {
+    const GPtrArray *items = scope_find(scope, name);
+    FOR_EACH (const Item, item, items)
+        if (item->kind == ITEM_TYPE || item->kind == ITEM_MACRO || item->kind == ITEM_CONSTANT)
             return true;
     return false;
 }
 
+// Those of the cell's names that a layout could depend on, before the cell or after it. NULL if it
+// declares no name at all.
+static GPtrArray *shaping_names(const Cell *cell, const Scope *before, const Scope *after) {
+    GPtrArray *names = NULL;
+    FOR_EACH (const Item, item, cell->items) {
+        FOR_EACH (char, name, item->names) {
+            names = names ? names : g_ptr_array_new();
+            if (can_shape_types(before, name) || can_shape_types(after, name))
+                g_ptr_array_add(names, name);
+        }
+    }
+    return names;
+}
+
+// A layout spells every name that it depends on, but for those in the variable's own type.
+static bool may_depend_on(const Item *variable, const GPtrArray *names) {
+    const char *type = json_get_string(variable->value, "type");
+    FOR_EACH (const char, name, names)
+        if (!*type || strstr(type, name) || strstr(variable->layout, name))
+            return true;
+    return is_closure(variable);
+}
+
 GPtrArray *values_mark_changed(const Notebook *notebook, const Cell *cell, const Scope *staged) {
     GPtrArray *changed = g_ptr_array_new();
-    g_autoptr(GPtrArray) items = can_change_types(cell) ? scope_items(notebook->scope) : NULL;
+    g_autoptr(GPtrArray) names = shaping_names(cell, notebook->scope, staged);
+    g_autoptr(GPtrArray) items = names ? scope_laid_out(notebook->scope) : NULL;
     FOR_EACH (Item, item, items) {
         // A closure is judged once the variables that it captures have been declared.
-        const Scope *scope =
-            strchr(json_get_string(item->value, "type"), '{') ? notebook->scope : staged;
+        const Scope *scope = is_closure(item) ? notebook->scope : staged;
         g_autofree char *layout =
-            values_has(item) && *item->layout ? layout_now(scope, item) : NULL;
+            values_has(item) && may_depend_on(item, names) ? layout_now(scope, item) : NULL;
         if (layout && !g_str_equal(layout, item->layout)) {
             item->lost =
                 g_strdup_printf("its type changed in %s; declare it again", notebook->label);

@@ -16,8 +16,7 @@ enum { PART_LIMIT_MIB = 64 };
 enum { SIGNATURES_PER_GENERATION = 1 << 16 };
 
 struct Wire {
-    const EVP_MD *digest; // NULL when nothing is signed.
-    EVP_PKEY *key;
+    EVP_MD_CTX *signer; // Has the key, and is copied for each message. NULL when nothing is signed.
     char *session;
     unsigned sent; // Atomic.
 
@@ -43,6 +42,16 @@ static const EVP_MD *find_digest(const char *scheme) {
     return works && size >= sizeof(gsize) ? digest : NULL;
 }
 
+static EVP_MD_CTX *new_signer(const EVP_MD *digest, const char *key) {
+    EVP_PKEY *secret =
+        EVP_PKEY_new_raw_private_key(EVP_PKEY_HMAC, NULL, (const unsigned char *)key, strlen(key));
+    EVP_MD_CTX *signer = EVP_MD_CTX_new();
+    if (!signer || EVP_DigestSignInit(signer, NULL, digest, NULL, secret) != 1)
+        g_error("OpenSSL has no memory left to sign messages");
+    EVP_PKEY_free(secret);
+    return signer;
+}
+
 Wire *wire_new(const char *scheme, const char *key, Error *err) {
     const EVP_MD *digest = *key ? find_digest(scheme) : NULL;
     if (*key && !digest) {
@@ -50,10 +59,7 @@ Wire *wire_new(const char *scheme, const char *key, Error *err) {
         return NULL;
     }
     Wire *wire = g_new0(Wire, 1);
-    wire->digest = digest;
-    wire->key = digest ? EVP_PKEY_new_raw_private_key(EVP_PKEY_HMAC, NULL,
-                                                      (const unsigned char *)key, strlen(key))
-                       : NULL;
+    wire->signer = digest ? new_signer(digest, key) : NULL;
     wire->session = g_uuid_string_random();
     g_mutex_init(&wire->lock);
     wire->seen = g_hash_table_new(NULL, NULL);
@@ -68,17 +74,17 @@ void wire_free(Wire *wire) {
     g_hash_table_unref(wire->seen_before);
     g_mutex_clear(&wire->lock);
     g_free(wire->session);
-    EVP_PKEY_free(wire->key);
+    EVP_MD_CTX_free(wire->signer);
     g_free(wire);
 }
 
 // Signs the four JSON frames that start at `header`.
 static Signature sign(const Wire *wire, const Frames *frames, unsigned header) {
     Signature signature = {0};
-    if (!wire->digest)
+    if (!wire->signer)
         return signature;
     EVP_MD_CTX *context = EVP_MD_CTX_new();
-    bool ok = context && EVP_DigestSignInit(context, NULL, wire->digest, NULL, wire->key) == 1;
+    bool ok = context && EVP_MD_CTX_copy_ex(context, wire->signer) == 1;
     for (unsigned i = 0; ok && i < PART_COUNT - PART_HEADER; i++) {
         size_t size;
         const char *bytes = frames_get(frames, header + i, &size);
@@ -109,7 +115,7 @@ static bool is_first_sight(Wire *wire, const Signature *signature) {
 }
 
 static bool is_authentic(Wire *wire, const Frames *frames, unsigned parts) {
-    if (!wire->digest)
+    if (!wire->signer)
         return true;
     Signature expected = sign(wire, frames, parts + PART_HEADER);
     size_t size;

@@ -83,20 +83,32 @@ static int fixed_digits(const Format *format) {
     return format->precision > FLT_MANT_DIG ? 16 : 9;
 }
 
+// Any decimal of this many digits survives the format, so a shorter spelling of `value` shows at
+// this length as trailing zeros. Subnormal numbers promise nothing.
+static int sure_digits(const Format *format, long double value) {
+    return value != 0 && ilogbl(value) >= format->min_exponent ? (format->precision - 1) * 3 / 10
+                                                               : 0;
+}
+
 static void append_shortest(GString *text, const Format *format, long double value) {
     if (!isfinite(value)) {
         g_string_append(text, isnan(value) ? "NaN" : value < 0 ? "-inf" : "inf");
         return;
     }
     char digits[80];
-    int decimals = -1;
+    int decimals = MAX(sure_digits(format, value) - 2, -1);
     do
         snprintf(digits, sizeof digits, "%.*Le", ++decimals, value);
     while (decimals < LDBL_DECIMAL_DIG && !reads_back(format, digits, value));
 
-    int exponent = (int)strtol(strchr(digits, 'e') + 1, NULL, 10);
+    const char *end = strchr(digits, 'e');
+    int exponent = (int)strtol(end + 1, NULL, 10);
+    while (decimals > 0 && *--end == '0')
+        decimals--;
     if (exponent >= -4 && exponent < fixed_digits(format))
         snprintf(digits, sizeof digits, "%.*Lf", MAX(decimals - exponent, 0), value);
+    else
+        snprintf(digits, sizeof digits, "%.*Le", decimals, value);
     g_string_append(text, g_strdelimit(digits, ",", '.')); // A cell may have set a locale.
 }
 

@@ -16,16 +16,34 @@ json_t *variables_all(void) {
 // Other threads may ask which variable holds an address, so that has an index with a lock.
 static GMutex index_lock;
 static GTree *by_address;
+static GArray *pointers; // Of Pointer, oldest first.
+
+typedef struct {
+    const void *storage;
+    const json_t *record;
+} Pointer;
 
 static int compare_addresses(const void *a, const void *b) {
     return ((uintptr_t)a < (uintptr_t)b) - ((uintptr_t)a > (uintptr_t)b); // Highest first.
 }
 
+static void set_listed(Pointer pointer, bool is_listed) {
+    if (is_listed)
+        g_array_append_val(pointers, pointer);
+    for (guint i = pointers->len; !is_listed && i > 0; i--)
+        if (g_array_index(pointers, Pointer, i - 1).record == pointer.record)
+            g_array_remove_index(pointers, i - 1);
+}
+
 static void set_indexed(json_t *record, bool is_indexed) {
     void *address = (void *)(uintptr_t)json_get_int(record, "address");
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&index_lock);
-    if (!by_address)
+    if (!by_address) {
         by_address = g_tree_new(compare_addresses);
+        pointers = g_array_new(false, false, sizeof(Pointer));
+    }
+    if (json_object_get(record, "element"))
+        set_listed((Pointer){address, record}, is_indexed);
     if (is_indexed)
         g_tree_insert(by_address, address, record);
     else if (g_tree_lookup(by_address, address) == record)
@@ -61,12 +79,11 @@ const json_t *variables_find(const char *name) {
 }
 
 const json_t *variables_pointing_at(uint64_t address) {
-    const char *name;
-    json_t *record;
-    json_object_foreach (variables_all(), name, record) {
-        const void *storage = (const void *)(uintptr_t)json_get_int(record, "address");
-        if (json_object_get(record, "element") && memcmp(storage, &address, sizeof address) == 0)
-            return record;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&index_lock);
+    for (guint i = 0; pointers && i < pointers->len; i++) {
+        Pointer pointer = g_array_index(pointers, Pointer, i);
+        if (memcmp(pointer.storage, &address, sizeof address) == 0)
+            return pointer.record;
     }
     return NULL;
 }

@@ -9,7 +9,8 @@
 enum {
     TABLE_BYTES = SLOT_COUNT * sizeof(SlotBounds),
     FIRST_RANGE_BYTES = 1 << 16,
-    MOST_PATCHES = 256, // Beyond this many copies, one of the whole table is quicker.
+    BRIDGED_ENTRIES = 1024, // Sending this many between two patches is quicker than a second copy.
+    MOST_PATCHES = 256,     // Beyond this many copies, one of the whole table is quicker.
 };
 
 // Device memory, which cudaDeviceReset may free behind our back.
@@ -144,16 +145,30 @@ static cudaError_t send_span(Scratch *scratch, Span span, cudaStream_t stream) {
         bytes, stream);
 }
 
+static bool is_stale(const Scratch *scratch, Span span) {
+    return memcmp(scratch->device_table + span.first, scratch->wanted_table + span.first,
+                  span.count * sizeof(SlotBounds)) != 0;
+}
+
+// Spans that are near each other go in one copy.
 static cudaError_t patch_table(Scratch *scratch, const GArray *reachable, cudaStream_t stream) {
     cudaError_t status = cudaSuccess;
+    Span patch = {0};
     for (guint i = 0, patches = 0; !status && reachable && i < reachable->len; i++) {
         Span span = span_of(&g_array_index(reachable, ReachableRange, i));
-        if (memcmp(scratch->device_table + span.first, scratch->wanted_table + span.first,
-                   span.count * sizeof(SlotBounds)) != 0)
-            status =
-                send_span(scratch, ++patches > MOST_PATCHES ? (Span){0, SLOT_COUNT} : span, stream);
+        if (!is_stale(scratch, span))
+            continue;
+        if (patch.count && span.first >= patch.first &&
+            span.first - patch.first <= patch.count + BRIDGED_ENTRIES) {
+            patch.count = MAX(patch.count, span.first + span.count - patch.first);
+        } else if (++patches > MOST_PATCHES) {
+            return send_span(scratch, (Span){0, SLOT_COUNT}, stream);
+        } else {
+            status = patch.count ? send_span(scratch, patch, stream) : cudaSuccess;
+            patch = span;
+        }
     }
-    return status;
+    return status || !patch.count ? status : send_span(scratch, patch, stream);
 }
 
 static cudaError_t send_list(Scratch *scratch, cudaStream_t stream, Error *err) {

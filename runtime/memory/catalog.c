@@ -3,9 +3,13 @@
 #include <stdatomic.h>
 #include <string.h>
 
+enum { MOST_CHANGES = 64 };
+
 struct Catalog {
     Ledger *ledger;
     GTree *live;       // Address to record.
+    GPtrArray *by_age; // The live records once they are asked for, until many change; or NULL.
+    unsigned changes;  // Since they were asked for.
     GQueue freed;      // Records, the last freed first.
     GPtrArray *unused; // Records to fill before the ledger grows.
 };
@@ -25,13 +29,24 @@ static void set_state(Allocation *record, AllocationState state) {
     record->state = state;
 }
 
+// Each checked launch asks for the list, so it is kept up unless nobody is asking.
+static bool keeps_list(Catalog *catalog) {
+    if (++catalog->changes > MOST_CHANGES)
+        g_clear_pointer(&catalog->by_age, g_ptr_array_unref);
+    return catalog->by_age;
+}
+
 static void link_live(Catalog *catalog, Allocation *record) {
+    if (keeps_list(catalog))
+        g_ptr_array_add(catalog->by_age, record);
     g_tree_insert(catalog->live, (void *)record->address, record);
     if (record->block)
         slots_occupy(record->address, record->address + record->size);
 }
 
-static void unlink_live(Catalog *catalog, const Allocation *record) {
+static void unlink_live(Catalog *catalog, Allocation *record) {
+    if (keeps_list(catalog))
+        g_ptr_array_remove(catalog->by_age, record);
     g_tree_remove(catalog->live, (void *)record->address);
     if (record->block)
         slots_vacate(record->address, record->address + record->size);
@@ -56,7 +71,8 @@ static bool lies_in_slots(const Allocation *record) {
 
 Catalog *catalog_new(Ledger *ledger) {
     Catalog *catalog = g_new(Catalog, 1);
-    *catalog = (Catalog){ledger, g_tree_new(compare_addresses), G_QUEUE_INIT, g_ptr_array_new()};
+    *catalog = (Catalog){
+        .ledger = ledger, .live = g_tree_new(compare_addresses), .unused = g_ptr_array_new()};
     ledger->used = ledger_used(ledger);
     for (uint32_t i = 0; i < ledger->used; i++) {
         Allocation *record = &ledger->records[i];
@@ -149,10 +165,17 @@ Allocation *catalog_find_named(const Catalog *catalog, AllocationKind kind, cons
     return newest;
 }
 
-GPtrArray *catalog_list(const Catalog *catalog) {
+static GPtrArray *sort_by_age(const Catalog *catalog) {
     GPtrArray *list = g_ptr_array_new();
     for (GTreeNode *node = g_tree_node_first(catalog->live); node; node = g_tree_node_next(node))
         g_ptr_array_add(list, g_tree_node_value(node));
     g_ptr_array_sort(list, compare_serials);
     return list;
+}
+
+GPtrArray *catalog_list(Catalog *catalog) {
+    if (!catalog->by_age)
+        catalog->by_age = sort_by_age(catalog);
+    catalog->changes = 0;
+    return g_ptr_array_copy(catalog->by_age, NULL, NULL);
 }
