@@ -18,6 +18,7 @@ struct Compiler {
     Watchdog *watchdog;
     char *own_headers; // The folder that holds host/ and device/.
     char *identity;    // A digest of the tools and of our headers; NULL until it is needed.
+    InstalledHeaders *installed; // Made with `identity`.
 };
 
 typedef struct {
@@ -53,6 +54,8 @@ extern const BuildKind nvcc_build, relocatable_nvcc_build;
 
 // A key that covers the tools, our headers and the flags.
 BuildKey *build_start_key(Compiler *compiler, const char *purpose);
+// Adds to such a key all that `source` includes. Returns whether any of it is the user's own.
+bool build_add_includes(const Compiler *compiler, BuildKey *key, const char *source);
 // `headers` without its #line directives, which would keep a precompiled header from being shared.
 char *build_strip_positions(const char *headers);
 

@@ -5,9 +5,6 @@
 #include "kernel/scratch.h"
 #include "runtime/base/json.h"
 
-// Raise it when a change to this folder changes what a build makes.
-#define RECIPE_VERSION "2"
-
 enum { MOST_LEFT = 6 };
 
 Compiler *compiler_new(const Toolkit *toolkit) {
@@ -38,6 +35,7 @@ void compiler_free(Compiler *compiler) {
     flags_free(compiler->flags);
     g_free(compiler->own_headers);
     g_free(compiler->identity);
+    installed_headers_free(compiler->installed);
     g_free(compiler);
 }
 
@@ -65,45 +63,6 @@ const char *const *compiler_include_folders(const Compiler *compiler) {
     return flags_list(compiler->flags->include_folders);
 }
 
-// The system's headers are too many to read, but installing a package stamps their folder.
-static char *compute_identity(const Compiler *compiler) {
-    const Toolkit *toolkit = compiler->toolkit;
-    BuildKey *key = build_key_new(RECIPE_VERSION);
-    build_key_add_stamp(key, toolkit->host_compiler);
-    build_key_add_stamp(key, toolkit->nvrtc);
-    build_key_add_stamp(key, toolkit->nvcc);
-    build_key_add_stamp(key, "/usr/include");
-    build_key_add_stamp(key, "/usr/local/include");
-    for (char **folder = toolkit->include_folders; *folder; folder++)
-        build_key_add_stamp(key, *folder);
-    build_key_add(key, compiler->own_headers);
-    build_key_add_tree(key, compiler->own_headers);
-    return build_key_finish(key);
-}
-
-// An archive is copied into what links it.
-static void add_archives(BuildKey *key, const Flags *flags) {
-    for (const char *const *folder = flags_list(flags->library_folders); *folder; folder++) {
-        for (const char *const *name = flags_list(flags->libraries); *name; name++) {
-            g_autofree char *path = g_strdup_printf("%s/lib%s.a", *folder, *name);
-            build_key_add_stamp(key, path);
-        }
-    }
-}
-
-BuildKey *build_start_key(Compiler *compiler, const char *purpose) {
-    if (!compiler->identity)
-        compiler->identity = compute_identity(compiler);
-    BuildKey *key = build_key_new(purpose);
-    build_key_add(key, compiler->identity);
-    build_key_add(key, g_getenv("CPATH"));
-    build_key_add(key, g_getenv("CPLUS_INCLUDE_PATH"));
-    build_key_add_all(key, compiler_flags(compiler));
-    build_key_add_all(key, compiler_include_folders(compiler));
-    add_archives(key, compiler->flags);
-    return key;
-}
-
 char *build_strip_positions(const char *headers) {
     g_auto(GStrv) lines = g_strsplit(headers, "\n", -1);
     GString *kept = g_string_new(NULL);
@@ -120,9 +79,8 @@ static char *compute_key(Build *build) {
     build_key_add(key, names);
     build_key_add(key, build->headers);
     build_key_add(key, build->text);
-    const char *const *folders = compiler_include_folders(build->compiler);
-    build->has_user_includes = build_key_add_includes(key, build->headers, folders);
-    build->has_user_includes |= build_key_add_includes(key, build->text, folders);
+    build->has_user_includes = build_add_includes(build->compiler, key, build->headers);
+    build->has_user_includes |= build_add_includes(build->compiler, key, build->text);
     return build_key_finish(key);
 }
 

@@ -138,7 +138,7 @@ GPtrArray *host_build_libraries(const Build *build) {
 static char *precompiled_key(Compiler *compiler, const char *headers) {
     BuildKey *key = build_start_key(compiler, "precompiled header");
     build_key_add(key, headers);
-    build_key_add_includes(key, headers, compiler_include_folders(compiler));
+    build_add_includes(compiler, key, headers);
     return build_key_finish(key);
 }
 

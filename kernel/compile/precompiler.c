@@ -2,10 +2,9 @@
 
 #include <stdio.h>
 
+#include "kernel/compile/seal.h"
 #include "kernel/process.h"
 #include "kernel/scratch.h"
-
-#define LAST_LINE "#define ICUDA_HEADERS_END 1\n"
 
 enum { MAX_JOBS = 4 };
 
@@ -27,6 +26,7 @@ typedef struct {
 struct Precompiler {
     Cache *cache;
     Watchdog *watchdog;
+    Seals *seals;     // The compiler would miss most damage to a precompiled header.
     GHashTable *jobs; // By the name of the file that each makes.
 };
 
@@ -40,7 +40,7 @@ static void job_free(void *data) {
 
 Precompiler *precompiler_new(Cache *cache, Watchdog *watchdog) {
     Precompiler *precompiler = g_new(Precompiler, 1);
-    *precompiler = (Precompiler){cache, watchdog,
+    *precompiler = (Precompiler){cache, watchdog, seals_new(),
                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, job_free)};
     return precompiler;
 }
@@ -57,7 +57,8 @@ static gboolean publish_if_ended(void *name, void *value, void *data) {
         return false;
     g_autofree char *draft = g_build_filename(job->scratch, "output", NULL);
     g_autofree char *path = cache_path(precompiler->cache, name);
-    if (process_finish(&job->process) == 0 && path && rename(draft, path) == 0)
+    if (process_finish(&job->process) == 0 && path &&
+        seals_publish(precompiler->seals, draft, path))
         cache_trim(precompiler->cache, CACHE_LIMIT_BYTES);
     return true;
 }
@@ -65,6 +66,7 @@ static gboolean publish_if_ended(void *name, void *value, void *data) {
 void precompiler_free(Precompiler *precompiler) {
     g_hash_table_foreach_remove(precompiler->jobs, publish_if_ended, precompiler);
     g_hash_table_unref(precompiler->jobs);
+    seals_free(precompiler->seals);
     g_free(precompiler);
 }
 
@@ -72,23 +74,23 @@ char *precompiler_find(Precompiler *precompiler, const char *key) {
     g_hash_table_foreach_remove(precompiler->jobs, publish_if_ended, precompiler);
     g_autofree char *header = path_of(precompiler, key, ".h");
     g_autofree char *compiled = path_of(precompiler, key, compiled_form.suffix);
-    bool is_ready = header && compiled && cache_touch(compiled) && cache_touch(header);
+    bool is_ready =
+        header && compiled && seals_check(precompiler->seals, compiled) && cache_touch(header);
     return is_ready ? g_steal_pointer(&header) : NULL;
 }
 
 char *precompiler_read_expanded(Precompiler *precompiler, const char *key) {
     g_hash_table_foreach_remove(precompiler->jobs, publish_if_ended, precompiler);
     g_autofree char *path = path_of(precompiler, key, expanded_form.suffix), *text = NULL;
-    bool is_whole =
-        path && g_file_get_contents(path, &text, NULL, NULL) && g_str_has_suffix(text, LAST_LINE);
+    bool is_whole = path && seals_check(precompiler->seals, path) &&
+                    g_file_get_contents(path, &text, NULL, NULL);
     return is_whole ? g_steal_pointer(&text) : NULL;
 }
 
 // The text stays beside its compiled form, where the compiler falls back on it.
 static bool start_process(Job *job, const char *header, const char *text, const GPtrArray *command,
                           const Product *product, Error *err) {
-    g_autofree char *whole = g_strconcat(text, LAST_LINE, NULL);
-    g_autofree char *draft = scratch_write(job->scratch, "header", whole, err);
+    g_autofree char *draft = scratch_write(job->scratch, "header", text, err);
     g_autofree char *output = g_build_filename(job->scratch, "output", NULL);
     if (!draft || rename(draft, header) != 0)
         return false;
@@ -123,13 +125,18 @@ static void start_job(Precompiler *precompiler, const char *key, const char *tex
     error_clear(&ignored);
 }
 
+// Damaged files are found when they are used, so that a kernel's start does not wait for that.
+static bool exists(Precompiler *precompiler, const char *key, const char *suffix) {
+    g_autofree char *path = path_of(precompiler, key, suffix);
+    return path && g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
 void precompiler_start(Precompiler *precompiler, const char *key, const char *text,
                        const GPtrArray *command) {
-    g_autofree char *ready = precompiler_find(precompiler, key);
-    g_autofree char *expanded = path_of(precompiler, key, expanded_form.suffix);
-    if (!ready)
+    g_hash_table_foreach_remove(precompiler->jobs, publish_if_ended, precompiler);
+    if (!exists(precompiler, key, ".h") || !exists(precompiler, key, compiled_form.suffix))
         start_job(precompiler, key, text, command, &compiled_form);
-    if (expanded && !cache_touch(expanded))
+    if (!exists(precompiler, key, expanded_form.suffix))
         start_job(precompiler, key, text, command, &expanded_form);
 }
 
