@@ -116,7 +116,7 @@ def test_an_edited_header_reaches_both_sides(kernel, tmp_path, start, edited):
 
 @pytest.mark.parametrize(
     "setting",
-    ["%env CPATH={}", "%env CPLUS_INCLUDE_PATH={}", "%flags -Xcompiler -isystem,{}"],
+    ["%env CPATH={}", "%env CPLUS_INCLUDE_PATH={}", "%flags -Xcompiler -isystem{}"],
     ids=["CPATH", "CPLUS_INCLUDE_PATH", "-Xcompiler"],
 )
 def test_an_edit_in_a_folder_that_only_the_host_searches_is_seen(kernel, tmp_path, setting):
