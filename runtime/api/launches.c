@@ -6,10 +6,8 @@
 #include "runtime/launch/launch.h"
 
 typedef struct {
-    dim3 grid, block;
-    size_t shared_bytes;
-    cudaStream_t stream;
-    Site site; // The stub's own caller would be the kernel's definition.
+    DeviceLaunch launch; // Without its arguments.
+    Site site;           // The stub's own caller would be the kernel's definition.
 } Configuration;
 
 // A launch's arguments can launch too, so these nest. It is a ring because an exception or an
@@ -19,10 +17,19 @@ static _Thread_local Configuration configurations[MAX_NESTING];
 static _Thread_local size_t pushed;
 static _Thread_local Site popped_site;
 
+static DeviceLaunch launch_of(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream,
+                              void **arguments) {
+    return (DeviceLaunch){.grid = grid,
+                          .block = block,
+                          .shared_bytes = shared_bytes,
+                          .stream = stream,
+                          .arguments = arguments};
+}
+
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                      cudaStream_t stream) {
     configurations[pushed++ % MAX_NESTING] =
-        (Configuration){grid, block, shared_bytes, stream, SITE_OF_CALLER()};
+        (Configuration){launch_of(grid, block, shared_bytes, stream, NULL), SITE_OF_CALLER()};
     return 0;
 }
 
@@ -36,18 +43,15 @@ void icuda_launch(const void *marker, void **arguments, const size_t *sizes, siz
         call_end("a launch", 0, refuse_plain_call());
         return;
     }
-    Configuration configuration = configurations[--pushed % MAX_NESTING];
+    const Configuration *configuration = &configurations[--pushed % MAX_NESTING];
     LaunchRequest request = {.handle = marker,
-                             .launch = {.grid = configuration.grid,
-                                        .block = configuration.block,
-                                        .shared_bytes = configuration.shared_bytes,
-                                        .stream = configuration.stream,
-                                        .arguments = arguments},
-                             .site = configuration.site,
+                             .launch = configuration->launch,
+                             .site = configuration->site,
                              .has_sizes = true,
                              .argument_bytes = sizes,
                              .argument_count = count};
-    SERVE_AS("a launch", configuration.site, launch_kernel(&request, call_error()));
+    request.launch.arguments = arguments;
+    SERVE_AS("a launch", request.site, launch_kernel(&request, call_error()));
 }
 
 static cudaError_t launch_by_handle(const void *handle, DeviceLaunch launch, Site site) {
@@ -65,21 +69,17 @@ cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_b
     if (!pushed)
         return call_end("a launch", 0, refuse_plain_call());
     const Configuration *configuration = &configurations[--pushed % MAX_NESTING];
-    *grid = configuration->grid;
-    *block = configuration->block;
-    *shared_bytes = configuration->shared_bytes;
-    *(cudaStream_t *)stream = configuration->stream;
+    *grid = configuration->launch.grid;
+    *block = configuration->launch.block;
+    *shared_bytes = configuration->launch.shared_bytes;
+    *(cudaStream_t *)stream = configuration->launch.stream;
     popped_site = configuration->site;
     return cudaSuccess;
 }
 
 cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments,
                                size_t shared_bytes, cudaStream_t stream) {
-    DeviceLaunch launch = {.grid = grid,
-                           .block = block,
-                           .shared_bytes = shared_bytes,
-                           .stream = stream,
-                           .arguments = arguments};
+    DeviceLaunch launch = launch_of(grid, block, shared_bytes, stream, arguments);
     return SERVE_AS("a launch", popped_site, launch_by_handle(kernel, launch, popped_site));
 }
 
@@ -91,22 +91,14 @@ cudaError_t __cudaLaunchKernel_ptsz(cudaKernel_t kernel, dim3 grid, dim3 block, 
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                              size_t sharedMem, cudaStream_t stream) {
-    DeviceLaunch launch = {.grid = gridDim,
-                           .block = blockDim,
-                           .shared_bytes = sharedMem,
-                           .stream = stream,
-                           .arguments = args};
+    DeviceLaunch launch = launch_of(gridDim, blockDim, sharedMem, stream, args);
     return SERVE(launch_by_handle(func, launch, SITE_OF_CALLER()));
 }
 
 cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                                         size_t sharedMem, cudaStream_t stream) {
-    DeviceLaunch launch = {.grid = gridDim,
-                           .block = blockDim,
-                           .shared_bytes = sharedMem,
-                           .stream = stream,
-                           .arguments = args,
-                           .cooperative = true};
+    DeviceLaunch launch = launch_of(gridDim, blockDim, sharedMem, stream, args);
+    launch.cooperative = true;
     return SERVE(launch_by_handle(func, launch, SITE_OF_CALLER()));
 }
 
@@ -115,12 +107,9 @@ static cudaError_t launch_configured(const cudaLaunchConfig_t *config, const voi
     if (config->numAttrs && !config->attrs)
         return cudaErrorInvalidValue;
     g_autofree cudaLaunchAttribute *others = g_new(cudaLaunchAttribute, config->numAttrs);
-    DeviceLaunch launch = {.grid = config->gridDim,
-                           .block = config->blockDim,
-                           .shared_bytes = config->dynamicSmemBytes,
-                           .stream = config->stream,
-                           .arguments = arguments,
-                           .attributes = others};
+    DeviceLaunch launch = launch_of(config->gridDim, config->blockDim, config->dynamicSmemBytes,
+                                    config->stream, arguments);
+    launch.attributes = others;
     for (unsigned i = 0; i < config->numAttrs; i++) {
         if (config->attrs[i].id == cudaLaunchAttributeCooperative)
             launch.cooperative = config->attrs[i].val.cooperative;
