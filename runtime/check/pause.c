@@ -17,7 +17,7 @@ typedef struct {
 } Marks;
 
 static GMutex lock; // For all but the marks.
-static bool is_paused;
+static bool is_paused, is_watched;
 static int64_t began_ns[CLOCK_KINDS];
 static int64_t behind_ns[THREAD];
 static _Thread_local int64_t thread_behind_ns;
@@ -110,6 +110,12 @@ int64_t pause_end_us(void) {
 void pause_reset_clocks(void) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     behind_ns[WALL] = 0;
+    is_watched = false;
+}
+
+bool pause_is_watched(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    return is_watched;
 }
 
 // Under the lock. Negative ids are the CPU clocks of other processes and threads.
@@ -131,6 +137,7 @@ static struct timespec steadied(struct timespec time) {
 int pause_read_clock(clockid_t clock, struct timespec *time) {
     struct timespec read;
     g_mutex_lock(&lock);
+    is_watched = true;
     int result = clock_gettime(clock, &read);
     if (result == 0)
         read = moved(read, -lag_ns(clock));
@@ -152,6 +159,7 @@ struct timespec pause_real_deadline(clockid_t clock, struct timespec deadline) {
 
 void pause_note_event(cudaEvent_t event) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    is_watched = true;
     if (!events)
         events = g_hash_table_new(NULL, NULL);
     g_hash_table_insert(events, event, GSIZE_TO_POINTER((gsize)device_behind_ns));

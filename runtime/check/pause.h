@@ -2,6 +2,7 @@
 // time may pause; any may read.
 #pragma once
 #include <driver_types.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -15,6 +16,8 @@ int64_t pause_end_us(void);
 
 // Puts the host's clocks right again, so that they never fall far behind the calendar.
 void pause_reset_clocks(void);
+// Whether the cell has read a clock or recorded an event since then.
+bool pause_is_watched(void);
 // As clock_gettime, on a clock that stands still during a pause.
 int pause_read_clock(clockid_t clock, struct timespec *time);
 // What the real `clock` will read when the paused one reads `deadline`.

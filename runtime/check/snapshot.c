@@ -3,23 +3,26 @@
 #include "runtime/check/activity.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
+#include "runtime/memory/pool.h"
 
 enum {
     ALIGNMENT_BYTES = 256,
     // Mapping memory takes longer than the whole rehearsal of a small launch.
     KEPT_BYTES = 1 << 20,
+    LET_GO_US = 1000, // A block is released only when the kernel process has closed it too.
 };
 
 struct Snapshot {
     GPtrArray *allocations;
     cudaStream_t stream;
-    uint64_t address;
+    uint64_t address, bytes;
 };
 
 static struct {
     uint64_t address;
     int device;
 } kept;
+static int64_t quiet_at_us; // When the device will have wiped the last large copy.
 
 static uint64_t padded(const Allocation *allocation) {
     return (allocation->size + ALIGNMENT_BYTES - 1) / ALIGNMENT_BYTES * ALIGNMENT_BYTES;
@@ -81,7 +84,8 @@ Snapshot *snapshot_take(const GPtrArray *allocations, uint64_t most_bytes, cudaS
     if (bytes && !address)
         return NULL;
     Snapshot *snapshot = g_new(Snapshot, 1);
-    *snapshot = (Snapshot){g_ptr_array_copy((GPtrArray *)allocations, NULL, NULL), stream, address};
+    *snapshot =
+        (Snapshot){g_ptr_array_copy((GPtrArray *)allocations, NULL, NULL), stream, address, bytes};
     if (copy_all(snapshot, false) || activity_finish_stream(stream))
         g_clear_pointer(&snapshot, snapshot_free);
     return snapshot;
@@ -92,11 +96,26 @@ cudaError_t snapshot_restore(const Snapshot *snapshot) {
     return status ? status : activity_finish_stream(snapshot->stream);
 }
 
+static void note_wipe(uint64_t bytes) {
+    uint64_t rate = device_if_open()->wiped_bytes_per_us;
+    if (rate)
+        quiet_at_us =
+            MAX(quiet_at_us, g_get_monotonic_time() + LET_GO_US) + (int64_t)(bytes / rate);
+}
+
+void snapshot_wait_for_quiet(void) {
+    int64_t left_us = quiet_at_us - g_get_monotonic_time();
+    if (left_us > 0)
+        g_usleep((gulong)left_us);
+}
+
 void snapshot_free(Snapshot *snapshot) {
     if (!snapshot)
         return;
     if (snapshot->address && snapshot->address != kept.address)
         release(snapshot->address);
+    if (snapshot->bytes > POOL_SPARE_BYTES)
+        note_wipe(snapshot->bytes);
     g_ptr_array_unref(snapshot->allocations);
     g_free(snapshot);
 }

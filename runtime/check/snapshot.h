@@ -14,5 +14,8 @@ Snapshot *snapshot_take(const GPtrArray *allocations, uint64_t most_bytes, cudaS
 // Puts them back, and waits for that.
 cudaError_t snapshot_restore(const Snapshot *snapshot);
 void snapshot_free(Snapshot *snapshot); // Accepts NULL.
+// Waits until the device has wiped the room of those that were freed, which would slow a kernel.
+// The room is not held over the kernel's run instead, since a library may need it at any moment.
+void snapshot_wait_for_quiet(void);
 // Frees the memory that is kept from one small snapshot for the next.
 void snapshot_trim(void);

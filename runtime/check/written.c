@@ -23,6 +23,7 @@ typedef struct {
 static struct {
     GMutex lock;
     GHashTable *entries;                    // By address.
+    _Atomic bool may_have_entries;          // Read without the lock.
     uint64_t newest_serial, exposed_serial; // All up to the second are exposed.
     bool has_exposed, has_foreign_code, has_mapped_host, has_registered_host;
 } written;
@@ -126,6 +127,7 @@ void written_note_allocation(uint64_t address) {
                      .runs = g_array_new(false, false, sizeof(Run))};
     written.newest_serial = MAX(written.newest_serial, entry->serial);
     g_hash_table_insert(written.entries, (void *)address, entry);
+    written.may_have_entries = true;
 }
 
 void written_note_mapped_host(void) {
@@ -155,8 +157,10 @@ void written_note_upload(const void *bytes, size_t count) {
 }
 
 void written_note_launch(const GArray *parameter_bytes, void *const *arguments) {
+    if (!written.may_have_entries)
+        return;
     g_autoptr(GMutexLocker) locker = lock();
-    if (!g_hash_table_size(written.entries))
+    if (!(written.may_have_entries = g_hash_table_size(written.entries) > 0))
         return;
     for_each_argument(parameter_bytes, arguments, forget);
     if (written.has_exposed || written.has_mapped_host)

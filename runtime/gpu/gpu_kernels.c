@@ -136,6 +136,22 @@ static cudaError_t launch_with_attributes(const DeviceLaunch *request) {
     return status;
 }
 
+static cudaError_t launch_in_any_context(const DeviceLaunch *request) {
+    dim3 grid = request->grid, block = request->block;
+    return (cudaError_t)gpu_driver.cuLaunchKernel(
+        (CUfunction)request->kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+        (unsigned)request->shared_bytes, request->stream, request->arguments, NULL);
+}
+
+// The right context is nearly always current, and the driver refuses a function in any other.
+static cudaError_t launch_plainly(const DeviceLaunch *request) {
+    cudaError_t status = launch_in_any_context(request);
+    if (status != cudaErrorDeviceUninitialized && status != cudaErrorInvalidResourceHandle &&
+        status != cudaErrorContextIsDestroyed)
+        return status;
+    return gpu_enter() ? launch_in_any_context(request) : gpu_entry_failure();
+}
+
 static cudaError_t launch(const DeviceLaunch *request) {
     if (request->graph)
         return IN_CONTEXT(cuGraphLaunch(request->graph, request->stream));
@@ -143,10 +159,7 @@ static cudaError_t launch(const DeviceLaunch *request) {
         return cudaErrorInvalidValue;
     if (request->cooperative || request->attribute_count)
         return launch_with_attributes(request);
-    dim3 grid = request->grid, block = request->block;
-    return IN_CONTEXT(cuLaunchKernel((CUfunction)request->kernel, grid.x, grid.y, grid.z, block.x,
-                                     block.y, block.z, (unsigned)request->shared_bytes,
-                                     request->stream, request->arguments, NULL));
+    return launch_plainly(request);
 }
 
 void gpu_add_kernel_operations(Device *device) {

@@ -21,6 +21,10 @@ enum {
     PATIENT_US = 30000000,
 };
 
+// This much of that wait is the check's own cost, which a loop without checks would hide. The rest
+// is the cell's work.
+enum { LATENCY_US = 10 };
+
 // A device that interprets PTX bounds every global access itself, and a twin slows it severalfold.
 enum { INTERPRETED_BIG_THREADS = 1 << 16, INTERPRETED_COPY_BYTES = 256 << 20 };
 
@@ -109,13 +113,13 @@ static void resume_clocks(Check *check) {
 
 // What the launch may write
 
-static void add_address(Check *check, uint64_t address) {
+static void add_address(Check *check, uint64_t address, bool is_written) {
     const Allocation *allocation = memory_find(address);
     if (!allocation)
         return;
     check->reaches_pinned |= allocation->kind == ALLOCATION_PINNED;
     check->reaches_managed |= allocation->kind == ALLOCATION_MANAGED;
-    if (allocation->kind != ALLOCATION_PINNED &&
+    if (is_written && allocation->kind != ALLOCATION_PINNED &&
         !g_ptr_array_find(check->rehearsal.writable, allocation, NULL))
         g_ptr_array_add(check->rehearsal.writable, (void *)allocation);
 }
@@ -127,11 +131,11 @@ static void guess_writable(Check *check) {
         for (size_t at = 0; at + sizeof word <= g_array_index(sizes, size_t, i);
              at += sizeof word) {
             memcpy(&word, (const char *)check->launch->arguments[i] + at, sizeof word);
-            add_address(check, word);
+            add_address(check, word, !parameter_set_has(check->kernel->read_only, i));
         }
     }
     for (guint i = 0; i < variables->len; i++)
-        add_address(check, g_array_index(variables, uint64_t, i));
+        add_address(check, g_array_index(variables, uint64_t, i), true);
 }
 
 // Reports
@@ -200,9 +204,9 @@ static double rehearsal_limit_s(const Check *check) {
 
 // Behind a gate, the kernel starts as the pause ends, as promptly as it would in a busy stream.
 static void start_kernel(Check *check) {
+    snapshot_wait_for_quiet();
     Gate gate = gate_close(check->launch->stream);
     pause_mark_end(check->launch->stream);
-    check->kernel->has_run = true;
     check->result.status = start(check->kernel, check->launch, coverage_of(check));
     gate_open(gate);
     check->result.spent_us += pause_end_us();
@@ -354,6 +358,7 @@ CheckResult checked_run(const CheckRequest *request, Error *err) {
     activity_claim();
     gint64 began = g_get_monotonic_time();
     if (wait_for_turn(&check)) {
+        check.result.spent_us = MIN(g_get_monotonic_time() - began, LATENCY_US);
         pause_clocks(&check);
         if (!check.device->interprets_ptx)
             red_zones_paint(check.launch->stream);

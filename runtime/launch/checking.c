@@ -16,7 +16,7 @@
 
 enum { SUSPECTS_SHOWN = 4 };
 
-static GMutex lock; // For these, and for each kernel's `habits` and `history`.
+static GMutex lock; // For these, and each kernel's `habits`, `read_only` and `history`.
 static uint64_t cell = 1;
 static Budget budget;
 static GQueue suspects; // The interned names of the kernels that have run unchecked.
@@ -34,11 +34,20 @@ void checking_begin_cell(void) {
 
 // Choosing
 
+// A memcpy of a size that is not constant would be a call, for each argument of each launch.
+static uint64_t word_at(const uint8_t *bytes, size_t count) {
+    uint64_t word = 0;
+    if (count >= sizeof word)
+        memcpy(&word, bytes, sizeof word);
+    else
+        for (size_t i = 0; i < count; i++)
+            word = word << 8 | bytes[i];
+    return word;
+}
+
 static uint64_t mix(uint64_t hash, const void *bytes, size_t count) {
     for (size_t at = 0; at < count; at += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + at, MIN(sizeof word, count - at));
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+        hash = (hash ^ word_at((const uint8_t *)bytes + at, count - at)) * 0x9e3779b97f4a7c15;
         hash ^= hash >> 32;
     }
     return hash;
@@ -57,25 +66,38 @@ static uint64_t fingerprint_of(const LoadedKernel *kernel, const DeviceLaunch *l
     return hash;
 }
 
-// Code that cannot be read may do anything.
-static Habits read_habits(const LoadedKernel *kernel) {
+static void read_code(LoadedKernel *kernel) {
     Error ignored = {0};
     g_autoptr(PtxModule) module = ptx_parse(kernel->ptx, &ignored);
     error_clear(&ignored);
     const PtxFunction *entry = module ? ptx_find_function(module, kernel->symbol) : NULL;
-    return entry ? habits_of(module, entry) : (Habits){.may_wait = true};
+    // Code that cannot be read may do anything.
+    kernel->habits = entry ? habits_of(module, entry) : (Habits){.may_wait = true};
+    kernel->read_only = entry ? read_only_parameters(entry) : 0;
 }
 
 static CheckHistory *history_of(LoadedKernel *kernel) {
     if (kernel->history.cell == 0)
-        kernel->habits = read_habits(kernel);
+        read_code(kernel);
     if (kernel->history.cell != cell)
         kernel->history = (CheckHistory){.cell = cell};
     return &kernel->history;
 }
 
+// Under the lock, as is the next.
+static void note_unchecked(LoadedKernel *kernel) {
+    CheckHistory *history = history_of(kernel);
+    if (kernel->habits.may_wait)
+        activity_note_waiter();
+    if (kernel->ours)
+        return;
+    red_zones_expose();
+    if (!history->is_suspect && !g_queue_find(&suspects, kernel->limits.name))
+        g_queue_push_tail(&suspects, (void *)kernel->limits.name);
+    history->is_suspect = true;
+}
+
 static bool is_wanted(CheckRequest *request, uint64_t fingerprint) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     CheckHistory *history = history_of(request->kernel);
     bool is_full = check_level() == CHECK_FULL;
     request->is_first = !history->was_tried;
@@ -88,7 +110,17 @@ static bool is_wanted(CheckRequest *request, uint64_t fingerprint) {
            budget_admits(&budget, fingerprint, g_get_monotonic_time);
 }
 
-static void note_result(const CheckRequest *request, uint64_t fingerprint, CheckResult result) {
+// Whether to check the launch. One that is passed over is noted as unchecked.
+static bool choose(CheckRequest *request, uint64_t fingerprint) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    bool is_chosen = is_wanted(request, fingerprint);
+    if (!is_chosen)
+        note_unchecked(request->kernel);
+    return is_chosen;
+}
+
+static void note_result(const CheckRequest *request, uint64_t fingerprint, CheckResult result,
+                        const Error *err) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (result.is_settled)
         budget_note_checked(&budget, fingerprint);
@@ -96,25 +128,15 @@ static void note_result(const CheckRequest *request, uint64_t fingerprint, Check
         budget_charge(&budget, result.spent_us);
     if (result.was_cut_short && request->kernel->habits.may_wait)
         history_of(request->kernel)->waits = true;
+    if (!result.is_checked && !err->kind)
+        note_unchecked(request->kernel);
 }
 
-// Launches that are not checked
-
-static void note_unchecked(LoadedKernel *kernel) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    CheckHistory *history = history_of(kernel);
-    if (kernel->habits.may_wait)
-        activity_note_waiter();
-    if (kernel->ours)
-        return;
-    red_zones_expose();
-    if (!history->is_suspect && !g_queue_find(&suspects, kernel->limits.name))
-        g_queue_push_tail(&suspects, (void *)kernel->limits.name);
-    history->is_suspect = true;
-}
+// Launching
 
 void checking_note_captured(LoadedKernel *kernel, const DeviceLaunch *launch) {
     full_note_applied(kernel->parameter_bytes, launch->arguments);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (check_level() != CHECK_OFF)
         note_unchecked(kernel);
 }
@@ -130,12 +152,10 @@ cudaError_t checking_launch(LoadedKernel *kernel, const DeviceLaunch *launch, Si
     CheckRequest request = {.kernel = kernel, .launch = launch, .site = site};
     uint64_t fingerprint = fingerprint_of(kernel, launch);
     CheckResult result = {0};
-    if (is_wanted(&request, fingerprint)) {
+    if (choose(&request, fingerprint)) {
         result = checked_run(&request, err);
-        note_result(&request, fingerprint, result);
+        note_result(&request, fingerprint, result, err);
     }
-    if (!result.is_checked && !err->kind)
-        note_unchecked(kernel);
     if (result.is_settled)
         return result.status;
     // A device that interprets PTX lets no access reach a red zone.

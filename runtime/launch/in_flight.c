@@ -3,6 +3,9 @@
 enum {
     MARKED_AT_FIRST = 32,
     MARK_PERIOD = 64,
+    // A mark costs as much as a launch, so past this many they are rarer.
+    LONG_LOOP = 4096,
+    LONG_MARK_PERIOD = 512,
     REMEMBERED = 8192, // More than a device's queues hold.
     LANE_COUNT = 256,  // Lane 0 takes the streams that find no room, and is never marked.
 };
@@ -27,7 +30,11 @@ static unsigned lanes_used = 1;
 static volatile uint32_t *words; // By lane, in pinned memory.
 static Entry entries[REMEMBERED];
 static uint32_t newest;    // Serials start at 1.
-static GHashTable *counts; // Of launches, by a hash of their origin.
+static GHashTable *counts; // To a size_t of launches, from a hash of their origin.
+static struct {
+    void *key;
+    size_t *count;
+} latest; // Of those, which spares a loop the look-up.
 
 static unsigned lane_of(cudaStream_t stream, int device) {
     Lane wanted = {stream == cudaStreamLegacy ? NULL : stream, device,
@@ -57,12 +64,24 @@ static bool has_words(const Device *device) {
     return words != NULL;
 }
 
-static bool is_due_a_mark(LaunchOrigin origin) {
+static size_t *count_of(void *key) {
     if (!counts)
-        counts = g_hash_table_new(NULL, NULL);
+        counts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    size_t *count = g_hash_table_lookup(counts, key);
+    if (!count)
+        g_hash_table_insert(counts, key, count = g_new0(size_t, 1));
+    return count;
+}
+
+static bool is_due_a_mark(LaunchOrigin origin) {
     void *key = (void *)((uintptr_t)origin.kernel * 31 + origin.site);
-    size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key));
-    g_hash_table_insert(counts, key, GSIZE_TO_POINTER(count + 1));
+    if (!counts || key != latest.key) {
+        latest.key = key;
+        latest.count = count_of(key);
+    }
+    size_t count = (*latest.count)++;
+    if (count >= LONG_LOOP)
+        return count % LONG_MARK_PERIOD == 0;
     return count < MARKED_AT_FIRST || count % MARK_PERIOD == 0;
 }
 

@@ -1,6 +1,7 @@
 // loaded_kernel.h: a kernel that is ready to launch on one device, and what is known of it there.
 #pragma once
 #include "runtime/check/habits.h"
+#include "runtime/check/read_only.h"
 #include "runtime/device/device.h"
 #include "runtime/launch/limits.h"
 
@@ -21,7 +22,7 @@ typedef struct {
     DeviceLimits device_limits;
     KernelLimits limits;     // Its name is interned.
     GArray *parameter_bytes; // Of size_t; NULL if the device cannot tell.
-    _Atomic bool has_run;
+    uint64_t last_table;     // The serial of the last timing table that it was in; 0 for none.
     Settings *settings;
     uint64_t settings_applied;
     // What its twin is made from.
@@ -30,6 +31,7 @@ typedef struct {
     DeviceModule *device_module;
     GArray *variables; // Of uint64_t: the addresses of its module's writable variables.
     Habits habits;
+    ParameterSet read_only;
     CheckHistory history;
 } LoadedKernel;
 

@@ -37,6 +37,19 @@ static GPtrArray *loaded_kernels; // All there have been: a launch under way may
 // Also held to change that array or any places, since a fault may be described under `lock`.
 static GMutex places_lock;
 
+// A kernel whose module has no variables needs no preparing, so a thread that has found it once
+// takes no lock for it, until a handle is registered or an attribute set.
+typedef struct {
+    const void *handle;
+    LoadedKernel *kernel;
+    uint64_t edition;
+} Shortcut;
+
+enum { SHORTCUT_COUNT = 8 };
+static _Atomic uint64_t edition = 1;
+static _Thread_local Shortcut shortcuts[SHORTCUT_COUNT];
+static _Thread_local size_t shortcuts_made;
+
 static GMutexLocker *lock_tables(void) {
     GMutexLocker *locker = g_mutex_locker_new(&lock);
     if (!modules) {
@@ -172,6 +185,7 @@ Module *module_open(const json_t *description, Error *err) {
 
 void module_register_kernel(Module *module, const char *symbol, const void *handle) {
     g_autoptr(GMutexLocker) locker = lock_tables();
+    edition++;
     Registration registration = {module, g_intern_string(symbol)};
     g_hash_table_insert(registrations, (void *)handle,
                         g_memdup2(&registration, sizeof registration));
@@ -218,12 +232,26 @@ cudaError_t registry_kernel(const void *handle, LoadedKernel **kernel, Error *er
     return find_kernel(handle, &instance, kernel, err);
 }
 
+static LoadedKernel *find_shortcut(const void *handle) {
+    for (const Shortcut *shortcut = shortcuts; shortcut < shortcuts + SHORTCUT_COUNT; shortcut++)
+        if (shortcut->handle == handle && shortcut->edition == edition &&
+            shortcut->kernel->device == device_if_open()->current())
+            return shortcut->kernel;
+    return NULL;
+}
+
 cudaError_t registry_prepare(const void *handle, cudaStream_t stream, bool capturing,
                              LoadedKernel **kernel, Error *err) {
+    if ((*kernel = find_shortcut(handle)))
+        return cudaSuccess;
     g_autoptr(GMutexLocker) locker = lock_tables();
     Instance *instance = NULL;
     cudaError_t status = find_kernel(handle, &instance, kernel, err);
-    return status ? status : instance_refresh_constants(instance, stream, capturing);
+    if (status)
+        return status;
+    if ((*kernel)->module->code.variable_count == 0)
+        shortcuts[shortcuts_made++ % SHORTCUT_COUNT] = (Shortcut){handle, *kernel, edition};
+    return instance_refresh_constants(instance, stream, capturing);
 }
 
 cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,
@@ -231,6 +259,7 @@ cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute at
     g_autoptr(GMutexLocker) locker = lock_tables();
     Instance *instance;
     LoadedKernel *kernel = NULL;
+    edition++;
     cudaError_t status = find_kernel(handle, &instance, &kernel, err);
     return status ? status : loaded_kernel_set(kernel, attribute, value);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/base/json.h"
+#include "runtime/check/pause.h"
 #include "runtime/launch/fingerprint.h"
 #include "runtime/launch/gate.h"
 #include "runtime/launch/samples.h"
@@ -35,7 +36,9 @@ typedef struct {
 
 static GMutex lock;
 static GHashTable *rows_by_key;
-static GQueue rows;    // In order of first launch.
+static GQueue rows;     // In order of first launch.
+static Row *latest_row; // Spares a loop the look-up.
+static uint64_t table_serial = 1;
 static GQueue pending; // Stopwatches on their way through a stream, oldest first.
 static GQueue idle;    // Stopwatches to use again.
 
@@ -59,9 +62,11 @@ static gboolean keys_equal(const void *a, const void *b) {
 }
 
 static Row *row_for(const LoadedKernel *kernel, const DeviceLaunch *launch) {
+    RowKey key = {kernel->limits.name, kernel->device, launch->grid, launch->block};
+    if (latest_row && keys_equal(&key, &latest_row->key))
+        return latest_row;
     if (!rows_by_key)
         rows_by_key = g_hash_table_new(hash_key, keys_equal);
-    RowKey key = {kernel->limits.name, kernel->device, launch->grid, launch->block};
     Row *row = g_hash_table_lookup(rows_by_key, &key);
     if (!row && rows.length >= TIMING_MAX_ROWS) {
         key.grid = key.block = (dim3){0, 0, 0};
@@ -73,7 +78,7 @@ static Row *row_for(const LoadedKernel *kernel, const DeviceLaunch *launch) {
         g_hash_table_insert(rows_by_key, &row->key, row);
         g_queue_push_tail(&rows, row);
     }
-    return row;
+    return latest_row = row;
 }
 
 static void add_coverage(Row *row, Coverage coverage) {
@@ -155,21 +160,23 @@ static Stopwatch *stopwatch_take(const Device *device, const Row *row) {
     return stopwatch_new(device, row->key.device);
 }
 
-// A kernel's very first launch takes the driver tens of microseconds, which an idle stream would
-// count as the kernel's.
-static cudaError_t launch_timed(const Device *device, LoadedKernel *kernel,
-                                const DeviceLaunch *launch, const Stopwatch *watch) {
-    bool first = !kernel->has_run;
-    Gate gate = first ? gate_close(launch->stream) : 0;
+// An idle stream counts the driver's time over a launch as the kernel's. That is tens of
+// microseconds for a kernel's very first, and ten or more for its first in a cell; the latter is
+// less than a gate would add to the cell's own stopwatches.
+static bool needs_gate(const LoadedKernel *kernel) {
+    return !kernel->last_table || (kernel->last_table != table_serial && !pause_is_watched());
+}
+
+static cudaError_t launch_timed(const Device *device, const DeviceLaunch *launch,
+                                const Stopwatch *watch, bool is_gated) {
+    Gate gate = is_gated ? gate_close(launch->stream) : 0;
     cudaError_t status = device->event_record(watch->start, launch->stream);
     if (!status)
         status = device->launch(launch);
     if (!status)
         status = device->event_record(watch->stop, launch->stream);
-    if (first) {
-        kernel->has_run = true;
+    if (is_gated)
         gate_open(gate);
-    }
     return status;
 }
 
@@ -181,7 +188,9 @@ cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, Cove
     int slot = samples_next_slot(&row->samples);
     Stopwatch *watch = slot < 0 ? NULL : stopwatch_take(device, row);
     cudaError_t status =
-        watch ? launch_timed(device, kernel, launch, watch) : device->launch(launch);
+        watch ? launch_timed(device, launch, watch, !coverage.is_checked && needs_gate(kernel))
+              : device->launch(launch);
+    kernel->last_table = table_serial;
     if (!status) {
         row->samples.count++;
         add_coverage(row, coverage);
@@ -230,6 +239,8 @@ json_t *timing_take(void) {
         read_oldest(device);
     }
     g_clear_pointer(&rows_by_key, g_hash_table_unref);
+    latest_row = NULL;
+    table_serial++;
     json_t *table = json_array();
     for (Row *row; (row = g_queue_pop_head(&rows)); g_free(row)) {
         double median_us =

@@ -12,7 +12,8 @@ typedef struct {
         gap; // Why the check was partial or could not be made, in static or interned text; or NULL.
 } Coverage;
 
-// Starts `launch` on the device and enters it in the table.
+// Starts `launch` on the device and enters it in the table. One that has been checked is behind its
+// caller's gate.
 cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, Coverage coverage);
 // Enters a launch that its checked twin has made. Its time is shown only if the row has no other.
 void timing_add_twin(const LoadedKernel *kernel, const DeviceLaunch *launch, Coverage coverage,

@@ -6,10 +6,7 @@
 #include "runtime/base/uplink.h"
 #include "runtime/memory/holes.h"
 
-enum {
-    SPARE_BLOCK_LIMIT = 16,
-    SPARE_BYTES_LIMIT = 256 << 20,
-};
+enum { SPARE_BLOCK_LIMIT = 16 };
 
 typedef struct {
     uint64_t id, bytes;
@@ -114,13 +111,13 @@ static void release_oldest_spare(Pool *pool, const Device *device) {
 }
 
 static void put_aside(Pool *pool, const Device *device, Block *block) {
-    if (block->bytes > SPARE_BYTES_LIMIT) {
+    if (block->bytes > POOL_SPARE_BYTES) {
         release_block(pool, device, block);
         return;
     }
     g_queue_push_tail(&pool->spares, block);
     pool->spare_bytes += block->bytes;
-    while (pool->spares.length > SPARE_BLOCK_LIMIT || pool->spare_bytes > SPARE_BYTES_LIMIT)
+    while (pool->spares.length > SPARE_BLOCK_LIMIT || pool->spare_bytes > POOL_SPARE_BYTES)
         release_oldest_spare(pool, device);
 }
 

@@ -11,6 +11,9 @@ enum { POOL_RED_ZONE_BYTES = 512 };
 // What cudaMalloc gives in practice, and what a texture needs.
 enum { POOL_ALIGNMENT_BYTES = 512 };
 
+// Empty blocks are kept for reuse, up to this much in all.
+enum { POOL_SPARE_BYTES = 256 << 20 };
+
 typedef struct Pool Pool;
 
 // With `has_keeper`, the kernel process is told of each block that comes or goes.

@@ -78,6 +78,7 @@ static cudaError_t stream_synchronize(cudaStream_t stream) {
 
 static cudaError_t call_host(cudaStream_t stream, cudaHostFn_t function, void *data) {
     (void)stream;
+    fake_launcher.host_calls++;
     function(data);
     return cudaSuccess;
 }

@@ -12,7 +12,7 @@ typedef struct {
     float kernel_us;
     bool capturing, busy;
     // For a test to read.
-    int launches, copies, events, event_records, modules;
+    int launches, copies, events, event_records, host_calls, modules;
     unsigned char *own_copy; // Of the variable in the module last loaded.
     char *assembled;         // The PTX that the kernel process was last asked to assemble.
 } FakeLauncherState;

@@ -5,6 +5,7 @@
 #include "runtime/api/api.h"
 #include "runtime/api/launches.h"
 #include "runtime/base/json.h"
+#include "runtime/check/pause.h"
 #include "runtime/launch/module.h"
 #include "runtime/launch/timing.h"
 #include "runtime/memory/memory.h"
@@ -96,6 +97,31 @@ Test(launch, endless_geometries_keep_the_table_and_the_events_bounded) {
     cr_expect(json_get_bool(json_array_get(rows, TIMING_MAX_ROWS), "varied"));
     cr_expect_gt(json_get_number(json_array_get(rows, 0), "median_us"), 0);
     cr_expect_lt(fake_launcher.events, 5000);
+}
+
+Test(launch, a_handle_that_is_registered_again_launches_its_new_kernel) {
+    define("", "first");
+    launch(1);
+    launch(1);
+    define("", "second");
+    launch(1);
+    json_auto_t *rows = take_rows();
+    cr_expect_eq(json_get_int(json_array_get(rows, 0), "count"), 2);
+    cr_expect_str_eq(json_get_string(json_array_get(rows, 1), "kernel"), "second");
+}
+
+Test(launch, a_kernels_first_in_each_cell_is_gated_unless_the_cell_has_a_stopwatch) {
+    define("", "k");
+    for (int cell = 1; cell <= 2; cell++) {
+        api_begin_cell();
+        launch(1);
+        launch(2);
+        cr_expect_eq(fake_launcher.host_calls, cell);
+    }
+    api_begin_cell();
+    pause_read_clock(CLOCK_MONOTONIC, &(struct timespec){0});
+    launch(1);
+    cr_expect_eq(fake_launcher.host_calls, 2);
 }
 
 Test(launch, captured_launches_and_our_own_are_not_timed) {
