@@ -160,7 +160,8 @@ void written_note_launch(const GArray *parameter_bytes, void *const *arguments) 
     if (!written.may_have_entries)
         return;
     g_autoptr(GMutexLocker) locker = lock();
-    if (!(written.may_have_entries = g_hash_table_size(written.entries) > 0))
+    written.may_have_entries = g_hash_table_size(written.entries) > 0;
+    if (!written.may_have_entries)
         return;
     for_each_argument(parameter_bytes, arguments, forget);
     if (written.has_exposed || written.has_mapped_host)
