@@ -146,7 +146,7 @@ static void apply_value(Flags *flags, const Option *option, const char *value) {
         option->apply(flags, value);
 }
 
-char **flags_split_value(const char *value) {
+static char **split_value(const char *value) {
     char **items = g_regex_split_simple("(?<!\\\\),", value, G_REGEX_RAW, 0);
     for (char **item = items; *item; item++) {
         GString *plain = g_string_new(*item);
@@ -165,15 +165,29 @@ static bool apply_values(Flags *flags, const Option *option, const char *word, c
     if (!g_regex_match_simple(pattern, value, G_REGEX_RAW, 0))
         return error_set(err, ERROR_USAGE, "'%s' is not a value that -%s takes", value,
                          option->name);
-    g_auto(GStrv) items = option->is_list ? flags_split_value(value) : g_strsplit(value, ",", 1);
+    g_auto(GStrv) items = option->is_list ? split_value(value) : g_strsplit(value, ",", 1);
     for (char **item = items; *item; item++)
         if (**item)
             apply_value(flags, option, *item);
     return true;
 }
 
+// The flags are read again after a cell with flags of its own, perhaps from another folder.
+static void make_folders_absolute(char **word, const char *value) {
+    g_auto(GStrv) folders = split_value(value);
+    GString *whole = g_string_new_len(*word, value - *word);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *path = g_canonicalize_filename(*folder, NULL);
+        g_autoptr(GString) item = g_string_new(path);
+        g_string_replace(item, ",", "\\,", 0);
+        g_string_append_printf(whole, "%s%s", folder > folders ? "," : "", item->str);
+    }
+    g_free(*word);
+    *word = g_string_free(whole, FALSE);
+}
+
 // Leaves `*words` at the last word that it used.
-static bool parse_flag(Flags *flags, const char *const **words, Error *err) {
+static bool parse_flag(Flags *flags, char ***words, Error *err) {
     const char *word = **words;
     const Option *option = find_option(word);
     if (!option)
@@ -186,7 +200,12 @@ static bool parse_flag(Flags *flags, const char *const **words, Error *err) {
         return true;
     }
     const char *rest = after_name(option, word);
-    return apply_values(flags, option, word, *rest ? rest + (*rest == '=') : *++*words, err);
+    const char *value = *rest ? rest + (*rest == '=') : *++*words;
+    if (!apply_values(flags, option, word, value, err))
+        return false;
+    if (option->apply == add_include_folder || option->apply == add_library_folder)
+        make_folders_absolute(*words, value);
+    return true;
 }
 
 static GPtrArray *new_list(void) {
@@ -202,8 +221,8 @@ Flags *flags_parse(const char *const *words, Error *err) {
                      .include_folders = new_list(),
                      .library_folders = new_list(),
                      .libraries = new_list()};
-    for (; *words; words++) {
-        if (!parse_flag(flags, &words, err)) {
+    for (char **word = flags->given; *word; word++) {
+        if (!parse_flag(flags, &word, err)) {
             flags_free(flags);
             return NULL;
         }

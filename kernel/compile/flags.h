@@ -4,7 +4,7 @@
 
 // Every list is NULL-terminated, and every folder absolute.
 typedef struct {
-    char **given;
+    char **given; // As they were written, but for those folders. A comma inside one is `\,`.
     GPtrArray *host, *device;
     GString *definitions; // #define lines, for just after the prelude.
     GPtrArray *include_folders, *library_folders, *libraries;
@@ -14,9 +14,6 @@ typedef struct {
 // NULL, with a UsageError, for a flag that is unknown or has a bad value.
 Flags *flags_parse(const char *const *words, Error *err);
 void flags_free(Flags *flags); // Accepts NULL.
-
-// The items of a value such as `a,b`. A comma inside one is written `\,`.
-char **flags_split_value(const char *value);
 
 // The strings of one of the lists.
 static inline const char *const *flags_list(const GPtrArray *list) {

@@ -1,5 +1,4 @@
 // The magics about devices and what is built for them: %arrays, %free, %device and %flags.
-#include "kernel/compile/flags.h"
 #include "kernel/display/display.h"
 #include "kernel/magics/journal.h"
 #include "kernel/magics/magic.h"
@@ -47,37 +46,10 @@ bool magic_device(const Invocation *call, Error *err) {
     return true;
 }
 
-// The flags are read again after a cell with flags of its own, perhaps from another folder.
-static void make_folders_absolute(char **words) {
-    g_autoptr(GRegex) option = g_regex_new(
-        "^(-[IL]|-isystem|--(include-path|system-include|library-path))=?", G_REGEX_RAW, 0, NULL);
-    for (char **word = words; *word; word++) {
-        g_autoptr(GMatchInfo) match = NULL;
-        int start = 0;
-        if (!g_regex_match(option, *word, 0, &match) ||
-            !g_match_info_fetch_pos(match, 0, NULL, &start))
-            continue;
-        if (!(*word)[start] && word[1]) {
-            word++;
-            start = 0;
-        }
-        g_auto(GStrv) folders = flags_split_value(*word + start);
-        GString *whole = g_string_new_len(*word, start);
-        for (char **folder = folders; *folder; folder++) {
-            g_autofree char *path = g_canonicalize_filename(*folder, NULL);
-            g_autoptr(GString) item = g_string_new(path);
-            g_string_replace(item, ",", "\\,", 0);
-            g_string_append_printf(whole, "%s%s", folder > folders ? "," : "", item->str);
-        }
-        g_free(*word);
-        *word = g_string_free(whole, FALSE);
-    }
-}
-
 bool magic_flags(const Invocation *call, Error *err) {
     Compiler *compiler = call->notebook->compiler;
     bool clears = call->word_count == 1 && g_str_equal(call->words[0], "--clear");
-    make_folders_absolute(call->words);
+
     if (call->word_count > 0)
         return compiler_set_flags(compiler, (const char *const *)call->words + clears, err);
     g_autofree char *flags = g_strjoinv(" ", (char **)compiler_flags(compiler));

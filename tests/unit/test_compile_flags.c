@@ -52,3 +52,12 @@ Test(compile_flags, refuses_what_nvcc_would) {
         error_clear(&err);
     }
 }
+
+Test(compile_flags, keeps_its_own_folders_absolute_and_leaves_another_tools_alone) {
+    Flags *flags = parse("-Ia\\,b,c -L d -Xcompiler -isystem,e", NULL);
+    g_autofree char *here = g_get_current_dir(), *given = g_strjoinv(" ", flags->given);
+    g_autofree char *expected =
+        g_strdup_printf("-I%s/a\\,b,%s/c -L %s/d -Xcompiler -isystem,e", here, here, here);
+    cr_expect_str_eq(given, expected);
+    flags_free(flags);
+}
