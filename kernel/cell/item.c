@@ -14,15 +14,37 @@ static void free_item(void *data) {
 
 Cell *cell_new(unsigned serial) {
     Cell *cell = g_rc_box_new(Cell);
-    *cell = (Cell){
-        serial,
-        false,
-        strings_new(),
-        g_ptr_array_new_with_free_func(free_item),
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
-        json_object(),
-        NULL,
-        false};
+    *cell = (Cell){.serial = serial,
+                   .strings = strings_new(),
+                   .items = g_ptr_array_new_with_free_func(free_item),
+                   .macro_history = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+                                                          (GDestroyNotify)g_ptr_array_unref),
+                   .headers = json_object()};
+    return cell;
+}
+
+static void repeat_macro_history(void *name, void *events, void *data) {
+    Cell *cell = data;
+    GPtrArray *own = g_ptr_array_new();
+    FOR_EACH (const Item, event, (GPtrArray *)events)
+        g_ptr_array_add(own, cell->items->pdata[(uint32_t)event->position]);
+    g_hash_table_insert(cell->macro_history, name, own);
+}
+
+Cell *cell_repeat(Cell *original, const char *original_label, unsigned serial, const char *label) {
+    Cell *cell = cell_new(serial);
+    cell->original = cell_ref(original);
+    cell->original_label = strings_copy(cell->strings, original_label, -1);
+    cell->label = strings_copy(cell->strings, label, -1);
+    g_ptr_array_set_free_func(cell->items, g_free);
+    FOR_EACH (const Item, model, original->items) {
+        Item *item = g_memdup2(model, sizeof *model);
+        item->cell = cell;
+        item->position = item->order = (uint64_t)serial << 32 | cell->items->len;
+        item->lost = NULL;
+        g_ptr_array_add(cell->items, item);
+    }
+    g_hash_table_foreach(original->macro_history, repeat_macro_history, cell);
     return cell;
 }
 
@@ -37,6 +59,7 @@ static void clear_cell(void *data) {
     json_decref(cell->headers);
     json_decref(cell->loads);
     g_string_chunk_free(cell->strings);
+    g_clear_pointer(&cell->original, cell_unref);
 }
 
 void cell_unref(Cell *cell) {
@@ -72,9 +95,14 @@ char *item_full_name(const Item *item) {
     return g_strconcat(item->enclosure.path, item_name(item), NULL);
 }
 
+const char *item_label(const Item *item) {
+    const char *label = item_span(item).begin->label;
+    const Cell *cell = item->cell;
+    return cell->original && g_str_equal(label, cell->original_label) ? cell->label : label;
+}
+
 char *item_place(const Item *item) {
-    const Token *first = item_span(item).begin;
-    return g_strdup_printf("%s:%d", first->label, first->line);
+    return g_strdup_printf("%s:%d", item_label(item), item_span(item).begin->line);
 }
 
 bool item_is_template(const Item *item) {

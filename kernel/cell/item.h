@@ -65,9 +65,15 @@ struct Cell {
     json_t *headers;           // From the label of each header that it split to the text.
     json_t *loads;   // The files that it read as it ran (runtime/files/replay.h), or NULL.
     bool is_variant; // Of a sweep, which must undo what it does.
+    // For a cell from cell_repeat:
+    Cell *original;
+    const char *original_label, *label;
 };
 
 Cell *cell_new(unsigned serial);
+// Another run of `original`, whose items share its tokens and values. What has `original_label`
+// there has `label` here. Both are copied.
+Cell *cell_repeat(Cell *original, const char *original_label, unsigned serial, const char *label);
 Cell *cell_ref(Cell *cell);
 void cell_unref(Cell *cell);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cell, cell_unref)
@@ -76,9 +82,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cell, cell_unref)
 Item *cell_add_item(Cell *cell, ItemKind kind, Tokens *tokens);
 
 Span item_span(const Item *item);
-const char *item_name(const Item *item); // The first, or "".
-char *item_full_name(const Item *item);  // With the enclosure's path.
-char *item_place(const Item *item);      // "In[3]:5"
+const char *item_name(const Item *item);  // The first, or "".
+char *item_full_name(const Item *item);   // With the enclosure's path.
+const char *item_label(const Item *item); // "In[3]"
+char *item_place(const Item *item);       // "In[3]:5"
 bool item_is_template(const Item *item);
 bool item_is_namespace(const Item *item); // Or an alias of one.
 bool item_is_step(const Item *item);      // It runs: a statement, a result or a variable.

@@ -27,6 +27,11 @@
 #define SPECIAL_FUNCTION_NAMES                                                                     \
     "bessel|neumann|legendre|laguerre|ellint|expint|hermite|riemann_zeta|std::beta|beta[fl]? *\\("
 #define OPENMP_USE "#\\s*pragma\\s+omp\\b|_Pragma\\s*\\(\\s*\"omp\\b|\\bomp_\\w+\\s*\\("
+#ifdef __x86_64__ // An older linker would leave 2 MiB between a library's code and its data.
+#define PAGE_OPTION ",-z,max-page-size=4096"
+#else
+#define PAGE_OPTION ""
+#endif
 #define UNIT_START "#line 1 \"icuda@unit\"\n"
 #define TEXT_MARKER "icuda_text_starts_here"
 
@@ -52,9 +57,11 @@ static const char *const gcc_options[] = {
 static const char *const clang_options[] = {"-fno-caret-diagnostics", NULL};
 
 // The worker supplies libstdc++, libm and the CUDA runtime, and reading them would double the time.
-// Without libc, calls would bind to the oldest version of each of its functions.
+// Without libc, calls would bind to the oldest version of each of its functions. A library is
+// never unloaded and a process has only so many mappings, so code and constants share one.
 static const char *const link_options[] = {
-    "-shared", "-nodefaultlibs", "-Wl,-z,norelro", "-lgcc", "-lc", NULL};
+    "-shared", "-nodefaultlibs", "-Wl,-z,norelro,-z,noseparate-code" PAGE_OPTION, "-lgcc", "-lc",
+    NULL};
 
 // The worker loads these for the cells that call them, and NVTX is now all in its headers.
 static const char *const never_linked[] = {"cuda",     "cudart",    "cudart_static", "cublas",

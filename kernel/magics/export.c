@@ -272,12 +272,11 @@ static void write_result(Export *export, const Item *result) {
 
 // Runs that the export leaves out have used up keys too, so a cell starts from the one it had.
 static void write_cell_start(ExportText *text, const Item *step, bool is_first) {
-    g_string_append_printf(text->out, "%s    // %s\n", is_first ? "" : "\n",
-                           item_span(step).begin->label);
+    g_string_append_printf(text->out, "%s    // %s\n", is_first ? "" : "\n", item_label(step));
     bool draws = false;
     FOR_EACH (const Item, item, step->cell->items)
         draws |= span_has(item_span(item), "random_key_next");
-    const GPtrArray *journal = text->notebook->magics->journal;
+    const GPtrArray *journal = journal_cells(text->notebook->magics->journal);
     FOR_EACH (const PastCell, past, journal)
         if (draws && past->cell == step->cell)
             export_text_line(text, "notebook::random_key = {%" G_GUINT64_FORMAT "U, %u};",

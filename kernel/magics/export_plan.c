@@ -198,7 +198,7 @@ static bool choose_steps(Chooser *chooser, const Pass *pass, bool was_run_again,
             return error_set(err, ERROR_USAGE,
                              "%%export: %s was initialised with a definition that has gone. Run "
                              "its cell again, or %%forget it\n  %s:%d",
-                             item_name(step->item), item_span(step->item).begin->label,
+                             item_name(step->item), item_label(step->item),
                              item_span(step->item).begin->line);
         if (i <= end && (is_variable || !is_superseded(chooser, step)))
             keep(chooser, step);
@@ -239,7 +239,7 @@ bool export_plan_make(Notebook *notebook, ExportPlan *plan, Error *err) {
     *plan = (ExportPlan){g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(Scope) then = scope_new(NULL);
     g_autoptr(GPtrArray) passes = g_ptr_array_new_with_free_func(free_pass);
-    const GPtrArray *journal = notebook->magics->journal;
+    const GPtrArray *journal = journal_cells(notebook->magics->journal);
     FOR_EACH (const PastCell, past, journal)
         g_ptr_array_add(passes, replay(past, then, notebook->scope));
 

@@ -3,35 +3,139 @@
 #include "kernel/cell/lexer.h"
 #include "kernel/magics/state.h"
 #include "kernel/notebook/run.h"
+#include "runtime/base/json.h"
 
-static void free_past(void *data) {
-    cell_unref(((PastCell *)data)->cell);
-    g_free(data);
+// A cell may be run thousands of times. Of the runs that were read alike, the first and the last
+// keep their items, and those between are folded: they get them back when the journal is read.
+typedef struct Entry {
+    PastCell past; // Without a cell while it is folded.
+    unsigned serial;
+    const struct Entry *first; // Of the runs like it, if that is another.
+} Entry;
+
+struct Journal {
+    GPtrArray *entries;
+    GHashTable *last_runs; // From a reading's digest to an entry.
+    bool has_folded;
+};
+
+static void free_entry(void *data) {
+    Entry *entry = data;
+    g_clear_pointer(&entry->past.cell, cell_unref);
+    g_free(entry->past.label);
+    g_free(entry);
 }
 
-GPtrArray *journal_new(void) {
-    return g_ptr_array_new_with_free_func(free_past);
+Journal *journal_new(void) {
+    Journal *journal = g_new(Journal, 1);
+    *journal = (Journal){g_ptr_array_new_with_free_func(free_entry),
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), false};
+    return journal;
 }
 
-static PastCell *add(Notebook *notebook, Cell *cell, Outcome outcome) {
-    PastCell *past = g_new(PastCell, 1);
-    *past = (PastCell){cell_ref(cell), strings_copy(cell->strings, notebook->label, -1), outcome,
-                       notebook->random_key};
-    g_ptr_array_add(notebook->magics->journal, past);
-    return past;
+void journal_free(Journal *journal) {
+    g_hash_table_unref(journal->last_runs);
+    g_ptr_array_unref(journal->entries);
+    g_free(journal);
+}
+
+void journal_clear(Journal *journal) {
+    g_hash_table_remove_all(journal->last_runs);
+    g_ptr_array_set_size(journal->entries, 0);
+}
+
+const GPtrArray *journal_cells(Journal *journal) {
+    const GPtrArray *entries = journal->has_folded ? journal->entries : NULL;
+    FOR_EACH (Entry, entry, entries)
+        if (!entry->past.cell)
+            entry->past.cell = cell_repeat(entry->first->past.cell, entry->first->past.label,
+                                           entry->serial, entry->past.label);
+    journal->has_folded = false;
+    return journal->entries;
+}
+
+static Entry *add(Notebook *notebook, Cell *cell, Outcome outcome) {
+    Entry *entry = g_new(Entry, 1);
+    *entry = (Entry){{cell_ref(cell), g_strdup(notebook->label), outcome, notebook->random_key},
+                     cell->serial,
+                     NULL};
+    g_ptr_array_add(notebook->magics->journal->entries, entry);
+    return entry;
+}
+
+static void digest_text(GChecksum *sum, const char *text) {
+    g_checksum_update(sum, (const guchar *)text, (gssize)strlen(text) + 1);
+}
+
+static void digest_item(GChecksum *sum, const Item *item) {
+    const unsigned traits[] = {item->kind,        item->sides,      item->is_prototype,
+                               item->tokens->len, item->names->len, item->value != NULL};
+    g_checksum_update(sum, (const guchar *)traits, sizeof traits);
+    digest_text(sum, item->enclosure.opening);
+    digest_text(sum, json_get_string(item->value, "type"));
+    FOR_EACH (const char, name, item->names)
+        digest_text(sum, name);
+    Span span = item_span(item);
+    for (const Token *token = span.begin; token < span.end; token++)
+        digest_text(sum, token->text);
+}
+
+// The same text may be read in another way after a macro, a type or a header has changed.
+static char *digest_reading(const Notebook *notebook, const PastCell *past) {
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
+    digest_text(sum, json_get_string(notebook->sources, past->label));
+    const char *label;
+    json_t *header;
+    json_object_foreach (past->cell->headers, label, header)
+        digest_text(sum, json_string_value(header));
+    FOR_EACH (const Item, item, past->cell->items)
+        digest_item(sum, item);
+    return g_strdup(g_checksum_get_string(sum));
+}
+
+static bool is_in_force(const Scope *scope, Item *item) {
+    GPtrArray *namesakes = (GPtrArray *)scope_find(scope, item_name(item));
+    return namesakes && g_ptr_array_find(namesakes, item, NULL);
+}
+
+static bool has_item_in_force(const Scope *scope, const Cell *cell) {
+    FOR_EACH (Item, item, cell->items)
+        if (is_in_force(scope, item))
+            return true;
+    return false;
+}
+
+static bool has_values(const Cell *cell) {
+    FOR_EACH (const Item, item, cell->items)
+        if (item->value)
+            return true;
+    return false;
+}
+
+static void fold_predecessor(Notebook *notebook, Entry *entry) {
+    Journal *journal = notebook->magics->journal;
+    char *digest = digest_reading(notebook, &entry->past);
+    Entry *last = g_hash_table_lookup(journal->last_runs, digest);
+    g_hash_table_replace(journal->last_runs, digest, entry);
+    if (last)
+        entry->first = last->first ? last->first : last;
+    if (last && last->first && !last->past.cell->loads &&
+        !has_item_in_force(notebook->scope, last->past.cell)) {
+        g_clear_pointer(&last->past.cell, cell_unref);
+        journal->has_folded = true;
+    }
 }
 
 bool journal_run_code(Notebook *notebook, Cell *cell, Span span, Error *err) {
-    PastCell *past = add(notebook, cell, OUTCOME_RUNNING);
+    Entry *entry = add(notebook, cell, OUTCOME_RUNNING);
     bool ok = run_code(notebook, cell, span, err);
-    past->outcome = ok ? OUTCOME_FINISHED : OUTCOME_FAILED;
-    bool has_run = ok || (err->kind != ERROR_COMPILE && err->kind != ERROR_USAGE);
-    FOR_EACH (Item, item, cell->items) {
-        GPtrArray *in_force = (GPtrArray *)scope_find(notebook->scope, item_name(item));
-        has_run |= item->value || (in_force && g_ptr_array_find(in_force, item, NULL));
-    }
+    entry->past.outcome = ok ? OUTCOME_FINISHED : OUTCOME_FAILED;
+    bool has_run = ok || (err->kind != ERROR_COMPILE && err->kind != ERROR_USAGE) ||
+                   has_values(cell) || has_item_in_force(notebook->scope, cell);
     if (!has_run || cell->is_program)
-        g_ptr_array_remove(notebook->magics->journal, past);
+        g_ptr_array_remove(notebook->magics->journal->entries, entry);
+    else
+        fold_predecessor(notebook, entry);
     return ok;
 }
 
@@ -39,7 +143,8 @@ void journal_add_statement(Notebook *notebook, const char *code) {
     if (notebook->run) // The running cell has the magic's line, in its place.
         return;
     g_autoptr(Cell) cell = cell_new(++notebook->serial);
-    const char *label = add(notebook, cell, OUTCOME_FINISHED)->label;
+    const char *label = strings_copy(cell->strings, notebook->label, -1);
+    add(notebook, cell, OUTCOME_FINISHED);
     cell_add_item(cell, ITEM_STATEMENT, lex_source(cell->strings, label, code));
 }
 

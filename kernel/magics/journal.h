@@ -6,12 +6,18 @@ typedef enum { OUTCOME_RUNNING, OUTCOME_FINISHED, OUTCOME_FAILED } Outcome;
 
 typedef struct {
     Cell *cell;
-    const char *label;
+    char *label;
     Outcome outcome;
     RandomKey random_key; // As the cell began.
 } PastCell;
 
-GPtrArray *journal_new(void); // Of PastCell.
+typedef struct Journal Journal;
+
+Journal *journal_new(void);
+void journal_free(Journal *journal);
+void journal_clear(Journal *journal);
+// Of PastCell; borrowed until the next cell ends.
+const GPtrArray *journal_cells(Journal *journal);
 // As run_code, and the cell joins the journal unless it changed nothing.
 bool journal_run_code(Notebook *notebook, Cell *cell, Span span, Error *err);
 // Notes a statement that does what a magic has just done.

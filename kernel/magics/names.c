@@ -109,6 +109,6 @@ bool magic_reset(const Invocation *call, Error *err) {
     if (call->word_count > 0 && !g_str_equal(call->words[0], "-f")) // IPython's habit.
         return error_set(err, ERROR_USAGE, "%%reset takes no arguments");
     notebook_reset(call->notebook);
-    g_ptr_array_set_size(call->notebook->magics->journal, 0);
+    journal_clear(call->notebook->magics->journal);
     return true;
 }

@@ -1,11 +1,11 @@
 // state.h: what the magics remember about a notebook from cell to cell.
 #pragma once
-#include "kernel/notebook/notebook.h"
+#include "kernel/magics/journal.h"
 
 typedef struct MagicState {
-    json_t *groups;     // From a group's name to an object from each file's name to its text.
-    GPtrArray *journal; // See journal.h.
-    int depth;          // Of cells that magics such as %time are running.
+    json_t *groups; // From a group's name to an object from each file's name to its text.
+    Journal *journal;
+    int depth; // Of cells that magics such as %time are running.
 } MagicState;
 
 MagicState *magic_state_new(void);

@@ -11,13 +11,19 @@
 struct Session {
     Notebook *notebook;
     Reference *reference;
+    GHashTable *texts; // From each text that has been a cell to the JSON string that holds it.
 };
+
+static void release_text(void *text) {
+    json_decref(text);
+}
 
 Session *session_new(void) {
     Session *session = g_new(Session, 1);
     session->notebook = notebook_new(magics_run_line);
     session->notebook->magics = magic_state_new();
     session->reference = reference_new(session->notebook->toolkit);
+    session->texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, release_text);
     return session;
 }
 
@@ -25,6 +31,7 @@ void session_free(Session *session) {
     reference_free(session->reference);
     magic_state_free(session->notebook->magics);
     notebook_free(session->notebook);
+    g_hash_table_unref(session->texts);
     g_free(session);
 }
 
@@ -36,12 +43,22 @@ static bool explain(Session *session, const char *name, Error *err) {
     return true;
 }
 
+// A cell that is run again takes no more text.
+static json_t *shared_text(Session *session, const char *code) {
+    json_t *text = g_hash_table_lookup(session->texts, code);
+    if (!text) {
+        text = json_text(code);
+        g_hash_table_replace(session->texts, (char *)json_string_value(text), text);
+    }
+    return text;
+}
+
 bool session_execute(Session *session, Frontend *frontend, const char *text, int number,
                      Error *err) {
     Notebook *notebook = session->notebook;
     g_autofree char *code = pasted_text_tidy(text);
     g_autofree char *label = g_strdup_printf("In[%d]", number);
-    json_object_set_new(notebook->sources, label, json_text(code));
+    json_object_set(notebook->sources, label, shared_text(session, code));
     notebook->frontend = frontend;
     notebook->label = label;
     g_autofree char *asked = explanation_asked_by(code);

@@ -1,11 +1,14 @@
 #include "runtime/memory/red_zones.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 #include "runtime/memory/pool.h"
 
 enum {
     PATTERN = 0xcb,
+    STAGING_BYTES = 2 << 20,
+    STAGED_RUNS = 8,          // Fewer copies are not worth the pinning.
     BRIDGED_BYTES = 64 << 10, // Reading this much between two zones is quicker than a second copy.
 };
 
@@ -132,6 +135,8 @@ static void note_damage(const Allocation *allocation, int64_t offset) {
 
 static void examine_zone(const Zone *zone, const uint8_t *bytes) {
     uint64_t start = zone->allocation->block_offset, count = zone->end - zone->begin;
+    if (bytes[0] == PATTERN && memcmp(bytes, bytes + 1, count - 1) == 0)
+        return;
     for (uint64_t distance = 0; distance < count; distance++) {
         uint64_t at = zone->begin < start ? count - 1 - distance : distance;
         if (bytes[at] != PATTERN) {
@@ -141,18 +146,40 @@ static void examine_zone(const Zone *zone, const uint8_t *bytes) {
     }
 }
 
-// `zones` are in order, in one block.
-static void examine_run(const Zone *zones, size_t count) {
+// Zones that are in order, in one block, and read by one copy.
+typedef struct {
+    const Zone *zones;
+    size_t count;
+} Run;
+
+static size_t length_of(Run run) {
+    return run.zones[run.count - 1].end - run.zones->begin;
+}
+
+// Copies into pinned memory are queued, where each into other memory would be waited for.
+static uint8_t *staging_memory(void) {
+    static uint64_t address;
+    if (!address &&
+        device_if_open()->pinned_allocate(STAGING_BYTES, cudaHostAllocPortable, &address))
+        address = 0;
+    return (uint8_t *)address;
+}
+
+// They are on one device, and take `length` bytes in all.
+static void examine_runs(const Run *runs, size_t count, size_t length) {
     const Device *device = device_if_open();
-    size_t length = zones[count - 1].end - zones->begin;
-    g_autofree uint8_t *bytes = g_malloc(length);
     int current = device->current();
-    bool is_read = !device->select(zones->allocation->device) &&
-                   !device->copy(bytes, address_of(zones), length, NULL) &&
-                   !device->stream_synchronize(NULL);
+    bool is_read = !device->select(runs->zones->allocation->device);
+    uint8_t *staging = count >= STAGED_RUNS && length <= STAGING_BYTES ? staging_memory() : NULL;
+    g_autofree uint8_t *unpinned = staging ? NULL : g_malloc(length);
+    uint8_t *bytes = staging ? staging : unpinned;
+    for (size_t i = 0, at = 0; is_read && i < count; at += length_of(runs[i++]))
+        is_read = !device->copy(bytes + at, address_of(runs[i].zones), length_of(runs[i]), NULL);
+    is_read &= !device->stream_synchronize(NULL);
     device->select(current);
-    for (size_t i = 0; is_read && i < count; i++)
-        examine_zone(&zones[i], bytes + (zones[i].begin - zones->begin));
+    for (size_t i = 0; is_read && i < count; bytes += length_of(runs[i++]))
+        for (const Zone *zone = runs[i].zones; zone < runs[i].zones + runs[i].count; zone++)
+            examine_zone(zone, bytes + (zone->begin - runs[i].zones->begin));
 }
 
 static int compare_zones(const void *a, const void *b) {
@@ -167,14 +194,30 @@ static bool is_near(const Zone *zone, const Zone *next) {
            next->begin - zone->end <= BRIDGED_BYTES;
 }
 
-static void examine_zones(GArray *array) {
-    g_array_sort(array, compare_zones);
-    const Zone *zones = (const Zone *)(void *)array->data;
-    for (guint first = 0, last = 0; last < array->len; last++) {
-        if (last + 1 < array->len && is_near(&zones[last], &zones[last + 1]))
+static GArray *runs_of(GArray *zones) {
+    g_array_sort(zones, compare_zones);
+    GArray *runs = g_array_new(false, false, sizeof(Run));
+    for (guint i = 0; i < zones->len; i++) {
+        Run run = {&g_array_index(zones, Zone, i), 1};
+        if (i > 0 && is_near(run.zones - 1, run.zones))
+            g_array_index(runs, Run, runs->len - 1).count++;
+        else
+            g_array_append_val(runs, run);
+    }
+    return runs;
+}
+
+static void examine_zones(GArray *zones) {
+    g_autoptr(GArray) array = runs_of(zones);
+    const Run *runs = (const Run *)(void *)array->data;
+    for (size_t first = 0, last = 0, length = 0; last < array->len; last++) {
+        length += length_of(runs[last]);
+        if (last + 1 < array->len && length + length_of(runs[last + 1]) <= STAGING_BYTES &&
+            runs[last + 1].zones->allocation->device == runs[last].zones->allocation->device)
             continue;
-        examine_run(&zones[first], last + 1 - first);
+        examine_runs(&runs[first], last + 1 - first, length);
         first = last + 1;
+        length = 0;
     }
 }
 

@@ -12,10 +12,14 @@
 
 #define UNDEFINED_SYMBOL "undefined symbol: "
 
+// Each takes two or three mappings, and at Linux's default of 65,530 of those even malloc fails.
+enum { LIBRARY_LIMIT = 15000 };
+
 typedef enum { LOAD_SHARED, LOAD_OWN_DATA, LOAD_UNCONSTRUCTED } LoadMode;
 
 static Library *_Atomic newest;
 static GHashTable *by_path;
+static unsigned loaded_count;
 
 static void *load_resolved(const char *file, Error *err) {
     for (;;) {
@@ -41,6 +45,7 @@ static Library *load(const char *path, const char *file, Error *err) {
     void *handle = load_resolved(file, err);
     if (!handle)
         return NULL;
+    loaded_count++;
     struct link_map *map = NULL;
     Library library = {.older = newest, .steps = dlsym(handle, "icuda_steps")};
     library.objects = dlsym(handle, "icuda_objects");
@@ -74,6 +79,12 @@ static Library *load_copy(const char *path, const char *bytes, size_t size, Erro
 
 // The cache's file serves every device, so what this device lacks is struck from a copy.
 static Library *load_for_device(const char *path, LoadMode mode, Error *err) {
+    if (loaded_count == LIBRARY_LIMIT) {
+        error_set(err, ERROR_USAGE, "a notebook can run %d different cells, and this is one more",
+                  LIBRARY_LIMIT);
+        error_add_line(err, "  Those still run. %%save what you need, then %%reset or restart.");
+        return NULL;
+    }
     if (!by_path)
         by_path = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *bytes = NULL;

@@ -135,3 +135,39 @@ def test_nothing_is_loaded_from_a_cache_that_others_can_write(kernel, cache, tem
     assert kernel.ok(cell).stdout.startswith(str(temporary))
     ENDINGS["SIGKILL"](kernel)
     assert eventually(lambda: not any(temporary.iterdir()))
+
+
+REPEATED = [
+    "__global__ void add(float *a, int n) { a[threadIdx.x] += n; }",
+    "int n = 32;\n%array float x[n] = i\nadd<<<1, n>>>(x, n);\nx",
+    "float *p; cudaMalloc(&p, 3 << 20); add<<<1, 1>>>(p, 0); cudaFree(p);",
+    "!true",
+]
+
+
+def holdings(kernel, temporary, cache):
+    """What the kernel and its worker hold. Compilers come and go in the background."""
+    own = psutil.Process(kernel.pid)
+    both = [own, *(child for child in own.children() if child.name() == "icuda-worker")]
+    return {
+        "descriptors": sum(process.num_fds() for process in both),
+        "mappings": sum(len(process.memory_maps(grouped=False)) for process in both),
+        "threads": sum(process.num_threads() for process in both),
+        "files": len([*temporary.rglob("*"), *cache.glob("*/*/*")]),
+    }
+
+
+def test_repeated_cells_leave_nothing_behind(kernel, temporary, cache):
+    for cell in REPEATED * 5:
+        kernel.ok(cell)
+    assert eventually(lambda: not list(cache.glob("*/*/*")))
+    before = holdings(kernel, temporary, cache)
+    before["mappings"] += 10  # The C library maps heaps as it sees fit.
+    for cell in REPEATED * 50:
+        kernel.ok(cell)
+
+    def grown():
+        after = holdings(kernel, temporary, cache)
+        return {name: after[name] - before[name] for name in after if after[name] > before[name]}
+
+    assert eventually(lambda: not grown()), grown()

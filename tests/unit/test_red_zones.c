@@ -38,6 +38,23 @@ Test(red_zones, a_write_beside_an_allocation_is_found_once) {
     }
 }
 
+Test(red_zones, damage_is_found_among_many_arrays_that_lie_far_apart) {
+    enum { BYTES = 100000 };
+    char *arrays[60];
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        arrays[i] = allocate(BYTES);
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) {
+        start_unchecked_launch();
+        int64_t offset = i % 2 ? -3 : BYTES + 5;
+        arrays[i][offset] = 1;
+        RedZoneDamage damage;
+        cr_assert(red_zones_examine(&damage));
+        cr_expect_eq(damage.allocation.address, (uint64_t)arrays[i]);
+        cr_expect_eq(damage.offset, offset);
+        cr_expect_eq(damage.others, 0);
+    }
+}
+
 Test(red_zones, damage_outlasts_a_free) {
     char *array = allocate(100);
     start_unchecked_launch();
