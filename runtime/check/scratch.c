@@ -8,6 +8,7 @@
 
 enum {
     TABLE_BYTES = SLOT_COUNT * sizeof(SlotBounds),
+    COUNTED_AT = 2 * TABLE_BYTES,
     FIRST_RANGE_BYTES = 1 << 16,
     BRIDGED_ENTRIES = 1024, // Sending this many between two patches is quicker than a second copy.
     MOST_PATCHES = 256,     // Beyond this many copies, one of the whole table is quicker.
@@ -18,13 +19,22 @@ typedef struct {
     uint64_t address, bytes, serial;
 } Buffer;
 
+typedef struct {
+    uint64_t address;  // 0 until it is first used.
+    SlotBounds *held;  // What the device has there.
+    GArray *reachable; // What that was made from.
+} Table;
+
 struct Scratch {
     GMutex lock;
-    Buffer table; // With the set of counted threads after it.
+    // A twin that may write anywhere has a table of its own, or going from it to a rehearsal would
+    // change the entry of every allocation.
+    Table tables[2], *table;
+    Buffer room; // For both tables, with the set of counted threads after them.
     Buffer list;
     TwinSignals *signals;
-    SlotBounds *wanted_table, *device_table; // What the table should hold, and what it does.
-    GArray *reachable, *ranges;              // Of ReachableRange and TwinRange, in step.
+    SlotBounds *wanted_table;   // What the one in use should hold.
+    GArray *reachable, *ranges; // Of ReachableRange and TwinRange, in step.
     bool list_is_stale;
 };
 
@@ -64,17 +74,31 @@ static cudaError_t renew(Buffer *buffer, uint64_t bytes, Error *err) {
     return status;
 }
 
-static cudaError_t open_table(Scratch *scratch, cudaStream_t stream, Error *err) {
-    cudaError_t status = renew(&scratch->table, TABLE_BYTES + TWIN_COUNTED_BYTES, err);
+static cudaError_t open_room(Scratch *scratch, cudaStream_t stream, Error *err) {
+    cudaError_t status = renew(&scratch->room, COUNTED_AT + TWIN_COUNTED_BYTES, err);
     if (status)
         return status;
     g_free(scratch->wanted_table);
-    g_free(scratch->device_table);
     scratch->wanted_table = g_malloc0(TABLE_BYTES);
-    scratch->device_table = g_malloc0(TABLE_BYTES);
+    scratch->tables[0].address = scratch->tables[1].address = 0;
     g_clear_pointer(&scratch->ranges, g_array_unref);
     scratch->ranges = g_array_new(false, false, sizeof(TwinRange));
-    return device_if_open()->fill((void *)scratch->table.address, 0, scratch->table.bytes, stream);
+    return device_if_open()->fill((void *)(scratch->room.address + COUNTED_AT), 0,
+                                  TWIN_COUNTED_BYTES, stream);
+}
+
+static cudaError_t use_table(Scratch *scratch, size_t index, cudaStream_t stream) {
+    Table *table = &scratch->tables[index];
+    scratch->list_is_stale |= table != scratch->table || !table->address;
+    scratch->table = table;
+    if (table->address)
+        return cudaSuccess;
+    g_free(table->held);
+    table->held = g_malloc0(TABLE_BYTES);
+    uint64_t address = scratch->room.address + index * TABLE_BYTES;
+    cudaError_t status = device_if_open()->fill((void *)address, 0, TABLE_BYTES, stream);
+    table->address = status ? 0 : address;
+    return status;
 }
 
 static cudaError_t clear_signals(Scratch *scratch, cudaStream_t stream) {
@@ -84,7 +108,7 @@ static cudaError_t clear_signals(Scratch *scratch, cudaStream_t stream) {
     if (!address)
         status = device->pinned_allocate(sizeof(TwinSignals), 0, &address);
     else if (scratch->signals->found)
-        status = device->fill((void *)(scratch->table.address + TABLE_BYTES), 0, TWIN_COUNTED_BYTES,
+        status = device->fill((void *)(scratch->room.address + COUNTED_AT), 0, TWIN_COUNTED_BYTES,
                               stream);
     if (!status)
         scratch->signals = memset((void *)address, 0, sizeof(TwinSignals));
@@ -140,13 +164,13 @@ static void empty_table(SlotBounds *table, const GArray *reachable) {
 static cudaError_t send_span(Scratch *scratch, Span span, cudaStream_t stream) {
     size_t bytes = span.count * sizeof(SlotBounds);
     return device_if_open()->copy(
-        (SlotBounds *)scratch->table.address + span.first,
-        memcpy(scratch->device_table + span.first, scratch->wanted_table + span.first, bytes),
-        bytes, stream);
+        (SlotBounds *)scratch->table->address + span.first,
+        memcpy(scratch->table->held + span.first, scratch->wanted_table + span.first, bytes), bytes,
+        stream);
 }
 
 static bool is_stale(const Scratch *scratch, Span span) {
-    return memcmp(scratch->device_table + span.first, scratch->wanted_table + span.first,
+    return memcmp(scratch->table->held + span.first, scratch->wanted_table + span.first,
                   span.count * sizeof(SlotBounds)) != 0;
 }
 
@@ -193,7 +217,9 @@ static cudaError_t send_bounds(Scratch *scratch, const GPtrArray *writable, bool
         return cudaSuccess;
     empty_table(scratch->wanted_table, was_reachable);
     fill_table(scratch->wanted_table, scratch->reachable, scratch->ranges);
-    cudaError_t status = patch_table(scratch, was_reachable, stream);
+    g_autoptr(GArray) was_held = scratch->table->reachable;
+    scratch->table->reachable = g_array_ref(scratch->reachable);
+    cudaError_t status = patch_table(scratch, was_held, stream);
     if (!status && !(status = patch_table(scratch, scratch->reachable, stream)))
         status = send_list(scratch, stream, err);
     scratch->list_is_stale = status != cudaSuccess;
@@ -202,18 +228,19 @@ static cudaError_t send_bounds(Scratch *scratch, const GPtrArray *writable, bool
 
 cudaError_t scratch_prepare(Scratch *scratch, const GPtrArray *writable, bool uses_heap,
                             cudaStream_t stream, TwinState *state, Error *err) {
-    cudaError_t status = is_live(&scratch->table) ? cudaSuccess : open_table(scratch, stream, err);
+    cudaError_t status = is_live(&scratch->room) ? cudaSuccess : open_room(scratch, stream, err);
     if (status)
         return status;
     scratch->list_is_stale |= scratch->signals && scratch->signals->wanted;
     if ((status = clear_signals(scratch, stream)) ||
+        (status = use_table(scratch, !writable, stream)) ||
         (status = send_bounds(scratch, writable, uses_heap, stream, err)))
         return status;
-    *state = (TwinState){.table = scratch->table.address,
+    *state = (TwinState){.table = scratch->table->address,
                          .ranges = scratch->list.address,
                          .range_count = scratch->ranges->len,
                          .signals = (uint64_t)scratch->signals,
-                         .counted = scratch->table.address + TABLE_BYTES};
+                         .counted = scratch->room.address + COUNTED_AT};
     return cudaSuccess;
 }
 

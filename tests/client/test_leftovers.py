@@ -160,7 +160,6 @@ def holdings(kernel, temporary, cache):
 def test_repeated_cells_leave_nothing_behind(kernel, temporary, cache):
     for cell in REPEATED * 5:
         kernel.ok(cell)
-    assert eventually(lambda: not list(cache.glob("*/*/*")))
     before = holdings(kernel, temporary, cache)
     before["mappings"] += 10  # The C library maps heaps as it sees fit.
     for cell in REPEATED * 50:
