@@ -6,6 +6,7 @@
 #include "kernel/cell/lexer.h"
 #include "kernel/magics/magics.h"
 #include "runtime/base/json.h"
+#include "runtime/base/numbers.h"
 
 enum { MOST_MATCHES = 1000 };
 
@@ -186,15 +187,11 @@ static const char *complete(const Completion *completion) {
                                          : complete_code(completion, code);
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 json_t *completion_offer(const Notebook *notebook, Reference *reference, const char *before) {
     g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(g_free);
     Completion completion = {notebook, reference, before, before + strlen(before), candidates};
     const char *typed = complete(&completion), *previous = "";
-    g_ptr_array_sort(candidates, compare_names);
+    g_ptr_array_sort(candidates, compare_strings);
     json_t *matches = json_array();
     FOR_EACH (const char, candidate, candidates) {
         if (g_str_has_prefix(candidate, typed) && !g_str_equal(candidate, previous) &&

@@ -1,5 +1,7 @@
 #include "kernel/cell/scope.h"
 
+#include "runtime/base/numbers.h"
+
 enum { MACRO_CHAIN_LIMIT = 16 };
 
 typedef enum { BY_NAME, BY_OWNER, INDEX_COUNT } Index;
@@ -105,7 +107,7 @@ Item *scope_find_kind(const Scope *scope, const char *name, ItemKind kind, Side 
 
 static int compare_positions(const void *left, const void *right) {
     uint64_t a = (*(Item *const *)left)->position, b = (*(Item *const *)right)->position;
-    return (a > b) - (a < b);
+    return compare_numbers(a, b);
 }
 
 static GPtrArray *list_by_age(GHashTable *set) {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/base/numbers.h"
+
 enum { ALIAS_DEPTH_LIMIT = 8, ALIAS_COUNT_LIMIT = 4096 };
 
 static const struct {
@@ -68,10 +70,6 @@ static void spell(Spelling *spelling, Span span, int depth) {
             spell_word(spelling, token->text, depth);
 }
 
-static int compare_words(const void *left, const void *right) {
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static bool is_word(const char *word) {
     return g_ascii_isalpha(*word) || *word == '_' || *word == '$';
 }
@@ -88,7 +86,7 @@ static void take_type(Spelling *spelling, GString *out) {
         last_pointer = word_in(words->pdata[i], "* & && > )") ? i : last_pointer;
     }
     if (leading > 1)
-        qsort(words->pdata, leading, sizeof *words->pdata, compare_words);
+        qsort(words->pdata, leading, sizeof *words->pdata, compare_strings);
     for (guint i = 0; i < words->len; i++) {
         bool is_implied = has_size && i < leading && g_str_equal(words->pdata[i], "int");
         bool is_top_level = i >= last_pointer && word_in(words->pdata[i], "const volatile");

@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "runtime/base/numbers.h"
+
 BuildKey *build_key_new(const char *purpose) {
     BuildKey *key = g_checksum_new(G_CHECKSUM_SHA256);
     build_key_add(key, purpose);
@@ -38,16 +40,12 @@ void build_key_add_stamp(BuildKey *key, const char *path) {
     }
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void build_key_add_tree(BuildKey *key, const char *folder) {
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
         g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, compare_strings);
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL), *text = NULL;
         build_key_add(key, names->pdata[i]);

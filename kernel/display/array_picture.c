@@ -6,6 +6,7 @@
 #include "kernel/display/plot.h"
 #include "runtime/arrays/preview.h"
 #include "runtime/base/json.h"
+#include "runtime/base/numbers.h"
 
 G_STATIC_ASSERT((int)PREVIEW_HAS_NAN == PLOT_NAN &&
                 (int)PREVIEW_HAS_INFINITY == PLOT_POSITIVE_INFINITY &&
@@ -138,8 +139,8 @@ char *array_picture_caption(const json_t *preview) {
         return g_strdup("");
     const char *part = json_get_string(data, "of"), *reduction = plots[find_plot(data)].reduction;
     PlotGrid grid = grid_of(data);
-    unsigned long long shared = ((grid.height + grid.rows - 1) / grid.rows) *
-                                ((grid.width + grid.columns - 1) / grid.columns);
+    unsigned long long shared =
+        divide_up(grid.height, grid.rows) * divide_up(grid.width, grid.columns);
     GString *caption = g_string_new(NULL);
     if (*part)
         g_string_append_printf(caption, "The picture shows %s.", part);

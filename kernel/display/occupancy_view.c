@@ -3,6 +3,7 @@
 #include "kernel/display/display.h"
 #include "kernel/display/plot.h"
 #include "kernel/display/table.h"
+#include "runtime/base/numbers.h"
 
 enum { WARP = ARCHITECTURE_WARP_THREADS, MOST_SIZES = ARCHITECTURE_BLOCK_THREADS / WARP };
 enum { SHARED_WITHOUT_ASKING_BYTES = 48 << 10 };
@@ -27,7 +28,7 @@ static void add_row(Table *table, int threads, const Occupancy *occupancy, doubl
 json_t *occupancy_view(const Architecture *architecture, const KernelNeeds *kernel) {
     Occupancy occupancies[MOST_SIZES];
     double sizes[MOST_SIZES], percents[MOST_SIZES];
-    int count = (kernel->largest_block + WARP - 1) / WARP, most_warps = 0;
+    int count = (int)divide_up(kernel->largest_block, WARP), most_warps = 0;
     for (int i = 0; i < count; i++) {
         sizes[i] = MIN((i + 1) * WARP, kernel->largest_block);
         occupancies[i] = architecture_occupancy(architecture, (int)sizes[i], kernel->registers,

@@ -12,6 +12,7 @@
 #include "kernel/magics/state.h"
 #include "kernel/process.h"
 #include "runtime/base/json.h"
+#include "runtime/base/numbers.h"
 
 typedef struct {
     ExportText text;
@@ -61,7 +62,7 @@ static Span initializer_of(const Item *variable) {
 
 static int compare_order(const void *left, const void *right) {
     const Item *a = *(Item *const *)left, *b = *(Item *const *)right;
-    return (a->order > b->order) - (a->order < b->order);
+    return compare_numbers(a->order, b->order);
 }
 
 static void find_definitions(Export *export) {

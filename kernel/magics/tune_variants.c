@@ -8,6 +8,7 @@
 #include "kernel/magics/tune_where.h"
 #include "kernel/unit/device_unit.h"
 #include "kernel/unit/host_unit.h"
+#include "runtime/base/numbers.h"
 
 typedef struct {
     Notebook *notebook;
@@ -119,7 +120,7 @@ static void plan_parameter(Reading *reading, const GPtrArray *parts, const char 
 
 static int compare_orders(const void *left, const void *right) {
     uint64_t a = (*(Item *const *)left)->order, b = (*(Item *const *)right)->order;
-    return (a > b) - (a < b);
+    return compare_numbers(a, b);
 }
 
 static void plan(Reading *reading) {

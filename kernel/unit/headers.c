@@ -4,6 +4,7 @@
 
 #include "kernel/cell/inclusion.h"
 #include "kernel/process.h"
+#include "runtime/base/numbers.h"
 #include "runtime/base/places.h"
 
 #define DEVICE_NAMESPACES "cooperative_groups nvcuda wmma cub"
@@ -155,7 +156,7 @@ static void write_steering_macros(const Item *include, Side side, GHashTable *wr
 
 static int compare_orders(const void *left, const void *right) {
     uint64_t a = (*(Item *const *)left)->order, b = (*(Item *const *)right)->order;
-    return (a > b) - (a < b);
+    return compare_numbers(a, b);
 }
 
 static void add_lasting_lines(const Scope *scope, GPtrArray *items) {

@@ -7,6 +7,7 @@
 #include "kernel/unit/headers.h"
 #include "kernel/unit/view.h"
 #include "runtime/base/json.h"
+#include "runtime/base/numbers.h"
 
 enum { UNPLACED = -1, BEING_PLACED = -2 };
 
@@ -258,7 +259,7 @@ static int compare_parts(const void *left, const void *right) {
     const Item *a = (*(Part *const *)left)->item, *b = (*(Part *const *)right)->item;
     if (a->order != b->order)
         return a->order < b->order ? -1 : 1;
-    return (a->position > b->position) - (a->position < b->position);
+    return compare_numbers(a->position, b->position);
 }
 
 void reach_order(Reach *reach) {

@@ -8,6 +8,7 @@
 #include "runtime/arrays/access.h"
 #include "runtime/arrays/shape.h"
 #include "runtime/arrays/view.h"
+#include "runtime/base/numbers.h"
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
@@ -111,7 +112,7 @@ static bool fill_by_kernel(const Draft *draft, IcudaFiller *fill, void *context,
         shape.extents[axis] = (long)positions.extents[axis];
         shape.strides[axis] = positions.stride_bytes[axis];
     }
-    unsigned blocks = (unsigned)MIN((shape.count - 1) / FILL_THREADS + 1, FILL_MAX_BLOCKS);
+    unsigned blocks = (unsigned)MIN(divide_up(shape.count, FILL_THREADS), FILL_MAX_BLOCKS);
 
     uint64_t mark = api_error_mark();
     __cudaPushCallConfiguration((dim3){blocks, 1, 1}, (dim3){FILL_THREADS, 1, 1}, 0, NULL);

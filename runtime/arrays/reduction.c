@@ -4,6 +4,7 @@
 
 #include "runtime/arrays/access.h"
 #include "runtime/arrays/own_kernel.h"
+#include "runtime/base/numbers.h"
 #include "runtime/memory/memory.h"
 
 typedef struct {
@@ -104,7 +105,7 @@ bool reduction_count_bins(const Tiling *tiling, IcudaScale scale, uint64_t *bins
 }
 
 bool reduction_shrink(const Tiling *tiling, IcudaScale scale, uint8_t *levels, Error *err) {
-    unsigned blocks = (tiling->plan.tiles + ICUDA_SUMMARY_THREADS - 1) / ICUDA_SUMMARY_THREADS;
+    unsigned blocks = divide_up(tiling->plan.tiles, ICUDA_SUMMARY_THREADS);
     Pass pass = {"icuda_shrink",    tiling, scale, blocks, ICUDA_SUMMARY_THREADS, levels,
                  tiling->plan.tiles};
     return run_pass(&pass, err);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "runtime/arrays/scalars.h"
+#include "runtime/base/numbers.h"
 #include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 
@@ -57,7 +58,7 @@ static bool infer_size(const IcudaArray *array, const size_t *listed, ArrayLayou
                              "%%array %s needs its sizes: only a list of values can supply one",
                              array->name);
         uint64_t others = shape_count(layout);
-        layout->shape[axis] = others ? (*listed + others - 1) / others : 0;
+        layout->shape[axis] = others ? divide_up(*listed, others) : 0;
         has_inferred = true;
     }
     return true;

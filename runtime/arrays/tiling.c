@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/arrays/scalars.h"
+#include "runtime/base/numbers.h"
 
 enum {
     RANK = ICUDA_SUMMARY_RANK,
@@ -17,8 +18,7 @@ static int by_stride(const void *left, const void *right) {
     const IcudaAxis *a = left, *b = right;
     if ((a->length == 1) != (b->length == 1))
         return a->length == 1 ? 1 : -1;
-    return (llabs(a->stride_bytes) > llabs(b->stride_bytes)) -
-           (llabs(a->stride_bytes) < llabs(b->stride_bytes));
+    return compare_numbers(llabs(a->stride_bytes), llabs(b->stride_bytes));
 }
 
 // Its axes are in the order of memory, innermost first.

@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "runtime/base/numbers.h"
+
 enum {
     REGISTER_BANKS = 4,  // A warp's registers all lie in one.
     REGISTER_UNIT = 256, // A warp gets a multiple of this.
@@ -25,12 +27,9 @@ const Architecture *architecture_find(int capability) {
     return NULL;
 }
 
-static int round_up(int amount, int unit) {
-    return (amount + unit - 1) / unit * unit;
-}
-
 static int warps_with(int registers) {
-    int warp_registers = round_up(MAX(registers, 1) * ARCHITECTURE_WARP_THREADS, REGISTER_UNIT);
+    int warp_registers =
+        (int)round_up((uint64_t)MAX(registers, 1) * ARCHITECTURE_WARP_THREADS, REGISTER_UNIT);
     return ARCHITECTURE_REGISTERS / REGISTER_BANKS / warp_registers * REGISTER_BANKS;
 }
 
@@ -39,12 +38,13 @@ int architecture_block_threads(int registers) {
 }
 
 int architecture_block_shared_bytes(const Architecture *architecture, int bytes) {
-    return round_up(bytes + architecture->shared_reserved_bytes, architecture->shared_unit_bytes);
+    return (int)round_up(bytes + architecture->shared_reserved_bytes,
+                         architecture->shared_unit_bytes);
 }
 
 Occupancy architecture_occupancy(const Architecture *architecture, int block_threads, int registers,
                                  int shared_bytes) {
-    int warps = round_up(block_threads, ARCHITECTURE_WARP_THREADS) / ARCHITECTURE_WARP_THREADS;
+    int warps = (int)divide_up(block_threads, ARCHITECTURE_WARP_THREADS);
     int shared = architecture_block_shared_bytes(architecture, shared_bytes);
     Occupancy occupancy = {
         .blocks = G_MAXINT,

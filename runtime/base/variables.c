@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/json.h"
+#include "runtime/base/numbers.h"
 #include "runtime/base/text.h"
 
 json_t *variables_all(void) {
@@ -23,8 +24,8 @@ typedef struct {
     const json_t *record;
 } Pointer;
 
-static int compare_addresses(const void *a, const void *b) {
-    return ((uintptr_t)a < (uintptr_t)b) - ((uintptr_t)a > (uintptr_t)b); // Highest first.
+static int compare_highest_first(const void *a, const void *b) {
+    return compare_keys(b, a);
 }
 
 static void set_listed(Pointer pointer, bool is_listed) {
@@ -39,7 +40,7 @@ static void set_indexed(json_t *record, bool is_indexed) {
     void *address = (void *)(uintptr_t)json_get_int(record, "address");
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&index_lock);
     if (!by_address) {
-        by_address = g_tree_new(compare_addresses);
+        by_address = g_tree_new(compare_highest_first);
         pointers = g_array_new(false, false, sizeof(Pointer));
     }
     if (json_object_get(record, "element"))

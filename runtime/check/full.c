@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "runtime/base/numbers.h"
 #include "runtime/check/full_code.h"
 #include "runtime/check/full_report.h"
 #include "runtime/check/wording.h"
@@ -30,10 +31,6 @@ typedef struct {
 } Run;
 
 static _Atomic uint64_t cell_number = 1;
-
-static uint64_t round_up(uint64_t bytes, uint64_t unit) {
-    return (bytes + unit - 1) / unit * unit;
-}
 
 static void drop_maps(Run *run) {
     g_clear_pointer(&run->maps, g_array_unref);

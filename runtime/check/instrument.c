@@ -2,6 +2,7 @@
 // the module's other declarations and its functions, in their order, if the kernel reaches them.
 #include "runtime/check/instrument.h"
 
+#include "runtime/base/numbers.h"
 #include "runtime/check/body.h"
 #include "runtime/check/support.h"
 #include "runtime/ptx/statement.h"
@@ -181,8 +182,8 @@ static int most_threads(const PtxFunction *entry) {
 }
 
 int instrument_registers(const PtxFunction *entry, int own, bool cooperative) {
-    own = (CLAMP(own, 1, MOST_REGISTERS) + REGISTER_STEP - 1) / REGISTER_STEP * REGISTER_STEP;
-    int groups = MIN((most_threads(entry) + GROUP_THREADS - 1) / GROUP_THREADS,
+    own = (int)round_up(CLAMP(own, 1, MOST_REGISTERS), REGISTER_STEP);
+    int groups = MIN((int)divide_up(most_threads(entry), GROUP_THREADS),
                      BLOCK_REGISTERS / own / GROUP_THREADS);
     int room = BLOCK_REGISTERS / (groups * GROUP_THREADS) / REGISTER_STEP * REGISTER_STEP;
     return CLAMP(cooperative ? own : room, FEWEST_REGISTERS, MOST_REGISTERS);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/base/numbers.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/choices.h"
 #include "runtime/memory/memory.h"
@@ -101,7 +102,7 @@ static void refresh_mappings(void) {
 
 static int by_address(const void *a, const void *b) {
     const ReachableRange *first = a, *second = b;
-    return (first->begin > second->begin) - (first->begin < second->begin);
+    return compare_numbers(first->begin, second->begin);
 }
 
 // Adds what is left of [begin, end) without `taken`, which is in order.

@@ -1,5 +1,6 @@
 #include "runtime/check/snapshot.h"
 
+#include "runtime/base/numbers.h"
 #include "runtime/check/activity.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
@@ -25,7 +26,7 @@ static struct {
 static int64_t quiet_at_us; // When the device will have wiped the last large copy.
 
 static uint64_t padded(const Allocation *allocation) {
-    return (allocation->size + ALIGNMENT_BYTES - 1) / ALIGNMENT_BYTES * ALIGNMENT_BYTES;
+    return round_up(allocation->size, ALIGNMENT_BYTES);
 }
 
 // 0 if there is no room.

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/base/numbers.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/slots.h"
 
@@ -175,7 +176,7 @@ void written_forget_all(void) {
 }
 
 size_t written_map_bytes(const WrittenMap *map) {
-    return (map->size + WORD_BITS - 1) / WORD_BITS * sizeof *map->bits;
+    return divide_up(map->size, WORD_BITS) * sizeof *map->bits;
 }
 
 static void set_bits(uint32_t *bits, uint64_t begin, uint64_t end) {
@@ -202,7 +203,7 @@ static void clear_map(void *map) {
 
 static int by_address(const void *left, const void *right) {
     uint64_t a = ((const WrittenMap *)left)->address, b = ((const WrittenMap *)right)->address;
-    return (a > b) - (a < b);
+    return compare_numbers(a, b);
 }
 
 GArray *written_take_maps(const GArray *parameter_bytes, void *const *arguments, size_t most_bytes,

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "runtime/base/numbers.h"
+
 // What memory holds before a thread writes it: a NaN as a float, and no plausible count or address.
 enum { UNWRITTEN_BYTE = 0xFF, MEMORY_ALIGNMENT = 64 };
 enum { ROUNDS_PER_TURN = 256 };
@@ -76,7 +78,7 @@ Block *block_new(Launch *launch) {
     if (frames->uses_reserved_shared)
         block->shared_bytes = block->reserved_shared_offset + RESERVED_SHARED_BYTES;
     block->shared_memory = allocate(block->shared_bytes);
-    block->warp_count = (thread_count(grid) + LANES - 1) / LANES;
+    block->warp_count = divide_up(thread_count(grid), LANES);
     block->warps = g_new0(Warp, block->warp_count);
     bool ok = block->shared_memory != NULL;
     for (unsigned i = 0; ok && i < block->warp_count; i++)

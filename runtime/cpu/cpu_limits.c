@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "runtime/base/numbers.h"
+
 enum { STACK_ALIGNMENT = 16 };
 
 static struct {
@@ -34,7 +36,7 @@ cudaError_t cpu_set_limit(enum cudaLimit limit, size_t value) {
     if (value > limits[limit].most || (limit == cudaLimitMallocHeapSize && heap_is_in_use))
         return cudaErrorInvalidValue;
     if (limit == cudaLimitStackSize)
-        value = (value + STACK_ALIGNMENT - 1) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+        value = round_up(value, STACK_ALIGNMENT);
     limits[limit].value = value;
     return cudaSuccess;
 }

@@ -4,6 +4,7 @@
 
 #include <sys/mman.h>
 
+#include "runtime/base/numbers.h"
 #include "runtime/cpu/cpu_blocks.h"
 #include "runtime/cpu/cpu_limits.h"
 #include "runtime/memory/holes.h"
@@ -19,10 +20,6 @@ static struct {
     GHashTable *live; // Addresses.
     uint64_t first_address, next_address;
 } heap;
-
-static uint64_t round_up(uint64_t value, uint64_t multiple) {
-    return (value + multiple - 1) / multiple * multiple;
-}
 
 static uint64_t footprint(uint64_t bytes) {
     return round_up(MAX(bytes, 1), GRAIN_BYTES);

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 
+#include "runtime/base/numbers.h"
 #include "runtime/cpu/access.h"
 
 enum { MAX_VALUES = 32, MAX_FIELD = 1 << 20 }; // The first is CUDA's.
@@ -52,7 +53,7 @@ char *device_string(Warp *warp, const Op *op, unsigned lane, uint64_t address, s
 }
 
 static uint64_t take_value(Printer *printer, size_t bytes) {
-    size_t offset = (printer->offset + bytes - 1) / bytes * bytes, room = 0;
+    size_t offset = round_up(printer->offset, bytes), room = 0;
     const char *packed =
         access_peek(printer->warp, printer->lane, PTX_GENERIC, printer->values + offset, &room);
     uint64_t value = 0;

@@ -1,5 +1,6 @@
 #include "runtime/cpu/frames.h"
 
+#include "runtime/base/numbers.h"
 #include "runtime/cpu/program.h"
 
 enum { FRAME_ALIGNMENT = 64 };
@@ -108,12 +109,8 @@ static bool calls_itself(const Survey *survey, const Routine *routine) {
     return g_hash_table_contains(seen, routine);
 }
 
-static size_t round_up(size_t bytes, size_t alignment) {
-    return alignment > 1 ? (bytes + alignment - 1) / alignment * alignment : bytes;
-}
-
 static void place(Frames *frames, const PtxVariable *variable, size_t *end) {
-    frames->offsets[variable->index] = round_up(*end, variable->alignment);
+    frames->offsets[variable->index] = round_up(*end, MAX(variable->alignment, 1));
     *end = frames->offsets[variable->index] + variable->bytes;
 }
 

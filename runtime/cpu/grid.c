@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 
+#include "runtime/base/numbers.h"
 #include "runtime/cpu/block.h"
 #include "runtime/cpu/regions.h"
 
@@ -172,8 +173,7 @@ bool grid_run(const Grid *grid, GridFault *fault) {
     Job *job = g_atomic_rc_box_new0(Job);
     job->launch = (Launch){.grid = grid,
                            .workspace = grid->cooperative ? region.begin : 0,
-                           .local_bytes = (local_bytes + LOCAL_ALIGNMENT - 1) / LOCAL_ALIGNMENT *
-                                          LOCAL_ALIGNMENT,
+                           .local_bytes = round_up(local_bytes, LOCAL_ALIGNMENT),
                            .fault = fault};
     job->block_count = (uint64_t)grid->grid.x * grid->grid.y * grid->grid.z;
     g_mutex_init(&job->lock);

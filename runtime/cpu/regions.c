@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <sys/mman.h>
 
+#include "runtime/base/numbers.h"
 #include "runtime/cpu/cpu_blocks.h"
 #include "runtime/memory/slots.h"
 
@@ -11,10 +12,6 @@ enum { HIDDEN_GAP_BYTES = 1 << 16 };
 
 static GRWLock lock;
 static GTree *added; // From `begin` to its Region.
-
-static int compare_addresses(const void *a, const void *b) {
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
 
 static const Region *last_starting_by(uint64_t address) {
     if (!added)
@@ -39,7 +36,7 @@ bool regions_find(uint64_t address, Region *region) {
 bool regions_add(Region region) {
     g_rw_lock_writer_lock(&lock);
     if (!added)
-        added = g_tree_new(compare_addresses);
+        added = g_tree_new(compare_keys);
     const Region *before = last_starting_by(MAX(region.begin, region.end - 1));
     bool fits = !before || (before->end <= region.begin && before->begin != region.begin);
     if (fits)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/arrays/access.h"
+#include "runtime/base/numbers.h"
 #include "runtime/device/device.h"
 #include "runtime/files/numbers.h"
 
@@ -179,7 +180,7 @@ static bool collect_failure(Reader *readers, size_t count, Error *err) {
 }
 
 static bool move_chunks(Upload *upload, Error *err) {
-    uint64_t chunks = (upload->bytes - 1) / upload->chunk_bytes + 1, pinned = 0;
+    uint64_t chunks = divide_up(upload->bytes, upload->chunk_bytes), pinned = 0;
     size_t count = MIN(g_get_num_processors(), MOST_THREADS);
     count = CLAMP(chunks, 1, count);
     g_assert(count > 0);

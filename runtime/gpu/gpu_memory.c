@@ -3,6 +3,8 @@
 
 #include <fcntl.h>
 
+#include "runtime/base/numbers.h"
+
 #define DESCRIPTOR CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
 
 // The driver's peer access, and its guess at a copy's context, do not reach mapped blocks.
@@ -18,7 +20,7 @@ static uint64_t
     guests[DEVICE_MAX_COUNT]; // For each device, a bit for each that may touch its memory.
 
 static int compare_addresses(const void *a, const void *b, void *unused G_GNUC_UNUSED) {
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+    return compare_keys(a, b);
 }
 
 static cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes) {

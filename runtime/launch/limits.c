@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "runtime/base/numbers.h"
+
 // A multiprocessor's registers are in four banks, and a warp takes whole units from one bank.
 enum { WARP_THREADS = 32, REGISTER_BANKS = 4, REGISTER_UNIT = 256 };
 
@@ -73,7 +75,7 @@ static char *find_bad_shape(const DeviceLimits *device, const KernelLimits *kern
 }
 
 static int threads_within_registers(const DeviceLimits *device, int registers) {
-    int units = (MAX(registers, 1) * WARP_THREADS + REGISTER_UNIT - 1) / REGISTER_UNIT;
+    int units = (int)divide_up((uint64_t)MAX(registers, 1) * WARP_THREADS, REGISTER_UNIT);
     int bank_warps = device->block_registers / REGISTER_BANKS / (units * REGISTER_UNIT);
     return bank_warps * REGISTER_BANKS * WARP_THREADS;
 }

@@ -5,6 +5,7 @@
 
 #include "runtime/api/status.h"
 #include "runtime/base/json.h"
+#include "runtime/base/numbers.h"
 #include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/activity.h"
@@ -43,7 +44,7 @@ struct Inputs {
 };
 
 static uint64_t padded(uint64_t bytes) {
-    return (bytes + ALIGNMENT_BYTES - 1) / ALIGNMENT_BYTES * ALIGNMENT_BYTES;
+    return round_up(bytes, ALIGNMENT_BYTES);
 }
 
 // The timed code may have freed it.
@@ -122,7 +123,7 @@ static uint64_t count_bytes(const Inputs *inputs, bool are_local) {
 
 static uint64_t whole_pages(uint64_t bytes) {
     uint64_t page = (uint64_t)getpagesize();
-    return (bytes + page - 1) / page * page;
+    return round_up(bytes, page);
 }
 
 // The arena promises memory that the machine does not have, and takes back only whole pages.

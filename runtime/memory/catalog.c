@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "runtime/base/numbers.h"
+
 enum { MOST_CHANGES = 64 };
 
 struct Catalog {
@@ -14,13 +16,9 @@ struct Catalog {
     GPtrArray *unused; // Records to fill before the ledger grows.
 };
 
-static int compare_addresses(const void *a, const void *b) {
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
-
 static int compare_serials(const void *a, const void *b) {
     const Allocation *first = *(Allocation *const *)a, *second = *(Allocation *const *)b;
-    return (first->serial > second->serial) - (first->serial < second->serial);
+    return compare_numbers(first->serial, second->serial);
 }
 
 // The process may be killed between any two stores, so a state follows what it vouches for.
@@ -71,8 +69,8 @@ static bool lies_in_slots(const Allocation *record) {
 
 Catalog *catalog_new(Ledger *ledger) {
     Catalog *catalog = g_new(Catalog, 1);
-    *catalog = (Catalog){
-        .ledger = ledger, .live = g_tree_new(compare_addresses), .unused = g_ptr_array_new()};
+    *catalog =
+        (Catalog){.ledger = ledger, .live = g_tree_new(compare_keys), .unused = g_ptr_array_new()};
     ledger->used = ledger_used(ledger);
     for (uint32_t i = 0; i < ledger->used; i++) {
         Allocation *record = &ledger->records[i];

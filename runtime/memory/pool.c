@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "runtime/base/json.h"
+#include "runtime/base/numbers.h"
 #include "runtime/base/uplink.h"
 #include "runtime/memory/holes.h"
 
@@ -32,10 +33,6 @@ typedef struct {
     uint64_t lead_bytes; // Before the allocation's address.
 } Footprint;
 
-static uint64_t round_up(uint64_t bytes, uint64_t unit) {
-    return (bytes + unit - 1) / unit * unit;
-}
-
 static Footprint footprint_of(uint64_t size) {
     uint64_t padded = round_up(size, POOL_ALIGNMENT_BYTES) + UINT64_C(2) * POOL_RED_ZONE_BYTES;
     if (padded <= DEVICE_PAGE_BYTES)
@@ -44,13 +41,9 @@ static Footprint footprint_of(uint64_t size) {
     return (Footprint){pages, pages, 0};
 }
 
-static int compare_ids(const void *a, const void *b) {
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
-
 Pool *pool_new(Ledger *ledger, bool has_keeper) {
     Pool *pool = g_new(Pool, 1);
-    *pool = (Pool){.ledger = ledger, .has_keeper = has_keeper, .blocks = g_tree_new(compare_ids)};
+    *pool = (Pool){.ledger = ledger, .has_keeper = has_keeper, .blocks = g_tree_new(compare_keys)};
     return pool;
 }
 

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "runtime/base/numbers.h"
 #include "runtime/memory/pool.h"
 
 enum {
@@ -44,10 +45,6 @@ static GHashTable *bare_on(int ordinal) {
 static void make_bare(const Allocation *allocation) {
     g_hash_table_add(bare_on(allocation->device), (void *)allocation);
     any_is_bare = true;
-}
-
-static uint64_t round_up(uint64_t bytes, uint64_t unit) {
-    return (bytes + unit - 1) / unit * unit;
 }
 
 // A large allocation starts its block, and has after it only what is left of its last page.
@@ -186,7 +183,7 @@ static int compare_zones(const void *a, const void *b) {
     const Zone *left = a, *right = b;
     if (left->allocation->block != right->allocation->block)
         return left->allocation->block < right->allocation->block ? -1 : 1;
-    return (left->begin > right->begin) - (left->begin < right->begin);
+    return compare_numbers(left->begin, right->begin);
 }
 
 static bool is_near(const Zone *zone, const Zone *next) {

@@ -5,6 +5,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "runtime/base/numbers.h"
 #include "runtime/base/text.h"
 #include "runtime/worker/wire.h"
 
@@ -18,10 +19,6 @@ enum { LEAST_ALIGNMENT = 16 };
 
 static GPtrArray *absent_names;
 static GHashTable *absent_addresses; // By name.
-
-static uint64_t round_up(uint64_t value, uint64_t unit) {
-    return (value + unit - 1) / unit * unit;
-}
 
 bool arena_map(int fd, Error *err) {
     void *wanted = (void *)ARENA_BASE;

@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "runtime/base/numbers.h"
+
 #define MARKER_PREFIX "_ZZ"
 #define MARKER_SUFFIX "E10icuda_stub"
 
@@ -179,10 +181,6 @@ bool image_read(Image *image, const char *path, uintptr_t base, Error *err) {
            error_set(err, ERROR_USAGE, "cannot read the compiled cell; run it again");
 }
 
-static int compare_symbols(const void *left, const void *right) {
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 GPtrArray *image_list_stubs(const char *path) {
     GPtrArray *symbols = g_ptr_array_new_with_free_func(g_free);
     Image image = {0};
@@ -191,7 +189,7 @@ GPtrArray *image_list_stubs(const char *path) {
     for (guint i = 0; i < image.stubs->len; i++)
         g_ptr_array_add(symbols, g_array_index(image.stubs, Stub, i).symbol);
     g_array_unref(image.stubs);
-    g_ptr_array_sort(symbols, compare_symbols);
+    g_ptr_array_sort(symbols, compare_strings);
     return symbols;
 }
 
