@@ -81,8 +81,9 @@ $(BUILD)/obj/%.o: %.c
 $(BUILD)/obj/runtime/cpu/%.o: LANE_FLAGS = $(if $(SANITIZERS),,-O3) -fno-strict-aliasing -fwrapv \
 	-ffp-contract=off -fno-math-errno
 
-# It embeds these files, which the compiler's list of dependencies leaves out.
+# They embed these files, which the compiler's list of dependencies leaves out.
 $(call objects,kernel/install.c): $(wildcard kernelspec/*)
+$(call objects,kernel/magics/manual.c): docs/magics.md
 
 $(BUILD)/include/%: runtime/include/%
 	@install -D -m 644 $< $@

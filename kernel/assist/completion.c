@@ -5,6 +5,7 @@
 #include "kernel/assist/members.h"
 #include "kernel/cell/lexer.h"
 #include "kernel/magics/magics.h"
+#include "kernel/magics/manual.h"
 #include "runtime/base/json.h"
 #include "runtime/base/numbers.h"
 
@@ -140,14 +141,14 @@ static const char *complete_magic(const Completion *completion, const Token *lin
     const char *word = start_after(completion, " \t\n"), *usage = "FILE";
     g_autofree char *name = g_strndup(line->text, strcspn(line->text, " \t"));
     bool is_naming = *name == '%' && word == completion->text + line->offset;
-    MagicInfo magic;
-    for (size_t i = 0; magics_at(i, &magic); i++) {
+    const char *magic;
+    for (size_t i = 0; (magic = magics_name_at(i)); i++) {
         if (is_naming)
-            add(completion, magic.name);
+            add(completion, magic);
         else if (g_str_equal(name, "%help"))
-            add(completion, magic.name + (*word == '%' ? 0 : strspn(magic.name, "%")));
-        if (g_str_equal(magic.name, name))
-            usage = magic.usage;
+            add(completion, magic + (*word == '%' ? 0 : strspn(magic, "%")));
+        if (g_str_equal(magic, name))
+            usage = manual_find(magic)->usage;
     }
     if (is_naming || g_str_equal(name, "%help"))
         return word;

@@ -3,18 +3,15 @@
 #include <string.h>
 
 #include "kernel/cell/lexer.h"
-#include "kernel/magics/magics.h"
+#include "kernel/magics/manual.h"
 #include "kernel/notebook/catalogue.h"
 #include "kernel/notebook/run.h"
 #include "kernel/notebook/values.h"
 #include "runtime/base/json.h"
 
 static char *explain_magic(const char *name) {
-    MagicInfo magic;
-    for (size_t i = 0; magics_at(i, &magic); i++)
-        if (g_str_equal(magic.name, name))
-            return g_strdup_printf("%s\n\n%s", magic.usage, magic.summary);
-    return NULL;
+    const ManualForm *form = manual_find(name);
+    return form ? manual_plain_text(form->entry) : NULL;
 }
 
 // As it was typed, unless a macro or a magic made it.

@@ -35,8 +35,8 @@ static bool misuse(const Array *array, Error *err, const char *problem) {
     const Token *magic = array->magic;
     error_set(err, ERROR_USAGE,
               "%%array: %s\n  %s:%d\n"
-              "The form is %%array [--order F] TYPE name[size]... "
-              "[= expression, {list} or load(\"file\")]",
+              "The form is %%array [--order F] TYPE name[size]... [= value], "
+              "where the value is an expression, a {list} or load(\"file\")",
               problem, magic->label, magic->line);
     return false;
 }

@@ -5,7 +5,6 @@
 typedef struct {
     Notebook *notebook;
     const char *name; // With its `%`.
-    const char *usage;
     int line_number;  // In its cell, for a magic that leads it.
     const char *line; // What follows the name, stripped.
     char **words;     // The same, split as a shell would; NULL-terminated.

@@ -8,95 +8,66 @@
 #include "kernel/cell/lexer.h"
 #include "kernel/magics/journal.h"
 #include "kernel/magics/magic.h"
+#include "kernel/magics/manual.h"
 #include "kernel/magics/state.h"
 
 enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32, DEPTH_LIMIT = 16 };
 
 typedef struct {
-    const char *name, *usage, *summary;
+    const char *name;
     Magic *run;        // NULL for one that is compiled with the cell.
     int fewest, most;  // Words after the name; RAW if the line is not split.
     bool leading_only; // It changes what the rest of the cell compiles to.
 } Row;
 
-#define RUN_FLAGS "[-t] [-p] [-l ncu|nsys] [-a \"ARGS\"] [-c \"FLAGS\"]"
-
+// Each has its form, its options and an example in docs/magics.md.
 static const Row rows[] = {
-    {"!", "!COMMAND", "runs a shell command", magic_shell, 0, RAW, false},
-    {"%array", "%array [--order F] TYPE name[size]... [= value]", "declares a named device array",
-     NULL, 0, RAW, false},
-    {"%arrays", "%arrays", "lists device memory", magic_arrays, 0, 0, false},
-    {"%%bash", "%%bash [--no-raise-error] [-s ARGS]", "runs the cell with bash", magic_script, 0,
-     ANY, true},
-    {"%cd", "%cd [-q] [FOLDER | -]", "changes the working folder", magic_cd, 0, ANY, false},
-    {"%check", "%check [on | off]", "shows or switches the default check", magic_check, 0, 1, true},
-    {"%%check", "%%check", "runs the cell under the full check", magic_check_cell, 0, 0, true},
-    {"%compare", "%compare A B [--rtol R] [--atol A]", "fails unless two arrays agree", NULL, 0,
-     RAW, false},
-    {"%%cu", "%%cu " RUN_FLAGS, "the same as %%cuda", magic_cuda, 0, ANY, true},
-    {"%%cuda", "%%cuda [--name FILE] " RUN_FLAGS,
-     "runs a program that sees nothing of the notebook", magic_cuda, 0, ANY, true},
-    {"%cuda_group_delete", "%cuda_group_delete -g GROUP", "forgets a group's files",
-     magic_group_delete, 0, ANY, false},
-    {"%cuda_group_run", "%cuda_group_run -g GROUP " RUN_FLAGS,
-     "runs a group's files as one program", magic_group_run, 0, ANY, false},
-    {"%%cuda_group_save", "%%cuda_group_save -n FILE -g GROUP",
-     "keeps the cell as a file of a group", magic_group_save, 0, ANY, true},
-    {"%%cuda_run", "%%cuda_run " RUN_FLAGS, "runs the files that %%cuda --name has saved",
-     magic_cuda_run, 0, ANY, true},
-    {"%device", "%device [N]", "lists the devices, or chooses one", magic_device, 0, 1, false},
-    {"%env", "%env [NAME [= VALUE]]", "lists, shows or sets environment variables", magic_env, 0,
-     RAW, false},
-    {"%export", "%export FILE.cu", "writes the notebook as one file for nvcc", magic_export, 1, 1,
-     false},
-    {"%flags", "%flags [FLAGS | --clear]", "shows or replaces the compiler flags", magic_flags, 0,
-     ANY, true},
-    {"%forget", "%forget NAME...", "removes definitions and variables", magic_forget, 1, ANY,
-     false},
-    {"%free", "%free NAME... | --unnamed", "releases device memory", magic_free, 1, ANY, false},
-    {"%help", "%help [MAGIC]", "lists the magics, or shows the form of one", magic_help, 0, 1,
-     false},
-    {"%kernels", "%kernels", "lists each kernel's registers and memory", magic_kernels, 0, 0,
-     false},
-    {"%load_ext", "%load_ext nvcc4jupyter", "does nothing: the plugin's magics are built in",
-     magic_load_extension, 1, 1, false},
-    {"%occupancy", "%occupancy KERNEL [--shared BYTES]", "plots occupancy over block sizes",
-     magic_occupancy, 1, ANY, false},
-    {"%pip", "%pip ARGS", "runs python3's pip", magic_pip, 0, RAW, false},
-    {"%%program", "%%program [ARGS]", "runs the cell as a program with these arguments",
-     magic_program, 0, ANY, true},
-    {"%ptx", "%ptx KERNEL [--diff] [--from LINE]", "shows a kernel's PTX beside its source",
-     magic_ptx, 1, ANY, false},
-    {"%pwd", "%pwd", "shows the working folder", magic_pwd, 0, 0, false},
-    {"%reload_ext", "%reload_ext nvcc4jupyter", "the same as %load_ext", magic_load_extension, 1, 1,
-     false},
-    {"%reset", "%reset", "forgets every definition, variable and array", magic_reset, 0, 1, true},
-    {"%sass", "%sass KERNEL [--diff] [--from LINE]",
-     "shows a kernel's machine code beside its source", magic_sass, 1, ANY, false},
-    {"%save", "%save ARRAY[slices] FILE", "writes an array to a file", NULL, 0, RAW, false},
-    {"%seed", "%seed N", "starts randu() and randn() again from a seed", magic_seed, 1, 1, false},
-    {"%%sh", "%%sh [--no-raise-error] [-s ARGS]", "runs the cell with sh", magic_script, 0, ANY,
-     true},
-    {"%show", "%show ARRAY[slices] [--plot line|hist|heat|image]", "previews an array", NULL, 0,
-     RAW, false},
-    {"%time", "%time STATEMENT", "runs it and shows the wall time", magic_time, 0, RAW, true},
-    {"%%time", "%%time", "runs the cell and shows the wall time", magic_time_cell, 0, 0, true},
-    {"%timeit", "%timeit [--warm] [--bytes E] [--flops E] STATEMENT", "times it over many runs",
-     NULL, 0, RAW, false},
-    {"%%timeit", "%%timeit [--warm] [--bytes E] [--flops E]",
-     "times the cell's statements over many runs", NULL, 0, RAW, true},
-    {"%%tune", "%%tune NAME=v1,v2 ... [--where EXPR] [--rtol R] [--atol A]",
-     "times the cell for each combination of these values", magic_tune, 0, RAW, true},
-    {"%who", "%who", "lists the definitions and variables", magic_who, 0, 0, false},
-    {"%%writefile", "%%writefile [-a] FILE", "writes the cell to a file, or appends it",
-     magic_writefile, 1, 2, true},
+    {"!", magic_shell, 0, RAW, false},
+    {"%array", NULL, 0, RAW, false},
+    {"%arrays", magic_arrays, 0, 0, false},
+    {"%%bash", magic_script, 0, ANY, true},
+    {"%cd", magic_cd, 0, ANY, false},
+    {"%check", magic_check, 0, 1, true},
+    {"%%check", magic_check_cell, 0, 0, true},
+    {"%compare", NULL, 0, RAW, false},
+    {"%%cu", magic_cuda, 0, ANY, true},
+    {"%%cuda", magic_cuda, 0, ANY, true},
+    {"%cuda_group_delete", magic_group_delete, 0, ANY, false},
+    {"%cuda_group_run", magic_group_run, 0, ANY, false},
+    {"%%cuda_group_save", magic_group_save, 0, ANY, true},
+    {"%%cuda_run", magic_cuda_run, 0, ANY, true},
+    {"%device", magic_device, 0, 1, false},
+    {"%env", magic_env, 0, RAW, false},
+    {"%export", magic_export, 1, 1, false},
+    {"%flags", magic_flags, 0, ANY, true},
+    {"%forget", magic_forget, 1, ANY, false},
+    {"%free", magic_free, 1, ANY, false},
+    {"%help", magic_help, 0, 1, false},
+    {"%kernels", magic_kernels, 0, 0, false},
+    {"%load_ext", magic_load_extension, 1, 1, false},
+    {"%occupancy", magic_occupancy, 1, ANY, false},
+    {"%pip", magic_pip, 0, RAW, false},
+    {"%%program", magic_program, 0, ANY, true},
+    {"%ptx", magic_ptx, 1, ANY, false},
+    {"%pwd", magic_pwd, 0, 0, false},
+    {"%reload_ext", magic_load_extension, 1, 1, false},
+    {"%reset", magic_reset, 0, 1, true},
+    {"%sass", magic_sass, 1, ANY, false},
+    {"%save", NULL, 0, RAW, false},
+    {"%seed", magic_seed, 1, 1, false},
+    {"%%sh", magic_script, 0, ANY, true},
+    {"%show", NULL, 0, RAW, false},
+    {"%time", magic_time, 0, RAW, true},
+    {"%%time", magic_time_cell, 0, 0, true},
+    {"%timeit", NULL, 0, RAW, false},
+    {"%%timeit", NULL, 0, RAW, true},
+    {"%%tune", magic_tune, 0, RAW, true},
+    {"%who", magic_who, 0, 0, false},
+    {"%%writefile", magic_writefile, 1, 2, true},
 };
 
-bool magics_at(size_t index, MagicInfo *info) {
-    if (index >= G_N_ELEMENTS(rows))
-        return false;
-    *info = (MagicInfo){rows[index].name, rows[index].usage, rows[index].summary};
-    return true;
+const char *magics_name_at(size_t index) {
+    return index < G_N_ELEMENTS(rows) ? rows[index].name : NULL;
 }
 
 static int edit_distance(const char *a, const char *b) {
@@ -155,7 +126,7 @@ static char **split_words(const char *line, Error *err) {
 }
 
 bool magic_misused(const Invocation *call, Error *err) {
-    return error_set(err, ERROR_USAGE, "the form is %s", call->usage);
+    return error_set(err, ERROR_USAGE, "the form is %s", manual_find(call->name)->usage);
 }
 
 static bool invoke(Invocation call, const char *line, Error *err) {
@@ -167,7 +138,6 @@ static bool invoke(Invocation call, const char *line, Error *err) {
     if (!words)
         return false;
     call.name = row->name;
-    call.usage = row->usage;
     call.line = rest;
     call.words = words;
     call.word_count = (int)g_strv_length(words);

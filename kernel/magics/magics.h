@@ -6,10 +6,5 @@ bool magics_run_cell(Notebook *notebook, const char *text, Error *err);
 // For a line that the cell's code has come to.
 bool magics_run_line(Notebook *notebook, const char *line, Error *err);
 
-typedef struct {
-    const char *name; // With its `%` or `%%`; `!` for a shell line.
-    const char *usage, *summary;
-} MagicInfo;
-
-// Every magic, those that are compiled with the cell too, in order of name. False past the last.
-bool magics_at(size_t index, MagicInfo *info);
+// Every magic, those that are compiled with the cell too, in order of name. NULL past the last.
+const char *magics_name_at(size_t index);

@@ -104,7 +104,8 @@ bool tune_line_parse(TuneLine *line, const char *text, Error *err) {
         if (!(starts_option(next) ? read_option : read_parameter)(line, &next, err))
             return false;
     return (line->parameters->len > 0 && next[token_is(next, ";")].kind == TOKEN_END) ||
-           error_set(err, ERROR_USAGE, "the form is %%%%tune NAME=v1,v2 ... [--where EXPR]");
+           error_set(err, ERROR_USAGE,
+                     "the form is %%%%tune NAME=v1,v2 ... [--where EXPR] [--rtol R] [--atol A]");
 }
 
 void tune_line_clear(TuneLine *line) {
