@@ -16,7 +16,8 @@ static bool is_declared_complex(const MagicLine *line, Span operand) {
 }
 
 static char *typed_name(const MagicLine *line, const Token *from) {
-    g_autoptr(GRegex) tail = g_regex_new("[;\\s]*(\\s//.*)?$", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) tail =
+        g_regex_new("(?<![;\\s])[;\\s]*+((?<=\\s)//.*)?$", G_REGEX_RAW, 0, NULL);
     char *name =
         g_regex_replace_literal(tail, magic_line_text_from(line, from), -1, 0, "", 0, NULL);
     size_t length = strlen(name);

@@ -71,6 +71,15 @@ static ItemKind kind_of(const Builder *builder, const Item *item, const Token *n
                                                                             : ITEM_VARIABLE;
 }
 
+// A conditional may give a variable's type or its name to one side alone.
+static bool is_whole_on_each_side(const Item *item) {
+    Span specifiers = item->declaration.specifiers;
+    Side typed = 0;
+    for (const Token *token = specifiers.begin; token < specifiers.end; token++)
+        typed |= token->sides;
+    return (typed & item->declaration.first.name->sides) == item->sides;
+}
+
 static void add_one(Builder *builder, Span specifiers, const Declarator *declarator) {
     Tokens *tokens = tokens_new();
     tokens_add_span(tokens, specifiers);
@@ -79,10 +88,12 @@ static void add_one(Builder *builder, Span specifiers, const Declarator *declara
     g_array_index(tokens, Token, start).spaced = true;
     lambdas_capture_variables(builder, declarator->initializer, tokens);
     tokens_add_code(tokens, builder->cell->strings, declarator->initializer.end - 1, ";");
+    g_array_index(tokens, Token, tokens->len - 1).sides = declarator->name->sides;
 
     Item *item = builder_add(builder, ITEM_VARIABLE, tokens);
     declaration_parse(item_span(item).begin, &builder->known, &item->declaration);
-    if (!item->declaration.first.name || item->declaration.first.parameters) {
+    if (!item->declaration.first.name || item->declaration.first.parameters ||
+        !is_whole_on_each_side(item)) {
         item->kind = ITEM_CHECK;
         return;
     }

@@ -115,7 +115,7 @@ static bool check_inner_line(const char *line, Error *err) {
 
 // A C programmer may well end the line with a semicolon or a comment.
 static char **split_words(const char *line, Error *err) {
-    g_auto(GStrv) parts = g_regex_split_simple("\\s*;?(\\s+//.*|^//.*)?$", line, 0, 0);
+    g_auto(GStrv) parts = g_regex_split_simple("(?<!\\s)(\\s*+;)?(\\s++//.*|^//.*)?$", line, 0, 0);
     char **words = NULL;
     g_autoptr(GError) cause = NULL;
     if (!parts[0] || !*parts[0])

@@ -7,13 +7,21 @@
 static const char storage_words[] =
     "static inline extern register __device__ __constant__ __managed__";
 
+// Where a token of the item is in its view, which lacks those that are the other side's alone.
+static const Token *in_view(const Part *part, const Token *token) {
+    const Token *viewed = tokens_span(part->view).begin;
+    for (const Token *typed = item_span(part->item).begin; typed < token; typed++)
+        viewed += viewed->text == typed->text;
+    return viewed;
+}
+
 // The outline of the part's view, in which launches are already rewritten.
 static Declaration outline(const Part *part) {
     const Declaration *typed = &part->item->declaration;
-    const Token *from = item_span(part->item).begin, *to = tokens_span(part->view).begin;
-    Declaration view = {.specifiers = {to, to + (typed->specifiers.end - from)}};
-    view.first.all = (Span){view.specifiers.end, to + (typed->first.all.end - from)};
-    view.first.name = to + (typed->first.name - from);
+    Declaration view = {
+        .specifiers = {tokens_span(part->view).begin, in_view(part, typed->specifiers.end)}};
+    view.first.all = (Span){view.specifiers.end, in_view(part, typed->first.all.end)};
+    view.first.name = in_view(part, typed->first.name);
     view.first.initializer = (Span){view.first.all.end, tokens_span(part->view).end - 1};
     return view;
 }
