@@ -29,7 +29,8 @@ static bool is_too_large(const Substitution *with) {
 
 // An expression keeps its meaning in parentheses, which a type cannot have.
 static void add_value(const Substitution *with, const char *value, Tokens *out) {
-    bool has_operator = g_regex_match_simple("[-+/%|^?]|<<|[*&]\\s*[\\w(]|>>\\s*\\w", value, 0, 0);
+    bool has_operator = strpbrk(value, "-+/%|^?<>*&") &&
+                        g_regex_match_simple("[-+/%|^?]|<<|[*&]\\s*[\\w(]|>>\\s*\\w", value, 0, 0);
     tokens_add_code(out, with->strings, with->place, has_operator ? "(%s)" : "%s", value);
 }
 
