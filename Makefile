@@ -1,4 +1,4 @@
-# make            build/icuda, with its worker and headers beside it
+# make            build/icuda, with its workers and headers beside it
 # make run        set up, then run the first notebook and print its outputs
 # make lab        set up, then open JupyterLab on the notebooks
 # make test       set up, then run `make unit` and `make client`
@@ -7,10 +7,11 @@
 # make lint       clang-format, clang-tidy, ruff and mypy; `make format` mends what it can
 #
 # SANITIZE=1 builds and tests with ASan and UBSan, in build-sanitize/.
+# CUDA=12 builds and tests with a toolkit of that major version, in build-cuda12/.
 # ARGS=... goes to pytest (`make client`), the benchmark (`make bench`) or libFuzzer (`make fuzz`).
 
 ifeq ($(SANITIZE),1)
-BUILD ?= build-sanitize
+BUILD ?= build-sanitize$(CUDA:%=-cuda%)
 CFLAGS ?= -O1 -g
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # As a shared library beside ASan's, gcc's UBSan ignores log_path, and its reports go unseen.
@@ -27,14 +28,26 @@ CFLAGS := -O1 -gline-tables-only -Wno-unused-variable
 SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer -fno-sanitize-coverage=trace-cmp
 endif
-BUILD ?= build
+CUDA :=
+BUILD ?= build$(CUDA:%=-cuda%)
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 
-TOOLKIT := $(shell .ci/find-toolkit)
+TOOLKIT := $(shell .ci/find-toolkit $(CUDA))
 ifneq ($(TOOLKIT),)
 export CUDA_HOME := $(TOOLKIT)
 endif
+
+# The runtime API's ABI differs between CUDA's major versions, so each of MAJORS has a worker of its
+# own, built with its headers. All else is built with those of MAJOR.
+includes_of = $(if $(1),$(sort $(realpath $(wildcard $(1)/include $(1)/targets/*/include $(1)/cuda_*/include))))
+CUDA12_INCLUDES := $(call includes_of,$(shell .ci/find-toolkit 12))
+CUDA13_INCLUDES := $(call includes_of,$(shell .ci/find-toolkit 13))
+AT_HAND := $(foreach major,12 13,$(if $(CUDA$(major)_INCLUDES),$(major)))
+TOOLKIT_MAJOR := $(shell sed -n 's/^.define CUDA_VERSION \(..\).*/\1/p' \
+	$(wildcard $(addsuffix /cuda.h,$(call includes_of,$(TOOLKIT)))) /dev/null)
+MAJOR := $(firstword $(CUDA) $(TOOLKIT_MAJOR) $(lastword 13 $(AT_HAND)))
+MAJORS := $(sort $(MAJOR) $(if $(CUDA)$(SANITIZERS),,$(AT_HAND)))
 
 # A machine that is not yet set up lacks these packages, so the goals that set it up build in a
 # second make, which asks again.
@@ -47,12 +60,17 @@ KERNEL_LIBS := $(call package,--libs $(KERNEL_PACKAGES)) $(BASE_LIBS)
 UNIT_LIBS = $(call package,--libs criterion) $(KERNEL_LIBS)
 
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wpedantic -pthread -I. \
-	$(if $(TOOLKIT),-isystem $(TOOLKIT)/include) $(PACKAGE_FLAGS) $(CPPFLAGS)
+	$(CUDA$(MAJOR)_INCLUDES:%=-isystem %) $(PACKAGE_FLAGS) $(CPPFLAGS)
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(SANITIZER_LIBS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 KERNEL := $(call objects,$(filter-out kernel/main.c,$(wildcard kernel/*.c kernel/*/*.c)))
-RUNTIME := $(call objects,$(filter-out runtime/worker/main.c,$(wildcard runtime/*/*.c)))
+RUNTIME_SOURCES := $(wildcard runtime/*/*.c)
+WITHOUT_CUDA := runtime/base/% runtime/ptx/%
+worker_objects = $(call objects,$(filter $(WITHOUT_CUDA),$(RUNTIME_SOURCES)) \
+	$(addprefix cuda$(1)/,$(filter-out $(WITHOUT_CUDA),$(RUNTIME_SOURCES))))
+RUNTIME := $(filter-out %/worker/main.o,$(call worker_objects,$(MAJOR)))
+WORKERS := $(MAJORS:%=$(BUILD)/icuda-worker-%)
 HEADERS := $(patsubst runtime/%,$(BUILD)/%,$(shell find runtime/include -type f))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
@@ -70,16 +88,28 @@ AFTER_SETUP = $(MAKE) --no-print-directory -j$(JOBS)
 .DELETE_ON_ERROR:
 .SECONDARY: $(call objects,$(wildcard tests/unit/*.c tests/fuzz/*.c))
 
-all: $(BUILD)/icuda $(BUILD)/icuda-worker $(HEADERS)
+all: $(BUILD)/icuda $(WORKERS) $(HEADERS)
 
-$(BUILD)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	@echo "CC $<"
-	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(LANE_FLAGS) $(SANITIZERS) -MMD -MP -c $< -o $@
+define COMPILE
+@mkdir -p $(@D)
+@echo "CC $(@:$(BUILD)/obj/%.o=%.c)"
+@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(if $(filter runtime/cpu/%,$<),$(LANE_FLAGS)) $(SANITIZERS) \
+	-MMD -MP -c $< -o $@
+endef
 
 # The CPU device's lane loops must be vectorised, and must round and wrap as a GPU does.
-$(BUILD)/obj/runtime/cpu/%.o: LANE_FLAGS = $(if $(SANITIZERS),,-O3) -fno-strict-aliasing -fwrapv \
-	-ffp-contract=off -fno-math-errno
+LANE_FLAGS = $(if $(SANITIZERS),,-O3) -fno-strict-aliasing -fwrapv -ffp-contract=off -fno-math-errno
+
+$(BUILD)/obj/%.o: %.c
+	$(COMPILE)
+
+$(BUILD)/obj/cuda12/%.o: override MAJOR := 12
+$(BUILD)/obj/cuda12/%.o: %.c
+	$(COMPILE)
+
+$(BUILD)/obj/cuda13/%.o: override MAJOR := 13
+$(BUILD)/obj/cuda13/%.o: %.c
+	$(COMPILE)
 
 # They embed these files, which the compiler's list of dependencies leaves out.
 $(call objects,kernel/install.c): $(wildcard kernelspec/*)
@@ -98,7 +128,9 @@ $(BUILD)/icuda: $(call objects,kernel/main.c) $(BUILD)/libicuda.a
 	@echo "LINK $@"
 	@$(LINK) $^ $(KERNEL_LIBS) -o $@
 
-$(BUILD)/icuda-worker: $(call objects,runtime/worker/main.c) $(RUNTIME) runtime/worker/exports.list
+$(BUILD)/icuda-worker-12: $(call worker_objects,12)
+$(BUILD)/icuda-worker-13: $(call worker_objects,13)
+$(WORKERS): runtime/worker/exports.list
 	@echo "LINK $@"
 	@$(LINK) $(filter %.o,$^) -Wl,--dynamic-list=$(filter %.list,$^) $(BASE_LIBS) \
 		$(WORKER_SANITIZER_LIBS) -o $@
@@ -126,7 +158,7 @@ $(BUILD)/fuzz/%: $(FUZZ_PARTS)
 	@$(FUZZ_LINK) -fsanitize=fuzzer
 
 clean:
-	rm -rf build build-sanitize build-fuzz
+	rm -rf build build-*/
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
@@ -135,7 +167,7 @@ clean:
 .PHONY: run lab bench ready kernelspec
 
 ready:
-	@.ci/setup
+	@.ci/setup $(CUDA:%=cuda%)
 	@$(AFTER_SETUP) all
 
 kernelspec: ready
@@ -158,7 +190,7 @@ bench: ready
 .PHONY: test unit replay client fuzz
 
 test:
-	@.ci/setup test
+	@.ci/setup test $(CUDA:%=cuda%)
 	@$(AFTER_SETUP) all $(UNIT_TESTS) $(REPLAYS)
 	@$(MAKE) --no-print-directory -j1 unit client
 

@@ -5,6 +5,7 @@
 
 #include "kernel/compile/cache.h"
 #include "kernel/compile/toolkit.h"
+#include "kernel/link/worker_binary.h"
 #include "kernel/process.h"
 #include "runtime/base/json.h"
 #include "runtime/device/device.h"
@@ -111,13 +112,16 @@ static bool examine_host_compiler(char *path) {
     return report(PROBLEM, "host compiler", text);
 }
 
-static bool examine_installation(void) {
-    g_autofree char *worker = process_sibling_path("icuda-worker");
+static bool examine_installation(const Toolkit *toolkit) {
+    Error err = {0};
+    g_autofree char *worker = worker_binary_find(toolkit, &err);
+    if (!worker)
+        return report_error(PROBLEM, "worker", &err);
     g_autofree char *headers = process_sibling_path("include");
-    if (g_file_test(worker, G_FILE_TEST_IS_EXECUTABLE) && g_file_test(headers, G_FILE_TEST_IS_DIR))
+    if (g_file_test(headers, G_FILE_TEST_IS_DIR))
         return report(FOUND, "worker", worker);
     return report(PROBLEM, "worker",
-                  "icuda-worker and include/ must be beside icuda\nBuild or install icuda again.");
+                  "include/ must be beside icuda\nBuild or install icuda again.");
 }
 
 static bool examine_cache(void) {
@@ -173,8 +177,8 @@ bool doctor_examine(void) {
     bool ok = examine_devices();
     ok &= examine_toolkit(toolkit);
     ok &= examine_host_compiler(toolkit->host_compiler);
+    ok &= examine_installation(toolkit);
     toolkit_free(toolkit);
-    ok &= examine_installation();
     ok &= examine_cache();
     examine_jupyter();
     puts(ok ? "\nCells can run." : "\nCells cannot run until each PROBLEM is mended.");

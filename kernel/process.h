@@ -30,5 +30,5 @@ bool process_has_ended(const Process *process);
 // status. Does nothing where there is no child.
 int process_finish(Process *process);
 
-// A file installed beside the running binary, such as "icuda-worker" or "include".
+// A file installed beside the running binary, such as "icuda-worker-13" or "include".
 char *process_sibling_path(const char *name);

@@ -1,6 +1,7 @@
 #include "kernel/compile/toolkit.h"
 
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "kernel/process.h"
@@ -48,6 +49,21 @@ static char **steal_strings(GPtrArray *strings) {
     return (char **)g_ptr_array_steal(strings, NULL);
 }
 
+static void read_version(Toolkit *toolkit, const GPtrArray *includes) {
+    g_autofree char *header = first_match(includes, "cuda_runtime_api.h");
+    FILE *file = header ? fopen(header, "re") : NULL;
+    if (!file)
+        return;
+    static const char definition[] = "#define CUDART_VERSION ";
+    int version = 0; // 12080 for 12.8.
+    for (char line[256]; !version && fgets(line, sizeof line, file);)
+        if (g_str_has_prefix(line, definition))
+            version = (int)strtol(line + strlen(definition), NULL, 10);
+    fclose(file);
+    toolkit->major = version / 1000;
+    toolkit->minor = version % 1000 / 10;
+}
+
 // The root of CUDA 12's wheels is a folder named nvidia, with one part of the toolkit in each
 // child.
 static Toolkit *read_root(const char *root) {
@@ -72,6 +88,7 @@ static Toolkit *read_root(const char *root) {
     g_autofree char *runtime_header = first_match(includes, "cuda_runtime.h");
     if (!runtime_header)
         g_ptr_array_set_size(includes, 0);
+    read_version(toolkit, includes);
     if (!toolkit->nvrtc && !toolkit->cudart)
         g_ptr_array_set_size(libraries, 0);
     toolkit->include_folders = steal_strings(includes);

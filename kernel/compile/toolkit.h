@@ -10,6 +10,7 @@ typedef struct {
     char *cudart;
     char *nvcc; // Paths of programs.
     char *host_compiler;
+    int major, minor; // Of the release that the headers are from; 0 without them.
 } Toolkit;
 
 // Looks at files only, so it is quick. Never fails.

@@ -44,7 +44,7 @@ static bool create_storage(WorkerLink *link, Error *err) {
 static bool start_worker(WorkerLink *link, Error *err) {
     if ((link->storage_fd < 0 && !create_storage(link, err)) ||
         (!link->keeper && !(link->keeper = memory_keeper_new(err))) ||
-        !worker_process_start(&link->worker, err))
+        !worker_process_start(&link->worker, link->toolkit, err))
         return false;
     json_t *variables = link->deaths ? link->hooks.variables(link->hooks.context) : json_array();
     json_t *start = json_pack("{s:o, s:o, s:o}", "variables", variables, "host_compiler",

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "kernel/link/worker_binary.h"
 #include "runtime/worker/wire.h"
 
 _Static_assert((int)PROCESS_CHANNEL_FD == (int)WIRE_CHANNEL_FD, "where the worker looks for it");
@@ -23,11 +24,12 @@ enum {
     READ_BYTES = 1 << 16,
 };
 
-bool worker_process_start(WorkerProcess *worker, Error *err) {
-    g_autofree char *path = process_sibling_path("icuda-worker");
+bool worker_process_start(WorkerProcess *worker, const Toolkit *toolkit, Error *err) {
+    g_autofree char *path = worker_binary_find(toolkit, err);
     const char *argv[] = {path, NULL};
     *worker = (WorkerProcess){.exit_fd = -1};
-    if (!process_start(&worker->process, argv, NULL, PROCESS_CHANNEL | PROCESS_OUTPUT, err))
+    if (!path ||
+        !process_start(&worker->process, argv, NULL, PROCESS_CHANNEL | PROCESS_OUTPUT, err))
         return false;
     worker->exit_fd = (int)syscall(SYS_pidfd_open, worker->process.pid, 0);
     struct timeval limit = {.tv_sec = STALL_LIMIT_S};

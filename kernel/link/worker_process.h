@@ -1,5 +1,6 @@
 // worker_process.h: one worker process, as something to wait for, to hear from and to stop.
 #pragma once
+#include "kernel/compile/toolkit.h"
 #include "kernel/link/assert_filter.h"
 #include "kernel/process.h"
 #include "kernel/protocol/frontend.h"
@@ -17,7 +18,7 @@ typedef enum {
     WORKER_IGNORES_INTERRUPT,
 } WorkerEvent;
 
-bool worker_process_start(WorkerProcess *worker, Error *err);
+bool worker_process_start(WorkerProcess *worker, const Toolkit *toolkit, Error *err);
 // Forwards output, and passes on an interrupt, until one of the events.
 WorkerEvent worker_process_wait(WorkerProcess *worker, Frontend *frontend);
 // Forwards all that has been written so far.

@@ -5,6 +5,11 @@
 
 #include "runtime/base/error.h"
 
+#if CUDA_VERSION < 12040 // The driver must have these, though the toolkit need not.
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size);
+CUresult cuFuncLoad(CUfunction function);
+#endif
+
 // clang-format off
 #define DRIVER_FUNCTIONS(X) \
     X(cuInit) \

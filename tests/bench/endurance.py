@@ -41,7 +41,7 @@ def read_gauges(kernel):
     """In the order of SLACK. Builds work in folders inside the cache, which count as temporary."""
     time.sleep(LONG_PAUSE_S)
     own = kernel.process
-    workers = [child for child in own.children() if child.name() == "icuda-worker"]
+    workers = [child for child in own.children() if "icuda-worker" in child.name()]
     assert workers, "the kernel has no worker"
     return [
         own.memory_info().rss // 1024,

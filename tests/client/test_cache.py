@@ -246,8 +246,8 @@ def installation(tmp_path, monkeypatch):
     """A copy of icuda, from which the test's kernels start."""
     built, folder = harness.BINARY.parent, tmp_path / "installation"
     shutil.copytree(built / "include", folder / "include")
-    for name in "icuda", "icuda-worker":
-        shutil.copy2(built / name, folder)
+    for program in built.glob("icuda*"):
+        shutil.copy2(program, folder)
     if (built / "lib").is_dir():
         (folder / "lib").symlink_to(built / "lib")
     monkeypatch.setattr(harness, "BINARY", folder / "icuda")

@@ -27,8 +27,8 @@ def test_every_route_works_in_folders_with_odd_names(tmp_path, name):
     for folder in (work / "more", temporary, installed):
         folder.mkdir(parents=True)
     shutil.copytree(BINARY.with_name("include"), installed / "include")
-    for program in ("icuda", "icuda-worker"):
-        shutil.copy(BINARY.with_name(program), installed)
+    for program in BINARY.parent.glob("icuda*"):
+        shutil.copy(program, installed)
     (work / "six.h").write_text(HEADER)
     (work / "more/seven.h").write_text(
         "#pragma once\nint eight();\n__device__ inline void store(int *x) { *x = 7; }\n"

@@ -42,8 +42,12 @@ def children(pid):
     return found
 
 
+def workers(kernel):
+    return next(ids for name, ids in children(kernel.pid).items() if "icuda-worker" in name)
+
+
 def worker_of(kernel):
-    (worker,) = children(kernel.pid)["icuda-worker"]
+    (worker,) = workers(kernel)
     return worker
 
 
@@ -54,7 +58,7 @@ def descriptors(pid):
 def holdings(kernel, folder):
     free_bytes = int(kernel.ok(FREE_BYTES).stdout)
     return {
-        "workers": len(children(kernel.pid)["icuda-worker"]),
+        "workers": len(workers(kernel)),
         "descriptors": len(descriptors(kernel.pid)),
         "files": sorted(folder.rglob("*")),
     }, free_bytes

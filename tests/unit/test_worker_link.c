@@ -86,9 +86,10 @@ static void count_death(void *context, const GArray *losses, Error *failure) {
 }
 
 static void set_up(void) {
-    g_autofree char *beside_tests = process_sibling_path("icuda-worker");
-    cr_assert(symlink("../icuda-worker", beside_tests) == 0 || errno == EEXIST);
     toolkit = toolkit_find();
+    g_autofree char *binary = g_strdup_printf("../icuda-worker-%d", toolkit->major);
+    g_autofree char *beside_tests = process_sibling_path(binary + strlen("../"));
+    cr_assert(symlink(binary, beside_tests) == 0 || errno == EEXIST);
     folder = g_dir_make_tmp("icuda-test-XXXXXX", NULL);
     client = (Frontend){g_string_new(""), eventfd(0, EFD_CLOEXEC), false};
     records = json_object();
