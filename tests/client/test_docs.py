@@ -3,6 +3,7 @@
 A page's ```cuda blocks are cells, which run in order in one kernel. A comment on the line above
 one can say `<!-- fails: ENAME -->` or `<!-- needs a GPU -->`. An ```output block shows lines that
 the last cell printed, in order; spacing is free, and so are the figures that vary from run to run.
+Under `<!-- the ranks vary -->`, its rows may come in any order.
 """
 
 import json
@@ -20,7 +21,7 @@ NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)\n```$", re.M | re.S)
 LINK = re.compile(r"\[[^\]]*\]\(([^)\s]+)\)")
 FORM = re.compile(r"^`((!|%[%\w]+)[^`\n]*)`: ", re.M)
-VARYING = re.compile(r"\d[\d.]*(e[-+]\d+)? ?(%|([nµm]?s|GB/s|GFLOP/s|runs|registers)\b)")
+VARYING = re.compile(r"\d[\d.]*(e[-+]\d+)? ?(%|(x|[nµm]?s|GB/s|GFLOP/s|runs|registers)\b)")
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Example:
     ename: str = ""
     needs_gpu: bool = False
     shown: list = field(default_factory=list)
+    ranks_vary: bool = False
 
 
 def examples(markdown):
@@ -36,6 +38,7 @@ def examples(markdown):
     for note, language, text in BLOCK.findall(markdown):
         if language == "output":
             found[-1].shown += text.splitlines()
+            found[-1].ranks_vary = note == "the ranks vary"
         elif language == "cuda" and note == "needs a GPU":
             found.append(Example(text, needs_gpu=True))
         elif language == "cuda":
@@ -44,15 +47,16 @@ def examples(markdown):
     return found
 
 
-def stable_lines(lines):
-    return [" ".join(VARYING.sub("#", line).split()) for line in lines if line.strip()]
+def stable_lines(lines, ranks_vary):
+    stable = [" ".join(VARYING.sub("#", line).split()) for line in lines if line.strip()]
+    return sorted(re.sub(r"^\d+ ", "", line) for line in stable) if ranks_vary else stable
 
 
 def run(kernel, example):
     result = kernel.run(example.code)
     assert result.ename == example.ename, f"{example.code}\n{result.text}"
-    printed = iter(stable_lines(result.text.splitlines()))
-    for line in stable_lines(example.shown):
+    printed = iter(stable_lines(result.text.splitlines(), example.ranks_vary))
+    for line in stable_lines(example.shown, example.ranks_vary):
         assert line in printed, f"the page shows\n{line}\nbut the cell gave\n{result.text}"
 
 
