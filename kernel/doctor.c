@@ -10,6 +10,7 @@
 #include "runtime/base/json.h"
 #include "runtime/device/device.h"
 #include "runtime/gpu/hardware.h"
+#include "runtime/worker/device_choice.h"
 
 // Cells run without a piece that is only a note.
 typedef enum { FOUND, NOTE, PROBLEM } Verdict;
@@ -64,6 +65,7 @@ static bool examine_device(const Device *device, int ordinal) {
 
 static bool examine_devices(void) {
     Error err = {0};
+    device_set_opener(device_choice_open);
     const Device *device = device_get(&err);
     if (!device)
         return report_error(PROBLEM, "devices", &err);

@@ -3,51 +3,26 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "runtime/cpu/cpu.h"
-#include "runtime/gpu/gpu.h"
-#include "runtime/gpu/hardware.h"
-
+static DeviceOpener *opener;
 static pthread_once_t open_once = PTHREAD_ONCE_INIT;
 static const Device *_Atomic opened;
 static cudaError_t open_status;
 static Error open_error;
 static const char *_Atomic notice;
 
-static cudaError_t open_gpu(const Device **device, Error *err) {
-    cudaError_t status = gpu_open(device, err);
-    if (status)
-        error_add_line(err, "  To run without a GPU, start the kernel with ICUDA_DEVICE=cpu.");
-    return status;
-}
-
-// A GPU that is there but cannot be used is the user's to know about, not ours to work around.
-static cudaError_t open_best(const Device **device, Error *err) {
-    cudaError_t status = open_gpu(device, err);
-    if (status != cudaErrorNoDevice || hardware_has_gpu("/"))
-        return status;
-    error_clear(err);
-    notice = "This machine has no NVIDIA GPU, so kernels run on the CPU device.";
-    return cpu_open(device, err);
-}
-
-static cudaError_t open_choice(const char *choice, const Device **device, Error *err) {
-    if (!choice || !*choice || strcmp(choice, "auto") == 0)
-        return open_best(device, err);
-    if (strcmp(choice, "gpu") == 0)
-        return open_gpu(device, err);
-    if (strcmp(choice, "cpu") == 0)
-        return cpu_open(device, err);
-    error_set(err, ERROR_USAGE, "ICUDA_DEVICE is \"%s\"; it must be auto, gpu or cpu", choice);
-    return cudaErrorInvalidValue;
+void device_set_opener(DeviceOpener *open) {
+    opener = open;
 }
 
 static void open_device(void) {
-    const Device *device = opened;
-    if (!device)
-        open_status = open_choice(getenv("ICUDA_DEVICE"), &device, &open_error);
+    if (opened)
+        return;
+    g_assert(opener);
+    const Device *device = NULL;
+    const char *about_choice = NULL;
+    open_status = opener(&device, &about_choice, &open_error);
+    notice = about_choice;
     opened = device;
 }
 

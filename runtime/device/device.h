@@ -171,8 +171,15 @@ typedef struct {
     cudaError_t (*stream_describe)(cudaStream_t stream, int *ordinal, unsigned *flags);
 } Device;
 
-// The device that ICUDA_DEVICE chooses, opened by the first call. NULL, every time, if there is
-// none: `err` (which may be NULL) names what is missing and the remedy.
+// Sets `*device` only if it succeeds. `*notice` may be given lasting text for device_take_notice.
+typedef cudaError_t DeviceOpener(const Device **device, const char **notice, Error *err);
+// A process calls one of these before all that follows: to say how its device is to be opened when
+// it is first needed, or to give one that is open already.
+void device_set_opener(DeviceOpener *open);
+void device_use(const Device *device);
+
+// The process's device, opened by the first call. NULL, every time, if there is none: `err` (which
+// may be NULL) names what is missing and the remedy.
 const Device *device_get(Error *err);
 // What a runtime call returns when device_get fails, such as cudaErrorNoDevice; else cudaSuccess.
 cudaError_t device_open_status(void);
@@ -182,8 +189,6 @@ const Device *device_if_open(void);
 const char *device_take_notice(void);
 // Starts to open the device on a background thread that takes no signals, and returns at once.
 void device_warm(void);
-// Makes `device` the process's device, whatever ICUDA_DEVICE says. Call it before any of the above.
-void device_use(const Device *device);
 
 // What cudaGetDeviceProperties gives.
 cudaError_t device_properties(const Device *device, int ordinal, struct cudaDeviceProp *properties);

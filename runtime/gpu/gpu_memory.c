@@ -16,8 +16,8 @@ typedef struct {
 static const Device *gpu;
 static GMutex lock;
 static GTree *mappings; // By address.
-static uint64_t
-    guests[DEVICE_MAX_COUNT]; // For each device, a bit for each that may touch its memory.
+// For each device, a bit for each that may touch its memory.
+static uint64_t guests[DEVICE_MAX_COUNT];
 
 static int compare_addresses(const void *a, const void *b, void *unused G_GNUC_UNUSED) {
     return compare_keys(a, b);

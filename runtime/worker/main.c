@@ -10,6 +10,7 @@
 #include "runtime/memory/memory.h"
 #include "runtime/worker/arena.h"
 #include "runtime/worker/conversation.h"
+#include "runtime/worker/device_choice.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/input.h"
@@ -31,6 +32,7 @@ static bool take_over(const json_t *start, int storage_fd, Error *err) {
 
 int main(void) {
     setvbuf(stdout, NULL, _IONBF, 0);
+    device_set_opener(device_choice_open);
     int storage_fd = -1;
     json_t *start = NULL;
     if (fcntl(WIRE_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0 || !memory_adopt(WIRE_CHANNEL_FD) ||

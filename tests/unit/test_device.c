@@ -9,10 +9,12 @@
 #include "runtime/cpu/cpu_model.h"
 #include "runtime/gpu/hardware.h"
 #include "runtime/memory/memory.h"
+#include "runtime/worker/device_choice.h"
 #include "tests/unit/fake_device.h"
 
 Test(device, an_unknown_choice_is_refused_every_time) {
     setenv("ICUDA_DEVICE", "tpu", true);
+    device_set_opener(device_choice_open);
     for (int i = 0; i < 2; i++) {
         Error err = {0};
         cr_assert_null(device_get(&err));
@@ -24,6 +26,7 @@ Test(device, an_unknown_choice_is_refused_every_time) {
 
 Test(device, with_no_gpu_to_see_allocating_says_so) {
     setenv("ICUDA_DEVICE", "gpu", true);
+    device_set_opener(device_choice_open);
     setenv("CUDA_VISIBLE_DEVICES", "", true);
     device_warm();
     Error err = {0};

@@ -8,6 +8,7 @@
 
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
+#include "runtime/worker/device_choice.h"
 #include "tests/unit/doomed_worker.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -22,6 +23,7 @@ static void expect_ok(cudaError_t status, const char *call) {
 
 static void open_gpu(void) {
     setenv("ICUDA_DEVICE", "gpu", true);
+    device_set_opener(device_choice_open);
     if (device_open_status() == cudaErrorNoDevice)
         cr_skip_test("there is no GPU");
     gpu = device_get(&err);
@@ -267,6 +269,7 @@ static void free_addresses(void) {
 // This process stays clear of the driver, which does not survive a fork.
 Test(gpu, memory_outlives_killed_workers_until_it_is_freed) {
     setenv("ICUDA_DEVICE", "gpu", true);
+    device_set_opener(device_choice_open);
     left = doomed_worker_share(sizeof *left);
     static MemoryKeeper *keeper;
     keeper = memory_keeper_new(&err);
