@@ -7,7 +7,7 @@
 
 // For a "display" request, by its "kind":
 //   value     {"text"}
-//   array     see runtime/arrays/preview.h
+//   array     see runtime/preview/preview.h
 //   differences  see difference_map.h
 //   launches  the timing table; the bundle carries metadata.icuda.launches
 json_t *display_render(const json_t *request);

@@ -1,6 +1,6 @@
 // answer.h: the arrays as a sweep's reference left them, against which its other variants are held.
 #pragma once
-#include "runtime/arrays/comparison.h"
+#include "runtime/compare/comparison.h"
 
 typedef struct {
     const char *key; // What tells it from the others, from one variant to the next.

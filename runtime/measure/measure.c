@@ -4,7 +4,6 @@
 
 #include "runtime/api/api.h"
 #include "runtime/api/status.h"
-#include "runtime/arrays/show.h"
 #include "runtime/base/running.h"
 #include "runtime/check/activity.h"
 #include "runtime/launch/repeats.h"
@@ -12,6 +11,7 @@
 #include "runtime/measure/scan.h"
 #include "runtime/measure/silence.h"
 #include "runtime/measure/stopwatch.h"
+#include "runtime/preview/show.h"
 
 enum {
     DEFAULT_TIME_US = 1000000,

@@ -3,10 +3,10 @@
 
 #include <math.h>
 
-#include "runtime/arrays/show.h"
 #include "runtime/base/running.h"
 #include "runtime/device/device.h"
 #include "runtime/measure/measure.h"
+#include "runtime/preview/show.h"
 
 // 0 if the device does not tell, which leaves the peak out.
 static double attribute(enum cudaDeviceAttr which) {

@@ -3,13 +3,13 @@
 #include "runtime/api/api.h"
 #include "runtime/api/registration.h"
 #include "runtime/arrays/declare.h"
-#include "runtime/arrays/frames.h"
-#include "runtime/arrays/show.h"
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/level.h"
 #include "runtime/launch/module.h"
+#include "runtime/preview/animation.h"
+#include "runtime/preview/show.h"
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/cell_checks.h"
 #include "runtime/worker/guard.h"
@@ -154,7 +154,7 @@ static void finish(bool seeks_leaks, Error *err) {
     api_end_cell(err);
     guard_check_threads(&next);
     keep_first(err, &next);
-    frames_finish(&next);
+    animation_finish_all(&next);
     keep_first(err, &next);
     show_launches(&next);
     keep_first(err, &next);

@@ -2,7 +2,7 @@
 // that the caller has waited for.
 #pragma once
 #include "runtime/arrays/scalars.h"
-#include "runtime/arrays/tiling.h"
+#include "runtime/preview/tiling.h"
 
 // `min`, `max` and `sum` are of the finite values, and 0 if there is none.
 typedef struct {

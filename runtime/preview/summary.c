@@ -1,10 +1,10 @@
-#include "runtime/arrays/summary.h"
+#include "runtime/preview/summary.h"
 
 #include <math.h>
 
 #include "runtime/arrays/access.h"
-#include "runtime/arrays/reduction.h"
 #include "runtime/base/running.h"
+#include "runtime/preview/reduction.h"
 
 typedef struct {
     IcudaScale scale;

@@ -1,4 +1,4 @@
-#include "runtime/arrays/tiling.h"
+#include "runtime/preview/tiling.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/arrays/reduction.h"
+#include "runtime/preview/reduction.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // picture.h: the data for a preview's picture, in the form that preview.h gives.
 #pragma once
 #include "runtime/arrays/lanes.h"
-#include "runtime/arrays/summary.h"
+#include "runtime/preview/summary.h"
 
 typedef struct {
     const char *label;

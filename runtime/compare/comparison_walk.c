@@ -1,4 +1,4 @@
-#include "runtime/arrays/comparison_walk.h"
+#include "runtime/compare/comparison_walk.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "runtime/arrays/show.h"
+#include "runtime/preview/show.h"
 
 #include "runtime/api/api.h"
 #include "runtime/base/json.h"

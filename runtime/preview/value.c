@@ -7,14 +7,14 @@
 
 #include "runtime/api/library_status.h"
 #include "runtime/arrays/access.h"
-#include "runtime/arrays/preview.h"
 #include "runtime/arrays/scalars.h"
-#include "runtime/arrays/show.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/include/host/icuda/arrays_abi.h"
 #include "runtime/memory/memory.h"
+#include "runtime/preview/preview.h"
+#include "runtime/preview/show.h"
 
 enum {
     STRING_LIMIT_BYTES = 10000,

@@ -1,10 +1,10 @@
-#include "runtime/arrays/preview.h"
+#include "runtime/preview/preview.h"
 
 #include "runtime/arrays/access.h"
-#include "runtime/arrays/picture.h"
 #include "runtime/base/json.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
+#include "runtime/preview/picture.h"
 
 enum {
     WHOLE_COUNT = 256,      // An array of up to this many elements shows them all,

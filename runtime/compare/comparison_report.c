@@ -1,12 +1,12 @@
-#include "runtime/arrays/comparison_report.h"
+#include "runtime/compare/comparison_report.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "runtime/arrays/preview.h"
-#include "runtime/arrays/show.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
+#include "runtime/preview/preview.h"
+#include "runtime/preview/show.h"
 
 enum { TEXT_MAP_ROWS = 12, TEXT_MAP_COLUMNS = 64 };
 

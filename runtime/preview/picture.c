@@ -1,10 +1,10 @@
-#include "runtime/arrays/picture.h"
+#include "runtime/preview/picture.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "runtime/arrays/preview.h"
 #include "runtime/base/json.h"
+#include "runtime/preview/preview.h"
 
 _Static_assert(PREVIEW_HEAT_CELLS *PREVIEW_HEAT_CELLS <= ICUDA_SUMMARY_TILES, "no room for a map");
 _Static_assert((int)PREVIEW_BINS == (int)ICUDA_SUMMARY_BINS, "the kernel counts other bins");

@@ -1,10 +1,10 @@
 // The previews that a cell asks for: by %show, or by a last line that is an array or a pointer.
 #include "runtime/arrays/access.h"
 #include "runtime/arrays/indices.h"
-#include "runtime/arrays/preview.h"
-#include "runtime/arrays/show.h"
 #include "runtime/include/host/icuda/arrays_abi.h"
 #include "runtime/memory/memory.h"
+#include "runtime/preview/preview.h"
+#include "runtime/preview/show.h"
 
 static View view_of_pointee(const IcudaPointee *pointee, const Allocation *allocation) {
     uint64_t address = (uintptr_t)pointee->address;

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "runtime/arrays/access.h"
-#include "runtime/arrays/comparison_report.h"
 #include "runtime/arrays/scalars.h"
+#include "runtime/compare/comparison_report.h"
 #include "runtime/memory/memory.h"
 
 static bool read_tolerance(const char *option, IcudaExtent given, double *value, Error *err) {

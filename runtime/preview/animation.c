@@ -1,15 +1,15 @@
-#include "runtime/arrays/frames.h"
+#include "runtime/preview/animation.h"
 
 #include <string.h>
 
 #include "runtime/api/api.h"
 #include "runtime/arrays/access.h"
-#include "runtime/arrays/preview.h"
-#include "runtime/arrays/show.h"
 #include "runtime/base/json.h"
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
+#include "runtime/preview/preview.h"
+#include "runtime/preview/show.h"
 
 enum {
     SHORTEST_GAP_US = 100000,
@@ -146,7 +146,7 @@ void icuda_show_frame(IcudaOperand operand, const char *plot, IcudaCall call) {
         running_fail(&err);
 }
 
-bool frames_finish(Error *err) {
+bool animation_finish_all(Error *err) {
     g_autoptr(GHashTable) all = g_steal_pointer(&animations);
     g_autoptr(GList) list = all ? g_hash_table_get_values(all) : NULL;
     for (GList *link = list; link && !api_device_is_lost(); link = link->next) {

@@ -1,11 +1,11 @@
-#include "runtime/arrays/comparison.h"
+#include "runtime/compare/comparison.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "runtime/arrays/comparison_walk.h"
 #include "runtime/arrays/lanes.h"
 #include "runtime/arrays/scalars.h"
+#include "runtime/compare/comparison_walk.h"
 
 static const struct {
     IcudaReading reading;
