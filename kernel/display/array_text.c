@@ -47,13 +47,28 @@ static void append_separator(const Grid *grid, int depth) {
         g_string_append_printf(text, "%s%*s", breaks > 1 ? "\n\n" : "\n", depth + 1, "");
 }
 
+// How many values to drop on each side of a row's "...", so that the row keeps to one line.
+static size_t surplus(const Grid *grid, const json_t *list) {
+    size_t side = json_array_size(list) / 2;
+    bool is_cut_row =
+        json_is_string(json_array_get(list, 0)) && json_is_null(json_array_get(list, side));
+    if (!is_cut_row || grid->rank == 1)
+        return 0;
+    int room = LINE_WIDTH - 2 * grid->rank - (int)strlen("...,");
+    size_t fitting = (size_t)(room / (2 * (grid->width + 2)));
+    return fitting > 0 && fitting < side ? side - fitting : 0;
+}
+
 static void append_values(const Grid *grid, const json_t *values, int depth) {
     if (json_is_string(values)) {
         g_string_append_printf(grid->text, "%*s", is_one_column(grid) ? 0 : grid->width,
                                json_string_value(values));
     } else if (json_is_array(values)) {
         g_string_append_c(grid->text, '[');
+        size_t middle = json_array_size(values) / 2, dropped = surplus(grid, values);
         for (size_t i = 0; i < json_array_size(values); i++) {
+            if (i != middle && i + dropped >= middle && i <= middle + dropped)
+                continue;
             if (i > 0)
                 append_separator(grid, depth);
             append_values(grid, json_array_get(values, i), depth + 1);
