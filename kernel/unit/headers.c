@@ -56,7 +56,9 @@ static const struct {
 } implied_headers[] = {
     {"cuda_fp16.h", SIDE_BOTH, "", "half2?|__half\\w*|__float2+half\\w*"},
     {"cuda_bf16.h", SIDE_BOTH, "", "(__)?nv_bfloat162?|__float2+bfloat16\\w*"},
-    {"cuComplex.h", SIDE_BOTH, "", "(make_)?cu(Float|Double)?Complex"},
+    {"cuComplex.h", SIDE_BOTH, "",
+     "(make_)?cu(Float|Double)?Complex|cuComplex(FloatToDouble|DoubleToFloat)|"
+     "cuC(real|imag|add|sub|mul|div|abs|fma|onj)f?"},
     {"cufft.h", SIDE_DEVICE, "", "cufft(Double)?(Real|Complex)|CUFFT_(FORWARD|INVERSE)"},
     {"icuda/host_library.h", SIDE_DEVICE, "std",
      "vector|string|(shared|unique|weak)_ptr|(unordered_)?(multi)?(map|set)|list|deque|function"},
