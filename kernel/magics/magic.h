@@ -42,6 +42,8 @@ Magic magic_kernels, magic_occupancy, magic_ptx, magic_sass;
 Magic magic_help;
 // seed.c
 Magic magic_seed;
+// set.c
+Magic magic_set;
 // export.c
 Magic magic_export;
 // tune.c

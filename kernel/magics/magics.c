@@ -55,6 +55,7 @@ static const Row rows[] = {
     {"%sass", magic_sass, 1, ANY, false},
     {"%save", NULL, 0, RAW, false},
     {"%seed", magic_seed, 1, 1, false},
+    {"%set", magic_set, 0, RAW, true},
     {"%%sh", magic_script, 0, ANY, true},
     {"%show", NULL, 0, RAW, false},
     {"%time", magic_time, 0, RAW, true},
