@@ -1,108 +1,186 @@
-"""Notebooks, executed by nbconvert through the kernelspec that `icuda install` writes."""
+"""The notebooks that teach: the outputs that they store, and a fresh run of each by nbconvert.
 
+A notebook checks its own numbers, with %compare and assert. To store new outputs, on a GPU:
+
+    jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/*
+"""
+
+import re
 import subprocess
 import sys
 
 import nbformat
 import pytest
-from harness import ROOT, on_gpu
-from servers import write_notebook
+from harness import COLOUR_CODE, ROOT, on_gpu
 
-NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
-MATRIX_PRODUCT = ROOT / "notebooks/02-matrix-product.ipynb"
+FOLDER = ROOT / "notebooks"
+NAMES = sorted(path.stem for path in FOLDER.glob("*.ipynb"))
+LIBRARIES = "05-libraries"
 
-
-@pytest.fixture
-def nbconvert(tmp_path, jupyter_env):
-    """Executes a notebook into out.ipynb, and returns the finished process."""
-    command = [sys.executable, "-m", "nbconvert", "--execute", "--to", "notebook"]
-    command += ["--output-dir", tmp_path, "--output", "out"]
-    return lambda path: subprocess.run(
-        [*command, path], env=jupyter_env, capture_output=True, text=True
-    )
-
-
-def outputs(cell, kind):
-    return [output for output in cell.outputs if output.output_type == kind]
+# For each cell that fails on purpose: its error, and what the text around it says that it shows.
+FAILURES = {
+    "02-memory-errors-and-races": {
+        "overrun": ("InvalidAccess", r"ripple writes pond\[120\]\[0\].*not applied"),
+        "host-read": ("HostCrash", r"device pointer"),
+        "race": ("DataRace", r"held\[threadIdx\.x\] = .*thread"),
+        "skipped": ("BarrierError", r"__syncthreads"),
+        "unwritten": ("UninitializedRead", r"counts\[\d\]"),
+        "lost-updates": ("Mismatch", r"counts and expected"),
+    }
+}
 
 
-def printed(cell):
-    return "".join(output.text for output in outputs(cell, "stream"))
+def read(name):
+    return nbformat.read(FOLDER / f"{name}.ipynb", 4)
 
 
-def preview(cell):
-    (result,) = outputs(cell, "execute_result")
-    return result.data["text/plain"]
+def code_cells(notebook):
+    return {cell.id: cell for cell in notebook.cells if cell.cell_type == "code"}
+
+
+def outputs(cell, *kinds):
+    return [output for output in cell.outputs if output.output_type in kinds]
+
+
+def shown(cell):
+    """All the plain text of a cell's outputs."""
+    parts = [output.text for output in outputs(cell, "stream")]
+    parts += [line for output in outputs(cell, "error") for line in output.traceback]
+    parts += [output.data["text/plain"] for output in cell.outputs if "data" in output]
+    return COLOUR_CODE.sub("", "\n".join(parts))
+
+
+def pictured(cells):
+    return {
+        name
+        for name, cell in cells.items()
+        if any("image/png" in output.get("data", {}) for output in cell.outputs)
+    }
 
 
 def facts(cell, key):
-    """What the cell's outputs have under metadata.icuda.KEY."""
+    """What the cell's last such output has under metadata.icuda.KEY."""
     parts = (output.get("metadata", {}).get("icuda", {}) for output in cell.outputs)
-    return [part[key] for part in parts if key in part]
+    return [part[key] for part in parts if key in part][-1]
 
 
 def launch_counts(cell):
-    return {row["kernel"]: row["count"] for table in facts(cell, "launches") for row in table}
+    return {(row["kernel"], row["device"]): row["count"] for row in facts(cell, "launches")}
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_is_valid_and_opens_with_icuda(path):
-    notebook = nbformat.read(path, 4)
+def check_outcomes(name, cells):
+    """Only the intended cells failed, each in its way, and every other comparison was made."""
+    intended = FAILURES.get(name, {})
+    for cell in cells.values():
+        errors = [output.ename for output in outputs(cell, "error")]
+        assert ("raises-exception" in cell.metadata.get("tags", [])) == (cell.id in intended)
+        if cell.id in intended:
+            ename, pattern = intended[cell.id]
+            assert errors == [ename], shown(cell)
+            assert re.search(pattern, shown(cell), re.DOTALL), shown(cell)
+        else:
+            assert errors == [], shown(cell)
+            assert shown(cell).count(" agree: ") == cell.source.count("%compare "), shown(cell)
+            assert not any(output.get("name") == "stderr" for output in cell.outputs), shown(cell)
+
+
+@pytest.fixture
+def execute(tmp_path, jupyter_env):
+    """Runs a notebook, checks its outcomes, and returns its code cells by id."""
+
+    def run(name, **env):
+        command = [sys.executable, "-m", "nbconvert", "--execute", "--to", "notebook"]
+        command += ["--output-dir", tmp_path, "--output", "out", FOLDER / f"{name}.ipynb"]
+        process = subprocess.run(command, env=jupyter_env | env, capture_output=True, text=True)
+        assert process.returncode == 0, process.stderr
+        cells = code_cells(nbformat.read(tmp_path / "out.ipynb", 4))
+        check_outcomes(name, cells)
+        return cells
+
+    return run
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_notebook_is_valid_and_its_links_lead_somewhere(name):
+    notebook = read(name)
     nbformat.validate(notebook)
     assert notebook.metadata.kernelspec.name == "icuda"
     assert notebook.metadata.language_info.pygments_lexer == "cuda"
+    text = "\n".join(cell.source for cell in notebook.cells)
+    assert set(re.findall(r"(\d\d-[\w-]+)\.ipynb", text)) <= set(NAMES)
 
 
-def test_nbconvert_carries_state_from_cell_to_cell(nbconvert, tmp_path):
-    path = write_notebook(tmp_path / "in.ipynb", "int n = 6;", 'printf("%d\\n", n * 7);')
-    process = nbconvert(path)
-    assert process.returncode == 0, process.stderr
-    assert printed(nbformat.read(tmp_path / "out.ipynb", 4).cells[1]) == "42\n"
+@pytest.mark.parametrize("name", NAMES)
+def test_stored_outputs_are_of_one_whole_run_on_a_gpu(name):
+    cells = code_cells(read(name))
+    assert [cell.execution_count for cell in cells.values()] == list(range(1, len(cells) + 1))
+    check_outcomes(name, cells)
+    text = "\n".join(map(shown, cells.values()))
+    assert "CPU device" not in text
+    assert not re.search(r"(?<![\w.])/\w+/", text), "a path"
 
 
-def test_first_steps_gives_the_results_that_its_text_promises(nbconvert, tmp_path):
-    process = nbconvert(ROOT / "notebooks/01-first-steps.ipynb")
-    assert process.returncode == 0, process.stderr
-    cells = {cell.id: cell for cell in nbformat.read(tmp_path / "out.ipynb", 4).cells}
-
-    assert launch_counts(cells["launch"]) == {"saxpy": 1}
-    assert "min 1, max 1999, mean 1000" in preview(cells["launch"])
-    assert launch_counts(cells["loop"]) == {"saxpy": 10}
-    assert "y[999] = 11989\n" in printed(cells["loop"])
-    assert launch_counts(cells["edit"]) == {"saxpy": 1}
-    assert "min 1, max 1, mean 1" in preview(cells["edit"])
-    assert "min 1, max 250000, mean 62750" in preview(cells["preview"])
+def test_first_steps_gives_the_results_that_its_text_promises(execute):
+    cells = execute("01-first-steps")
+    assert launch_counts(cells["launch"]) == {("saxpy", 0): 1}
+    assert "min 1, max 1999, mean 1000" in shown(cells["launch"])
+    assert launch_counts(cells["loop"]) == {("saxpy", 0): 10}
+    assert "y[999] = 11989\n" in shown(cells["loop"])
+    assert "min 1, max 250000, mean 62750" in shown(cells["preview"])
+    assert {"launch", "preview"} <= pictured(cells)
 
 
-def uses_cublas(cell):
-    return "cublas" in cell.metadata.get("tags", [])
+def test_each_mistake_is_found_and_mended(execute):
+    cells = execute("02-memory-errors-and-races")
+    assert "bounded" in pictured(cells)
 
 
-def test_every_step_of_the_matrix_product_is_right_and_timed(nbconvert, tmp_path):
-    notebook = nbformat.read(MATRIX_PRODUCT, 4)
-    notebook.cells = [cell for cell in notebook.cells if not uses_cublas(cell)]
-    nbformat.write(notebook, tmp_path / "in.ipynb")
-    process = nbconvert(tmp_path / "in.ipynb")
-    assert process.returncode == 0, process.stderr
-    cells = {cell.id: cell for cell in nbformat.read(tmp_path / "out.ipynb", 4).cells}
-
-    for step in ("naive", "coalesced", "shared", "registers", "tuned"):
-        assert "%compare C expected" in cells[step].source
-        (timing,) = facts(cells[step], "timeit")
-        assert timing["median_us"] > 0
-    variants = facts(cells["tune"], "tune")[-1]
-    assert [variant["status"] for variant in variants] == ["ok"] * 8
+def test_every_step_of_the_sum_and_the_product_is_right_and_timed(execute):
+    cells = execute("03-reduction-and-matrix-product")
+    sums = ("sum-atomic", "sum-tree", "sum-shuffle")
+    for step in (*sums, "naive", "coalesced", "shared", "registers", "tuned"):
+        assert " agree: " in shown(cells[step])
+        assert facts(cells[step], "timeit")["median_us"] > 0
+    for sweep, count in (("sum-tune", 6), ("tune", 8)):
+        assert [variant["status"] for variant in facts(cells[sweep], "tune")] == ["ok"] * count
 
 
-def test_the_cublas_step_of_the_matrix_product_compiles(kernel):
-    cells = {cell.id: cell for cell in nbformat.read(MATRIX_PRODUCT, 4).cells}
-    if kernel.run("#include <cublas_v2.h>").status != "ok":
-        pytest.skip("the toolkit has no cublas_v2.h")
-    kernel.ok(cells["size"].source)
-    kernel.ok(cells["inputs"].source)
-    if on_gpu():
-        kernel.ok(cells["cublas"].source)
-    else:
-        assert (
-            "cublasCreate needs a GPU" in kernel.fails("Unsupported", cells["cublas"].source).text
-        )
+def test_heat_and_edges_are_right_and_drawn(execute):
+    cells = execute("04-heat-and-images")
+    assert launch_counts(cells["run"]) == {("diffuse", 0): 200}
+    assert pictured(cells) == {"start", "run", "profile", "picture", "edges"}
+
+
+@pytest.mark.needs_gpu
+def test_the_libraries_solve_and_filter(execute):
+    cells = execute(LIBRARIES)
+    assert "R and 0 agree" in shown(cells["residual"])
+    assert facts(cells["gemm"], "timeit")["median_us"] > 0
+    assert pictured(cells) == {"solve", "residual", "signal", "transform", "filter"}
+
+
+def test_every_cell_that_calls_a_library_compiles(start_kernel):
+    kernel = start_kernel(env={"ICUDA_DEVICE": "cpu"})
+    cells = code_cells(read(LIBRARIES))
+    for header in ("cublas_v2.h", "cusolverDn.h", "cufft.h"):
+        if kernel.run(f"#if !__has_include(<{header}>)\n#error\n#endif").status != "ok":
+            pytest.skip(f"the toolkit has no {header}")
+    kernel.ok(cells.pop("sizes").source)
+    kernel.ok("n = 16;")
+    # A cell stops at its first call of a library, or else finds that one's result missing.
+    for cell in cells.values():
+        result = kernel.run(cell.source)
+        assert result.ename in ("", "Unsupported", "Mismatch"), result.text
+
+
+def test_the_parts_are_right_on_the_devices_that_there_are(execute):
+    cells = execute("06-several-devices", ICUDA_CPU_DEVICES="1")
+    counts = launch_counts(cells["exchange"])
+    assert sum(counts.values()) == 400
+    assert on_gpu() or len(counts) == 1
+
+
+def test_four_devices_get_a_part_each(execute):
+    cells = execute("06-several-devices", ICUDA_DEVICE="cpu", ICUDA_CPU_DEVICES="4")
+    assert launch_counts(cells["pi"]) == {("integrate", device): 1 for device in range(4)}
+    assert launch_counts(cells["exchange"]) == {("diffuse", device): 100 for device in range(4)}
