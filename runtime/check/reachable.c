@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runtime/base/numbers.h"
 #include "runtime/device/device.h"
@@ -28,7 +29,16 @@ typedef struct {
 static GMutex lock;
 static GArray *registered; // Of ReachableRange.
 static GArray *mappings;
-static uint64_t mapped_pages; // When `mappings` was read.
+static uint64_t library_bytes;
+
+// The list of mappings is slow to read, and these tell whether it has changed.
+typedef struct {
+    uint64_t all_bytes;
+    uint64_t other_bytes; // Less the host's heap and the cells' libraries, which grow all the time.
+    uint64_t known;       // A digest of the pinned, managed and registered ranges.
+} Footprint;
+
+static Footprint listed; // When `mappings` was read.
 
 static GMutexLocker *lock_tables(void) {
     GMutexLocker *locker = g_mutex_locker_new(&lock);
@@ -57,6 +67,11 @@ void reachable_note_unregistered(const void *start) {
             g_array_remove_index_fast(registered, i - 1);
 }
 
+void reachable_note_library(size_t bytes) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    library_bytes += bytes;
+}
+
 bool reachable_allocation(const Allocation *allocation) {
     int current = device_if_open()->current();
     if (allocation->device == current || !slots_contain(allocation->address))
@@ -64,11 +79,14 @@ bool reachable_allocation(const Allocation *allocation) {
     return memory_choices()->peers[current] >> allocation->device & 1;
 }
 
-static uint64_t count_mapped_pages(void) {
+static Footprint take_footprint(uint64_t known) {
     g_autofree char *text = NULL;
-    return g_file_get_contents("/proc/self/statm", &text, NULL, NULL)
-               ? g_ascii_strtoull(text, NULL, 10)
-               : 0;
+    uint64_t pages = g_file_get_contents("/proc/self/statm", &text, NULL, NULL)
+                         ? g_ascii_strtoull(text, NULL, 10)
+                         : 0;
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE),
+             heap_end = ((uint64_t)sbrk(0) + page - 1) / page;
+    return (Footprint){pages * page, (pages - heap_end) * page - library_bytes, known};
 }
 
 // A line is "begin-end permissions offset device inode path".
@@ -87,14 +105,16 @@ static void add_mapping(const char *line) {
         g_array_append_val(mappings, mapping);
 }
 
-// The list is slow to read, and the size of the address space tells whether it has changed.
-static void refresh_mappings(void) {
-    uint64_t pages = count_mapped_pages();
+// The host's own mappings are up to date only if it `needs_hosts`.
+static void refresh_mappings(uint64_t known, bool needs_hosts) {
+    Footprint now = take_footprint(known);
+    bool is_current = now.all_bytes && now.other_bytes == listed.other_bytes &&
+                      now.known == listed.known &&
+                      (!needs_hosts || now.all_bytes == listed.all_bytes);
     g_autofree char *text = NULL;
-    if ((pages && pages == mapped_pages) ||
-        !g_file_get_contents("/proc/self/maps", &text, NULL, NULL))
+    if (is_current || !g_file_get_contents("/proc/self/maps", &text, NULL, NULL))
         return;
-    mapped_pages = pages;
+    listed = now;
     g_array_set_size(mappings, 0);
     for (char *rest = text; rest;)
         add_mapping(strsep(&rest, "\n"));
@@ -128,14 +148,16 @@ static bool holds_any(Mapping mapping, const GArray *outside) {
 static void add_drivers(GArray *ranges, const GArray *outside, bool may_grow) {
     g_autoptr(GArray) taken = g_array_new(false, false, sizeof(ReachableRange));
     add_range(taken, SLOTS_BASE, SLOTS_BASE + SLOTS_BYTES, NULL);
+    uint64_t digest = 0;
     for (guint i = 0; i < outside->len; i++) {
         ReachableRange known = g_array_index(outside, ReachableRange, i);
         uint64_t before = MIN(known.begin % DEVICE_PAGE_BYTES, MARGIN_BYTES);
         uint64_t after = MIN(-known.end % DEVICE_PAGE_BYTES, MARGIN_BYTES);
         add_range(taken, known.begin - before, known.end + after, NULL);
+        digest = (digest * 31 + known.begin) * 31 + known.end;
     }
     g_array_sort(taken, by_address);
-    refresh_mappings();
+    refresh_mappings(digest, may_grow);
     uint64_t gap = LOWEST_HEAP;
     for (guint i = 0; i < mappings->len; i++) {
         Mapping mapping = g_array_index(mappings, Mapping, i);
@@ -169,7 +191,7 @@ GArray *reachable_ranges(bool may_grow) {
 
 bool reachable_is_host(uint64_t address) {
     g_autoptr(GMutexLocker) locker = lock_tables();
-    refresh_mappings();
+    refresh_mappings(listed.known, true);
     for (guint i = 0; i < mappings->len; i++) {
         Mapping mapping = g_array_index(mappings, Mapping, i);
         if (address >= mapping.begin && address < mapping.end)

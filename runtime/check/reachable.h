@@ -5,6 +5,8 @@
 // The runtime API tells of what the ledger does not know.
 void reachable_note_registered(const void *start, size_t bytes);
 void reachable_note_unregistered(const void *start);
+// The worker tells of each cell's library, by how much it has mapped.
+void reachable_note_library(size_t bytes);
 
 // Whether kernels on the current device may touch this live allocation.
 bool reachable_allocation(const Allocation *allocation);

@@ -148,6 +148,8 @@ static bool read_segments(const Reader *reader) {
     for (int i = 0; gelf_getphdr(reader->elf, i, &segment); i++) {
         uintptr_t begin = (image->base + segment.p_vaddr) / page * page;
         uintptr_t end = image->base + segment.p_vaddr + segment.p_memsz;
+        if (segment.p_type == PT_LOAD) // They are in order.
+            image->mapped_bytes = (end - image->base + page - 1) / page * page;
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X) {
             image->code_begin = begin;
             image->code_end = end;

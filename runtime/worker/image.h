@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     uintptr_t base;
     uintptr_t code_begin, code_end;
+    size_t mapped_bytes;
     GHashTable *imports; // Import by symbol.
     GArray *stubs;
     ImageFunction *main; // NULL if it has none.

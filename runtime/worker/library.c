@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "runtime/check/reachable.h"
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/unsupported.h"
 
@@ -56,6 +57,7 @@ static Library *load(const char *path, const char *file, Error *err) {
     }
     if (!image_read(&library.image, file, map->l_addr, err))
         return NULL;
+    reachable_note_library(library.image.mapped_bytes);
     unsupported_apply(&library.image, handle);
     host_libraries_adapt(&library.image);
     library.path = g_strdup(path);
