@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,7 +15,7 @@
 #define UNDEFINED_SYMBOL "undefined symbol: "
 
 // Each takes two or three mappings, and at Linux's default of 65,530 of those even malloc fails.
-enum { LIBRARY_LIMIT = 15000 };
+enum { LIBRARY_LIMIT = 15000, ANNOUNCED_LIBRARIES = 200 };
 
 typedef enum { LOAD_SHARED, LOAD_OWN_DATA, LOAD_UNCONSTRUCTED } LoadMode;
 
@@ -79,14 +80,26 @@ static Library *load_copy(const char *path, const char *bytes, size_t size, Erro
     return library;
 }
 
+// %save is a new cell too, so the user must hear of the limit before it is reached.
+static bool check_room(Error *err) {
+    unsigned room = LIBRARY_LIMIT - loaded_count;
+    if (room == 0)
+        return error_set(err, ERROR_USAGE,
+                         "a notebook can run %d different cells, and this would be one more; those "
+                         "still run, and %%reset starts afresh",
+                         LIBRARY_LIMIT);
+    if (room <= ANNOUNCED_LIBRARIES)
+        fprintf(stderr,
+                "This notebook has room for %u more different cells. Keep what you need with "
+                "%%save, then %%reset.\n",
+                room - 1);
+    return true;
+}
+
 // The cache's file serves every device, so what this device lacks is struck from a copy.
 static Library *load_for_device(const char *path, LoadMode mode, Error *err) {
-    if (loaded_count == LIBRARY_LIMIT) {
-        error_set(err, ERROR_USAGE, "a notebook can run %d different cells, and this is one more",
-                  LIBRARY_LIMIT);
-        error_add_line(err, "  Those still run. %%save what you need, then %%reset or restart.");
+    if (!check_room(err))
         return NULL;
-    }
     if (!by_path)
         by_path = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *bytes = NULL;
