@@ -3,12 +3,12 @@
 #include <glib.h>
 #include <math.h>
 
-#include "kernel/display/display.h"
+#include "kernel/display/bundle.h"
 #include "kernel/display/plot.h"
 #include "runtime/base/json.h"
 
 json_t *difference_map_render(const json_t *request) {
-    json_t *bundle = display_bundle(g_strdup(json_get_string(request, "text")), NULL);
+    json_t *bundle = bundle_new(g_strdup(json_get_string(request, "text")), NULL);
     const json_t *shares = json_object_get(request, "shares");
     size_t count = json_array_size(shares), columns = (size_t)json_get_int(request, "columns");
     if (columns == 0 || count < columns)
@@ -24,7 +24,7 @@ json_t *difference_map_render(const json_t *request) {
         .values = percents,
         .scale_top = 100,
     };
-    display_add_picture(bundle,
-                        plot_map(&(PlotStyle){.x = "column", .y = "row", .compact = true}, &map));
+    bundle_add_picture(bundle,
+                       plot_map(&(PlotStyle){.x = "column", .y = "row", .compact = true}, &map));
     return bundle;
 }

@@ -1,186 +1,42 @@
 #include "kernel/display/display.h"
 
+#include <glib.h>
+
 #include "kernel/display/array_picture.h"
 #include "kernel/display/array_text.h"
+#include "kernel/display/bundle.h"
 #include "kernel/display/difference_map.h"
 #include "kernel/display/launches.h"
-#include "kernel/display/table.h"
 #include "kernel/display/timeit.h"
 #include "runtime/base/json.h"
-#include "runtime/base/text.h"
-
-enum { SHOWN_ARRAYS = 100 };
-
-json_t *display_bundle(char *text, char *html) {
-    json_t *data = json_pack("{s:o}", "text/plain", json_text(text));
-    if (html)
-        json_object_set_new(data, "text/html", json_text(html));
-    g_free(text);
-    g_free(html);
-    return json_pack("{s:o, s:{}}", "data", data, "metadata");
-}
-
-// The classes keep MathJax from reading dollar signs, and the styles are ones that an untrusted
-// notebook keeps.
-static char *text_as_html(const char *text) {
-    return g_markup_printf_escaped(
-        "<pre class=\"tex2jax_ignore mathjax_ignore\" "
-        "style=\"margin: 0 0 6px 0; white-space: pre; overflow-x: auto\">%s</pre>",
-        text);
-}
-
-G_GNUC_PRINTF(2, 3) static void append_html(json_t *bundle, const char *format, ...) {
-    json_t *data = json_object_get(bundle, "data");
-    g_autofree char *before = json_object_get(data, "text/html")
-                                  ? g_strdup(json_get_string(data, "text/html"))
-                                  : text_as_html(json_get_string(data, "text/plain"));
-    va_list args;
-    va_start(args, format);
-    g_autofree char *after = g_strdup_vprintf(format, args);
-    va_end(args);
-    json_object_set_new(data, "text/html", json_sprintf("%s\n%s", before, after));
-}
-
-void display_add_picture(json_t *bundle, Canvas *canvas) {
-    g_autofree char *png = canvas_png(canvas);
-    canvas_free(canvas);
-    if (!png)
-        return;
-    json_object_set_new(json_object_get(bundle, "data"), "image/png", json_string(png));
-    append_html(
-        bundle,
-        "<div><img alt=\"plot\" style=\"margin: 0\" src=\"data:image/png;base64,%s\"></div>", png);
-}
 
 static json_t *render_array(const json_t *preview) {
-    json_t *bundle = display_bundle(array_text(preview), NULL);
-    json_object_set_new(json_object_get(bundle, "metadata"), "icuda",
-                        json_pack("{s:{s:I}}", "preview", "bytes_to_host",
-                                  (json_int_t)json_get_int(preview, "bytes_to_host")));
+    json_t *bundle = bundle_new(array_text(preview), NULL);
+    json_int_t bytes = json_get_int(preview, "bytes_to_host");
+    bundle_set_figures(bundle, "preview", json_pack("{s:I}", "bytes_to_host", bytes));
     Canvas *canvas = array_picture(preview);
     if (!canvas)
         return bundle;
-    display_add_picture(bundle, canvas);
+    bundle_add_picture(bundle, canvas);
     g_autofree char *caption = array_picture_caption(preview);
-    g_autofree char *escaped = g_markup_escape_text(caption, -1);
     if (*caption)
-        append_html(bundle, "<div class=\"tex2jax_ignore mathjax_ignore\"><small>%s</small></div>",
-                    escaped);
+        bundle_add_caption(bundle, caption);
     return bundle;
 }
 
+static const struct {
+    const char *kind;
+    json_t *(*render)(const json_t *request);
+} renderers[] = {
+    {"array", render_array}, // See runtime/arrays/preview.h.
+    {"differences", difference_map_render},
+    {"launches", launches_render},
+    {"timeit", timeit_render},
+};
+
 json_t *display_render(const json_t *request) {
-    const char *kind = json_get_string(request, "kind");
-    if (g_str_equal(kind, "launches"))
-        return launches_render(request);
-    if (g_str_equal(kind, "timeit"))
-        return timeit_render(request);
-    if (g_str_equal(kind, "differences"))
-        return difference_map_render(request);
-    if (g_str_equal(kind, "array"))
-        return render_array(request);
-    return display_bundle(g_strdup(json_get_string(request, "text")), NULL);
-}
-
-static bool has_name(const json_t *array) {
-    return *json_get_string(array, "name");
-}
-
-static void add_array(Table *table, const json_t *array) {
-    const char *declared_as = json_get_string(array, "declared_as");
-    const char *memory = json_get_string(array, "memory");
-    g_autofree char *shape = array_text_shape(json_object_get(array, "shape"));
-    g_autofree char *size = text_bytes((uint64_t)json_get_int(array, "bytes"));
-    if (has_name(array))
-        table_cell(table, "%s", json_get_string(array, "name"));
-    else
-        table_cell(table, "(unnamed%s%s)", *declared_as ? ", was " : "", declared_as);
-    table_cell(table, "%s", json_get_string(array, "type"));
-    table_cell(table, "%s%s", shape, json_get_bool(array, "column_major") ? " column-major" : "");
-    table_cell(table, "%lld", (long long)json_get_int(array, "bytes"));
-    table_cell(table, "%s", size);
-    if (g_str_equal(memory, "device"))
-        table_cell(table, "%d", (int)json_get_int(array, "device"));
-    else
-        table_cell(table, "%s", memory);
-    table_cell(table, "%s", json_get_string(array, "where"));
-}
-
-// Returns how many rows it added.
-static size_t add_arrays(Table *table, const json_t *arrays, bool named, uint64_t *bytes) {
-    size_t added = 0, index;
-    const json_t *array;
-    json_array_foreach (arrays, index, array) {
-        if (has_name(array) != named)
-            continue;
-        add_array(table, array);
-        *bytes += (uint64_t)json_get_int(array, "bytes");
-        added++;
-    }
-    return added;
-}
-
-json_t *display_arrays(const json_t *answer) {
-    const json_t *arrays = json_object_get(answer, "arrays");
-    Table *table = table_new((const char *[]){"name", "type", "shape", ">bytes", ">size", "device",
-                                              "allocated at", NULL});
-    uint64_t bytes = 0;
-    size_t named = add_arrays(table, arrays, true, &bytes);
-    size_t unnamed = add_arrays(table, arrays, false, &bytes);
-    g_autofree char *total = text_bytes(bytes);
-
-    table_limit(table, (unsigned)named + SHOWN_ARRAYS);
-    if (named + unnamed == 0)
-        table_note(table, "No device arrays.");
-    else if (named + unnamed > 1)
-        table_note(table, "%s in all.", total);
-    if (unnamed)
-        table_note(table, "%%free --unnamed releases the %zu that no top-level pointer holds.",
-                   unnamed);
-    return table_finish(table);
-}
-
-json_t *display_devices(const json_t *answer) {
-    Table *table = table_new((const char *[]){">device", "name", "architecture", ">multiprocessors",
-                                              ">memory", "", NULL});
-    size_t ordinal;
-    const json_t *device;
-    json_array_foreach (json_object_get(answer, "devices"), ordinal, device) {
-        g_autofree char *memory = text_bytes((uint64_t)json_get_int(device, "memory_bytes"));
-        table_cell(table, "%zu", ordinal);
-        table_cell(table, "%s", json_get_string(device, "name"));
-        table_cell(table, "sm_%d", (int)json_get_int(device, "arch"));
-        table_cell(table, "%d", (int)json_get_int(device, "processors"));
-        table_cell(table, "%s", memory);
-        table_cell(table, "%s",
-                   (size_t)json_get_int(answer, "current") == ordinal ? "current" : "");
-    }
-    return table_finish(table);
-}
-
-static void append_kernel(GString *text, const char *name, const json_t *kernel) {
-    uint64_t registers = (uint64_t)json_get_int(kernel, "registers");
-    uint64_t stack_bytes = (uint64_t)json_get_int(kernel, "stack_bytes");
-    uint64_t spill_bytes = (uint64_t)json_get_int(kernel, "spill_bytes");
-    g_string_append_printf(text, "%s: %d register%s, %lld bytes of shared memory", name,
-                           (int)registers, text_plural(registers),
-                           (long long)json_get_int(kernel, "shared_bytes"));
-    if (stack_bytes)
-        g_string_append_printf(text, ", %lld bytes of stack", (long long)stack_bytes);
-    if (spill_bytes)
-        g_string_append_printf(text, ", %lld bytes of spills\n", (long long)spill_bytes);
-    else
-        g_string_append(text, ", no spills\n");
-}
-
-json_t *display_kernels(const json_t *kernels) {
-    g_autoptr(GString) text = g_string_new(NULL);
-    size_t index;
-    const json_t *kernel;
-    json_array_foreach (kernels, index, kernel) {
-        g_autofree char *name = text_kernel_name(json_get_string(kernel, "symbol"));
-        if (!g_str_has_prefix(name, "icuda_"))
-            append_kernel(text, name, kernel);
-    }
-    return text->len ? display_bundle(g_strndup(text->str, text->len - 1), NULL) : NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(renderers); i++)
+        if (g_str_equal(json_get_string(request, "kind"), renderers[i].kind))
+            return renderers[i].render(request);
+    return bundle_new(g_strdup(json_get_string(request, "text")), NULL);
 }

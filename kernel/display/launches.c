@@ -1,6 +1,6 @@
 #include "kernel/display/launches.h"
 
-#include "kernel/display/display.h"
+#include "kernel/display/bundle.h"
 #include "kernel/display/table.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
@@ -11,14 +11,6 @@ enum { SHOWN_ROWS = 8, NAMED_KERNELS = 3, SHOWN_COPY_BYTES = 1024 };
 typedef struct {
     bool device, change;
 } Extras;
-
-static char *time_text(double time_us) {
-    static const char *const units[] = {"µs", "ms", "s"};
-    size_t unit = 0;
-    for (; unit + 1 < G_N_ELEMENTS(units) && time_us >= 999.95; unit++)
-        time_us /= 1000;
-    return g_strdup_printf("%.*f %s", unit > 0 && time_us < 100 ? 2 : 1, time_us, units[unit]);
-}
 
 // Kernels
 
@@ -44,14 +36,14 @@ static void add_change(Table *table, double now_us, double previous_us) {
         return;
     }
     double ratio = MAX(now_us, previous_us) / MIN(now_us, previous_us);
-    g_autofree char *previous = time_text(previous_us);
+    g_autofree char *previous = table_time(previous_us);
     table_cell(table, "%.*fx %s (was %s)", ratio < 2 ? 2 : 1, ratio,
                now_us < previous_us ? "faster" : "slower", previous);
 }
 
 static void add_row(Table *table, const json_t *row, Extras extras) {
     double median_us = json_get_number(row, "median_us");
-    g_autofree char *median = time_text(median_us);
+    g_autofree char *median = table_time(median_us);
     table_cell(table, "%s", json_get_string(row, "kernel"));
     table_cell(table, "%lld", (long long)json_get_int(row, "count"));
     add_dimensions(table, row, "grid");
@@ -79,7 +71,7 @@ static void sum_up_rest(Table *table, const GPtrArray *rows, unsigned shown) {
         count += json_get_int(rows->pdata[i], "count");
         time_us += total_us(rows->pdata[i]);
     }
-    g_autofree char *time = time_text(time_us);
+    g_autofree char *time = table_time(time_us);
     table_note(table, "... and %u more rows that took less: %lld launches, about %s in all.",
                rows->len - shown, count, time);
 }
@@ -225,19 +217,17 @@ static char *join_parts(const json_t *upper, const json_t *lower, const char *ty
 static json_t *finish_both(Table *upper_table, Table *lower_table) {
     json_auto_t *upper = table_finish(upper_table);
     json_auto_t *lower = table_finish(lower_table);
-    return display_bundle(join_parts(upper, lower, "text/plain"),
-                          join_parts(upper, lower, "text/html"));
+    return bundle_new(join_parts(upper, lower, "text/plain"),
+                      join_parts(upper, lower, "text/html"));
 }
 
-static json_t *metadata_of(const json_t *request) {
+static void publish_figures(json_t *bundle, const json_t *request) {
     static const char *const keys[] = {"launches", "copies", "compile"};
-    json_t *own = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         const json_t *value = json_object_get(request, keys[i]);
         if (json_array_size(value) || json_is_object(value))
-            json_object_set_new(own, keys[i], json_deep_copy(value));
+            bundle_set_figures(bundle, keys[i], json_deep_copy(value));
     }
-    return json_pack("{s:o}", "icuda", own);
 }
 
 json_t *launches_render(const json_t *request) {
@@ -247,6 +237,6 @@ json_t *launches_render(const json_t *request) {
     Table *last = copies ? copies : kernels;
     add_notes(last, request);
     json_t *bundle = kernels && copies ? finish_both(kernels, copies) : table_finish(last);
-    json_object_set_new(bundle, "metadata", metadata_of(request));
+    publish_figures(bundle, request);
     return bundle;
 }

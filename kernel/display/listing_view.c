@@ -1,6 +1,6 @@
 #include "kernel/display/listing_view.h"
 
-#include "kernel/display/display.h"
+#include "kernel/display/bundle.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
@@ -57,11 +57,10 @@ static void add_line(Page *page, char mark, const ListingLine *line) {
     write_row(page, mark, code, remark);
 }
 
-// The classes keep MathJax from reading the dollar signs of labels.
 static Page page_new(const ListingView *view, const char *summary) {
     Page page = {
         view, g_string_new(NULL),
-        .html = g_string_new("<pre class=\"tex2jax_ignore mathjax_ignore\" style=\""
+        .html = g_string_new("<pre " HTML_NO_MATH " style=\""
                              "margin: 0; white-space: pre; overflow: auto; max-height: 40em\">")};
     g_autofree char *heading = g_strdup_printf("%s: %s", view->title, summary);
     write_row(&page, '\0', heading, "");
@@ -78,8 +77,8 @@ static json_t *page_finish(Page *page) {
         note = g_strdup_printf("There are only %u lines.", page->lines);
     if (note)
         write_row(page, '\0', note, "");
-    return display_bundle(g_strchomp(g_string_free(page->text, false)),
-                          g_string_free(g_string_append(page->html, "</pre>"), false));
+    return bundle_new(g_strchomp(g_string_free(page->text, false)),
+                      g_string_free(g_string_append(page->html, "</pre>"), false));
 }
 
 static const ListingLine *line_at(const Listing *listing, guint index) {

@@ -1,6 +1,6 @@
 #include "kernel/display/occupancy_view.h"
 
-#include "kernel/display/display.h"
+#include "kernel/display/bundle.h"
 #include "kernel/display/plot.h"
 #include "kernel/display/table.h"
 #include "runtime/base/numbers.h"
@@ -58,7 +58,7 @@ json_t *occupancy_view(const Architecture *architecture, const KernelNeeds *kern
                    "Past 48 KiB, a launch needs cudaFuncAttributeMaxDynamicSharedMemorySize.");
     json_t *bundle = table_finish(table);
     PlotSeries series = {NULL, (size_t)count, sizes, percents, percents, NULL};
-    display_add_picture(bundle,
-                        plot_lines(&(PlotStyle){"block size", "occupancy, %", false}, &series, 1));
+    bundle_add_picture(bundle,
+                       plot_lines(&(PlotStyle){"block size", "occupancy, %", false}, &series, 1));
     return bundle;
 }

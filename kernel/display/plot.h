@@ -1,5 +1,5 @@
 // plot.h: charts of plain numbers, on a transparent ground, in inks that read on light and dark
-// themes. Each gives a new canvas, which display_add_picture takes.
+// themes. Each gives a new canvas, which bundle_add_picture takes.
 #pragma once
 #include "kernel/display/canvas.h"
 

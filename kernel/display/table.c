@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
-#include "kernel/display/display.h"
+#include "kernel/display/bundle.h"
 #include "runtime/base/text.h"
 
 struct Table {
@@ -108,10 +108,9 @@ static void append_html_row(GString *html, const Table *table, unsigned row) {
     g_string_append(html, "</tr>\n");
 }
 
-// It sets no colour, so the client's theme does, and it has nothing that a sanitiser removes. The
-// classes keep MathJax from reading a name's dollar signs.
+// It sets no colour, so the client's theme does, and it has nothing that a sanitiser removes.
 static char *as_html(const Table *table) {
-    GString *html = g_string_new("<div class=\"tex2jax_ignore mathjax_ignore\">\n"
+    GString *html = g_string_new("<div " HTML_NO_MATH ">\n"
                                  "<table style=\"margin: 0 0 4px 0\">\n<thead>");
     append_html_row(html, table, 0);
     g_string_append(html, "</thead>\n<tbody>");
@@ -127,10 +126,18 @@ static char *as_html(const Table *table) {
 
 json_t *table_finish(Table *table) {
     apply_limit(table);
-    json_t *bundle = display_bundle(as_text(table), table->cells->len ? as_html(table) : NULL);
+    json_t *bundle = bundle_new(as_text(table), table->cells->len ? as_html(table) : NULL);
     g_ptr_array_unref(table->cells);
     g_ptr_array_unref(table->notes);
     g_free(table->right_aligned);
     g_free(table);
     return bundle;
+}
+
+char *table_time(double time_us) {
+    static const char *const units[] = {"µs", "ms", "s"};
+    size_t unit = 0;
+    for (; unit + 1 < G_N_ELEMENTS(units) && time_us >= 999.95; unit++)
+        time_us /= 1000;
+    return g_strdup_printf("%.*f %s", unit > 0 && time_us < 100 ? 2 : 1, time_us, units[unit]);
 }

@@ -15,3 +15,6 @@ void table_note(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void table_limit(Table *table, unsigned rows);
 // Frees `table`, and returns its display bundle. With no rows, that holds the notes alone.
 json_t *table_finish(Table *table);
+
+// A time as tables and their notes give it: "12.5 µs", "1.25 ms".
+char *table_time(double time_us);

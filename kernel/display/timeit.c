@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "kernel/display/display.h"
+#include "kernel/display/bundle.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
@@ -63,12 +63,11 @@ json_t *timeit_render(const json_t *figures) {
                               "queued ahead: the code waits for the device, or runs on the host.");
     if (json_get_bool(figures, "on_cpu"))
         g_string_append(text, "\nTimed on the CPU device: these times are not a GPU's.");
-    json_t *bundle = display_bundle(g_string_free(text, false), NULL);
-    json_object_set_new(json_object_get(bundle, "metadata"), "icuda",
-                        json_pack("{s:{s:f, s:f, s:f, s:I}}", "timeit", "median_us",
-                                  json_get_number(figures, "median_us"), "min_us",
-                                  json_get_number(figures, "min_us"), "noise",
-                                  json_get_number(figures, "noise"), "runs",
-                                  (json_int_t)json_get_int(figures, "runs")));
+    json_t *bundle = bundle_new(g_string_free(text, false), NULL);
+    static const char *const published[] = {"median_us", "min_us", "noise", "runs"};
+    json_t *own = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(published); i++)
+        json_object_set(own, published[i], json_object_get(figures, published[i]));
+    bundle_set_figures(bundle, "timeit", own);
     return bundle;
 }

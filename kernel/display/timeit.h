@@ -2,4 +2,5 @@
 #pragma once
 #include <jansson.h>
 
+// A new bundle, which has the main figures as metadata.icuda.timeit.
 json_t *timeit_render(const json_t *figures);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "kernel/display/display.h"
+#include "kernel/display/bundle.h"
 #include "kernel/display/plot.h"
 #include "kernel/display/table.h"
 #include "runtime/base/json.h"
@@ -15,7 +15,7 @@ json_t *tuning_progress(const char *stage, unsigned done, unsigned total) {
     for (unsigned cell = 0; cell < BAR_CELLS; cell++)
         g_string_append(text, cell < done * BAR_CELLS / total ? "█" : "░");
     g_string_append_printf(text, " %u/%u %s", done, total, stage);
-    return display_bundle(g_string_free(text, false), NULL);
+    return bundle_new(g_string_free(text, false), NULL);
 }
 
 char *tuning_label(const json_t *result) {
@@ -44,11 +44,6 @@ static json_t *sort_by_time(const json_t *results) {
         json_array_insert(sorted, place, result);
     }
     return sorted;
-}
-
-static char *spell_time(double time_us) {
-    return time_us < 1e3 ? g_strdup_printf("%.1f µs", time_us)
-                         : g_strdup_printf("%.2f ms", time_us / 1e3);
 }
 
 static Table *start_table(const json_t *result) {
@@ -81,7 +76,7 @@ static void add_row(Table *table, const json_t *result, size_t rank, double best
                    json_get_string(result, "reason"));
         return;
     }
-    g_autofree char *median = spell_time(time_of(result));
+    g_autofree char *median = table_time(time_of(result));
     table_cell(table, "%s", median);
     table_cell(table, "%.1f%%", 100 * json_get_number(result, "noise"));
     table_cell(table, "%.2fx", best_us > 0 ? time_of(result) / best_us : 1);
@@ -89,7 +84,7 @@ static void add_row(Table *table, const json_t *result, size_t rank, double best
 }
 
 static void note_best(Table *table, const json_t *best, const json_t *results) {
-    g_autofree char *label = tuning_label(best), *median = spell_time(time_of(best));
+    g_autofree char *label = tuning_label(best), *median = table_time(time_of(best));
     size_t first = 0;
     while (!isfinite(time_of(json_array_get(results, first))))
         first++;
@@ -120,8 +115,7 @@ json_t *tuning_results(const json_t *results, unsigned untried, bool on_cpu) {
     json_t *bundle = table_finish(table);
     PlotBars bars = {working, times_us, 0.5, (double)working + 0.5, true};
     if (working)
-        display_add_picture(bundle, plot_bars(&(PlotStyle){.x = "rank", .y = "median, us"}, &bars));
-    json_auto_t *own = json_pack("{s:{s:{s:o}}}", "metadata", "icuda", "tune", sorted);
-    json_object_update_recursive(bundle, own);
+        bundle_add_picture(bundle, plot_bars(&(PlotStyle){.x = "rank", .y = "median, us"}, &bars));
+    bundle_set_figures(bundle, "tune", sorted);
     return bundle;
 }

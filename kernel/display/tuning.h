@@ -1,11 +1,12 @@
-// tuning.h: what a sweep shows. Each function gives a new bundle.
+// tuning.h: what a sweep shows.
 #pragma once
 #include <jansson.h>
 #include <stdbool.h>
 
+// A new bundle with a bar. `total` is not 0.
 json_t *tuning_progress(const char *stage, unsigned done, unsigned total);
 
-// `results` has a row for each variant that was tried, in order: {"params": {name: value},
+// A new bundle. `results` has a row for each variant tried, in order: {"params": {name: value},
 // "status", "median_us"}, with "noise" if the status is "ok", and a "reason" and a null time if
 // not. There is at least one. The bundle has them, fastest first, as metadata.icuda.tune.
 json_t *tuning_results(const json_t *results, unsigned untried, bool on_cpu);

@@ -1,5 +1,5 @@
 // The magics about devices and what is built for them: %arrays, %free, %device and %flags.
-#include "kernel/display/display.h"
+#include "kernel/display/inventory_view.h"
 #include "kernel/magics/journal.h"
 #include "kernel/magics/magic.h"
 #include "runtime/base/json.h"
@@ -13,7 +13,7 @@ static bool show_answer(Notebook *notebook, const char *type, json_t *(*render)(
 }
 
 bool magic_arrays(const Invocation *call, Error *err) {
-    return show_answer(call->notebook, "arrays", display_arrays, err);
+    return show_answer(call->notebook, "arrays", inventory_view_arrays, err);
 }
 
 bool magic_free(const Invocation *call, Error *err) {
@@ -33,7 +33,7 @@ bool magic_free(const Invocation *call, Error *err) {
 bool magic_device(const Invocation *call, Error *err) {
     guint64 device = 0;
     if (call->word_count == 0)
-        return show_answer(call->notebook, "devices", display_devices, err);
+        return show_answer(call->notebook, "devices", inventory_view_devices, err);
     if (!g_ascii_string_to_unsigned(call->words[0], 10, 0, G_MAXINT, &device, NULL))
         return error_set(err, ERROR_USAGE, "%%device takes a device's number, not %s",
                          call->words[0]);

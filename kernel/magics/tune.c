@@ -1,6 +1,7 @@
 // %%tune: builds, checks, compares and times a cell for each combination of some values.
 #include <string.h>
 
+#include "kernel/display/bundle.h"
 #include "kernel/display/tuning.h"
 #include "kernel/magics/magic.h"
 #include "kernel/magics/tune_variants.h"
@@ -26,9 +27,7 @@ typedef struct {
 static void show_progress(Sweep *sweep, const char *stage, unsigned done) {
     sweep->shown_at_us = g_get_monotonic_time();
     json_t *bundle = tuning_progress(stage, done, sweep->variants->len);
-    json_object_set_new(
-        bundle, "metadata",
-        json_pack("{s:{s:f}}", "icuda", "tune_compile_s", (double)sweep->compile_us / 1e6));
+    bundle_set_figures(bundle, "tune_compile_s", json_real((double)sweep->compile_us / 1e6));
     frontend_display_frame(sweep->notebook->frontend, "%%tune", bundle);
 }
 

@@ -5,7 +5,8 @@
 #include "kernel/cell/lexer.h"
 #include "kernel/cell/reader.h"
 #include "kernel/cell/redefinition.h"
-#include "kernel/display/display.h"
+#include "kernel/display/bundle.h"
+#include "kernel/display/inventory_view.h"
 #include "kernel/notebook/catalogue.h"
 #include "kernel/notebook/program_process.h"
 #include "kernel/notebook/values.h"
@@ -49,16 +50,16 @@ static bool has_instance(const json_t *kernels, const Item *kernel) {
 static void report_kernels(const Run *run) {
     Frontend *frontend = run->notebook->frontend;
     json_auto_t *kernels = compilation_own_kernels(run->compilation);
-    json_t *bundle = display_kernels(kernels);
+    json_t *bundle = inventory_view_kernels(kernels);
     if (bundle)
         frontend_display(frontend, bundle);
     FOR_EACH (const Item, item, run->cell->items)
         if (item->is_kernel && item_lasts(item) && item_is_template(item) && !item->is_prototype &&
             !has_instance(kernels, item))
-            frontend_display(frontend, display_bundle(g_strdup_printf("%s: a template, compiled "
-                                                                      "for each use",
-                                                                      item_name(item)),
-                                                      NULL));
+            frontend_display(frontend, bundle_new(g_strdup_printf("%s: a template, compiled "
+                                                                  "for each use",
+                                                                  item_name(item)),
+                                                  NULL));
 }
 
 // Tells the user, unless the cell is about to declare the variable again.

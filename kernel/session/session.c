@@ -2,7 +2,7 @@
 
 #include "kernel/assist/completion.h"
 #include "kernel/assist/explanation.h"
-#include "kernel/display/display.h"
+#include "kernel/display/bundle.h"
 #include "kernel/magics/magics.h"
 #include "kernel/magics/state.h"
 #include "kernel/session/pasted_text.h"
@@ -39,7 +39,7 @@ static bool explain(Session *session, const char *name, Error *err) {
     char *text = explanation_of(session->notebook, session->reference, name);
     if (!text)
         return error_set(err, ERROR_USAGE, "nothing is known of %s; see %%who and %%help", name);
-    frontend_display(session->notebook->frontend, display_bundle(text, NULL));
+    frontend_display(session->notebook->frontend, bundle_new(text, NULL));
     return true;
 }
 
@@ -78,7 +78,7 @@ json_t *session_evaluate(Session *session, Frontend *frontend, const char *expre
     session->notebook->result = NULL;
     if (!ok)
         return NULL;
-    return bundle ? json_incref(bundle) : display_bundle(g_strdup(""), NULL);
+    return bundle ? json_incref(bundle) : bundle_new(g_strdup(""), NULL);
 }
 
 json_t *session_complete(Session *session, const char *before_cursor) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernel/display/display.h"
+#include "kernel/display/inventory_view.h"
 #include "runtime/arrays/declare.h"
 #include "runtime/arrays/inventory.h"
 #include "runtime/base/json.h"
@@ -247,7 +248,7 @@ Test(arrays, the_list_types_plain_memory_by_its_pointer_and_shows_what_lost_its_
     float *p = (float *)address;
     name_pointer("p", &p);
     json_t *answer = inventory_arrays(NULL, &failure);
-    keep_text(display_arrays(answer));
+    keep_text(inventory_view_arrays(answer));
     json_decref(answer);
     cr_expect(g_regex_match_simple("p +float +\\[10] +40 .*\n\\(unnamed, was x\\) +float +"
                                    "\\[2]\\[3] +24 ",

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "kernel/display/display.h"
+#include "kernel/display/inventory_view.h"
 #include "kernel/display/table.h"
 #include "runtime/base/json.h"
 
@@ -81,17 +82,18 @@ Test(display, a_long_timing_table_shows_the_slowest_and_keeps_all_in_its_metadat
 }
 
 Test(display, each_of_the_users_kernels_gets_a_line) {
-    bundle = display_kernels(parse("[{'symbol': '_Z4fillIiEvPT_', 'registers': 8},"
-                                   "{'symbol': 'icuda_fill_3', 'registers': 9},"
-                                   "{'symbol': 'big', 'registers': 255, 'shared_bytes': 1024,"
-                                   "'spill_bytes': 40}]"));
+    bundle =
+        inventory_view_kernels(parse("[{'symbol': '_Z4fillIiEvPT_', 'registers': 8},"
+                                     "{'symbol': 'icuda_fill_3', 'registers': 9},"
+                                     "{'symbol': 'big', 'registers': 255, 'shared_bytes': 1024,"
+                                     "'spill_bytes': 40}]"));
     cr_expect_str_eq(shown("text/plain"),
                      "fill<int>: 8 registers, 0 bytes of shared memory, no spills\n"
                      "big: 255 registers, 1024 bytes of shared memory, 40 bytes of spills");
 }
 
 Test(display, our_own_kernels_show_nothing) {
-    cr_expect_null(display_kernels(parse("[{'symbol': 'icuda_fill_3'}]")));
+    cr_expect_null(inventory_view_kernels(parse("[{'symbol': 'icuda_fill_3'}]")));
 }
 
 Test(display, a_preview_names_members_and_where_the_first_nan_is) {

@@ -5,8 +5,8 @@
 #include <png.h>
 #include <string.h>
 
+#include "kernel/display/bundle.h"
 #include "kernel/display/chart.h"
-#include "kernel/display/display.h"
 #include "kernel/display/font.h"
 #include "runtime/base/json.h"
 
@@ -145,8 +145,8 @@ Test(plot, any_pair_of_values_can_be_drawn) {
 
 static void expect_small_bundle(Canvas *drawn) {
     cr_expect(canvas_fits(drawn));
-    json_auto_t *bundle = display_bundle(g_strdup("<x>"), NULL);
-    display_add_picture(bundle, drawn);
+    json_auto_t *bundle = bundle_new(g_strdup("<x>"), NULL);
+    bundle_add_picture(bundle, drawn);
     const json_t *data = json_object_get(bundle, "data");
     const char *html = json_get_string(data, "text/html");
     cr_expect(g_str_has_prefix(json_get_string(data, "image/png"), "iVBORw0KGgo"));
