@@ -58,7 +58,7 @@ static void add_item(Notebook *notebook, const Item *item, GString *out) {
     g_autofree char *name = item_full_name(item), *place = item_place(item);
     Span span = item_span(item);
     if (item->value) {
-        g_string_append_printf(out, "%s: %s\n", name, json_get_string(item->value, "type"));
+        g_string_append_printf(out, "%s: %s\n", name, item_type(item));
     } else if (item->kind == ITEM_FUNCTION) {
         g_autofree char *signature = span_text((Span){span.begin, item->declaration.first.all.end});
         g_string_append_printf(out, "%s\n", signature);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "kernel/cell/lexer.h"
-#include "runtime/base/json.h"
 
 enum { LONGEST_CHAIN = 16 }; // Of members, aliases or bases; an alias may name itself.
 
@@ -158,8 +157,7 @@ static const char *type_of_name(const Search *search, const Token *name) {
     FOR_EACH (const Item, item, scope_find(search->scope, name->text)) {
         if (!item->value)
             return type_named_in(item->declaration.specifiers);
-        g_autoptr(Tokens) type =
-            lex_source(search->strings, "", json_get_string(item->value, "type"));
+        g_autoptr(Tokens) type = lex_source(search->strings, "", item_type(item));
         return type_named_in(tokens_span(type));
     }
     return "";

@@ -1,5 +1,8 @@
 #include "kernel/cell/item.h"
 
+#include "runtime/base/json.h"
+#include "runtime/base/numbers.h"
+
 static void free_item(void *data) {
     Item *item = data;
     g_array_unref(item->tokens);
@@ -105,6 +108,18 @@ char *item_place(const Item *item) {
     return g_strdup_printf("%s:%d", item_label(item), item_span(item).begin->line);
 }
 
+const char *item_type(const Item *item) {
+    return json_get_string(item->value, "type");
+}
+
+bool item_declares(const Item *item, const char *name) {
+    return g_ptr_array_find_with_equal_func(item->names, name, g_str_equal, NULL);
+}
+
+bool item_holds_lambda(const Item *item) {
+    return strchr(item_type(item), '{'); // As in "{lambda(int)#1}".
+}
+
 bool item_is_template(const Item *item) {
     return item->declaration.templates.end > item->declaration.templates.begin;
 }
@@ -120,4 +135,12 @@ bool item_is_step(const Item *item) {
 bool item_lasts(const Item *item) {
     return item->names->len > 0 &&
            !(item->is_kernel && g_str_has_prefix(item_name(item), "icuda_"));
+}
+
+static int compare_orders(const void *a, const void *b) {
+    return compare_numbers((*(Item *const *)a)->order, (*(Item *const *)b)->order);
+}
+
+void items_sort(GPtrArray *items) {
+    g_ptr_array_sort(items, compare_orders);
 }

@@ -85,9 +85,16 @@ Span item_span(const Item *item);
 const char *item_name(const Item *item);  // The first, or "".
 char *item_full_name(const Item *item);   // With the enclosure's path.
 const char *item_label(const Item *item); // "In[3]"
+const char *item_type(const Item *item);  // As the compiler spelled it; "" until it has a value.
 char *item_place(const Item *item);       // "In[3]:5"
+bool item_declares(const Item *item, const char *name);
+// Whether its value's type is made of a lambda's, which no source text can spell.
+bool item_holds_lambda(const Item *item);
 bool item_is_template(const Item *item);
 bool item_is_namespace(const Item *item); // Or an alias of one.
 bool item_is_step(const Item *item);      // It runs: a statement, a result or a variable.
 // Whether it stays in the notebook's scope after its cell. What we generate does not.
 bool item_lasts(const Item *item);
+
+// Sorts an array of items into the order in which they are emitted.
+void items_sort(GPtrArray *items);

@@ -28,7 +28,7 @@ static const struct {
     const char *kind;
     json_t *(*render)(const json_t *request);
 } renderers[] = {
-    {"array", render_array}, // See runtime/arrays/preview.h.
+    {"array", render_array},
     {"differences", difference_map_render},
     {"launches", launches_render},
     {"timeit", timeit_render},

@@ -1,4 +1,3 @@
-// %%writefile, and the writing of files for other magics.
 #include "kernel/magics/files.h"
 
 #include <errno.h>
@@ -9,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "kernel/magics/magic.h"
 #include "runtime/base/draft.h"
 
 char *files_expand_home(const char *path) {
@@ -58,31 +56,4 @@ bool files_write(const char *path, const char *text, bool appends, Error *err) {
         return error_set(err, ERROR_USAGE, "cannot write %s: it is not a plain file", path);
     int cause = exists && appends ? append(real, text, &old) : replace(exists ? real : path, text);
     return !cause || error_set(err, ERROR_USAGE, "cannot write %s: %s", path, g_strerror(cause));
-}
-
-bool magic_writefile(const Invocation *call, Error *err) {
-    bool appends = false;
-    g_autofree char *path = NULL;
-    for (char **word = call->words; *word; word++) {
-        if (word_in(*word, "-a --append"))
-            appends = true;
-        else if (path || **word == '-')
-            return magic_misused(call, err);
-        else
-            path = files_expand_home(*word);
-    }
-    if (!path)
-        return magic_misused(call, err);
-    bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
-    // IPython ends every cell with a newline, so that what is appended starts a line.
-    bool is_open = *call->body && !g_str_has_suffix(call->body, "\n");
-    g_autofree char *text = g_strconcat(call->body, is_open ? "\n" : "", NULL);
-    if (!files_write(path, text, appends, err))
-        return false;
-    frontend_printf(call->notebook->frontend, STREAM_STDOUT, "%s %s\n",
-                    !exists   ? "Writing"
-                    : appends ? "Appending to"
-                              : "Overwriting",
-                    path);
-    return true;
 }

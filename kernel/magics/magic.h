@@ -9,9 +9,9 @@ typedef struct {
     const char *line; // What follows the name, stripped.
     char **words;     // The same, split as a shell would; NULL-terminated.
     int word_count;
-    // For a cell magic, the rest of the cell, and the same after blank lines that keep its
-    // positions.
-    const char *body, *placed_body;
+    // For a cell magic:
+    const char *body;        // The rest of the cell.
+    const char *placed_body; // The same, after blank lines that keep its positions.
 } Invocation;
 
 typedef bool Magic(const Invocation *call, Error *err);
@@ -20,19 +20,17 @@ typedef bool Magic(const Invocation *call, Error *err);
 bool magic_misused(const Invocation *call, Error *err);
 
 // names.c
-Magic magic_who, magic_forget, magic_reset;
-// devices.c
-Magic magic_arrays, magic_free, magic_device, magic_flags;
-// checking.c
-Magic magic_check, magic_check_cell;
+Magic magic_who, magic_arrays, magic_forget, magic_free, magic_reset;
+// settings.c
+Magic magic_device, magic_flags, magic_seed, magic_check, magic_check_cell;
 // shell.c
 Magic magic_shell, magic_script, magic_pip;
-// files.c
-Magic magic_writefile;
+// writing.c
+Magic magic_writefile, magic_export;
 // surroundings.c
 Magic magic_cd, magic_pwd, magic_env;
-// stopwatch.c
-Magic magic_time, magic_time_cell;
+// timing.c
+Magic magic_time, magic_time_cell, magic_tune;
 // programs.c
 Magic magic_program, magic_load_extension, magic_cuda, magic_cuda_run, magic_group_save,
     magic_group_run, magic_group_delete;
@@ -40,11 +38,5 @@ Magic magic_program, magic_load_extension, magic_cuda, magic_cuda_run, magic_gro
 Magic magic_kernels, magic_occupancy, magic_ptx, magic_sass;
 // help.c
 Magic magic_help;
-// seed.c
-Magic magic_seed;
 // set.c
 Magic magic_set;
-// export.c
-Magic magic_export;
-// tune.c
-Magic magic_tune;

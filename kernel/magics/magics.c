@@ -6,7 +6,7 @@
 #include "kernel/cell/array_magic.h"
 #include "kernel/cell/compiled_magics.h"
 #include "kernel/cell/lexer.h"
-#include "kernel/magics/journal.h"
+#include "kernel/export/journal.h"
 #include "kernel/magics/magic.h"
 #include "kernel/magics/manual.h"
 #include "kernel/magics/state.h"
@@ -199,7 +199,8 @@ static bool run_cell(Notebook *notebook, const char *text, Error *err) {
         if ((is_plain_magic(token) || is_misplaced) && !check_inner_line(token->text, err))
             return fail_at(token, err);
     }
-    return rest.begin == rest.end || journal_run_code(notebook, cell, rest, err);
+    return rest.begin == rest.end ||
+           journal_run_code(notebook->magics->journal, notebook, cell, rest, err);
 }
 
 bool magics_run_cell(Notebook *notebook, const char *text, Error *err) {

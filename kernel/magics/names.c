@@ -1,7 +1,8 @@
-// The magics about the notebook's names: %who, %forget and %reset.
+// The magics about the notebook's names: %who, %arrays, %forget, %free and %reset.
 #include <string.h>
 
 #include "kernel/cell/redefinition.h"
+#include "kernel/display/inventory_view.h"
 #include "kernel/display/table.h"
 #include "kernel/magics/magic.h"
 #include "kernel/magics/state.h"
@@ -30,9 +31,7 @@ static char *describe(const Item *item) {
     if (item->lost)
         return g_strdup_printf("lost: %s", item->lost);
     if (item->value)
-        return g_strdup(strchr(json_get_string(item->value, "type"), '{')
-                            ? "a lambda"
-                            : json_get_string(item->value, "type"));
+        return g_strdup(item_holds_lambda(item) ? "a lambda" : item_type(item));
     if (item->kind == ITEM_FUNCTION)
         span.end = declaration->first.all.end;
     else if (declaration->class_body)
@@ -67,16 +66,27 @@ bool magic_who(const Invocation *call, Error *err) {
     return true;
 }
 
+bool magic_arrays(const Invocation *call, Error *err) {
+    json_auto_t *answer = notebook_ask(call->notebook, json_pack("{s:s}", "type", "arrays"), err);
+    if (answer)
+        frontend_display(call->notebook->frontend, inventory_view_arrays(answer));
+    return answer != NULL;
+}
+
+// Commas part them as spaces do.
+static char **list_names(const Invocation *call) {
+    g_autofree char *line = g_strjoinv(" ", call->words);
+    return g_regex_split_simple(" +", g_strstrip(g_strdelimit(line, ",", ' ')), G_REGEX_RAW, 0);
+}
+
 // Adds the items that `name` means; a namespace's name means all that is in it too.
 static bool find_named(const GPtrArray *items, const char *name, GPtrArray *found) {
     g_autofree char *inside = g_strconcat(name, "::", NULL);
     bool exists = false;
     FOR_EACH (Item, item, items) {
         const char *path = item->enclosure.path;
-        bool is_meant =
-            g_str_has_prefix(path, inside) ||
-            (g_str_has_prefix(name, path) &&
-             g_ptr_array_find_with_equal_func(item->names, name + strlen(path), g_str_equal, NULL));
+        bool is_meant = g_str_has_prefix(path, inside) ||
+                        (g_str_has_prefix(name, path) && item_declares(item, name + strlen(path)));
         if (is_meant && !g_ptr_array_find(found, item, NULL))
             g_ptr_array_add(found, item);
         exists |= is_meant;
@@ -87,8 +97,9 @@ static bool find_named(const GPtrArray *items, const char *name, GPtrArray *foun
 bool magic_forget(const Invocation *call, Error *err) {
     Scope *scope = call->notebook->scope;
     g_autoptr(GPtrArray) items = scope_items(scope), found = g_ptr_array_new();
-    for (char **name = call->words; *name; name++)
-        if (!find_named(items, g_strstrip(g_strdelimit(*name, ",", ' ')), found))
+    g_auto(GStrv) given = list_names(call);
+    for (char **name = given; *name; name++)
+        if (!find_named(items, *name, found))
             return error_set(err, ERROR_USAGE, "%%forget: the notebook has no %s; see %%who",
                              *name);
 
@@ -103,6 +114,21 @@ bool magic_forget(const Invocation *call, Error *err) {
         redefinition_remove(scope, item);
     return notebook_tell(call->notebook, json_pack("{s:s, s:o}", "type", "forget", "names", names),
                          err);
+}
+
+bool magic_free(const Invocation *call, Error *err) {
+    g_auto(GStrv) given = list_names(call);
+    json_t *names = json_array();
+    bool unnamed = false;
+    for (char **word = given; *word; word++) {
+        if (g_str_equal(*word, "--unnamed"))
+            unnamed = true;
+        else
+            json_array_append_new(names, json_text(*word));
+    }
+    return notebook_tell(
+        call->notebook,
+        json_pack("{s:s, s:o, s:b}", "type", "free", "names", names, "unnamed", unnamed), err);
 }
 
 bool magic_reset(const Invocation *call, Error *err) {

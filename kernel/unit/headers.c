@@ -4,7 +4,6 @@
 
 #include "kernel/cell/inclusion.h"
 #include "kernel/process.h"
-#include "runtime/base/numbers.h"
 #include "runtime/base/places.h"
 
 #define DEVICE_NAMESPACES "cooperative_groups nvcuda wmma cub"
@@ -156,11 +155,6 @@ static void write_steering_macros(const Item *include, Side side, GHashTable *wr
     }
 }
 
-static int compare_orders(const void *left, const void *right) {
-    uint64_t a = (*(Item *const *)left)->order, b = (*(Item *const *)right)->order;
-    return compare_numbers(a, b);
-}
-
 static void add_lasting_lines(const Scope *scope, GPtrArray *items) {
     const GPtrArray *everywhere = scope_owned_by(scope, OWNER_EVERYTHING);
     FOR_EACH (Item, item, everywhere)
@@ -176,7 +170,7 @@ static GPtrArray *list_lasting_lines(const Reach *reach) {
     if (borrows)
         add_lasting_lines(scope_parent(reach->scope), items);
     add_lasting_lines(reach->scope, items);
-    g_ptr_array_sort(items, compare_orders);
+    items_sort(items);
     return items;
 }
 

@@ -2,7 +2,6 @@
 
 #include "kernel/cell/lambdas.h"
 #include "kernel/unit/hidden_variables.h"
-#include "runtime/base/json.h"
 
 static const char storage_words[] =
     "static inline extern register __device__ __constant__ __managed__";
@@ -229,8 +228,7 @@ void host_variable_initialize(Printer *printer, const Part *part, GString *steps
 
 void host_variable_revive(Printer *printer, const Reach *reach, const Part *part, GString *steps) {
     const Item *item = part->item;
-    if (item->cell == reach->cell ||
-        !g_str_has_prefix(json_get_string(item->value, "type"), "__nv_hdl_wrapper_t<") ||
+    if (item->cell == reach->cell || !g_str_has_prefix(item_type(item), "__nv_hdl_wrapper_t<") ||
         !has_device_lambda(&item->declaration))
         return;
     const char *place = printer_start(printer, item_span(item).begin, NULL);

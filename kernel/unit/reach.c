@@ -6,7 +6,6 @@
 #include "kernel/cell/lexer.h"
 #include "kernel/unit/headers.h"
 #include "kernel/unit/view.h"
-#include "runtime/base/json.h"
 #include "runtime/base/numbers.h"
 
 enum { UNPLACED = -1, BEING_PLACED = -2 };
@@ -52,8 +51,8 @@ static const Scope *scope_of(const Reach *reach, const Item *item) {
 
 // A lambda's type has no spelling; such a variable is declared by its initialiser again.
 static const char *spelled_type(const Item *item) {
-    const char *type = json_get_string(item->value, "type");
-    return *type && !strchr(type, '{') && !strstr(type, "dl_wrapper_t<") ? type : NULL;
+    const char *type = item_type(item);
+    return *type && !item_holds_lambda(item) && !strstr(type, "dl_wrapper_t<") ? type : NULL;
 }
 
 // A variable's own name is no local of its initialiser.

@@ -5,7 +5,6 @@
 #include "kernel/assist/completeness.h"
 #include "kernel/compile/compiler.h"
 #include "kernel/link/worker_link.h"
-#include "kernel/magics/magic.h"
 #include "kernel/process.h"
 #include "kernel/session/session.h"
 #include "runtime/base/json.h"
@@ -214,11 +213,6 @@ char *__wrap_command_find(const Notebook *notebook, const char *name) {
 bool __wrap_files_write(const char *path, const char *text, bool appends, Error *err) {
     json_object_set_new_nocheck(files, path, json_text(text));
     return true;
-}
-
-// The linker does not replace calls within a file, and this one's files_write is such a call.
-bool __wrap_magic_writefile(const Invocation *call, Error *err) {
-    return __wrap_files_write(call->words[call->word_count - 1], call->body, false, err);
 }
 
 gboolean __wrap_g_file_test(const char *path, GFileTest test) {

@@ -1,7 +1,7 @@
 // export_loads.h: the arrays that an exported cell loaded. Each goes into a file of plain bytes
 // beside the export, so that the program needs no reader for any format.
 #pragma once
-#include "kernel/magics/export_text.h"
+#include "kernel/export/export_text.h"
 
 // Writes the files of `cell`, and the statement that names them. `path` is the export's, and
 // `files` gets each new file's path.

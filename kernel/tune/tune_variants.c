@@ -1,14 +1,13 @@
-#include "kernel/magics/tune_variants.h"
+#include "kernel/tune/tune_variants.h"
 
 #include <string.h>
 
 #include "kernel/cell/array_magic.h"
 #include "kernel/cell/inclusion.h"
 #include "kernel/cell/lexer.h"
-#include "kernel/magics/tune_where.h"
+#include "kernel/tune/tune_where.h"
 #include "kernel/unit/device_unit.h"
 #include "kernel/unit/host_unit.h"
-#include "runtime/base/numbers.h"
 
 typedef struct {
     Notebook *notebook;
@@ -30,10 +29,6 @@ static GPtrArray *parts_of(const Reach *host, const Reach *device) {
     return parts;
 }
 
-static bool declares(const Item *item, const char *name) {
-    return g_ptr_array_find_with_equal_func(item->names, name, g_str_equal, NULL);
-}
-
 static void note_uses(Reading *reading, const Staging *body) {
     g_autoptr(Reach) host = host_unit_reach(body->cell, body->scope);
     g_autoptr(Reach) device = device_unit_reach(host);
@@ -42,7 +37,7 @@ static void note_uses(Reading *reading, const Staging *body) {
         FOR_EACH (const TuneParameter, parameter, reading->line->parameters) {
             MentionFlags use = mentions_of(part->uses->mentions, parameter->name);
             if (use & (MENTION_FREE | MENTION_QUALIFIED | MENTION_TESTED) &&
-                !declares(part->item, parameter->name))
+                !item_declares(part->item, parameter->name))
                 g_hash_table_add(reading->used, (void *)parameter->name);
         }
     }
@@ -90,8 +85,8 @@ static bool find_sites(Reading *reading, Item *item, const char *name) {
     guint before = reading->sites->len;
     for (const Token *token = all.begin; token < all.end; token++)
         if (token_is(token, name) &&
-            (declares(item, name) ? declares_outer_constant(item, token)
-                                  : declares_inner_constant(all.begin, token)))
+            (item_declares(item, name) ? declares_outer_constant(item, token)
+                                       : declares_inner_constant(all.begin, token)))
             g_ptr_array_add(reading->sites, (void *)token);
     bool has_any = reading->sites->len > before;
     if (has_any && item->cell != reading->plain.cell &&
@@ -118,18 +113,13 @@ static void plan_parameter(Reading *reading, const GPtrArray *parts, const char 
         g_ptr_array_add(reading->macros, (void *)name);
 }
 
-static int compare_orders(const void *left, const void *right) {
-    uint64_t a = (*(Item *const *)left)->order, b = (*(Item *const *)right)->order;
-    return compare_numbers(a, b);
-}
-
 static void plan(Reading *reading) {
     g_autoptr(Reach) host = host_unit_reach(reading->plain.cell, reading->plain.scope);
     g_autoptr(Reach) device = device_unit_reach(host);
     g_autoptr(GPtrArray) parts = parts_of(host, device);
     FOR_EACH (const TuneParameter, parameter, reading->line->parameters)
         plan_parameter(reading, parts, parameter->name);
-    g_ptr_array_sort(reading->holders, compare_orders);
+    items_sort(reading->holders);
     note_conditions(reading);
 }
 

@@ -1,4 +1,4 @@
-#include "kernel/magics/export_loads.h"
+#include "kernel/export/export_loads.h"
 
 #include "kernel/cell/lexer.h"
 #include "runtime/base/json.h"

@@ -1,12 +1,12 @@
-// %%tune: builds, checks, compares and times a cell for each combination of some values.
+#include "kernel/tune/tune.h"
+
 #include <string.h>
 
 #include "kernel/display/bundle.h"
 #include "kernel/display/tuning.h"
-#include "kernel/magics/magic.h"
-#include "kernel/magics/tune_variants.h"
 #include "kernel/notebook/prebuild.h"
 #include "kernel/scratch.h"
+#include "kernel/tune/tune_variants.h"
 #include "runtime/base/json.h"
 
 enum { PROGRESS_INTERVAL_US = 100000 };
@@ -184,14 +184,12 @@ static void report(Sweep *sweep) {
             tuning_results(sweep->results, sweep->variants->len - tried, sweep->on_cpu));
 }
 
-bool magic_tune(const Invocation *call, Error *err) {
-    Notebook *notebook = call->notebook;
+bool tune_run(Notebook *notebook, const char *arguments, const char *text, Error *err) {
     g_auto(TuneLine) line = {0};
-    if (!tune_line_parse(&line, call->line, err))
+    if (!tune_line_parse(&line, arguments, err))
         return false;
     g_autoptr(Cell) cell = cell_new(++notebook->serial);
-    g_autoptr(GPtrArray) variants =
-        tune_variants_read(notebook, &line, cell, call->placed_body, err);
+    g_autoptr(GPtrArray) variants = tune_variants_read(notebook, &line, cell, text, err);
     if (!variants)
         return false;
     json_auto_t *results = json_array();

@@ -6,15 +6,17 @@ typedef struct {
     Notebook *notebook;
     GString *out;
     const char *indent;
+    Strings *strings;
     GPtrArray *macros; // Items that are defined at this point.
 } ExportText;
 
+// Indented, unless it is a directive.
 void export_text_line(ExportText *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // Defines the macros that `item` needs, and undefines those that would capture its names.
 void export_text_prepare(ExportText *text, const Item *item);
 // Does nothing if it is defined already.
 void export_text_define(ExportText *text, Item *macro);
 // `span` with its comments. What the kernel generated for `item` is made to stand alone.
-char *export_text_of(const ExportText *text, const Item *item, Span span);
+const char *export_text_of(const ExportText *text, const Item *item, Span span);
 // A line of `code`, under a condition if `item` exists on one side alone.
 void export_text_guarded(ExportText *text, const Item *item, const char *code);

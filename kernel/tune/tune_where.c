@@ -1,5 +1,5 @@
 // The verdicts make up a constant string, which is read from the library without running it.
-#include "kernel/magics/tune_where.h"
+#include "kernel/tune/tune_where.h"
 
 #include <string.h>
 

@@ -1,7 +1,6 @@
-#include "kernel/magics/journal.h"
+#include "kernel/export/journal.h"
 
 #include "kernel/cell/lexer.h"
-#include "kernel/magics/state.h"
 #include "kernel/notebook/run.h"
 #include "runtime/base/json.h"
 
@@ -54,12 +53,12 @@ const GPtrArray *journal_cells(Journal *journal) {
     return journal->entries;
 }
 
-static Entry *add(Notebook *notebook, Cell *cell, Outcome outcome) {
+static Entry *add(Journal *journal, Notebook *notebook, Cell *cell, Outcome outcome) {
     Entry *entry = g_new(Entry, 1);
     *entry = (Entry){{cell_ref(cell), g_strdup(notebook->label), outcome, notebook->random_key},
                      cell->serial,
                      NULL};
-    g_ptr_array_add(notebook->magics->journal->entries, entry);
+    g_ptr_array_add(journal->entries, entry);
     return entry;
 }
 
@@ -72,7 +71,7 @@ static void digest_item(GChecksum *sum, const Item *item) {
                                item->tokens->len, item->names->len, item->value != NULL};
     g_checksum_update(sum, (const guchar *)traits, sizeof traits);
     digest_text(sum, item->enclosure.opening);
-    digest_text(sum, json_get_string(item->value, "type"));
+    digest_text(sum, item_type(item));
     FOR_EACH (const char, name, item->names)
         digest_text(sum, name);
     Span span = item_span(item);
@@ -112,8 +111,7 @@ static bool has_values(const Cell *cell) {
     return false;
 }
 
-static void fold_predecessor(Notebook *notebook, Entry *entry) {
-    Journal *journal = notebook->magics->journal;
+static void fold_predecessor(Journal *journal, Notebook *notebook, Entry *entry) {
     char *digest = digest_reading(notebook, &entry->past);
     Entry *last = g_hash_table_lookup(journal->last_runs, digest);
     g_hash_table_replace(journal->last_runs, digest, entry);
@@ -126,25 +124,25 @@ static void fold_predecessor(Notebook *notebook, Entry *entry) {
     }
 }
 
-bool journal_run_code(Notebook *notebook, Cell *cell, Span span, Error *err) {
-    Entry *entry = add(notebook, cell, OUTCOME_RUNNING);
+bool journal_run_code(Journal *journal, Notebook *notebook, Cell *cell, Span span, Error *err) {
+    Entry *entry = add(journal, notebook, cell, OUTCOME_RUNNING);
     bool ok = run_code(notebook, cell, span, err);
     entry->past.outcome = ok ? OUTCOME_FINISHED : OUTCOME_FAILED;
     bool has_run = ok || (err->kind != ERROR_COMPILE && err->kind != ERROR_USAGE) ||
                    has_values(cell) || has_item_in_force(notebook->scope, cell);
     if (!has_run || cell->is_program)
-        g_ptr_array_remove(notebook->magics->journal->entries, entry);
+        g_ptr_array_remove(journal->entries, entry);
     else
-        fold_predecessor(notebook, entry);
+        fold_predecessor(journal, notebook, entry);
     return ok;
 }
 
-void journal_add_statement(Notebook *notebook, const char *code) {
+void journal_add_statement(Journal *journal, Notebook *notebook, const char *code) {
     if (notebook->run) // The running cell has the magic's line, in its place.
         return;
     g_autoptr(Cell) cell = cell_new(++notebook->serial);
     const char *label = strings_copy(cell->strings, notebook->label, -1);
-    add(notebook, cell, OUTCOME_FINISHED);
+    add(journal, notebook, cell, OUTCOME_FINISHED);
     cell_add_item(cell, ITEM_STATEMENT, lex_source(cell->strings, label, code));
 }
 

@@ -1,8 +1,8 @@
 // tune_variants.h: a cell as it reads with other values for some macros and constants. The
 // notebook's scope stays as it is: what a variant replaces, it replaces in scopes of its own.
 #pragma once
-#include "kernel/magics/tune_line.h"
 #include "kernel/notebook/run.h"
+#include "kernel/tune/tune_line.h"
 
 typedef struct {
     unsigned combination;

@@ -1,9 +1,8 @@
 // The journal is read forwards to learn what each step meant when it ran, then backwards to drop
 // the runs that a later one has superseded.
-#include "kernel/magics/export_plan.h"
+#include "kernel/export/export_plan.h"
 
 #include "kernel/cell/redefinition.h"
-#include "kernel/magics/state.h"
 
 typedef struct {
     Item *item;
@@ -235,18 +234,18 @@ static bool choose(Chooser *chooser, const Pass *pass, Error *err) {
     return choose_steps(chooser, pass, was_run_again, err);
 }
 
-bool export_plan_make(Notebook *notebook, ExportPlan *plan, Error *err) {
-    *plan = (ExportPlan){g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free)};
+bool export_plan_make(Journal *journal, const Scope *now, ExportPlan *plan, Error *err) {
+    *plan = (ExportPlan){journal_cells(journal), g_ptr_array_new(),
+                         g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(Scope) then = scope_new(NULL);
     g_autoptr(GPtrArray) passes = g_ptr_array_new_with_free_func(free_pass);
-    const GPtrArray *journal = journal_cells(notebook->magics->journal);
-    FOR_EACH (const PastCell, past, journal)
-        g_ptr_array_add(passes, replay(past, then, notebook->scope));
+    FOR_EACH (const PastCell, past, plan->cells)
+        g_ptr_array_add(passes, replay(past, then, now));
 
     g_autoptr(GHashTable) needed = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) texts = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) reached = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) current = scope_items(notebook->scope);
+    g_autoptr(GPtrArray) current = scope_items(now);
     FOR_EACH (Item, item, current)
         g_hash_table_add(needed, item);
     Chooser chooser = {needed, texts, reached, plan};

@@ -1,4 +1,4 @@
-#include "kernel/magics/tune_line.h"
+#include "kernel/tune/tune_line.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "kernel/magics/export_text.h"
+#include "kernel/export/export_text.h"
 
 #include <string.h>
 
@@ -127,8 +127,8 @@ static void add_token(GString *out, const Item *item, const Token *token) {
     }
 }
 
-char *export_text_of(const ExportText *text, const Item *item, Span span) {
-    GString *out = g_string_new(NULL);
+const char *export_text_of(const ExportText *text, const Item *item, Span span) {
+    g_autoptr(GString) out = g_string_new(NULL);
     for (const Token *token = span.begin; token < span.end; token++) {
         if (token > span.begin)
             add_gap(text, out, token);
@@ -145,5 +145,5 @@ char *export_text_of(const ExportText *text, const Item *item, Span span) {
             add_token(out, item, token);
         }
     }
-    return g_string_free(out, FALSE);
+    return strings_copy(text->strings, out->str, -1);
 }
