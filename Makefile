@@ -2,8 +2,11 @@
 # make run        set up, then run the first notebook and print its outputs
 # make lab        set up, then open JupyterLab on the notebooks
 # make test       set up, then run `make unit` and `make client`
+# make packaging  set up, then test each way to install, from a new clone
 # make fuzz       set up, then run each of FUZZ_TARGETS for FUZZ_SECONDS; see tests/fuzz/
 # make bench      set up, then measure icuda beside its peers
+# make install    build, then install under PREFIX (/usr/local) and DESTDIR; `make uninstall` undoes it
+# make wheel      set up, then build a wheel that carries its libraries, in dist/
 # make lint       clang-format, clang-tidy, ruff and mypy; `make format` mends what it can
 #
 # SANITIZE=1 builds and tests with ASan and UBSan, in build-sanitize/.
@@ -27,6 +30,10 @@ CC := clang
 CFLAGS := -O1 -gline-tables-only -Wno-unused-variable
 SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer -fno-sanitize-coverage=trace-cmp
+endif
+# The build of `make wheel`, which runs on machines that lack our libraries.
+ifeq ($(PORTABLE),1)
+BUILD := build-portable
 endif
 CUDA :=
 BUILD ?= build$(CUDA:%=-cuda%)
@@ -56,7 +63,14 @@ KERNEL_PACKAGES := libzmq libcrypto
 BASE_PACKAGES := glib-2.0 jansson libdw libelf libpng
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(call package,--cflags $(KERNEL_PACKAGES) $(BASE_PACKAGES)))
 BASE_LIBS := $(call package,--libs $(BASE_PACKAGES)) -lcsv -pthread -ldl -lm
-KERNEL_LIBS := $(call package,--libs $(KERNEL_PACKAGES)) $(BASE_LIBS)
+ifeq ($(PORTABLE),1)
+# Linked in and not exported, the worker's libraries cannot stand in for those that a cell links.
+# The kernel's others go in lib/. An RPATH, unlike a RUNPATH, comes before LD_LIBRARY_PATH.
+STATIC_LIBS := $(filter-out -lm -ldl -lpthread,$(filter -l%,$(call package,--static --libs $(BASE_PACKAGES)))) -lcsv
+BASE_LIBS := -Wl,-Bstatic,--start-group $(STATIC_LIBS) -Wl,--end-group,-Bdynamic,--exclude-libs=ALL -pthread -ldl -lm
+CARRIED_PATH := -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/lib'
+endif
+KERNEL_LIBS := $(CARRIED_PATH) $(call package,--libs $(KERNEL_PACKAGES)) $(BASE_LIBS)
 UNIT_LIBS = $(call package,--libs criterion) $(KERNEL_LIBS)
 
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wpedantic -pthread -I. \
@@ -158,7 +172,7 @@ $(BUILD)/fuzz/%: $(FUZZ_PARTS)
 	@$(FUZZ_LINK) -fsanitize=fuzzer
 
 clean:
-	rm -rf build build-*/
+	rm -rf build build-*/ dist
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
@@ -185,9 +199,46 @@ bench: ready
 	@.ci/setup bench
 	@ICUDA_BINARY=$(BUILD)/icuda $(VENV)/python -m tests.bench $(ARGS)
 
+# Installing
+
+.PHONY: install uninstall wheel
+
+PREFIX ?= /usr/local
+# The shell reads it from the environment, so that it may hold any character.
+install uninstall: export ROOT = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+INSTALLED := libexec/icuda bin/icuda share/jupyter/kernels/icuda share/doc/icuda
+
+# Stripping takes out the debug information, which names the folder of the build.
+install:
+	@package/check-needs
+	@$(AFTER_SETUP) all
+	@$(MAKE) --no-print-directory uninstall
+	install -D -s -t "$$ROOT/libexec/icuda" $(BUILD)/icuda $(WORKERS)
+	@for header in $(HEADERS:$(BUILD)/%=%); do \
+		install -D -m 644 $(BUILD)/$$header "$$ROOT/libexec/icuda/$$header" || exit; \
+	done
+	install -D -t "$$ROOT/bin" package/icuda
+	install -D -m 644 -t "$$ROOT/share/doc/icuda" LICENSE
+	umask 022 && "$$ROOT/bin/icuda" install --prefix "$$ROOT/"
+ifeq ($(PORTABLE),1)
+	python3 package/carry_libraries.py "$$ROOT/libexec/icuda/icuda" \
+		"$$ROOT/share/doc/icuda/libraries" $(STATIC_LIBS)
+endif
+
+uninstall:
+	rm -rf $(INSTALLED:%="$$ROOT/%")
+
+# auditwheel finds nothing left to carry, and tags the wheel with the oldest system that can run it.
+wheel: export PATH := $(CURDIR)/$(VENV):$(PATH)
+wheel:
+	@.ci/setup package
+	rm -rf build-portable/wheel dist
+	PORTABLE=1 $(VENV)/python -m pip wheel --no-deps --wheel-dir build-portable/wheel .
+	$(VENV)/auditwheel repair --wheel-dir dist build-portable/wheel/*.whl
+
 # Testing
 
-.PHONY: test unit replay client fuzz
+.PHONY: test unit replay client packaging fuzz
 
 test:
 	@.ci/setup test $(CUDA:%=cuda%)
@@ -209,6 +260,10 @@ replay: $(REPLAYS)
 client: all
 	ICUDA_BINARY=$(BUILD)/icuda $(WATCHED) $(VENV)/python -m pytest -n $(JOBS) $(ARGS)
 
+packaging:
+	@.ci/setup test package
+	$(VENV)/python -m pytest tests/packaging $(ARGS)
+
 FUZZ_SECONDS ?= 600
 
 fuzz:
@@ -229,12 +284,11 @@ run-fuzz/%:
 .PHONY: lint format tidy
 
 lint:
-	@.ci/setup test lint
+	@.ci/setup test lint package
 	@echo clang-format; clang-format --dry-run --Werror $(FORMATTED)
 	$(VENV)/ruff format --check .
 	$(VENV)/ruff check .
-	@typed=$$(find kernel runtime kernelspec docs -name '*.py' 2>/dev/null); \
-		[ -z "$$typed" ] || $(VENV)/mypy $$typed
+	$(VENV)/mypy package
 	@$(AFTER_SETUP) --keep-going --output-sync tidy
 
 tidy: $(TIDIED:%=tidy/%)

@@ -5,6 +5,7 @@
 
 #include "kernel/compile/cache.h"
 #include "kernel/compile/toolkit.h"
+#include "kernel/install.h"
 #include "kernel/link/worker_binary.h"
 #include "kernel/process.h"
 #include "runtime/base/json.h"
@@ -91,8 +92,8 @@ static bool examine_toolkit(const Toolkit *toolkit) {
     ok &= examine_toolkit_piece("NVRTC", toolkit->nvrtc);
     report(toolkit->nvcc ? FOUND : NOTE, "nvcc",
            toolkit->nvcc ? toolkit->nvcc
-                         : "not found; Thrust and the like need it\nInstall it with pip install "
-                           "\"cuda-toolkit[nvcc,nvvm]\"");
+                         : "not found; Thrust and the like need it\nIt comes with the CUDA "
+                           "toolkit, and with icuda's [cuda] extra.");
     Error err = {0};
     g_autofree char *disassembler = toolkit_find_disassembler(toolkit, &err);
     if (disassembler)
@@ -144,15 +145,12 @@ static void examine_kernelspec(char *jupyter) {
     const json_t *entry = json_object_get(json_object_get(listing, "kernelspecs"), "icuda");
     const json_t *argv = json_object_get(json_object_get(entry, "spec"), "argv");
     const char *command = json_string_value(json_array_get(argv, 0));
-    g_autofree char *program = command ? g_find_program_in_path(command) : NULL;
-    g_autofree char *registered = program ? realpath(program, NULL) : NULL;
-    g_autofree char *binary = realpath("/proc/self/exe", NULL);
     if (!listing)
         report(NOTE, "kernelspec",
                "unknown: `jupyter kernelspec list` fails\nMend it with pip install jupyter-client");
     else if (!command)
         report(NOTE, "kernelspec", "not registered\nRun icuda install");
-    else if (g_strcmp0(registered, binary) == 0)
+    else if (install_starts_this_program(command, json_get_string(entry, "resource_dir")))
         report(FOUND, "kernelspec", json_get_string(entry, "resource_dir"));
     else {
         g_autofree char *text = g_strdup_printf(

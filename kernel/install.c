@@ -1,14 +1,12 @@
 #include "kernel/install.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
+#include "kernel/embed.h"
 #include "kernel/protocol/connection.h"
 
 // The files of kernelspec/ are part of the binary, so that it installs itself from anywhere.
-#define EMBED(name, path)                                                                          \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n" #name "_end:\n.popsection"); \
-    extern const char(name)[], name##_end[]
-
 EMBED(spec_template, "kernelspec/kernel.json");
 EMBED(logo_png, "kernelspec/logo-64x64.png");
 EMBED(logo_svg, "kernelspec/logo-svg.svg");
@@ -56,22 +54,33 @@ static bool write_file(const char *folder, const char *name, const char *bytes, 
            error_set(err, ERROR_USAGE, "%s", cause->message);
 }
 
-// The template, with this binary's absolute path as the command.
-static char *spec_text(Error *err) {
+bool install_starts_this_program(const char *command, const char *spec_folder) {
+    g_autoptr(GString) expanded = g_string_new(command);
+    g_string_replace(expanded, "{resource_dir}", spec_folder, 0);
+    g_autofree char *program = g_find_program_in_path(expanded->str);
+    g_autofree char *started = program ? realpath(program, NULL) : NULL;
+    g_autofree char *binary = realpath("/proc/self/exe", NULL);
+    return started && g_strcmp0(started, binary) == 0;
+}
+
+// The template's command leads to a binary that is installed under the same prefix, wherever that
+// is moved. Any other binary is named by its absolute path.
+static bool choose_command(json_t *argv, const char *folder, Error *err) {
     g_autofree char *binary = g_file_read_link("/proc/self/exe", NULL);
-    json_t *command = json_string(binary);
-    if (!command) {
-        error_set(err, ERROR_USAGE, "the path of this program is unknown, or is not UTF-8");
+    return install_starts_this_program(json_string_value(json_array_get(argv, 0)), folder) ||
+           json_array_set_new(argv, 0, json_string(binary)) == 0 ||
+           error_set(err, ERROR_USAGE, "the path of this program is unknown, or is not UTF-8");
+}
+
+static char *spec_text(const char *folder, Error *err) {
+    json_auto_t *spec =
+        json_loadb(spec_template, (size_t)(spec_template_end - spec_template), 0, NULL);
+    if (!choose_command(json_object_get(spec, "argv"), folder, err))
         return NULL;
-    }
-    json_t *spec = json_loadb(spec_template, (size_t)(spec_template_end - spec_template), 0, NULL);
-    json_array_set_new(json_object_get(spec, "argv"), 0, command);
     if (connection_can_encrypt())
         json_object_set_new(json_object_get(spec, "metadata"), "supported_encryption",
                             json_pack("[s]", "curve"));
-    char *text = json_dumps(spec, JSON_INDENT(2));
-    json_decref(spec);
-    return text;
+    return json_dumps(spec, JSON_INDENT(2));
 }
 
 static bool make_folder(const char *folder, Error *err) {
@@ -81,8 +90,8 @@ static bool make_folder(const char *folder, Error *err) {
 
 char *install_kernelspec(const char *data_folder, Error *err) {
     g_autofree char *folder = g_build_filename(data_folder, "kernels", "icuda", NULL);
-    g_autofree char *spec = spec_text(err);
-    bool ok = spec && make_folder(folder, err) &&
+    g_autofree char *spec = make_folder(folder, err) ? spec_text(folder, err) : NULL;
+    bool ok = spec &&
               write_file(folder, "logo-64x64.png", logo_png, logo_png_end - logo_png, err) &&
               write_file(folder, "logo-svg.svg", logo_svg, logo_svg_end - logo_svg, err) &&
               write_file(folder, "kernel.json", spec, -1, err);

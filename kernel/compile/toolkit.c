@@ -120,19 +120,18 @@ static void add_wheels_in(GPtrArray *roots, const char *prefix, const char *pack
 static void add_wheels(GPtrArray *roots) {
     g_autoptr(GPtrArray) prefixes = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *beside = process_sibling_path(".");
+    add_matches(prefixes, beside, "../.."); // Installed, the binary is in PREFIX/libexec/icuda.
     add_variable(prefixes, "VIRTUAL_ENV");
     add_variable(prefixes, "CONDA_PREFIX");
-    add_matches(prefixes, beside, "..");
     add_matches(prefixes, beside, "../.venv");
     add_prefix_of(prefixes, "python3", false);
     g_ptr_array_add(prefixes, g_build_filename(g_get_home_dir(), ".local", NULL));
     g_ptr_array_add(prefixes, g_strdup("/usr/local"));
 
     add_wheels_in(roots, beside, "../.cuda"); // Where `make` puts them.
-    add_wheels_in(roots, beside, "..");       // The binary is itself inside a package.
-    add_wheels_in(roots, beside, "../..");
+    add_wheels_in(roots, beside, "../..");    // Where `pip install --target` does.
     for (guint i = 0; i < prefixes->len; i++)
-        add_wheels_in(roots, prefixes->pdata[i], "lib/python3*/*-packages");
+        add_wheels_in(roots, prefixes->pdata[i], "lib*/python3*/*-packages");
 }
 
 static GPtrArray *candidate_roots(void) {
@@ -234,10 +233,11 @@ char *toolkit_find_disassembler(const Toolkit *toolkit, Error *err) {
 
 bool toolkit_report_missing(const char *piece, Error *err) {
     error_set(err, ERROR_COMPILE, "the CUDA toolkit's %s could not be found", piece);
-    error_add_line(err,
-                   "  Set CUDA_HOME to the toolkit's folder, or install NVIDIA's packages with");
-    error_add_line(err,
-                   "  pip install \"cuda-toolkit[nvrtc,cudart,crt,cccl,nvjitlink,nvcc,nvvm]\"");
+    error_add_line(
+        err, "  Set CUDA_HOME to the toolkit's folder, or install icuda with its [cuda] extra, or");
+    error_add_line(
+        err,
+        "  pip install \"cuda-toolkit[cccl,crt,cudart,curand,nvcc,nvjitlink,nvrtc,nvvm]==13.0.*\"");
     error_add_line(err, "  and then restart the kernel.");
     return false;
 }
