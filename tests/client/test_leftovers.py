@@ -148,7 +148,8 @@ REPEATED = [
 def holdings(kernel, temporary, cache):
     """What the kernel and its worker hold. Compilers come and go in the background."""
     own = psutil.Process(kernel.pid)
-    both = [own, *(child for child in own.children() if "icuda-worker" in child.name())]
+    (worker,) = (child for child in own.children() if child.name().startswith("icuda-worker"))
+    both = [own, worker]
     return {
         "descriptors": sum(process.num_fds() for process in both),
         "mappings": sum(len(process.memory_maps(grouped=False)) for process in both),
