@@ -81,7 +81,7 @@ def check_outcomes(name, cells):
         else:
             assert errors == [], shown(cell)
             assert shown(cell).count(" agree: ") == cell.source.count("%compare "), shown(cell)
-            assert not any(output.get("name") == "stderr" for output in cell.outputs), shown(cell)
+            assert not re.search("warning|with nvcc", shown(cell)), shown(cell)
 
 
 @pytest.fixture
