@@ -40,7 +40,8 @@ static struct {
 
 typedef struct {
     const char *name;
-    void *pointer; // The address of a function pointer.
+    void *pointer;        // The address of a function pointer.
+    const char *old_name; // For a release that lacks `name`, or NULL.
 } Import;
 
 static bool load_library(DeviceJob *job, const Import *imports, size_t count) {
@@ -48,6 +49,8 @@ static bool load_library(DeviceJob *job, const Import *imports, size_t count) {
     void *function = library;
     for (size_t i = 0; function && i < count; i++) {
         function = dlsym(library, imports[i].name);
+        if (!function && imports[i].old_name)
+            function = dlsym(library, imports[i].old_name);
         memcpy(imports[i].pointer, &function, sizeof function);
     }
     if (!function)
@@ -63,7 +66,7 @@ static void load_builtins(const char *nvrtc_path, int major, int minor) {
 }
 
 static bool load_nvrtc(DeviceJob *job) {
-#define IMPORT(name) {"nvrtc" #name, &nvrtc.name},
+#define IMPORT(name) {"nvrtc" #name, &nvrtc.name, NULL},
     static const Import imports[] = {NVRTC_FUNCTIONS(IMPORT)};
 #undef IMPORT
     int major = 0, minor = 0;
@@ -152,7 +155,7 @@ bool device_tools_compile(DeviceJob *job) {
 
 static bool load_linker(DeviceJob *job) {
 #define IMPORT(name)                                                                               \
-    { "nvJitLink" #name, &linker.name }
+    { "nvJitLink" #name, &linker.name, "__nvJitLink" #name "_12_0" }
     static const Import imports[] = {
         IMPORT(Create),         IMPORT(Destroy),         IMPORT(AddData),
         IMPORT(AddFile),        IMPORT(Complete),        IMPORT(GetLinkedCubinSize),

@@ -240,19 +240,20 @@ cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t l
                          length, flags));
 }
 
-#if CUDART_VERSION >= 13000
-cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, struct cudaMemLocation location,
-                                 unsigned int flags, cudaStream_t stream) {
-    return SERVE(HAND_ON(check_managed(devPtr, count), cudaMemPrefetchAsync, devPtr, count,
-                         location, flags, stream));
+cudaError_t NEW_FORM(cudaMemPrefetchAsync)(const void *devPtr, size_t count,
+                                           struct cudaMemLocation location, unsigned int flags,
+                                           cudaStream_t stream) {
+    return SERVE(HAND_ON(check_managed(devPtr, count), NEW_FORM(cudaMemPrefetchAsync), devPtr,
+                         count, location, flags, stream));
 }
 
-cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
-                          struct cudaMemLocation location) {
-    return SERVE(
-        HAND_ON(check_managed(devPtr, count), cudaMemAdvise, devPtr, count, advice, location));
+cudaError_t NEW_FORM(cudaMemAdvise)(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
+                                    struct cudaMemLocation location) {
+    return SERVE(HAND_ON(check_managed(devPtr, count), NEW_FORM(cudaMemAdvise), devPtr, count,
+                         advice, location));
 }
-#else
+
+#if CUDART_VERSION < 13000
 cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice,
                                  cudaStream_t stream) {
     return SERVE(HAND_ON(check_managed(devPtr, count), cudaMemPrefetchAsync, devPtr, count,

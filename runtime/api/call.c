@@ -4,6 +4,7 @@
 
 #include "runtime/api/last_error.h"
 #include "runtime/api/status.h"
+#include "runtime/base/nvidia_libraries.h"
 #include "runtime/check/activity.h"
 #include "runtime/launch/kernel_fault.h"
 
@@ -35,7 +36,8 @@ Error *call_error(void) {
     return &detail;
 }
 
-static void describe(const char *name, Site site, cudaError_t status, Error *err) {
+static void describe(const char *symbol, Site site, cudaError_t status, Error *err) {
+    g_autofree char *name = nvidia_function_name(symbol);
     const char *code = status_name(status);
     if (!detail.message)
         error_set(err, status_kind(status), "%s failed: %s (%s)", name, status_text(status), code);

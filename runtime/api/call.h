@@ -20,6 +20,8 @@
 // `status`, which is not evaluated if cudaDeviceReset has ended the stream or event `handle`.
 #define USING(handle, status)                                                                      \
     (handles_check(handle, call_error()) ? cudaErrorInvalidResourceHandle : (status))
+// Defines `name` as a second name of a call in the same file.
+#define ALSO_NAMED(function, name) __typeof__(function) name __attribute__((alias(#function)))
 
 bool call_begin(void);
 cudaError_t call_end(const char *name, Site site, cudaError_t status);

@@ -54,7 +54,8 @@ void cudart_adopt_error(void) {
         call_end("a CUDA runtime call", 0, status);
 }
 
-cudaError_t cudart_refuse(const char *name, Site site) {
+cudaError_t cudart_refuse(const char *symbol, Site site) {
+    g_autofree char *name = nvidia_function_name(symbol);
     Error err = {0};
     error_set(&err, ERROR_UNSUPPORTED, "%s needs a GPU: the %s device does not have %s", name,
               call_device()->kind, nvidia_library_of(name)->title);
@@ -62,6 +63,7 @@ cudaError_t cudart_refuse(const char *name, Site site) {
     if (place)
         error_add_line(&err, "  %s", place);
     g_free(place);
+    g_clear_pointer(&name, g_free); // running_fail may not return.
     running_fail(&err);
     return cudaErrorNotSupported;
 }

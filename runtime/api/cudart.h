@@ -1,6 +1,7 @@
 // cudart.h: the real libcudart, which serves the calls that this folder does not.
 #pragma once
-#include <driver_types.h>
+#include <cuda_runtime_api.h>
+#include <glib.h>
 #include <stdbool.h>
 
 #include "runtime/base/running.h"
@@ -17,8 +18,8 @@ void cudart_adopt_error(void);
 // cannot drive.
 #define HAND_ON(otherwise, function, ...)                                                          \
     (!call_device()->runs_nvidia_libraries ? (otherwise)                                           \
-     : cudart_begin(#function)                                                                     \
-         ? cudart_end(((__typeof__(function) *)cudart_find(#function))(__VA_ARGS__))               \
+     : cudart_begin(G_STRINGIFY(function))                                                         \
+         ? cudart_end(((__typeof__(function) *)cudart_find(G_STRINGIFY(function)))(__VA_ARGS__))   \
          : cudaErrorNotSupported)
 
 // SERVE for a call that only a GPU has. On another device it ends the cell as Unsupported.
@@ -28,6 +29,13 @@ void cudart_adopt_error(void);
 // HAND_ON inside that.
 #define CUDART(function, ...) HAND_ON(cudaErrorNotSupported, function, __VA_ARGS__)
 
-cudaError_t cudart_refuse(const char *name, Site site);
+// A call in the form that CUDA 13 gave it, which CUDA 12 has under a second name.
+#if CUDART_VERSION >= 13000
+#define NEW_FORM(function) function
+#else
+#define NEW_FORM(function) function##_v2
+#endif
+
+cudaError_t cudart_refuse(const char *symbol, Site site);
 bool cudart_begin(const char *name);
 cudaError_t cudart_end(cudaError_t status);

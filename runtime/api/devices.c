@@ -187,3 +187,12 @@ cudaError_t cudaRuntimeGetVersion(int *runtimeVersion) {
         return call_end(__func__, SITE_OF_CALLER(), cudaErrorInvalidValue);
     return get_version ? get_version(runtimeVersion) : give(runtimeVersion, CUDART_VERSION);
 }
+
+#if CUDART_VERSION < 13000
+ALSO_NAMED(cudaDeviceSynchronize, cudaThreadSynchronize);
+ALSO_NAMED(cudaDeviceReset, cudaThreadExit);
+ALSO_NAMED(cudaDeviceGetLimit, cudaThreadGetLimit);
+ALSO_NAMED(cudaDeviceSetLimit, cudaThreadSetLimit);
+ALSO_NAMED(cudaDeviceGetCacheConfig, cudaThreadGetCacheConfig);
+ALSO_NAMED(cudaDeviceSetCacheConfig, cudaThreadSetCacheConfig);
+#endif

@@ -143,29 +143,32 @@ cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_
 }
 #endif
 
-#if CUDART_VERSION >= 13000
+#if CUDART_VERSION >= 12030
 static cudaError_t add_node_with_edges(cudaGraphNode_t *node, cudaGraph_t graph,
                                        const cudaGraphNode_t *after, const cudaGraphEdgeData *edges,
                                        size_t after_count, const Parameters *given) {
     cudaError_t status =
         add_node(node, graph, edges ? NULL : after, edges ? 0 : after_count, given);
     for (size_t i = 0; edges && !status && i < after_count; i++)
-        status = CUDART(cudaGraphAddDependencies, graph, &after[i], node, &edges[i], 1);
+        status = CUDART(NEW_FORM(cudaGraphAddDependencies), graph, &after[i], node, &edges[i], 1);
     return status;
 }
 
-cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
-                             const cudaGraphNode_t *pDependencies,
-                             const cudaGraphEdgeData *dependencyData, size_t numDependencies,
-                             struct cudaGraphNodeParams *nodeParams) {
+cudaError_t NEW_FORM(cudaGraphAddNode)(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                       const cudaGraphNode_t *pDependencies,
+                                       const cudaGraphEdgeData *dependencyData,
+                                       size_t numDependencies,
+                                       struct cudaGraphNodeParams *nodeParams) {
     Parameters room;
     return SERVE_ON_GPU(is_kernel(nodeParams)
                             ? add_node_with_edges(pGraphNode, graph, pDependencies, dependencyData,
                                                   numDependencies, kernel_of(nodeParams, &room))
-                            : CUDART(cudaGraphAddNode, pGraphNode, graph, pDependencies,
+                            : CUDART(NEW_FORM(cudaGraphAddNode), pGraphNode, graph, pDependencies,
                                      dependencyData, numDependencies, nodeParams));
 }
-#elif CUDART_VERSION >= 12020
+#endif
+
+#if CUDART_VERSION >= 12020 && CUDART_VERSION < 13000
 cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
                              const cudaGraphNode_t *pDependencies, size_t numDependencies,
                              struct cudaGraphNodeParams *nodeParams) {

@@ -80,7 +80,9 @@ cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_b
 cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments,
                                size_t shared_bytes, cudaStream_t stream) {
     DeviceLaunch launch = launch_of(grid, block, shared_bytes, stream, arguments);
-    return SERVE_AS("a launch", popped_site, launch_by_handle(kernel, launch, popped_site));
+    Site site = popped_site;
+    popped_site = 0;
+    return SERVE_AS("a launch", site, launch_by_handle(kernel, launch, site));
 }
 
 cudaError_t __cudaLaunchKernel_ptsz(cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments,
@@ -91,6 +93,8 @@ cudaError_t __cudaLaunchKernel_ptsz(cudaKernel_t kernel, dim3 grid, dim3 block, 
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                              size_t sharedMem, cudaStream_t stream) {
+    if (popped_site) // The stubs that CUDA 12's nvcc writes come here.
+        return __cudaLaunchKernel((cudaKernel_t)func, gridDim, blockDim, args, sharedMem, stream);
     DeviceLaunch launch = launch_of(gridDim, blockDim, sharedMem, stream, args);
     return SERVE(launch_by_handle(func, launch, SITE_OF_CALLER()));
 }

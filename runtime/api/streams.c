@@ -186,3 +186,7 @@ static cudaError_t read_elapsed(float *elapsed_ms, cudaEvent_t start, cudaEvent_
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
     return SERVE_INTO(ms, USING(start, USING(end, read_elapsed(ms, start, end))));
 }
+
+#if CUDART_VERSION < 13000
+ALSO_NAMED(cudaEventElapsedTime, cudaEventElapsedTime_v2);
+#endif

@@ -127,6 +127,7 @@ static const struct {
     {FIELD(memoryClockRate), cudaDevAttrMemoryClockRate},
     {FIELD(computeMode), cudaDevAttrComputeMode},
     {FIELD(singleToDoublePrecisionPerfRatio), cudaDevAttrSingleToDoublePrecisionPerfRatio},
+    {FIELD(maxTexture1DLinear), cudaDevAttrMaxTexture1DLinearWidth},
     {FIELD(deviceOverlap), cudaDevAttrGpuOverlap},
     {FIELD(kernelExecTimeoutEnabled), cudaDevAttrKernelExecTimeout},
 #endif

@@ -147,6 +147,7 @@ static const Substitute substitutes[] = {
     {"quick_exit", (AnyFunction *)program_exit_at_once},
     {"__cxa_atexit", (AnyFunction *)add_exit_handler},
     {"cudaDeviceReset", (AnyFunction *)program_reset_device},
+    {"cudaThreadExit", (AnyFunction *)program_reset_device},
     {NULL, NULL},
 };
 
