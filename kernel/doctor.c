@@ -88,6 +88,9 @@ static bool examine_toolkit_piece(const char *piece, const char *path) {
 static bool examine_toolkit(const Toolkit *toolkit) {
     bool has_headers = toolkit_has_header(toolkit, "cuda_runtime.h") &&
                        toolkit_has_header(toolkit, "crt/host_defines.h");
+    g_autofree char *release = g_strdup_printf("CUDA %d.%d", toolkit->major, toolkit->minor);
+    if (toolkit->major)
+        report(FOUND, "toolkit", release);
     bool ok = examine_toolkit_piece("headers", has_headers ? toolkit->include_folders[0] : NULL);
     ok &= examine_toolkit_piece("NVRTC", toolkit->nvrtc);
     report(toolkit->nvcc ? FOUND : NOTE, "nvcc",

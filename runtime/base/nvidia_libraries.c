@@ -14,10 +14,10 @@ static const NvidiaLibrary libraries[] = {
     {"cusparse", "cuSPARSE", "cusparse", "cuda-toolkit[cusparse]", true},
     {"cufft", "cuFFT", "cufft", "cuda-toolkit[cufft]", true},
     {"curand", "cuRAND's host API", "curand", "cuda-toolkit[curand]", true},
-    {"cudnn", "cuDNN", "cudnn", "nvidia-cudnn-cu13", true},
-    {"cutensor", "cuTENSOR", "cutensor", "cutensor-cu13", true},
+    {"cudnn", "cuDNN", "cudnn", "nvidia-cudnn-cu", true},
+    {"cutensor", "cuTENSOR", "cutensor", "cutensor-cu", true},
     {"cupti", "CUPTI", "cupti", "cuda-toolkit[cupti]", true},
-    {"nccl", "NCCL", "nccl", "nvidia-nccl-cu13", true},
+    {"nccl", "NCCL", "nccl", "nvidia-nccl-cu", true},
     {"nvml", "NVML", "nvidia-ml", NULL, true},
     {"nvjpeg", "nvJPEG", "nvjpeg", "cuda-toolkit[nvjpeg]", true},
     {"npp", "NPP", "nppc", "cuda-toolkit[npp]", true},
@@ -33,6 +33,12 @@ const NvidiaLibrary *nvidia_library_of(const char *symbol) {
             g_ascii_isupper(symbol[strlen(libraries[i].prefix)]))
             return &libraries[i];
     return NULL;
+}
+
+char *nvidia_library_requirement(const NvidiaLibrary *library, int cuda_major) {
+    if (g_str_has_suffix(library->package, "-cu"))
+        return g_strdup_printf("%s%d", library->package, cuda_major);
+    return g_strdup_printf("%s==%d.*", library->package, cuda_major);
 }
 
 char *nvidia_function_name(const char *symbol) {

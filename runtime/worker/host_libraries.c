@@ -1,5 +1,6 @@
 #include "runtime/worker/host_libraries.h"
 
+#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <glob.h>
 #include <gnu/lib-names.h>
@@ -81,10 +82,12 @@ static bool report_missing(const NvidiaLibrary *library, const char *symbol, con
     g_autofree char *name = nvidia_function_name(symbol);
     error_set(err, ERROR_COMPILE, "%s is in %s, which cannot be loaded: %s", name, library->title,
               reason);
-    if (library->package)
+    g_autofree char *requirement =
+        library->package ? nvidia_library_requirement(library, CUDART_VERSION / 1000) : NULL;
+    if (requirement)
         error_add_line(err,
                        "  Add it to the CUDA toolkit. If that came from pip: pip install \"%s\"",
-                       library->package);
+                       requirement);
     else
         error_add_line(err, "  It comes with NVIDIA's driver: install that again.");
     return false;

@@ -1,8 +1,11 @@
 """The reader of tests/cases/*.cases: small notebooks, with what each cell must give.
 
     file := prose case*
-    case := "=== " NAME ("[" TAG "]")* cell*      TAG is gpu, cpu or VARIABLE=value
+    case := "=== " NAME ("[" TAG "]")* cell*
     cell := CODE_LINE+ ("--> " VERB [ARGUMENT])+
+    TAG  := "gpu" | "cpu" | "since " RELEASE | "before " RELEASE | VARIABLE "=" VALUE
+
+A RELEASE is one of CUDA's, such as 12.8 or 13.
 
 A cell must succeed unless it says `error`. The verbs that judge it:
 

@@ -7,6 +7,7 @@ import contextlib
 import os
 
 import pytest
+import toolkit
 from harness import Kernel, on_gpu
 from servers import jupyter_environment
 
@@ -15,6 +16,17 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("needs_gpu") and not on_gpu():
             item.add_marker(pytest.mark.skip(reason="needs a GPU"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """CUDA 12's wheels have no nvcc, and only running a cell shows whether it needs one."""
+    try:
+        return (yield)
+    except (AssertionError, pytest.fail.Exception) as failure:
+        if "(nvcc), which this cell needs" in str(failure) and not toolkit.has_nvcc():
+            pytest.skip("the toolkit has no nvcc")
+        raise
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,11 +2,10 @@
 
 import ast
 import base64
-import os
 import re
-from pathlib import Path
 
 import pytest
+import toolkit
 from cases import read_cases
 from harness import ROOT, on_gpu
 
@@ -62,16 +61,21 @@ LIBRARY_HEADER = re.compile(
 def missing_header(case):
     """The compiler wheels that set-up installs have none of the libraries' headers."""
     headers = LIBRARY_HEADER.findall("".join(cell.code for cell in case.cells))
-    toolkit = os.environ.get("CUDA_HOME")
-    if not toolkit:
-        return None
-    folders = [Path(toolkit, "include"), Path(toolkit, "include/nvtx3")]
-    return next((h for h in headers if not any((f / h).exists() for f in folders)), None)
+    return next((header for header in headers if not toolkit.has_header(header)), None)
+
+
+def excludes_toolkit(tag):
+    word, _, release = tag.partition(" ")
+    if word not in ("since", "before"):
+        return False
+    return (toolkit.release() >= toolkit.parse_release(release)) != (word == "since")
 
 
 def marks(case):
     if header := missing_header(case):
         return [pytest.mark.skip(reason=f"the toolkit has no {header}")]
+    if tag := next(filter(excludes_toolkit, case.tags), None):
+        return [pytest.mark.skip(reason=f"holds only {tag.replace(' ', ' CUDA ')}")]
     if "gpu" in case.tags:
         return [pytest.mark.needs_gpu]
     if "cpu" in case.tags:
