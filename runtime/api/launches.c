@@ -59,8 +59,8 @@ static cudaError_t launch_by_handle(const void *handle, DeviceLaunch launch, Sit
                          call_error());
 }
 
-cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *stub) {
-    *kernel = (cudaKernel_t)stub;
+cudaError_t __cudaGetKernel(const void **kernel, const void *stub) {
+    *kernel = stub;
     return cudaSuccess;
 }
 
@@ -77,7 +77,7 @@ cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_b
     return cudaSuccess;
 }
 
-cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments,
+cudaError_t __cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
                                size_t shared_bytes, cudaStream_t stream) {
     DeviceLaunch launch = launch_of(grid, block, shared_bytes, stream, arguments);
     Site site = popped_site;
@@ -85,7 +85,7 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void 
     return SERVE_AS("a launch", site, launch_by_handle(kernel, launch, site));
 }
 
-cudaError_t __cudaLaunchKernel_ptsz(cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments,
+cudaError_t __cudaLaunchKernel_ptsz(const void *kernel, dim3 grid, dim3 block, void **arguments,
                                     size_t shared_bytes, cudaStream_t stream) {
     return __cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes,
                               stream ? stream : cudaStreamPerThread);
@@ -94,7 +94,7 @@ cudaError_t __cudaLaunchKernel_ptsz(cudaKernel_t kernel, dim3 grid, dim3 block, 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                              size_t sharedMem, cudaStream_t stream) {
     if (popped_site) // The stubs that CUDA 12's nvcc writes come here.
-        return __cudaLaunchKernel((cudaKernel_t)func, gridDim, blockDim, args, sharedMem, stream);
+        return __cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream);
     DeviceLaunch launch = launch_of(gridDim, blockDim, sharedMem, stream, args);
     return SERVE(launch_by_handle(func, launch, SITE_OF_CALLER()));
 }
