@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernel/compile/cache.h"
+#include "kernel/cache/cache.h"
 #include "kernel/compile/toolkit.h"
 #include "kernel/install.h"
 #include "kernel/link/worker_binary.h"
-#include "kernel/process.h"
+#include "kernel/system/process.h"
 #include "runtime/base/json.h"
 #include "runtime/device/device.h"
 #include "runtime/gpu/hardware.h"

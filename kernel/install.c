@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "kernel/embed.h"
 #include "kernel/protocol/connection.h"
+#include "kernel/system/embed.h"
 
 // The files of kernelspec/ are part of the binary, so that it installs itself from anywhere.
 EMBED(spec_template, "kernelspec/kernel.json");

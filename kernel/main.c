@@ -5,9 +5,9 @@
 #include "kernel/compile/compiler_process.h"
 #include "kernel/doctor.h"
 #include "kernel/install.h"
-#include "kernel/protocol/server.h"
-#include "kernel/sweeper.h"
-#include "kernel/version.h"
+#include "kernel/server/server.h"
+#include "kernel/system/sweeper.h"
+#include "kernel/system/version.h"
 
 enum { EXIT_MISUSE = 2 };
 

@@ -1,12 +1,12 @@
 // build.h: what the kinds of build share. Private to kernel/compile/.
 #pragma once
-#include "kernel/compile/build_key.h"
+#include "kernel/cache/build_key.h"
 #include "kernel/compile/compiler.h"
 #include "kernel/compile/compiler_pool.h"
 #include "kernel/compile/flags.h"
 #include "kernel/compile/precompiler.h"
 #include "kernel/compile/watchdog.h"
-#include "kernel/process.h"
+#include "kernel/system/process.h"
 
 struct Compiler {
     const Toolkit *toolkit;

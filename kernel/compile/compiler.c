@@ -2,7 +2,7 @@
 
 #include "kernel/compile/build.h"
 #include "kernel/compile/diagnostics.h"
-#include "kernel/scratch.h"
+#include "kernel/system/scratch.h"
 #include "runtime/base/json.h"
 
 enum { MOST_LEFT = 6 };

@@ -5,8 +5,8 @@
 #include <signal.h>
 
 #include "kernel/compile/compiler_process.h"
-#include "kernel/process.h"
-#include "kernel/scratch.h"
+#include "kernel/system/process.h"
+#include "kernel/system/scratch.h"
 #include "runtime/base/channel.h"
 #include "runtime/base/json.h"
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "kernel/compile/device_tools.h"
-#include "kernel/process.h"
+#include "kernel/system/process.h"
 #include "runtime/base/channel.h"
 #include "runtime/base/json.h"
 

@@ -6,7 +6,7 @@
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/folder_alias.h"
 #include "kernel/compile/ptxas_log.h"
-#include "kernel/scratch.h"
+#include "kernel/system/scratch.h"
 #include "runtime/base/json.h"
 
 // A precompiled header is shared by all units that agree up to the end of their headers.

@@ -7,7 +7,7 @@
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/folder_alias.h"
 #include "kernel/compile/header_names.h"
-#include "kernel/scratch.h"
+#include "kernel/system/scratch.h"
 #include "runtime/base/json.h"
 
 // libstdc++'s <cmath> has the special functions (Bessel's and the like), whose templates every unit

@@ -1,7 +1,7 @@
 // Has diff(1) compare two listings, from which whatever is merely numbered has been taken out.
 #include "kernel/compile/listing.h"
 #include "kernel/compile/tool_output.h"
-#include "kernel/scratch.h"
+#include "kernel/system/scratch.h"
 
 // What each alternative matches after its \K is dropped.
 #define NUMBERING                                                                                  \

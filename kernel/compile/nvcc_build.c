@@ -7,7 +7,7 @@
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/folder_alias.h"
 #include "kernel/compile/ptxas_log.h"
-#include "kernel/scratch.h"
+#include "kernel/system/scratch.h"
 
 #define UNIT_START "#line 1 \"icuda@unit\"\n"
 

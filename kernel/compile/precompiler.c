@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "kernel/compile/seal.h"
-#include "kernel/process.h"
-#include "kernel/scratch.h"
+#include "kernel/cache/seal.h"
+#include "kernel/system/process.h"
+#include "kernel/system/scratch.h"
 
 enum { MAX_JOBS = 4 };
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "kernel/compile/compiler_pool.h"
-#include "kernel/process.h"
+#include "kernel/system/process.h"
 
 enum { OUTPUT_LIMIT_MIB = 256, CHUNK_BYTES = 1 << 16 };
 

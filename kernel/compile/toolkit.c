@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernel/process.h"
+#include "kernel/system/process.h"
 
 // Where an installation keeps its files, relative to its root.
 static const char *const include_places[] = {"include", "targets/*/include"};

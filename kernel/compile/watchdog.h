@@ -1,7 +1,7 @@
 // watchdog.h: ends a compiler that passes the limits on time or memory. It has a thread of its own,
 // since several compilers run while the kernel waits for one.
 #pragma once
-#include "kernel/process.h"
+#include "kernel/system/process.h"
 
 typedef struct Watchdog Watchdog;
 typedef struct Watch Watch;

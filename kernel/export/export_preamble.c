@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "kernel/process.h"
+#include "kernel/system/process.h"
 
 static const struct {
     const char *header, *flag;

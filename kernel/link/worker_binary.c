@@ -1,6 +1,6 @@
 #include "kernel/link/worker_binary.h"
 
-#include "kernel/process.h"
+#include "kernel/system/process.h"
 
 enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
 

@@ -2,8 +2,8 @@
 #pragma once
 #include "kernel/compile/toolkit.h"
 #include "kernel/link/assert_filter.h"
-#include "kernel/process.h"
 #include "kernel/protocol/frontend.h"
+#include "kernel/system/process.h"
 
 typedef struct {
     Process process;       // Its `pid` is 0 when there is no worker.

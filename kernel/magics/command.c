@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "kernel/process.h"
-#include "kernel/sweeper.h"
+#include "kernel/system/process.h"
+#include "kernel/system/sweeper.h"
 
 enum { CHUNK_BYTES = 1 << 16, END_CHECK_MS = 50, SIGNALLED_STATUS = 128 };
 

@@ -13,7 +13,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "kernel/embed.h"
+#include "kernel/system/embed.h"
 
 EMBED(magics_page, "docs/magics.md");
 

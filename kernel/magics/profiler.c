@@ -6,7 +6,7 @@
 #include "kernel/magics/command.h"
 #include "kernel/magics/files.h"
 #include "kernel/magics/sources.h"
-#include "kernel/scratch.h"
+#include "kernel/system/scratch.h"
 
 bool profiler_is_at_hand(Notebook *notebook, const char *profiler) {
     g_autofree char *nvcc = command_find(notebook, "nvcc"),

@@ -5,7 +5,7 @@
 #include "kernel/display/bundle.h"
 #include "kernel/display/tuning.h"
 #include "kernel/notebook/prebuild.h"
-#include "kernel/scratch.h"
+#include "kernel/system/scratch.h"
 #include "kernel/tune/tune_variants.h"
 #include "runtime/base/json.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernel/cell/inclusion.h"
-#include "kernel/process.h"
+#include "kernel/system/process.h"
 #include "runtime/base/places.h"
 
 #define DEVICE_NAMESPACES "cooperative_groups nvcuda wmma cub"

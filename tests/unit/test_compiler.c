@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "kernel/compile/cache.h"
+#include "kernel/cache/cache.h"
 #include "kernel/compile/compiler.h"
-#include "kernel/process.h"
-#include "kernel/scratch.h"
+#include "kernel/system/process.h"
+#include "kernel/system/scratch.h"
 #include "runtime/base/json.h"
 #include "runtime/base/places.h"
 

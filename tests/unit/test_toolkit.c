@@ -1,8 +1,8 @@
 #include <criterion/criterion.h>
 
-#include "kernel/compile/cache.h"
+#include "kernel/cache/cache.h"
 #include "kernel/compile/toolkit.h"
-#include "kernel/scratch.h"
+#include "kernel/system/scratch.h"
 
 static char *folder;
 

@@ -2,11 +2,11 @@
 #include <criterion/criterion.h>
 #include <unistd.h>
 
-#include "kernel/compile/cache.h"
+#include "kernel/cache/cache.h"
 #include "kernel/compile/compiler.h"
 #include "kernel/notebook/foresight.h"
-#include "kernel/process.h"
-#include "kernel/scratch.h"
+#include "kernel/system/process.h"
+#include "kernel/system/scratch.h"
 #include "runtime/base/json.h"
 #include "runtime/base/places.h"
 #include "runtime/check/instrument.h"

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "kernel/link/worker_link.h"
-#include "kernel/process.h"
+#include "kernel/system/process.h"
 #include "runtime/base/json.h"
 #include "runtime/base/places.h"
 #include "runtime/memory/slots.h"

@@ -1,11 +1,11 @@
-#include "kernel/protocol/control.h"
+#include "kernel/server/control.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "kernel/protocol/requests.h"
+#include "kernel/server/requests.h"
 
 enum { LAUNCHER_CHECK_MS = 500, SHUTDOWN_LIMIT_S = 10 };
 

@@ -1,8 +1,8 @@
 // kernel.h: the state that the request handlers share.
 #pragma once
-#include "kernel/protocol/history.h"
 #include "kernel/protocol/interrupt.h"
 #include "kernel/protocol/messenger.h"
+#include "kernel/server/history.h"
 #include "kernel/session/session.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "kernel/protocol/execute.h"
+#include "kernel/server/execute.h"
 
 #include "kernel/protocol/failure.h"
 #include "kernel/protocol/frontend_owner.h"

@@ -1,11 +1,11 @@
-#include "kernel/compile/seal.h"
+#include "kernel/cache/seal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "kernel/compile/build_key.h"
-#include "kernel/compile/cache.h"
+#include "kernel/cache/build_key.h"
+#include "kernel/cache/cache.h"
 
 #define SUFFIX ".sum"
 

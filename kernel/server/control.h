@@ -1,7 +1,7 @@
 // control.h: the thread that listens while a cell runs: to the control socket, to SIGINT and
 // SIGTERM, and for the end of the client that started the kernel.
 #pragma once
-#include "kernel/protocol/kernel.h"
+#include "kernel/server/kernel.h"
 
 typedef struct Control Control;
 

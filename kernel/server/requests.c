@@ -1,10 +1,10 @@
-#include "kernel/protocol/requests.h"
+#include "kernel/server/requests.h"
 
 #include "kernel/assist/completeness.h"
-#include "kernel/protocol/execute.h"
 #include "kernel/protocol/failure.h"
 #include "kernel/protocol/frontend_owner.h"
-#include "kernel/version.h"
+#include "kernel/server/execute.h"
+#include "kernel/system/version.h"
 #include "runtime/base/json.h"
 
 // Returns the content of the reply, or NULL for a type that has none.

@@ -1,6 +1,6 @@
-#include "kernel/process.h"
+#include "kernel/system/process.h"
 
-#include "kernel/sweeper.h"
+#include "kernel/system/sweeper.h"
 
 #include <errno.h>
 #include <fcntl.h>

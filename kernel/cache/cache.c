@@ -1,4 +1,4 @@
-#include "kernel/compile/cache.h"
+#include "kernel/cache/cache.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 #include <openssl/sha.h>
 #include <unistd.h>
 
-#include "kernel/scratch.h"
+#include "kernel/system/scratch.h"
 #include "runtime/base/json.h"
 
 enum {

@@ -29,5 +29,5 @@ bool cache_touch(const char *path);
 void cache_trim(Cache *cache, uint64_t limit_bytes);
 #define CACHE_LIMIT_BYTES (UINT64_C(1) << 30)
 
-// A folder as of kernel/scratch.h, from which files can be renamed into the cache.
+// A folder as of kernel/system/scratch.h, from which files can be renamed into the cache.
 char *cache_make_scratch(Cache *cache, Error *err);

@@ -1,4 +1,4 @@
-#include "kernel/compile/build_key.h"
+#include "kernel/cache/build_key.h"
 
 #include <stdint.h>
 #include <sys/stat.h>

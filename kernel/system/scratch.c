@@ -1,4 +1,4 @@
-#include "kernel/scratch.h"
+#include "kernel/system/scratch.h"
 
 #include <errno.h>
 #include <ftw.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/statvfs.h>
 
-#include "kernel/sweeper.h"
+#include "kernel/system/sweeper.h"
 
 #define PLAIN_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-+"
 

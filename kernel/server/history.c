@@ -1,4 +1,4 @@
-#include "kernel/protocol/history.h"
+#include "kernel/server/history.h"
 
 #include <glib.h>
 

@@ -1,4 +1,4 @@
-#include "kernel/sweeper.h"
+#include "kernel/system/sweeper.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "kernel/scratch.h"
+#include "kernel/system/scratch.h"
 
 // A note is one packet: '+' or '-', then a group's number or a folder's absolute path.
 enum { NOTE_BYTES = PATH_MAX + 2, REMOVAL_TRIES = 100, REMOVAL_PAUSE_US = 20000 };

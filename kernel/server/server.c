@@ -1,8 +1,8 @@
-#include "kernel/protocol/server.h"
+#include "kernel/server/server.h"
 
-#include "kernel/protocol/control.h"
 #include "kernel/protocol/frontend_owner.h"
-#include "kernel/protocol/requests.h"
+#include "kernel/server/control.h"
+#include "kernel/server/requests.h"
 
 static Message *next_request(Kernel *kernel) {
     kernel->aborting = !g_queue_is_empty(&kernel->behind_failure);

@@ -1,6 +1,6 @@
 // execute.h: the execute request, from its options to its reply.
 #pragma once
-#include "kernel/protocol/kernel.h"
+#include "kernel/server/kernel.h"
 
 // Runs the cell, publishes what it shows, and returns the content of the reply.
 json_t *execute_answer(Kernel *kernel, const Message *request);
