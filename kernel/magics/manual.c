@@ -110,7 +110,8 @@ char *manual_plain_text(const char *markdown) {
     for (char **line = lines; *line; line++) {
         if (g_str_has_prefix(*line, "```")) {
             in_example = !in_example;
-            g_string_append(out, in_example ? "Example:\n" : "");
+            if (in_example)
+                g_string_append(out, g_str_equal(*line, "```output") ? "Output:\n" : "Example:\n");
         } else if (in_example) {
             g_string_append_printf(out, "    %s\n", *line);
         } else if (is_form(*line)) {

@@ -116,7 +116,7 @@ def test_help_gives_each_magics_form_options_and_example(kernel):
             text = kernel.ok(f"%help {name}").stdout
             wanted = [usage, *(line for cell in cells for line in cell.code.splitlines())]
             assert [part for part in wanted if part not in text] == []
-            assert not re.search(r"`|\]\(", text), "Markdown shows through"
+            assert not re.search(r"`|\]\(|<!--", text), "Markdown shows through"
 
 
 @pytest.mark.parametrize(
