@@ -1,4 +1,4 @@
-// `cp.async`, and hints to caches that this device does not have.
+// `cp.async`, and through mbarrier.h the barriers that it can arrive at.
 //
 // A copy spoils its destination at once, and fills it only when its thread waits for it, so that
 // neither a missing wait nor a copy over data still in use goes unseen.
@@ -97,9 +97,8 @@ static bool emit_copy(Decoder *decoder, const PtxInstruction *instruction, PtxTy
     bool has_source_size =
         instruction->operand_count > (ptx_has(instruction, "L2::cache_hint") ? 4U : 3U);
     const PtxOperand *source_size = has_source_size ? decoder_operand(decoder, 3) : size;
-    CopyForm form = {decoder_address(decoder, decoder_operand(decoder, 0), PTX_SHARED),
-                     decoder_address(decoder, decoder_operand(decoder, 1), PTX_GLOBAL), size->bits,
-                     type == PTX_PRED};
+    CopyForm form = {decoder_address(decoder, 0, PTX_SHARED),
+                     decoder_address(decoder, 1, PTX_GLOBAL), size->bits, type == PTX_PRED};
     return decoder_emit(decoder,
                         (Op){start_copy,
                              {[SLOT_TO] = form.to.base,
@@ -133,14 +132,9 @@ static bool decode_ignorable_copy(Decoder *decoder, const PtxInstruction *instru
     return emit_copy(decoder, instruction, PTX_PRED);
 }
 
-// Nothing reads a policy, so even `createpolicy` need not write one.
-static bool decode_hint(G_GNUC_UNUSED Decoder *decoder,
-                        G_GNUC_UNUSED const PtxInstruction *instruction) {
-    return true;
-}
-
 const InstructionRow async_instructions[] = {
-    {"cp", decode_async},           {"cp", decode_ignorable_copy}, {"mbarrier", mbarrier_decode},
-    {"prefetch", decode_hint},      {"prefetchu", decode_hint},    {"createpolicy", decode_hint},
-    {"applypriority", decode_hint}, {"discard", decode_hint},      {0},
+    {"cp", decode_async},
+    {"cp", decode_ignorable_copy},
+    {"mbarrier", mbarrier_decode},
+    {0},
 };

@@ -203,16 +203,14 @@ static bool decode_atomic(Decoder *decoder, const PtxInstruction *instruction) {
     PtxType type = instruction->types[0];
     bool returns = strcmp(instruction->opcode, "atom") == 0;
     size_t first = returns ? 2 : 1;
-    Address address =
-        decoder_address(decoder, decoder_operand(decoder, first - 1), instruction->space);
+    Address address = decoder_address(decoder, first - 1, instruction->space);
     Op op = {returns ? fetch_and_update : reduce, .slots[SLOT_ADDRESS] = address.base,
              .mode = address.space, .offset = address.offset, .data = form};
-    op.slots[SLOT_FIRST] = op.slots[SLOT_SECOND] =
-        decoder_source(decoder, decoder_operand(decoder, first), type);
+    op.slots[SLOT_FIRST] = op.slots[SLOT_SECOND] = decoder_source_at(decoder, first, type);
     if (form->update == compare_and_swap)
-        op.slots[SLOT_SECOND] = decoder_source(decoder, decoder_operand(decoder, first + 1), type);
+        op.slots[SLOT_SECOND] = decoder_source_at(decoder, first + 1, type);
     if (returns)
-        op.slots[SLOT_OLD] = decoder_target(decoder, decoder_operand(decoder, 0), type);
+        op.slots[SLOT_OLD] = decoder_target_at(decoder, 0, type);
     return decoder_emit(decoder, op);
 }
 

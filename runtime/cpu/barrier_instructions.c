@@ -51,19 +51,17 @@ static bool decode_barrier(Decoder *decoder, const PtxInstruction *instruction) 
     int reduction = ptx_choice(instruction, (const char *const[]){"popc", "and", "or", NULL});
     size_t reduces = reduction >= 0, count = instruction->operand_count;
     Op op = {.run = ptx_has(instruction, "arrive") ? arrive : wait_at_barrier};
-    op.slots[ID_SLOT] = decoder_source(decoder, decoder_operand(decoder, reduces), PTX_U32);
-    op.slots[THREADS_SLOT] =
-        count > 1 + 2 * reduces
-            ? decoder_source(decoder, decoder_operand(decoder, 1 + reduces), PTX_U32)
-            : decoder_constant(decoder, 0, PTX_U32);
+    op.slots[ID_SLOT] = decoder_source_at(decoder, reduces, PTX_U32);
+    op.slots[THREADS_SLOT] = count > 1 + 2 * reduces
+                                 ? decoder_source_at(decoder, 1 + reduces, PTX_U32)
+                                 : decoder_constant(decoder, 0, PTX_U32);
     if (!reduces)
         return decoder_emit(decoder, op);
-    op.slots[VOTE_SLOT] = decoder_source(decoder, decoder_operand(decoder, count - 1), PTX_PRED);
-    Slot result = decoder_target(decoder, decoder_operand(decoder, 0),
-                                 reduction == REDUCE_POPC ? PTX_U32 : PTX_PRED);
+    op.slots[VOTE_SLOT] = decoder_source_at(decoder, count - 1, PTX_PRED);
+    Slot result = decoder_target_at(decoder, 0, reduction == REDUCE_POPC ? PTX_U32 : PTX_PRED);
     return decoder_emit(decoder, op) &&
            decoder_emit(decoder, (Op){read_votes, {result}, .mode = (uint32_t)reduction});
 }
 
 const InstructionRow barrier_instructions[] = {
-    {"bar", decode_barrier}, {"barrier", decode_barrier}, {NULL, NULL}};
+    {"bar", decode_barrier}, {"barrier", decode_barrier}, {0}};

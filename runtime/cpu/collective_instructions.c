@@ -16,11 +16,7 @@ typedef struct {
 } Meeting;
 
 static uint64_t lane_value(const Warp *warp, Slot slot, PtxType type, int lane) {
-    if (type == PTX_PRED)
-        return read_mask(warp, slot) >> lane & 1;
-    if (type == PTX_B64)
-        return ((const uint64_t *)lanes(warp, slot))[lane];
-    return ((const uint32_t *)lanes(warp, slot))[lane];
+    return type == PTX_PRED ? read_mask(warp, slot) >> lane & 1 : read_lane(warp, slot, type, lane);
 }
 
 // False if the handler must return, to be run again.
@@ -46,17 +42,13 @@ static Mask lanes_holding(const Meeting *meeting, uint64_t value) {
     return holders;
 }
 
-static Slot source_at(Decoder *decoder, size_t index, PtxType type) {
-    return decoder_source(decoder, decoder_operand(decoder, index), type);
-}
-
 // Fills in the slots of a first operand that is `d` or `d|p`, and emits `op`.
 static bool emit_with_targets(Decoder *decoder, Op op) {
     const PtxOperand *target = decoder_operand(decoder, 0);
     bool is_pair = target->kind == PTX_PAIR;
     op.slots[SLOT_RESULT] = decoder_target(decoder, is_pair ? &target->items[0] : target, PTX_B32);
-    op.slots[SLOT_PREDICATE] = is_pair ? decoder_target(decoder, &target->items[1], PTX_PRED)
-                                       : decoder_temporary(decoder, PTX_PRED);
+    op.slots[SLOT_PREDICATE] =
+        is_pair ? decoder_target(decoder, &target->items[1], PTX_PRED) : decoder_temporary(decoder);
     return decoder_emit(decoder, op);
 }
 
@@ -101,12 +93,13 @@ static bool decode_shuffle(Decoder *decoder, const PtxInstruction *instruction) 
     int mode = ptx_choice(instruction, modes);
     if (mode < 0 || !ptx_has(instruction, "sync"))
         return false;
-    return emit_with_targets(decoder, (Op){shuffle,
-                                           {[SLOT_VALUE] = source_at(decoder, 1, PTX_B32),
-                                            [SLOT_LANE] = source_at(decoder, 2, PTX_B32),
-                                            [SLOT_BOUNDS] = source_at(decoder, 3, PTX_B32),
-                                            [SLOT_MEMBERS] = source_at(decoder, 4, PTX_B32)},
-                                           .mode = (uint32_t)mode});
+    return emit_with_targets(decoder,
+                             (Op){shuffle,
+                                  {[SLOT_VALUE] = decoder_source_at(decoder, 1, PTX_B32),
+                                   [SLOT_LANE] = decoder_source_at(decoder, 2, PTX_B32),
+                                   [SLOT_BOUNDS] = decoder_source_at(decoder, 3, PTX_B32),
+                                   [SLOT_MEMBERS] = decoder_source_at(decoder, 4, PTX_B32)},
+                                  .mode = (uint32_t)mode});
 }
 
 // vote.sync
@@ -140,12 +133,11 @@ static bool decode_vote(Decoder *decoder, const PtxInstruction *instruction) {
     if (mode < 0 || !ptx_has(instruction, "sync"))
         return false;
     PtxType type = mode == VOTE_BALLOT ? PTX_B32 : PTX_PRED;
-    return decoder_emit(
-        decoder, (Op){vote,
-                      {[SLOT_VALUE] = source_at(decoder, 1, PTX_PRED),
-                       [SLOT_MEMBERS] = source_at(decoder, 2, PTX_B32),
-                       [SLOT_RESULT] = decoder_target(decoder, decoder_operand(decoder, 0), type)},
-                      .mode = (uint32_t)mode});
+    return decoder_emit(decoder, (Op){vote,
+                                      {[SLOT_VALUE] = decoder_source_at(decoder, 1, PTX_PRED),
+                                       [SLOT_MEMBERS] = decoder_source_at(decoder, 2, PTX_B32),
+                                       [SLOT_RESULT] = decoder_target_at(decoder, 0, type)},
+                                      .mode = (uint32_t)mode});
 }
 
 // match.sync, whose mode is whether all must match.
@@ -172,10 +164,11 @@ static bool decode_match(Decoder *decoder, const PtxInstruction *instruction) {
     PtxType type = instruction->types[0];
     if (mode < 0 || (type != PTX_B32 && type != PTX_B64))
         return false;
-    return emit_with_targets(decoder, (Op){match,
-                                           {[SLOT_VALUE] = source_at(decoder, 1, type),
-                                            [SLOT_MEMBERS] = source_at(decoder, 2, PTX_B32)},
-                                           .mode = (uint32_t)mode});
+    return emit_with_targets(decoder,
+                             (Op){match,
+                                  {[SLOT_VALUE] = decoder_source_at(decoder, 1, type),
+                                   [SLOT_MEMBERS] = decoder_source_at(decoder, 2, PTX_B32)},
+                                  .mode = (uint32_t)mode});
 }
 
 // redux.sync
@@ -223,10 +216,11 @@ static bool decode_reduce(Decoder *decoder, const PtxInstruction *instruction) {
     PtxType type = instruction->types[0];
     if (mode < 0 || (type != PTX_B32 && type != PTX_U32 && type != PTX_S32))
         return false;
-    return emit_with_targets(decoder, (Op){reduce,
-                                           {[SLOT_VALUE] = source_at(decoder, 1, type),
-                                            [SLOT_MEMBERS] = source_at(decoder, 2, PTX_B32)},
-                                           .mode = (uint32_t)mode});
+    return emit_with_targets(decoder,
+                             (Op){reduce,
+                                  {[SLOT_VALUE] = decoder_source_at(decoder, 1, type),
+                                   [SLOT_MEMBERS] = decoder_source_at(decoder, 2, PTX_B32)},
+                                  .mode = (uint32_t)mode});
 }
 
 // Those that bring no value
@@ -245,8 +239,8 @@ static void elect(Warp *warp, const Op *op) {
 }
 
 static bool decode_elect(Decoder *decoder, G_GNUC_UNUSED const PtxInstruction *instruction) {
-    return emit_with_targets(decoder,
-                             (Op){elect, .slots[SLOT_MEMBERS] = source_at(decoder, 1, PTX_B32)});
+    return emit_with_targets(
+        decoder, (Op){elect, .slots[SLOT_MEMBERS] = decoder_source_at(decoder, 1, PTX_B32)});
 }
 
 static void synchronise(Warp *warp, const Op *op) {
@@ -255,8 +249,8 @@ static void synchronise(Warp *warp, const Op *op) {
 
 static bool decode_warp_barrier(Decoder *decoder, const PtxInstruction *instruction) {
     return ptx_has(instruction, "warp") &&
-           decoder_emit(decoder,
-                        (Op){synchronise, .slots[SLOT_MEMBERS] = source_at(decoder, 0, PTX_B32)});
+           decoder_emit(decoder, (Op){synchronise, .slots[SLOT_MEMBERS] =
+                                                       decoder_source_at(decoder, 0, PTX_B32)});
 }
 
 static void active_mask(Warp *warp, const Op *op) {

@@ -1,4 +1,4 @@
-// Branches, the ends of a thread, and through calls.h calls and returns.
+// Branches, the ends of a thread, what does nothing, and through calls.h calls and returns.
 #include "runtime/cpu/calls.h"
 #include "runtime/cpu/decoding.h"
 #include "runtime/cpu/warp.h"
@@ -28,7 +28,7 @@ static void branch_by_index(Warp *warp, const Op *op) {
 static bool decode_brx(Decoder *decoder, const PtxInstruction *instruction) {
     (void)instruction;
     const PtxOperand *labels = decoder_operand(decoder, 1);
-    Slot index = decoder_source(decoder, decoder_operand(decoder, 0), PTX_U32);
+    Slot index = decoder_source_at(decoder, 0, PTX_U32);
     bool ok =
         decoder_emit(decoder, (Op){branch_by_index, {index}, .mode = (uint32_t)labels->item_count});
     for (size_t i = 0; ok && i < labels->item_count; i++)
@@ -64,13 +64,26 @@ static bool decode_trap(Decoder *decoder, const PtxInstruction *instruction) {
     return decoder_emit(decoder, (Op){.run = trap});
 }
 
+// For hints to caches and counters that this device does not have. Nothing reads a policy, so even
+// `createpolicy` need not write one.
 static bool decode_nothing(Decoder *decoder, const PtxInstruction *instruction) {
     (void)decoder, (void)instruction;
     return true;
 }
 
 const InstructionRow control_instructions[] = {
-    {"bra", decode_bra},    {"brx", decode_brx},         {"call", calls_decode},
-    {"ret", decode_ret},    {"exit", decode_exit},       {"trap", decode_trap},
-    {"brkpt", decode_trap}, {"pmevent", decode_nothing}, {NULL, NULL},
+    {"bra", decode_bra},
+    {"brx", decode_brx},
+    {"call", calls_decode},
+    {"ret", decode_ret},
+    {"exit", decode_exit},
+    {"trap", decode_trap},
+    {"brkpt", decode_trap},
+    {"pmevent", decode_nothing},
+    {"prefetch", decode_nothing},
+    {"prefetchu", decode_nothing},
+    {"createpolicy", decode_nothing},
+    {"applypriority", decode_nothing},
+    {"discard", decode_nothing},
+    {0},
 };

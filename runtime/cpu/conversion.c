@@ -197,8 +197,8 @@ static bool decode_cvt(Decoder *decoder, const PtxInstruction *instruction) {
     Op op = choose_op(instruction, &plan);
     op.data = decoder_keep(decoder, &plan, sizeof plan);
     for (int i = 1; i <= plan.to.form.parts; i++)
-        op.slots[i] = decoder_source(decoder, decoder_operand(decoder, i), from);
-    op.slots[0] = decoder_target(decoder, decoder_operand(decoder, 0), to);
+        op.slots[i] = decoder_source_at(decoder, i, from);
+    op.slots[0] = decoder_target_at(decoder, 0, to);
     return decoder_emit(decoder, op);
 }
 
@@ -223,11 +223,11 @@ static bool decode_pack(Decoder *decoder, const PtxInstruction *instruction) {
         return false;
     IntegerType type = {2 << choice / 2, choice % 2};
     Op op = {run_pack, .data = decoder_keep(decoder, &type, sizeof type)};
-    op.slots[1] = decoder_source(decoder, decoder_operand(decoder, 1), PTX_S32);
-    op.slots[2] = decoder_source(decoder, decoder_operand(decoder, 2), PTX_S32);
-    op.slots[3] = type.bits < 16 ? decoder_source(decoder, decoder_operand(decoder, 3), PTX_B32)
+    op.slots[1] = decoder_source_at(decoder, 1, PTX_S32);
+    op.slots[2] = decoder_source_at(decoder, 2, PTX_S32);
+    op.slots[3] = type.bits < 16 ? decoder_source_at(decoder, 3, PTX_B32)
                                  : decoder_constant(decoder, 0, PTX_B32);
-    op.slots[0] = decoder_target(decoder, decoder_operand(decoder, 0), PTX_B32);
+    op.slots[0] = decoder_target_at(decoder, 0, PTX_B32);
     return decoder_emit(decoder, op);
 }
 

@@ -14,6 +14,9 @@ typedef struct {
     Decode *decode;
 } InstructionRow;
 
+// For a decoder with a table of its own, which is offered all that no row for its opcode takes.
+#define ANY_OPCODE "*"
+
 // An operand that is missing or of the wrong kind or size makes the instruction unsupported, so a
 // row need not check. Never NULL.
 const PtxOperand *decoder_operand(Decoder *decoder, size_t index);
@@ -25,9 +28,12 @@ Slot decoder_source(Decoder *decoder, const PtxOperand *operand, PtxType type);
 // Where to write a `type` for `operand`, which may be `_`. If the register is wider, as `ld` and
 // `cvt` allow, the value is extended into it afterwards by the type's sign.
 Slot decoder_target(Decoder *decoder, const PtxOperand *operand, PtxType type);
+// Those two for the operand at `index`.
+Slot decoder_source_at(Decoder *decoder, size_t index, PtxType type);
+Slot decoder_target_at(Decoder *decoder, size_t index, PtxType type);
 Slot decoder_constant(Decoder *decoder, uint64_t bits, PtxType type);
-Slot decoder_temporary(Decoder *decoder, PtxType type); // Lasts for this instruction.
-Slot decoder_carry(Decoder *decoder);                   // The predicate that is the carry flag.
+Slot decoder_temporary(Decoder *decoder); // Holds any type, until this instruction ends.
+Slot decoder_carry(Decoder *decoder);     // The predicate that is the carry flag.
 
 typedef struct {
     Slot base; // 64 bits, whatever the operand's register is.
@@ -35,8 +41,9 @@ typedef struct {
     PtxSpace space;
 } Address;
 
-// `[base + offset]` in `space`, which may come back changed: a function's parameters are local.
-Address decoder_address(Decoder *decoder, const PtxOperand *operand, PtxSpace space);
+// The operand at `index`, a `[base + offset]` in `space`. That may come back changed, since a
+// function's parameters are local.
+Address decoder_address(Decoder *decoder, size_t index, PtxSpace space);
 
 // The Op that truncates an integer, or extends it by the sign of `from_type`.
 Op decoder_resize(Slot to, PtxType to_type, Slot from, PtxType from_type);
@@ -46,10 +53,9 @@ bool decoder_emit(Decoder *decoder, Op op);
 // A copy that lasts as long as the Ops, for their `data`.
 const void *decoder_keep(Decoder *decoder, const void *data, size_t bytes);
 
-extern const InstructionRow control_instructions[], memory_instructions[], move_instructions[],
-    barrier_instructions[];
-extern const InstructionRow arithmetic_instructions[], bit_instructions[], predicate_instructions[];
-extern const InstructionRow float_instructions[], float_comparison_instructions[],
-    conversion_instructions[];
-extern const InstructionRow video_instructions[], wmma_instructions[];
-extern const InstructionRow collective_instructions[], atomic_instructions[], async_instructions[];
+// The families. A new one goes into program.c's list too.
+extern const InstructionRow arithmetic_instructions[], async_instructions[], atomic_instructions[],
+    barrier_instructions[], collective_instructions[], control_instructions[],
+    conversion_instructions[], float_comparison_instructions[], float_instructions[],
+    integer_form_instructions[], memory_instructions[], move_instructions[],
+    predicate_instructions[], video_instructions[], wmma_instructions[];

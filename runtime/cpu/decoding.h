@@ -24,8 +24,21 @@ Decoder decoder_start(Program *program);
 void decoder_finish(Decoder *decoder);
 void decoder_start_routine(Decoder *decoder, Routine *routine);
 
-// Gives `target` the value in `slot`. If that is a preset and nothing else writes the target, the
-// two become one register and no Op is needed. Returns true.
+// What one lane of a register of `type` takes; 0 for a predicate.
+static inline size_t lane_bytes(PtxType type) {
+    return type == PTX_PRED ? 0 : MAX(ptx_type_bytes(type), sizeof(uint32_t));
+}
+
+// Marks the instruction as malformed. Returns a slot that stands in until it is dropped.
+Slot decoder_refuse(Decoder *decoder);
+// For an operand that is a register: its declared type, and its own slot.
+PtxType decoder_register_type(const Decoder *decoder, const PtxOperand *operand);
+Slot decoder_register(Decoder *decoder, const PtxOperand *operand);
+Slot decoder_special(Decoder *decoder, const Special *special, PtxType type); // Not for a clock.
+// Makes `target` another name for `slot`, if that is a preset and nothing else writes the target.
+bool decoder_alias(Decoder *decoder, const PtxOperand *target, PtxType type, Slot slot);
+
+// Gives `target` the value in `slot`, with no Op if an alias will do. Returns true.
 bool decoder_assign(Decoder *decoder, const PtxOperand *target, Slot slot, PtxType type);
 // A preset that holds `type` from the kernel's parameters; 0 if that lies outside them.
 Slot decoder_parameter(Decoder *decoder, size_t offset, PtxType type);

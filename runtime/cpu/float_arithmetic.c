@@ -167,7 +167,7 @@ enum {
 #define F32_LOOPS(name) name, name##_f32, name##_ftz
 #define LOOPS(name) F32_LOOPS(name), name##_f64
 
-// The first row that fits is taken.
+// A new instruction is a row here. The first that fits is taken.
 static const Operation operations[] = {
     {"add", 0, IEEE | FORM_SAT, 2, LOOPS(sum)},
     {"sub", 0, IEEE | FORM_SAT, 2, LOOPS(difference)},
@@ -230,22 +230,10 @@ static bool decode_arithmetic(Decoder *decoder, const PtxInstruction *instructio
              .data = decoder_keep(decoder, &plan, sizeof plan)};
     // Handlers read three sources, so the last stands in for those that there are not.
     for (size_t i = 1; i <= 3; i++)
-        op.slots[i] = i <= operation->sources
-                          ? decoder_source(decoder, decoder_operand(decoder, i), type)
-                          : op.slots[i - 1];
-    op.slots[0] = decoder_target(decoder, decoder_operand(decoder, 0), type);
+        op.slots[i] =
+            i <= operation->sources ? decoder_source_at(decoder, i, type) : op.slots[i - 1];
+    op.slots[0] = decoder_target_at(decoder, 0, type);
     return decoder_emit(decoder, op);
 }
 
-const InstructionRow float_instructions[] = {
-    {"add", decode_arithmetic},      {"sub", decode_arithmetic},
-    {"mul", decode_arithmetic},      {"fma", decode_arithmetic},
-    {"mad", decode_arithmetic},      {"div", decode_arithmetic},
-    {"rcp", decode_arithmetic},      {"sqrt", decode_arithmetic},
-    {"rsqrt", decode_arithmetic},    {"abs", decode_arithmetic},
-    {"neg", decode_arithmetic},      {"min", decode_arithmetic},
-    {"max", decode_arithmetic},      {"ex2", decode_arithmetic},
-    {"lg2", decode_arithmetic},      {"sin", decode_arithmetic},
-    {"cos", decode_arithmetic},      {"tanh", decode_arithmetic},
-    {"copysign", decode_arithmetic}, {0},
-};
+const InstructionRow float_instructions[] = {{ANY_OPCODE, decode_arithmetic}, {0}};

@@ -93,10 +93,10 @@ static bool decode_sources(Decoder *decoder, const PtxInstruction *instruction, 
         (Plan){float_form(instruction, type), .combination = ptx_choice(instruction, combinations)};
     plan->form.flags &= type == PTX_F64 ? 0 : FORM_FTZ;
     op->mode = (uint32_t)comparison + 1;
-    op->slots[LEFT] = decoder_source(decoder, decoder_operand(decoder, 1), type);
-    op->slots[RIGHT] = decoder_source(decoder, decoder_operand(decoder, 2), type);
+    op->slots[LEFT] = decoder_source_at(decoder, 1, type);
+    op->slots[RIGHT] = decoder_source_at(decoder, 2, type);
     if (plan->combination >= 0)
-        op->slots[CONDITION] = decoder_source(decoder, decoder_operand(decoder, 3), PTX_PRED);
+        op->slots[CONDITION] = decoder_source_at(decoder, 3, PTX_PRED);
     return true;
 }
 
@@ -135,7 +135,7 @@ static bool decode_set(Decoder *decoder, const PtxInstruction *instruction) {
     else
         plan.truth[0] = bytes == 2 || plan.form.parts > 1 ? UINT16_MAX : UINT32_MAX;
     plan.truth[1] = plan.form.parts > 1 ? plan.truth[0] << 16 : 0;
-    op.slots[FIRST_TARGET] = decoder_target(decoder, decoder_operand(decoder, 0), type);
+    op.slots[FIRST_TARGET] = decoder_target_at(decoder, 0, type);
     op.data = decoder_keep(decoder, &plan, sizeof plan);
     return decoder_emit(decoder, op);
 }
@@ -167,8 +167,8 @@ static bool decode_testp(Decoder *decoder, const PtxInstruction *instruction) {
     int test = ptx_choice(instruction, tests);
     if (test < 0 || (type != PTX_F32 && type != PTX_F64))
         return false;
-    Slot source = decoder_source(decoder, decoder_operand(decoder, 1), type);
-    Slot target = decoder_target(decoder, decoder_operand(decoder, 0), PTX_PRED);
+    Slot source = decoder_source_at(decoder, 1, type);
+    Slot target = decoder_target_at(decoder, 0, PTX_PRED);
     return decoder_emit(decoder, (Op){run_testp, {target, source}, .mode = test_classes[test]});
 }
 

@@ -34,18 +34,6 @@ double float_read(const FloatForm *form, uint64_t bits, int part);
 // `value` after rounding, .ftz, .sat, .relu and .satfinite, in its place in a register.
 uint64_t float_finish(const FloatForm *form, double value, int part);
 
-LANE_HELPER uint64_t read_lane(const Warp *warp, Slot slot, PtxType type, unsigned lane) {
-    bool is_wide = type == PTX_F64 || type == PTX_S64 || type == PTX_U64;
-    return is_wide ? ((uint64_t *)lanes(warp, slot))[lane] : ((uint32_t *)lanes(warp, slot))[lane];
-}
-
-LANE_HELPER void write_lane(Warp *warp, Slot slot, PtxType type, unsigned lane, uint64_t bits) {
-    if (type == PTX_F64 || type == PTX_S64 || type == PTX_U64)
-        ((uint64_t *)lanes(warp, slot))[lane] = bits;
-    else
-        ((uint32_t *)lanes(warp, slot))[lane] = (uint32_t)bits;
-}
-
 LANE_HELPER uint32_t f32_canonical(float value) {
     return choose32(value != value, INT32_MAX, f32_bits(value));
 }

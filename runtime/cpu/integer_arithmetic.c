@@ -93,7 +93,7 @@ SCALAR_HANDLER(rem_u64, u64, u64, u64, u64, b ? a % b : UINT64_MAX)
 SCALAR_HANDLER(div_s64, u64, s64, s64, s64, !b ? UINT64_MAX : (u64)(b == -1 ? -a : a / b))
 SCALAR_HANDLER(rem_s64, u64, s64, s64, s64, !b ? UINT64_MAX : (u64)(b == -1 ? 0 : a % b))
 
-static const IntegerForm forms[] = {
+const IntegerForm arithmetic_forms[] = {
     {"add", "TTT", {FOR_ANY_SIGN(add), [PTX_U16X2] = add_16x2, [PTX_S16X2] = add_16x2}, 0},
     {"add.sat", "TTT", {[PTX_S32] = add_sat}, 0},
     {"sub", "TTT", {FOR_ANY_SIGN(sub)}, 0},
@@ -119,11 +119,8 @@ static const IntegerForm forms[] = {
     {"mad24.hi.sat", "TTTT", {[PTX_S32] = mad24_sat}, 16},
     {"div", "TTT", {FOR_EACH_SIGN(div)}, 0},
     {"rem", "TTT", {FOR_EACH_SIGN(rem)}, 0},
+    {0},
 };
-
-static bool decode_form(Decoder *decoder, const PtxInstruction *instruction) {
-    return integer_forms_decode(decoder, instruction, forms, G_N_ELEMENTS(forms));
-}
 
 // The carry chain
 
@@ -166,16 +163,16 @@ static bool decode_carry(Decoder *decoder, const PtxInstruction *instruction) {
     mode |= (g_str_has_prefix(opcode, "sub") ? SUBTRACTS : 0) |
             (ptx_type_bytes(type) == sizeof(u64) ? IS_64_BITS : 0);
 
-    Slot a = decoder_source(decoder, decoder_operand(decoder, 1), type);
-    Slot b = decoder_source(decoder, decoder_operand(decoder, 2), type);
+    Slot a = decoder_source_at(decoder, 1, type);
+    Slot b = decoder_source_at(decoder, 2, type);
     if (g_str_has_prefix(opcode, "mad")) {
-        Slot product = decoder_temporary(decoder, type);
+        Slot product = decoder_temporary(decoder);
         decoder_emit(decoder, (Op){.run = products[ptx_has(instruction, "hi")][type],
                                    .slots = {product, a, b}});
         a = product;
-        b = decoder_source(decoder, decoder_operand(decoder, 3), type);
+        b = decoder_source_at(decoder, 3, type);
     }
-    Slot sum = decoder_target(decoder, decoder_operand(decoder, 0), type);
+    Slot sum = decoder_target_at(decoder, 0, type);
     return decoder_emit(
         decoder,
         (Op){.run = add_with_carry, .slots = {sum, a, b, decoder_carry(decoder)}, .mode = mode});
@@ -205,10 +202,7 @@ static bool decode_dot(Decoder *decoder, const PtxInstruction *instruction) {
 }
 
 const InstructionRow arithmetic_instructions[] = {
-    {"add", decode_form},   {"sub", decode_form},   {"neg", decode_form},   {"abs", decode_form},
-    {"min", decode_form},   {"max", decode_form},   {"sad", decode_form},   {"mul", decode_form},
-    {"mad", decode_form},   {"mul24", decode_form}, {"mad24", decode_form}, {"div", decode_form},
-    {"rem", decode_form},   {"add", decode_carry},  {"addc", decode_carry}, {"sub", decode_carry},
-    {"subc", decode_carry}, {"mad", decode_carry},  {"madc", decode_carry}, {"dp4a", decode_dot},
-    {"dp2a", decode_dot},   {NULL, NULL},
+    {"add", decode_carry},  {"addc", decode_carry}, {"sub", decode_carry},
+    {"subc", decode_carry}, {"mad", decode_carry},  {"madc", decode_carry},
+    {"dp4a", decode_dot},   {"dp2a", decode_dot},   {0},
 };

@@ -110,7 +110,7 @@ static const u16 selectors[][4] = {
 SCALAR_HANDLER(prmt, u32, u32, u32, u32, permute(a, b, c))
 SCALAR_HANDLER(prmt_mode, u32, u32, u32, u32, permute(a, b, selectors[op->mode][c & 3]))
 
-static const IntegerForm forms[] = {
+const IntegerForm bit_forms[] = {
     {"and", "TTT", {FOR_BITS(and)}, 0},
     {"or", "TTT", {FOR_BITS(or)}, 0},
     {"xor", "TTT", {FOR_BITS(xor)}, 0},
@@ -141,16 +141,5 @@ static const IntegerForm forms[] = {
     {"prmt.ecl", "TTTT", {[PTX_B32] = prmt_mode}, CLAMP_LEFT},
     {"prmt.ecr", "TTTT", {[PTX_B32] = prmt_mode}, CLAMP_RIGHT},
     {"prmt.rc16", "TTTT", {[PTX_B32] = prmt_mode}, REPLICATE_16},
-};
-
-static bool decode_form(Decoder *decoder, const PtxInstruction *instruction) {
-    return integer_forms_decode(decoder, instruction, forms, G_N_ELEMENTS(forms));
-}
-
-const InstructionRow bit_instructions[] = {
-    {"and", decode_form},  {"or", decode_form},    {"xor", decode_form},  {"not", decode_form},
-    {"cnot", decode_form}, {"shl", decode_form},   {"shr", decode_form},  {"shf", decode_form},
-    {"bmsk", decode_form}, {"szext", decode_form}, {"popc", decode_form}, {"clz", decode_form},
-    {"brev", decode_form}, {"bfind", decode_form}, {"bfe", decode_form},  {"bfi", decode_form},
-    {"fns", decode_form},  {"prmt", decode_form},  {NULL, NULL},
+    {0},
 };

@@ -32,22 +32,26 @@ static PtxType operand_type(char letter, PtxType type) {
 
 bool integer_forms_emit(Decoder *decoder, Op op, const char *operands, PtxType type) {
     for (size_t i = 1; operands[i]; i++)
-        op.slots[i] =
-            decoder_source(decoder, decoder_operand(decoder, i), operand_type(operands[i], type));
-    op.slots[0] =
-        decoder_target(decoder, decoder_operand(decoder, 0), operand_type(operands[0], type));
+        op.slots[i] = decoder_source_at(decoder, i, operand_type(operands[i], type));
+    op.slots[0] = decoder_target_at(decoder, 0, operand_type(operands[0], type));
     return decoder_emit(decoder, op);
 }
 
-bool integer_forms_decode(Decoder *decoder, const PtxInstruction *instruction,
-                          const IntegerForm *forms, size_t count) {
-    PtxType type = instruction->types[0];
-    if (type >= G_N_ELEMENTS(forms->run))
-        return false;
-    for (const IntegerForm *form = forms; form < forms + count; form++)
-        if (form->run[type] && instruction->operand_count == strlen(form->operands) &&
-            is_spelled(instruction, form->spelling))
-            return integer_forms_emit(decoder, (Op){.run = form->run[type], .mode = form->mode},
-                                      form->operands, type);
-    return false;
+static const IntegerForm *find_form(const PtxInstruction *instruction, PtxType type) {
+    static const IntegerForm *const tables[] = {arithmetic_forms, bit_forms, predicate_forms};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const IntegerForm *form = tables[i]; form->spelling; form++)
+            if (form->run[type] && is_spelled(instruction, form->spelling) &&
+                instruction->operand_count == strlen(form->operands))
+                return form;
+    return NULL;
 }
+
+static bool decode_form(Decoder *decoder, const PtxInstruction *instruction) {
+    PtxType type = instruction->types[0];
+    const IntegerForm *form = type < INTEGER_TYPE_COUNT ? find_form(instruction, type) : NULL;
+    return form && integer_forms_emit(decoder, (Op){.run = form->run[type], .mode = form->mode},
+                                      form->operands, type);
+}
+
+const InstructionRow integer_form_instructions[] = {{ANY_OPCODE, decode_form}, {0}};

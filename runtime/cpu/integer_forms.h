@@ -56,12 +56,14 @@ __extension__ typedef __int128 s128;
     VECTOR_HANDLER(name##_s32, u32, s32, s32, s32, expression)                                     \
     VECTOR_HANDLER(name##_s64, u64, s64, s64, s64, expression)
 
+#define INTEGER_TYPE_COUNT (PTX_S16X2 + 1) // The floating-point types come after them.
+
 typedef struct {
     const char *spelling; // Without the type: "mul.lo". Modifiers match in any order.
     // A letter for each operand, the target first: T for the instruction's type, W for twice its
     // width, U for u32.
     const char *operands;
-    Handler *run[PTX_S16X2 + 1]; // By type; NULL for one that it does not have.
+    Handler *run[INTEGER_TYPE_COUNT]; // By type; NULL for one that it does not have.
     uint32_t mode;
 } IntegerForm;
 
@@ -73,15 +75,11 @@ typedef struct {
 #define FOR_ANY_SIGN(name)                                                                         \
     FOR_UNSIGNED(name), [PTX_S16] = name##_u16, [PTX_S32] = name##_u32, [PTX_S64] = name##_u64
 
-// Emits the instruction as the first of `forms` that it is; false if it is none.
-bool integer_forms_decode(Decoder *decoder, const PtxInstruction *instruction,
-                          const IntegerForm *forms, size_t count);
+// A new instruction is a row in one of these, each of which ends with a row of zeros.
+extern const IntegerForm arithmetic_forms[], bit_forms[], predicate_forms[];
+
 // Emits `op` with the instruction's operands in its slots, by the letters of a form.
 bool integer_forms_emit(Decoder *decoder, Op op, const char *operands, PtxType type);
-
-LANE_HELPER u64 low_bits(u64 count) {
-    return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
-}
 
 // The low `count` bits of `value`, 1 to 64 of them, as a number.
 LANE_HELPER s64 extend_bits(u64 value, u32 count, bool is_signed) {

@@ -31,15 +31,13 @@ static void combine(Warp *warp, const Op *op) {
 static const char *const operators[] = {"and", "or", "xor", NULL};
 static const u32 operator_tables[] = {SECOND & THIRD, SECOND | THIRD, SECOND ^ THIRD};
 
-static bool decode_logic(Decoder *decoder, const PtxInstruction *instruction) {
-    static const IntegerForm forms[] = {
-        {"and", "TTT", {[PTX_PRED] = combine}, SECOND & THIRD},
-        {"or", "TTT", {[PTX_PRED] = combine}, SECOND | THIRD},
-        {"xor", "TTT", {[PTX_PRED] = combine}, SECOND ^ THIRD},
-        {"not", "TT", {[PTX_PRED] = combine}, ~(u32)SECOND},
-    };
-    return integer_forms_decode(decoder, instruction, forms, G_N_ELEMENTS(forms));
-}
+const IntegerForm predicate_forms[] = {
+    {"and", "TTT", {[PTX_PRED] = combine}, SECOND &THIRD},
+    {"or", "TTT", {[PTX_PRED] = combine}, SECOND | THIRD},
+    {"xor", "TTT", {[PTX_PRED] = combine}, SECOND ^ THIRD},
+    {"not", "TT", {[PTX_PRED] = combine}, ~(u32)SECOND},
+    {0},
+};
 
 // Its mode is the lanes whose answer is inverted.
 #define COMPARISON_HANDLER(name, T, expression)                                                    \
@@ -93,8 +91,8 @@ static const Comparison *find_comparison(const PtxInstruction *instruction, PtxT
 
 static bool emit_comparison(Decoder *decoder, const Comparison *comparison, PtxType type,
                             Slot holds) {
-    Slot a = decoder_source(decoder, decoder_operand(decoder, comparison->swaps ? 2 : 1), type);
-    Slot b = decoder_source(decoder, decoder_operand(decoder, comparison->swaps ? 1 : 2), type);
+    Slot a = decoder_source_at(decoder, comparison->swaps ? 2 : 1, type);
+    Slot b = decoder_source_at(decoder, comparison->swaps ? 1 : 2, type);
     return decoder_emit(decoder, (Op){.run = comparison->run[type],
                                       .slots = {holds, a, b},
                                       .mode = comparison->inverts ? ALL_LANES : 0});
@@ -111,8 +109,7 @@ static void combine_pair(Warp *warp, const Op *op) {
 static bool emit_operator(Decoder *decoder, const PtxInstruction *instruction, Slot p, Slot q,
                           Slot holds) {
     int choice = ptx_choice(instruction, operators);
-    Slot other =
-        choice < 0 ? holds : decoder_source(decoder, decoder_operand(decoder, 3), PTX_PRED);
+    Slot other = choice < 0 ? holds : decoder_source_at(decoder, 3, PTX_PRED);
     return decoder_emit(decoder, (Op){.run = combine_pair,
                                       .slots = {p, q, holds, other},
                                       .mode = choice < 0 ? SECOND : operator_tables[choice]});
@@ -128,7 +125,7 @@ static bool decode_setp(Decoder *decoder, const PtxInstruction *instruction) {
     Slot p = decoder_target(decoder, is_pair ? decoder_item(decoder, target, 0) : target, PTX_PRED);
     if (!is_pair && ptx_choice(instruction, operators) < 0)
         return emit_comparison(decoder, comparison, type, p);
-    Slot holds = decoder_temporary(decoder, PTX_PRED);
+    Slot holds = decoder_temporary(decoder);
     Slot q = is_pair ? decoder_target(decoder, decoder_item(decoder, target, 1), PTX_PRED) : holds;
     return emit_comparison(decoder, comparison, type, holds) &&
            emit_operator(decoder, instruction, p, q, holds);
@@ -145,10 +142,10 @@ static bool decode_set(Decoder *decoder, const PtxInstruction *instruction) {
     const Comparison *comparison = find_comparison(instruction, type);
     if (!comparison || !truths[result])
         return false;
-    Slot holds = decoder_temporary(decoder, PTX_PRED);
+    Slot holds = decoder_temporary(decoder);
     emit_comparison(decoder, comparison, type, holds);
-    emit_operator(decoder, instruction, holds, decoder_temporary(decoder, PTX_PRED), holds);
-    Slot target = decoder_target(decoder, decoder_operand(decoder, 0), result);
+    emit_operator(decoder, instruction, holds, decoder_temporary(decoder), holds);
+    Slot target = decoder_target_at(decoder, 0, result);
     return decoder_emit(
         decoder, (Op){.run = spread, .slots = {target, [4] = holds}, .mode = truths[result]});
 }
@@ -163,12 +160,12 @@ static bool decode_lop3(Decoder *decoder, const PtxInstruction *instruction) {
         return integer_forms_emit(decoder, op, "TTTT", PTX_B32);
 
     for (size_t i = 1; i <= 3; i++)
-        op.slots[i] = decoder_source(decoder, decoder_operand(decoder, i), PTX_B32);
+        op.slots[i] = decoder_source_at(decoder, i, PTX_B32);
     op.slots[0] = decoder_target(decoder, decoder_item(decoder, target, 0), PTX_B32);
     decoder_emit(decoder, op);
-    Slot zero = decoder_constant(decoder, 0, PTX_B32), any = decoder_temporary(decoder, PTX_PRED);
+    Slot zero = decoder_constant(decoder, 0, PTX_B32), any = decoder_temporary(decoder);
     decoder_emit(decoder, (Op){.run = less_u32, .slots = {any, zero, op.slots[0]}});
-    Slot other = decoder_source(decoder, decoder_operand(decoder, 5), PTX_PRED);
+    Slot other = decoder_source_at(decoder, 5, PTX_PRED);
     Slot p = decoder_target(decoder, decoder_item(decoder, target, 1), PTX_PRED);
     return decoder_emit(
         decoder, (Op){.run = combine, .slots = {p, any, other}, .mode = operator_tables[choice]});
@@ -189,7 +186,7 @@ static bool decode_slct(Decoder *decoder, const PtxInstruction *instruction) {
     PtxType type = instruction->types[0], tested = instruction->types[1];
     Op op = {
         .run = ptx_type_bytes(type) == sizeof(u64) ? slct_u64 : slct_u32,
-        .slots[3] = decoder_source(decoder, decoder_operand(decoder, 3), tested),
+        .slots[3] = decoder_source_at(decoder, 3, tested),
         .mode = ptx_has(instruction, "ftz") ? TESTS_FLUSHED_FLOAT
                 : tested == PTX_F32         ? TESTS_FLOAT
                                             : TESTS_INTEGER,
@@ -198,7 +195,5 @@ static bool decode_slct(Decoder *decoder, const PtxInstruction *instruction) {
 }
 
 const InstructionRow predicate_instructions[] = {
-    {"and", decode_logic}, {"or", decode_logic},  {"xor", decode_logic},
-    {"not", decode_logic}, {"setp", decode_setp}, {"set", decode_set},
-    {"lop3", decode_lop3}, {"slct", decode_slct}, {NULL, NULL},
+    {"setp", decode_setp}, {"set", decode_set}, {"lop3", decode_lop3}, {"slct", decode_slct}, {0},
 };

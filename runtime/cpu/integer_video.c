@@ -166,7 +166,7 @@ static bool decode_video(Decoder *decoder, const PtxInstruction *instruction) {
         source.negated = false;
         op.slots[i] = decoder_source(decoder, &source, PTX_B32);
     }
-    op.slots[0] = decoder_target(decoder, decoder_operand(decoder, 0), PTX_B32);
+    op.slots[0] = decoder_target_at(decoder, 0, PTX_B32);
     op.data = decoder_keep(decoder, &video, sizeof video);
     return decoder_emit(decoder, op);
 }
@@ -179,5 +179,5 @@ const InstructionRow video_instructions[] = {
     {"vmax", decode_video},     {"vmax2", decode_video},     {"vmax4", decode_video},
     {"vset", decode_video},     {"vset2", decode_video},     {"vset4", decode_video},
     {"vavrg2", decode_video},   {"vavrg4", decode_video},    {"vshl", decode_video},
-    {"vshr", decode_video},     {"vmad", decode_video},      {NULL, NULL},
+    {"vshr", decode_video},     {"vmad", decode_video},      {0},
 };

@@ -70,6 +70,28 @@ LANE_HELPER Mask read_mask(const Warp *warp, Slot slot) {
     return *(const Mask *)(void *)(warp->registers + slot);
 }
 
+LANE_HELPER uint64_t low_bits(uint64_t count) {
+    return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+}
+
+LANE_HELPER bool is_64_bit_type(PtxType type) {
+    return type == PTX_B64 || type == PTX_U64 || type == PTX_S64 || type == PTX_F64;
+}
+
+// One lane of a register that holds a `type`, which is not a predicate.
+LANE_HELPER uint64_t read_lane(const Warp *warp, Slot slot, PtxType type, unsigned lane) {
+    if (is_64_bit_type(type))
+        return ((const uint64_t *)lanes(warp, slot))[lane];
+    return ((const uint32_t *)lanes(warp, slot))[lane];
+}
+
+LANE_HELPER void write_lane(Warp *warp, Slot slot, PtxType type, unsigned lane, uint64_t bits) {
+    if (is_64_bit_type(type))
+        ((uint64_t *)lanes(warp, slot))[lane] = bits;
+    else
+        ((uint32_t *)lanes(warp, slot))[lane] = (uint32_t)bits;
+}
+
 // These keep the active lanes of `values`, which is the handler's own array.
 LANE_HELPER void write32(Warp *warp, Slot slot, const void *restrict values) {
     uint32_t *restrict to = lanes(warp, slot);

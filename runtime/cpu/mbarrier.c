@@ -88,9 +88,7 @@ static bool run_lane(Warp *warp, const Op *op, unsigned lane, uint64_t *result) 
     State *state = (State *)access_resolve(warp, op, lane, access, address);
     if (!state)
         return false;
-    const void *operands = lanes(warp, op->slots[SLOT_OPERAND]);
-    Step step = {*state, .operand = form->operand == PTX_B64 ? ((const uint64_t *)operands)[lane]
-                                                             : ((const uint32_t *)operands)[lane]};
+    Step step = {*state, .operand = read_lane(warp, op->slots[SLOT_OPERAND], form->operand, lane)};
     const char *problem = form->act == initialise || state->signature == SIGNATURE
                               ? form->act(&step)
                               : "an mbarrier is used before it is initialised";
@@ -124,15 +122,14 @@ static void run_form(Warp *warp, const Op *op) {
 static bool emit_form(Decoder *decoder, const PtxInstruction *instruction,
                       const BarrierForm *form) {
     size_t place = form->result != PTX_NO_TYPE;
-    Address address = decoder_address(decoder, decoder_operand(decoder, place), instruction->space);
+    Address address = decoder_address(decoder, place, instruction->space);
     Op op = {run_form, .slots[SLOT_ADDRESS] = address.base, .mode = address.space,
              .offset = address.offset, .data = form};
-    op.slots[SLOT_OPERAND] =
-        instruction->operand_count > place + 1
-            ? decoder_source(decoder, decoder_operand(decoder, place + 1), form->operand)
-            : decoder_constant(decoder, 1, form->operand);
+    op.slots[SLOT_OPERAND] = instruction->operand_count > place + 1
+                                 ? decoder_source_at(decoder, place + 1, form->operand)
+                                 : decoder_constant(decoder, 1, form->operand);
     if (form->result != PTX_NO_TYPE)
-        op.slots[SLOT_RESULT] = decoder_target(decoder, decoder_operand(decoder, 0), form->result);
+        op.slots[SLOT_RESULT] = decoder_target_at(decoder, 0, form->result);
     return decoder_emit(decoder, op);
 }
 
@@ -149,10 +146,8 @@ bool mbarrier_decode(Decoder *decoder, const PtxInstruction *instruction) {
     if (ptx_has(instruction, "pending_count"))
         return decoder_emit(
             decoder,
-            (Op){pending_count, .slots = {[SLOT_OPERAND] = decoder_source(
-                                              decoder, decoder_operand(decoder, 1), PTX_B64),
-                                          [SLOT_RESULT] = decoder_target(
-                                              decoder, decoder_operand(decoder, 0), PTX_U32)}});
+            (Op){pending_count, .slots = {[SLOT_OPERAND] = decoder_source_at(decoder, 1, PTX_B64),
+                                          [SLOT_RESULT] = decoder_target_at(decoder, 0, PTX_U32)}});
     if (ptx_has(instruction, "expect_tx") || ptx_has(instruction, "shared::cluster"))
         return false;
     for (const BarrierForm *form = forms; form < forms + G_N_ELEMENTS(forms); form++)

@@ -57,15 +57,14 @@ LANE_HELPER bool find_places(Warp *warp, const Op *op, AccessKind kind, size_t e
         for (uint64_t lane = 0; lane < LANES; lane++)
             offsets[lane] = first + ((base[lane] + shift - first) & -(active >> lane & 1));
 
-    uint64_t last = window.size - bytes, negative = 0, low_bits = window.begin, apart = 0,
-             uneven = 0;
+    uint64_t last = window.size - bytes, negative = 0, apart = 0, uneven = 0;
     for (uint64_t lane = 0; lane < LANES; lane++) {
         negative |= offsets[lane] | (last - offsets[lane]);
         apart |= offsets[lane] ^ first;
         uneven |= offsets[lane] ^ (first + lane * element_bytes);
     }
-    low_bits = ((low_bits + first) | apart) & (bytes - 1);
-    if ((int64_t)negative < 0 || low_bits || !window.bytes)
+    uint64_t misaligned = (address | apart) & (bytes - 1);
+    if ((int64_t)negative < 0 || misaligned || !window.bytes)
         return find_each_place(warp, op, (Access){transfer.space, kind, bytes, bytes}, places);
     places->bytes = window.bytes;
     places->pattern = window.lane_stride ? SCATTERED
@@ -135,8 +134,7 @@ static bool emit_transfer(Decoder *decoder, const PtxInstruction *instruction, A
     if (bytes == 0 || bytes > 8 || count > LONGEST_VECTOR || ptx_has(instruction, "async") ||
         ptx_has(instruction, "shared::cluster"))
         return false;
-    Address address =
-        decoder_address(decoder, decoder_operand(decoder, kind == ACCESS_READ), instruction->space);
+    Address address = decoder_address(decoder, kind == ACCESS_READ, instruction->space);
     const PtxOperand *value = decoder_operand(decoder, kind == ACCESS_WRITE);
     Transfer transfer = {.space = (uint8_t)address.space,
                          .count = (uint8_t)count,
@@ -158,7 +156,7 @@ static bool decode_parameter_load(Decoder *decoder, const PtxInstruction *instru
     if (base->kind != PTX_VARIABLE || !decoder_is_kernel_parameter(decoder, base->variable))
         return false;
     PtxType type = instruction->types[0];
-    size_t offset = (size_t)decoder_address(decoder, address, PTX_PARAM).offset;
+    size_t offset = (size_t)decoder_address(decoder, 1, PTX_PARAM).offset;
     if (!decoder_parameter(
             decoder, offset + (ptx_vector_length(instruction) - 1) * ptx_type_bytes(type), type) ||
         !decoder_parameter(decoder, offset, type))
@@ -184,7 +182,7 @@ static bool decode_cvta(Decoder *decoder, const PtxInstruction *instruction) {
     if (instruction->types[0] != PTX_U64 || ptx_has(instruction, "shared::cluster"))
         return false;
     int64_t window = (int64_t)windows[instruction->space];
-    Slot address = decoder_source(decoder, decoder_operand(decoder, 1), PTX_U64);
+    Slot address = decoder_source_at(decoder, 1, PTX_U64);
     if (window)
         address =
             decoder_add_offset(decoder, address, ptx_has(instruction, "to") ? -window : window);
@@ -202,11 +200,10 @@ static void is_in_space(Warp *warp, const Op *op) {
 // Constant memory is global memory here, so `isspacep.const` could not be answered.
 static bool decode_isspacep(Decoder *decoder, const PtxInstruction *instruction) {
     return instruction->space != PTX_CONST &&
-           decoder_emit(decoder,
-                        (Op){is_in_space,
-                             {decoder_target(decoder, decoder_operand(decoder, 0), PTX_PRED),
-                              decoder_source(decoder, decoder_operand(decoder, 1), PTX_U64)},
-                             .mode = instruction->space});
+           decoder_emit(decoder, (Op){is_in_space,
+                                      {decoder_target_at(decoder, 0, PTX_PRED),
+                                       decoder_source_at(decoder, 1, PTX_U64)},
+                                      .mode = instruction->space});
 }
 
 const InstructionRow memory_instructions[] = {
@@ -216,5 +213,5 @@ const InstructionRow memory_instructions[] = {
     {"st", decode_store},
     {"cvta", decode_cvta},
     {"isspacep", decode_isspacep},
-    {NULL, NULL},
+    {0},
 };

@@ -71,11 +71,10 @@ SELECT(64, write64)
 static bool decode_selp(Decoder *decoder, const PtxInstruction *instruction) {
     PtxType type = instruction->types[0];
     Op op = {.run = ptx_type_bytes(type) == 8 ? select_64 : select_32};
-    op.slots[0] = decoder_target(decoder, decoder_operand(decoder, 0), type);
+    op.slots[0] = decoder_target_at(decoder, 0, type);
     for (size_t i = 1; i <= 3; i++)
-        op.slots[i] = decoder_source(decoder, decoder_operand(decoder, i), i < 3 ? type : PTX_PRED);
+        op.slots[i] = decoder_source_at(decoder, i, i < 3 ? type : PTX_PRED);
     return ptx_type_bytes(type) > 0 && decoder_emit(decoder, op);
 }
 
-const InstructionRow move_instructions[] = {
-    {"mov", decode_mov}, {"selp", decode_selp}, {NULL, NULL}};
+const InstructionRow move_instructions[] = {{"mov", decode_mov}, {"selp", decode_selp}, {0}};

@@ -4,7 +4,7 @@
 
 static const InstructionRow *const families[] = {
     control_instructions,    memory_instructions,     move_instructions,
-    barrier_instructions,    arithmetic_instructions, bit_instructions,
+    barrier_instructions,    arithmetic_instructions, integer_form_instructions,
     predicate_instructions,  float_instructions,      float_comparison_instructions,
     conversion_instructions, video_instructions,      wmma_instructions,
     collective_instructions, atomic_instructions,     async_instructions,
@@ -42,20 +42,25 @@ static Slot start_instruction(Decoder *decoder, guint first_op) {
     return decoder_source(decoder, &plain, PTX_PRED);
 }
 
-static void decode_instruction(Decoder *decoder, const PtxInstruction *instruction) {
+// Offers the instruction to each row for `opcode`. One that declines leaves no Ops behind.
+static bool offer(Decoder *decoder, const char *opcode, guint first_op) {
     static GOnce once = G_ONCE_INIT;
-    const GSList *rows = g_hash_table_lookup(g_once(&once, index_rows, NULL), instruction->opcode);
+    const GSList *rows = g_hash_table_lookup(g_once(&once, index_rows, NULL), opcode);
+    for (; rows; rows = rows->next) {
+        const InstructionRow *row = rows->data;
+        if (row->decode(decoder, decoder->instruction) && !decoder->is_malformed)
+            return true;
+        start_instruction(decoder, first_op);
+    }
+    return false;
+}
+
+static void decode_instruction(Decoder *decoder, const PtxInstruction *instruction) {
     GArray *ops = decoder->program->ops;
     guint first = ops->len;
     decoder->instruction = instruction;
     Slot guard = start_instruction(decoder, first);
-    for (; rows; rows = rows->next) {
-        if (((const InstructionRow *)rows->data)->decode(decoder, instruction) &&
-            !decoder->is_malformed)
-            break;
-        start_instruction(decoder, first);
-    }
-    if (!rows)
+    if (!offer(decoder, instruction->opcode, first) && !offer(decoder, ANY_OPCODE, first))
         decoder_emit(decoder, (Op){.run = unsupported});
     for (guint i = 0; i < decoder->afterwards->len; i++)
         decoder_emit(decoder, g_array_index(decoder->afterwards, Op, i));
@@ -116,10 +121,6 @@ void program_free(Program *program) {
 
 size_t program_shared_bytes(const Program *program) {
     return program->frames.shared_bytes;
-}
-
-size_t program_local_bytes(const Program *program) {
-    return program->frames.local_bytes;
 }
 
 size_t program_parameter_offset(const Program *program, size_t index) {

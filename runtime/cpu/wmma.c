@@ -186,11 +186,10 @@ static bool decode_transfer(Decoder *decoder, const PtxInstruction *instruction)
 
     bool stores = ptx_has(instruction, "store"), is_row_major = ptx_has(instruction, "row");
     const Layout *layout = &layouts[shape][role];
-    Address address =
-        decoder_address(decoder, decoder_operand(decoder, stores ? 0 : 1), instruction->space);
+    Address address = decoder_address(decoder, stores ? 0 : 1, instruction->space);
     Slot stride =
         instruction->operand_count > 2
-            ? decoder_source(decoder, decoder_operand(decoder, 2), PTX_U32)
+            ? decoder_source_at(decoder, 2, PTX_U32)
             : decoder_constant(decoder, is_row_major ? layout->columns : layout->rows, PTX_U32);
     Transfer transfer = {
         .fragment = stores ? decode_fragment(decoder, 1, shape, role, type, decoder_source)
@@ -223,5 +222,5 @@ static bool decode_product(Decoder *decoder, const PtxInstruction *instruction) 
 const InstructionRow wmma_instructions[] = {
     {"wmma", decode_transfer},
     {"wmma", decode_product},
-    {NULL, NULL},
+    {0},
 };

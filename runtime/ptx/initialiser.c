@@ -22,26 +22,6 @@ typedef struct {
     size_t limit;
 } Initialiser;
 
-static uint64_t convert(PtxOperand value, PtxType type) {
-    if (type != PTX_F32 && type != PTX_F64)
-        return value.bits;
-    union {
-        uint64_t bits;
-        float narrow;
-        double wide;
-    } from = {value.bits}, to = {0};
-    if (value.kind == (type == PTX_F32 ? PTX_FLOAT32 : PTX_FLOAT64))
-        return value.bits;
-    double number = value.kind == PTX_INTEGER   ? (double)(int64_t)value.bits
-                    : value.kind == PTX_FLOAT32 ? from.narrow
-                                                : from.wide;
-    if (type == PTX_F32)
-        to.narrow = (float)number;
-    else
-        to.wide = number;
-    return to.bits;
-}
-
 static void parse_address(Initialiser *initialiser, size_t offset, int byte) {
     PtxParser *parser = initialiser->parser;
     bool is_generic = ptx_token_is(parser_peek(parser, 1), "(") &&
@@ -84,7 +64,7 @@ static void parse_element(Initialiser *initialiser, size_t offset) {
     else if (byte >= 0)
         element.bits = parse_integer(parser) >> 8 * byte & 0xFF;
     else
-        element.bits = convert(parse_constant(parser), initialiser->type);
+        element.bits = ptx_literal_bits(parse_constant(parser), initialiser->type);
     if (byte >= 0)
         parser_expect(parser, ")");
     if (element.bits)

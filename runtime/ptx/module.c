@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/base/float_bits.h"
 #include "runtime/ptx/parser.h"
 
 static const struct {
@@ -72,6 +73,16 @@ int ptx_choice(const PtxInstruction *instruction, const char *const *words) {
 size_t ptx_vector_length(const PtxInstruction *instruction) {
     static const char *const lengths[] = {"v2", "v4", "v8", NULL};
     return (size_t)1 << (ptx_choice(instruction, lengths) + 1);
+}
+
+uint64_t ptx_literal_bits(PtxOperand literal, PtxType type) {
+    if ((type != PTX_F32 && type != PTX_F64) ||
+        literal.kind == (type == PTX_F32 ? PTX_FLOAT32 : PTX_FLOAT64))
+        return literal.bits;
+    double number = literal.kind == PTX_INTEGER   ? (double)(int64_t)literal.bits
+                    : literal.kind == PTX_FLOAT32 ? f32_value((uint32_t)literal.bits)
+                                                  : f64_value(literal.bits);
+    return type == PTX_F32 ? f32_bits((float)number) : f64_bits(number);
 }
 
 PtxType ptx_type_named(PtxToken word) {

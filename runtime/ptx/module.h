@@ -155,6 +155,8 @@ bool ptx_has(const PtxInstruction *instruction, const char *modifier);
 // The position in `words` (NULL-terminated) of the first of them that it has, or -1.
 int ptx_choice(const PtxInstruction *instruction, const char *const *words);
 size_t ptx_vector_length(const PtxInstruction *instruction); // 4 for .v4; 1 without.
+// The bits of an integer or floating-point literal where it stands for a `type`.
+uint64_t ptx_literal_bits(PtxOperand literal, PtxType type);
 
 size_t ptx_type_bytes(PtxType type);     // 0 for a predicate.
 const char *ptx_type_name(PtxType type); // "u32"
