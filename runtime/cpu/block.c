@@ -74,7 +74,7 @@ Block *block_new(Launch *launch) {
     block->launch = launch;
     block->shared_bytes = grid->shared_bytes ? frames->dynamic_shared_offset + grid->shared_bytes
                                              : frames->shared_bytes;
-    block->reserved_shared_offset = (block->shared_bytes + 15) / 16 * 16;
+    block->reserved_shared_offset = round_up(block->shared_bytes, SHARED_ALIGNMENT);
     if (frames->uses_reserved_shared)
         block->shared_bytes = block->reserved_shared_offset + RESERVED_SHARED_BYTES;
     block->shared_memory = allocate(block->shared_bytes);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/cpu/cpu_fault.h"
 #include "runtime/cpu/cpu_limits.h"
 #include "runtime/cpu/cpu_model.h"
 #include "runtime/cpu/cpu_operations.h"
@@ -59,10 +60,10 @@ static cudaError_t synchronize(void) {
 static bool read_device_count(Error *err) {
     const char *text = getenv("ICUDA_CPU_DEVICES");
     guint64 count = 1;
-    if (text && *text && !g_ascii_string_to_unsigned(text, 10, 1, CPU_MAX_DEVICES, &count, NULL))
+    if (text && *text && !g_ascii_string_to_unsigned(text, 10, 1, DEVICE_MAX_COUNT, &count, NULL))
         return error_set(err, ERROR_USAGE,
                          "ICUDA_CPU_DEVICES is \"%s\"; it must be a number from 1 to %d", text,
-                         CPU_MAX_DEVICES);
+                         DEVICE_MAX_COUNT);
     device_count = (int)count;
     return true;
 }
@@ -80,7 +81,7 @@ cudaError_t cpu_open(const Device **device, Error *err) {
         .get_limit = cpu_get_limit,
         .set_limit = cpu_set_limit,
         .synchronize = synchronize,
-        .fault = cpu_queue_fault,
+        .fault = cpu_fault_get,
         .clear_heap = device_heap_clear,
         .recover = cpu_queue_recover,
     };

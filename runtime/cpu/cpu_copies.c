@@ -2,7 +2,7 @@
 // so a bad host pointer crashes the caller's own thread, at its own line and with no lock held.
 #include <string.h>
 
-#include "runtime/cpu/cpu_blocks.h"
+#include "runtime/cpu/backing.h"
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
 #include "runtime/memory/slots.h"
@@ -60,7 +60,7 @@ static char *reach(const Move *move, Side side, bool overwrites) {
     if (side.residence == PAGEABLE)
         return (char *)side.address;
     if (side.residence == ALLOCATED)
-        return cpu_blocks_reach(side.address, span, overwrites);
+        return backing_reach(side.address, span, overwrites);
     Region region;
     bool fits = regions_find(side.address, &region) && span <= region.end - side.address;
     return fits ? (char *)(side.address + region.to_host) : NULL;

@@ -3,6 +3,7 @@
 
 #include "runtime/base/architecture.h"
 #include "runtime/base/json.h"
+#include "runtime/cpu/cpu_fault.h"
 #include "runtime/cpu/cpu_limits.h"
 #include "runtime/cpu/cpu_model.h"
 #include "runtime/cpu/cpu_operations.h"
@@ -30,10 +31,10 @@ typedef struct {
     DeviceKernel *kernel;
     Grid grid;
     _Alignas(max_align_t) char parameters[];
-} Launch;
+} QueuedLaunch;
 
-static GMutex lock; // For the modules, and each one's kernels and their attributes.
-static GSList *modules;
+static GMutex lock;     // For the modules, and each one's kernels and their attributes.
+static GSList *modules; // They last for good, and this keeps a leak checker from saying so.
 
 static cudaError_t module_load(const DeviceCode *code, DeviceModule **loaded, Error *err) {
     g_autoptr(PtxModule) ptx = ptx_parse(code->ptx, err);
@@ -160,27 +161,28 @@ static cudaError_t kernel_occupancy(DeviceKernel *kernel, int block_threads, siz
 }
 
 static void run_launch(Work *work) {
-    const Launch *launch = (Launch *)work;
+    const QueuedLaunch *launch = (QueuedLaunch *)work;
     GridFault fault = {0};
     if (!grid_run(&launch->grid, &fault))
-        cpu_queue_fail(&(DeviceFault){.status = fault.status,
-                                      .error = fault.error,
-                                      .kernel = launch->kernel,
-                                      .symbol = launch->kernel->entry->name,
-                                      .location = fault.location,
-                                      .thread = fault.thread,
-                                      .block = fault.block,
-                                      .address = fault.address});
+        cpu_fault_set(&(DeviceFault){.status = fault.status,
+                                     .error = fault.error,
+                                     .kernel = launch->kernel,
+                                     .symbol = launch->kernel->entry->name,
+                                     .location = fault.location,
+                                     .thread = fault.thread,
+                                     .block = fault.block,
+                                     .address = fault.address});
+}
+
+static unsigned cluster_blocks(const cudaLaunchAttribute *attribute) {
+    return attribute->val.clusterDim.x * attribute->val.clusterDim.y * attribute->val.clusterDim.z;
 }
 
 // Attributes but for clusters are hints, and the stream's plain order honours them all.
 static bool asks_for_clusters(const DeviceLaunch *request) {
     for (unsigned i = 0; i < request->attribute_count; i++) {
         const cudaLaunchAttribute *attribute = &request->attributes[i];
-        if (attribute->id == cudaLaunchAttributeClusterDimension &&
-            attribute->val.clusterDim.x * attribute->val.clusterDim.y *
-                    attribute->val.clusterDim.z >
-                1)
+        if (attribute->id == cudaLaunchAttributeClusterDimension && cluster_blocks(attribute) > 1)
             return true;
     }
     return false;
@@ -207,7 +209,7 @@ static cudaError_t launch(const DeviceLaunch *request) {
     if (status)
         return status;
     DeviceKernel *kernel = request->kernel;
-    Launch *queued = g_malloc0(sizeof *queued + program_parameter_bytes(kernel->program));
+    QueuedLaunch *queued = g_malloc0(sizeof *queued + program_parameter_bytes(kernel->program));
     queued->work.run = run_launch;
     queued->kernel = kernel;
     queued->grid = (Grid){.program = kernel->program,
@@ -221,7 +223,7 @@ static cudaError_t launch(const DeviceLaunch *request) {
                           .stack_bytes = cpu_stack_bytes(),
                           .device = kernel->module->ordinal,
                           .barred_devices = cpu_barred_devices(kernel->module->ordinal),
-                          .stop = cpu_queue_stop_flag()};
+                          .stop = cpu_fault_flag()};
     for (size_t i = 0; i < kernel->entry->parameter_count; i++)
         memcpy(queued->parameters + program_parameter_offset(kernel->program, i),
                request->arguments[i], kernel->entry->parameters[i]->bytes);

@@ -2,10 +2,10 @@
 
 #include <glib.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "runtime/base/numbers.h"
+#include "runtime/cpu/device_heap.h"
 
 enum { STACK_ALIGNMENT = 16 };
 
@@ -15,13 +15,12 @@ static struct {
 } limits[] = {
     [cudaLimitStackSize] = {1024, 512 << 10},
     [cudaLimitPrintfFifoSize] = {64 << 20, SIZE_MAX},
-    [cudaLimitMallocHeapSize] = {8 << 20, (size_t)1 << 36},
+    [cudaLimitMallocHeapSize] = {DEVICE_HEAP_FIRST_BYTES, (size_t)1 << 36},
     [cudaLimitDevRuntimeSyncDepth] = {2, 24},
     [cudaLimitDevRuntimePendingLaunchCount] = {2048, SIZE_MAX},
     [cudaLimitMaxL2FetchGranularity] = {64, 128},
     [cudaLimitPersistingL2CacheSize] = {0, SIZE_MAX},
 };
-static atomic_bool heap_is_in_use;
 
 cudaError_t cpu_get_limit(enum cudaLimit limit, size_t *value) {
     if ((size_t)limit >= G_N_ELEMENTS(limits))
@@ -33,7 +32,8 @@ cudaError_t cpu_get_limit(enum cudaLimit limit, size_t *value) {
 cudaError_t cpu_set_limit(enum cudaLimit limit, size_t value) {
     if ((size_t)limit >= G_N_ELEMENTS(limits))
         return cudaErrorUnsupportedLimit;
-    if (value > limits[limit].most || (limit == cudaLimitMallocHeapSize && heap_is_in_use))
+    if (value > limits[limit].most ||
+        (limit == cudaLimitMallocHeapSize && !device_heap_resize(value)))
         return cudaErrorInvalidValue;
     if (limit == cudaLimitStackSize)
         value = round_up(value, STACK_ALIGNMENT);
@@ -43,13 +43,4 @@ cudaError_t cpu_set_limit(enum cudaLimit limit, size_t value) {
 
 size_t cpu_stack_bytes(void) {
     return limits[cudaLimitStackSize].value;
-}
-
-size_t cpu_heap_bytes(void) {
-    heap_is_in_use = true;
-    return limits[cudaLimitMallocHeapSize].value;
-}
-
-void cpu_heap_release(void) {
-    heap_is_in_use = false;
 }

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/cpu/cpu_blocks.h"
+#include "runtime/cpu/backing.h"
 #include "runtime/cpu/cpu_capacity.h"
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
@@ -22,8 +22,8 @@ typedef struct {
     Account *account; // NULL for registered memory, which is the program's own.
 } HostMemory;
 
-static Account accounts[CPU_MAX_DEVICES], pinned;
-static _Atomic uint64_t allowed_peers[CPU_MAX_DEVICES];
+static Account accounts[DEVICE_MAX_COUNT], pinned;
+static _Atomic uint64_t allowed_peers[DEVICE_MAX_COUNT];
 static GMutex lock;
 static GHashTable *host_memories; // By start.
 
@@ -62,7 +62,7 @@ static cudaError_t reserve(uint64_t address, uint64_t bytes) {
 static cudaError_t block_import(int ordinal, size_t bytes, int fd, DeviceBlock *block) {
     if (!charge(&accounts[ordinal], bytes))
         return cudaErrorMemoryAllocation;
-    *block = (DeviceBlock)cpu_block_open(ordinal, bytes, fd);
+    *block = (DeviceBlock)backing_open(ordinal, bytes, fd);
     if (*block)
         return cudaSuccess;
     accounts[ordinal].used -= bytes;
@@ -70,7 +70,7 @@ static cudaError_t block_import(int ordinal, size_t bytes, int fd, DeviceBlock *
 }
 
 static cudaError_t block_create(int ordinal, size_t bytes, DeviceBlock *block, int *fd) {
-    if ((*fd = cpu_block_file(bytes)) < 0)
+    if ((*fd = backing_file(bytes)) < 0)
         return cudaErrorMemoryAllocation;
     cudaError_t status = block_import(ordinal, bytes, *fd, block);
     if (status)
@@ -79,24 +79,24 @@ static cudaError_t block_create(int ordinal, size_t bytes, DeviceBlock *block, i
 }
 
 static void close_block(void *block) {
-    cpu_block_close(block);
+    backing_close(block);
 }
 
 static cudaError_t block_release(DeviceBlock handle) {
-    CpuBlock *block = (CpuBlock *)handle;
-    accounts[cpu_block_ordinal(block)].used -= cpu_block_bytes(block);
+    Backing *block = (Backing *)handle;
+    accounts[backing_ordinal(block)].used -= backing_bytes(block);
     cpu_queue_release_later(close_block, block);
     return cudaSuccess;
 }
 
 static cudaError_t map(int ordinal G_GNUC_UNUSED, DeviceBlock block, uint64_t address,
                        size_t bytes) {
-    cpu_blocks_place((CpuBlock *)block, address, bytes);
+    backing_place((Backing *)block, address, bytes);
     return cudaSuccess;
 }
 
 static cudaError_t unmap(uint64_t address, size_t bytes) {
-    cpu_blocks_place(NULL, address, bytes);
+    backing_place(NULL, address, bytes);
     return cudaSuccess;
 }
 
@@ -123,7 +123,7 @@ static int garbage_tile(void) {
     if (tile >= 0)
         return tile;
     g_autofree char *garbage = g_malloc(TILE_BYTES);
-    cpu_fill_with_garbage(garbage, TILE_BYTES);
+    backing_fill_with_garbage(garbage, TILE_BYTES);
     tile = memfd_create("icuda-garbage", MFD_CLOEXEC);
     if (tile >= 0 && write(tile, garbage, TILE_BYTES) != TILE_BYTES) {
         close(tile);
@@ -139,7 +139,7 @@ static bool spoil(char *start, size_t bytes) {
         if (mmap(start, TILE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, garbage_tile(),
                  0) == MAP_FAILED)
             return false;
-    cpu_fill_with_garbage(start, bytes);
+    backing_fill_with_garbage(start, bytes);
     return true;
 }
 
@@ -255,7 +255,7 @@ void cpu_add_memory_operations(Device *device) {
     device->map = map;
     device->unmap = unmap;
     device->allow_peer = allow_peer;
-    device->spoil = cpu_blocks_spoil;
+    device->spoil = backing_spoil;
     device->pinned_allocate = pinned_allocate;
     device->pinned_free = free_on_host;
     device->managed_allocate = managed_allocate;

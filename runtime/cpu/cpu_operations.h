@@ -2,8 +2,6 @@
 #pragma once
 #include "runtime/device/device.h"
 
-enum { CPU_MAX_DEVICES = 64 };
-
 int cpu_device_count(void);
 int cpu_current_device(void);
 size_t cpu_memory_bytes(void); // Of each device.

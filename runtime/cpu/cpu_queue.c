@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "runtime/base/running.h"
+#include "runtime/cpu/cpu_fault.h"
 #include "runtime/cpu/cpu_operations.h"
 
 enum {
@@ -35,59 +36,11 @@ static void close_own_queues(void *pointer);
 
 static GMutex lock;
 static GHashTable *created; // The queues that are streams of the program's.
-static Queue *legacy[CPU_MAX_DEVICES];
+static Queue *legacy[DEVICE_MAX_COUNT];
 static GPrivate per_thread = G_PRIVATE_INIT(close_own_queues);
 static GQueue busy, closed, releases;
 static unsigned running;
-static DeviceFault first_fault;
-static bool fault_is_reported;
-static atomic_bool stop;
 static _Thread_local bool is_queue_thread;
-
-// Faults
-
-static void set_fault(DeviceFault *fault) {
-    bool is_stopped_kernel = first_fault.error.kind == ERROR_INTERRUPT && !first_fault.kernel;
-    if (is_stopped_kernel) {
-        first_fault.kernel = fault->kernel;
-        first_fault.symbol = fault->symbol;
-        first_fault.location = fault->location;
-    }
-    if (first_fault.status) {
-        error_clear(&fault->error);
-        return;
-    }
-    first_fault = *fault;
-    fault->error = (Error){0};
-    stop = true;
-}
-
-static void interrupt(void) {
-    DeviceFault fault = {.status = cudaErrorLaunchTimeout};
-    error_set(&fault.error, ERROR_INTERRUPT, "the cell was interrupted");
-    set_fault(&fault);
-}
-
-static cudaError_t report_fault(void) {
-    fault_is_reported = first_fault.status != cudaSuccess;
-    return first_fault.status;
-}
-
-const atomic_bool *cpu_queue_stop_flag(void) {
-    return &stop;
-}
-
-void cpu_queue_fail(DeviceFault *fault) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    set_fault(fault);
-}
-
-bool cpu_queue_fault(DeviceFault *fault) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    *fault = first_fault;
-    fault->error.message = g_strdup(first_fault.error.message);
-    return fault->status != cudaSuccess;
-}
 
 // Waiting
 
@@ -117,8 +70,8 @@ static void wait_for(Mark mark) {
         gint64 now = g_get_monotonic_time();
         if (!is_queue_thread && running_interrupted())
             give_up_at = MIN(give_up_at, now + INTERRUPT_GRACE_US);
-        if (now >= give_up_at && !stop)
-            interrupt();
+        if (now >= give_up_at && !cpu_fault_is_set())
+            cpu_fault_interrupt();
         queue->wake_at = queue->wake_at ? MIN(queue->wake_at, mark.count) : mark.count;
         g_cond_wait_until(&queue->has_progressed, &lock, now + POLL_US);
     }
@@ -179,7 +132,7 @@ static void run_next(Queue *queue) {
     g_autofree Work *work = g_queue_pop_head_link(&queue->waiting)->data;
     wait_for_all(work->earlier);
     wait_for(work->after);
-    if (work->run && (!stop || work->survives_fault)) {
+    if (work->run && (!cpu_fault_is_set() || work->survives_fault)) {
         running++;
         g_mutex_unlock(&lock);
         work->run(work);
@@ -244,7 +197,7 @@ static Queue *queue_new(unsigned flags) {
 static void close_own_queues(void *pointer) {
     g_autofree Queue **queues = pointer;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    for (int ordinal = 0; ordinal < CPU_MAX_DEVICES; ordinal++)
+    for (int ordinal = 0; ordinal < DEVICE_MAX_COUNT; ordinal++)
         if (queues[ordinal])
             g_queue_push_tail(&closed, queues[ordinal]);
 }
@@ -261,7 +214,7 @@ static cudaError_t find(cudaStream_t stream, Queue **queue) {
     if (is_queue_thread)
         return cudaErrorNotPermitted;
     if (stream == cudaStreamPerThread && !g_private_get(&per_thread))
-        g_private_set(&per_thread, g_new0(Queue *, CPU_MAX_DEVICES));
+        g_private_set(&per_thread, g_new0(Queue *, DEVICE_MAX_COUNT));
     if (!stream || stream == cudaStreamLegacy)
         *queue = default_queue(legacy);
     else if (stream == cudaStreamPerThread)
@@ -302,10 +255,11 @@ cudaError_t cpu_queue_describe(cudaStream_t stream, int *ordinal, unsigned *flag
 static cudaError_t make_room(Queue *queue) {
     if (queue->waiting.length >= MOST_QUEUED) {
         wait_for((Mark){queue, queue->submitted - MOST_QUEUED / 2});
-        report_fault();
+        cpu_fault_report();
     }
-    if (fault_is_reported)
-        return first_fault.status;
+    cudaError_t status = cpu_fault_if_reported();
+    if (status)
+        return status;
     return queue->has_thread || start_thread(queue) ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
@@ -336,11 +290,11 @@ cudaError_t cpu_queue_wait_for_stream(cudaStream_t stream) {
     if (status)
         return status;
     wait_for_all(marks_before(queue, true));
-    return report_fault();
+    return cpu_fault_report();
 }
 
 static cudaError_t answer_query(bool is_done) {
-    return is_done ? report_fault() : cudaErrorNotReady;
+    return is_done ? cpu_fault_report() : cudaErrorNotReady;
 }
 
 cudaError_t cpu_queue_query_stream(cudaStream_t stream) {
@@ -353,7 +307,7 @@ cudaError_t cpu_queue_query_stream(cudaStream_t stream) {
 bool cpu_queue_is_ready(cudaStream_t stream) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     Queue *queue;
-    return !stop && find(stream, &queue) == cudaSuccess && is_ready(queue);
+    return !cpu_fault_is_set() && find(stream, &queue) == cudaSuccess && is_ready(queue);
 }
 
 cudaError_t cpu_queue_wait_for_mark(Mark mark) {
@@ -361,7 +315,7 @@ cudaError_t cpu_queue_wait_for_mark(Mark mark) {
     if (is_queue_thread)
         return cudaErrorNotPermitted;
     wait_for(mark);
-    return report_fault();
+    return cpu_fault_report();
 }
 
 cudaError_t cpu_queue_query_mark(Mark mark) {
@@ -378,17 +332,15 @@ cudaError_t cpu_queue_wait_for_device(int ordinal) {
         if (((Queue *)link->data)->ordinal == ordinal)
             add_mark(&marks, end_of(link->data));
     wait_for_all(marks);
-    return report_fault();
+    return cpu_fault_report();
 }
 
 void cpu_queue_recover(void) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!stop)
+    if (!cpu_fault_is_set())
         return;
-    report_fault(); // So that nothing more is queued.
+    cpu_fault_report(); // So that nothing more is queued.
     while (busy.head)
         wait_for(end_of(busy.head->data));
-    error_clear(&first_fault.error);
-    first_fault = (DeviceFault){0};
-    stop = fault_is_reported = false;
+    cpu_fault_clear();
 }

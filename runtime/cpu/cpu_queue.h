@@ -4,8 +4,6 @@
 // and drops what is queued. The next wait or query reports it, and from then on every call does,
 // until cpu_queue_recover. An interrupt during a wait is such a fault.
 #pragma once
-#include <stdatomic.h>
-
 #include "runtime/device/device.h"
 
 typedef struct Queue Queue;
@@ -44,9 +42,5 @@ bool cpu_queue_is_ready(cudaStream_t stream);
 // Calls `release` once no work is running, since what runs now may have found the memory.
 void cpu_queue_release_later(GDestroyNotify release, void *memory);
 
-// True from a fault until the recovery.
-const atomic_bool *cpu_queue_stop_flag(void);
-void cpu_queue_fail(DeviceFault *fault); // Takes its error. Only the first fault counts.
-// As Device's `fault` and `recover`.
-bool cpu_queue_fault(DeviceFault *fault);
+// As Device's `recover`: drops what is queued, and then forgets the fault.
 void cpu_queue_recover(void);

@@ -31,7 +31,7 @@ static void initialise(const PtxVariable *variable, char *bytes, const uint64_t 
 }
 
 uint64_t *cpu_variables_create(const PtxModule *module) {
-    // The last entry keeps the storage, which regions know only by an offset.
+    // The extra entry points at the storage, for a leak checker: regions know only an offset to it.
     g_autofree uint64_t *addresses = g_new0(uint64_t, module->variable_count + 1);
     size_t total = ALIGNMENT_BYTES;
     for (size_t i = 0; i < module->variable_count; i++) {

@@ -5,8 +5,7 @@
 #include <sys/mman.h>
 
 #include "runtime/base/numbers.h"
-#include "runtime/cpu/cpu_blocks.h"
-#include "runtime/cpu/cpu_limits.h"
+#include "runtime/cpu/backing.h"
 #include "runtime/memory/holes.h"
 
 #define ADDRESS_BYTES (UINT64_C(1) << 38)
@@ -19,7 +18,7 @@ static struct {
     GArray *holes;
     GHashTable *live; // Addresses.
     uint64_t first_address, next_address;
-} heap;
+} heap = {.size = DEVICE_HEAP_FIRST_BYTES};
 
 static uint64_t footprint(uint64_t bytes) {
     return round_up(MAX(bytes, 1), GRAIN_BYTES);
@@ -30,7 +29,6 @@ static bool open_heap(void) {
         heap.first_address = heap.next_address = regions_hidden_address(ADDRESS_BYTES);
     if (!heap.first_address)
         return false;
-    heap.size = cpu_heap_bytes();
     void *bytes = mmap(NULL, heap.size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (bytes == MAP_FAILED)
@@ -64,7 +62,7 @@ static uint64_t allocate(uint64_t bytes, uint64_t alignment) {
     if (address) {
         holes_take(heap.holes, offset, footprint(bytes));
         g_hash_table_add(heap.live, (void *)address);
-        cpu_fill_with_garbage(heap.bytes + offset, bytes);
+        backing_fill_with_garbage(heap.bytes + offset, bytes);
     }
     return address;
 }
@@ -90,6 +88,14 @@ bool device_heap_free(uint64_t address) {
     return was_live;
 }
 
+bool device_heap_resize(uint64_t bytes) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heap.lock);
+    if (heap.bytes)
+        return false;
+    heap.size = bytes;
+    return true;
+}
+
 void device_heap_clear(void) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heap.lock);
     if (!heap.bytes)
@@ -100,5 +106,4 @@ void device_heap_clear(void) {
     g_hash_table_unref(heap.live);
     g_array_unref(heap.holes);
     munmap(g_steal_pointer(&heap.bytes), heap.size);
-    cpu_heap_release();
 }

@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { DEVICE_HEAP_FIRST_BYTES = 8 << 20 };
+
+// False, as in CUDA, once device code has used the heap.
+bool device_heap_resize(uint64_t bytes);
 // A block of garbage; 0 if the heap has no room for it or `alignment` is not a power of two.
 uint64_t device_heap_allocate(uint64_t bytes, uint64_t alignment);
 // False unless a live block starts at `address`.

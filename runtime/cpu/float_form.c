@@ -55,8 +55,7 @@ double float_read(const FloatForm *form, uint64_t bits, int part) {
 }
 
 // A GPU flushes what would be below the least normal number if exponents had no limit, even where
-// rounding among the subnormals reaches that number. Twice the value is rounded as if they had
-// none.
+// rounding among the subnormals reaches that number. Twice the value rounds as with no limit.
 static uint64_t flush_result(const FloatForm *form, double value, uint64_t bits) {
     PtxType type = form->element;
     double unlimited = float_value(type, float_round(type, 2 * value, form->rounding)) / 2;

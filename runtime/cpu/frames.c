@@ -117,7 +117,7 @@ static void place(Frames *frames, const PtxVariable *variable, size_t *end) {
 static void place_variables(Frames *frames, const PtxModule *module, const PtxFunction *entry) {
     for (size_t i = 0; i < entry->parameter_count; i++)
         place(frames, entry->parameters[i], &frames->parameter_bytes);
-    size_t dynamic_alignment = 16;
+    size_t dynamic_alignment = SHARED_ALIGNMENT;
     for (size_t i = 0; i < module->variable_count; i++) {
         const PtxVariable *variable = module->variables[i];
         Routine *owner = variable->function ? frames->routine_of[variable->function->index] : NULL;

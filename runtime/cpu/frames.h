@@ -2,6 +2,8 @@
 #pragma once
 #include "runtime/cpu/machine.h"
 
+enum { SHARED_ALIGNMENT = 16 }; // The least, of the dynamic and the reserved shared memory.
+
 typedef struct {
     Slot slot;
     size_t bytes; // Of one lane; 0 for a predicate.

@@ -10,7 +10,8 @@
 #include "runtime/cpu/regions.h"
 
 // Our frames are larger than a GPU's, so recursion gets more room than the limit says.
-enum { STACK_GENEROSITY = 16, LOCAL_ALIGNMENT = 64, CLAIMS_PER_CORE = 16, LARGEST_CLAIM = 64 };
+enum { STACK_GENEROSITY = 16 };
+enum { WORKSPACE_WORDS = 16, LOCAL_ALIGNMENT = 64, CLAIMS_PER_CORE = 16, LARGEST_CLAIM = 64 };
 
 // Reference counted, since a helper may get to it only after the launch has ended.
 typedef struct {
@@ -40,8 +41,10 @@ static bool claim_block(Runner *runner, uint64_t *number) {
         runner->next = MIN(first, job->block_count);
         runner->end = MIN(runner->next + job->claim, job->block_count);
     }
-    *number = runner->next;
-    return runner->next < runner->end && ++runner->next;
+    if (runner->next == runner->end)
+        return false;
+    *number = runner->next++;
+    return true;
 }
 
 static void fail(Launch *launch, cudaError_t status, ErrorKind kind, const char *message) {
@@ -73,8 +76,7 @@ static bool must_stop(Launch *launch) {
     return atomic_load_explicit(&launch->has_failed, memory_order_relaxed);
 }
 
-// Returns whether all that go on are polling, and so may be waiting for a block that has not
-// started.
+// True if all that go on are polling, and so may be waiting for a block that has not started.
 static bool give_turns(Runner *runner) {
     void **blocks = runner->blocks->pdata;
     bool all_poll = true;
@@ -165,7 +167,7 @@ bool grid_run(const Grid *grid, GridFault *fault) {
     const Frames *frames = &grid->program->frames;
     size_t local_bytes =
         frames->local_bytes + (frames->recurses ? STACK_GENEROSITY * grid->stack_bytes : 0);
-    uint32_t workspace[16] = {0};
+    uint32_t workspace[WORKSPACE_WORDS] = {0};
     Region region = {(uintptr_t)workspace, (uintptr_t)workspace + sizeof workspace, 0};
     if (grid->cooperative)
         regions_add(region);

@@ -13,9 +13,9 @@ typedef struct {
     const void *parameters; // program_parameter_bytes of them.
     bool cooperative;       // All its blocks must be able to wait for each other.
     int multiprocessors;    // As the device claims.
-    unsigned
-        resident_blocks; // How many can wait for each other: the occupancy of the whole device.
-    size_t stack_bytes;  // Of a thread that recurses.
+    // How many blocks can wait for each other: the occupancy of the whole device.
+    unsigned resident_blocks;
+    size_t stack_bytes; // Of a thread that recurses.
     int device;
     uint64_t barred_devices; // A bit for each whose memory it may not touch.
     const atomic_bool *stop; // Ends the launch soon after it turns true.
@@ -30,5 +30,6 @@ typedef struct {
     uint64_t address; // Of a bad access to global or generic memory; else 0.
 } GridFault;
 
-// Blocks. Any number of threads may call it at once. On false, the caller clears `fault->error`.
+// Returns when the launch has ended. Any number of threads may call it at once. On false, the
+// caller clears `fault->error`.
 bool grid_run(const Grid *grid, GridFault *fault);

@@ -80,7 +80,8 @@ static u32 find_nth_bit(u32 mask, u32 base, s32 offset) {
     if (offset == 0)
         return base < 32 && mask >> base & 1 ? base : UINT32_MAX;
     s64 left = ABS((s64)offset);
-    for (u32 position = base; position<32; position += offset> 0 ? 1 : UINT32_MAX)
+    u32 step = offset > 0 ? 1 : UINT32_MAX;
+    for (u32 position = base; position < 32; position += step)
         if (mask >> position & 1 && --left == 0)
             return position;
     return UINT32_MAX;

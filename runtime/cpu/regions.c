@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "runtime/base/numbers.h"
-#include "runtime/cpu/cpu_blocks.h"
+#include "runtime/cpu/backing.h"
 #include "runtime/memory/slots.h"
 
 #define HIDDEN_BYTES (UINT64_C(1) << 40)
@@ -23,7 +23,7 @@ static const Region *last_starting_by(uint64_t address) {
 
 bool regions_find(uint64_t address, Region *region) {
     if (slots_contain(address))
-        return cpu_blocks_find(address, region);
+        return backing_find(address, region);
     g_rw_lock_reader_lock(&lock);
     const Region *candidate = last_starting_by(address);
     bool found = candidate && address < candidate->end;

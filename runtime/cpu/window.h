@@ -1,9 +1,8 @@
-// window.h: the stretch of one memory that an address points into. Inline, for the loads and
-// stores.
+// window.h: the stretch of one memory that an address points into. Inline, for ld and st.
 #pragma once
 #include "runtime/cpu/access.h"
+#include "runtime/cpu/backing.h"
 #include "runtime/cpu/block.h"
-#include "runtime/cpu/cpu_blocks.h"
 #include "runtime/cpu/regions.h"
 
 // Lane n's byte at the address `begin + i` is `bytes[n * lane_stride + i]`, for i under `size`.
@@ -26,7 +25,7 @@ LANE_HELPER PtxSpace window_space_of(uint64_t generic) {
 
 // Whether it is another device's memory, without peer access.
 LANE_HELPER bool window_is_barred(const Grid *grid, uint64_t address) {
-    return grid->barred_devices && cpu_blocks_is_on(address, grid->barred_devices);
+    return grid->barred_devices && backing_is_on(address, grid->barred_devices);
 }
 
 // Its size is 0 if no global memory holds `address`.

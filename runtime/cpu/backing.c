@@ -1,4 +1,4 @@
-#include "runtime/cpu/cpu_blocks.h"
+#include "runtime/cpu/backing.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -16,7 +16,7 @@ typedef struct {
     atomic_bool is_untouched[]; // By piece: it has yet to get its garbage.
 } Trailer;
 
-struct CpuBlock {
+struct Backing {
     char *bytes;
     size_t size;
     int ordinal;
@@ -26,13 +26,13 @@ struct CpuBlock {
 };
 
 typedef struct {
-    CpuBlock *block;
+    Backing *block;
     uint64_t address; // Of its first byte.
 } Placement;
 
 static Placement placements[SLOT_COUNT];
 
-void cpu_fill_with_garbage(void *bytes, size_t count) {
+void backing_fill_with_garbage(void *bytes, size_t count) {
     memset(bytes, GARBAGE_BYTE, count);
 }
 
@@ -40,7 +40,7 @@ static size_t file_bytes(size_t bytes) {
     return bytes + sizeof(Trailer) + bytes / PIECE_BYTES * sizeof(atomic_bool);
 }
 
-int cpu_block_file(size_t bytes) {
+int backing_file(size_t bytes) {
     int fd = memfd_create("icuda-device-memory", MFD_CLOEXEC);
     if (fd < 0 || ftruncate(fd, (off_t)file_bytes(bytes)) == 0)
         return fd;
@@ -48,40 +48,40 @@ int cpu_block_file(size_t bytes) {
     return -1;
 }
 
-CpuBlock *cpu_block_open(int ordinal, size_t bytes, int fd) {
+Backing *backing_open(int ordinal, size_t bytes, int fd) {
     char *start = mmap(NULL, file_bytes(bytes), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (start == MAP_FAILED)
         return NULL;
-    CpuBlock *block = g_new(CpuBlock, 1);
-    *block = (CpuBlock){
+    Backing *block = g_new(Backing, 1);
+    *block = (Backing){
         .bytes = start, .size = bytes, .ordinal = ordinal, .trailer = (Trailer *)(start + bytes)};
     return block;
 }
 
-void cpu_block_close(CpuBlock *block) {
+void backing_close(Backing *block) {
     munmap(block->bytes, file_bytes(block->size));
     g_free(block);
 }
 
-int cpu_block_ordinal(const CpuBlock *block) {
+int backing_ordinal(const Backing *block) {
     return block->ordinal;
 }
 
-size_t cpu_block_bytes(const CpuBlock *block) {
+size_t backing_bytes(const Backing *block) {
     return block->size;
 }
 
-void cpu_blocks_place(CpuBlock *block, uint64_t address, size_t bytes) {
+void backing_place(Backing *block, uint64_t address, size_t bytes) {
     for (uint32_t slot = slot_of(address); slot <= slot_of(address + bytes - 1); slot++)
         placements[slot] = (Placement){block, address};
 }
 
 // A block of more than a page holds one allocation, from its start.
-void cpu_blocks_spoil(uint64_t address, size_t bytes) {
+void backing_spoil(uint64_t address, size_t bytes) {
     Placement placement = placements[slot_of(address)];
-    CpuBlock *block = placement.block;
+    Backing *block = placement.block;
     if (block->size <= DEVICE_PAGE_BYTES) {
-        cpu_fill_with_garbage(block->bytes + (address - placement.address), bytes);
+        backing_fill_with_garbage(block->bytes + (address - placement.address), bytes);
         return;
     }
     for (size_t piece = 0; piece < block->size / PIECE_BYTES; piece++)
@@ -90,19 +90,19 @@ void cpu_blocks_spoil(uint64_t address, size_t bytes) {
     block->trailer->has_untouched = true;
 }
 
-static void touch_piece(CpuBlock *block, size_t piece, bool needs_garbage) {
+static void touch_piece(Backing *block, size_t piece, bool needs_garbage) {
     Trailer *trailer = block->trailer;
     size_t count = block->size / PIECE_BYTES;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&block->lock);
     if (trailer->is_untouched[piece] && needs_garbage)
-        cpu_fill_with_garbage(block->bytes + piece * PIECE_BYTES, PIECE_BYTES);
+        backing_fill_with_garbage(block->bytes + piece * PIECE_BYTES, PIECE_BYTES);
     trailer->is_untouched[piece] = false;
     while (block->first_untouched < count && !trailer->is_untouched[block->first_untouched])
         block->first_untouched++;
     trailer->has_untouched = block->first_untouched < count;
 }
 
-static void touch(CpuBlock *block, size_t begin, size_t end, bool overwrites) {
+static void touch(Backing *block, size_t begin, size_t end, bool overwrites) {
     for (size_t piece = begin / PIECE_BYTES; piece * PIECE_BYTES < end; piece++) {
         bool is_covered = piece * PIECE_BYTES >= begin && (piece + 1) * PIECE_BYTES <= end;
         if (block->trailer->is_untouched[piece])
@@ -120,7 +120,7 @@ static bool find_allocation(uint64_t address, Placement *placement, Region *regi
     return true;
 }
 
-bool cpu_blocks_find(uint64_t address, Region *region) {
+bool backing_find(uint64_t address, Region *region) {
     Placement placement;
     if (!find_allocation(address, &placement, region))
         return false;
@@ -133,14 +133,14 @@ bool cpu_blocks_find(uint64_t address, Region *region) {
     return true;
 }
 
-bool cpu_blocks_is_on(uint64_t address, uint64_t devices) {
+bool backing_is_on(uint64_t address, uint64_t devices) {
     Placement placement;
     Region region;
     return slots_contain(address) && find_allocation(address, &placement, &region) &&
            devices >> placement.block->ordinal & 1;
 }
 
-char *cpu_blocks_reach(uint64_t address, size_t bytes, bool overwrites) {
+char *backing_reach(uint64_t address, size_t bytes, bool overwrites) {
     Placement placement;
     Region region;
     if (!find_allocation(address, &placement, &region) || bytes > region.end - address)
