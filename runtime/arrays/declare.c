@@ -56,9 +56,7 @@ static bool draft_begin(Draft *draft, const IcudaArray *array, const size_t *lis
 // `filled` says whether the work that fills the array was queued. If not, or if that work fails, it
 // frees the memory and fails the cell.
 static void *draft_finish(Draft *draft, bool filled, Error *err) {
-    bool ok = filled && access_wait(draft->device->current(), err);
-    if (ok && running_interrupted())
-        ok = error_set(err, ERROR_INTERRUPT, "interrupted");
+    bool ok = filled && access_wait(draft->device->current(), err) && running_may_continue(err);
     if (!ok && draft->address)
         error_add_line(err, "This was while %%array %s was being filled.", draft->name);
     Error ignored = {0};

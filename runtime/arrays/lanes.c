@@ -159,13 +159,13 @@ bool lanes_find(const Element *element, Lanes *lanes, Error *err) {
 }
 
 bool lanes_find_all(const Element *element, Lanes *lanes, GArray *all, Error *err) {
-    static const char *const vector[] = {".x", ".y", ".z", ".w"}, *const pair[] = {".real",
-                                                                                   ".imag"};
+    static const char *const vector[] = {".x", ".y", ".z", ".w"};
+    static const char *const pair[] = {".real", ".imag"};
     *lanes = (Lanes){.is_known = true, .all = all};
     if (element->scalar == ICUDA_OPAQUE)
         return find_members(element, lanes, err);
-    const char *const *names =
-        element->lanes == 2 && strstr(element->type, "omplex") ? pair : vector;
+    bool is_complex = strstr(element->type, "complex") || strstr(element->type, "Complex");
+    const char *const *names = element->lanes == 2 && is_complex ? pair : vector;
     for (int lane = 0; lane < element->lanes; lane++)
         add_lane(lanes, "", element->lanes > 1 ? names[lane] : "",
                  (uint64_t)lane * scalar_size(element->scalar), element->scalar);

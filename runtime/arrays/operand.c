@@ -21,11 +21,8 @@ static View allocated_view(const IcudaOperand *given, const Allocation *allocati
     uint64_t address = (uintptr_t)given->address;
     if (given->rank == 1 && !given->is_sized)
         return view_of_allocation(allocation, address, element_from_cell(&given->element));
-    View view = shaped_view(given, 1);
-    uint64_t row_bytes = view_count(&view) * view.element.size;
-    uint64_t room = row_bytes ? (allocation->address + allocation->size - address) / row_bytes : 0;
-    view.extents[0] = given->is_sized ? MIN(given->extents[0], room) : room;
-    return view;
+    View view = shaped_view(given, given->is_sized ? given->extents[0] : UINT64_MAX);
+    return view_cut_to_fit(&view, allocation);
 }
 
 // The length that the first index vouches for, as in `p[0:n]`; negative if it gives none.

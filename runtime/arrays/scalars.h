@@ -1,5 +1,5 @@
-// scalars.h: the kinds of number that arrays hold, read from bytes and written as text. A long
-// double holds any of them exactly.
+// scalars.h: the kinds of number that arrays hold, as bytes and as text. A long double holds
+// any of them exactly.
 #pragma once
 #include <glib.h>
 #include <stdbool.h>
@@ -12,6 +12,9 @@ enum { SCALAR_MAX_LANES = 4, SCALAR_MAX_BYTES = 8 };
 size_t scalar_size(IcudaScalar scalar);
 bool scalar_is_whole(IcudaScalar scalar);
 long double scalar_read(IcudaScalar scalar, const void *bytes); // At any alignment.
+// Writes `value`, rounded if `scalar` is floating-point. False if it overflows, or is not one of an
+// integer type's values.
+bool scalar_store(IcudaScalar scalar, long double value, void *to);
 // Appends the fewest digits that read back as `value`.
 void scalar_append(GString *text, IcudaScalar scalar, long double value);
 // Appends one number, or "(x, y, ...)" for several lanes.

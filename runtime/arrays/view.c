@@ -1,10 +1,9 @@
 #include "runtime/arrays/view.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "runtime/base/variables.h"
-
-#include <inttypes.h>
 
 // A type that a block defines is known to the compiler by the function of its step.
 Element element_from_cell(const IcudaElement *given) {
@@ -65,6 +64,14 @@ View view_of_allocation(const Allocation *allocation, uint64_t address, Element 
     return view_dense(address, element, 1, &length, false);
 }
 
+View view_cut_to_fit(const View *view, const Allocation *allocation) {
+    View row = view_pick(view, 0, 0), part = *view;
+    uint64_t row_bytes = view_count(&row) * view->element.size;
+    uint64_t room = allocation->address + allocation->size - view->base;
+    part.extents[0] = row_bytes ? MIN(view->extents[0], room / row_bytes) : 0;
+    return part;
+}
+
 uint64_t view_count(const View *view) {
     uint64_t count = 1;
     for (int axis = 0; axis < view->rank; axis++)
@@ -74,6 +81,11 @@ uint64_t view_count(const View *view) {
 
 bool view_is_column_major(const View *view) {
     return view->rank > 1 && ABS(view->stride_bytes[0]) < ABS(view->stride_bytes[view->rank - 1]);
+}
+
+bool view_has_shape_of(const View *view, const View *other) {
+    return view->rank == other->rank &&
+           memcmp(view->extents, other->extents, view->rank * sizeof *view->extents) == 0;
 }
 
 uint64_t view_address(const View *view, uint64_t position) {

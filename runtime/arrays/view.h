@@ -29,17 +29,19 @@ View view_dense(uint64_t base, Element element, int rank, const uint64_t *extent
 // What a pointer to `element` at `address` sees of `allocation`: its shape, from its start, if the
 // element fits that; otherwise all that lies ahead, flat.
 View view_of_allocation(const Allocation *allocation, uint64_t address, Element element);
+// As many rows of `view`, which is dense and row-major, as lie within `allocation`.
+View view_cut_to_fit(const View *view, const Allocation *allocation);
 
 uint64_t view_count(const View *view);
 bool view_is_column_major(const View *view);
+bool view_has_shape_of(const View *view, const View *other);
 // The address of the element that is `position`th in row-major order.
 uint64_t view_address(const View *view, uint64_t position);
 // The range of addresses that the elements lie in.
 void view_span(const View *view, uint64_t *low, uint64_t *bytes);
 // The part at `index` along `axis`, which it lacks.
 View view_pick(const View *view, int axis, uint64_t index);
-// The `count` places start, start + step, ... along `axis`. Both take only places that are in
-// range.
+// The `count` places start, start + step, ... along `axis`. All must be in range.
 View view_slice(const View *view, int axis, int64_t start, int64_t step, uint64_t count);
 
 json_t *view_shape(const View *view); // A new array of the extents.

@@ -16,6 +16,10 @@ bool running_interrupted(void) {
     return installed.interrupted && installed.interrupted();
 }
 
+bool running_may_continue(Error *err) {
+    return !running_interrupted() || error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
+}
+
 char *running_describe(Site site) {
     return installed.describe ? installed.describe(site) : NULL;
 }

@@ -9,6 +9,7 @@
 void running_fail(Error *err);
 // Whether the user has asked to stop. Long waits poll this, then call running_fail.
 bool running_interrupted(void);
+bool running_may_continue(Error *err); // False, with a KeyboardInterrupt, if the user has.
 
 // Calls cell code so that whatever would end the cell ends only that call. False if something did;
 // `err` is then left clear if that was an exit(0).
@@ -21,7 +22,7 @@ typedef uintptr_t Site;
 // running step, if `site` is not in a user's line.
 char *running_describe(Site site);
 
-// What answers those four. The worker installs it; until then there is no cell, so running_fail
+// What answers those. The worker installs it; until then there is no cell, so running_fail
 // clears the error and returns.
 typedef struct {
     void (*fail)(Error *err);

@@ -7,8 +7,8 @@
 #include "runtime/include/host/icuda/abi.h"
 
 // A record is {"name", "address", "size", "type", "element"}. "element" is there for a pointer
-// alone, and is what it points to: {"type": "float4", "size": 16, "scalar": IcudaScalar, "lanes":
-// 4}.
+// alone, and is what it points to:
+//     {"type": "float4", "size": 16, "scalar": IcudaScalar, "lanes": 4}
 void variables_put(json_t *record); // Takes it, in place of any of that name.
 void variables_remove(const char *name);
 const json_t *variables_find(const char *name); // Borrowed; NULL if there is none.

@@ -65,13 +65,6 @@ static void unfold_lanes(View *vectors, const View *other) {
     vectors->stride_bytes[vectors->rank++] = (int64_t)element->size;
 }
 
-static bool have_one_shape(const View *a, const View *b) {
-    for (int axis = 0; axis < a->rank; axis++)
-        if (a->extents[axis] != b->extents[axis])
-            return false;
-    return a->rank == b->rank;
-}
-
 static bool match_shapes(Operand *operands, Error *err) {
     View *a = &operands[0].view, *b = &operands[1].view;
     g_autofree char *left = view_spell(a), *right = view_spell(b);
@@ -80,7 +73,7 @@ static bool match_shapes(Operand *operands, Error *err) {
     View *plain = a->rank < b->rank ? a : b, *shaped = plain == a ? b : a;
     if (plain->rank == 0 || (plain->rank == 1 && view_count(a) == view_count(b)))
         *plain = spread(plain, shaped);
-    return have_one_shape(a, b) ||
+    return view_has_shape_of(a, b) ||
            error_set(err, ERROR_MISMATCH, "the shapes differ: %s is %s, and %s is %s",
                      operands[0].label, left, operands[1].label, right);
 }

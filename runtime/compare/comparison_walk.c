@@ -71,8 +71,8 @@ static bool walk_on_host(Walk *walk, const Extent *extents, Error *err) {
         long long cell = icuda_compare_element(&job, walk->runs, at, &walk->tally);
         if (cell >= 0 && walk->map)
             walk->map[cell]++;
-        if (at % INTERRUPT_INTERVAL == 0 && running_interrupted())
-            return error_set(err, ERROR_INTERRUPT, "interrupted");
+        if (at % INTERRUPT_INTERVAL == 0 && !running_may_continue(err))
+            return false;
     }
     return true;
 }

@@ -9,7 +9,6 @@
 #include "runtime/base/draft.h"
 #include "runtime/device/device.h"
 #include "runtime/files/formats.h"
-#include "runtime/files/numbers.h"
 #include "runtime/files/replay.h"
 #include "runtime/files/upload.h"
 #include "runtime/memory/memory.h"
@@ -36,6 +35,16 @@ static bool resolve(const IcudaArray *array, const uint64_t *extents, ArrayLayou
     IcudaArray whole = *array;
     whole.extents = sizes;
     return shape_resolve(&whole, NULL, layout, err);
+}
+
+// Only its name tells that a library's complex class is two numbers. Sets `*is_complex` for one.
+static Element number_element(Element element, bool *is_complex) {
+    if (!g_regex_match_simple("^[\\w:]*\\bcomplex<(float|double)>$", element.type, 0, 0))
+        return element;
+    *is_complex = true;
+    element.scalar = element.size == 2 * sizeof(float) ? ICUDA_F32 : ICUDA_F64;
+    element.lanes = 2;
+    return element;
 }
 
 static Wanted wanted_by(const IcudaArray *array, const ArrayLayout *layout, bool is_complex) {

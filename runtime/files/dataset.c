@@ -13,10 +13,6 @@ bool file_failure(Error *err) {
     return error_set(err, ERROR_USAGE, "%s", g_strerror(errno));
 }
 
-bool file_may_continue(Error *err) {
-    return !running_interrupted() || error_set(err, ERROR_INTERRUPT, "interrupted");
-}
-
 static bool measure(Dataset *dataset, Error *err) {
     struct stat status;
     if (fstat(fileno(dataset->file), &status) != 0)

@@ -42,6 +42,5 @@ bool dataset_fit(Dataset *dataset, const Wanted *wanted, Error *err);
 // Replaces the first axis, of `count` items, by the array's first `axes`. Sets no strides.
 bool dataset_split(Dataset *dataset, const Wanted *wanted, int axes, Error *err);
 
-// A UsageError with errno's text, and a KeyboardInterrupt if the user has asked for one.
+// Sets a UsageError with errno's text. Returns false.
 bool file_failure(Error *err);
-bool file_may_continue(Error *err);

@@ -11,10 +11,6 @@ enum { BLOCK_BYTES = 4 << 20, CHEAP_COPY_BYTES = 128 << 10, MOST_WASTE = 4 };
 
 typedef bool BlockTaker(void *context, const char *bytes, size_t size, Error *err);
 
-bool download_is_column_major(const View *view) {
-    return view->rank > 1 && ABS(view->stride_bytes[0]) < ABS(view->stride_bytes[view->rank - 1]);
-}
-
 static View half_of(const View *view, int axis, int half) {
     uint64_t first = view->extents[axis] / 2;
     return half ? view_slice(view, axis, (int64_t)first, 1, view->extents[axis] - first)
@@ -47,7 +43,7 @@ static bool fetch(const View *to, const View *from, Error *err) {
         int axis = widest_axis(from);
         for (int half = 0; half < 2; half++) {
             View to_half = half_of(to, axis, half), from_half = half_of(from, axis, half);
-            if (!file_may_continue(err) || !fetch(&to_half, &from_half, err))
+            if (!running_may_continue(err) || !fetch(&to_half, &from_half, err))
                 return false;
         }
         return true;
@@ -75,7 +71,8 @@ static bool download_blocks(const View *view, BlockTaker *take, void *context, E
     }
     g_autofree char *block = g_malloc(bytes);
     View packed = view_dense((uintptr_t)block, view->element, view->rank, view->extents, false);
-    return file_may_continue(err) && fetch(&packed, view, err) && take(context, block, bytes, err);
+    return running_may_continue(err) && fetch(&packed, view, err) &&
+           take(context, block, bytes, err);
 }
 
 static bool write_block(void *file, const char *bytes, size_t size, Error *err) {
@@ -100,7 +97,7 @@ typedef struct {
 static bool give_numbers(void *context, const char *bytes, size_t size, Error *err) {
     const Numbers *numbers = context;
     for (size_t at = 0; at < size; at += scalar_size(numbers->scalar))
-        if (!file_may_continue(err) ||
+        if (!running_may_continue(err) ||
             !numbers->take(numbers->context, scalar_read(numbers->scalar, bytes + at), err))
             return false;
     return true;

@@ -5,7 +5,6 @@
 
 #include "runtime/arrays/view.h"
 
-bool download_is_column_major(const View *view);
 // Writes the elements' bytes with no gaps.
 bool download_to_file(const View *view, bool column_major, FILE *file, Error *err);
 

@@ -145,7 +145,7 @@ bool npy_write(const Saving *saving, Error *err) {
         write_header(saving, "f4", has_lanes, false);
         return download_numbers(view, write_as_float, saving->file, err);
     }
-    bool column_major = !has_lanes && download_is_column_major(view);
+    bool column_major = !has_lanes && view_is_column_major(view);
     write_header(saving, complex_code ? complex_code : type_code(scalar, false), has_lanes,
                  column_major);
     return download_to_file(view, column_major, saving->file, err);

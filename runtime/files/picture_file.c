@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "runtime/arrays/scalars.h"
 #include "runtime/files/download.h"
 #include "runtime/files/formats.h"
-#include "runtime/files/numbers.h"
 
 enum { DEFLATE_BEST_RATIO = 1032 };
 
@@ -78,7 +78,7 @@ static bool decode(Codec *codec, Dataset *dataset, const Wanted *wanted, Error *
     if (!map_spool(codec, err))
         return false;
     for (uint64_t row = 0; row < height * (uint64_t)passes; row++) {
-        if (!file_may_continue(err))
+        if (!running_may_continue(err))
             return false;
         png_read_row(png, codec->samples + row % height * dataset->stride_bytes[0], NULL);
     }
@@ -138,7 +138,7 @@ static bool write_row(const Codec *codec) {
 
 static bool write_sample(void *context, long double value, Error *err) {
     Codec *codec = context;
-    if (!number_store(codec->to, value, codec->samples + codec->used)) {
+    if (!scalar_store(codec->to, value, codec->samples + codec->used)) {
         g_autoptr(GString) text = g_string_new(NULL);
         scalar_append(text, codec->from, value);
         return error_set(err, ERROR_USAGE,

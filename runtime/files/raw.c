@@ -25,6 +25,5 @@ bool raw_read(const FileFormat *format G_GNUC_UNUSED, Dataset *dataset, const Wa
 }
 
 bool raw_write(const Saving *saving, Error *err) {
-    return download_to_file(saving->view, download_is_column_major(saving->view), saving->file,
-                            err);
+    return download_to_file(saving->view, view_is_column_major(saving->view), saving->file, err);
 }

@@ -107,7 +107,7 @@ bool rows_read(const Sheet *sheet, RowTaker *take, void *context, Error *err) {
         size_t size = MIN(STEP_BYTES, sheet->size - at);
         if (csv_parse(&parser, sheet->text + at, size, add_cell, end_row, &cutter) != size)
             error_set(err, ERROR_USAGE, "row %" PRIu64 " is too long", cutter.rows + 1);
-        cutter.has_stopped |= err->kind || !file_may_continue(err);
+        cutter.has_stopped |= err->kind || !running_may_continue(err);
     }
     if (!cutter.has_stopped)
         csv_fini(&parser, add_cell, end_row, &cutter);

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "runtime/arrays/scalars.h"
 #include "runtime/base/text.h"
 #include "runtime/files/download.h"
 #include "runtime/files/formats.h"
-#include "runtime/files/numbers.h"
 #include "runtime/files/numeral.h"
 #include "runtime/files/rows.h"
 
@@ -116,7 +116,7 @@ static bool store_row(Table *table, const Row *row, Error *err) {
         char number[SCALAR_MAX_BYTES];
         if (!numeral_read(row->cells[cell], table->mark, element.scalar, &value))
             return refuse_text(row, cell, err);
-        if (!number_store(element.scalar, value, number)) {
+        if (!scalar_store(element.scalar, value, number)) {
             g_autofree char *cause = g_strconcat("does not fit ", element.type, NULL);
             return refuse_cell(row, cell, cause, err);
         }

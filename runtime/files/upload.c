@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "runtime/arrays/access.h"
+#include "runtime/arrays/scalars.h"
 #include "runtime/base/numbers.h"
 #include "runtime/device/device.h"
-#include "runtime/files/numbers.h"
 
 enum { CHUNK_BYTES = 2 << 20, MOST_THREADS = 8 };
 
@@ -94,7 +94,7 @@ static bool convert_element(const Upload *upload, const uint64_t *index, char *t
             number[byte] = from[dataset->is_swapped ? from_size - 1 - byte : byte];
         if (scalar == dataset->scalar)
             memcpy(to, number, to_size);
-        else if (!number_store(scalar, scalar_read(dataset->scalar, number), to))
+        else if (!scalar_store(scalar, scalar_read(dataset->scalar, number), to))
             return refuse_value(upload, index, scalar_read(dataset->scalar, number), err);
         from += dataset->stride_bytes[rank];
     }
@@ -127,7 +127,7 @@ static bool move_chunk(Reader *reader) {
     uint64_t start = reader->start;
     size_t size = MIN(upload->chunk_bytes, upload->bytes - start);
     Error *err = &reader->error;
-    if (!file_may_continue(err) ||
+    if (!running_may_continue(err) ||
         !(upload->numbers ? read_converted(upload, start, size, reader->buffer, err)
                           : read_verbatim(upload->dataset, start, size, reader->buffer, err)))
         return false;

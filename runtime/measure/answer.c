@@ -70,17 +70,10 @@ static bool compare_bits(uint64_t address, const Kept *kept, bool *are_same, Err
     return ok;
 }
 
-static bool have_one_shape(const View *a, const View *b) {
-    for (int axis = 0; axis < a->rank; axis++)
-        if (a->extents[axis] != b->extents[axis])
-            return false;
-    return a->rank == b->rank;
-}
-
 bool answer_check(const Output *output, Tolerance tolerance, Error *err) {
     const Kept *kept = g_hash_table_lookup(answers(), output->key);
     View view = view_of_output(output);
-    if (!kept || !have_one_shape(&view, &kept->view))
+    if (!kept || !view_has_shape_of(&view, &kept->view))
         return true;
     bool are_same = false;
     if (output->allocation->size == kept->bytes && g_str_equal(view.element.type, kept->type) &&

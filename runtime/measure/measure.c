@@ -45,8 +45,8 @@ typedef struct {
 static bool settle(const Trial *trial, cudaError_t status, Error *err) {
     if (!api_settle(trial->error_mark, err))
         return false;
-    if (running_interrupted())
-        return error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
+    if (!running_may_continue(err))
+        return false;
     return !status || error_set(err, status_kind(status), "timing failed: %s (%s)",
                                 status_text(status), status_name(status));
 }

@@ -13,14 +13,12 @@ static View view_of_pointee(const IcudaPointee *pointee, const Allocation *alloc
         return view_of_allocation(allocation, address, element);
 
     // The type gives the shape, as far as the memory reaches.
-    uint64_t extents[ALLOCATION_MAX_RANK], row_bytes = element.size;
-    for (int axis = 1; axis < pointee->rank; axis++) {
+    uint64_t extents[ALLOCATION_MAX_RANK] = {pointee->extents[0] ? pointee->extents[0]
+                                                                 : UINT64_MAX};
+    for (int axis = 1; axis < pointee->rank; axis++)
         extents[axis] = pointee->extents[axis];
-        row_bytes *= extents[axis];
-    }
-    uint64_t room = row_bytes ? (allocation->address + allocation->size - address) / row_bytes : 0;
-    extents[0] = pointee->extents[0] ? MIN(pointee->extents[0], room) : room;
-    return view_dense(address, element, pointee->rank, extents, false);
+    View view = view_dense(address, element, pointee->rank, extents, false);
+    return view_cut_to_fit(&view, allocation);
 }
 
 static bool show_operand(const Operand *operand, Error *err) {

@@ -6,7 +6,7 @@
 #include "runtime/base/json.h"
 #include "runtime/preview/preview.h"
 
-_Static_assert(PREVIEW_HEAT_CELLS *PREVIEW_HEAT_CELLS <= ICUDA_SUMMARY_TILES, "no room for a map");
+_Static_assert(ICUDA_SUMMARY_TILES >= PREVIEW_HEAT_CELLS * PREVIEW_HEAT_CELLS, "no room for a map");
 _Static_assert((int)PREVIEW_BINS == (int)ICUDA_SUMMARY_BINS, "the kernel counts other bins");
 
 enum { NO_AXIS = -1 };

@@ -167,8 +167,7 @@ static bool add_contents(json_t *preview, const Operand *operand, const char *pl
 json_t *preview_gather(const Operand *operand, const char *plot, Error *err) {
     const View *view = &operand->view;
     uint64_t bytes = view_count(view) * view->element.size;
-    bool column_major = view->rank > 1 && view_count(view) > 0 &&
-                        ABS(view->stride_bytes[0]) < ABS(view->stride_bytes[view->rank - 1]);
+    bool column_major = view_count(view) > 0 && view_is_column_major(view);
     json_auto_t *preview = json_pack(
         "{s:s, s:o, s:o, s:I, s:o, s:I, s:i, s:b}", "kind", "array", "name",
         json_text(operand->label), "element", json_text(view->element.type), "element_bytes",

@@ -64,8 +64,8 @@ static void add_to_pixel(void *context, long double number, uint64_t position) {
 
 static bool walk(const Tiling *tiling, unsigned tile, TileVisitor *visit, void *context,
                  Error *err) {
-    if (running_interrupted())
-        return error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
+    if (!running_may_continue(err))
+        return false;
     tiling_walk(tiling, tile, visit, context);
     return true;
 }

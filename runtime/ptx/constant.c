@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "runtime/base/architecture.h"
 #include "runtime/ptx/parser.h"
 
 static const struct {
@@ -94,7 +95,8 @@ static PtxOperand parse_unary(PtxParser *parser) {
         value = parse_constant(parser);
         parser_expect(parser, ")");
     } else {
-        value = parser_accept(parser, "WARP_SZ") ? integer(32) : parse_literal(parser);
+        value = parser_accept(parser, "WARP_SZ") ? integer(ARCHITECTURE_WARP_THREADS)
+                                                 : parse_literal(parser);
     }
     parser_ascend(parser);
     return value;

@@ -128,8 +128,8 @@ static bool prepare(Cell *cell, Error *err) {
 }
 
 static bool run_step(const Cell *cell, const IcudaStep *step, Error *err) {
-    if (running_interrupted())
-        return error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
+    if (!running_may_continue(err))
+        return false;
     if (step->symbol)
         return lifetime_declare(cell->library, step, name_declared_by(cell, step), err);
     return guard_run(cell->library, step, step->run, NULL, err);
