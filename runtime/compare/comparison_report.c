@@ -20,8 +20,9 @@ static void append_index(GString *text, const View *view, uint64_t position) {
 
 static void append_figure(GString *text, const char *before, double value) {
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    const char *format = value >= 100 && value < 1e9 ? "%.0f" : "%.3g"; // 1053, not 1.05e+03.
     g_string_append_printf(text, "%s%s", before,
-                           g_ascii_formatd(digits, sizeof digits, "%.3g", value));
+                           g_ascii_formatd(digits, sizeof digits, format, value));
 }
 
 static void append_tolerance(GString *text, Tolerance tolerance) {
