@@ -59,16 +59,6 @@ bool build_add_includes(const Compiler *compiler, BuildKey *key, const char *sou
 // `headers` without its #line directives, which would keep a precompiled header from being shared.
 char *build_strip_positions(const char *headers);
 
-// Whether `text` has OpenMP's pragmas or calls, and so is to be built with it.
-bool host_build_uses_openmp(const char *text);
-// What nvcc's build shares with the host's. The arrays own their strings.
-bool host_build_check_tools(const Toolkit *toolkit, Error *err);
-GPtrArray *host_build_options(const Compiler *compiler);
-GPtrArray *host_build_libraries(const Build *build);
-bool host_build_start_tool(Build *build, GPtrArray *command, Error *err);
-// Returns the tool's output, or NULL on an interrupt or at a limit.
-char *host_build_wait_for_tool(Build *build, int interrupt_fd, bool *succeeded, Error *err);
-
 void host_build_warm(Compiler *compiler);
 void device_build_warm(Compiler *compiler, unsigned count);
 void assembly_build_warm(Compiler *compiler);

@@ -1,8 +1,4 @@
 // What a build depends on besides its own text: the tools, the flags, and the files that they name.
-#include <errno.h>
-#include <poll.h>
-#include <unistd.h>
-
 #include "kernel/compile/build.h"
 
 enum { PROBE_PATIENCE_MS = 5000, MAX_PROBE_BYTES = 1 << 16 };
@@ -26,19 +22,13 @@ static char *ask_host_compiler(const char *program) {
     const char *argv[] = {program, "-###", "-E", "-x", "c++", "/dev/null", NULL};
     Process process = {0};
     Error ignored = {0}; // The first build reports it.
-    g_autoptr(GString) said = g_string_new(NULL);
-    bool is_open = process_start(&process, argv, NULL, PROCESS_MERGED_OUTPUT, &ignored);
-    struct pollfd output = {process.out, POLLIN, 0};
-    while (is_open && said->len < MAX_PROBE_BYTES && poll(&output, 1, PROBE_PATIENCE_MS) != 0) {
-        char chunk[4096];
-        ssize_t size = read(process.out, chunk, sizeof chunk);
-        if (size > 0)
-            g_string_append_len(said, chunk, size);
-        is_open = size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
-    }
-    process_finish(&process);
+    bool has_started = process_start(&process, argv, NULL, PROCESS_MERGED_OUTPUT, &ignored);
     error_clear(&ignored);
-    return is_open ? NULL : g_strdup(said->str);
+    g_autoptr(GString) said =
+        has_started ? process_read_to_end(&process, MAX_PROBE_BYTES, -1, PROBE_PATIENCE_MS)
+                    : g_string_new(NULL);
+    process_finish(&process);
+    return said ? g_strdup(said->str) : NULL;
 }
 
 static void add_program(BuildKey *key, const char *name) {

@@ -1,6 +1,5 @@
 #include "kernel/compile/compiler_pool.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 
@@ -62,7 +61,7 @@ static PooledCompiler *start_member(CompilerPool *pool, Error *err) {
 }
 
 static bool is_readable(int fd) {
-    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
+    return process_await(fd, -1, 0);
 }
 
 // False if the process has ended.
@@ -169,7 +168,8 @@ static void give_back(PooledCompiler *member) {
 
 json_t *compiler_pool_receive(PooledCompiler *member, int interrupt_fd, Error *err) {
     for (;; member->unwanted_answers--) {
-        if (!compiler_wait_readable(member->process.channel, interrupt_fd, err)) {
+        if (!process_await(member->process.channel, interrupt_fd, -1)) {
+            error_set(err, ERROR_INTERRUPT, "interrupted while compiling");
             g_ptr_array_remove(member->pool->members, member);
             return NULL;
         }
@@ -196,11 +196,4 @@ void compiler_pool_abandon(PooledCompiler *member) {
     member->is_abandoned = true;
     member->unwanted_answers++;
     give_back(member);
-}
-
-bool compiler_wait_readable(int fd, int interrupt_fd, Error *err) {
-    struct pollfd fds[] = {{.fd = fd, .events = POLLIN}, {.fd = interrupt_fd, .events = POLLIN}};
-    while (poll(fds, G_N_ELEMENTS(fds), -1) < 0 && errno == EINTR)
-        continue;
-    return !fds[1].revents || error_set(err, ERROR_INTERRUPT, "interrupted while compiling");
 }

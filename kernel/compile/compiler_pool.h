@@ -23,6 +23,3 @@ bool compiler_pool_answers_first(PooledCompiler *member, PooledCompiler *rival, 
 json_t *compiler_pool_receive(PooledCompiler *member, int interrupt_fd, Error *err);
 // Gives `member` back unanswered. It stays warm if it finishes soon.
 void compiler_pool_abandon(PooledCompiler *member);
-
-// Waits until `fd` is readable, or fails with an interrupt once `interrupt_fd` is.
-bool compiler_wait_readable(int fd, int interrupt_fd, Error *err);

@@ -3,9 +3,9 @@
 //
 // nvcc splits its options at commas and passes them through a shell. So it works in a folder with a
 // plain name, and other paths go past it, in files of options that the host's compiler reads.
-#include "kernel/compile/build.h"
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/folder_alias.h"
+#include "kernel/compile/host_tool.h"
 #include "kernel/compile/ptxas_log.h"
 #include "kernel/system/scratch.h"
 
@@ -31,7 +31,7 @@ static void add_options(GPtrArray *command, const char *option, const char *cons
 
 static GPtrArray *host_options(const Compiler *compiler) {
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) options = host_build_options(compiler);
+    g_autoptr(GPtrArray) options = host_tool_options(compiler);
     const char *const *device = flags_list(compiler->flags->device);
     // Macros and the standard are among the device's flags, which nvcc gives to both sides.
     for (guint i = 0; i < options->len; i++) {
@@ -54,11 +54,11 @@ static GPtrArray *host_options(const Compiler *compiler) {
 static GPtrArray *link_options(const Build *build) {
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
     add_option(words, "--no-as-needed", "");
-    g_autoptr(GPtrArray) options = host_build_options(build->compiler);
+    g_autoptr(GPtrArray) options = host_tool_options(build->compiler);
     for (guint i = 0; i < options->len; i++)
         if (g_str_has_prefix(options->pdata[i], "-Wl,"))
             add_option(words, options->pdata[i], "");
-    g_ptr_array_extend_and_steal(words, host_build_libraries(build));
+    g_ptr_array_extend_and_steal(words, host_tool_libraries(build));
     return words;
 }
 
@@ -97,7 +97,7 @@ static GPtrArray *make_command(const Build *build, const char *input) {
     g_ptr_array_add(command, g_strconcat("-Xlinker=@", build->plain_scratch, "/link", NULL));
     if (strstr(build->text, UNIT_DESCRIBED))
         add_option(command, "-Xcompiler=-g2", "");
-    if (host_build_uses_openmp(build->text))
+    if (host_tool_needs_openmp(build->text))
         add_options(command, "", (const char *[]){"-Xcompiler=-fopenmp", "-include=omp.h", NULL});
     return command;
 }
@@ -112,12 +112,12 @@ static bool start_nvcc(Build *build, Error *err) {
     if (!(build->plain_scratch = scratch_make_plain(cache_folder, err)))
         return false;
     g_autofree char *input = scratch_write(build->plain_scratch, "unit.cu", source, err);
-    if (!input || !host_build_check_tools(build->compiler->toolkit, err) ||
+    if (!input || !host_tool_check(build->compiler->toolkit, err) ||
         !write_options(build, "host", host_options(build->compiler), err) ||
         !write_options(build, "link", link_options(build), err))
         return false;
     g_autoptr(GPtrArray) command = make_command(build, input);
-    return host_build_start_tool(build, command, err);
+    return host_tool_start(build, command, err);
 }
 
 // A copy, since the two folders may be on different disks.
@@ -133,7 +133,7 @@ static bool take_output(const Build *build, const char *made, const char *name, 
 
 static json_t *wait_for_nvcc(Build *build, int interrupt_fd, Error *err) {
     bool succeeded = false;
-    g_autofree char *log = host_build_wait_for_tool(build, interrupt_fd, &succeeded, err);
+    g_autofree char *log = host_tool_wait(build, interrupt_fd, &succeeded, err);
     if (!log)
         return NULL;
     if (!succeeded) {

@@ -1,8 +1,6 @@
 #include "kernel/compile/watchdog.h"
 
-#include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 enum { DEFAULT_SECONDS = 300, DEFAULT_MIB = 8192, ROUND_MS = 200 };
@@ -72,7 +70,7 @@ static void judge(Watch *watch) {
 static bool needs_look(const Watch *watch) {
     return watch->verdict == UNDER_WAY &&
            g_get_monotonic_time() - watch->start_us >= ROUND_MS * G_TIME_SPAN_MILLISECOND &&
-           poll(&(struct pollfd){.fd = watch->channel, .events = POLLIN}, 1, 0) == 0;
+           !process_await(watch->channel, -1, 0);
 }
 
 static void make_round(const GPtrArray *watches) {

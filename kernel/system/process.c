@@ -1,9 +1,8 @@
 #include "kernel/system/process.h"
 
-#include "kernel/system/sweeper.h"
-
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -11,7 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LOWEST_PRIORITY = 19 };
+#include "kernel/system/sweeper.h"
+
+enum { LOWEST_PRIORITY = 19, CHUNK_BYTES = 1 << 16 };
 
 typedef struct {
     pid_t parent;
@@ -73,6 +74,28 @@ bool process_start(Process *process, const char *const *argv, const char *const 
     set_nonblocking(process->out);
     set_nonblocking(process->err);
     return true;
+}
+
+bool process_await(int fd, int interrupt_fd, int patience_ms) {
+    struct pollfd fds[] = {{.fd = fd, .events = POLLIN}, {.fd = interrupt_fd, .events = POLLIN}};
+    return TEMP_FAILURE_RETRY(poll(fds, G_N_ELEMENTS(fds), patience_ms)) > 0 && !fds[1].revents;
+}
+
+GString *process_read_to_end(const Process *process, size_t most_bytes, int interrupt_fd,
+                             int patience_ms) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    char chunk[CHUNK_BYTES];
+    ssize_t size;
+    do {
+        if (!process_await(process->out, interrupt_fd, patience_ms))
+            return NULL;
+        size = read(process->out, chunk, sizeof chunk);
+        if (size > 0 && text->len < most_bytes)
+            g_string_append_len(text, chunk, size);
+    } while (size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR)));
+    // The pipe closes just before the exit, and process_finish would kill it in between.
+    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)process->pid, &(siginfo_t){0}, WEXITED | WNOWAIT));
+    return g_steal_pointer(&text);
 }
 
 bool process_has_ended(const Process *process) {

@@ -24,6 +24,13 @@ typedef struct {
 // Searches PATH for argv[0]. `environment` NULL means the kernel's. Stdin is /dev/null.
 bool process_start(Process *process, const char *const *argv, const char *const *environment,
                    ProcessFlags flags, Error *err);
+// Waits until `fd` is readable. False if `interrupt_fd` is first, or `patience_ms` (-1: none)
+// passes.
+bool process_await(int fd, int interrupt_fd, int patience_ms);
+// Reads `out` until the child has ended, and keeps about `most_bytes` at most. NULL if a wait fails
+// as above.
+GString *process_read_to_end(const Process *process, size_t most_bytes, int interrupt_fd,
+                             int patience_ms);
 // Whether the child has ended; never blocks.
 bool process_has_ended(const Process *process);
 // Kills what is left of the group, reaps the child and closes the descriptors. Returns the wait

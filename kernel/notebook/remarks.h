@@ -1,0 +1,9 @@
+// remarks.h: what the notebook adds to the compilers' words, from what it knows of its names and
+// cells.
+#pragma once
+#include "kernel/notebook/compilation.h"
+
+// Adds a place or a remedy to the failure of a device unit, where there is one.
+void remarks_explain_device_error(const Scope *scope, Error *err);
+// Shows the warnings about the cell itself, once each.
+void remarks_show_warnings(Notebook *notebook, const Compilation *compilation);
