@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "runtime/memory/arena.h"
 #include "runtime/memory/slots.h"
-#include "runtime/worker/wire.h"
 
 #define USER_SPACE_END (UINT64_C(1) << 48)
 

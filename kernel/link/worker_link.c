@@ -10,6 +10,7 @@
 #include "kernel/link/worker_process.h"
 #include "runtime/base/channel.h"
 #include "runtime/base/json.h"
+#include "runtime/memory/arena.h"
 #include "runtime/worker/wire.h"
 
 struct WorkerLink {

@@ -2,9 +2,8 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
-#include "runtime/check/habits.h"
-#include "runtime/check/instrument.h"
-#include "runtime/launch/loaded_kernel.h"
+#include "runtime/instrument/habits.h"
+#include "runtime/instrument/instrument.h"
 
 enum {
     MOST_PTX_BYTES = 1 << 20, // More comes from a library, most of whose kernels never run.
@@ -37,7 +36,7 @@ static bool needs_addresses(const Survey *survey) {
 static char *write_twin(const Survey *survey, int own_registers) {
     const PtxFunction *entry = survey->program.entry;
     g_autofree char *name = text_kernel_name(entry->name);
-    bool is_initialiser = loaded_kernel_is_ours(name);
+    bool is_initialiser = text_kernel_is_ours(name);
     if (needs_addresses(survey) ||
         (is_initialiser && habits_of(survey->program.module, entry).only_stores))
         return NULL;

@@ -3,7 +3,7 @@
 #include "runtime/api/cudart.h"
 #include "runtime/api/graphs.h"
 #include "runtime/check/reachable.h"
-#include "runtime/check/written.h"
+#include "runtime/full_check/written.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"

@@ -3,7 +3,7 @@
 
 #include "runtime/api/cudart.h"
 #include "runtime/api/transfer.h"
-#include "runtime/check/written.h"
+#include "runtime/full_check/written.h"
 #include "runtime/launch/registry.h"
 
 // The start of a Transfer, which the functions below complete.

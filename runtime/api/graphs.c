@@ -5,7 +5,7 @@
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/api/kernel_nodes.h"
-#include "runtime/check/written.h"
+#include "runtime/full_check/written.h"
 #include "runtime/launch/repeats.h"
 #include "runtime/launch/timing.h"
 

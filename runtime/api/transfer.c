@@ -9,7 +9,7 @@
 #include "runtime/base/variables.h"
 #include "runtime/check/level.h"
 #include "runtime/check/reachable.h"
-#include "runtime/check/written.h"
+#include "runtime/full_check/written.h"
 #include "runtime/launch/registry.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"

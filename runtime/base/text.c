@@ -95,3 +95,11 @@ char *text_kernel_name(const char *symbol) {
     }
     return g_strndup(full + start, end - start);
 }
+
+bool text_kernel_is_ours(const char *name) {
+    return g_str_has_prefix(name, "icuda_") || g_str_has_prefix(name, "icuda::");
+}
+
+const char *text_kernel_title(const char *name) {
+    return text_kernel_is_ours(name) ? "an array's initialiser" : name;
+}

@@ -1,5 +1,6 @@
 // text.h: the phrases that messages on both sides share.
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 // "" for one, "s" otherwise.
@@ -11,3 +12,7 @@ char *text_demangle(const char *symbol);
 char *text_demangle_type(const char *typeid_name);
 // A kernel's name as its user would write it: "fill<int, 3>" for the symbol of that instance.
 char *text_kernel_name(const char *symbol);
+// Whether the kernel of this name is one of icuda's own.
+bool text_kernel_is_ours(const char *name);
+// What reports call it: `name`, or "an array's initialiser" for one of icuda's own.
+const char *text_kernel_title(const char *name);

@@ -6,6 +6,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
+#include "runtime/instrument/own_line.h"
 
 enum { DEEPEST_DEFINITION = 4 };
 
@@ -157,7 +158,7 @@ static void apply_elsewhere(const json_t *sources, const json_t *places, NamedAr
 }
 
 void declarations_look_up(const json_t *places, const PtxLocation *location, NamedArray *array) {
-    g_autofree char *label = wording_place(places, location);
+    g_autofree char *label = own_line_describe(places, location);
     if (!label)
         return;
     char *line = strrchr(label, ':');

@@ -5,6 +5,7 @@
 
 #include "runtime/base/text.h"
 #include "runtime/check/declarations.h"
+#include "runtime/instrument/own_line.h"
 #include "runtime/memory/memory.h"
 
 enum { LINES_SHOWN = 5, MOST_BLOCK_THREADS = 1024 };
@@ -118,7 +119,7 @@ static void add_finding(const Findings *findings, const Finding *finding, Error 
     g_autofree char *kernel = wording_kernel(findings->program->entry->name);
     g_autofree char *deed = describe_deed(findings, finding);
     g_autofree char *place =
-        wording_place(findings->program->places, site->access.instruction->location);
+        own_line_describe(findings->program->places, site->access.instruction->location);
     g_autofree char *thread = wording_thread(index_in(findings->launch->block, finding->thread),
                                              index_in(findings->launch->grid, finding->block));
     ErrorKind kind = site->kind == SITE_ASSERT ? ERROR_DEVICE_ASSERT

@@ -1,7 +1,8 @@
 // findings.h: the report on what a twin recorded.
 #pragma once
-#include "runtime/check/sites.h"
-#include "runtime/check/support.h"
+#include "runtime/device/device.h"
+#include "runtime/instrument/sites.h"
+#include "runtime/instrument/support.h"
 
 typedef struct {
     const TwinProgram *program;

@@ -6,8 +6,8 @@
 typedef struct {
     Twin *twin;
     const DeviceLaunch *launch;
-    GPtrArray
-        *writable; // Of const Allocation *: a first guess, which grows as the twin finds more.
+    // Of const Allocation *: a first guess, which grows as the twin finds more.
+    GPtrArray *writable;
     uint64_t most_bytes; // For the copy.
     double limit_s;      // For each run of the twin; 0 for none.
     bool saves_managed;  // Otherwise a write to managed memory cannot be undone.

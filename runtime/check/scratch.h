@@ -1,7 +1,8 @@
 // scratch.h: the memory that all the twins of one device share, one run at a time: the bounds that
 // they test against, and their signals.
 #pragma once
-#include "runtime/check/support.h"
+#include "runtime/device/device.h"
+#include "runtime/instrument/support.h"
 
 typedef struct Scratch Scratch;
 

@@ -1,9 +1,9 @@
 #include "runtime/check/twin.h"
 
 #include "runtime/check/findings.h"
-#include "runtime/check/instrument.h"
 #include "runtime/check/scratch.h"
 #include "runtime/check/twin_module.h"
+#include "runtime/instrument/instrument.h"
 
 enum {
     // A thread that failed, or loaded a made-up 0, can leave others waiting for ever.
@@ -17,8 +17,8 @@ struct Twin {
     PtxModule *ptx;
     Survey survey;
     int own_registers;
-    const TwinHooks *hooks;
-    void *hook_state;
+    const TwinAnalysis *analysis;
+    void *analysis_state;
     TwinModule *forms[TWIN_FORM_COUNT]; // NULL until they are loaded.
     Sites sites;                        // Of the thorough form.
     bool has_records;
@@ -29,7 +29,7 @@ static GHashTable *twins;
 
 // Building
 
-static Twin *twin_new(const TwinSource *source, const TwinHooks *hooks, Error *err) {
+static Twin *twin_new(const TwinSource *source, const TwinAnalysis *analysis, Error *err) {
     struct cudaFuncAttributes attributes;
     g_autoptr(PtxModule) ptx = ptx_parse(source->ptx, err);
     if (!ptx || !twin_module_succeeded(
@@ -45,19 +45,19 @@ static Twin *twin_new(const TwinSource *source, const TwinHooks *hooks, Error *e
                    .survey = survey_kernel(ptx, entry, source->places),
                    .own_registers = attributes.numRegs,
                    .sites = sites_new(),
-                   .hooks = hooks};
+                   .analysis = analysis};
     twin->source.places = NULL;
     twin->ptx = g_steal_pointer(&ptx);
     return twin;
 }
 
-Twin *twin_get(const TwinSource *source, const TwinHooks *hooks, Error *err) {
-    g_autofree char *key = g_strdup_printf("%p %p %d", (void *)source->kernel, (const void *)hooks,
-                                           source->cooperative);
+Twin *twin_get(const TwinSource *source, const TwinAnalysis *analysis, Error *err) {
+    g_autofree char *key = g_strdup_printf("%p %p %d", (void *)source->kernel,
+                                           (const void *)analysis, source->cooperative);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     twins = twins ? twins : g_hash_table_new(g_str_hash, g_str_equal);
     Twin *twin = g_hash_table_lookup(twins, key);
-    if (!twin && (twin = twin_new(source, hooks, err)))
+    if (!twin && (twin = twin_new(source, analysis, err)))
         g_hash_table_insert(twins, g_steal_pointer(&key), twin);
     if (twin && twin->survey.program.places != source->places) {
         json_decref(twin->survey.program.places);
@@ -72,28 +72,34 @@ const TwinTraits *twin_traits(const Twin *twin) {
 
 TwinForm twin_quickest_form(const Twin *twin) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    bool scouts = !twin->hooks && !twin->forms[TWIN_THOROUGH] && twin->survey.may_leave_anywhere;
+    bool scouts = !twin->analysis && !twin->forms[TWIN_THOROUGH] && twin->survey.may_leave_anywhere;
     return scouts ? TWIN_SCOUT : TWIN_THOROUGH;
 }
 
-static char *write_form(Twin *twin, TwinForm form) {
-    int registers = instrument_registers(twin->survey.program.entry, twin->own_registers,
-                                         twin->source.cooperative);
+// NULL on failure.
+static char *write_form(Twin *twin, TwinForm form, Error *err) {
+    Instrumenting how = {.registers =
+                             instrument_registers(twin->survey.program.entry, twin->own_registers,
+                                                  twin->source.cooperative)};
     if (form == TWIN_SCOUT)
-        return instrument_scout(&twin->survey, registers);
+        return instrument_scout(&twin->survey, how.registers);
+    if (twin->analysis) {
+        if (!twin->analysis_state &&
+            !(twin->analysis_state = twin->analysis->open(&twin->survey.program, err)))
+            return NULL;
+        how.hooks = twin->analysis->hooks;
+        how.state = twin->analysis_state;
+    }
     sites_clear(&twin->sites); // An earlier try may have failed to load.
     twin->sites = sites_new();
-    twin->hook_state = twin->hooks ? twin->hooks->open(&twin->survey.program) : NULL;
-    return instrument_kernel(
-        &twin->survey, &(Instrumenting){twin->hooks, twin->hook_state, registers}, &twin->sites);
+    return instrument_kernel(&twin->survey, &how, &twin->sites);
 }
 
 bool twin_load(Twin *twin, TwinForm form, Error *err) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!twin->forms[form]) {
-        g_autofree char *text = write_form(twin, form);
+    g_autofree char *text = twin->forms[form] ? NULL : write_form(twin, form, err);
+    if (text)
         twin->forms[form] = twin_module_load(text, &twin->survey, &twin->source, err);
-    }
     return twin->forms[form] != NULL;
 }
 
@@ -118,8 +124,8 @@ static cudaError_t start(Twin *twin, Scratch *scratch, const DeviceLaunch *launc
     if (status || (status = twin_module_refresh(form, &state, launch->stream)) ||
         (twin->has_records && (status = clear_records(twin, launch->stream))))
         return status;
-    if (twin->hooks && twin->hooks->prepare &&
-        (status = twin->hooks->prepare(twin->hook_state, form->module, launch, err)))
+    if (twin->analysis &&
+        (status = twin->analysis->prepare(twin->analysis_state, form->module, launch, err)))
         return status;
     return device_if_open()->launch(launch);
 }
@@ -177,9 +183,9 @@ static TwinResult judge(Twin *twin, Scratch *scratch, const DeviceLaunch *launch
     if (signals->stopped)
         return (TwinResult){.verdict = TWIN_STOPPED};
     cudaError_t status = cudaSuccess;
-    if (twin->hooks && twin->hooks->collect)
-        status =
-            twin->hooks->collect(twin->hook_state, twin->forms[TWIN_THOROUGH]->module, launch, err);
+    if (twin->analysis)
+        status = twin->analysis->collect(twin->analysis_state, twin->forms[TWIN_THOROUGH]->module,
+                                         launch, err);
     return (TwinResult){err->kind ? TWIN_FINDING : TWIN_CLEAN, status, NULL};
 }
 

@@ -1,8 +1,8 @@
 // twin.h: a kernel's checked twin, which records each bad access and skips it. The device is open,
 // and the kernel's device is the current one. Safe from any thread.
 #pragma once
-#include "runtime/check/hooks.h"
 #include "runtime/device/device.h"
+#include "runtime/instrument/survey.h"
 
 typedef struct Twin Twin;
 
@@ -16,9 +16,22 @@ typedef struct {
     bool cooperative;     // It is for a cooperative launch, so as many blocks must fit at once.
 } TwinSource;
 
+// A deeper check, which adds its code to a twin and its findings to the report.
+typedef struct {
+    const TwinHooks *hooks;
+    // Gives the `state` of the hooks and of the next two, once per twin. NULL on failure.
+    void *(*open)(const TwinProgram *program, Error *err);
+    // Before each run, to queue work on the launch's stream. `module` is the twin's own.
+    cudaError_t (*prepare)(void *state, DeviceModule *module, const DeviceLaunch *launch,
+                           Error *err);
+    // After each run that went to its end with no bad access. Findings go in `err`.
+    cudaError_t (*collect)(void *state, DeviceModule *module, const DeviceLaunch *launch,
+                           Error *err);
+} TwinAnalysis;
+
 // Reads the kernel, the first time that it is asked for; the twin then lives as long as the worker.
-// `hooks` is NULL for the default check. NULL, with the reason, if it cannot be read.
-Twin *twin_get(const TwinSource *source, const TwinHooks *hooks, Error *err);
+// `analysis` is NULL for the default check. NULL, with the reason, if it cannot be read.
+Twin *twin_get(const TwinSource *source, const TwinAnalysis *analysis, Error *err);
 
 typedef enum {
     TWIN_THOROUGH,
@@ -32,16 +45,6 @@ typedef enum {
 TwinForm twin_quickest_form(const Twin *twin);
 // Builds and loads a form, unless that has been done.
 bool twin_load(Twin *twin, TwinForm form, Error *err);
-
-typedef struct {
-    bool prints;
-    bool uses_heap; // It calls malloc or free, or launches kernels, which nothing can undo.
-    // Pointers to functions lead into one module's code, so this twin may be rehearsed, but must
-    // never run in the kernel's place.
-    bool uses_function_pointers;
-    bool writes_unchecked; // Such an instruction as follows may write global memory.
-    const char *unchecked; // An instruction that makes the check partial ("tex.2d"), or NULL.
-} TwinTraits;
 
 const TwinTraits *twin_traits(const Twin *twin);
 

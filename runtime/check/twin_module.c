@@ -4,7 +4,6 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
-#include "runtime/launch/kernel_fault.h"
 #include "runtime/ptx/symbols.h"
 
 // A __constant__ variable, in the kernel's module and in the twin's.
@@ -14,7 +13,7 @@ typedef struct {
 } Constant;
 
 bool twin_module_succeeded(cudaError_t status, Error *err) {
-    if (!status || err->kind || kernel_fault_report(err))
+    if (!status || err->kind)
         return !status;
     return error_set(err, status == cudaErrorMemoryAllocation ? ERROR_OUT_OF_MEMORY : ERROR_CUDA,
                      "checking the kernel failed: %s", device_if_open()->error_text(status));
@@ -45,15 +44,16 @@ static bool load(TwinModule *twin, const char *text, const TwinSource *source, E
         return false;
     DeviceCode code = {answer ? json_get_string(answer, "cubin") : NULL, text, NULL};
     size_t bytes;
-    return twin_module_succeeded(device->module_load(&code, &twin->module, err), err) &&
-           twin_module_succeeded(device->module_kernel(twin->module, source->symbol, &twin->kernel),
-                                 err) &&
-           twin_module_succeeded(
-               device->module_global(twin->module, TWIN_STATE_SYMBOL, &twin->state_address, &bytes),
-               err) &&
-           twin_module_succeeded(device->module_global(twin->module, TWIN_RECORDS_SYMBOL,
-                                                       &twin->records_address, &bytes),
-                                 err);
+    cudaError_t status = device->module_load(&code, &twin->module, err);
+    if (!status)
+        status = device->module_kernel(twin->module, source->symbol, &twin->kernel);
+    if (!status)
+        status =
+            device->module_global(twin->module, TWIN_STATE_SYMBOL, &twin->state_address, &bytes);
+    if (!status)
+        status = device->module_global(twin->module, TWIN_RECORDS_SYMBOL, &twin->records_address,
+                                       &bytes);
+    return twin_module_succeeded(status, err);
 }
 
 static void find_constants(TwinModule *twin, const Survey *survey, DeviceModule *original) {

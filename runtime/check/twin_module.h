@@ -1,6 +1,7 @@
 // twin_module.h: one form of a twin, as it is loaded on a device. It lives as long as the worker.
 #pragma once
-#include "runtime/check/support.h"
+#include "runtime/check/twin.h"
+#include "runtime/instrument/support.h"
 
 typedef struct {
     DeviceModule *module;

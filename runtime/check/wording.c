@@ -4,12 +4,10 @@
 #include <string.h>
 
 #include "runtime/base/json.h"
-#include "runtime/base/places.h"
 #include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/reachable.h"
 #include "runtime/device/device.h"
-#include "runtime/launch/loaded_kernel.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
@@ -238,21 +236,7 @@ char *wording_global(const GlobalAccess *access) {
                            address);
 }
 
-// Places
-
-const PtxLocation *wording_own_line(const json_t *places, const PtxLocation *location) {
-    for (; location; location = location->inlined_at) {
-        g_autofree char *place = places_describe(places, location->file, location->line);
-        if (place)
-            return location;
-    }
-    return NULL;
-}
-
-char *wording_place(const json_t *places, const PtxLocation *location) {
-    location = wording_own_line(places, location);
-    return location ? places_describe(places, location->file, location->line) : NULL;
-}
+// Threads and kernels
 
 char *wording_thread(uint3 thread, uint3 block) {
     return g_strdup_printf("thread (%u,%u,%u) of block (%u,%u,%u)", thread.x, thread.y, thread.z,
@@ -261,6 +245,5 @@ char *wording_thread(uint3 thread, uint3 block) {
 
 char *wording_kernel(const char *symbol) {
     g_autofree char *name = text_kernel_name(symbol);
-    return loaded_kernel_is_ours(name) ? g_strdup("an array's initialiser")
-                                       : g_steal_pointer(&name);
+    return g_strdup(text_kernel_title(name));
 }

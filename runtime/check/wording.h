@@ -41,11 +41,7 @@ char *wording_global(const GlobalAccess *access);
 // The same for an access at `offset` in `array`, which is out of bounds or else misaligned.
 char *wording_within(const NamedArray *array, int64_t offset, uint64_t bytes, uint64_t alignment);
 
-// The innermost of the user's lines at `location`, or NULL.
-const PtxLocation *wording_own_line(const json_t *places, const PtxLocation *location);
-// The same as "In[2]:5".
-char *wording_place(const json_t *places, const PtxLocation *location);
 // "thread (232,0,0) of block (3,0,0)"
 char *wording_thread(uint3 thread, uint3 block);
-// The kernel's name, or "an array's initialiser" for one of icuda's own.
+// The text_kernel_title of a symbol.
 char *wording_kernel(const char *symbol);

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "runtime/base/text.h"
 #include "runtime/check/activity.h"
-#include "runtime/check/full.h"
 #include "runtime/check/level.h"
 #include "runtime/check/pause.h"
 #include "runtime/check/rehearsal.h"
+#include "runtime/full_check/full.h"
 #include "runtime/launch/gate.h"
 #include "runtime/launch/registry.h"
 #include "runtime/launch/timing.h"
@@ -169,7 +170,7 @@ static void report(Check *check, bool is_undone, Error *err) {
 
 static void report_interrupt(Check *check, bool is_undone, Error *err) {
     error_set(err, ERROR_INTERRUPT, "the cell was interrupted while %s was running",
-              check->kernel->ours ? "an array's initialiser" : check->kernel->limits.name);
+              text_kernel_title(check->kernel->limits.name));
     report(check, is_undone, err);
 }
 
@@ -339,7 +340,7 @@ static Twin *get_twin(Check *check) {
     Error reason = {0};
     TwinSource source = registry_twin_source(check->kernel);
     source.cooperative = check->launch->cooperative;
-    Twin *twin = twin_get(&source, check->is_full ? &full_hooks : NULL, &reason);
+    Twin *twin = twin_get(&source, check->is_full ? &full_analysis : NULL, &reason);
     json_decref(source.places);
     if (!twin)
         note_obstacle(check, &reason);

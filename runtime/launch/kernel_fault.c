@@ -29,10 +29,6 @@ static void add_address(Error *err, uint64_t address) {
     error_add_line(err, "  It reaches %s.", target);
 }
 
-static const char *title_of(const char *kernel_name) {
-    return loaded_kernel_is_ours(kernel_name) ? "an array's initialiser" : kernel_name;
-}
-
 static LaunchOrigin suspect_at(const GArray *suspects, guint index) {
     return g_array_index(suspects, LaunchOrigin, index);
 }
@@ -43,7 +39,7 @@ static const char *title_of_all(const GArray *suspects) {
     for (guint i = 1; i < suspects->len; i++)
         if (suspect_at(suspects, i).kernel->limits.name != name)
             name = NULL;
-    return name ? title_of(name) : "a kernel";
+    return name ? text_kernel_title(name) : "a kernel";
 }
 
 // Leaves the launches of `kernel`, if there are any.
@@ -62,7 +58,7 @@ static void add_launches(Error *err, const GArray *suspects) {
     for (guint i = 0; i < MIN(suspects->len, SUSPECTS_SHOWN); i++) {
         LaunchOrigin origin = suspect_at(suspects, i);
         g_autofree char *place = running_describe(origin.site);
-        error_add_line(err, "  %s%s%s", title_of(origin.kernel->limits.name),
+        error_add_line(err, "  %s%s%s", text_kernel_title(origin.kernel->limits.name),
                        place ? " was launched at " : "", place ? place : "");
     }
     if (suspects->len > SUSPECTS_SHOWN)
@@ -86,9 +82,9 @@ static void describe(const DeviceFault *fault, Error *err) {
     g_autofree char *place = registry_describe_location(fault->kernel, fault->location);
     bool was_stopped = fault->error.kind == ERROR_INTERRUPT;
     if (was_stopped)
-        set_stopped(err, title_of(name));
+        set_stopped(err, text_kernel_title(name));
     else
-        error_set(err, fault->error.kind, "%s %s", title_of(name), fault->error.message);
+        error_set(err, fault->error.kind, "%s %s", text_kernel_title(name), fault->error.message);
     if (place)
         error_add_line(err, "  %s", place);
     g_autofree char *thread = wording_thread(fault->thread, fault->block);

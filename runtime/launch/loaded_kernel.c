@@ -98,10 +98,6 @@ static GArray *read_parameters(DeviceKernel *kernel) {
     return status == cudaErrorInvalidValue ? g_steal_pointer(&sizes) : NULL;
 }
 
-bool loaded_kernel_is_ours(const char *name) {
-    return g_str_has_prefix(name, "icuda_") || g_str_has_prefix(name, "icuda::");
-}
-
 cudaError_t loaded_kernel_new(DeviceModule *module, const char *symbol, LoadedKernel **loaded) {
     g_autofree LoadedKernel *made = g_new0(LoadedKernel, 1);
     made->device = device_if_open()->current();
@@ -113,7 +109,7 @@ cudaError_t loaded_kernel_new(DeviceModule *module, const char *symbol, LoadedKe
     made->limits.name = g_intern_string(name);
     made->symbol = g_intern_string(symbol);
     made->device_module = module;
-    made->ours = loaded_kernel_is_ours(name);
+    made->ours = text_kernel_is_ours(name);
     made->parameter_bytes = read_parameters(made->kernel);
     made->settings = settings_for(symbol, made->device);
     *loaded = g_steal_pointer(&made);

@@ -1,8 +1,8 @@
 // loaded_kernel.h: a kernel that is ready to launch on one device, and what is known of it there.
 #pragma once
-#include "runtime/check/habits.h"
-#include "runtime/check/read_only.h"
 #include "runtime/device/device.h"
+#include "runtime/instrument/habits.h"
+#include "runtime/instrument/read_only.h"
 #include "runtime/launch/limits.h"
 
 typedef struct Settings Settings;
@@ -34,9 +34,6 @@ typedef struct {
     ParameterSet read_only;
     CheckHistory history;
 } LoadedKernel;
-
-// Whether a kernel of this name is one of icuda's own.
-bool loaded_kernel_is_ours(const char *name);
 
 // Callers of these three hold the modules' lock.
 

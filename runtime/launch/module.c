@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "runtime/base/json.h"
-#include "runtime/base/places.h"
 #include "runtime/base/text.h"
+#include "runtime/instrument/own_line.h"
 #include "runtime/launch/instance.h"
 #include "runtime/launch/registry.h"
 #include "runtime/memory/memory.h"
@@ -272,10 +272,7 @@ char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *
         if (loaded->kernel == kernel)
             places = loaded->module->places;
     }
-    char *place = NULL;
-    for (; location && !place; location = location->inlined_at)
-        place = places_describe(places, location->file, location->line);
-    return place;
+    return own_line_describe(places, location);
 }
 
 TwinSource registry_twin_source(const LoadedKernel *kernel) {

@@ -8,8 +8,8 @@ enum { TIMING_MAX_ROWS = 1000 };
 
 typedef struct {
     bool is_checked;
-    const char *
-        gap; // Why the check was partial or could not be made, in static or interned text; or NULL.
+    // Why the check was partial or could not be made, in static or interned text; or NULL.
+    const char *gap;
 } Coverage;
 
 // Starts `launch` on the device and enters it in the table. One that has been checked is behind its

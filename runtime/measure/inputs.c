@@ -11,9 +11,9 @@
 #include "runtime/check/activity.h"
 #include "runtime/launch/registry.h"
 #include "runtime/measure/scan.h"
+#include "runtime/memory/arena.h"
 #include "runtime/memory/choices.h"
 #include "runtime/memory/memory.h"
-#include "runtime/worker/arena.h"
 
 enum { ALIGNMENT_BYTES = 256, CHUNK_BYTES = 1 << 20 };
 

@@ -2,7 +2,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/variables.h"
-#include "runtime/worker/arena.h"
+#include "runtime/memory/arena.h"
 
 static GHashTable *followers_by_name; // Each is a table of the type, by import.
 static GHashTable *name_by_import;    // Interned.

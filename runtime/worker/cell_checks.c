@@ -2,10 +2,10 @@
 
 #include <dlfcn.h>
 
-#include "runtime/check/full.h"
-#include "runtime/check/leaks.h"
 #include "runtime/check/level.h"
-#include "runtime/check/written.h"
+#include "runtime/full_check/full.h"
+#include "runtime/full_check/written.h"
+#include "runtime/worker/leaks.h"
 #include "runtime/worker/statics.h"
 
 static bool has_foreign_code;

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <ucontext.h>
 
+#include "runtime/memory/arena.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
-#include "runtime/worker/arena.h"
 #include "runtime/worker/wire.h"
 
 enum { NULL_PAGE_BYTES = 1 << 16, STACK_REACH_BYTES = 1 << 16 };

@@ -6,8 +6,8 @@
 #include "runtime/base/text.h"
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
+#include "runtime/memory/arena.h"
 #include "runtime/memory/memory.h"
-#include "runtime/worker/arena.h"
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/guard.h"
 

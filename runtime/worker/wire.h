@@ -9,7 +9,6 @@
 // "fatal"    From the worker: an error after which it is unfit for use, and waits to be killed.
 #pragma once
 #include <signal.h>
-#include <stdint.h>
 
 enum {
     WIRE_CHANNEL_FD = 3,
@@ -17,9 +16,3 @@ enum {
     // is still starting.
     WIRE_INTERRUPT_SIGNAL = SIGURG,
 };
-
-// Top-level variables live in one sparse file, which every worker maps here.
-#define ARENA_BASE UINT64_C(0x400000000000)
-#define ARENA_BYTES (UINT64_C(1) << 43)
-// The count of its bytes that are in use is its last word, out of the way of a cell's overruns.
-#define ARENA_USED_AT (ARENA_BYTES - sizeof(uint64_t))

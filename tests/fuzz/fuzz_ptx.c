@@ -1,45 +1,12 @@
 // A PTX module: it is parsed, its variables are moved, and each kernel is decoded for the CPU
 // device and rewritten for both checks. Nothing is executed.
-#include "runtime/check/full_code.h"
-#include "runtime/check/instrument.h"
 #include "runtime/cpu/program.h"
+#include "runtime/full_check/full_code.h"
+#include "runtime/instrument/instrument.h"
 #include "runtime/ptx/symbols.h"
 #include "tests/fuzz/target.h"
 
 enum { REGISTERS = 64 };
-
-// The full check's own hooks need a compiler for their library, and never free their state.
-
-static void enter(void *plan, const PtxFunction *function, GString *out) {
-    full_code_enter(plan, function, out);
-}
-
-static void at_access(void *plan, const CheckedAccess *access, GString *out) {
-    full_code_access(plan, access, out);
-}
-
-static void before(void *plan, const PtxInstruction *instruction, GString *out) {
-    full_code_before(plan, instruction, out);
-}
-
-static bool replace(void *plan, const PtxInstruction *instruction, GString *out) {
-    return full_code_replace(plan, instruction, out);
-}
-
-static void after(void *plan, const PtxInstruction *instruction, GString *out) {
-    full_code_after(plan, instruction, out);
-}
-
-static void leave(void *plan, GString *out) {
-    full_code_leave(plan, out);
-}
-
-static const TwinHooks full = {.enter = enter,
-                               .access = at_access,
-                               .before = before,
-                               .replace = replace,
-                               .after = after,
-                               .leave = leave};
 
 static void write_twin(const Survey *survey, Instrumenting how) {
     Sites sites = sites_new();
@@ -52,8 +19,8 @@ static void write_twins(const PtxModule *module, const PtxFunction *entry) {
     Survey survey = survey_kernel(module, entry, places);
     write_twin(&survey, (Instrumenting){.registers = REGISTERS});
     FullPlan plan;
-    full_plan_make(&plan, &survey.program);
-    write_twin(&survey, (Instrumenting){&full, &plan, REGISTERS});
+    full_plan_make(&plan, &survey.program, "");
+    write_twin(&survey, (Instrumenting){&full_code_hooks, &plan, REGISTERS});
     g_ptr_array_unref(plan.sites);
     g_hash_table_unref(plan.numbers);
     survey_clear(&survey);

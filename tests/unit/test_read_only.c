@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "runtime/check/read_only.h"
+#include "runtime/instrument/read_only.h"
 
 // The names of the parameters, of a, b and c, that `body` only reads through.
 static void expect_read_only(const char *body, const char *expected) {

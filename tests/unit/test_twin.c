@@ -9,7 +9,7 @@
 #include "kernel/system/scratch.h"
 #include "runtime/base/json.h"
 #include "runtime/base/places.h"
-#include "runtime/check/instrument.h"
+#include "runtime/instrument/instrument.h"
 
 static char *folder;
 static Toolkit *toolkit;

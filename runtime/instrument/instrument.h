@@ -1,7 +1,7 @@
 // instrument.h: the pass that writes a kernel's twin, as a module of its own. It needs no device.
 #pragma once
-#include "runtime/check/sites.h"
-#include "runtime/check/survey.h"
+#include "runtime/instrument/sites.h"
+#include "runtime/instrument/survey.h"
 
 typedef struct {
     const TwinHooks *hooks; // Optional.
@@ -11,7 +11,7 @@ typedef struct {
 
 // The twin's text, in which the kernel has its own name. Its sites are added to `sites`.
 char *instrument_kernel(const Survey *survey, const Instrumenting *how, Sites *sites);
-// The text of its scout (twin.h), which does not depend on the survey's places.
+// The text of its scout (runtime/check/twin.h), which does not depend on the survey's places.
 char *instrument_scout(const Survey *survey, int registers);
 
 // The registers that a twin may use and still fit every block that the kernel, with its `own`,

@@ -1,6 +1,7 @@
-#include "runtime/check/full_report.h"
+#include "runtime/full_check/full_report.h"
 
 #include "runtime/check/wording.h"
+#include "runtime/instrument/own_line.h"
 #include "runtime/memory/memory.h"
 
 typedef struct {
@@ -34,7 +35,7 @@ static const char *verb_of(const Report *report, int party) {
 
 static void add_party(const Report *report, int party, const char *deed, Error *err) {
     g_autofree char *place =
-        wording_place(report->plan->program->places, instruction_of(report, party)->location);
+        own_line_describe(report->plan->program->places, instruction_of(report, party)->location);
     g_autofree char *thread =
         wording_thread(coordinates(report->finding->threads[party], report->launch->block),
                        coordinates(report->finding->block, report->launch->grid));

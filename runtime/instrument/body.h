@@ -1,7 +1,7 @@
 // body.h: the checked form of one function's body.
 #pragma once
-#include "runtime/check/sites.h"
-#include "runtime/check/survey.h"
+#include "runtime/instrument/sites.h"
+#include "runtime/instrument/survey.h"
 
 // What the functions of one twin share.
 typedef struct {

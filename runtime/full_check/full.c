@@ -1,12 +1,12 @@
-#include "runtime/check/full.h"
+#include "runtime/full_check/full.h"
 
 #include <stdio.h>
 
 #include "runtime/base/numbers.h"
-#include "runtime/check/full_code.h"
-#include "runtime/check/full_report.h"
 #include "runtime/check/wording.h"
-#include "runtime/check/written.h"
+#include "runtime/full_check/full_code.h"
+#include "runtime/full_check/full_report.h"
+#include "runtime/full_check/written.h"
 #include "runtime/memory/memory.h"
 
 enum { ALIGNMENT = 256, ARRAY_ALIGNMENT = 16, FEWEST_TENANTS = 1024, TENANTS_PER_STATE = 8 };
@@ -14,9 +14,7 @@ enum { ALIGNMENT = 256, ARRAY_ALIGNMENT = 16, FEWEST_TENANTS = 1024, TENANTS_PER
 #define MOST_MAP_BYTES (UINT64_C(1) << 30)
 
 typedef struct {
-    FullPlan plan;
-    const char *library; // NULL, with `failure`, if it did not compile.
-    Error failure;
+    FullPlan plan; // It comes first, since the hooks take this state for a plan.
     GArray *parameter_bytes;
     uint64_t told_partial_in; // The cell in which the user last heard that.
 } FullCheck;
@@ -54,60 +52,17 @@ static void free_run(void *run) {
 
 static GPrivate own_run = G_PRIVATE_INIT(free_run);
 
-// The code
-
-static void *open_check(const TwinProgram *program) {
+static void *open_check(const TwinProgram *program, Error *err) {
+    const char *library = full_code_library(program->module->arch, err);
+    if (!library)
+        return NULL;
     FullCheck *check = g_new0(FullCheck, 1);
-    full_plan_make(&check->plan, program);
-    check->library = full_code_library(program->module->arch, &check->failure);
+    full_plan_make(&check->plan, program, library);
     check->parameter_bytes = g_array_new(false, false, sizeof(size_t));
     for (size_t i = 0; i < program->entry->parameter_count; i++)
         g_array_append_vals(check->parameter_bytes, &program->entry->parameters[i]->bytes, 1);
     return check;
 }
-
-static void declare(void *state, GString *out) {
-    const FullCheck *check = state;
-    if (check->library)
-        g_string_append(out, check->library);
-}
-
-static void enter(void *state, const PtxFunction *function, GString *out) {
-    const FullCheck *check = state;
-    if (check->library)
-        full_code_enter(&check->plan, function, out);
-}
-
-static void at_access(void *state, const CheckedAccess *access, GString *out) {
-    const FullCheck *check = state;
-    if (check->library)
-        full_code_access(&check->plan, access, out);
-}
-
-static void before(void *state, const PtxInstruction *instruction, GString *out) {
-    const FullCheck *check = state;
-    if (check->library)
-        full_code_before(&check->plan, instruction, out);
-}
-
-static bool replace(void *state, const PtxInstruction *instruction, GString *out) {
-    const FullCheck *check = state;
-    return check->library && full_code_replace(&check->plan, instruction, out);
-}
-
-static void after(void *state, const PtxInstruction *instruction, GString *out) {
-    const FullCheck *check = state;
-    if (check->library)
-        full_code_after(&check->plan, instruction, out);
-}
-
-static void leave(void *state, GString *out) {
-    const FullCheck *check = state;
-    if (check->library)
-        full_code_leave(&check->plan, out);
-}
-
-// A run
 
 // Returns the bytes of them all. Dynamic arrays are names for the same memory, which comes last.
 static uint64_t lay_out_arrays(const GPtrArray *shared, size_t dynamic_bytes, IcudaShadow *shadow) {
@@ -221,10 +176,6 @@ static cudaError_t explain(cudaError_t status, Error *err) {
 static cudaError_t prepare(void *state, DeviceModule *module, const DeviceLaunch *launch,
                            Error *err) {
     const FullCheck *check = state;
-    if (!check->library) {
-        error_set(err, check->failure.kind, "%s", check->failure.message);
-        return cudaErrorUnknown;
-    }
     if (!g_private_get(&own_run))
         g_private_set(&own_run, g_new0(Run, 1));
     Run *run = g_private_get(&own_run);
@@ -278,18 +229,7 @@ static cudaError_t collect(void *state, DeviceModule *module, const DeviceLaunch
     return cudaSuccess;
 }
 
-const TwinHooks full_hooks = {
-    .open = open_check,
-    .declare = declare,
-    .enter = enter,
-    .access = at_access,
-    .before = before,
-    .replace = replace,
-    .after = after,
-    .leave = leave,
-    .prepare = prepare,
-    .collect = collect,
-};
+const TwinAnalysis full_analysis = {&full_code_hooks, open_check, prepare, collect};
 
 void full_note_applied(const GArray *parameter_bytes, void *const *arguments) {
     Run *run = g_private_get(&own_run);

@@ -1,7 +1,7 @@
 // support.h: the code that every twin calls when a quick test fails, and the memory through which
 // that code and the host talk.
 #pragma once
-#include "runtime/check/survey.h"
+#include "runtime/instrument/survey.h"
 
 #define TWIN_STATE_SYMBOL "icuda_twin_state"
 #define TWIN_RECORDS_SYMBOL "icuda_twin_records"

@@ -1,7 +1,7 @@
 // sites.h: the places in a twin that can make a finding, and the user's lines that they are on.
 #pragma once
-#include "runtime/check/access.h"
-#include "runtime/check/origins.h"
+#include "runtime/instrument/access.h"
+#include "runtime/instrument/origins.h"
 
 typedef enum {
     SITE_GLOBAL,   // Its bounds are in the table.

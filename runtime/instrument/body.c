@@ -7,13 +7,13 @@
 // A straight run in which several accesses share a base register, as in an unrolled loop, gets one
 // test for each register and then its original text, with the careful form as the other branch.
 // A scout has neither `examine` nor the careful form: a test that fails goes to the function's end.
-#include "runtime/check/body.h"
+#include "runtime/instrument/body.h"
 
 #include <string.h>
 
-#include "runtime/check/quick_test.h"
-#include "runtime/check/support.h"
-#include "runtime/check/wording.h"
+#include "runtime/instrument/own_line.h"
+#include "runtime/instrument/quick_test.h"
+#include "runtime/instrument/support.h"
 
 #define DOUBT_LABEL "$twin_doubt"
 
@@ -70,7 +70,7 @@ static void put_original(Body *body, const PtxInstruction *instruction) {
 static void put_location(Body *body, const PtxInstruction *instruction) {
     GPtrArray *files = body->shared->files;
     const PtxLocation *location =
-        wording_own_line(body->shared->survey->program.places, instruction->location);
+        own_line_find(body->shared->survey->program.places, instruction->location);
     if (is_scout(body) || !location || location == body->location)
         return;
     guint file = files->len;

@@ -5,6 +5,12 @@
 
 #include "runtime/base/error.h"
 
+// Top-level variables live in one sparse file, which every worker maps here.
+#define ARENA_BASE UINT64_C(0x400000000000)
+#define ARENA_BYTES (UINT64_C(1) << 43)
+// The count of its bytes that are in use is its last word, out of the way of a cell's overruns.
+#define ARENA_USED_AT (ARENA_BYTES - sizeof(uint64_t))
+
 // Takes `fd`, the kernel's file.
 bool arena_map(int fd, Error *err);
 // Room for `count` items of the variable `name`; NULL if that is more than the machine has.

@@ -1,4 +1,4 @@
-#include "runtime/check/survey.h"
+#include "runtime/instrument/survey.h"
 
 static bool add_once(GPtrArray *set, const void *member) {
     if (g_ptr_array_find(set, member, NULL))

@@ -1,4 +1,4 @@
-#include "runtime/check/written.h"
+#include "runtime/full_check/written.h"
 
 #include <string.h>
 

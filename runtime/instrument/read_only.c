@@ -1,8 +1,8 @@
-#include "runtime/check/read_only.h"
+#include "runtime/instrument/read_only.h"
 
 #include <string.h>
 
-#include "runtime/check/origins.h"
+#include "runtime/instrument/origins.h"
 
 typedef struct {
     const PtxFunction *entry;

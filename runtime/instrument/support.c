@@ -1,4 +1,4 @@
-#include "runtime/check/support.h"
+#include "runtime/instrument/support.h"
 
 #include <inttypes.h>
 

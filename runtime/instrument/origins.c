@@ -1,4 +1,4 @@
-#include "runtime/check/origins.h"
+#include "runtime/instrument/origins.h"
 
 struct Origins {
     const PtxFunction *function;

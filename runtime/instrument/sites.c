@@ -1,6 +1,6 @@
-#include "runtime/check/sites.h"
+#include "runtime/instrument/sites.h"
 
-#include "runtime/check/wording.h"
+#include "runtime/instrument/own_line.h"
 
 Sites sites_new(void) {
     return (Sites){g_array_new(false, false, sizeof(CheckSite)),
@@ -13,7 +13,7 @@ void sites_clear(Sites *sites) {
 }
 
 void sites_add(Sites *sites, const json_t *places, CheckSite *site) {
-    const PtxLocation *location = wording_own_line(places, site->access.instruction->location);
+    const PtxLocation *location = own_line_find(places, site->access.instruction->location);
     char *name = g_strdup_printf("%d %d %s", site->kind >= SITE_ASSERT,
                                  location ? location->line : 0, location ? location->file : "");
     void *known;

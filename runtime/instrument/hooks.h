@@ -1,11 +1,10 @@
-// hooks.h: how a deeper check adds its own code to a twin, and its findings to the report.
+// hooks.h: how a deeper check adds its own code to a twin.
 //
 // Hooks append PTX to `out`. They may open a scope, `{ .reg .b32 t; ... }`, for registers and
-// labels of their own. Names that start with "icuda_twin" or "%twin" are taken. Every hook but
-// `open` is optional.
+// labels of their own. Names that start with "icuda_twin" or "%twin" are taken. Every hook is
+// optional.
 #pragma once
-#include "runtime/check/access.h"
-#include "runtime/device/device.h"
+#include "runtime/instrument/access.h"
 
 // What a twin is made of. It lives as long as the twin.
 typedef struct {
@@ -23,7 +22,6 @@ typedef struct {
 //   %twin_address  .b64  the address, in the access's own space, which may be generic
 //   %twin_bytes    .b64  how many bytes from there (for a matrix, up to the end of its last row)
 typedef struct {
-    void *(*open)(const TwinProgram *program); // Gives the `state` of the others, once per twin.
     // At module scope, before all functions. It is called last, so it knows all the sites.
     void (*declare)(void *state, GString *out);
     // At the start of each function, outside any scope, so that registers declared here last.
@@ -37,11 +35,4 @@ typedef struct {
     bool (*replace)(void *state, const PtxInstruction *instruction, GString *out);
     // Runs as a thread ends: at `exit`, the entry's `ret`, a failed assert, or a stop.
     void (*leave)(void *state, GString *out);
-
-    // Before each run, to queue work on the launch's stream. `module` is the twin's own.
-    cudaError_t (*prepare)(void *state, DeviceModule *module, const DeviceLaunch *launch,
-                           Error *err);
-    // After each run that went to its end with no bad access. Findings go in `err`.
-    cudaError_t (*collect)(void *state, DeviceModule *module, const DeviceLaunch *launch,
-                           Error *err);
 } TwinHooks;

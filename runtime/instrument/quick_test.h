@@ -1,7 +1,7 @@
 // quick_test.h: the few instructions that stand before an access, and pass nearly all good ones.
 // They use the registers that quick_test_declare declares.
 #pragma once
-#include "runtime/check/sites.h"
+#include "runtime/instrument/sites.h"
 
 // For the start of each function.
 void quick_test_declare(GString *out);

@@ -1,4 +1,4 @@
-#include "runtime/worker/arena.h"
+#include "runtime/memory/arena.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -7,7 +7,6 @@
 
 #include "runtime/base/numbers.h"
 #include "runtime/base/text.h"
-#include "runtime/worker/wire.h"
 
 #define CAPACITY_BYTES (ARENA_BYTES / 2)
 // Nothing is mapped in the range after the file. Each absent name has a stretch of it.

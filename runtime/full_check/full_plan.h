@@ -1,9 +1,10 @@
 // full_plan.h: what the full check makes of a kernel's instructions, before any code is written.
 #pragma once
-#include "runtime/check/hooks.h"
+#include "runtime/instrument/hooks.h"
 
 typedef struct {
     const TwinProgram *program;
+    const char *library; // The PTX of the functions that its code calls.
     GPtrArray *sites;    // Each instruction, by its number. Number 0 is none.
     GHashTable *numbers; // The reverse.
     bool has_barriers, has_fences;
@@ -14,8 +15,8 @@ typedef struct {
     const char *unmodelled; // An instruction that makes the check partial, or NULL.
 } FullPlan;
 
-// Borrows `program`, and lives as long.
-void full_plan_make(FullPlan *plan, const TwinProgram *program);
+// Borrows `program` and `library`, and lives as long.
+void full_plan_make(FullPlan *plan, const TwinProgram *program, const char *library);
 unsigned full_plan_site(const FullPlan *plan, const PtxInstruction *instruction);
 // The line of the kernel's own body that holds `instruction`; 0 in another function.
 unsigned full_plan_line(const FullPlan *plan, const PtxInstruction *instruction);

@@ -1,10 +1,10 @@
 // The twin has: the directives; the shared variables; the support code; the hooks' own; and then
 // the module's other declarations and its functions, in their order, if the kernel reaches them.
-#include "runtime/check/instrument.h"
+#include "runtime/instrument/instrument.h"
 
 #include "runtime/base/numbers.h"
-#include "runtime/check/body.h"
-#include "runtime/check/support.h"
+#include "runtime/instrument/body.h"
+#include "runtime/instrument/support.h"
 #include "runtime/ptx/statement.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "runtime/check/access.h"
+#include "runtime/instrument/access.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 // Bounds are compared as signed numbers, `begin <= address <= end - bytes`, so that no sum wraps.
-#include "runtime/check/quick_test.h"
+#include "runtime/instrument/quick_test.h"
 
 #include <inttypes.h>
 
-#include "runtime/check/support.h"
+#include "runtime/instrument/support.h"
 #include "runtime/memory/slots.h"
 
 _Static_assert(SLOTS_BASE % SLOTS_BYTES == 0, "an address's own bits must give its slot");

@@ -1,4 +1,4 @@
-#include "runtime/check/habits.h"
+#include "runtime/instrument/habits.h"
 
 #include <string.h>
 

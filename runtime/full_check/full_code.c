@@ -1,4 +1,4 @@
-#include "runtime/check/full_code.h"
+#include "runtime/full_check/full_code.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -79,7 +79,12 @@ static bool needs_block_state(const FullPlan *plan) {
     return plan->has_barriers || plan->program->shared->len;
 }
 
-void full_code_enter(const FullPlan *plan, const PtxFunction *function, GString *out) {
+static void hook_declare(void *plan, GString *out) {
+    g_string_append(out, ((const FullPlan *)plan)->library);
+}
+
+static void hook_enter(void *state, const PtxFunction *function, GString *out) {
+    const FullPlan *plan = state;
     if (function != plan->program->entry || !needs_block_state(plan))
         return;
     const GPtrArray *shared = plan->program->shared;
@@ -93,7 +98,8 @@ void full_code_enter(const FullPlan *plan, const PtxFunction *function, GString 
     g_string_append(out, "}\n");
 }
 
-void full_code_leave(const FullPlan *plan, GString *out) {
+static void hook_leave(void *state, GString *out) {
+    const FullPlan *plan = state;
     if (needs_block_state(plan))
         call(out, "leave", false, 0, " ");
 }
@@ -147,7 +153,8 @@ static void call_for_each_value(const FullPlan *plan, const CheckedAccess *acces
     }
 }
 
-void full_code_access(const FullPlan *plan, const CheckedAccess *access, GString *out) {
+static void hook_access(void *state, const CheckedAccess *access, GString *out) {
+    const FullPlan *plan = state;
     if (!full_plan_follows(access))
         return;
     g_string_append(out, OPEN_SCOPE "mov.b64 %full_value, 0;\n");
@@ -226,7 +233,8 @@ static void give_votes(const PtxInstruction *barrier, GString *out) {
                                ptx_has(barrier, "and") ? "eq" : "ne", result);
 }
 
-bool full_code_replace(const FullPlan *plan, const PtxInstruction *barrier, GString *out) {
+static bool hook_replace(void *state, const PtxInstruction *barrier, GString *out) {
+    const FullPlan *plan = state;
     if (sync_kind(plan, barrier) != SYNC_BLOCK)
         return false;
     bool may_differ = g_str_equal(barrier->opcode, "barrier") && !ptx_has(barrier, "aligned");
@@ -243,7 +251,8 @@ bool full_code_replace(const FullPlan *plan, const PtxInstruction *barrier, GStr
     return true;
 }
 
-void full_code_before(const FullPlan *plan, const PtxInstruction *instruction, GString *out) {
+static void hook_before(void *state, const PtxInstruction *instruction, GString *out) {
+    const FullPlan *plan = state;
     SyncKind kind = sync_kind(plan, instruction);
     if (kind == SYNC_LANES)
         call_with(instruction, "sync_lanes", instruction->operand_count - 1, out);
@@ -251,7 +260,18 @@ void full_code_before(const FullPlan *plan, const PtxInstruction *instruction, G
         call_with(instruction, "arrive", reduces(instruction), out);
 }
 
-void full_code_after(const FullPlan *plan, const PtxInstruction *instruction, GString *out) {
+static void hook_after(void *state, const PtxInstruction *instruction, GString *out) {
+    const FullPlan *plan = state;
     if (sync_kind(plan, instruction) == SYNC_NAMED && !ptx_has(instruction, "arrive"))
         call_with(instruction, "depart", reduces(instruction), out);
 }
+
+const TwinHooks full_code_hooks = {
+    .declare = hook_declare,
+    .enter = hook_enter,
+    .access = hook_access,
+    .before = hook_before,
+    .replace = hook_replace,
+    .after = hook_after,
+    .leave = hook_leave,
+};

@@ -1,14 +1,25 @@
 // survey.h: the part of a module that one kernel reaches, and what that part may do.
 #pragma once
-#include "runtime/check/twin.h"
+#include "runtime/instrument/hooks.h"
+
+// What a kernel does that bears on how its twin may be used.
+typedef struct {
+    bool prints;
+    bool uses_heap; // It calls malloc or free, or launches kernels, which nothing can undo.
+    // Pointers to functions lead into one module's code, so this twin may be rehearsed, but must
+    // never run in the kernel's place.
+    bool uses_function_pointers;
+    bool writes_unchecked; // Such an instruction as follows may write global memory.
+    const char *unchecked; // An instruction that makes the check partial ("tex.2d"), or NULL.
+} TwinTraits;
 
 typedef struct {
     TwinProgram program;
     TwinTraits traits;
     GPtrArray *variables;  // Those that it uses, of every scope.
     GPtrArray *pointed_at; // The functions whose addresses it takes.
-    GHashTable
-        *function_names; // As they are spelled, with aliases and functions that have no body.
+    // As they are spelled, with aliases and functions that have no body.
+    GHashTable *function_names;
     // Its shared memory is more than `program.shared`: some is the driver's, or is declared under
     // a name that means something else at module scope.
     bool has_other_shared;

@@ -1,4 +1,4 @@
-#include "runtime/check/leaks.h"
+#include "runtime/worker/leaks.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "runtime/check/full_plan.h"
+#include "runtime/full_check/full_plan.h"
 
 #include <string.h>
 
@@ -66,8 +66,9 @@ static void survey(FullPlan *plan, const PtxInstruction *instruction) {
         (is(instruction, "bar") || is(instruction, "barrier")) && !ptx_has(instruction, "warp");
 }
 
-void full_plan_make(FullPlan *plan, const TwinProgram *program) {
+void full_plan_make(FullPlan *plan, const TwinProgram *program, const char *library) {
     *plan = (FullPlan){.program = program,
+                       .library = library,
                        .sites = g_ptr_array_new(),
                        .numbers = g_hash_table_new(NULL, NULL),
                        .granule_shift = WIDEST_GRANULE_SHIFT};
