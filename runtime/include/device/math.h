@@ -28,8 +28,14 @@
 #define M_SQRT2f ((float)M_SQRT2)
 #define M_SQRT1_2f ((float)M_SQRT1_2)
 
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4 // It lacks the builtin.
+constexpr float icuda_infinity = 1.0f / 0.0f, icuda_negative_nan = 0.0f / 0.0f;
+#define INFINITY (+icuda_infinity)
+#define NAN (-icuda_negative_nan)
+#else
 #define INFINITY __builtin_bit_cast(float, 0x7f800000)
 #define NAN __builtin_bit_cast(float, 0x7fc00000)
+#endif
 #define HUGE_VALF INFINITY
 #define HUGE_VAL ((double)INFINITY)
 

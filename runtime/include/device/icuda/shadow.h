@@ -69,12 +69,19 @@ ICUDA_INLINE Cell &cell_at(Block *block, unsigned offset) {
     return reinterpret_cast<Cell *>(cells)[offset >> icuda_shadow.granule_shift];
 }
 
+union StampBits { // The NVRTC of early CUDA 12 has no __builtin_bit_cast.
+    Wide word;
+    IcudaStamp stamp;
+};
+
 ICUDA_INLINE IcudaStamp load(const volatile IcudaStamp &stamp) {
-    return __builtin_bit_cast(IcudaStamp, Wide(reinterpret_cast<const volatile Wide &>(stamp)));
+    return StampBits{reinterpret_cast<const volatile Wide &>(stamp)}.stamp;
 }
 
 ICUDA_INLINE void store(volatile IcudaStamp &stamp, IcudaStamp value) {
-    reinterpret_cast<volatile Wide &>(stamp) = __builtin_bit_cast(Wide, value);
+    StampBits bits;
+    bits.stamp = value;
+    reinterpret_cast<volatile Wide &>(stamp) = bits.word;
 }
 
 // The access that a new one races with, if `time` is not 0.
