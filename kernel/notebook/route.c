@@ -200,6 +200,12 @@ static bool host_lacks_standard_name(const Suspicion *suspicion) {
     return false;
 }
 
+// The libcu++ of CUDA 12.0 and 12.1 gives NVRTC types that are not the host's.
+static bool is_redeclared_by_header(const Suspicion *suspicion) {
+    const Toolkit *toolkit = suspicion->notebook->toolkit;
+    return toolkit->major == 12 && toolkit->minor < 2;
+}
+
 static bool may_be_namespace(const Suspicion *suspicion) {
     return headers_has_host_only_library(suspicion->host);
 }
@@ -213,6 +219,8 @@ static const struct {
     {"identifier \"(\\w+)\" is undefined", device_lacks_name},
     {"(\\w+) is not a template", device_lacks_name},
     {"namespace \"std\" has no member \"(\\w+)\"", device_lacks_standard_name},
+    {"namespace \"cub.*\" has no member \"\\w+Iterator\"", NULL},
+    {"invalid redeclaration of type name \"(?:u?int64|time)_t\"", is_redeclared_by_header},
     {"class \".*\" has no member \"(\\w+)\"", device_lacks_member},
     {"name followed by \"::\" must be|name must be a namespace name", may_be_namespace},
     {"'(\\w+)' (?:was not declared|has not been declared|does not name a)", host_lacks_name},

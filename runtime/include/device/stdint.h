@@ -1,5 +1,8 @@
 // Each type is the one that glibc chooses, so that a kernel's symbol is the same on both sides.
 #pragma once
+// Keeps out the rival types of the libcu++ in early CUDA 12.
+#define _LIBCUDACXX___CUDA_CSTDINT_PRELUDE_H
+
 typedef signed char int8_t;
 typedef unsigned char uint8_t;
 typedef short int16_t;

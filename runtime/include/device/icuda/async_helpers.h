@@ -4,8 +4,7 @@
 #include <nv/target>
 #include <stdint.h>
 
-#pragma push_macro("__CUDACC_RTC__")
 #undef __CUDACC_RTC__
 #include <cuda_awbarrier_helpers.h>
 #include <cuda_pipeline_helpers.h>
-#pragma pop_macro("__CUDACC_RTC__")
+#define __CUDACC_RTC__ 1
