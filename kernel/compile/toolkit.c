@@ -70,8 +70,8 @@ static Toolkit *read_root(const char *root) {
     g_autoptr(GPtrArray) includes = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) libraries = g_ptr_array_new_with_free_func(g_free);
     if (g_str_has_suffix(root, "/nvidia")) {
-        add_folders(includes, root, "*/include");
-        add_folders(libraries, root, "*/lib");
+        add_folders(includes, root, "??[!0-9]*/include"); // Not cu13, which is a root itself.
+        add_folders(libraries, root, "??[!0-9]*/lib");
     }
     for (size_t i = 0; i < G_N_ELEMENTS(include_places); i++)
         add_folders(includes, root, include_places[i]);

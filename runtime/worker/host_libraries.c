@@ -58,7 +58,7 @@ static GPtrArray *files_of(const NvidiaLibrary *library) {
     if (library->package && *cudart_path) {
         g_autofree char *folder = g_path_get_dirname(cudart_path);
         g_autofree char *above = g_canonicalize_filename("../..", folder);
-        g_autofree char *wheels = g_build_filename(above, "*", "lib", NULL);
+        g_autofree char *wheels = g_build_filename(above, "??[!0-9]*", "lib", NULL); // Not cu13.
         add_matches(&found, folder, library->files);
         if (g_str_has_suffix(above, "/nvidia"))
             add_matches(&found, wheels, library->files);

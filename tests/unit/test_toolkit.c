@@ -41,11 +41,12 @@ Test(toolkit, finds_an_installation_by_its_variable) {
 }
 
 Test(toolkit, joins_the_parts_of_split_wheels) {
-    Toolkit *toolkit =
-        find_among("nvidia", (const char *[]){"cuda_runtime/include/cuda_runtime.h",
-                                              "cuda_nvcc/include/crt/host_defines.h",
-                                              "cuda_nvrtc/lib/libnvrtc.so.12",
-                                              "cuda_runtime/lib/libcudart.so.12", NULL});
+    Toolkit *toolkit = find_among("nvidia", (const char *[]){"cuda_runtime/include/cuda_runtime.h",
+                                                             "cuda_nvcc/include/crt/host_defines.h",
+                                                             "cuda_nvrtc/lib/libnvrtc.so.12",
+                                                             "cuda_runtime/lib/libcudart.so.12",
+                                                             "cu13/lib/libcublas.so.13", NULL});
+    cr_expect_null(toolkit_find_library(toolkit, "cublas"), "CUDA 13's wheels are no part of it");
     cr_expect(g_str_has_suffix(toolkit->nvrtc, "cuda_nvrtc/lib/libnvrtc.so.12"));
     cr_expect(g_str_has_suffix(toolkit->cudart, "cuda_runtime/lib/libcudart.so.12"));
     toolkit_free(toolkit);
