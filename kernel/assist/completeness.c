@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernel/cell/array_magic.h"
 #include "kernel/cell/declaration.h"
 #include "kernel/cell/lexer.h"
 
@@ -39,7 +40,7 @@ static int open_brackets(Span span) {
 static bool has_open_conditional(Span span) {
     int depth = 0;
     for (const Token *token = span.begin; token < span.end; token++)
-        depth += token_is_directive(token, "if ifdef ifndef") - token_is_directive(token, "endif");
+        depth += token_conditional_step(token);
     return depth > 0;
 }
 
@@ -54,7 +55,7 @@ static bool is_unclosed(const Token *token) {
 static Span last_statement(Span span) {
     const Token *start = span.begin;
     for (const Token *token = span.begin; token < span.end; token = token_skip(token))
-        if (token->kind >= TOKEN_DIRECTIVE || token_in(token, "; {"))
+        if (token->kind == TOKEN_DIRECTIVE || token->kind == TOKEN_MAGIC || token_in(token, "; {"))
             start = token_skip(token);
     return (Span){start, span.end};
 }
@@ -82,7 +83,7 @@ static bool is_unfinished(Span statement) {
 }
 
 static int open_in_array_line(Strings *strings, const Token *token) {
-    if (token->kind != TOKEN_MAGIC || !g_str_has_prefix(token->text, "%array "))
+    if (!array_magic_is(token))
         return 0;
     g_autoptr(Tokens) inside = lex_inside(strings, token);
     return open_brackets(tokens_span(inside));

@@ -138,8 +138,7 @@ char *explanation_at(Notebook *notebook, Reference *reference, const char *code,
     const Token *line = token_at(tokens_span(tokens), cursor);
     if (!line || line->kind != TOKEN_MAGIC)
         return explain_code(notebook, reference, tokens_span(tokens), cursor);
-    g_autofree char *name =
-        g_strndup(line->text, *line->text == '!' ? 1 : strcspn(line->text, " \t\r"));
+    g_autofree char *name = g_strndup(line->text, magic_name_length(line->text));
     g_autoptr(Tokens) inside = lex_inside(strings, line);
     char *text =
         cursor > line->offset + strlen(name)

@@ -31,21 +31,16 @@ static const struct {
     {"complex", "imag real"},
 };
 
-static bool is_among(const char *word, const char *list) {
-    g_auto(GStrv) words = g_strsplit(list, " ", -1);
-    return g_strv_contains((const char *const *)words, word);
-}
-
 static bool is_standard(const char *type) {
     for (size_t i = 0; i < G_N_ELEMENTS(standard_types); i++)
-        if (is_among(type, standard_types[i].types))
+        if (word_in(type, standard_types[i].types))
             return true;
     return false;
 }
 
 static void add_standard(const Search *search, const char *type, GHashTable *members) {
     for (size_t i = 0; i < G_N_ELEMENTS(standard_types); i++) {
-        if (!is_among(type, standard_types[i].types))
+        if (!word_in(type, standard_types[i].types))
             continue;
         g_auto(GStrv) names = g_strsplit(standard_types[i].members, " ", -1);
         for (char **name = names; *name; name++)

@@ -1,5 +1,5 @@
-// header = { function | struct | enum | typedef | #define | #include | anything else, which is
-// skipped } The headers are not preprocessed, so every branch of a conditional is read.
+// header = (function | struct | enum | typedef | #define | #include | anything else)*
+// What is none of these is skipped. Nothing is preprocessed, so every branch of an #if is read.
 #include "kernel/assist/reference.h"
 
 #include <string.h>

@@ -7,6 +7,7 @@
 #include "kernel/cell/definitions.h"
 #include "kernel/cell/lexer.h"
 #include "kernel/cell/random_calls.h"
+#include "kernel/cell/spelled_type.h"
 #include "kernel/cell/uses.h"
 #include "kernel/cell/variables.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     const Mentions *around; // NULL at the top level.
     char order;
     const char *type, *name;
+    bool has_members;
     const char *conversion; // The template arguments that convert a value to an element.
     int rank;
     Span sizes[RANK_LIMIT];
@@ -41,6 +43,16 @@ static bool misuse(const Array *array, Error *err, const char *problem) {
     return false;
 }
 
+static void take_type(Array *array, Span words) {
+    const Scope *scope = array->builder->scope;
+    g_autofree char *type = span_text(words);
+    array->type = strings_copy(array->strings, type, -1);
+    array->has_members = spelled_type_has_members(scope, words);
+    // A number fills every lane of a vector, but is a complex number's real part alone.
+    array->conversion = strings_printf(array->strings, "%s%s", type,
+                                       spelled_type_is_complex(scope, words) ? ", true" : "");
+}
+
 static bool parse(Array *array, Span line, Error *err) {
     const Token *token = line.begin + 1;
     line.end -= token_is(line.end - 1, ";");
@@ -54,11 +66,7 @@ static bool parse(Array *array, Span line, Error *err) {
     if (!declaration_parse(token, NULL, &declaration) || !declaration.first.name ||
         !declaration.has_type)
         return misuse(array, err, "it needs a type and a name");
-    g_autofree char *type = span_text((Span){token, declaration.first.name});
-    array->type = strings_copy(array->strings, type, -1);
-    // cuComplex is float2 by another name, but a number is its real part alone.
-    array->conversion =
-        strings_printf(array->strings, "%s%s", type, strstr(type, "Complex") ? ", true" : "");
+    take_type(array, (Span){token, declaration.first.name});
     array->name = declaration.first.name->text;
     for (token = declaration.first.name + 1; token_is(token, "["); token = token_skip(token)) {
         if (array->rank == RANK_LIMIT)
@@ -79,10 +87,7 @@ static bool has_rows(const Array *array) {
     int depth = 0;
     while (token_is(array->value.begin + depth, "{"))
         depth++;
-    const Item *type = scope_find_kind(array->builder->scope, array->type, ITEM_TYPE, SIDE_HOST);
-    bool is_aggregate = (type && type->declaration.class_body) ||
-                        g_regex_match_simple("^[a-z]+[1-4]$|omplex", array->type, 0, 0);
-    return array->rank > 1 && depth >= array->rank + is_aggregate;
+    return array->rank > 1 && depth >= array->rank + array->has_members;
 }
 
 // Appends the values in the braces at `list`, `levels` deep, and counts the rows of each level.
@@ -156,7 +161,7 @@ static void add_kernel(const Array *array, const char *name, const GPtrArray *ca
 
 static void add_fill(const Array *array, Tokens *out) {
     Cell *cell = array->builder->cell;
-    Item here = {.cell = cell, .position = (uint64_t)cell->serial << 32 | cell->items->len};
+    Item here = {.cell = cell, .position = cell_next_position(cell)};
     g_autoptr(Uses) uses = uses_find(array->builder->scope, &here, array->value, SIDE_DEVICE);
     g_autoptr(GPtrArray) captures = find_captures(array, uses);
     const char *random =

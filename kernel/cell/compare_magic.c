@@ -1,7 +1,8 @@
+// %compare, as a call of the worker.
+//
 // line   = '%compare' option* operand option* operand option*
 // option = ('--rtol' | '--atol') '='? expression
-#include "kernel/cell/compare_magic.h"
-
+#include "kernel/cell/compiled_magics.h"
 #include "kernel/cell/lexer.h"
 #include "kernel/cell/operand.h"
 

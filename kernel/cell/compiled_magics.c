@@ -2,11 +2,7 @@
 
 #include <string.h>
 
-#include "kernel/cell/compare_magic.h"
 #include "kernel/cell/lexer.h"
-#include "kernel/cell/save_magic.h"
-#include "kernel/cell/show_magic.h"
-#include "kernel/cell/timeit_magic.h"
 
 typedef struct {
     const char *name, *usage;
@@ -23,13 +19,16 @@ static const Row rows[] = {
 };
 
 static const Row *find_row(const Token *token) {
-    if (token->kind != TOKEN_MAGIC)
-        return NULL;
-    size_t length = strcspn(token->text, " \t\r\n;");
     for (const Row *row = rows; row < rows + G_N_ELEMENTS(rows); row++)
-        if (strlen(row->name) == length && strncmp(row->name, token->text, length) == 0)
+        if (token_is_magic(token, row->name))
             return row;
     return NULL;
+}
+
+const char *compiled_magic_name_at(size_t index) {
+    if (index < G_N_ELEMENTS(rows))
+        return rows[index].name;
+    return index == G_N_ELEMENTS(rows) ? "%array" : NULL;
 }
 
 bool compiled_magic_is(const Token *token) {

@@ -11,9 +11,8 @@ enum { NESTING_LIMIT = 16 };
 
 static const char plain_specifiers[] =
     "const static volatile inline extern constexpr typedef typename friend virtual explicit "
-    "mutable "
-    "register thread_local __global__ __device__ __host__ __shared__ __constant__ __managed__ "
-    "__forceinline__ __noinline__ __inline__ __inline __grid_constant__ __extension__";
+    "mutable register thread_local __global__ __device__ __host__ __shared__ __constant__ "
+    "__managed__ __forceinline__ __noinline__ __inline__ __inline __grid_constant__ __extension__";
 static const char qualifiers[] = "const volatile __restrict__ __restrict";
 static const char attributes[] =
     "__attribute__ alignas __align__ __launch_bounds__ __cluster_dims__ __maxnreg__";
@@ -228,16 +227,11 @@ static const Token *skip_function_body(const Token *token) {
     return token;
 }
 
-static const Token *skip_to_end(const Token *token) {
-    token = token_find(token, ";");
-    return token + token_is(token, ";");
-}
-
 static void parse_function_tail(Declaration *out) {
     const Token *token = token_find(out->first.all.end, "{ ; = : try");
     bool has_body = token_in(token, "{ : try");
     out->body = (Span){token, has_body ? skip_function_body(token) : token};
-    out->all.end = has_body ? out->body.end : skip_to_end(token);
+    out->all.end = has_body ? out->body.end : token_skip_past_semicolon(token);
 }
 
 // Whether what has parsed as a declaration is one, where it might be an expression.
@@ -281,7 +275,7 @@ bool declaration_parse(const Token *start, const KnownNames *known, Declaration 
     if (declaration->first.parameters)
         parse_function_tail(declaration);
     else
-        declaration->all.end = skip_to_end(declaration->first.initializer.end);
+        declaration->all.end = token_skip_past_semicolon(declaration->first.initializer.end);
     if (!declaration->has_type && !declaration->first.parameters)
         return false;
     return !known || is_certain(declaration, known);
@@ -304,7 +298,7 @@ bool declaration_next_member(Span *rest, Declaration *member) {
     else if (token_in(start, "public private protected"))
         end = start + 1 + token_is(start + 1, ":");
     else if (!declaration_parse(start, NULL, member))
-        end = MAX(skip_to_end(start), start + 1);
+        end = MAX(token_skip_past_semicolon(start), start + 1);
     if (end)
         *member = (Declaration){.all = {start, end}};
     rest->begin = member->all.end = MIN(member->all.end, rest->end);

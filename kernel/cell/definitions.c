@@ -101,8 +101,8 @@ static void name_enumerators(Item *item) {
         token_in(declaration->class_key + 1, "class struct"))
         return;
     Span list = span_inside(declaration->class_body);
-    g_autoptr(GHashTable) seen =
-        g_hash_table_new(g_str_hash, g_str_equal); // There may be thousands.
+    // There may be thousands, and builder_add_name searches the whole list for each.
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH (char, name, item->names)
         g_hash_table_add(seen, name);
     for (const Token *token = list.begin; token < list.end; token = token_find(token, ",") + 1) {

@@ -44,20 +44,20 @@ static bool has_guard(Strings *strings, Span all) {
         return false;
     int depth = 0;
     for (const Token *token = all.begin; token < all.end; token++) {
-        depth += token_is_directive(token, "if ifdef ifndef") - token_is_directive(token, "endif");
+        depth += token_conditional_step(token);
         if (depth == 0 || (depth == 1 && token_is_directive(token, "else elif")))
             return depth == 0 && token + 1 == all.end;
     }
     return false;
 }
 
-static bool is_pragma_once(Strings *strings, const Token *token) {
+bool inclusion_is_pragma_once(Strings *strings, const Token *token) {
     return token_is_directive(token, "pragma") && g_str_equal(subject_of(strings, token), "once");
 }
 
 static bool has_pragma_once(Strings *strings, Span all) {
     for (const Token *token = all.begin; token < all.end; token++)
-        if (is_pragma_once(strings, token))
+        if (inclusion_is_pragma_once(strings, token))
             return true;
     return false;
 }
@@ -141,13 +141,12 @@ static bool include(Flattener *flattener, const Token *directive, const char *pa
 
 static bool flatten(Flattener *flattener, Span span, Error *err) {
     for (const Token *token = span.begin; token < span.end; token++) {
-        flattener->open_conditionals +=
-            token_is_directive(token, "if ifdef ifndef") - token_is_directive(token, "endif");
+        flattener->open_conditionals += token_conditional_step(token);
         g_autofree char *path =
             token_is_directive(token, "include") ? find_header(flattener, token) : NULL;
         if (path && !include(flattener, token, path, err))
             return false;
-        if (!path && !is_pragma_once(flattener->cell->strings, token))
+        if (!path && !inclusion_is_pragma_once(flattener->cell->strings, token))
             tokens_add(flattener->out, token);
     }
     return true;

@@ -13,3 +13,4 @@ Tokens *inclusion_flatten(Cell *cell, Span span, const char *const *folders, Err
 
 // The name that `#ifndef NAME`, `#define NAME` at `token` guards, or NULL if that is not there.
 const char *inclusion_guarded_name(Strings *strings, const Token *token);
+bool inclusion_is_pragma_once(Strings *strings, const Token *token);

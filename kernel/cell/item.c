@@ -69,8 +69,12 @@ void cell_unref(Cell *cell) {
     g_rc_box_release_full(cell, clear_cell);
 }
 
+uint64_t cell_next_position(const Cell *cell) {
+    return (uint64_t)cell->serial << 32 | cell->items->len;
+}
+
 Item *cell_add_item(Cell *cell, ItemKind kind, Tokens *tokens) {
-    uint64_t position = (uint64_t)cell->serial << 32 | cell->items->len;
+    uint64_t position = cell_next_position(cell);
     Item *item = g_new(Item, 1);
     *item = (Item){.kind = kind,
                    .cell = cell,

@@ -78,6 +78,8 @@ Cell *cell_ref(Cell *cell);
 void cell_unref(Cell *cell);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cell, cell_unref)
 
+// The position that its next item will have. The low 32 bits are its index in `items`.
+uint64_t cell_next_position(const Cell *cell);
 // Appends an item at the top level, which takes `tokens`.
 Item *cell_add_item(Cell *cell, ItemKind kind, Tokens *tokens);
 

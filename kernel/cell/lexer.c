@@ -243,8 +243,3 @@ void tokens_add_code(Tokens *tokens, Strings *strings, const Token *at, const ch
     }
     tokens_add_span(tokens, tokens_span(code));
 }
-
-const char *strings_quote(Strings *strings, const char *text) {
-    g_autofree char *escaped = g_strescape(text, NULL);
-    return strings_printf(strings, "\"%s\"", escaped);
-}

@@ -12,5 +12,3 @@ Tokens *lex_inside(Strings *strings, const Token *line);
 // Appends generated code, placed at the position of `at`.
 void tokens_add_code(Tokens *tokens, Strings *strings, const Token *at, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
-// `text` as a C string literal.
-const char *strings_quote(Strings *strings, const char *text);

@@ -72,7 +72,8 @@ const Macro *macros_invoked(const Macros *macros, const Token *token, const Toke
     return macro;
 }
 
-bool macros_lead_to(const Macros *macros, const Macro *macro, const char *words) {
+// Whether any of `words` is in the macro's body, or in that of one it names.
+static bool leads_to(const Macros *macros, const Macro *macro, const char *words) {
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     g_ptr_array_add(found, (void *)macro);
     for (guint i = 0; i < found->len; i++) {
@@ -125,7 +126,7 @@ static bool is_handed_space(const Macros *macros, const Macro *macro, const Toke
     Span arguments = macro->is_function_like ? span_inside(use + 1) : (Span){0};
     for (const Token *token = arguments.begin; token < arguments.end; token++) {
         const Macro *named = find_macro(macros, token);
-        if (token_in(token, spaces) || (named && macros_lead_to(macros, named, spaces)))
+        if (token_in(token, spaces) || (named && leads_to(macros, named, spaces)))
             return true;
     }
     return false;
@@ -134,7 +135,7 @@ static bool is_handed_space(const Macros *macros, const Macro *macro, const Toke
 bool macros_hide_shape(const Macros *macros, const Token *use, bool at_start) {
     const Macro *macro = find_macro(macros, use);
     return is_launch_configuration(macro) || has_lone_brace(macro) ||
-           macros_lead_to(macros, macro, spaces) ||
+           leads_to(macros, macro, spaces) ||
            (at_start && (declares(macros, macro, 0) || is_handed_space(macros, macro, use)));
 }
 
@@ -177,8 +178,7 @@ static void add_argument(Expander *expander, const Macro *macro, Span argument, 
     bool was_everything = expander->everything;
     guint start = out->len;
     // A name that is pasted together further in must be built from expanded parts.
-    expander->everything |=
-        !span_has(macro->body, "##") && macros_lead_to(expander->macros, macro, "##");
+    expander->everything |= !span_has(macro->body, "##") && leads_to(expander->macros, macro, "##");
     if (expander->everything)
         expand_span(expander, argument, out);
     else
@@ -265,7 +265,7 @@ static bool should_expand(const Expander *expander, const Macro *macro, const To
     for (int i = 0; i < expander->depth; i++)
         if (expander->active[i] == macro)
             return false;
-    return (expander->everything || macros_lead_to(expander->macros, macro, "##") ||
+    return (expander->everything || leads_to(expander->macros, macro, "##") ||
             macros_hide_shape(expander->macros, use, at_start)) &&
            can_afford(expander, macro, use);
 }

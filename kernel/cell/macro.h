@@ -23,8 +23,6 @@ typedef struct {
 
 // The macro that `token` invokes, or NULL. `*end` is the token after the invocation.
 const Macro *macros_invoked(const Macros *macros, const Token *token, const Token **end);
-// Whether any of `words` is in the macro's body, or in that of one it names.
-bool macros_lead_to(const Macros *macros, const Macro *macro, const char *words);
 // Appends `span` with every macro in it expanded.
 void macros_expand_all(const Macros *macros, Span span, Tokens *out);
 // Appends the expansion of the invocation at `token`. Macros inside it stay as they are, so that a

@@ -43,8 +43,7 @@ static const Quote *find_in_token(Strings *strings, const Token *token) {
 bool quotes_check(Strings *strings, Span span, Error *err) {
     int conditionals = 0;
     for (const Token *token = span.begin; token < span.end; token++) {
-        conditionals += token_is_directive(token, "if ifdef ifndef");
-        conditionals -= token_is_directive(token, "endif");
+        conditionals += token_conditional_step(token);
         const Quote *quote = conditionals == 0 ? find_in_token(strings, token) : NULL;
         if (quote)
             return error_set(err, ERROR_COMPILE,

@@ -11,7 +11,7 @@
 #include "kernel/cell/quotes.h"
 #include "kernel/cell/splitter.h"
 #include "kernel/cell/statements.h"
-#include "kernel/cell/timeit_magic.h"
+#include "kernel/cell/timed_cell.h"
 #include "kernel/cell/variables.h"
 
 // Past these, the text of the items or the work between them would grow as a square.
@@ -84,30 +84,38 @@ static bool add_to_program(Builder *builder, const Piece *piece, Error *err) {
     return true;
 }
 
-static bool binds_too_many(const Declaration *declaration) {
-    if (!variables_is_structured_binding(declaration))
-        return false;
-    Span names = span_inside(declaration->first.qualified.begin);
-    return (names.end - names.begin) / 2 >= BINDING_LIMIT;
+static bool add_declaration(Builder *builder, const Declaration *declaration, Error *err) {
+    if (variables_is_structured_binding(declaration)) {
+        Span names = span_inside(declaration->first.qualified.begin);
+        if ((names.end - names.begin) / 2 >= BINDING_LIMIT)
+            return refuse(declaration->all.begin, BINDING_LIMIT, "names in a structured binding",
+                          err);
+    }
+    definitions_add(builder, declaration);
+    return true;
+}
+
+static bool add_step(Builder *builder, const Piece *piece, Error *err) {
+    const Token *first = piece->span.begin;
+    if (piece->kind == PIECE_RESULT) {
+        statements_add_result(builder, piece->span);
+        return true;
+    }
+    if (array_magic_is(first))
+        return array_magic_add(builder, first, err);
+    return token_is(first, ";") || statements_add(builder, piece->span, err);
 }
 
 static bool add_piece(Reader *reader, const Piece *piece, Error *err) {
     Builder *builder = &reader->builder;
     Span span = piece->span;
-    if (builder->cell->is_program &&
-        (piece->kind == PIECE_MAGIC || piece->kind == PIECE_STATEMENT ||
-         piece->kind == PIECE_RESULT))
-        return add_to_program(builder, piece, err);
+    bool ok = true;
     switch (piece->kind) {
     case PIECE_DIRECTIVE:
         directives_add(builder, span.begin, reader->defaults);
         return true;
-    case PIECE_MAGIC:
-        return array_magic_is(span.begin) ? array_magic_add(builder, span.begin, err)
-                                          : statements_add(builder, span, err);
     case PIECE_BLOCK_OPEN:
-        if (!open_block(reader, span, err))
-            return false;
+        ok = open_block(reader, span, err);
         break;
     case PIECE_BLOCK_CLOSE:
         close_block(reader);
@@ -119,33 +127,31 @@ static bool add_piece(Reader *reader, const Piece *piece, Error *err) {
         builder_add_terminated(builder, ITEM_CHECK, span);
         break;
     case PIECE_DECLARATION:
-        if (binds_too_many(&piece->declaration))
-            return refuse(span.begin, BINDING_LIMIT, "names in a structured binding", err);
-        definitions_add(builder, &piece->declaration);
+        ok = add_declaration(builder, &piece->declaration, err);
         break;
+    case PIECE_MAGIC:
     case PIECE_STATEMENT:
-        if (!token_is(span.begin, ";") && !statements_add(builder, span, err))
-            return false;
-        break;
     case PIECE_RESULT:
-        statements_add_result(builder, span);
+        if (builder->cell->is_program)
+            return add_to_program(builder, piece, err);
+        ok = add_step(builder, piece, err);
         break;
     }
-    add_inner_macros(reader, span);
-    return true;
+    if (ok)
+        add_inner_macros(reader, span);
+    return ok;
 }
 
 static bool add_pieces(Cell *cell, Span span, Scope *scope, GHashTable *defaults, Error *err) {
     g_autoptr(GArray) outer = g_array_new(FALSE, FALSE, sizeof(Enclosure));
     g_autoptr(GArray) packings = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(int)), 1);
-    Reader reader = {{cell,
-                      scope,
-                      scope_known_names(scope),
-                      scope_macros(scope, cell->strings),
-                      {"", "", ""},
-                      packings},
-                     outer,
-                     defaults};
+    Builder builder = {.cell = cell,
+                       .scope = scope,
+                       .known = scope_known_names(scope),
+                       .macros = scope_macros(scope, cell->strings),
+                       .enclosure = {"", "", ""},
+                       .packings = packings};
+    Reader reader = {builder, outer, defaults};
     TimedCell timed = cell->is_program ? (TimedCell){0} : timed_cell_begin(span.begin);
     bool ok = true;
     for (const Token *token = span.begin; ok && token < span.end;) {

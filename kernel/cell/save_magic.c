@@ -1,29 +1,27 @@
+// %save, as a call of the worker.
+//
 // line = '%save' operand (string | '(' expression ')' | a name as it is typed)
-#include "kernel/cell/save_magic.h"
-
 #include <string.h>
 
+#include "kernel/cell/compiled_magics.h"
 #include "kernel/cell/lexer.h"
 #include "kernel/cell/operand.h"
+#include "kernel/cell/spelled_type.h"
 
-// To a compiler, cuComplex is float2: only the declaration's own words tell them apart.
 static bool is_declared_complex(const MagicLine *line, Span operand) {
     const Item *item = scope_find_kind(line->scope, operand.begin->text, ITEM_VARIABLE, SIDE_HOST);
-    if (!item)
-        return false;
-    g_autofree char *type = span_text((Span){item_span(item).begin, item->declaration.first.name});
-    return strstr(type, "Complex");
+    return item && spelled_type_is_complex(
+                       line->scope, (Span){item_span(item).begin, item->declaration.first.name});
 }
 
 static char *typed_name(const MagicLine *line, const Token *from) {
+    size_t length = strlen(from->text);
+    if (from + 1 == line->arguments.end && length > 2 && from->text[0] == '\'' &&
+        from->text[length - 1] == '\'')
+        return g_strndup(from->text + 1, length - 2);
     g_autoptr(GRegex) tail =
         g_regex_new("(?<![;\\s])[;\\s]*+((?<=\\s)//.*)?$", G_REGEX_RAW, 0, NULL);
-    char *name =
-        g_regex_replace_literal(tail, magic_line_text_from(line, from), -1, 0, "", 0, NULL);
-    size_t length = strlen(name);
-    if (length > 2 && name[0] == '\'' && name[length - 1] == '\'')
-        name[0] = name[length - 1] = ' ';
-    return g_strstrip(name);
+    return g_regex_replace_literal(tail, magic_line_text_from(line, from), -1, 0, "", 0, NULL);
 }
 
 bool save_magic_translate(const MagicLine *line, Tokens *out, Error *err) {

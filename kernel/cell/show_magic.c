@@ -1,7 +1,8 @@
+// %show, as a call of the worker.
+//
 // line = '%show' option? operand option?
 // option = '--plot' '='? ('line' | 'hist' | 'heat' | 'image')
-#include "kernel/cell/show_magic.h"
-
+#include "kernel/cell/compiled_magics.h"
 #include "kernel/cell/lexer.h"
 #include "kernel/cell/operand.h"
 

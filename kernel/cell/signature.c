@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernel/cell/spelled_type.h"
 #include "runtime/base/numbers.h"
 
 enum { ALIAS_DEPTH_LIMIT = 8, ALIAS_COUNT_LIMIT = 4096 };
@@ -24,22 +25,6 @@ typedef struct {
     int aliases; // Followed so far: each may name many more.
 } Spelling;
 
-// What a macro or a simple alias stands for; empty if `name` is neither.
-static Span alias_target(const Scope *scope, const char *name) {
-    const Item *macro = scope_find_kind(scope, name, ITEM_MACRO, SIDE_BOTH);
-    if (macro && !macro->macro->is_function_like)
-        return macro->macro->body;
-    const Item *type = scope_find_kind(scope, name, ITEM_TYPE, SIDE_BOTH);
-    if (!type || type->declaration.class_body)
-        return (Span){0};
-    Span all = item_span(type);
-    if (token_is(all.begin, "using") && token_is(all.begin + 2, "="))
-        return (Span){all.begin + 3, all.end - 1};
-    if (token_is(all.begin, "typedef") && type->names->len == 1 && token_is(all.end - 2, name))
-        return (Span){all.begin + 1, all.end - 2};
-    return (Span){0};
-}
-
 static void spell(Spelling *spelling, Span span, int depth);
 
 static void spell_word(Spelling *spelling, const char *word, int depth) {
@@ -49,7 +34,7 @@ static void spell_word(Spelling *spelling, const char *word, int depth) {
         g_ptr_array_add(spelling->words, g_strdup_printf("$%u", index));
         return;
     }
-    Span target = alias_target(spelling->scope, word);
+    Span target = spelled_type_alias_target(spelling->scope, word);
     if (target.end > target.begin && depth < ALIAS_DEPTH_LIMIT &&
         spelling->aliases++ < ALIAS_COUNT_LIMIT) {
         spell(spelling, target, depth + 1);

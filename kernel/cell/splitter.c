@@ -8,11 +8,6 @@
 
 enum { STATEMENT_DEPTH_LIMIT = 256 };
 
-static const Token *skip_past_semicolon(const Token *token) {
-    token = token_find(token, ";");
-    return token + token_is(token, ";");
-}
-
 static bool is_statement_pragma(const Token *token) {
     return token_is_directive(token, "pragma") &&
            g_regex_match_simple(
@@ -53,7 +48,7 @@ static const Token *skip_statement(const Token *token, const Macros *macros, int
             if (!token_is(token++, "else"))
                 return token - 1;
         } else if (token_is(token, "do")) {
-            return skip_past_semicolon(skip_statement(token + 1, macros, depth + 1));
+            return token_skip_past_semicolon(skip_statement(token + 1, macros, depth + 1));
         } else if (token_is(token, "try")) {
             for (token = token_skip(token + 1); token_is(token, "catch");)
                 token = token_skip(token_skip(token + 1));
@@ -62,10 +57,10 @@ static const Token *skip_statement(const Token *token, const Macros *macros, int
             return token_skip(token);
         } else {
             after = skip_statement_macro(token, macros);
-            return after ? after : skip_past_semicolon(token);
+            return after ? after : token_skip_past_semicolon(token);
         }
     }
-    return skip_past_semicolon(token);
+    return token_skip_past_semicolon(token);
 }
 
 // The token after the `{` of a namespace or a linkage block, or NULL.
@@ -101,9 +96,9 @@ Piece splitter_next(const Token *start, const KnownNames *known, const Macros *m
     if (start->kind == TOKEN_DIRECTIVE && !is_statement_pragma(start))
         return (Piece){.kind = PIECE_DIRECTIVE, .span = {start, start + 1}};
     if (is_alias(start))
-        return (Piece){.kind = PIECE_ALIAS, .span = {start, skip_past_semicolon(start)}};
+        return (Piece){.kind = PIECE_ALIAS, .span = {start, token_skip_past_semicolon(start)}};
     if (token_is(start, "static_assert"))
-        return (Piece){.kind = PIECE_ASSERTION, .span = {start, skip_past_semicolon(start)}};
+        return (Piece){.kind = PIECE_ASSERTION, .span = {start, token_skip_past_semicolon(start)}};
 
     Piece piece = {.kind = PIECE_DECLARATION};
     if (!skip_statement_macro(start, macros) && !skip_loop_head(start, macros) &&

@@ -20,22 +20,6 @@ static const char keywords[] = BUILTIN_TYPES
     "__forceinline__ __noinline__ __inline__ __inline __launch_bounds__ __cluster_dims__ "
     "__maxnreg__ __grid_constant__ __align__ __attribute__ __asm__ __typeof__ __extension__";
 
-Strings *strings_new(void) {
-    return g_string_chunk_new(512);
-}
-
-const char *strings_copy(Strings *strings, const char *text, gssize length) {
-    return g_string_chunk_insert_len(strings, text, length);
-}
-
-const char *strings_printf(Strings *strings, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
-    return strings_copy(strings, text, -1);
-}
-
 Tokens *tokens_new(void) {
     return g_array_new(TRUE, FALSE, sizeof(Token));
 }
@@ -93,6 +77,19 @@ bool token_is_directive(const Token *token, const char *words) {
     return slice_in(name, strspn(name, "abcdefghijklmnopqrstuvwxyz"), words);
 }
 
+int token_conditional_step(const Token *token) {
+    return token_is_directive(token, "if ifdef ifndef") - token_is_directive(token, "endif");
+}
+
+size_t magic_name_length(const char *line) {
+    return *line == '!' ? 1 : strcspn(line, " \t\r\n;");
+}
+
+bool token_is_magic(const Token *token, const char *name) {
+    return token->kind == TOKEN_MAGIC &&
+           slice_in(token->text, magic_name_length(token->text), name);
+}
+
 bool token_opens(const Token *token) {
     return token->kind == TOKEN_PUNCT && strchr("([{", token->text[0]);
 }
@@ -107,7 +104,7 @@ static const Token *find_sibling(const Token *token, const char *words) {
     for (token++; token->kind != TOKEN_END; token++) {
         if (depth == 0 && token_is_directive(token, words))
             break;
-        depth += token_is_directive(token, "if ifdef ifndef") - token_is_directive(token, "endif");
+        depth += token_conditional_step(token);
     }
     return token;
 }
@@ -151,6 +148,17 @@ const Token *token_skip_angles(const Token *token) {
         token = token_skip(token);
     } while (depth > 0);
     return token;
+}
+
+const Token *token_skip_with_angles(const Token *token) {
+    bool may_be_template = token->kind == TOKEN_NAME && token_is(token + 1, "<");
+    const Token *after = may_be_template ? token_skip_angles(token + 1) : NULL;
+    return after ? after : token_skip(token);
+}
+
+const Token *token_skip_past_semicolon(const Token *token) {
+    token = token_find(token, ";");
+    return token + token_is(token, ";");
 }
 
 const Token *token_find(const Token *token, const char *words) {

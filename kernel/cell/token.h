@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "kernel/cell/strings.h"
+
 typedef enum {
     TOKEN_END,
     TOKEN_NAME, // Keywords too.
@@ -30,13 +32,6 @@ typedef struct {
     const Token *begin, *end;
 } Span;
 
-// Where the tokens' strings live.
-typedef GStringChunk Strings;
-Strings *strings_new(void);
-const char *strings_copy(Strings *strings, const char *text, gssize length);
-const char *strings_printf(Strings *strings, const char *format, ...) G_GNUC_PRINTF(2, 3);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Strings, g_string_chunk_free)
-
 // A growing run of tokens that always has a TOKEN_END after it.
 typedef GArray Tokens;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tokens, g_array_unref)
@@ -61,6 +56,12 @@ bool token_is_identifier(const Token *token);
 bool token_is_builtin_type(const Token *token); // `unsigned`, `float`, `auto`...
 // The directive's name is one of `words`, as in token_is_directive(t, "if ifdef").
 bool token_is_directive(const Token *token, const char *words);
+// 1 if it opens a conditional, -1 for #endif, and else 0.
+int token_conditional_step(const Token *token);
+// It is a line of the magic `name`, as in token_is_magic(t, "%seed").
+bool token_is_magic(const Token *token, const char *name);
+// Of the name that a magic's line starts with, which is `!` for a shell line.
+size_t magic_name_length(const char *line);
 bool token_opens(const Token *token);
 bool token_closes(const Token *token);
 
@@ -71,6 +72,10 @@ const Token *token_next_counted(const Token *token);
 const Token *token_skip(const Token *token);
 // The token after the `>` that matches this `<`, or NULL if it cannot open template arguments.
 const Token *token_skip_angles(const Token *token);
+// As token_skip, and past a name's template arguments too, so that their commas are not met.
+const Token *token_skip_with_angles(const Token *token);
+// The token after the next `;` outside brackets, or where the enclosing group or the tokens end.
+const Token *token_skip_past_semicolon(const Token *token);
 // The first of `words` outside brackets, or where the enclosing group or the tokens end.
 const Token *token_find(const Token *token, const char *words);
 

@@ -149,7 +149,7 @@ void journal_add_statement(Journal *journal, Notebook *notebook, const char *cod
 static bool exports(const Item *item) {
     Span span = item_span(item);
     for (const Token *token = span.begin; token < span.end; token++)
-        if (token->kind == TOKEN_MAGIC && g_str_has_prefix(token->text, "%export"))
+        if (token_is_magic(token, "%export"))
             return true;
     return false;
 }

@@ -9,13 +9,15 @@ typedef struct {
     const char *line; // What follows the name, stripped.
     char **words;     // The same, split as a shell would; NULL-terminated.
     int word_count;
-    // For a cell magic:
+    // For a cell magic, and else NULL:
     const char *body;        // The rest of the cell.
     const char *placed_body; // The same, after blank lines that keep its positions.
 } Invocation;
 
 typedef bool Magic(const Invocation *call, Error *err);
 
+// Runs `code` as a cell, at the line of a magic that must lead its own.
+bool magic_run_instead(const Invocation *call, const char *code, Error *err);
 // Fails with the magic's usage.
 bool magic_misused(const Invocation *call, Error *err);
 
@@ -30,7 +32,7 @@ Magic magic_writefile, magic_export;
 // surroundings.c
 Magic magic_cd, magic_pwd, magic_env;
 // timing.c
-Magic magic_time, magic_time_cell, magic_tune;
+Magic magic_time, magic_tune;
 // programs.c
 Magic magic_program, magic_load_extension, magic_cuda, magic_cuda_run, magic_group_save,
     magic_group_run, magic_group_delete;

@@ -15,21 +15,20 @@ enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32, DEPTH_LIMIT = 16 };
 
 typedef struct {
     const char *name;
-    Magic *run;        // NULL for one that is compiled with the cell.
+    Magic *run;
     int fewest, most;  // Words after the name; RAW if the line is not split.
     bool leading_only; // It changes what the rest of the cell compiles to.
 } Row;
 
-// Each has its form, its options and an example in docs/magics.md.
+// Each has its form, its options and an example in docs/magics.md. A magic that takes host
+// expressions is a row in kernel/cell/compiled_magics.c instead.
 static const Row rows[] = {
     {"!", magic_shell, 0, RAW, false},
-    {"%array", NULL, 0, RAW, false},
     {"%arrays", magic_arrays, 0, 0, false},
     {"%%bash", magic_script, 0, ANY, true},
     {"%cd", magic_cd, 0, ANY, false},
     {"%check", magic_check, 0, 1, true},
     {"%%check", magic_check_cell, 0, 0, true},
-    {"%compare", NULL, 0, RAW, false},
     {"%%cu", magic_cuda, 0, ANY, true},
     {"%%cuda", magic_cuda, 0, ANY, true},
     {"%cuda_group_delete", magic_group_delete, 0, ANY, false},
@@ -53,22 +52,19 @@ static const Row rows[] = {
     {"%reload_ext", magic_load_extension, 1, 1, false},
     {"%reset", magic_reset, 0, 1, true},
     {"%sass", magic_sass, 1, ANY, false},
-    {"%save", NULL, 0, RAW, false},
     {"%seed", magic_seed, 1, 1, false},
     {"%set", magic_set, 0, RAW, true},
     {"%%sh", magic_script, 0, ANY, true},
-    {"%show", NULL, 0, RAW, false},
     {"%time", magic_time, 0, RAW, true},
-    {"%%time", magic_time_cell, 0, 0, true},
-    {"%timeit", NULL, 0, RAW, false},
-    {"%%timeit", NULL, 0, RAW, true},
+    {"%%time", magic_time, 0, 0, true},
     {"%%tune", magic_tune, 0, RAW, true},
     {"%who", magic_who, 0, 0, false},
     {"%%writefile", magic_writefile, 1, 2, true},
 };
 
 const char *magics_name_at(size_t index) {
-    return index < G_N_ELEMENTS(rows) ? rows[index].name : NULL;
+    return index < G_N_ELEMENTS(rows) ? rows[index].name
+                                      : compiled_magic_name_at(index - G_N_ELEMENTS(rows));
 }
 
 static int edit_distance(const char *a, const char *b) {
@@ -87,17 +83,22 @@ static int edit_distance(const char *a, const char *b) {
     return costs[length];
 }
 
+static const char *nearest_magic(const char *typed) {
+    const char *nearest = NULL, *name;
+    for (size_t i = 0; (name = magics_name_at(i)); i++)
+        if (*name == '%' &&
+            (!nearest || edit_distance(typed, name) < edit_distance(typed, nearest)))
+            nearest = name;
+    return nearest;
+}
+
 static const Row *find_row(const char *line, Error *err) {
-    g_autofree char *name = g_strndup(line, *line == '!' ? 1 : strcspn(line, " \t\r\n;"));
-    const Row *nearest = &rows[1];
-    for (const Row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+    g_autofree char *name = g_strndup(line, magic_name_length(line));
+    for (const Row *row = rows; row < rows + G_N_ELEMENTS(rows); row++)
         if (g_str_equal(name, row->name))
             return row;
-        if (row->name[0] == '%' &&
-            edit_distance(name, row->name) < edit_distance(name, nearest->name))
-            nearest = row;
-    }
-    error_set(err, ERROR_USAGE, "there is no magic %s; the nearest is %s", name, nearest->name);
+    error_set(err, ERROR_USAGE, "there is no magic %s; the nearest is %s", name,
+              nearest_magic(name));
     return NULL;
 }
 
@@ -106,24 +107,49 @@ static bool is_cell_magic(const char *line) {
 }
 
 static bool check_inner_line(const char *line, Error *err) {
+    g_autofree char *name = g_strndup(line, magic_name_length(line));
+    if (is_cell_magic(name) && manual_find(name))
+        return error_set(err, ERROR_USAGE, "%s must be the first line of its cell", name);
     const Row *row = find_row(line, err);
-    if (row && is_cell_magic(line))
-        return error_set(err, ERROR_USAGE, "%s must be the first line of its cell", row->name);
     if (row && row->leading_only)
-        return error_set(err, ERROR_USAGE, "%s must come before the cell's code", row->name);
+        return error_set(err, ERROR_USAGE, "%s must come before the cell's code", name);
     return row != NULL;
+}
+
+// Where a `//` starts a word outside quotes, or the line's end.
+static const char *find_comment(const char *line) {
+    const char *at = line;
+    for (char quote = '\0'; *at; at++) {
+        if (!quote && at[0] == '/' && at[1] == '/' && (at == line || g_ascii_isspace(at[-1])))
+            break;
+        if (*at == '\\' && quote != '\'' && at[1])
+            at++;
+        else if (*at == quote)
+            quote = '\0';
+        else if (!quote && (*at == '"' || *at == '\''))
+            quote = *at;
+    }
+    return at;
 }
 
 // A C programmer may well end the line with a semicolon or a comment.
 static char **split_words(const char *line, Error *err) {
-    g_auto(GStrv) parts = g_regex_split_simple("(?<!\\s)(\\s*+;)?(\\s++//.*|^//.*)?$", line, 0, 0);
+    g_autofree char *text = g_strchomp(g_strndup(line, (size_t)(find_comment(line) - line)));
+    if (g_str_has_suffix(text, ";"))
+        text[strlen(text) - 1] = '\0';
     char **words = NULL;
     g_autoptr(GError) cause = NULL;
-    if (!parts[0] || !*parts[0])
+    if (!*text)
         return g_new0(char *, 1);
-    if (!g_shell_parse_argv(parts[0], NULL, &words, &cause))
+    if (!g_shell_parse_argv(text, NULL, &words, &cause))
         error_set(err, ERROR_USAGE, "%s", cause->message);
     return words;
+}
+
+bool magic_run_instead(const Invocation *call, const char *code, Error *err) {
+    g_autofree char *above = g_strnfill((gsize)call->line_number - 1, '\n');
+    g_autofree char *text = g_strconcat(above, code, NULL);
+    return magics_run_cell(call->notebook, text, err);
 }
 
 bool magic_misused(const Invocation *call, Error *err) {
@@ -142,13 +168,13 @@ static bool invoke(Invocation call, const char *line, Error *err) {
     call.line = rest;
     call.words = words;
     call.word_count = (int)g_strv_length(words);
-    if (!row->run || call.word_count < row->fewest || call.word_count > MAX(row->most, 0))
+    if (call.word_count < row->fewest || call.word_count > MAX(row->most, 0))
         return magic_misused(&call, err);
     return row->run(&call, err);
 }
 
 bool magics_run_line(Notebook *notebook, const char *line, Error *err) {
-    return invoke((Invocation){.notebook = notebook}, line, err);
+    return check_inner_line(line, err) && invoke((Invocation){.notebook = notebook}, line, err);
 }
 
 static bool is_plain_magic(const Token *token) {

@@ -2,7 +2,6 @@
 // the type, and works for constants and macros, which an assignment cannot change.
 #include "kernel/cell/lexer.h"
 #include "kernel/magics/magic.h"
-#include "kernel/magics/magics.h"
 
 // What a name holds, as far as a value from a command line could be mistaken for it.
 typedef enum { HOLDS_OTHER, HOLDS_TEXT, HOLDS_TRUTH } Content;
@@ -144,9 +143,5 @@ bool magic_set(const Invocation *call, Error *err) {
         return magic_misused(call, err);
     Span value = {line.begin + 2, line.end};
     g_autofree char *code = code_for(call->notebook->scope, line.begin->text, value, err);
-    if (!code)
-        return false;
-    g_autofree char *above = g_strnfill((gsize)call->line_number - 1, '\n');
-    g_autofree char *text = g_strconcat(above, code, NULL);
-    return magics_run_cell(call->notebook, text, err);
+    return code && magic_run_instead(call, code, err);
 }

@@ -169,11 +169,6 @@ static const SourceFile *find_header(const Joiner *joiner, const Token *token) {
     return NULL;
 }
 
-static bool is_pragma_once(const Token *token) {
-    return token->kind == TOKEN_DIRECTIVE &&
-           g_regex_match_simple("^#\\s*pragma\\s+once", token->text, G_REGEX_RAW, 0);
-}
-
 static void splice(Joiner *joiner, const Source *source, Span span);
 
 // A header's definitions come once for the whole program. One source may include a table twice.
@@ -183,7 +178,7 @@ static void include(Joiner *joiner, const Source *source, const SourceFile *head
     const Source *includer = g_hash_table_lookup(joiner->includers, header);
     bool comes_once = inclusion_guarded_name(joiner->strings, span.begin);
     for (const Token *token = span.begin; token < span.end; token++)
-        comes_once |= is_pragma_once(token);
+        comes_once |= inclusion_is_pragma_once(joiner->strings, token);
     if (includer &&
         (includer != source || comes_once || g_ptr_array_find(joiner->open, header, NULL)))
         return;
@@ -198,7 +193,7 @@ static void splice(Joiner *joiner, const Source *source, Span span) {
         const SourceFile *header = find_header(joiner, token);
         if (header)
             include(joiner, source, header);
-        else if (!is_pragma_once(token))
+        else if (!inclusion_is_pragma_once(joiner->strings, token))
             tokens_add(joiner->out, token);
     }
 }

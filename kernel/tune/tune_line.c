@@ -20,11 +20,8 @@ static bool ends_clause(const Token *token) {
 
 // The commas of `Tile<8, 4>` are the value's own.
 static const Token *end_of_value(const Token *token) {
-    while (!ends_clause(token) && !token_is(token, ",")) {
-        bool may_be_template = token->kind == TOKEN_NAME && token_is(token + 1, "<");
-        const Token *after = may_be_template ? token_skip_angles(token + 1) : NULL;
-        token = after ? after : token_skip(token);
-    }
+    while (!ends_clause(token) && !token_is(token, ","))
+        token = token_skip_with_angles(token);
     return token;
 }
 

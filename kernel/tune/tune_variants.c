@@ -134,11 +134,8 @@ static bool is_site(const Reading *reading, const Token *token) {
 }
 
 static const Token *end_of_initializer(const Token *token) {
-    while (token->kind != TOKEN_END && !token_in(token, ", ; }")) {
-        bool may_be_template = token->kind == TOKEN_NAME && token_is(token + 1, "<");
-        const Token *after = may_be_template ? token_skip_angles(token + 1) : NULL;
-        token = after ? after : token_skip(token);
-    }
+    while (token->kind != TOKEN_END && !token_in(token, ", ; }"))
+        token = token_skip_with_angles(token);
     return token;
 }
 

@@ -59,8 +59,6 @@ static const struct {
      "(make_)?cu(Float|Double)?Complex|cuComplex(FloatToDouble|DoubleToFloat)|"
      "cuC(real|imag|add|sub|mul|div|abs|fma|onj)f?"},
     {"cufft.h", SIDE_DEVICE, "", "cufft(Double)?(Real|Complex)|CUFFT_(FORWARD|INVERSE)"},
-    {"icuda/host_library.h", SIDE_DEVICE, "std",
-     "vector|string|(shared|unique|weak)_ptr|(unordered_)?(multi)?(map|set)|list|deque|function"},
     {"algorithm", SIDE_DEVICE, "std", "clamp|(min|max)_element|min|max"},
     {"array", SIDE_DEVICE, "std", "array"},
     {"limits", SIDE_DEVICE, "std", "numeric_limits"},
@@ -68,9 +66,13 @@ static const struct {
     {"utility", SIDE_DEVICE, "std", "(make_)?pair|declval|exchange|as_const|\\w+_sequence\\w*"},
     {"type_traits", SIDE_DEVICE, "std",
      "(is|add|remove)_\\w+|(enable_if|conditional|decay|common_type|make_(un)?signed|"
-     "underlying_type|invoke_result)(_t)?|(true|false)_type|\\w+_constant|void_t|\\w+junction(_v)"
-     "?"},
+     "underlying_type|invoke_result)(_t)?|(true|false)_type|\\w+_constant|void_t|"
+     "\\w+junction(_v)?"},
 };
+
+// The host's containers, whose sizes NVRTC takes from a stand-in. nvcc reads the real ones.
+static const char host_containers[] =
+    "vector|string|(shared|unique|weak)_ptr|(unordered_)?(multi)?(map|set)|list|deque|function";
 
 // `outside` has one name on each line.
 static bool names_any(const char *outside, const char *names) {
@@ -121,17 +123,18 @@ static bool is_wanted(const Reach *reach, const Item *include, const char *heade
     bool is_own = include->cell == reach->cell;
     for (size_t i = 0; i < G_N_ELEMENTS(known_headers); i++) {
         Side sides = known_headers[i].sides;
-        if (g_str_has_prefix(header, known_headers[i].prefix) && reach->side == SIDE_BOTH)
-            return is_own || names_any(outside, known_headers[i].names);
-        if (g_str_has_prefix(header, known_headers[i].prefix))
-            return sides & reach->side &&
-                   (names_any(outside, known_headers[i].names) ||
-                    (is_own && (sides == SIDE_DEVICE || reach->side == SIDE_HOST)));
+        if (!g_str_has_prefix(header, known_headers[i].prefix))
+            continue;
+        if (reach->side != SIDE_BOTH && !(sides & reach->side))
+            return false;
+        bool tries_it = is_own && (reach->side != SIDE_DEVICE || sides == SIDE_DEVICE);
+        return tries_it || names_any(outside, known_headers[i].names);
     }
-    bool is_cpp_library = !strchr(header, '.') && !strchr(header, '/');
+    // <cmath> and its kin declare global names too, so they count as C's.
+    bool is_cpp_library = !strpbrk(header, "./") && header[0] != 'c';
     if (reach->side == SIDE_DEVICE) // The C++ library's stand-ins come by name instead.
-        return (!is_cpp_library || header[0] == 'c') && has_stand_in(header);
-    return is_own || !is_cpp_library || header[0] == 'c' || names_any(outside, "std");
+        return !is_cpp_library && has_stand_in(header);
+    return is_own || !is_cpp_library || names_any(outside, "std");
 }
 
 // NDEBUG, _GNU_SOURCE, CUB_STDERR. Any other macro could only break a system header.
@@ -205,6 +208,15 @@ static void write_include(const Token *line, Side side, GString *out, json_t *pl
         g_string_append(out, "#endif\n");
 }
 
+static void write_implied(Side side, const char *outside, GString *out) {
+    for (size_t i = 0; i < G_N_ELEMENTS(implied_headers); i++)
+        if (implied_headers[i].sides & side && names_any(outside, implied_headers[i].scope) &&
+            names_any(outside, implied_headers[i].names))
+            g_string_append_printf(out, "#include <%s>\n", implied_headers[i].header);
+    if (side == SIDE_DEVICE && names_any(outside, "std") && names_any(outside, host_containers))
+        g_string_append(out, "#include <icuda/host_library.h>\n");
+}
+
 void headers_write(const Reach *reach, GString *out, json_t *places) {
     g_autofree char *outside = find_outside_names(reach);
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
@@ -220,11 +232,7 @@ void headers_write(const Reach *reach, GString *out, json_t *places) {
         write_steering_macros(item, reach->side, written, out);
         write_include(line, reach->side, out, places);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(implied_headers); i++)
-        if (implied_headers[i].sides & reach->side &&
-            names_any(outside, implied_headers[i].scope) &&
-            names_any(outside, implied_headers[i].names))
-            g_string_append_printf(out, "#include <%s>\n", implied_headers[i].header);
+    write_implied(reach->side, outside, out);
 }
 
 bool headers_has_host_only_library(const Reach *host) {

@@ -72,6 +72,26 @@ static bool needs_probe(const Declaration *variable) {
            (may_be_deduced && !is_empty(declarator->initializer));
 }
 
+// How a variable gets its type and its value.
+typedef enum {
+    FORM_PLAIN,                // Its head is a typedef.
+    FORM_PROBED,               // A function that is never called declares it, and tells the type.
+    FORM_CLOSURE,              // That function returns the value too.
+    FORM_DEVICE_LAMBDA,        // Plain, but made outside any local class.
+    FORM_PROBED_DEVICE_LAMBDA, // A void function makes it, and tells the type by a friend.
+    FORM_SIZED,                // An array whose length is known only at run time.
+} Form;
+
+static Form form_of(const Part *part, const Declaration *variable) {
+    if (is_sized_at_run_time(part))
+        return FORM_SIZED;
+    if (has_device_lambda(variable))
+        return needs_probe(variable) ? FORM_PROBED_DEVICE_LAMBDA : FORM_DEVICE_LAMBDA;
+    if (is_closure(variable))
+        return FORM_CLOSURE;
+    return needs_probe(variable) ? FORM_PROBED : FORM_PLAIN;
+}
+
 // The declaration without its initialiser, under another name and with `rest` after the name.
 static void print_head(Printer *printer, const Declaration *variable, const char *name,
                        const Token *rest) {
@@ -87,44 +107,62 @@ static void print_head(Printer *printer, const Declaration *variable, const char
     printer_tokens(printer, (Span){rest, variable->first.all.end});
 }
 
+// Declares the variable as a local, and returns the name that it has there.
+static const char *print_local(Printer *printer, const Part *part, const Declaration *variable) {
+    // Inside its own declaration, a name is the new variable.
+    const char *name = reach_reads_predecessor(part) ? "icuda_new" : item_name(part->item);
+    emission_bring_in(printer, part);
+    printer_code(printer, "[[maybe_unused]]");
+    print_head(printer, variable, name, variable->first.name + 1);
+    printer_tokens(printer, variable->first.initializer);
+    return name;
+}
+
+static void print_probe(Printer *printer, const Part *part, const Declaration *variable) {
+    printer_code(printer, "inline auto icuda_probe() {");
+    const char *name = print_local(printer, part, variable);
+    if (is_closure(variable))
+        printer_code(printer, "; return %s; } using icuda_type = decltype(icuda_probe());", name);
+    else
+        printer_code(printer,
+                     "; return icuda::Type<decltype(%s), __alignof__(%s)>(); } "
+                     "using icuda_type = decltype(icuda_probe())::type;",
+                     name, name);
+}
+
+static void print_maker(Printer *printer, const Part *part, const Declaration *variable) {
+    printer_code(printer, "struct icuda_key; static void icuda_make(void *icuda_at) {");
+    const char *name = print_local(printer, part, variable);
+    printer_code(printer,
+                 "; (void)icuda::Teller<icuda_key, decltype(%s)>(); "
+                 "::new (icuda_at) decltype(%s)(static_cast<decltype(%s) &&>(%s)); } "
+                 "using icuda_type = icuda::Told<icuda_key>;",
+                 name, name, name, name);
+}
+
 static void print_type(Printer *printer, const Part *part) {
     Declaration variable = outline(part);
     const Token *after_name = variable.first.name + 1;
-    // Inside its own declaration, a name is the new variable.
-    const char *name = reach_reads_predecessor(part) ? "icuda_new" : item_name(part->item);
-    if (is_sized_at_run_time(part)) {
+    switch (form_of(part, &variable)) {
+    case FORM_PLAIN:
+    case FORM_DEVICE_LAMBDA:
+        printer_code(printer, "typedef");
+        print_head(printer, &variable, "icuda_type", after_name);
+        printer_code(printer, ";");
+        break;
+    case FORM_PROBED:
+    case FORM_CLOSURE:
+        print_probe(printer, part, &variable);
+        break;
+    case FORM_PROBED_DEVICE_LAMBDA:
+        print_maker(printer, part, &variable);
+        break;
+    case FORM_SIZED:
         emission_bring_in(printer, part);
         printer_code(printer, "static size_t icuda_length; typedef");
         print_head(printer, &variable, "icuda_item", token_skip(after_name));
         printer_code(printer, "; typedef icuda_item icuda_type[];");
-    } else if (needs_probe(&variable) && has_device_lambda(&variable)) {
-        printer_code(printer, "struct icuda_key; static void icuda_make(void *icuda_at) {");
-        emission_bring_in(printer, part);
-        print_head(printer, &variable, name, after_name);
-        printer_tokens(printer, variable.first.initializer);
-        printer_code(printer,
-                     "; (void)icuda::Teller<icuda_key, decltype(%s)>(); "
-                     "::new (icuda_at) decltype(%s)(static_cast<decltype(%s) &&>(%s)); } "
-                     "using icuda_type = icuda::Told<icuda_key>;",
-                     name, name, name, name);
-    } else if (needs_probe(&variable)) {
-        printer_code(printer, "inline auto icuda_probe() {");
-        emission_bring_in(printer, part);
-        printer_code(printer, "[[maybe_unused]]");
-        print_head(printer, &variable, name, after_name);
-        printer_tokens(printer, variable.first.initializer);
-        if (is_closure(&variable))
-            printer_code(printer, "; return %s; } using icuda_type = decltype(icuda_probe());",
-                         name);
-        else
-            printer_code(printer,
-                         "; return icuda::Type<decltype(%s), __alignof__(%s)>(); } "
-                         "using icuda_type = decltype(icuda_probe())::type;",
-                         name, name);
-    } else {
-        printer_code(printer, "typedef");
-        print_head(printer, &variable, "icuda_type", after_name);
-        printer_code(printer, ";");
+        break;
     }
 }
 
@@ -190,40 +228,48 @@ static void print_reference(Printer *printer, const Declaration *variable) {
     printer_code(printer, ")");
 }
 
+static void print_construction(Printer *printer, const Part *part, const Declaration *variable,
+                               Form form) {
+    if (form == FORM_SIZED)
+        print_sized(printer, part, variable);
+    else if (form == FORM_PROBED_DEVICE_LAMBDA)
+        printer_code(printer, "icuda_make(icuda_at)");
+    else if (form == FORM_DEVICE_LAMBDA)
+        print_value_in_place(printer, variable);
+    else if (form == FORM_CLOSURE)
+        printer_code(printer, "::new (icuda_at) icuda_type(icuda_probe())");
+    else if (token_in(variable->first.name - 1, "& &&") && !is_empty(variable->first.initializer))
+        print_reference(printer, variable);
+    else
+        print_value(printer, variable);
+}
+
+static void add_step(GString *steps, const Part *part, Form form, const char *place) {
+    g_autofree char *own =
+        g_strdup_printf("%sicuda_v%d::", part->item->enclosure.path, part->number);
+    g_autofree char *arguments =
+        g_strdup_printf("%sicuda_run, %s, \"icuda.%d\"", own, place, part->number);
+    if (form == FORM_PROBED)
+        g_string_append_printf(steps, "icuda::aligned(decltype(%sicuda_probe())::alignment, ", own);
+    if (form == FORM_SIZED)
+        g_string_append_printf(steps, "icuda::sized_variable<%sicuda_item>(%s, %sicuda_measure)",
+                               own, arguments, own);
+    else
+        g_string_append_printf(steps, "icuda::%svariable<%sicuda_type>(%s)",
+                               part->item->is_array ? "array_" : "", own, arguments);
+    g_string_append(steps, form == FORM_PROBED ? "),\n" : ",\n");
+}
+
 void host_variable_initialize(Printer *printer, const Part *part, GString *steps) {
     Declaration variable = outline(part);
+    Form form = form_of(part, &variable);
     const char *place = printer_start(printer, item_span(part->item).begin, part->uses->macros);
     emission_open_namespace(printer, part);
     printer_code(printer, "ICUDA_STEP icuda_run(void *icuda_at) {");
     emission_bring_in(printer, part);
-    if (is_sized_at_run_time(part))
-        print_sized(printer, part, &variable);
-    else if (has_device_lambda(&variable) && needs_probe(&variable))
-        printer_code(printer, "icuda_make(icuda_at)");
-    else if (has_device_lambda(&variable))
-        print_value_in_place(printer, &variable);
-    else if (is_closure(&variable))
-        printer_code(printer, "::new (icuda_at) icuda_type(icuda_probe())");
-    else if (token_in(variable.first.name - 1, "& &&") && !is_empty(variable.first.initializer))
-        print_reference(printer, &variable);
-    else
-        print_value(printer, &variable);
+    print_construction(printer, part, &variable, form);
     printer_code(printer, "; } }%s", part->item->enclosure.closing);
-
-    g_autofree char *own =
-        g_strdup_printf("%sicuda_v%d::", part->item->enclosure.path, part->number);
-    bool is_sized = is_sized_at_run_time(part);
-    const char *maker = is_sized ? "sized_" : part->item->is_array ? "array_" : "";
-    g_autofree char *measure = is_sized ? g_strdup_printf(", %sicuda_measure", own) : g_strdup("");
-    g_autofree char *step =
-        g_strdup_printf("icuda::%svariable<%sicuda_%s>(%sicuda_run, %s, \"icuda.%d\"%s)", maker,
-                        own, is_sized ? "item" : "type", own, place, part->number, measure);
-    if (!is_sized && !is_closure(&variable) && !has_device_lambda(&variable) &&
-        needs_probe(&variable))
-        g_string_append_printf(steps, "icuda::aligned(decltype(%sicuda_probe())::alignment, %s),\n",
-                               own, step);
-    else
-        g_string_append_printf(steps, "%s,\n", step);
+    add_step(steps, part, form, place);
 }
 
 void host_variable_revive(Printer *printer, const Reach *reach, const Part *part, GString *steps) {

@@ -19,7 +19,7 @@ static bool has_body(const Declaration *function) {
 static void leave_out(View *view, Span span) {
     int depth = 0, lowest = 0;
     for (const Token *token = span.begin; token < span.end; token++) {
-        depth += token_is_directive(token, "if ifdef ifndef") - token_is_directive(token, "endif");
+        depth += token_conditional_step(token);
         lowest = MIN(lowest, depth - token_is_directive(token, "else elif"));
     }
     for (const Token *token = span.begin; (depth || lowest) && token < span.end; token++)

@@ -1,12 +1,9 @@
-// timeit_magic.h: %timeit and %%timeit.
+// timed_cell.h: the statements of a %%timeit cell, which become one at its end.
 #pragma once
-#include "kernel/cell/compiled_magics.h"
+#include "kernel/cell/builder.h"
 #include "kernel/cell/splitter.h"
 
-// Each appends more than an expression: a whole statement, and the head of one.
-MagicTranslator timeit_magic_translate, timeit_magic_translate_head;
-
-// The statements of a %%timeit cell, which become one at its end. All zeros in any other cell.
+// All zeros in any other cell.
 typedef struct {
     const Token *magic;
     Tokens *statements;
