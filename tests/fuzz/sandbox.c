@@ -5,6 +5,8 @@
 #include "kernel/assist/completeness.h"
 #include "kernel/compile/compiler.h"
 #include "kernel/link/worker_link.h"
+#include "kernel/magics/command.h"
+#include "kernel/magics/files.h"
 #include "kernel/session/session.h"
 #include "kernel/system/process.h"
 #include "runtime/base/json.h"
