@@ -107,11 +107,11 @@ all: $(BUILD)/icuda $(WORKERS) $(HEADERS)
 define COMPILE
 @mkdir -p $(@D)
 @echo "CC $(@:$(BUILD)/obj/%.o=%.c)"
-@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(if $(filter runtime/cpu/%,$<),$(LANE_FLAGS)) $(SANITIZERS) \
+@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(if $(filter runtime/interpreter/%,$<),$(LANE_FLAGS)) $(SANITIZERS) \
 	-MMD -MP -c $< -o $@
 endef
 
-# The CPU device's lane loops must be vectorised, and must round and wrap as a GPU does.
+# The interpreter's lane loops must be vectorised, and must round and wrap as a GPU does.
 LANE_FLAGS = $(if $(SANITIZERS),,-O3) -fno-strict-aliasing -fwrapv -ffp-contract=off -fno-math-errno
 
 $(BUILD)/obj/%.o: %.c

@@ -2,9 +2,9 @@
 // so a bad host pointer crashes the caller's own thread, at its own line and with no lock held.
 #include <string.h>
 
-#include "runtime/cpu/backing.h"
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
+#include "runtime/interpreter/backing.h"
 #include "runtime/memory/slots.h"
 
 // A copy from pageable memory of up to this much is put aside; a larger one waits for its stream.

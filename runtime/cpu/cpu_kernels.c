@@ -9,7 +9,7 @@
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
 #include "runtime/cpu/cpu_variables.h"
-#include "runtime/cpu/grid.h"
+#include "runtime/interpreter/grid.h"
 
 struct DeviceModule {
     PtxModule *ptx;

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "runtime/base/numbers.h"
-#include "runtime/cpu/device_heap.h"
+#include "runtime/interpreter/device_heap.h"
 
 enum { STACK_ALIGNMENT = 16 };
 

@@ -3,10 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/cpu/backing.h"
 #include "runtime/cpu/cpu_capacity.h"
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
+#include "runtime/interpreter/backing.h"
 
 enum { TILE_BYTES = 4 << 20 };
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "runtime/cpu/program.h"
-#include "runtime/cpu/regions.h"
+#include "runtime/interpreter/program.h"
+#include "runtime/interpreter/regions.h"
 
 enum { ALIGNMENT_BYTES = 256 };
 

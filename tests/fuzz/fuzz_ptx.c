@@ -1,8 +1,8 @@
 // A PTX module: it is parsed, its variables are moved, and each kernel is decoded for the CPU
 // device and rewritten for both checks. Nothing is executed.
-#include "runtime/cpu/program.h"
 #include "runtime/full_check/full_code.h"
 #include "runtime/instrument/instrument.h"
+#include "runtime/interpreter/program.h"
 #include "runtime/ptx/symbols.h"
 #include "tests/fuzz/target.h"
 
