@@ -115,13 +115,15 @@ static cudaError_t allow_peer(int peer, bool is_allowed) {
     int guest = gpu->current();
     cudaError_t status = gpu_enter() ? cudaSuccess : gpu_entry_failure();
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    guests[peer] = (guests[peer] & ~(UINT64_C(1) << guest)) | (uint64_t)is_allowed << guest;
+
     for (GTreeNode *node = g_tree_node_first(mappings); node && !status;
          node = g_tree_node_next(node)) {
         const Mapping *mapping = g_tree_node_value(node);
         if (mapping->ordinal == peer)
             status = (cudaError_t)set_access(mapping->address, mapping->bytes, guest, is_allowed);
     }
+    if (!status)
+        guests[peer] = (guests[peer] & ~(UINT64_C(1) << guest)) | (uint64_t)is_allowed << guest;
     return status;
 }
 
@@ -182,6 +184,11 @@ static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t s
     return IN_CONTEXT(cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream));
 }
 
+static bool is_another_devices(const void *pointer) {
+    int owner = owner_of(pointer);
+    return owner >= 0 && owner != gpu->current();
+}
+
 // As a 3-D copy of one plane: the 2-D call may refuse a pitch that the driver did not choose.
 static cudaError_t copy_2d(void *to, size_t to_pitch, const void *from, size_t from_pitch,
                            size_t width_bytes, size_t height, cudaStream_t stream) {
@@ -189,6 +196,13 @@ static cudaError_t copy_2d(void *to, size_t to_pitch, const void *from, size_t f
         return cudaErrorInvalidPitchValue;
     if (width_bytes == 0 || height == 0)
         return cudaSuccess;
+    if (is_another_devices(to) || is_another_devices(from)) {
+        cudaError_t status = cudaSuccess;
+        for (size_t row = 0; !status && row < height; row++)
+            status = copy((char *)to + row * to_pitch, (const char *)from + row * from_pitch,
+                          width_bytes, stream);
+        return status;
+    }
     CUDA_MEMCPY3D plane = {
         .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
         .srcDevice = (CUdeviceptr)from,
