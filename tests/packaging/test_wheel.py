@@ -51,7 +51,7 @@ class Wheel:
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     checkout = clone(tmp_path_factory.mktemp("checkout"))
-    for fetched in (".venv", ".nvdisasm"):
+    for fetched in (".venv", ".nvdisasm", ".cuda12"):
         (checkout / fetched).symlink_to(ROOT / fetched)
     run("make", "wheel", cwd=checkout, **machine_toolkit())
     (built,) = checkout.glob("dist/*")
