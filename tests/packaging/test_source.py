@@ -27,7 +27,7 @@ def from_git(tmp_path_factory):
     checkout = clone(tmp_path_factory.mktemp("checkout"))
     environment = Environment.create(tmp_path_factory.mktemp("git-env"))
     environment.install(
-        f"icuda[cuda] @ git+file://{checkout}",
+        f"icuda[cuda] @ git+file://localhost{checkout}",
         "nbconvert",
         before=hiding_toolkits() or (),
         CFLAGS="-O0 -g1",

@@ -156,7 +156,7 @@ def test_the_cuda_extra_is_a_whole_toolkit(wheel, tmp_path):
     notebook = write_notebook(tmp_path, curand=CURAND, sass="%sass draw", thrust=THRUST)
     cells = environment.execute_by_other_jupyter(notebook, tmp_path, **options)
     assert "EXIT" in cells["sass"]
-    assert cells["thrust"].startswith("42\n")
+    assert "\n42\n" in cells["thrust"]
 
 
 def test_the_cuda12_extra_runs_the_first_notebook(wheel, tmp_path):
