@@ -2,38 +2,25 @@
 
 #include <string.h>
 
+#include "runtime/check/bounds_table.h"
 #include "runtime/check/reachable.h"
 #include "runtime/memory/memory.h"
-#include "runtime/memory/slots.h"
 
-enum {
-    TABLE_BYTES = SLOT_COUNT * sizeof(SlotBounds),
-    COUNTED_AT = 2 * TABLE_BYTES,
-    FIRST_RANGE_BYTES = 1 << 16,
-    BRIDGED_ENTRIES = 1024, // Sending this many between two patches is quicker than a second copy.
-    MOST_PATCHES = 256,     // Beyond this many copies, one of the whole table is quicker.
-};
+enum { COUNTED_AT = 2 * BOUNDS_TABLE_BYTES, FIRST_RANGE_BYTES = 1 << 16 };
 
-// Device memory, which cudaDeviceReset may free behind our back.
+// Device memory, which a stray cudaFree may have released.
 typedef struct {
     uint64_t address, bytes, serial;
 } Buffer;
-
-typedef struct {
-    uint64_t address;  // 0 until it is first used.
-    SlotBounds *held;  // What the device has there.
-    GArray *reachable; // What that was made from.
-} Table;
 
 struct Scratch {
     GMutex lock;
     // A twin that may write anywhere has a table of its own, or going from it to a rehearsal would
     // change the entry of every allocation.
-    Table tables[2], *table;
+    BoundsTable tables[2], *table;
     Buffer room; // For both tables, with the set of counted threads after them.
     Buffer list;
     TwinSignals *signals;
-    SlotBounds *wanted_table;   // What the one in use should hold.
     GArray *reachable, *ranges; // Of ReachableRange and TwinRange, in step.
     bool list_is_stale;
 };
@@ -78,8 +65,6 @@ static cudaError_t open_room(Scratch *scratch, cudaStream_t stream, Error *err) 
     cudaError_t status = renew(&scratch->room, COUNTED_AT + TWIN_COUNTED_BYTES, err);
     if (status)
         return status;
-    g_free(scratch->wanted_table);
-    scratch->wanted_table = g_malloc0(TABLE_BYTES);
     scratch->tables[0].address = scratch->tables[1].address = 0;
     g_clear_pointer(&scratch->ranges, g_array_unref);
     scratch->ranges = g_array_new(false, false, sizeof(TwinRange));
@@ -88,17 +73,12 @@ static cudaError_t open_room(Scratch *scratch, cudaStream_t stream, Error *err) 
 }
 
 static cudaError_t use_table(Scratch *scratch, size_t index, cudaStream_t stream) {
-    Table *table = &scratch->tables[index];
+    BoundsTable *table = &scratch->tables[index];
     scratch->list_is_stale |= table != scratch->table || !table->address;
     scratch->table = table;
     if (table->address)
         return cudaSuccess;
-    g_free(table->held);
-    table->held = g_malloc0(TABLE_BYTES);
-    uint64_t address = scratch->room.address + index * TABLE_BYTES;
-    cudaError_t status = device_if_open()->fill((void *)address, 0, TABLE_BYTES, stream);
-    table->address = status ? 0 : address;
-    return status;
+    return bounds_table_open(table, scratch->room.address + index * BOUNDS_TABLE_BYTES, stream);
 }
 
 static cudaError_t clear_signals(Scratch *scratch, cudaStream_t stream) {
@@ -131,68 +111,16 @@ static GArray *list_ranges(GArray *reachable, const GPtrArray *writable) {
     return ranges;
 }
 
-// The entries of the table that an allocation may have. One that would wrap round is cut short.
-typedef struct {
-    size_t first, count;
-} Span;
-
-static Span span_of(const ReachableRange *range) {
-    size_t first = (range->begin >> SLOT_SHIFT) % SLOT_COUNT;
-    size_t count = ((range->end - 1) >> SLOT_SHIFT) - (range->begin >> SLOT_SHIFT) + 1;
-    return (Span){first, range->allocation ? MIN(count, SLOT_COUNT - first) : 0};
-}
-
-// Pinned and managed allocations may contend for an entry. The largest gets it.
-static void fill_table(SlotBounds *table, const GArray *reachable, const GArray *ranges) {
-    for (guint i = 0; i < reachable->len; i++) {
-        Span span = span_of(&g_array_index(reachable, ReachableRange, i));
-        TwinRange range = g_array_index(ranges, TwinRange, i);
-        for (SlotBounds *entry = table + span.first; span.count--; entry++)
-            if (entry->end - (entry->begin & ~TWIN_READ_ONLY) < range.end - range.begin)
-                *entry =
-                    (SlotBounds){range.begin | (range.is_writable ? 0 : TWIN_READ_ONLY), range.end};
+// Memory that is no allocation is left to the search of the list.
+static cudaError_t send_table(Scratch *scratch, cudaStream_t stream) {
+    g_autoptr(GArray) allocations = g_array_new(false, false, sizeof(SlotBounds));
+    for (guint i = 0; i < scratch->ranges->len; i++) {
+        TwinRange range = g_array_index(scratch->ranges, TwinRange, i);
+        SlotBounds bounds = {range.begin | (range.is_writable ? 0 : TWIN_READ_ONLY), range.end};
+        if (g_array_index(scratch->reachable, ReachableRange, i).allocation)
+            g_array_append_val(allocations, bounds);
     }
-}
-
-static void empty_table(SlotBounds *table, const GArray *reachable) {
-    for (guint i = 0; reachable && i < reachable->len; i++) {
-        Span span = span_of(&g_array_index(reachable, ReachableRange, i));
-        memset(table + span.first, 0, span.count * sizeof *table);
-    }
-}
-
-static cudaError_t send_span(Scratch *scratch, Span span, cudaStream_t stream) {
-    size_t bytes = span.count * sizeof(SlotBounds);
-    return device_if_open()->copy(
-        (SlotBounds *)scratch->table->address + span.first,
-        memcpy(scratch->table->held + span.first, scratch->wanted_table + span.first, bytes), bytes,
-        stream);
-}
-
-static bool is_stale(const Scratch *scratch, Span span) {
-    return memcmp(scratch->table->held + span.first, scratch->wanted_table + span.first,
-                  span.count * sizeof(SlotBounds)) != 0;
-}
-
-// Spans that are near each other go in one copy.
-static cudaError_t patch_table(Scratch *scratch, const GArray *reachable, cudaStream_t stream) {
-    cudaError_t status = cudaSuccess;
-    Span patch = {0};
-    for (guint i = 0, patches = 0; !status && reachable && i < reachable->len; i++) {
-        Span span = span_of(&g_array_index(reachable, ReachableRange, i));
-        if (!is_stale(scratch, span))
-            continue;
-        if (patch.count && span.first >= patch.first &&
-            span.first - patch.first <= patch.count + BRIDGED_ENTRIES) {
-            patch.count = MAX(patch.count, span.first + span.count - patch.first);
-        } else if (++patches > MOST_PATCHES) {
-            return send_span(scratch, (Span){0, SLOT_COUNT}, stream);
-        } else {
-            status = patch.count ? send_span(scratch, patch, stream) : cudaSuccess;
-            patch = span;
-        }
-    }
-    return status || !patch.count ? status : send_span(scratch, patch, stream);
+    return bounds_table_update(scratch->table, allocations, stream);
 }
 
 static cudaError_t send_list(Scratch *scratch, cudaStream_t stream, Error *err) {
@@ -207,7 +135,7 @@ static cudaError_t send_list(Scratch *scratch, cudaStream_t stream, Error *err) 
 
 static cudaError_t send_bounds(Scratch *scratch, const GPtrArray *writable, bool uses_heap,
                                cudaStream_t stream, Error *err) {
-    g_autoptr(GArray) was_reachable = scratch->reachable;
+    g_clear_pointer(&scratch->reachable, g_array_unref);
     g_autoptr(GArray) old_ranges = scratch->ranges;
     scratch->reachable = reachable_ranges(uses_heap);
     scratch->ranges = list_ranges(scratch->reachable, writable);
@@ -215,12 +143,8 @@ static cudaError_t send_bounds(Scratch *scratch, const GPtrArray *writable, bool
         old_ranges->len == scratch->ranges->len &&
         memcmp(old_ranges->data, scratch->ranges->data, old_ranges->len * sizeof(TwinRange)) == 0)
         return cudaSuccess;
-    empty_table(scratch->wanted_table, was_reachable);
-    fill_table(scratch->wanted_table, scratch->reachable, scratch->ranges);
-    g_autoptr(GArray) was_held = scratch->table->reachable;
-    scratch->table->reachable = g_array_ref(scratch->reachable);
-    cudaError_t status = patch_table(scratch, was_held, stream);
-    if (!status && !(status = patch_table(scratch, scratch->reachable, stream)))
+    cudaError_t status = send_table(scratch, stream);
+    if (!status)
         status = send_list(scratch, stream, err);
     scratch->list_is_stale = status != cudaSuccess;
     return status;
