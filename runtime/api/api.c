@@ -57,8 +57,7 @@ void api_finish_work(void) {
 // No line of the cell is waiting, so the report names none.
 static void wait_for_devices(void) {
     cudaError_t status = call_wait_for_devices();
-    if (status_is_fatal(status))
-        kernel_fault_note(status, status_kind(status), status_meaning(status));
+    status_note_if_fatal(status);
     if (!status || !last_error_set(status))
         return;
     Error err = {0};

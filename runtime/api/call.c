@@ -52,8 +52,7 @@ static void describe(const char *symbol, Site site, cudaError_t status, Error *e
 
 // A call that merely meets a kernel's fault has nothing to add to its report.
 static bool adopt_fault(cudaError_t status) {
-    if (status_is_fatal(status))
-        kernel_fault_note(status, status_kind(status), status_meaning(status));
+    status_note_if_fatal(status);
     Error report = {0};
     bool is_fault = kernel_fault_report(&report) == status;
     if (is_fault)

@@ -2,6 +2,7 @@
 
 #include "runtime/api/cudart.h"
 #include "runtime/device/status_words.h"
+#include "runtime/launch/kernel_fault.h"
 
 static const char *ask_cudart(const char *function_name, cudaError_t status) {
     typedef const char *Describe(cudaError_t);
@@ -19,59 +20,54 @@ const char *status_text(cudaError_t status) {
     return row ? row->text : ask_cudart("cudaGetErrorString", status);
 }
 
-const char *status_meaning(cudaError_t status) {
-    switch (status) {
-    case cudaErrorIllegalAddress:
-        return "an access to an illegal address (cudaErrorIllegalAddress)";
-    case cudaErrorMisalignedAddress:
-        return "a misaligned access (cudaErrorMisalignedAddress)";
-    case cudaErrorLaunchFailure:
-        return "stops at a trap, or at a fault that the GPU does not name (cudaErrorLaunchFailure)";
-    case cudaErrorIllegalInstruction:
-        return "stops at a trap or an illegal instruction (cudaErrorIllegalInstruction)";
-    default:
-        return status_text(status);
-    }
+typedef struct {
+    cudaError_t status;
+    ErrorKind kind;
+    const char *deed; // What a kernel did, after its name. Only a fatal status has one.
+} Meaning;
+
+static const Meaning meanings[] = {
+    {cudaErrorMemoryAllocation, ERROR_OUT_OF_MEMORY, NULL},
+    {cudaErrorInvalidConfiguration, ERROR_LAUNCH, NULL},
+    {cudaErrorMissingConfiguration, ERROR_LAUNCH, NULL},
+    {cudaErrorLaunchOutOfResources, ERROR_LAUNCH, NULL},
+    {cudaErrorCooperativeLaunchTooLarge, ERROR_LAUNCH, NULL},
+    {cudaErrorNotSupported, ERROR_UNSUPPORTED, NULL},
+    {cudaErrorIllegalAddress, ERROR_INVALID_ACCESS, "makes an access to an illegal address"},
+    {cudaErrorMisalignedAddress, ERROR_INVALID_ACCESS, "makes a misaligned access"},
+    {cudaErrorInvalidAddressSpace, ERROR_INVALID_ACCESS,
+     "uses an instruction on a kind of memory that does not have it"},
+    {cudaErrorAssert, ERROR_DEVICE_ASSERT, "fails an assert"},
+    {cudaErrorLaunchFailure, ERROR_CUDA,
+     "stops at a trap, or at a fault that the GPU does not name"},
+    {cudaErrorIllegalInstruction, ERROR_CUDA, "stops at a trap or an illegal instruction"},
+    {cudaErrorInvalidPc, ERROR_CUDA, "jumps to an address that has no code"},
+    {cudaErrorHardwareStackError, ERROR_CUDA, "overflows or corrupts its stack"},
+    {cudaErrorLaunchTimeout, ERROR_CUDA, "runs for longer than this GPU allows"},
+    {cudaErrorContextIsDestroyed, ERROR_CUDA, "meets a context that has been destroyed"},
+    {cudaErrorECCUncorrectable, ERROR_CUDA, "meets an error in the GPU's memory"},
+    {cudaErrorNvlinkUncorrectable, ERROR_CUDA, "meets an error in the link between GPUs"},
+};
+
+static Meaning meaning_of(cudaError_t status) {
+    for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++)
+        if (meanings[i].status == status)
+            return meanings[i];
+    return (Meaning){status, ERROR_CUDA, NULL};
 }
 
 ErrorKind status_kind(cudaError_t status) {
-    switch (status) {
-    case cudaErrorMemoryAllocation:
-        return ERROR_OUT_OF_MEMORY;
-    case cudaErrorInvalidConfiguration:
-    case cudaErrorMissingConfiguration:
-    case cudaErrorLaunchOutOfResources:
-    case cudaErrorCooperativeLaunchTooLarge:
-        return ERROR_LAUNCH;
-    case cudaErrorIllegalAddress:
-    case cudaErrorMisalignedAddress:
-    case cudaErrorInvalidAddressSpace:
-        return ERROR_INVALID_ACCESS;
-    case cudaErrorNotSupported:
-        return ERROR_UNSUPPORTED;
-    case cudaErrorAssert:
-        return ERROR_DEVICE_ASSERT;
-    default:
-        return ERROR_CUDA;
-    }
+    return meaning_of(status).kind;
 }
 
 bool status_is_fatal(cudaError_t status) {
-    switch (status) {
-    case cudaErrorECCUncorrectable:
-    case cudaErrorNvlinkUncorrectable:
-    case cudaErrorIllegalAddress:
-    case cudaErrorLaunchTimeout:
-    case cudaErrorContextIsDestroyed:
-    case cudaErrorAssert:
-    case cudaErrorHardwareStackError:
-    case cudaErrorIllegalInstruction:
-    case cudaErrorMisalignedAddress:
-    case cudaErrorInvalidAddressSpace:
-    case cudaErrorInvalidPc:
-    case cudaErrorLaunchFailure:
-        return true;
-    default:
-        return false;
-    }
+    return meaning_of(status).deed != NULL;
+}
+
+void status_note_if_fatal(cudaError_t status) {
+    Meaning meaning = meaning_of(status);
+    if (!meaning.deed)
+        return;
+    g_autofree char *deed = g_strdup_printf("%s (%s)", meaning.deed, status_name(status));
+    kernel_fault_note(status, meaning.kind, g_intern_string(deed));
 }

@@ -17,7 +17,7 @@ static struct {
     GMutex lock;
     cudaError_t status;
     ErrorKind kind;
-    const char *text;
+    const char *deed;
     Error report; // Made once.
 } noted;
 
@@ -145,7 +145,7 @@ static bool describe_assert(const GArray *suspects, Error *err) {
 static void describe_noted(Error *err) {
     g_autoptr(GArray) suspects = in_flight_suspects();
     if (noted.status != cudaErrorAssert || !describe_assert(suspects, err))
-        error_set(err, noted.kind, "%s %s", title_of_all(suspects), noted.text);
+        error_set(err, noted.kind, "%s %s", title_of_all(suspects), noted.deed);
     add_launches(err, suspects);
     if (suspects->len == 0)
         error_add_line(err, "  None of the cell's own launches was running: it was the work of a "
@@ -156,13 +156,13 @@ static void describe_noted(Error *err) {
     add_consequence(err);
 }
 
-void kernel_fault_note(cudaError_t status, ErrorKind kind, const char *text) {
+void kernel_fault_note(cudaError_t status, ErrorKind kind, const char *deed) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&noted.lock);
     if (noted.status)
         return;
     noted.status = status;
     noted.kind = kind;
-    noted.text = text;
+    noted.deed = deed;
 }
 
 static cudaError_t report_noted(Error *err) {

@@ -4,9 +4,9 @@
 
 #include "runtime/base/error.h"
 
-// A call has met `status`, which leaves the context unusable, and which means `kind` and `text`.
-// That is all that a GPU tells of a fault.
-void kernel_fault_note(cudaError_t status, ErrorKind kind, const char *text);
+// A call has met `status`, which leaves the context unusable, and which is all that a GPU tells of
+// a fault. `deed` is lasting text that follows a kernel's name: "makes a misaligned access".
+void kernel_fault_note(cudaError_t status, ErrorKind kind, const char *deed);
 // The status of the open device's fault, with its report in `err`. cudaSuccess, with `err` as it
 // was, if it has none.
 cudaError_t kernel_fault_report(Error *err);

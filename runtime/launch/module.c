@@ -267,7 +267,7 @@ cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute at
 char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *location) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&places_lock);
     const json_t *places = NULL;
-    for (guint i = 0; i < loaded_kernels->len; i++) {
+    for (guint i = 0; loaded_kernels && i < loaded_kernels->len; i++) {
         const LoadedKernel *loaded = loaded_kernels->pdata[i];
         if (loaded->kernel == kernel)
             places = loaded->module->places;

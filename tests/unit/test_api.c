@@ -90,7 +90,8 @@ Test(api, a_device_fault_cannot_be_collected) {
     cudaDeviceSynchronize();
     cr_expect_eq(cudaGetLastError(), cudaErrorIllegalAddress);
     cr_expect_eq(cudaGetLastError(), cudaErrorIllegalAddress);
-    expect_cell_fails(ERROR_INVALID_ACCESS, "cudaErrorIllegalAddress");
+    expect_cell_fails(ERROR_INVALID_ACCESS,
+                      "a kernel makes an access to an illegal address (cudaErrorIllegalAddress)");
     cr_expect(api_device_is_lost());
 }
 
