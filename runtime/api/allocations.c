@@ -76,8 +76,7 @@ cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent
 
 // Why `allocation` is not for this call to free, or NULL.
 static const char *refusal(const Allocation *allocation, bool as_pinned) {
-    if (allocation->kind == ALLOCATION_VARIABLE ||
-        (allocation->kind == ALLOCATION_MANAGED && allocation->name[0]))
+    if (allocation_is_variable(allocation))
         return "is a device variable, which is never freed";
     if (as_pinned == (allocation->kind == ALLOCATION_PINNED))
         return NULL;

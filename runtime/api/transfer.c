@@ -20,8 +20,7 @@ static const Allocation *allocation_of(Region region) {
 }
 
 static bool is_device_only(const Allocation *allocation) {
-    return allocation && allocation->kind != ALLOCATION_PINNED &&
-           allocation->kind != ALLOCATION_MANAGED;
+    return allocation && !allocation_is_host_visible(allocation);
 }
 
 static bool is_empty(struct cudaExtent extent) {

@@ -6,7 +6,6 @@
 #include "runtime/device/device.h"
 
 enum {
-    TRACKED_DEVICES = 64,
     // A longer wait sleeps, for so small a part of its length that no stopwatch shows the delay.
     SPIN_US = 5000,
     SLEEP_DIVISOR = 128,
@@ -37,7 +36,7 @@ void activity_note_call(int ordinal) {
         counted_in_cell = cell;
         threads++;
     }
-    uint64_t bit = UINT64_C(1) << (ordinal % TRACKED_DEVICES);
+    uint64_t bit = UINT64_C(1) << ordinal;
     if (!(devices_used & bit))
         devices_used |= bit;
 }
@@ -140,7 +139,7 @@ static cudaError_t query_devices(void) {
     int current = device->current(), count = device->count();
     cudaError_t status = query_default_streams();
     for (int ordinal = 0; !status && ordinal < count; ordinal++) {
-        if (ordinal == current || !(devices_used >> (ordinal % TRACKED_DEVICES) & 1))
+        if (ordinal == current || !(devices_used >> ordinal & 1))
             continue;
         if (!(status = device->select(ordinal)))
             status = query_default_streams();

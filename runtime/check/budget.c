@@ -19,8 +19,8 @@ static bool has_time_for_all(const Budget *budget) {
     return budget->spent_us < (budget->checks < SHORT_LOOP_CHECKS ? SHORT_LOOP_US : LOOP_US);
 }
 
-bool budget_admits(Budget *budget, uint64_t fingerprint, gint64 (*now_us)(void)) {
-    if (budget->seen && g_hash_table_contains(budget->seen, GSIZE_TO_POINTER(fingerprint)))
+bool budget_admits(Budget *budget, uint64_t digest, gint64 (*now_us)(void)) {
+    if (budget->seen && g_hash_table_contains(budget->seen, GSIZE_TO_POINTER(digest)))
         return false;
     if (has_time_for_all(budget))
         return true;
@@ -32,10 +32,10 @@ bool budget_admits(Budget *budget, uint64_t fingerprint, gint64 (*now_us)(void))
     return budget->spent_us < SHORT_LOOP_US + (now_us() - budget->began_us) / CELL_TIME_DIVISOR;
 }
 
-void budget_note_checked(Budget *budget, uint64_t fingerprint) {
+void budget_note_checked(Budget *budget, uint64_t digest) {
     if (!budget->seen)
         budget->seen = g_hash_table_new(NULL, NULL);
-    g_hash_table_add(budget->seen, GSIZE_TO_POINTER(fingerprint));
+    g_hash_table_add(budget->seen, GSIZE_TO_POINTER(digest));
 }
 
 void budget_charge(Budget *budget, int64_t spent_us) {

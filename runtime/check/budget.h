@@ -15,8 +15,8 @@ typedef struct {
 } Budget;
 
 void budget_reset(Budget *budget, int64_t now_us);
-// Whether to check the launch with this fingerprint. `now_us` is called only if the answer needs
-// it.
-bool budget_admits(Budget *budget, uint64_t fingerprint, gint64 (*now_us)(void));
-void budget_note_checked(Budget *budget, uint64_t fingerprint);
+// Whether to check the launch with this digest of its geometry and arguments. `now_us` is called
+// only if the answer needs it.
+bool budget_admits(Budget *budget, uint64_t digest, gint64 (*now_us)(void));
+void budget_note_checked(Budget *budget, uint64_t digest);
 void budget_charge(Budget *budget, int64_t spent_us);

@@ -109,19 +109,13 @@ static char *describe_deed(const Findings *findings, const Finding *finding) {
     return g_strdup_printf("%s %s", site->access.kind == CHECK_READ ? "reads" : "writes", target);
 }
 
-static uint3 index_in(dim3 size, uint64_t number) {
-    return (uint3){(unsigned)(number % size.x), (unsigned)(number / size.x % size.y),
-                   (unsigned)(number / size.x / size.y)};
-}
-
 static void add_finding(const Findings *findings, const Finding *finding, Error *err) {
     const CheckSite *site = finding->site;
     g_autofree char *kernel = wording_kernel(findings->program->entry->name);
     g_autofree char *deed = describe_deed(findings, finding);
     g_autofree char *place =
         own_line_describe(findings->program->places, site->access.instruction->location);
-    g_autofree char *thread = wording_thread(index_in(findings->launch->block, finding->thread),
-                                             index_in(findings->launch->grid, finding->block));
+    g_autofree char *thread = wording_thread_of(findings->launch, finding->thread, finding->block);
     ErrorKind kind = site->kind == SITE_ASSERT ? ERROR_DEVICE_ASSERT
                      : site->kind == SITE_TRAP ? ERROR_CUDA
                                                : ERROR_INVALID_ACCESS;

@@ -3,8 +3,8 @@
 #include "runtime/base/numbers.h"
 #include "runtime/check/activity.h"
 #include "runtime/device/device.h"
-#include "runtime/memory/memory.h"
 #include "runtime/memory/pool.h"
+#include "runtime/memory/workspace.h"
 
 enum {
     ALIGNMENT_BYTES = 256,
@@ -29,36 +29,19 @@ static uint64_t padded(const Allocation *allocation) {
     return round_up(allocation->size, ALIGNMENT_BYTES);
 }
 
-// 0 if there is no room.
-static uint64_t allocate(uint64_t bytes) {
-    Error ignored = {0};
-    uint64_t address = 0;
-    memory_allocate(&(MemoryRequest){.kind = ALLOCATION_INTERNAL, .size = bytes}, &address,
-                    &ignored);
-    error_clear(&ignored);
-    return address;
-}
-
-static void release(uint64_t address) {
-    Error ignored = {0}; // Only a device with a fault fails here, and the cell's end reports that.
-    memory_free(address, 0, &ignored);
-    error_clear(&ignored);
-}
-
 void snapshot_trim(void) {
-    if (kept.address)
-        release(kept.address);
+    workspace_free(kept.address);
     kept.address = 0;
 }
 
 static uint64_t find_room(uint64_t bytes) {
     if (bytes > KEPT_BYTES)
-        return allocate(bytes);
+        return workspace_allocate(bytes);
     if (kept.device != device_if_open()->current())
         snapshot_trim();
     kept.device = device_if_open()->current();
     if (!kept.address)
-        kept.address = allocate(KEPT_BYTES);
+        kept.address = workspace_allocate(KEPT_BYTES);
     return kept.address;
 }
 
@@ -113,8 +96,8 @@ void snapshot_wait_for_quiet(void) {
 void snapshot_free(Snapshot *snapshot) {
     if (!snapshot)
         return;
-    if (snapshot->address && snapshot->address != kept.address)
-        release(snapshot->address);
+    if (snapshot->address != kept.address)
+        workspace_free(snapshot->address);
     if (snapshot->bytes > POOL_SPARE_BYTES)
         note_wipe(snapshot->bytes);
     g_ptr_array_unref(snapshot->allocations);

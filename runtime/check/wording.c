@@ -7,7 +7,6 @@
 #include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/reachable.h"
-#include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
@@ -241,6 +240,15 @@ char *wording_global(const GlobalAccess *access) {
 char *wording_thread(uint3 thread, uint3 block) {
     return g_strdup_printf("thread (%u,%u,%u) of block (%u,%u,%u)", thread.x, thread.y, thread.z,
                            block.x, block.y, block.z);
+}
+
+static uint3 index_in(dim3 size, uint64_t number) {
+    return (uint3){(unsigned)(number % size.x), (unsigned)(number / size.x % size.y),
+                   (unsigned)(number / size.x / size.y)};
+}
+
+char *wording_thread_of(const DeviceLaunch *launch, uint64_t thread, uint64_t block) {
+    return wording_thread(index_in(launch->block, thread), index_in(launch->grid, block));
 }
 
 char *wording_kernel(const char *symbol) {

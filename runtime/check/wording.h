@@ -2,6 +2,7 @@
 #pragma once
 #include <vector_types.h>
 
+#include "runtime/device/device.h"
 #include "runtime/memory/allocation.h"
 #include "runtime/ptx/module.h"
 
@@ -43,5 +44,7 @@ char *wording_within(const NamedArray *array, int64_t offset, uint64_t bytes, ui
 
 // "thread (232,0,0) of block (3,0,0)"
 char *wording_thread(uint3 thread, uint3 block);
+// The same from their numbers in `launch`, in which x runs fastest.
+char *wording_thread_of(const DeviceLaunch *launch, uint64_t thread, uint64_t block);
 // The text_kernel_title of a symbol.
 char *wording_kernel(const char *symbol);

@@ -8,6 +8,7 @@
 #include "runtime/full_check/full_report.h"
 #include "runtime/full_check/written.h"
 #include "runtime/memory/memory.h"
+#include "runtime/memory/workspace.h"
 
 enum { ALIGNMENT = 256, ARRAY_ALIGNMENT = 16, FEWEST_TENANTS = 1024, TENANTS_PER_STATE = 8 };
 #define MOST_STATE_BYTES (UINT64_C(1) << 32)
@@ -37,10 +38,7 @@ static void drop_maps(Run *run) {
 }
 
 static void drop_scratch(Run *run) {
-    Error ignored = {0}; // After a fault, it goes with the worker.
-    if (run->scratch)
-        memory_free(run->scratch, 0, &ignored);
-    error_clear(&ignored);
+    workspace_free(run->scratch);
     run->scratch = run->scratch_bytes = 0;
 }
 

@@ -1,11 +1,10 @@
 #include "runtime/full_check/full_code.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/include/device/icuda/shadow_abi.h"
+#include "runtime/instrument/instructions.h"
+#include <inttypes.h>
 
 // Each hook's code has a scope with these registers.
 #define OPEN_SCOPE                                                                                 \
@@ -175,8 +174,7 @@ static bool reduces(const PtxInstruction *barrier) {
 
 static SyncKind sync_kind(const FullPlan *plan, const PtxInstruction *instruction) {
     static const char *const collectives[] = {"shfl", "vote", "match", "redux", NULL};
-    bool is_barrier =
-        g_str_equal(instruction->opcode, "bar") || g_str_equal(instruction->opcode, "barrier");
+    bool is_barrier = instruction_is_barrier(instruction);
     bool has_shared = plan->program->shared->len;
     if (instruction->operand_count <= (is_barrier && reduces(instruction) ? 1U : 0U))
         return SYNC_NONE;
@@ -237,7 +235,7 @@ static bool hook_replace(void *state, const PtxInstruction *barrier, GString *ou
     const FullPlan *plan = state;
     if (sync_kind(plan, barrier) != SYNC_BLOCK)
         return false;
-    bool may_differ = g_str_equal(barrier->opcode, "barrier") && !ptx_has(barrier, "aligned");
+    bool may_differ = instruction_is(barrier, "barrier") && !ptx_has(barrier, "aligned");
     unsigned site = full_plan_site(plan, barrier), line = full_plan_line(plan, barrier);
     open_guarded(barrier, out);
     if (reduces(barrier))

@@ -3,12 +3,9 @@
 #include <string.h>
 
 #include "runtime/include/device/icuda/shadow_abi.h"
+#include "runtime/instrument/instructions.h"
 
 enum { WIDEST_GRANULE_SHIFT = 2, COPY_REACH = 256 };
-
-static bool is(const PtxInstruction *instruction, const char *opcode) {
-    return g_str_equal(instruction->opcode, opcode);
-}
 
 static bool has_any(const PtxInstruction *instruction, const char *const *words) {
     return ptx_choice(instruction, words) >= 0;
@@ -23,8 +20,9 @@ static bool is_followed(const CheckedAccess *access) {
 }
 
 static bool is_scalar_or_vector(const PtxInstruction *instruction) {
-    return is(instruction, "ld") || is(instruction, "ldu") || is(instruction, "st") ||
-           is(instruction, "atom") || is(instruction, "red");
+    return instruction_is(instruction, "ld") || instruction_is(instruction, "ldu") ||
+           instruction_is(instruction, "st") || instruction_is(instruction, "atom") ||
+           instruction_is(instruction, "red");
 }
 
 static void survey_access(FullPlan *plan, const CheckedAccess *access) {
@@ -42,7 +40,7 @@ static void survey_access(FullPlan *plan, const CheckedAccess *access) {
 
 static void survey_unknown(FullPlan *plan, const PtxInstruction *instruction) {
     static const char *const readers[] = {"tex", "tld4", "txq", "suld", "ldmatrix", NULL};
-    bool is_mbarrier = is(instruction, "mbarrier") || ptx_has(instruction, "mbarrier");
+    bool is_mbarrier = instruction_is(instruction, "mbarrier") || ptx_has(instruction, "mbarrier");
     bool writes = !g_strv_contains(readers, instruction->opcode);
     plan->unmodelled = instruction->spelling;
     plan->hides_ordering |= is_mbarrier;
@@ -57,13 +55,13 @@ static void survey(FullPlan *plan, const PtxInstruction *instruction) {
         survey_access(plan, &accesses[i]);
     if (count < 0)
         survey_unknown(plan, instruction);
-    if (is(instruction, "barrier") && ptx_has(instruction, "cluster")) {
+    if (instruction_is(instruction, "barrier") && ptx_has(instruction, "cluster")) {
         plan->hides_ordering = true;
         plan->unmodelled = instruction->spelling;
     }
-    plan->has_fences |= is(instruction, "fence") || is(instruction, "membar");
-    plan->has_barriers |=
-        (is(instruction, "bar") || is(instruction, "barrier")) && !ptx_has(instruction, "warp");
+    plan->has_fences |=
+        instruction_is(instruction, "fence") || instruction_is(instruction, "membar");
+    plan->has_barriers |= instruction_is_barrier(instruction) && !ptx_has(instruction, "warp");
 }
 
 void full_plan_make(FullPlan *plan, const TwinProgram *program, const char *library) {
@@ -108,7 +106,8 @@ unsigned full_plan_loop_end(const FullPlan *plan, const PtxInstruction *instruct
     unsigned end = full_plan_site(plan, instruction);
     for (unsigned index = end; index < entry->instruction_count; index++) {
         const PtxInstruction *later = &entry->instructions[index];
-        if (is(later, "bra") && later->operand_count && (unsigned)later->operands[0].index < end)
+        if (instruction_is(later, "bra") && later->operand_count &&
+            (unsigned)later->operands[0].index < end)
             end = index + 1;
     }
     return end;
@@ -172,7 +171,7 @@ static bool is_assigned_twice(const PtxFunction *function, const PtxOperand *ope
 }
 
 static bool may_be_merged(const FullPlan *plan, const PtxInstruction *store) {
-    return plan->has_barriers && is(store, "st") && is_in_entry(plan, store) &&
+    return plan->has_barriers && instruction_is(store, "st") && is_in_entry(plan, store) &&
            is_assigned_twice(plan->program->entry, &store->operands[1]);
 }
 
@@ -188,18 +187,11 @@ unsigned full_plan_traits(const FullPlan *plan, const CheckedAccess *access) {
     return space | role | (may_order(plan, access) ? ICUDA_ORDERS : 0);
 }
 
-static bool mentions(const PtxOperand *operand, int reg) {
-    for (size_t i = 0; i < operand->item_count; i++)
-        if (mentions(&operand->items[i], reg))
-            return true;
-    return operand->kind == PTX_REGISTER && operand->index == reg;
-}
-
 static bool shares_register(const PtxOperand *loaded, const PtxOperand *operand) {
     for (size_t i = 0; i < loaded->item_count; i++)
         if (shares_register(&loaded->items[i], operand))
             return true;
-    return loaded->kind == PTX_REGISTER && mentions(operand, loaded->index);
+    return loaded->kind == PTX_REGISTER && operands_mention(operand, 1, loaded->index);
 }
 
 // The instruction `distance` from this one, or NULL.
@@ -219,14 +211,15 @@ static bool is_only_stored(const FullPlan *plan, const PtxInstruction *load) {
         const PtxInstruction *later = neighbour(plan, load, distance);
         for (size_t i = 1; later && i < later->operand_count; i++)
             if (shares_register(&load->operands[0], &later->operands[i]))
-                return is(later, "st") || is(later, "mov") || is(later, "prmt");
+                return instruction_is(later, "st") || instruction_is(later, "mov") ||
+                       instruction_is(later, "prmt");
     }
     return true;
 }
 
 static bool loads_from_same_object(const PtxInstruction *load, const PtxInstruction *other) {
-    if (!other || !is(other, "ld") || other->space != load->space || other->operand_count < 2 ||
-        other->operands[1].kind != PTX_ADDRESS)
+    if (!other || !instruction_is(other, "ld") || other->space != load->space ||
+        other->operand_count < 2 || other->operands[1].kind != PTX_ADDRESS)
         return false;
     const PtxOperand *a = load->operands[1].items, *b = other->operands[1].items;
     const PtxLocation *here = load->location, *there = other->location;
@@ -239,7 +232,7 @@ static bool loads_from_same_object(const PtxInstruction *load, const PtxInstruct
 LoadedValue full_plan_loaded_value(const FullPlan *plan, const CheckedAccess *access) {
     const PtxInstruction *load = access->instruction;
     int64_t begin = 0, end = (int64_t)access->bytes; // From the load's own address.
-    bool is_copied = is(load, "ld") && is_only_stored(plan, load);
+    bool is_copied = instruction_is(load, "ld") && is_only_stored(plan, load);
     for (int distance = -COPY_REACH; is_copied && distance <= COPY_REACH; distance++) {
         const PtxInstruction *other = neighbour(plan, load, distance);
         int64_t apart;

@@ -12,11 +12,6 @@ typedef struct {
     const char *kernel;
 } Report;
 
-static uint3 coordinates(uint64_t number, dim3 extent) {
-    return (uint3){(unsigned)(number % extent.x), (unsigned)(number / extent.x % extent.y),
-                   (unsigned)(number / extent.x / extent.y)};
-}
-
 static const PtxInstruction *instruction_of(const Report *report, int party) {
     return report->plan->sites->pdata[report->finding->sites[party]];
 }
@@ -37,8 +32,7 @@ static void add_party(const Report *report, int party, const char *deed, Error *
     g_autofree char *place =
         own_line_describe(report->plan->program->places, instruction_of(report, party)->location);
     g_autofree char *thread =
-        wording_thread(coordinates(report->finding->threads[party], report->launch->block),
-                       coordinates(report->finding->block, report->launch->grid));
+        wording_thread_of(report->launch, report->finding->threads[party], report->finding->block);
     if (place)
         error_add_line(err, "  %s", place);
     error_add_line(err, "  %s%s%s", thread, *deed ? " " : "", deed);

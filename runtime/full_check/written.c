@@ -106,7 +106,7 @@ void written_begin_cell(bool has_foreign_code) {
         expose_all();
     written.has_mapped_host = written.has_registered_host;
     for (guint i = 0; i < live->len; i++)
-        written.has_mapped_host |= ((const Allocation *)live->pdata[i])->kind >= ALLOCATION_PINNED;
+        written.has_mapped_host |= allocation_is_host_visible(live->pdata[i]);
     written.has_foreign_code = has_foreign_code;
     if (has_foreign_code)
         g_hash_table_remove_all(written.entries);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "runtime/instrument/instructions.h"
+
 enum { NOT_UNDERSTOOD = -1 };
 
 typedef int Describer(const PtxInstruction *instruction, CheckedAccess *accesses);
@@ -120,16 +122,9 @@ static const struct {
     {"createpolicy", describe_hint},
 };
 
-static bool has_address(const PtxInstruction *instruction) {
-    for (size_t i = 0; i < instruction->operand_count; i++)
-        if (instruction->operands[i].kind == PTX_ADDRESS)
-            return true;
-    return false;
-}
-
 int checked_accesses_of(const PtxInstruction *instruction,
                         CheckedAccess accesses[CHECKED_ACCESSES_MAX]) {
-    if (!has_address(instruction))
+    if (!instruction_has_address(instruction))
         return 0;
     if (ptx_has(instruction, "shared::cluster"))
         return NOT_UNDERSTOOD;

@@ -9,8 +9,7 @@
 // A scout has neither `examine` nor the careful form: a test that fails goes to the function's end.
 #include "runtime/instrument/body.h"
 
-#include <string.h>
-
+#include "runtime/instrument/instructions.h"
 #include "runtime/instrument/own_line.h"
 #include "runtime/instrument/quick_test.h"
 #include "runtime/instrument/support.h"
@@ -263,17 +262,14 @@ static void put_callee_test(Body *body, const PtxInstruction *call) {
     put_label(body, go_on);
 }
 
-static bool passes_argument(const PtxInstruction *instruction) {
-    return g_str_equal(instruction->opcode, "st") && instruction->space == PTX_PARAM;
-}
-
 // No branch may come between a call and its arguments, so what precedes a call goes before those.
 static void put_before_call(Body *body, size_t first) {
     const PtxInstruction *instructions = body->function->instructions;
-    if (first > 0 && passes_argument(&instructions[first - 1]))
+    if (first > 0 && instruction_passes_argument(&instructions[first - 1]))
         return;
     size_t at = first;
-    while (at + 1 < body->function->instruction_count && passes_argument(&instructions[at]))
+    while (at + 1 < body->function->instruction_count &&
+           instruction_passes_argument(&instructions[at]))
         at++;
     const PtxInstruction *call = &instructions[at];
     const PtxOperand *callee = survey_callee(call);
@@ -296,8 +292,8 @@ static bool jumps_back(const PtxOperand *operands, size_t count, size_t from) {
 }
 
 static bool ends_thread(const Body *body, const PtxInstruction *instruction) {
-    return g_str_equal(instruction->opcode, "exit") ||
-           (g_str_equal(instruction->opcode, "ret") && body->function->is_entry);
+    return instruction_is(instruction, "exit") ||
+           (instruction_is(instruction, "ret") && body->function->is_entry);
 }
 
 static void put_other(Body *body, const PtxInstruction *instruction) {
@@ -307,7 +303,7 @@ static void put_other(Body *body, const PtxInstruction *instruction) {
         put_leaving(body);
         put_label(body, go_on);
     }
-    if (g_str_equal(instruction->opcode, "trap")) {
+    if (instruction_is(instruction, "trap")) {
         put_failure(body, SITE_TRAP, instruction, (Origin){0});
     } else if (survey_calls(instruction, "vprintf")) {
         PtxRange name = survey_callee(instruction)->range;
@@ -327,7 +323,7 @@ static void put_carefully(Body *body, size_t index) {
     Step step = step_of(body, instruction);
     put_location(body, instruction);
     put_before_call(body, index);
-    if (g_str_equal(instruction->opcode, "nanosleep")) // A slow loop must look after fewer turns.
+    if (instruction_is(instruction, "nanosleep")) // A slow loop must look after fewer turns.
         g_string_append_printf(body->out, "sub.s32 twin_turns, twin_turns, %d;\n",
                                TURNS_BETWEEN_LOOKS / 16);
     if (jumps_back(instruction->operands, instruction->operand_count, index))
@@ -404,8 +400,8 @@ static bool may_be_in_run(const PtxInstruction *instruction) {
     static const char *const opcodes[] = {"ld",  "st",  "add", "sub", "mul",  "mad",  "fma",  "div",
                                           "min", "max", "neg", "abs", "mov",  "cvt",  "and",  "or",
                                           "xor", "not", "shl", "shr", "setp", "selp", "cvta", NULL};
-    return g_strv_contains(opcodes, instruction->opcode) && !passes_argument(instruction) &&
-           !ptx_has(instruction, "volatile");
+    return g_strv_contains(opcodes, instruction->opcode) &&
+           !instruction_passes_argument(instruction) && !ptx_has(instruction, "volatile");
 }
 
 // Returns the end of the run that starts with the access at `first`.

@@ -1,7 +1,6 @@
 #include "runtime/instrument/read_only.h"
 
-#include <string.h>
-
+#include "runtime/instrument/instructions.h"
 #include "runtime/instrument/origins.h"
 
 typedef struct {
@@ -39,13 +38,6 @@ static void assign(Trace *trace, const PtxOperand *target, ParameterSet sources)
     }
 }
 
-static bool has_address(const PtxInstruction *instruction) {
-    for (size_t i = 0; i < instruction->operand_count; i++)
-        if (instruction->operands[i].kind == PTX_ADDRESS)
-            return true;
-    return false;
-}
-
 // The address of a parameter itself, which can be loaded from in any space.
 static ParameterSet addressed_by(const Trace *trace, const PtxInstruction *instruction) {
     const PtxOperand *source = instruction->operand_count > 1 ? &instruction->operands[1] : NULL;
@@ -53,13 +45,13 @@ static ParameterSet addressed_by(const Trace *trace, const PtxInstruction *instr
 }
 
 static void follow(Trace *trace, const PtxInstruction *instruction) {
-    bool is_load = strcmp(instruction->opcode, "ld") == 0;
+    bool is_load = instruction_is(instruction, "ld");
     if (is_load && instruction->space != PTX_PARAM)
         return;
     ParameterSet sources = sources_of(trace, instruction->operands, instruction->operand_count);
     const PtxOperand *target = origins_target(instruction);
     trace->exposed |= addressed_by(trace, instruction);
-    if (target && (is_load || !has_address(instruction)))
+    if (target && (is_load || !instruction_has_address(instruction)))
         assign(trace, target, sources);
     else
         trace->exposed |= sources;

@@ -1,5 +1,7 @@
 #include "runtime/instrument/survey.h"
 
+#include "runtime/instrument/instructions.h"
+
 static bool add_once(GPtrArray *set, const void *member) {
     if (g_ptr_array_find(set, member, NULL))
         return false;
@@ -8,7 +10,7 @@ static bool add_once(GPtrArray *set, const void *member) {
 }
 
 const PtxOperand *survey_callee(const PtxInstruction *instruction) {
-    if (!g_str_equal(instruction->opcode, "call") || !instruction->operand_count)
+    if (!instruction_is(instruction, "call") || !instruction->operand_count)
         return NULL;
     bool has_results = instruction->operand_count > 1 && instruction->operands[0].kind == PTX_LIST;
     return &instruction->operands[has_results];
@@ -78,10 +80,9 @@ static void note_effects(TwinTraits *traits, const PtxInstruction *instruction) 
 }
 
 static bool needs_its_threads(const PtxInstruction *instruction) {
-    bool is_barrier =
-        g_str_equal(instruction->opcode, "bar") || g_str_equal(instruction->opcode, "barrier");
+    bool is_barrier = instruction_is_barrier(instruction);
     if (!is_barrier)
-        return ptx_has(instruction, "aligned") || g_str_equal(instruction->opcode, "mbarrier");
+        return ptx_has(instruction, "aligned") || instruction_is(instruction, "mbarrier");
     size_t operands_without_count = ptx_has(instruction, "red") ? 3 : 1;
     return instruction->operand_count > operands_without_count || ptx_has(instruction, "cluster");
 }

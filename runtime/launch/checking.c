@@ -54,7 +54,7 @@ static uint64_t mix(uint64_t hash, const void *bytes, size_t count) {
 }
 
 // After a free, the same arguments may no longer be good.
-static uint64_t fingerprint_of(const LoadedKernel *kernel, const DeviceLaunch *launch) {
+static uint64_t digest_of_launch(const LoadedKernel *kernel, const DeviceLaunch *launch) {
     dim3 grid = launch->grid, block = launch->block;
     const uint64_t facts[] = {
         (uintptr_t)kernel, memory_free_count(), (uint64_t)grid.x << 32 | grid.y << 16 | grid.z,
@@ -97,7 +97,7 @@ static void note_unchecked(LoadedKernel *kernel) {
     history->is_suspect = true;
 }
 
-static bool is_wanted(CheckRequest *request, uint64_t fingerprint) {
+static bool is_wanted(CheckRequest *request, uint64_t digest) {
     CheckHistory *history = history_of(request->kernel);
     bool is_full = check_level() == CHECK_FULL;
     request->is_first = !history->was_tried;
@@ -106,24 +106,23 @@ static bool is_wanted(CheckRequest *request, uint64_t fingerprint) {
         return is_full || !request->kernel->habits.only_stores;
     if (history->waits)
         return false;
-    return request->is_first || is_full ||
-           budget_admits(&budget, fingerprint, g_get_monotonic_time);
+    return request->is_first || is_full || budget_admits(&budget, digest, g_get_monotonic_time);
 }
 
 // Whether to check the launch. One that is passed over is noted as unchecked.
-static bool choose(CheckRequest *request, uint64_t fingerprint) {
+static bool choose(CheckRequest *request, uint64_t digest) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    bool is_chosen = is_wanted(request, fingerprint);
+    bool is_chosen = is_wanted(request, digest);
     if (!is_chosen)
         note_unchecked(request->kernel);
     return is_chosen;
 }
 
-static void note_result(const CheckRequest *request, uint64_t fingerprint, CheckResult result,
+static void note_result(const CheckRequest *request, uint64_t digest, CheckResult result,
                         const Error *err) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (result.is_settled)
-        budget_note_checked(&budget, fingerprint);
+        budget_note_checked(&budget, digest);
     if (!request->is_first && !request->kernel->ours)
         budget_charge(&budget, result.spent_us);
     if (result.was_cut_short && request->kernel->habits.may_wait)
@@ -150,11 +149,11 @@ cudaError_t checking_launch(LoadedKernel *kernel, const DeviceLaunch *launch, Si
     if (check_level() == CHECK_OFF || !holds_users_code(kernel))
         return checked_run_plainly(kernel, launch, NULL);
     CheckRequest request = {.kernel = kernel, .launch = launch, .site = site};
-    uint64_t fingerprint = fingerprint_of(kernel, launch);
+    uint64_t digest = digest_of_launch(kernel, launch);
     CheckResult result = {0};
-    if (choose(&request, fingerprint)) {
+    if (choose(&request, digest)) {
         result = checked_run(&request, err);
-        note_result(&request, fingerprint, result, err);
+        note_result(&request, digest, result, err);
     }
     if (result.is_settled)
         return result.status;

@@ -5,16 +5,12 @@
 
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
+#include "runtime/memory/workspace.h"
 
 static GHashTable *storages; // From an allocation's serial.
 
-static bool holds_variable(const Allocation *allocation) {
-    return allocation->kind == ALLOCATION_VARIABLE ||
-           (allocation->kind == ALLOCATION_MANAGED && allocation->name[0]);
-}
-
 Storage *storage_of(const Allocation *allocation) {
-    if (!allocation || !holds_variable(allocation))
+    if (!allocation || !allocation_is_variable(allocation))
         return NULL;
     if (!storages)
         storages = g_hash_table_new(NULL, NULL);
@@ -41,7 +37,7 @@ static GPtrArray *allocations_named(const char *name) {
     GPtrArray *named = g_ptr_array_new();
     for (guint i = 0; i < all->len; i++) {
         const Allocation *allocation = all->pdata[i];
-        if (holds_variable(allocation) && strcmp(allocation->name, wanted) == 0)
+        if (allocation_is_variable(allocation) && strcmp(allocation->name, wanted) == 0)
             g_ptr_array_add(named, all->pdata[i]);
     }
     return named;
@@ -57,10 +53,8 @@ static bool fits(const Allocation *allocation, const DeviceVariable *variable) {
 }
 
 static void release(const Allocation *allocation) {
-    Error ignored = {0}; // Only a lost device fails here, and the cell's end reports that.
     storage_of(allocation)->released = true;
-    memory_free(allocation->address, 0, &ignored);
-    error_clear(&ignored);
+    workspace_free(allocation->address);
 }
 
 // Managed memory dies with the worker. An empty allocation of the same name does not, and tells the

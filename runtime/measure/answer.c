@@ -6,6 +6,7 @@
 #include "runtime/base/json.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
+#include "runtime/memory/workspace.h"
 
 typedef struct {
     View view; // Of the copy, which starts at its base.
@@ -15,9 +16,7 @@ typedef struct {
 
 static void free_kept(void *data) {
     Kept *kept = data;
-    Error ignored = {0}; // Only a device with a fault fails here, and its worker is about to go.
-    memory_free(kept->view.base, 0, &ignored);
-    error_clear(&ignored);
+    workspace_free(kept->view.base);
     g_free(kept->type);
     g_free(kept);
 }

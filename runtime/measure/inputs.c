@@ -14,6 +14,7 @@
 #include "runtime/memory/arena.h"
 #include "runtime/memory/choices.h"
 #include "runtime/memory/memory.h"
+#include "runtime/memory/workspace.h"
 
 enum { ALIGNMENT_BYTES = 256, CHUNK_BYTES = 1 << 20 };
 
@@ -83,12 +84,11 @@ static GArray *list_allocations(void) {
     int current = device_if_open()->current();
     for (guint i = 0; i < live->len; i++) {
         const Allocation *allocation = live->pdata[i];
-        bool is_shared =
-            allocation->kind == ALLOCATION_MANAGED || allocation->kind == ALLOCATION_PINNED;
         Saved saved = {.address = allocation->address,
                        .size = allocation->size,
                        .serial = allocation->serial,
-                       .device = is_shared ? current : allocation->device,
+                       .device =
+                           allocation_is_host_visible(allocation) ? current : allocation->device,
                        .is_managed = allocation->kind == ALLOCATION_MANAGED};
         saved.is_local = saved.device == current && allocation->kind != ALLOCATION_PINNED;
         if (allocation->kind != ALLOCATION_INTERNAL && saved.size)
@@ -211,7 +211,7 @@ void inputs_free(Inputs *inputs) {
     if (!inputs)
         return;
     inputs->is_complete = false;
-    scan_release(inputs->on_device);
+    workspace_free(inputs->on_device);
     if (inputs->on_host)
         arena_release(inputs->on_host, whole_pages(inputs->host_bytes));
     memory_choices()->inputs = NULL;

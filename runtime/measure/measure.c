@@ -11,6 +11,7 @@
 #include "runtime/measure/scan.h"
 #include "runtime/measure/silence.h"
 #include "runtime/measure/stopwatch.h"
+#include "runtime/memory/workspace.h"
 #include "runtime/preview/show.h"
 
 enum {
@@ -39,11 +40,11 @@ typedef struct {
     Stopwatch watch;
     GArray *samples_us;
     double sum, sum_of_squares;
-} Trial;
+} Bench;
 
 // Waits for the devices. A kernel's fault explains a failing `status` better than that does.
-static bool settle(const Trial *trial, cudaError_t status, Error *err) {
-    if (!api_settle(trial->error_mark, err))
+static bool settle(const Bench *bench, cudaError_t status, Error *err) {
+    if (!api_settle(bench->error_mark, err))
         return false;
     if (!running_may_continue(err))
         return false;
@@ -53,136 +54,136 @@ static bool settle(const Trial *trial, cudaError_t status, Error *err) {
 
 // Setting up
 
-static bool prepare_flush(Trial *trial, Error *err) {
+static bool prepare_flush(Bench *bench, Error *err) {
     const Device *device = device_if_open();
     int cache_bytes = 0;
     cudaError_t status = device->attribute(device->current(), cudaDevAttrL2CacheSize, &cache_bytes);
     if (status || cache_bytes == 0)
-        return settle(trial, status, err);
-    trial->flush_bytes = (uint64_t)cache_bytes * FLUSH_FACTOR / 2;
-    uint64_t bytes = FLUSH_HEAD_BYTES + 2 * trial->flush_bytes;
-    if (!(trial->flush = scan_allocate(bytes)))
+        return settle(bench, status, err);
+    bench->flush_bytes = (uint64_t)cache_bytes * FLUSH_FACTOR / 2;
+    uint64_t bytes = FLUSH_HEAD_BYTES + 2 * bench->flush_bytes;
+    if (!(bench->flush = workspace_allocate(bytes)))
         return error_set(
             err, ERROR_OUT_OF_MEMORY,
             "there is no room for the %d MiB that flushing L2 takes; --warm needs none",
             (int)(bytes >> 20));
-    return settle(trial, device->fill((void *)trial->flush, 0, bytes, NULL), err);
+    return settle(bench, device->fill((void *)bench->flush, 0, bytes, NULL), err);
 }
 
-static bool prepare(Trial *trial, Error *err) {
-    if (!settle(trial, cudaSuccess, err))
+static bool prepare(Bench *bench, Error *err) {
+    if (!settle(bench, cudaSuccess, err))
         return false;
     if (!device_if_open()->interprets_ptx) {
-        if (!(trial->scan = scan_load(err)))
+        if (!(bench->scan = scan_load(err)))
             return false;
-        if (!trial->request->is_warm && !prepare_flush(trial, err))
+        if (!bench->request->is_warm && !prepare_flush(bench, err))
             return false;
     }
-    return settle(trial, stopwatch_open(&trial->watch), err) &&
-           (trial->inputs = inputs_save(trial->scan, err));
+    return settle(bench, stopwatch_open(&bench->watch), err) &&
+           (bench->inputs = inputs_save(bench->scan, err));
 }
 
 // Running
 
-static void run_code(const Trial *trial, Error *err) {
-    if (!running_try(trial->request->run, trial->request->context, err) && !err->kind)
+static void run_code(const Bench *bench, Error *err) {
+    if (!running_try(bench->request->run, bench->request->context, err) && !err->kind)
         error_set(err, ERROR_EXIT_STATUS, "the code that was being timed called exit(0)");
-    device_if_open()->select(trial->watch.device);
+    device_if_open()->select(bench->watch.device);
 }
 
-static bool run_first(Trial *trial, Error *err) {
-    const MeasureRequest *request = trial->request;
+static bool run_first(Bench *bench, Error *err) {
+    const MeasureRequest *request = bench->request;
     if (!request->tables_first_run && !show_launches(err))
         return false;
-    run_code(trial, err);
-    bool ok = settle(trial, cudaSuccess, err);
+    run_code(bench, err);
+    bool ok = settle(bench, cudaSuccess, err);
     if (!request->tables_first_run)
         json_decref(api_take_launches());
     return ok && (!request->inspect || request->inspect(request->context, err)) &&
-           settle(trial, inputs_find_changes(trial->inputs), err);
+           settle(bench, inputs_find_changes(bench->inputs), err);
 }
 
-static cudaError_t flush_cache(const Trial *trial) {
-    uint64_t zeros = trial->flush + FLUSH_HEAD_BYTES, bytes = trial->flush_bytes;
-    return trial->flush ? scan_queue(trial->scan, zeros, zeros + bytes, bytes, trial->flush)
+static cudaError_t flush_cache(const Bench *bench) {
+    uint64_t zeros = bench->flush + FLUSH_HEAD_BYTES, bytes = bench->flush_bytes;
+    return bench->flush ? scan_queue(bench->scan, zeros, zeros + bytes, bytes, bench->flush)
                         : cudaSuccess;
 }
 
 // Holding a device that is given no work would hide all that the code does.
-static bool run_lap(const Trial *trial, Lap *lap, Error *err) {
-    const MeasureRequest *request = trial->request;
+static bool run_lap(const Bench *bench, Lap *lap, Error *err) {
+    const MeasureRequest *request = bench->request;
     if (request->reset && !running_try(request->reset, request->context, err))
         return false;
     uint64_t launches = repeats_launch_count();
-    cudaError_t status = inputs_reset(trial->inputs);
-    if (status || (status = flush_cache(trial)))
-        return settle(trial, status, err);
-    if (!(status = stopwatch_start(&trial->watch)))
-        run_code(trial, err);
-    cudaError_t stopped = stopwatch_stop(&trial->watch, lap);
-    if (trial->watch.holds && launches == repeats_launch_count())
+    cudaError_t status = inputs_reset(bench->inputs);
+    if (status || (status = flush_cache(bench)))
+        return settle(bench, status, err);
+    if (!(status = stopwatch_start(&bench->watch)))
+        run_code(bench, err);
+    cudaError_t stopped = stopwatch_stop(&bench->watch, lap);
+    if (bench->watch.holds && launches == repeats_launch_count())
         lap->is_spoiled |= lap->was_idle || device_if_open()->interprets_ptx;
-    return settle(trial, status ? status : stopped, err);
+    return settle(bench, status ? status : stopped, err);
 }
 
 // Sampling
 
-static void add_sample(Trial *trial, double time_us) {
-    g_array_append_val(trial->samples_us, time_us);
-    trial->sum += time_us;
-    trial->sum_of_squares += time_us * time_us;
+static void add_sample(Bench *bench, double time_us) {
+    g_array_append_val(bench->samples_us, time_us);
+    bench->sum += time_us;
+    bench->sum_of_squares += time_us * time_us;
 }
 
-static void drop_samples(Trial *trial) {
-    g_array_set_size(trial->samples_us, 0);
-    trial->sum = trial->sum_of_squares = 0;
+static void drop_samples(Bench *bench) {
+    g_array_set_size(bench->samples_us, 0);
+    bench->sum = bench->sum_of_squares = 0;
 }
 
-static double noise_of(const Trial *trial) {
-    double count = trial->samples_us->len, mean = trial->sum / count;
-    double scatter = MAX(trial->sum_of_squares - trial->sum * mean, 0);
+static double noise_of(const Bench *bench) {
+    double count = bench->samples_us->len, mean = bench->sum / count;
+    double scatter = MAX(bench->sum_of_squares - bench->sum * mean, 0);
     return count > 1 ? sqrt(scatter / (count - 1)) / mean : 0;
 }
 
-static bool has_enough(const Trial *trial, int64_t spent_us) {
-    guint runs = trial->samples_us->len;
+static bool has_enough(const Bench *bench, int64_t spent_us) {
+    guint runs = bench->samples_us->len;
     if (runs < FEW_RUNS)
-        return runs > 0 && spent_us >= FEW_RUNS * trial->time_us;
-    return runs >= MOST_RUNS || spent_us >= trial->time_us ||
-           (runs >= QUIET_RUNS && spent_us >= trial->time_us / LEAST_PARTS &&
-            noise_of(trial) < quiet_noise);
+        return runs > 0 && spent_us >= FEW_RUNS * bench->time_us;
+    return runs >= MOST_RUNS || spent_us >= bench->time_us ||
+           (runs >= QUIET_RUNS && spent_us >= bench->time_us / LEAST_PARTS &&
+            noise_of(bench) < quiet_noise);
 }
 
 // For code that outlasts the time allowed, the first run was warm-up enough.
-static bool take_samples(Trial *trial, Error *err) {
+static bool take_samples(Bench *bench, Error *err) {
     gint64 began = g_get_monotonic_time();
-    for (unsigned laps = 0, misses = 0; !has_enough(trial, g_get_monotonic_time() - began);
+    for (unsigned laps = 0, misses = 0; !has_enough(bench, g_get_monotonic_time() - began);
          laps++) {
         gint64 lap_began = g_get_monotonic_time();
         Lap lap = {0};
-        if (!run_lap(trial, &lap, err))
+        if (!run_lap(bench, &lap, err))
             return false;
-        bool is_long = g_get_monotonic_time() - lap_began > trial->time_us;
-        bool is_warming = lap_began - began < trial->time_us / WARM_UP_PARTS;
+        bool is_long = g_get_monotonic_time() - lap_began > bench->time_us;
+        bool is_warming = lap_began - began < bench->time_us / WARM_UP_PARTS;
         // Code that keeps state on the host may write something else the second time.
-        if (laps == 0 && !settle(trial, inputs_find_changes(trial->inputs), err))
+        if (laps == 0 && !settle(bench, inputs_find_changes(bench->inputs), err))
             return false;
         misses = lap.is_spoiled ? misses + 1 : 0;
         if (lap.is_spoiled && (is_long || misses == MISSES_BEFORE_RELEASE)) {
-            trial->watch.holds = false;
-            drop_samples(trial);
+            bench->watch.holds = false;
+            drop_samples(bench);
             began = g_get_monotonic_time();
         } else if (!lap.is_spoiled && (is_long || !is_warming)) {
-            add_sample(trial, lap.time_us);
+            add_sample(bench, lap.time_us);
         }
     }
     return true;
 }
 
-static bool repeat(Trial *trial, Error *err) {
+static bool repeat(Bench *bench, Error *err) {
     Silence silence = silence_begin();
     repeats_set(true);
-    bool ok = take_samples(trial, err);
+    bool ok = take_samples(bench, err);
     repeats_set(false);
     silence_end(silence);
     return ok;
@@ -193,27 +194,27 @@ static int by_value(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static Measurement summarise(const Trial *trial) {
-    g_array_sort(trial->samples_us, by_value);
-    const double *sorted = &g_array_index(trial->samples_us, double, 0);
-    guint runs = trial->samples_us->len;
+static Measurement summarise(const Bench *bench) {
+    g_array_sort(bench->samples_us, by_value);
+    const double *sorted = &g_array_index(bench->samples_us, double, 0);
+    guint runs = bench->samples_us->len;
     return (Measurement){.median_us = (sorted[(runs - 1) / 2] + sorted[runs / 2]) / 2,
                          .min_us = sorted[0],
-                         .noise = noise_of(trial),
+                         .noise = noise_of(bench),
                          .runs = runs,
                          .on_cpu = device_if_open()->interprets_ptx,
-                         .includes_host = !trial->watch.holds};
+                         .includes_host = !bench->watch.holds};
 }
 
 // Where the device is lost, so is this worker, and the next one does it.
-static void put_back(const Trial *trial, Error *err) {
-    cudaError_t status = inputs_restore(trial->inputs);
+static void put_back(const Bench *bench, Error *err) {
+    cudaError_t status = inputs_restore(bench->inputs);
     if (status && api_device_is_lost()) {
         if (!err->kind)
-            settle(trial, status, err);
+            settle(bench, status, err);
         return;
     }
-    inputs_free(trial->inputs);
+    inputs_free(bench->inputs);
     if (status && err->kind)
         error_add_line(err, "  What the timed code wrote could not be undone.");
     else if (status)
@@ -230,17 +231,17 @@ bool measure_code(const MeasureRequest *request, Measurement *result, Error *err
     if (activity_is_capturing())
         return error_set(err, ERROR_USAGE, "nothing can be timed while a stream is being captured");
     g_autoptr(GArray) samples_us = g_array_new(false, false, sizeof(double));
-    Trial trial = {.request = request,
+    Bench bench = {.request = request,
                    .time_us = request->time_us ? request->time_us : DEFAULT_TIME_US,
                    .error_mark = api_error_mark(),
                    .samples_us = samples_us};
     is_measuring = true;
-    if (prepare(&trial, err) && run_first(&trial, err) && repeat(&trial, err))
-        *result = summarise(&trial);
-    if (trial.inputs)
-        put_back(&trial, err);
-    scan_release(trial.flush);
-    stopwatch_close(&trial.watch);
+    if (prepare(&bench, err) && run_first(&bench, err) && repeat(&bench, err))
+        *result = summarise(&bench);
+    if (bench.inputs)
+        put_back(&bench, err);
+    workspace_free(bench.flush);
+    stopwatch_close(&bench.watch);
     is_measuring = false;
     return !err->kind;
 }

@@ -2,7 +2,6 @@
 
 #include "runtime/arrays/own_kernel.h"
 #include "runtime/check/activity.h"
-#include "runtime/memory/memory.h"
 
 enum { BLOCK_THREADS = 256, BLOCK_BYTES = BLOCK_THREADS * 16, MOST_BLOCKS = 4096 };
 
@@ -36,20 +35,4 @@ cudaError_t scan_differs(DeviceKernel *kernel, uint64_t a, uint64_t b, uint64_t 
         status = activity_finish_stream(NULL);
     *differs = word != 0;
     return status;
-}
-
-uint64_t scan_allocate(uint64_t bytes) {
-    Error ignored = {0};
-    uint64_t address = 0;
-    cudaError_t status = memory_allocate(
-        &(MemoryRequest){.kind = ALLOCATION_INTERNAL, .size = bytes}, &address, &ignored);
-    error_clear(&ignored);
-    return status ? 0 : address;
-}
-
-void scan_release(uint64_t address) {
-    Error ignored = {0}; // Only a device with a fault fails here, and that is reported elsewhere.
-    if (address)
-        memory_free(address, 0, &ignored);
-    error_clear(&ignored);
 }

@@ -10,7 +10,3 @@ cudaError_t scan_queue(DeviceKernel *kernel, uint64_t a, uint64_t b, uint64_t by
 // The same, and waits for the answer.
 cudaError_t scan_differs(DeviceKernel *kernel, uint64_t a, uint64_t b, uint64_t bytes,
                          uint64_t found, bool *differs);
-
-// Scratch memory on the current device; 0 if there is no room.
-uint64_t scan_allocate(uint64_t bytes);
-void scan_release(uint64_t address); // Accepts 0.

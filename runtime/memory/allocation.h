@@ -48,3 +48,14 @@ typedef struct {
     ArrayLayout layout;
     uint64_t block, block_offset; // The physical block's id (0 for none), and the place in it.
 } Allocation;
+
+// Whether it holds a __device__, __constant__ or __managed__ variable.
+static inline bool allocation_is_variable(const Allocation *allocation) {
+    return allocation->kind == ALLOCATION_VARIABLE ||
+           (allocation->kind == ALLOCATION_MANAGED && allocation->name[0]);
+}
+
+// Whether host code can read and write it.
+static inline bool allocation_is_host_visible(const Allocation *allocation) {
+    return allocation->kind == ALLOCATION_PINNED || allocation->kind == ALLOCATION_MANAGED;
+}

@@ -1,7 +1,6 @@
 #include "runtime/memory/catalog.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
 #include "runtime/base/numbers.h"
 
@@ -150,17 +149,6 @@ Allocation *catalog_nearest(const Catalog *catalog, uint64_t address) {
     bool below_is_nearer = holds(below, address) ||
                            address - (below->address + below->size) < above->address - address;
     return below_is_nearer ? below : above;
-}
-
-Allocation *catalog_find_named(const Catalog *catalog, AllocationKind kind, const char *name) {
-    Allocation *newest = NULL;
-    for (GTreeNode *node = g_tree_node_first(catalog->live); node; node = g_tree_node_next(node)) {
-        Allocation *record = g_tree_node_value(node);
-        if (record->kind == kind && strncmp(record->name, name, sizeof record->name - 1) == 0 &&
-            (!newest || record->serial > newest->serial))
-            newest = record;
-    }
-    return newest;
 }
 
 static GPtrArray *sort_by_age(const Catalog *catalog) {

@@ -19,5 +19,4 @@ void catalog_drop(Catalog *catalog, Allocation *record);
 Allocation *catalog_find(const Catalog *catalog, uint64_t address);
 Allocation *catalog_find_freed(const Catalog *catalog, uint64_t address);
 Allocation *catalog_nearest(const Catalog *catalog, uint64_t address);
-Allocation *catalog_find_named(const Catalog *catalog, AllocationKind kind, const char *name);
 GPtrArray *catalog_list(Catalog *catalog);

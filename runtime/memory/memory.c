@@ -6,6 +6,7 @@
 #include "runtime/base/channel.h"
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
+#include "runtime/memory/capacity.h"
 #include "runtime/memory/catalog.h"
 #include "runtime/memory/pointer_names.h"
 #include "runtime/memory/pool.h"
@@ -17,7 +18,7 @@ static struct {
     GMutex lock;
     Catalog *catalog;
     Pool *pool;
-    Choices *choices;
+    Ledger *ledger;
     _Atomic uint64_t free_count, protected_serial;
     const Allocation *_Atomic spared;
     bool has_keeper;
@@ -27,7 +28,7 @@ static struct {
 static void start(Ledger *ledger, bool has_keeper) {
     memory.catalog = catalog_new(ledger);
     memory.pool = pool_new(ledger, has_keeper);
-    memory.choices = &ledger->choices;
+    memory.ledger = ledger;
     memory.has_keeper = has_keeper;
 }
 
@@ -43,7 +44,7 @@ static void unlock(void) {
 
 Choices *memory_choices(void) {
     lock();
-    Choices *choices = memory.choices;
+    Choices *choices = &memory.ledger->choices;
     unlock();
     return choices;
 }
@@ -129,23 +130,6 @@ cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes) {
     return device->memory_info(free_bytes, total_bytes);
 }
 
-static uint64_t host_bytes(int pages_name) {
-    return (uint64_t)sysconf(pages_name) * (uint64_t)sysconf(_SC_PAGESIZE);
-}
-
-// Whether `allocation` is more than the machine has at all, which a driver can be slow to notice.
-static bool is_absurd(const Device *device, const Allocation *allocation) {
-    DeviceIdentity identity;
-    if (allocation->size <= DEVICE_PAGE_BYTES)
-        return false;
-    if (allocation->kind == ALLOCATION_PINNED)
-        return allocation->size > host_bytes(_SC_PHYS_PAGES);
-    uint64_t limit = device->identify(allocation->device, &identity) ? 0 : identity.memory_bytes;
-    if (allocation->kind == ALLOCATION_MANAGED)
-        limit += host_bytes(_SC_PHYS_PAGES);
-    return allocation->size > limit;
-}
-
 static cudaError_t obtain(const Device *device, Allocation *allocation, unsigned flags) {
     size_t bytes = MAX(allocation->size, 1);
     if (allocation->kind == ALLOCATION_PINNED)
@@ -165,20 +149,6 @@ static cudaError_t try_allocate(const Device *device, Allocation *allocation, un
     }
     unlock();
     return status;
-}
-
-static void explain_no_room(const Allocation *asked, Error *err) {
-    size_t free_bytes = 0, total_bytes = 0;
-    if (asked->kind == ALLOCATION_PINNED) {
-        free_bytes = host_bytes(_SC_AVPHYS_PAGES);
-        total_bytes = host_bytes(_SC_PHYS_PAGES);
-    } else {
-        memory_info(&free_bytes, &total_bytes);
-    }
-    g_autoptr(GPtrArray) live = memory_list();
-    report_out_of_memory(err, asked, free_bytes, total_bytes, live);
-    if (live->len >= LEDGER_LIVE_LIMIT)
-        error_add_line(err, "  At most %d allocations can be live at once.", LEDGER_LIVE_LIMIT);
 }
 
 static Allocation describe_request(const MemoryRequest *request, int ordinal) {
@@ -205,13 +175,13 @@ cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Err
         return device_open_status();
     Allocation allocation = describe_request(request, device->current());
     cudaError_t status = cudaErrorMemoryAllocation;
-    if (!is_absurd(device, &allocation)) {
+    if (!capacity_is_exceeded(device, &allocation)) {
         status = try_allocate(device, &allocation, request->flags);
         if (status == cudaErrorMemoryAllocation && give_back_spares(device))
             status = try_allocate(device, &allocation, request->flags);
     }
     if (status == cudaErrorMemoryAllocation)
-        explain_no_room(&allocation, err);
+        capacity_explain_refusal(&allocation, err);
     else if (status)
         error_set(err, ERROR_CUDA, "cannot allocate memory: %s", device->error_text(status));
     else
@@ -321,16 +291,16 @@ const Allocation *memory_nearest(uint64_t address) {
     return look_up(catalog_nearest, address);
 }
 
-const Allocation *memory_find_named(AllocationKind kind, const char *name) {
-    lock();
-    const Allocation *record = catalog_find_named(memory.catalog, kind, name);
-    unlock();
-    return record;
-}
-
 GPtrArray *memory_list(void) {
     lock();
     GPtrArray *list = catalog_list(memory.catalog);
     unlock();
     return list;
+}
+
+uint64_t memory_last_serial(void) {
+    lock();
+    uint64_t serial = memory.ledger->last_serial;
+    unlock();
+    return serial;
 }

@@ -51,7 +51,7 @@ const Allocation *memory_find(uint64_t address);
 const Allocation *memory_find_freed(uint64_t address);
 // The live allocation that is closest to `address`, however far; NULL if there is none.
 const Allocation *memory_nearest(uint64_t address);
-// The live allocation of this kind and `name`, the newest if there are several; or NULL.
-const Allocation *memory_find_named(AllocationKind kind, const char *name);
 // A new array of the live allocations (const Allocation *), oldest first.
 GPtrArray *memory_list(void);
+// Every allocation so far has a serial up to this, and every later one a greater.
+uint64_t memory_last_serial(void);

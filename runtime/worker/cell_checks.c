@@ -5,8 +5,8 @@
 #include "runtime/check/level.h"
 #include "runtime/full_check/full.h"
 #include "runtime/full_check/written.h"
+#include "runtime/memory/memory.h"
 #include "runtime/worker/leaks.h"
-#include "runtime/worker/statics.h"
 
 static bool has_foreign_code;
 static uint64_t leak_mark;
@@ -34,19 +34,11 @@ void cell_checks_begin(const Library *library, bool is_outermost) {
     has_foreign_code = (has_foreign_code && !is_outermost) || calls_nvidias_libraries(library);
     written_begin_cell(has_foreign_code);
     if (is_outermost && check_level() == CHECK_FULL)
-        leak_mark = leaks_mark();
-}
-
-static void add_static(void *data, void *bytes, void *ranges) {
-    HostRange range = {(uintptr_t)data, GPOINTER_TO_SIZE(bytes)};
-    g_array_append_val((GArray *)ranges, range);
+        leak_mark = memory_last_serial();
 }
 
 void cell_checks_end(bool seeks_leaks) {
     full_end_cell();
-    if (!seeks_leaks || check_level() != CHECK_FULL)
-        return;
-    g_autoptr(GArray) statics = g_array_new(false, false, sizeof(HostRange));
-    statics_for_each(add_static, statics);
-    leaks_report(leak_mark, statics);
+    if (seeks_leaks && check_level() == CHECK_FULL)
+        leaks_report(leak_mark);
 }

@@ -155,41 +155,29 @@ static bool cell_steady_futex_wait(void *self, unsigned *word, unsigned value, b
                                               real.tv_nsec);
 }
 
-typedef void Function(void);
-
-static const struct {
-    const char *symbol;
-    Function *function;
-} substitutes[] = {
-    {"clock", (Function *)cell_clock},
-    {"time", (Function *)cell_time},
-    {"gettimeofday", (Function *)cell_gettimeofday},
-    {"clock_gettime", (Function *)pause_read_clock},
-    {"timespec_get", (Function *)cell_timespec_get},
-    {"omp_get_wtime", (Function *)cell_omp_get_wtime},
-    {"_ZNSt6chrono3_V212steady_clock3nowEv", (Function *)cell_steady_now},
-    {"_ZNSt6chrono3_V212system_clock3nowEv", (Function *)cell_system_now},
-    {"pthread_cond_clockwait", (Function *)cell_cond_clockwait},
-    {"pthread_cond_timedwait", (Function *)cell_cond_timedwait},
-    {"cnd_timedwait", (Function *)cell_cnd_timedwait},
-    {"mtx_timedlock", (Function *)cell_mtx_timedlock},
-    {"pthread_timedjoin_np", (Function *)cell_timedjoin},
-    {"pthread_mutex_clocklock", (Function *)cell_mutex_clocklock},
-    {"pthread_mutex_timedlock", (Function *)cell_mutex_timedlock},
-    {"pthread_rwlock_clockrdlock", (Function *)cell_clockrdlock},
-    {"pthread_rwlock_timedrdlock", (Function *)cell_timedrdlock},
-    {"pthread_rwlock_clockwrlock", (Function *)cell_clockwrlock},
-    {"pthread_rwlock_timedwrlock", (Function *)cell_timedwrlock},
-    {"sem_clockwait", (Function *)cell_sem_clockwait},
-    {"sem_timedwait", (Function *)cell_sem_timedwait},
-    {SYSTEM_FUTEX_WAIT, (Function *)cell_system_futex_wait},
-    {STEADY_FUTEX_WAIT, (Function *)cell_steady_futex_wait},
+const Substitute clocks_substitutes[] = {
+    {"clock", (AnyFunction *)cell_clock},
+    {"time", (AnyFunction *)cell_time},
+    {"gettimeofday", (AnyFunction *)cell_gettimeofday},
+    {"clock_gettime", (AnyFunction *)pause_read_clock},
+    {"timespec_get", (AnyFunction *)cell_timespec_get},
+    {"omp_get_wtime", (AnyFunction *)cell_omp_get_wtime},
+    {"_ZNSt6chrono3_V212steady_clock3nowEv", (AnyFunction *)cell_steady_now},
+    {"_ZNSt6chrono3_V212system_clock3nowEv", (AnyFunction *)cell_system_now},
+    {"pthread_cond_clockwait", (AnyFunction *)cell_cond_clockwait},
+    {"pthread_cond_timedwait", (AnyFunction *)cell_cond_timedwait},
+    {"cnd_timedwait", (AnyFunction *)cell_cnd_timedwait},
+    {"mtx_timedlock", (AnyFunction *)cell_mtx_timedlock},
+    {"pthread_timedjoin_np", (AnyFunction *)cell_timedjoin},
+    {"pthread_mutex_clocklock", (AnyFunction *)cell_mutex_clocklock},
+    {"pthread_mutex_timedlock", (AnyFunction *)cell_mutex_timedlock},
+    {"pthread_rwlock_clockrdlock", (AnyFunction *)cell_clockrdlock},
+    {"pthread_rwlock_timedrdlock", (AnyFunction *)cell_timedrdlock},
+    {"pthread_rwlock_clockwrlock", (AnyFunction *)cell_clockwrlock},
+    {"pthread_rwlock_timedwrlock", (AnyFunction *)cell_timedwrlock},
+    {"sem_clockwait", (AnyFunction *)cell_sem_clockwait},
+    {"sem_timedwait", (AnyFunction *)cell_sem_timedwait},
+    {SYSTEM_FUTEX_WAIT, (AnyFunction *)cell_system_futex_wait},
+    {STEADY_FUTEX_WAIT, (AnyFunction *)cell_steady_futex_wait},
+    {NULL, NULL},
 };
-
-void clocks_apply(const Library *library) {
-    for (size_t i = 0; i < G_N_ELEMENTS(substitutes); i++) {
-        Import *import = library_import(library, substitutes[i].symbol);
-        if (import && !import->own_data)
-            image_redirect(import, (void *)(uintptr_t)substitutes[i].function);
-    }
-}

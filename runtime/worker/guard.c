@@ -1,5 +1,4 @@
 #include "runtime/worker/guard.h"
-#include "runtime/worker/wire.h"
 
 #include <dlfcn.h>
 #include <setjmp.h>
@@ -8,6 +7,7 @@
 
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/last_work.h"
+#include "runtime/worker/wire.h"
 
 struct Guard {
     sigjmp_buf landing;
@@ -26,6 +26,11 @@ static GMutex lock; // For the two below, which other threads use.
 static Position position;
 static Error thread_error;
 
+static Position current_position(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    return position;
+}
+
 static Position move_to(Position next) {
     g_mutex_lock(&lock);
     Position previous = position;
@@ -41,9 +46,7 @@ static char *describe_trace(const Trace *trace) {
     char *place = lines_of_trace(trace ? trace : &own);
     if (place)
         return place;
-    g_mutex_lock(&lock);
-    Position now = position;
-    g_mutex_unlock(&lock);
+    Position now = current_position();
     return now.step ? lines_of_step(now.library, now.step) : NULL;
 }
 
@@ -66,9 +69,7 @@ static bool interrupted(void) {
 }
 
 static bool attempt(CellFunction *code, void *context, Error *err) {
-    g_mutex_lock(&lock);
-    Position now = position;
-    g_mutex_unlock(&lock);
+    Position now = current_position();
     return guard_run(now.library, now.step, code, context, err);
 }
 

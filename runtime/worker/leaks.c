@@ -10,6 +10,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/memory/memory.h"
+#include "runtime/worker/statics.h"
 
 enum {
     CHUNK_WORDS = 1 << 16,
@@ -21,6 +22,10 @@ enum {
 #define USER_ADDRESS_END (UINT64_C(1) << 47)
 
 typedef struct {
+    uint64_t address, bytes;
+} HostRange;
+
+typedef struct {
     GHashTable *suspects; // The new allocations that have not been reached.
     GHashTable *seen;     // Allocations, and host addresses.
     GArray *host;         // HostRanges, and
@@ -29,16 +34,6 @@ typedef struct {
     uint64_t bytes_left;
     uint64_t *words;
 } Search;
-
-uint64_t leaks_mark(void) {
-    g_autoptr(GPtrArray) live = memory_list();
-    return live->len ? ((const Allocation *)live->pdata[live->len - 1])->serial : 0;
-}
-
-static bool is_device_variable(const Allocation *allocation) {
-    return allocation->kind == ALLOCATION_VARIABLE ||
-           (allocation->kind == ALLOCATION_MANAGED && allocation->name[0]);
-}
 
 static bool may_hold_pointers(const Allocation *allocation) {
     const ArrayLayout *layout = &allocation->layout;
@@ -127,7 +122,12 @@ static bool search_all(Search *search) {
     return ok;
 }
 
+static void add_static(void *data, void *bytes, void *ranges) {
+    g_array_append_vals(ranges, &(HostRange){(uintptr_t)data, GPOINTER_TO_SIZE(bytes)}, 1);
+}
+
 static void add_variables(Search *search) {
+    statics_for_each(add_static, search->host);
     const char *name;
     json_t *variable;
     json_object_foreach (variables_all(), name, variable) {
@@ -166,10 +166,10 @@ static void tell(const GPtrArray *live, GHashTable *leaked) {
     }
 }
 
-void leaks_report(uint64_t mark, const GArray *statics) {
+void leaks_report(uint64_t mark) {
     g_autoptr(GPtrArray) live = memory_list();
     g_autoptr(GPtrArray) device = g_ptr_array_new();
-    g_autoptr(GArray) host = g_array_copy((GArray *)statics);
+    g_autoptr(GArray) host = g_array_new(false, false, sizeof(HostRange));
     g_autoptr(GHashTable) suspects = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autofree uint64_t *words = g_new(uint64_t, CHUNK_WORDS);
@@ -182,7 +182,7 @@ void leaks_report(uint64_t mark, const GArray *statics) {
                      words};
     for (guint i = 0; i < live->len; i++) {
         const Allocation *allocation = live->pdata[i];
-        if (is_device_variable(allocation))
+        if (allocation_is_variable(allocation))
             reach(&search, allocation);
         else if (allocation->serial > mark && allocation->kind != ALLOCATION_INTERNAL &&
                  allocation->kind != ALLOCATION_PINNED)

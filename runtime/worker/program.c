@@ -108,11 +108,10 @@ static void program_exit_at_once(int status) {
     end_with(status, false);
 }
 
-// A managed allocation with a name is a __managed__ variable.
 static bool goes_at_reset(const Allocation *allocation) {
     return allocation->device == device_if_open()->current() &&
-           (allocation->kind == ALLOCATION_PLAIN || allocation->kind == ALLOCATION_PINNED ||
-            (allocation->kind == ALLOCATION_MANAGED && !*allocation->name));
+           !allocation_is_variable(allocation) &&
+           (allocation->kind == ALLOCATION_PLAIN || allocation_is_host_visible(allocation));
 }
 
 // The context stays, since the timing table and the loaded kernels live in it.

@@ -89,6 +89,6 @@ void substitutes_apply_table(const Library *library, const Substitute *table) {
 }
 
 void substitutes_apply(const Library *library) {
-    clocks_apply(library);
+    substitutes_apply_table(library, clocks_substitutes);
     substitutes_apply_table(library, substitutes);
 }

@@ -10,6 +10,7 @@
 #include "runtime/measure/backup.h"
 #include "runtime/measure/measure.h"
 #include "runtime/memory/memory.h"
+#include "runtime/memory/workspace.h"
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/lifetime.h"
@@ -136,10 +137,8 @@ static void destroy_locals(Trial *trial, guint keep) {
         for (size_t i = local.length; local.step->destroy && i > 0; i--)
             local.step->destroy(local.storage + (i - 1) * local.step->size);
         const Allocation *array = array_of(trial, &local);
-        Error ignored = {0}; // Only a device with a fault fails here, and the cell's end says so.
         if (array)
-            memory_free(array->address, 0, &ignored);
-        error_clear(&ignored);
+            workspace_free(array->address);
         free(local.storage);
     }
 }

@@ -200,7 +200,7 @@ Test(launch, a_variable_whose_size_has_changed_is_lost_until_it_is_declared_agai
     unsigned char *v = define_variable(".global .b8 v[32];", "global", true);
     cr_expect_eq(v[31], 0);
     module_forget_variable("v");
-    cr_expect_null(memory_find_named(ALLOCATION_VARIABLE, "v"));
+    cr_expect_null(memory_find((uint64_t)v));
 }
 
 Test(launch, a_managed_variable_that_has_gone_is_lost_and_not_reset) {

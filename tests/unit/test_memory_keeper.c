@@ -70,7 +70,7 @@ static void find_what_was_left(void) {
     const Allocation *array = memory_find(left->small);
     WORKER_CHECK(array->layout.shape[1] == 2 && g_str_equal(array->layout.type, "float"));
     WORKER_CHECK(array->site == 0 && g_str_equal(array->where, "In[1]:5"));
-    WORKER_CHECK(memory_find_named(ALLOCATION_VARIABLE, "counter")->address == left->variable);
+    WORKER_CHECK(g_str_equal(memory_find(left->variable)->name, "counter"));
     WORKER_CHECK(memory_find_freed(left->freed) != NULL);
     WORKER_CHECK(!memory_find(left->scratch) && !memory_find(left->pinned));
     WORKER_CHECK(fake_device.blocks == 2);

@@ -28,7 +28,7 @@ template <class T> using AsPair = decltype(some<typename T::first_type>(), some<
 template <class T> using AsComplex = decltype(some<T>().real() + some<T>().imag());
 
 template <class T> constexpr bool is_plain_struct() {
-    if constexpr (std::is_class_v<T> && size_if_known < T >> 0)
+    if constexpr (std::is_class_v<T> && size_if_known<T> != 0)
         return NumbersOf<T>::scalar == ICUDA_OPAQUE && std::is_trivially_copyable_v<T> &&
                !std::is_empty_v<T> && !allows<AsContainer, T> && !allows<AsPair, T>;
     else
