@@ -11,19 +11,12 @@
 #include "runtime/launch/gate.h"
 #include "runtime/launch/registry.h"
 #include "runtime/launch/timing.h"
+#include "runtime/launch/turn.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/red_zones.h"
 
-// How long a check waits for the work that is queued already.
-enum {
-    GLANCE_US = 200,
-    BRIEF_US = 5000,
-    DOUBTFUL_US = 250000, // That work may be waiting for the host.
-    PATIENT_US = 30000000,
-};
-
-// This much of that wait is the check's own cost, which a loop without checks would hide. The rest
-// is the cell's work.
+// This much of the wait for its turn is the check's own cost, which a loop without checks would
+// hide. The rest is the cell's work.
 enum { LATENCY_US = 10 };
 
 // A device that interprets PTX bounds every global access itself, and a twin slows it severalfold.
@@ -56,48 +49,7 @@ cudaError_t checked_run_plainly(LoadedKernel *kernel, const DeviceLaunch *launch
     return start(kernel, launch, (Coverage){false, obstacle});
 }
 
-// Waiting
-
-static int64_t longest_wait_us(void) {
-    if (activity_is_stalled())
-        return GLANCE_US;
-    return activity_has_waiter() ? DOUBTFUL_US : PATIENT_US;
-}
-
-// While the host waits for one of several streams, it is not feeding the others.
-static int64_t own_patience_us(const Check *check) {
-    cudaStream_t stream = check->launch->stream;
-    bool has_rivals = stream && stream != cudaStreamLegacy && activity_stream_count() > 1;
-    bool may_linger = check->is_full || check->request->is_first || !has_rivals;
-    return may_linger ? longest_wait_us() : GLANCE_US;
-}
-
-// Work on other streams is meant to overlap with this launch, and may even be waiting for it.
-static int64_t others_patience_us(const Check *check) {
-    if (check->is_full)
-        return longest_wait_us();
-    return check->request->is_first ? BRIEF_US : GLANCE_US;
-}
-
-// False if the launch is not to be checked now.
-static bool wait_for_turn(Check *check) {
-    cudaStream_t stream = check->launch->stream;
-    if (activity_is_capturing())
-        return false;
-    pause_mark_begin(stream);
-    if (activity_wait_for_stream(stream, own_patience_us(check)) != cudaSuccess)
-        return false;
-    if (!activity_is_one_thread())
-        return !activity_has_waiter(); // Loading a twin may wait for the whole device.
-    cudaError_t status = activity_wait_for_all(0);
-    if (status == cudaErrorNotReady) {
-        status = activity_wait_for_all(others_patience_us(check));
-        pause_mark_begin(stream);
-    }
-    check->is_alone = status == cudaSuccess;
-    return check->is_alone || (status == cudaErrorNotReady && !activity_has_waiter() &&
-                               (check->is_full || check->kernel->ours));
-}
+// Clocks
 
 static void pause_clocks(Check *check) {
     pause_begin();
@@ -358,7 +310,9 @@ CheckResult checked_run(const CheckRequest *request, Error *err) {
                    .result.obstacle = "its checked copy could not run"};
     activity_claim();
     gint64 began = g_get_monotonic_time();
-    if (wait_for_turn(&check)) {
+    Turn turn = turn_wait(request);
+    if (turn != TURN_MISSED) {
+        check.is_alone = turn == TURN_ALONE;
         check.result.spent_us = MIN(g_get_monotonic_time() - began, LATENCY_US);
         pause_clocks(&check);
         if (!check.device->interprets_ptx)

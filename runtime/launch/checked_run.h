@@ -1,14 +1,6 @@
 // checked_run.h: one launch, with a check. It takes effect and prints exactly once, or not at all.
 #pragma once
-#include "runtime/base/running.h"
-#include "runtime/launch/loaded_kernel.h"
-
-typedef struct {
-    LoadedKernel *kernel;
-    const DeviceLaunch *launch;
-    Site site;
-    bool is_first; // Of its kernel in the cell, so worth a longer wait for the device.
-} CheckRequest;
+#include "runtime/launch/check_request.h"
 
 typedef struct {
     bool is_settled; // If not, the check could not be made, and the launch is yet to be started.

@@ -15,7 +15,7 @@
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/lifetime.h"
-#include "runtime/worker/trial.h"
+#include "runtime/worker/sweep.h"
 
 // One destructor's failure keeps no other name alive.
 static json_t *forget(const json_t *request, Error *err) {
@@ -52,8 +52,8 @@ static const struct {
     {"arrays", inventory_arrays},
     {"free", inventory_free},
     {"replay_load", replay_load},
-    {"tune_begin", trial_begin_sweep},
-    {"tune_recover", trial_recover},
+    {"tune_begin", sweep_begin},
+    {"tune_recover", sweep_recover},
 };
 
 static json_t *dispatch(const json_t *request, Error *err) {

@@ -7,7 +7,6 @@
 #include "runtime/base/json.h"
 #include "runtime/base/variables.h"
 #include "runtime/measure/answer.h"
-#include "runtime/measure/backup.h"
 #include "runtime/measure/measure.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/workspace.h"
@@ -15,6 +14,7 @@
 #include "runtime/worker/guard.h"
 #include "runtime/worker/lifetime.h"
 #include "runtime/worker/objects.h"
+#include "runtime/worker/sweep.h"
 
 enum { TRIAL_TIME_US = 50000 };
 
@@ -42,49 +42,6 @@ typedef struct {
     Measurement measurement;
     Error failure;
 } Trial;
-
-static struct {
-    bool has_begun;       // In this worker.
-    uint64_t last_serial; // Of the notebook's own allocations.
-    Error refusal;        // Why it cannot go on.
-} sweep;
-
-static uint64_t newest_serial(void) {
-    g_autoptr(GPtrArray) live = memory_list();
-    return live->len ? ((const Allocation *)live->pdata[live->len - 1])->serial : 0;
-}
-
-static void begin_sweep(void) {
-    sweep.has_begun = true;
-    sweep.last_serial = newest_serial();
-    error_clear(&sweep.refusal);
-}
-
-json_t *trial_begin_sweep(const json_t *request, Error *err) {
-    json_auto_t *plain = json_array();
-    const char *name;
-    json_t *record;
-    json_object_foreach (variables_all(), name, record)
-        if (!lifetime_has_destructor(name))
-            json_array_append(plain, record);
-    begin_sweep();
-    return backup_save(json_get_string(request, "file"), plain, err);
-}
-
-json_t *trial_recover(const json_t *request, Error *err) {
-    bool was_replaced = !sweep.has_begun, is_last = json_get_bool(request, "is_last");
-    if (was_replaced)
-        begin_sweep();
-    if (is_last)
-        answer_forget();
-    if ((was_replaced || is_last) && !backup_restore(json_object_get(request, "backup"), err))
-        return NULL;
-    if (sweep.refusal.kind) {
-        error_move(err, &sweep.refusal);
-        return NULL;
-    }
-    return json_pack("{s:b}", "was_replaced", was_replaced);
-}
 
 // Variables
 
@@ -161,34 +118,6 @@ static void declare_local(Trial *trial, const IcudaStep *step) {
     g_array_index(trial->locals, Local, trial->locals->len - 1).length = length;
 }
 
-// What cannot be undone
-
-static const char *name_of(const Allocation *allocation) {
-    const json_t *pointer = variables_pointing_at(allocation->address);
-    const char *name = pointer ? json_get_string(pointer, "name") : allocation->name;
-    return *name ? name : "an unnamed array";
-}
-
-// An object that changes may free an array in doing so, and is then the one to name.
-static bool check_undoable(const Trial *trial, Error *err) {
-    const char *changed = objects_find_changed(trial->objects);
-    const Allocation *spared = memory_protect(sweep.last_serial);
-    if (!sweep.refusal.kind && changed) {
-        error_set(&sweep.refusal, ERROR_USAGE,
-                  "%%%%tune cannot undo what its cell does to %s, so the sweep has stopped",
-                  changed);
-        error_add_line(&sweep.refusal,
-                       "  %s keeps that change. Declare it in this cell, or leave it unchanged.",
-                       changed);
-    } else if (!sweep.refusal.kind && spared) {
-        error_set(&sweep.refusal, ERROR_USAGE,
-                  "%%%%tune repeats its cell, so that cannot free %s, which an earlier cell made",
-                  name_of(spared));
-        error_add_line(&sweep.refusal, "  It has not been freed.");
-    }
-    return !sweep.refusal.kind || error_set(err, ERROR_USAGE, "%s", sweep.refusal.message);
-}
-
 // Answers
 
 static bool judge(const Trial *trial, const Output *output, Error *err) {
@@ -203,7 +132,8 @@ static bool judge(const Trial *trial, const Output *output, Error *err) {
 static bool judge_notebooks(const Trial *trial, const Allocation *allocation, Error *err) {
     const json_t *pointer = variables_pointing_at(allocation->address);
     g_autofree char *key = g_strdup_printf("%" PRIu64, allocation->serial);
-    Output output = {key, name_of(allocation), allocation, json_object_get(pointer, "element")};
+    Output output = {key, sweep_name_of(allocation), allocation,
+                     json_object_get(pointer, "element")};
     return judge(trial, &output, err);
 }
 
@@ -225,7 +155,7 @@ static bool inspect(void *context, Error *err) {
     const Trial *trial = context;
     api_finish_work();
     restore_inputs(trial->inputs); // Arrays keep their names, even if the cell swaps two pointers.
-    if (!check_undoable(trial, err))
+    if (!sweep_check_undoable(trial->objects, err))
         return false;
     g_autoptr(GPtrArray) live = memory_list();
     for (guint i = 0; i < live->len; i++) {
@@ -302,7 +232,7 @@ static void clean_up(Trial *trial, Error *err) {
     guard_run(library, library->steps, put_objects_back, trial, err->kind ? &later : err);
     guard_hold_interrupts(false);
     restore_inputs(trial->inputs);
-    check_undoable(trial, err->kind ? &later : err);
+    sweep_check_undoable(trial->objects, err->kind ? &later : err);
     error_clear(&later);
 }
 
@@ -318,10 +248,10 @@ json_t *trial_run(const Library *library, const json_t *request, Error *err) {
                    .locals = locals,
                    .inputs = inputs,
                    .objects = objects,
-                   .last_serial = newest_serial()};
+                   .last_serial = memory_last_serial()};
     if (json_get_bool(trial.options, "is_reference"))
         answer_forget();
-    memory_protect(sweep.last_serial);
+    sweep_protect_memory();
     guard_run(library, library->steps, set_up_and_measure, &trial, err);
     clean_up(&trial, err);
     memory_protect(0);
