@@ -30,7 +30,7 @@ typedef struct {
     uint64_t address; // Of its first byte.
 } Placement;
 
-static Placement placements[SLOT_COUNT];
+static _Alignas(SLOT_TABLE_ALIGNMENT) Placement placements[SLOT_COUNT];
 
 void backing_fill_with_garbage(void *bytes, size_t count) {
     memset(bytes, GARBAGE_BYTE, count);
@@ -72,8 +72,12 @@ size_t backing_bytes(const Backing *block) {
 }
 
 void backing_place(Backing *block, uint64_t address, size_t bytes) {
-    for (uint32_t slot = slot_of(address); slot <= slot_of(address + bytes - 1); slot++)
-        placements[slot] = (Placement){block, address};
+    Placement *first = &placements[slot_of(address)],
+              *end = &placements[slot_of(address + bytes - 1) + 1];
+    for (Placement *placement = first; placement < end; placement++)
+        *placement = (Placement){block, block ? address : 0};
+    if (!block)
+        slots_trim_table(first, end);
 }
 
 // A block of more than a page holds one allocation, from its start.

@@ -12,13 +12,20 @@ enum {
     HALF = SLOT_COUNT / 2,
     MARGIN_BYTES = DEVICE_PAGE_BYTES, // Unmapped, at either end of an allocation's slots.
     GAP_RATIO = 16, // A large allocation has this many times its size unmapped on either side.
-    LARGEST_PAGE_BYTES = 1 << 16,
 };
 
-static _Alignas(LARGEST_PAGE_BYTES) SlotBounds bounds[SLOT_COUNT];
+static _Alignas(SLOT_TABLE_ALIGNMENT) SlotBounds bounds[SLOT_COUNT];
 
 const SlotBounds *slots_bounds(void) {
     return bounds;
+}
+
+void slots_trim_table(void *begin, const void *end) {
+    size_t bytes = (size_t)getpagesize();
+    for (char *page = (char *)begin - (uintptr_t)begin % bytes; page < (const char *)end;
+         page += bytes)
+        if (!*page && memcmp(page, page + 1, bytes - 1) == 0)
+            madvise(page, bytes, MADV_DONTNEED);
 }
 
 // Counting in this order always picks the middle of a widest stretch that is left.
@@ -82,17 +89,7 @@ void slots_occupy(uint64_t begin, uint64_t end) {
     set_bounds(begin, end, (SlotBounds){begin, end});
 }
 
-// Slots are used in rotation, so a long session would otherwise come to hold the whole table.
-static void release_empty_pages(uint32_t first, uint32_t last) {
-    size_t page_bytes = (size_t)getpagesize(), per_page = page_bytes / sizeof *bounds;
-    for (size_t slot = first / per_page * per_page; slot <= last; slot += per_page) {
-        SlotBounds *page = &bounds[slot];
-        if (!page->begin && memcmp(page, page + 1, page_bytes - sizeof *page) == 0)
-            madvise(page, page_bytes, MADV_DONTNEED);
-    }
-}
-
 void slots_vacate(uint64_t begin, uint64_t end) {
     set_bounds(begin, end, (SlotBounds){0});
-    release_empty_pages(slot_of(begin), slot_of(end));
+    slots_trim_table(&bounds[slot_of(begin)], &bounds[slot_of(end) + 1]);
 }

@@ -27,6 +27,12 @@ static inline uint32_t slot_of(uint64_t address) {
 // SLOT_COUNT entries, indexed by slot_of. The table never moves.
 const SlotBounds *slots_bounds(void);
 
+enum { SLOT_TABLE_ALIGNMENT = 1 << 16 }; // No page is larger.
+// Slots are used in rotation, so a long session would touch all of a table that is indexed by them.
+// This gives back each page of [begin, end) that is all zeros. The table is static and so aligned,
+// and no other thread is writing to it.
+void slots_trim_table(void *begin, const void *end);
+
 // The rest is for the allocator, under its lock.
 
 typedef struct {
