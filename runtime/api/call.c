@@ -8,9 +8,7 @@
 #include "runtime/check/activity.h"
 #include "runtime/launch/kernel_fault.h"
 
-enum { MAX_DEVICES = 1024 };
-
-static atomic_bool used[MAX_DEVICES];
+static atomic_bool used[DEVICE_MAX_COUNT];
 static atomic_bool any_used;
 static _Thread_local Error detail;
 
@@ -21,8 +19,7 @@ const Device *call_device_in_use(void) {
 void call_note_device(int ordinal) {
     activity_note_call(ordinal);
     atomic_store_explicit(&any_used, true, memory_order_relaxed);
-    if (ordinal < MAX_DEVICES)
-        atomic_store_explicit(&used[ordinal], true, memory_order_relaxed);
+    atomic_store_explicit(&used[ordinal], true, memory_order_relaxed);
 }
 
 bool call_begin(void) {
@@ -94,7 +91,7 @@ cudaError_t call_wait_for_devices(void) {
     const Device *device = call_device_in_use();
     if (!device)
         return cudaSuccess;
-    int current = device->current(), count = MIN(device->count(), MAX_DEVICES);
+    int current = device->current(), count = device->count();
     cudaError_t first = device->synchronize();
     for (int ordinal = 0; ordinal < count; ordinal++) {
         if (!atomic_exchange(&used[ordinal], false) || ordinal == current)

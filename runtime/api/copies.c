@@ -4,7 +4,7 @@
 #include "runtime/api/cudart.h"
 #include "runtime/api/transfer.h"
 #include "runtime/full_check/written.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/module.h"
 
 // The start of a Transfer, which the functions below complete.
 #define AT_ONCE ((Transfer){.call = __func__})
@@ -152,7 +152,7 @@ cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value,
 static cudaError_t find_in_symbol(const void *symbol, size_t offset, enum cudaMemcpyKind kind,
                                   enum cudaMemcpyKind host_kind, void **address) {
     const Allocation *storage;
-    cudaError_t status = registry_variable(symbol, &storage, call_error());
+    cudaError_t status = module_find_variable(symbol, &storage, call_error());
     if (status)
         return status;
     if (kind != host_kind && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
@@ -203,10 +203,10 @@ cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t coun
 
 static cudaError_t get_symbol_address(void **address, const void *symbol) {
     const Allocation *storage;
-    cudaError_t status = registry_variable(symbol, &storage, call_error());
+    cudaError_t status = module_find_variable(symbol, &storage, call_error());
     if (status)
         return status;
-    registry_note_write(storage, false); // From now on any kernel can write it.
+    module_note_write(storage, false); // From now on any kernel can write it.
     *address = (void *)storage->address;
     return cudaSuccess;
 }
@@ -217,7 +217,7 @@ cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol) {
 
 static cudaError_t get_symbol_size(size_t *size, const void *symbol) {
     const Allocation *storage;
-    cudaError_t status = registry_variable(symbol, &storage, call_error());
+    cudaError_t status = module_find_variable(symbol, &storage, call_error());
     if (!status)
         *size = storage->size;
     return status;

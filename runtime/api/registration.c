@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <glib.h>
 
+#include "runtime/launch/registry.h"
+
 typedef enum { ENTITY_KERNEL, ENTITY_VARIABLE, ENTITY_MANAGED_VARIABLE } EntityKind;
 
 typedef struct {
@@ -34,7 +36,7 @@ static Binary *binary_at(uintptr_t base) {
 
 static void bind_entity(const Entity *entity, Module *module) {
     if (entity->kind == ENTITY_KERNEL) {
-        module_register_kernel(module, entity->symbol, entity->on_host);
+        registry_add(module, entity->symbol, entity->on_host);
         return;
     }
     uint64_t address = module_register_shadow(module, entity->symbol, entity->on_host);

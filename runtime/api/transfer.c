@@ -10,7 +10,7 @@
 #include "runtime/check/level.h"
 #include "runtime/check/reachable.h"
 #include "runtime/full_check/written.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
@@ -268,7 +268,7 @@ static void note_upload(const Transfer *transfer) {
 static cudaError_t finish(const Transfer *transfer, const Allocation *to, bool host_sees_it) {
     bool waits = !transfer->async && (host_sees_it || to->kind == ALLOCATION_VARIABLE);
     cudaError_t status = waits ? call_device()->stream_synchronize(NULL) : cudaSuccess;
-    registry_note_write(to, waits);
+    module_note_write(to, waits);
     note_written(transfer, to);
     return status;
 }

@@ -4,7 +4,7 @@
 #include "runtime/device/device.h"
 
 typedef struct {
-    const void *handle;  // As given to module_register_kernel.
+    const void *handle;  // As given to registry_add.
     DeviceLaunch launch; // Its `kernel` is found from the handle.
     Site site;
     // The sizes of the arguments on the host. Only <<<>>> knows them.

@@ -1,21 +1,11 @@
-// Implements both module.h, through which the worker fills these tables, and registry.h, through
-// which the runtime API reads them.
 #include "runtime/launch/module.h"
 
 #include <string.h>
 
 #include "runtime/base/json.h"
-#include "runtime/base/text.h"
-#include "runtime/instrument/own_line.h"
-#include "runtime/launch/instance.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/module_loading.h"
 #include "runtime/memory/memory.h"
 #include "runtime/ptx/symbols.h"
-
-typedef struct {
-    Instance *instance;
-    GHashTable *kernels; // From an interned symbol to its LoadedKernel.
-} OnDevice;
 
 struct Module {
     ModuleCode code;
@@ -23,41 +13,19 @@ struct Module {
     json_t *places;  // Of the cell that opened it last.
 };
 
-typedef struct {
-    Module *module;
-    const char *symbol; // Interned.
-} Registration;
-
 static GMutex lock;
-static GHashTable *modules;       // From module_key.
-static GHashTable *registrations; // From a handle.
-static GHashTable *shadows;       // From a shadow's address to its variable's.
-static GHashTable *definers;      // From a variable's name to the newest module that has it.
-static GPtrArray *loaded_kernels; // All there have been: a launch under way may hold any.
-// Also held to change that array or any places, since a fault may be described under `lock`.
+static GHashTable *modules;  // From module_key.
+static GHashTable *shadows;  // From a shadow's address to its variable's.
+static GHashTable *definers; // From a variable's name to the newest module that has it.
+// Also held to change any places, since a fault may be described under `lock`.
 static GMutex places_lock;
 
-// A kernel whose module has no variables needs no preparing, so a thread that has found it once
-// takes no lock for it, until a handle is registered or an attribute set.
-typedef struct {
-    const void *handle;
-    LoadedKernel *kernel;
-    uint64_t edition;
-} Shortcut;
-
-enum { SHORTCUT_COUNT = 8 };
-static _Atomic uint64_t edition = 1;
-static _Thread_local Shortcut shortcuts[SHORTCUT_COUNT];
-static _Thread_local size_t shortcuts_made;
-
-static GMutexLocker *lock_tables(void) {
+GMutexLocker *module_lock(void) {
     GMutexLocker *locker = g_mutex_locker_new(&lock);
     if (!modules) {
         modules = g_hash_table_new(g_str_hash, g_str_equal);
-        registrations = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         shadows = g_hash_table_new(NULL, NULL);
         definers = g_hash_table_new(g_str_hash, g_str_equal);
-        loaded_kernels = g_ptr_array_new();
     }
     return locker;
 }
@@ -130,7 +98,7 @@ static OnDevice *on_current_device(const Module *module) {
     return &g_array_index(module->devices, OnDevice, ordinal);
 }
 
-static OnDevice *load(Module *module, Error *err) {
+OnDevice *module_load(Module *module, Error *err) {
     OnDevice *here = on_current_device(module);
     if (here->instance && instance_is_current(here->instance))
         return instance_give_values(here->instance, err) ? here : NULL;
@@ -159,11 +127,11 @@ static bool open_variables(Module *module, const json_t *variables, Error *err) 
             (variable->version && storage_is_outdated(variable)))
             storage_renew(variable);
     }
-    return load(module, err) != NULL;
+    return module_load(module, err) != NULL;
 }
 
 Module *module_open(const json_t *description, Error *err) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
+    g_autoptr(GMutexLocker) locker = module_lock();
     g_autofree char *key = module_key(description);
     Module *module = g_hash_table_lookup(modules, key);
     if (!module) {
@@ -181,114 +149,19 @@ Module *module_open(const json_t *description, Error *err) {
     return module;
 }
 
-// Kernels
-
-void module_register_kernel(Module *module, const char *symbol, const void *handle) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
-    edition++;
-    Registration registration = {module, g_intern_string(symbol)};
-    g_hash_table_insert(registrations, (void *)handle,
-                        g_memdup2(&registration, sizeof registration));
+const ModuleCode *module_code(const Module *module) {
+    return &module->code;
 }
 
-static cudaError_t report_missing(const char *symbol, Error *err) {
-    g_autofree char *name = text_kernel_name(symbol);
-    error_set(err, ERROR_LAUNCH, "%s cannot start: no device code was compiled for it", name);
-    return cudaErrorInvalidDeviceFunction;
-}
-
-static cudaError_t find_kernel(const void *handle, Instance **instance, LoadedKernel **kernel,
-                               Error *err) {
-    const Registration *registration = g_hash_table_lookup(registrations, handle);
-    if (!registration) {
-        error_set(err, ERROR_CUDA, "the function is not a kernel");
-        return cudaErrorInvalidDeviceFunction;
-    }
-    const char *symbol = registration->symbol;
-    if (!registration->module)
-        return report_missing(symbol, err);
-    OnDevice *here = load(registration->module, err);
-    if (!here)
-        return cudaErrorInvalidKernelImage;
-    *instance = here->instance;
-    if (!(*kernel = g_hash_table_lookup(here->kernels, symbol))) {
-        cudaError_t status = loaded_kernel_new(instance_module(*instance), symbol, kernel);
-        if (status)
-            return status == cudaErrorSymbolNotFound ? report_missing(symbol, err) : status;
-        (*kernel)->module = registration->module;
-        (*kernel)->ptx = instance_ptx(*instance);
-        (*kernel)->variables = instance_writable_variables(*instance);
-        g_hash_table_insert(here->kernels, (void *)symbol, *kernel);
-        g_mutex_lock(&places_lock);
-        g_ptr_array_add(loaded_kernels, *kernel);
-        g_mutex_unlock(&places_lock);
-    }
-    return loaded_kernel_update(*kernel);
-}
-
-cudaError_t registry_kernel(const void *handle, LoadedKernel **kernel, Error *err) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
-    Instance *instance;
-    return find_kernel(handle, &instance, kernel, err);
-}
-
-static LoadedKernel *find_shortcut(const void *handle) {
-    for (const Shortcut *shortcut = shortcuts; shortcut < shortcuts + SHORTCUT_COUNT; shortcut++)
-        if (shortcut->handle == handle && shortcut->edition == edition &&
-            shortcut->kernel->device == device_if_open()->current())
-            return shortcut->kernel;
-    return NULL;
-}
-
-cudaError_t registry_prepare(const void *handle, cudaStream_t stream, bool capturing,
-                             LoadedKernel **kernel, Error *err) {
-    if ((*kernel = find_shortcut(handle)))
-        return cudaSuccess;
-    g_autoptr(GMutexLocker) locker = lock_tables();
-    Instance *instance = NULL;
-    cudaError_t status = find_kernel(handle, &instance, kernel, err);
-    if (status)
-        return status;
-    if ((*kernel)->module->code.variable_count == 0)
-        shortcuts[shortcuts_made++ % SHORTCUT_COUNT] = (Shortcut){handle, *kernel, edition};
-    return instance_refresh_constants(instance, stream, capturing);
-}
-
-cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,
-                                   Error *err) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
-    Instance *instance;
-    LoadedKernel *kernel = NULL;
-    edition++;
-    cudaError_t status = find_kernel(handle, &instance, &kernel, err);
-    return status ? status : loaded_kernel_set(kernel, attribute, value);
-}
-
-char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *location) {
+json_t *module_places(const Module *module) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&places_lock);
-    const json_t *places = NULL;
-    for (guint i = 0; loaded_kernels && i < loaded_kernels->len; i++) {
-        const LoadedKernel *loaded = loaded_kernels->pdata[i];
-        if (loaded->kernel == kernel)
-            places = loaded->module->places;
-    }
-    return own_line_describe(places, location);
-}
-
-TwinSource registry_twin_source(const LoadedKernel *kernel) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&places_lock);
-    return (TwinSource){.ptx = kernel->ptx,
-                        .arch = instance_arch(&kernel->module->code, kernel->device),
-                        .symbol = kernel->symbol,
-                        .module = kernel->device_module,
-                        .kernel = kernel->kernel,
-                        .places = json_incref(kernel->module->places)};
+    return json_incref(module->places);
 }
 
 // Variables
 
 uint64_t module_variable_address(const Module *module, const char *name) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
+    g_autoptr(GMutexLocker) locker = module_lock();
     size_t index = variable_index(module, name);
     if (index == module->code.variable_count)
         return 0;
@@ -301,7 +174,7 @@ uint64_t module_register_shadow(Module *module, const char *symbol, const void *
         if (strcmp(module->code.variables[i].symbol, symbol) != 0)
             continue;
         uint64_t address = module_variable_address(module, module->code.variables[i].name);
-        g_autoptr(GMutexLocker) locker = lock_tables();
+        g_autoptr(GMutexLocker) locker = module_lock();
         g_hash_table_insert(shadows, (void *)shadow, (void *)address);
         return address;
     }
@@ -309,13 +182,13 @@ uint64_t module_register_shadow(Module *module, const char *symbol, const void *
 }
 
 void module_forget_variable(const char *name) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
+    g_autoptr(GMutexLocker) locker = module_lock();
     g_hash_table_remove(definers, name);
     storage_release(name);
 }
 
-cudaError_t registry_variable(const void *symbol, const Allocation **storage, Error *err) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
+cudaError_t module_find_variable(const void *symbol, const Allocation **storage, Error *err) {
+    g_autoptr(GMutexLocker) locker = module_lock();
     if (g_hash_table_contains(shadows, symbol))
         symbol = g_hash_table_lookup(shadows, symbol);
     const Allocation *named = memory_find((uint64_t)symbol);
@@ -329,7 +202,7 @@ cudaError_t registry_variable(const void *symbol, const Allocation **storage, Er
     if (named->device == device_if_open()->current())
         return cudaSuccess;
     Module *module = g_hash_table_lookup(definers, named->name);
-    OnDevice *here = module ? load(module, err) : NULL;
+    OnDevice *here = module ? module_load(module, err) : NULL;
     if (!here)
         return cudaErrorInvalidSymbol;
     *storage =
@@ -337,10 +210,10 @@ cudaError_t registry_variable(const void *symbol, const Allocation **storage, Er
     return cudaSuccess;
 }
 
-void registry_note_write(const Allocation *allocation, bool finished) {
+void module_note_write(const Allocation *allocation, bool finished) {
     if (!allocation || allocation->kind != ALLOCATION_VARIABLE)
         return;
-    g_autoptr(GMutexLocker) locker = lock_tables();
+    g_autoptr(GMutexLocker) locker = module_lock();
     Storage *storage = storage_of(allocation);
     storage->version++;
     storage->unsettled |= !finished;

@@ -1,8 +1,11 @@
-// module.h: the device code of one cell, loaded on each device when it is first needed there.
+// module.h: the device code of one cell, loaded on each device when it is first needed there,
+// and its variables. Safe from any thread.
 #pragma once
+#include <driver_types.h>
 #include <stdint.h>
 
 #include "runtime/base/error.h"
+#include "runtime/memory/allocation.h"
 
 typedef struct Module Module;
 
@@ -10,12 +13,9 @@ typedef struct Module Module;
 //     "variables": [{"name", "symbol", "space": "global" | "constant" | "managed", "fresh": bool}]
 // A variable has one storage for its name, in device memory that outlives the worker; "fresh" sets
 // it to its initial value now, as does an optional "version" that is not the stored value's.
-// Modules live as long as the worker, and one with the same code and
-// the same storage is reused, under the new places. Needs a device only for variables.
+// Modules live as long as the worker, and one with the same code and the same storage is reused,
+// under the new places. Needs a device only for variables.
 Module *module_open(const json_t *description, Error *err);
-// Makes the kernel `symbol` the one that is launched for `handle`: the address of a stub, or of its
-// marker. A kernel that the module lacks is an error only when it is launched.
-void module_register_kernel(Module *module, const char *symbol, const void *handle);
 // What host code has for the address of a device variable, as cudaMemcpyToSymbol takes it.
 uint64_t module_variable_address(const Module *module, const char *name);
 // Makes `shadow`, nvcc's stand-in on the host for the variable `symbol`, mean that variable.
@@ -23,3 +23,9 @@ uint64_t module_variable_address(const Module *module, const char *name);
 uint64_t module_register_shadow(Module *module, const char *symbol, const void *shadow);
 // Releases the storage of a device variable, if there is one of this name.
 void module_forget_variable(const char *name);
+
+// The storage on the current device of `symbol`: what module_variable_address gave, or a shadow.
+cudaError_t module_find_variable(const void *symbol, const Allocation **storage, Error *err);
+// Tells the modules that `allocation` has been written, if it is a device variable's. `finished` is
+// false if the write is still queued, or if more can follow unannounced.
+void module_note_write(const Allocation *allocation, bool finished);

@@ -1,9 +1,15 @@
-// registry.h: from what host code has for a kernel or a device variable to the thing itself on the
-// current device, which is loaded there if need be. The device is open. Safe from any thread.
+// registry.h: from what host code has for a kernel to the kernel itself on the current device,
+// which is loaded there if need be. Safe from any thread.
 #pragma once
 #include "runtime/check/twin.h"
 #include "runtime/launch/loaded_kernel.h"
-#include "runtime/memory/allocation.h"
+#include "runtime/launch/module.h"
+
+// Makes the kernel `symbol` the one that is launched for `handle`: the address of a stub, or of its
+// marker. A kernel that the module lacks is an error only when it is launched.
+void registry_add(Module *module, const char *symbol, const void *handle);
+
+// The rest needs the device open.
 
 cudaError_t registry_kernel(const void *handle, LoadedKernel **kernel, Error *err);
 // The same, for a launch on `stream`: what it needs first is queued there.
@@ -15,9 +21,3 @@ cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute at
 char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *location);
 // The caller releases its `places`.
 TwinSource registry_twin_source(const LoadedKernel *kernel);
-
-// `symbol` is what module_variable_address gave, or a shadow.
-cudaError_t registry_variable(const void *symbol, const Allocation **storage, Error *err);
-// Tells the modules that `allocation` has been written, if it is a device variable's. `finished` is
-// false if the write is still queued, or if more can follow unannounced.
-void registry_note_write(const Allocation *allocation, bool finished);

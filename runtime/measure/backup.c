@@ -8,7 +8,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 
 enum { CHUNK_BYTES = 16 << 20 };
@@ -57,7 +57,7 @@ static bool transfer(FILE *file, const char *path, const json_t *entry, bool sav
             return false;
     }
     if (chunk && !saves)
-        registry_note_write(memory_find((uintptr_t)start), true);
+        module_note_write(memory_find((uintptr_t)start), true);
     return true;
 }
 

@@ -9,7 +9,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/activity.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/module.h"
 #include "runtime/measure/scan.h"
 #include "runtime/memory/arena.h"
 #include "runtime/memory/choices.h"
@@ -275,7 +275,7 @@ cudaError_t inputs_reset(const Inputs *inputs) {
         if (!live)
             continue;
         status = transfer(inputs, saved, saved->address, saved->copy);
-        registry_note_write(live, true);
+        module_note_write(live, true);
     }
     return status;
 }

@@ -8,6 +8,7 @@
 #include "runtime/base/variables.h"
 #include "runtime/check/level.h"
 #include "runtime/launch/module.h"
+#include "runtime/launch/registry.h"
 #include "runtime/preview/animation.h"
 #include "runtime/preview/show.h"
 #include "runtime/worker/bindings.h"
@@ -84,9 +85,9 @@ static bool open_module(Cell *cell, Error *err) {
         const Stub *stub = &g_array_index(stubs, Stub, i);
         const char *other = json_get_string(renamed, stub->symbol);
         const char *symbol = *other ? other : stub->symbol;
-        module_register_kernel(cell->module, symbol, stub->marker);
+        registry_add(cell->module, symbol, stub->marker);
         if (stub->function)
-            module_register_kernel(cell->module, symbol, stub->function);
+            registry_add(cell->module, symbol, stub->function);
     }
     return true;
 }

@@ -31,6 +31,9 @@
 // magic     {"line": "%who" or "!ls"}
 // input     Prompts the user. Answer: {"line": text}, or {} at the end of input.
 // assemble  {"ptx": text, "arch"}. Answer: {"cubin": path}
+// compile   {"text", "names", "arch"}: device code of the runtime's own. Answer: the compiler's
+//           result, with the paths of its "ptx" and "cubin", and the "lowered" names.
+// sources   Answer: {"sources": {label such as "In[2]": text}}
 // describe  {"spelling"}, and describe_cell. Answer: {"library": path}, which has debugging
 //           information for that type, or for those of the running cell.
 // failed_asserts  Answer: see assert_filter_summary in kernel/link/assert_filter.h.

@@ -7,6 +7,7 @@
 #include "runtime/base/json.h"
 #include "runtime/check/pause.h"
 #include "runtime/launch/module.h"
+#include "runtime/launch/registry.h"
 #include "runtime/launch/timing.h"
 #include "runtime/memory/memory.h"
 #include "tests/unit/fake_launcher.h"
@@ -24,7 +25,7 @@ static Module *open_module(const char *ptx, json_t *variables, Error *err) {
 }
 
 static void define(const char *ptx, const char *symbol) {
-    module_register_kernel(open_module(ptx, NULL, &(Error){0}), symbol, &stub);
+    registry_add(open_module(ptx, NULL, &(Error){0}), symbol, &stub);
 }
 
 static void launch_with(unsigned blocks, size_t shared_bytes, cudaStream_t stream, size_t bytes) {
@@ -171,7 +172,7 @@ static unsigned char *define_variable(const char *ptx, const char *space, bool f
     Error err = {0};
     Module *module = open_module(ptx, variable(space, fresh), &err);
     cr_assert_not_null(module, "got: %s", err.message);
-    module_register_kernel(module, "k", &stub);
+    registry_add(module, "k", &stub);
     return (unsigned char *)module_variable_address(module, "v");
 }
 

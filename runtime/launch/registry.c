@@ -1,0 +1,140 @@
+#include "runtime/launch/registry.h"
+
+#include "runtime/base/text.h"
+#include "runtime/instrument/own_line.h"
+#include "runtime/launch/module_loading.h"
+
+typedef struct {
+    Module *module;
+    const char *symbol; // Interned.
+} Registration;
+
+static GHashTable *registrations; // From a handle. Under the modules' lock.
+// All there have been, newest first: a launch under way may hold any. They have a lock of their
+// own, since a fault may be described under the other.
+static GSList *loaded_kernels;
+static GMutex loaded_lock;
+
+// A kernel whose module has no variables needs no preparing, so a thread that has found it once
+// takes no lock for it, until a handle is registered or an attribute set.
+typedef struct {
+    const void *handle;
+    LoadedKernel *kernel;
+    uint64_t edition;
+} Shortcut;
+
+enum { SHORTCUT_COUNT = 8 };
+static _Atomic uint64_t edition = 1;
+static _Thread_local Shortcut shortcuts[SHORTCUT_COUNT];
+static _Thread_local size_t shortcuts_made;
+
+static GMutexLocker *lock_tables(void) {
+    GMutexLocker *locker = module_lock();
+    if (!registrations)
+        registrations = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return locker;
+}
+
+void registry_add(Module *module, const char *symbol, const void *handle) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    edition++;
+    Registration registration = {module, g_intern_string(symbol)};
+    g_hash_table_insert(registrations, (void *)handle,
+                        g_memdup2(&registration, sizeof registration));
+}
+
+static cudaError_t report_missing(const char *symbol, Error *err) {
+    g_autofree char *name = text_kernel_name(symbol);
+    error_set(err, ERROR_LAUNCH, "%s cannot start: no device code was compiled for it", name);
+    return cudaErrorInvalidDeviceFunction;
+}
+
+static cudaError_t find_kernel(const void *handle, Instance **instance, LoadedKernel **kernel,
+                               Error *err) {
+    const Registration *registration = g_hash_table_lookup(registrations, handle);
+    if (!registration) {
+        error_set(err, ERROR_CUDA, "the function is not a kernel");
+        return cudaErrorInvalidDeviceFunction;
+    }
+    const char *symbol = registration->symbol;
+    if (!registration->module)
+        return report_missing(symbol, err);
+    OnDevice *here = module_load(registration->module, err);
+    if (!here)
+        return cudaErrorInvalidKernelImage;
+    *instance = here->instance;
+    if (!(*kernel = g_hash_table_lookup(here->kernels, symbol))) {
+        cudaError_t status = loaded_kernel_new(instance_module(*instance), symbol, kernel);
+        if (status)
+            return status == cudaErrorSymbolNotFound ? report_missing(symbol, err) : status;
+        (*kernel)->module = registration->module;
+        (*kernel)->ptx = instance_ptx(*instance);
+        (*kernel)->variables = instance_writable_variables(*instance);
+        g_hash_table_insert(here->kernels, (void *)symbol, *kernel);
+        g_mutex_lock(&loaded_lock);
+        loaded_kernels = g_slist_prepend(loaded_kernels, *kernel);
+        g_mutex_unlock(&loaded_lock);
+    }
+    return loaded_kernel_update(*kernel);
+}
+
+cudaError_t registry_kernel(const void *handle, LoadedKernel **kernel, Error *err) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    Instance *instance;
+    return find_kernel(handle, &instance, kernel, err);
+}
+
+static LoadedKernel *find_shortcut(const void *handle) {
+    for (const Shortcut *shortcut = shortcuts; shortcut < shortcuts + SHORTCUT_COUNT; shortcut++)
+        if (shortcut->handle == handle && shortcut->edition == edition &&
+            shortcut->kernel->device == device_if_open()->current())
+            return shortcut->kernel;
+    return NULL;
+}
+
+cudaError_t registry_prepare(const void *handle, cudaStream_t stream, bool capturing,
+                             LoadedKernel **kernel, Error *err) {
+    if ((*kernel = find_shortcut(handle)))
+        return cudaSuccess;
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    Instance *instance = NULL;
+    cudaError_t status = find_kernel(handle, &instance, kernel, err);
+    if (status)
+        return status;
+    if (module_code((*kernel)->module)->variable_count == 0)
+        shortcuts[shortcuts_made++ % SHORTCUT_COUNT] = (Shortcut){handle, *kernel, edition};
+    return instance_refresh_constants(instance, stream, capturing);
+}
+
+cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,
+                                   Error *err) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    Instance *instance;
+    LoadedKernel *kernel = NULL;
+    edition++;
+    cudaError_t status = find_kernel(handle, &instance, &kernel, err);
+    return status ? status : loaded_kernel_set(kernel, attribute, value);
+}
+
+static const Module *module_of(const DeviceKernel *kernel) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loaded_lock);
+    for (const GSList *link = loaded_kernels; link; link = link->next)
+        if (((const LoadedKernel *)link->data)->kernel == kernel)
+            return ((const LoadedKernel *)link->data)->module;
+    return NULL;
+}
+
+char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *location) {
+    const Module *module = module_of(kernel);
+    json_auto_t *places = module ? module_places(module) : NULL;
+    return own_line_describe(places, location);
+}
+
+TwinSource registry_twin_source(const LoadedKernel *kernel) {
+    return (TwinSource){.ptx = kernel->ptx,
+                        .arch = instance_arch(module_code(kernel->module), kernel->device),
+                        .symbol = kernel->symbol,
+                        .module = kernel->device_module,
+                        .kernel = kernel->kernel,
+                        .places = module_places(kernel->module)};
+}
