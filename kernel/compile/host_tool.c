@@ -56,6 +56,7 @@ GPtrArray *host_tool_options(const Compiler *compiler) {
     command_add_all(options, compile_options);
     command_add_all(options,
                     is_clang(compiler->toolkit->host_compiler) ? clang_options : gcc_options);
+    g_ptr_array_add(options, g_strdup_printf("-DICUDA_TOOLKIT_MAJOR=%d", compiler->toolkit->major));
     command_add_all(options, flags_list(compiler->flags->host));
     return options;
 }

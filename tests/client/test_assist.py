@@ -1,6 +1,7 @@
 """Completion, inspection and is_complete. A `|` in a sample is the cursor."""
 
 import pytest
+import toolkit
 from harness import Kernel
 
 NOTEBOOK = """
@@ -130,8 +131,9 @@ def test_inspection_explains_the_name_or_the_call(kernel, sample, parts):
 def test_a_library_is_known_by_the_names_that_its_manual_uses(start_kernel):
     kernel = start_kernel()
     assert at_cursor(kernel, kernel.client.complete, "cublasCreat|")["matches"] == []
-    if kernel.run("#include <cublas_v2.h>").status != "ok":
+    if not toolkit.has_header("cublas_v2.h"):
         pytest.skip("the toolkit has no cublas_v2.h")
+    kernel.ok("#include <cublas_v2.h>")
     assert "cublasCreate" in at_cursor(kernel, kernel.client.complete, "cublasCreat|")["matches"]
     assert at_cursor(kernel, kernel.client.complete, "CUBLAS_OP_N|")["matches"] == ["CUBLAS_OP_N"]
     assert "cublasStatus_t cublasSgemm_v2(cublasHandle_t handle" in kernel.ok("cublasSgemm?").text

@@ -11,6 +11,7 @@ import sys
 
 import nbformat
 import pytest
+import toolkit
 from harness import COLOUR_CODE, ROOT, on_gpu
 
 FOLDER = ROOT / "notebooks"
@@ -163,7 +164,7 @@ def test_every_cell_that_calls_a_library_compiles(start_kernel):
     kernel = start_kernel(env={"ICUDA_DEVICE": "cpu"})
     cells = code_cells(read(LIBRARIES))
     for header in ("cublas_v2.h", "cusolverDn.h", "cufft.h"):
-        if kernel.run(f"#if !__has_include(<{header}>)\n#error\n#endif").status != "ok":
+        if not toolkit.has_header(header):
             pytest.skip(f"the toolkit has no {header}")
     kernel.ok(cells.pop("sizes").source)
     kernel.ok("n = 16;")

@@ -39,3 +39,13 @@ def test_a_toolkit_without_its_worker_is_refused(installation, start_kernel):
     doctor = subprocess.run([installation / "icuda", "doctor"], capture_output=True, text=True)
     assert doctor.returncode == 1
     assert reason in doctor.stdout
+
+
+def test_another_versions_headers_ahead_of_the_toolkits_are_refused(start_kernel, tmp_path):
+    version = OTHER_MAJOR[toolkit.release()[0]] * 1000
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/cuda_runtime.h").write_text(
+        f"#include_next <cuda_runtime.h>\n#undef CUDART_VERSION\n#define CUDART_VERSION {version}\n"
+    )
+    kernel = start_kernel(env={"CPATH": tmp_path / "other"})
+    assert "another CUDA version's headers" in kernel.fails("CompileError", "6 * 7").text

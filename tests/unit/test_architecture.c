@@ -1,4 +1,5 @@
 #include <criterion/criterion.h>
+#include <cuda.h>
 #include <cuda_occupancy.h>
 
 #include "runtime/base/architecture.h"
@@ -41,9 +42,15 @@ static void check_architecture(const Architecture *model) {
             }
 }
 
+// CUDA 13 renamed sm_101 to sm_110.
+static bool toolkit_knows(int capability) {
+    return capability < (__CUDA_OCC_MAJOR__ + 1) * 10 &&
+           (capability != 110 || CUDA_VERSION >= 13000);
+}
+
 Test(architecture, occupancy_agrees_with_the_toolkits_calculator) {
     cr_assert_not_null(architecture_find(90));
-    for (int capability = 0; capability < (__CUDA_OCC_MAJOR__ + 1) * 10; capability++)
-        if (architecture_find(capability))
+    for (int capability = 0; capability < 1000; capability++)
+        if (toolkit_knows(capability) && architecture_find(capability))
             check_architecture(architecture_find(capability));
 }

@@ -75,7 +75,8 @@ static void expect_error(int arch, const char *text, const char *pattern) {
     cr_assert_not(finish(start(arch, text)));
     cr_expect_eq(err.kind, ERROR_COMPILE);
     cr_expect(g_regex_match_simple(pattern, err.message, G_REGEX_DOTALL, 0), "%s", err.message);
-    cr_expect_not(g_regex_match_simple("icuda|_Z|/usr/", err.message, 0, 0), "%s", err.message);
+    cr_expect_not(g_regex_match_simple("icuda(?! )|_Z|/usr/", err.message, 0, 0), "%s",
+                  err.message);
 }
 
 static char *read_output(const char *field) {

@@ -19,6 +19,12 @@
 #include <cuda_runtime.h>
 #pragma GCC visibility pop
 
+// The worker serves the toolkit's version, and would misread another's structs.
+#if ICUDA_TOOLKIT_MAJOR && ICUDA_TOOLKIT_MAJOR != CUDART_VERSION / 1000
+#error                                                                                             \
+    "CPATH or an -I flag leads to another CUDA version's headers: remove it, or set CUDA_HOME to that toolkit"
+#endif
+
 #include "cell.h"
 #include "legacy.h"
 #ifdef __NVCC__

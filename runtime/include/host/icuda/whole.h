@@ -47,6 +47,7 @@ template <class T, Run *Make> void make_and_drop(void *) {
 // type by instantiating Teller<Key, T>, after which Told<Key> is T.
 template <class Key> struct Secret { friend auto icuda_tell(Secret); };
 template <class Key, class T> struct Teller {
+    static_assert(sizeof(Secret<Key>)); // Unless it is complete first, the nvcc of 12.2 crashes.
     friend auto icuda_tell(Secret<Key>) {
         return Type<T, alignof(T)>();
     }
