@@ -22,9 +22,9 @@
 #define SPECIAL_FUNCTION_NAMES                                                                     \
     "bessel|neumann|legendre|laguerre|ellint|expint|hermite|riemann_zeta|std::beta|beta[fl]? *\\("
 #ifdef __x86_64__ // An older linker would leave 2 MiB between a library's code and its data.
-#define PAGE_OPTION ",-z,max-page-size=4096"
+#define LAYOUT_OPTION "-Wl,-z,norelro,-z,noseparate-code,-z,max-page-size=4096"
 #else
-#define PAGE_OPTION ""
+#define LAYOUT_OPTION "-Wl,-z,norelro,-z,noseparate-code"
 #endif
 #define UNIT_START "#line 1 \"icuda@unit\"\n"
 #define TEXT_MARKER "icuda_text_starts_here"
@@ -33,8 +33,7 @@
 // Without libc, calls would bind to the oldest version of each of its functions. A library is
 // never unloaded and a process has only so many mappings, so code and constants share one.
 static const char *const link_options[] = {
-    "-shared", "-nodefaultlibs", "-Wl,-z,norelro,-z,noseparate-code" PAGE_OPTION, "-lgcc", "-lc",
-    NULL};
+    "-shared", "-nodefaultlibs", LAYOUT_OPTION, "-lgcc", "-lc", NULL};
 
 // `headers` has no positions.
 static char *precompiled_key(Compiler *compiler, const char *headers) {
