@@ -15,7 +15,7 @@ typedef struct {
 TwinModule *twin_module_load(const char *text, const Survey *survey, const TwinSource *source,
                              Error *err);
 // Gives it `state`, and the attributes and __constant__ values that the kernel has now.
-cudaError_t twin_module_refresh(TwinModule *module, const TwinState *state, cudaStream_t stream);
+cudaError_t twin_module_refresh(TwinModule *twin, const TwinState *state, cudaStream_t stream);
 
 // False if `status` is a failure, which `err` then explains.
 bool twin_module_succeeded(cudaError_t status, Error *err);
