@@ -1,5 +1,6 @@
 #include "runtime/full_check/full_report.h"
 
+#include "runtime/check/declarations.h"
 #include "runtime/check/wording.h"
 #include "runtime/instrument/own_line.h"
 #include "runtime/memory/memory.h"
@@ -48,6 +49,7 @@ static char *shared_element(const Report *report) {
     CheckedAccess access = access_of(report, 0);
     NamedArray array = wording_variable(report->plan->program->shared->pdata[index],
                                         report->launch->shared_bytes, access.type, access.bytes);
+    declarations_look_up(report->plan->program->places, access.instruction->location, &array);
     return wording_element(&array, (int64_t)(place - arrays[index].offset));
 }
 
