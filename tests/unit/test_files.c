@@ -6,7 +6,7 @@
 #include "runtime/files/formats.h"
 
 static const Wanted doubles = {
-    .element = {"double", 8, ICUDA_F64, 1}, .rank = 2, .extents = {-1, -1}};
+    .element = {"double", 8, ICUDA_F64, 1, NULL}, .rank = 2, .extents = {-1, -1}};
 
 static char *scratch_path(const char *ending) {
     g_autofree char *pattern = g_strconcat("icuda-XXXXXX", ending, NULL);
