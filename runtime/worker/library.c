@@ -19,7 +19,14 @@ enum { LIBRARY_LIMIT = 15000, ANNOUNCED_LIBRARIES = 200 };
 
 typedef enum { LOAD_SHARED, LOAD_OWN_DATA, LOAD_UNCONSTRUCTED } LoadMode;
 
-static Library *_Atomic newest;
+// Signal handlers search these, and so does each allocation: they lie together, and only grow.
+typedef struct {
+    uintptr_t begin, end;
+    Library *library;
+} Code;
+
+static Code codes[LIBRARY_LIMIT];
+static atomic_uint code_count;
 static GHashTable *by_path;
 static unsigned loaded_count;
 
@@ -42,6 +49,13 @@ static void *load_resolved(const char *file, Error *err) {
     }
 }
 
+static Library *enlist(Library *library) {
+    codes[code_count] = (Code){library->image.code_begin, library->image.code_end, library};
+    code_count++;
+    g_hash_table_insert(by_path, library->path, library);
+    return library;
+}
+
 // Loads `file`, which is `path` or a copy of it.
 static Library *load(const char *path, const char *file, Error *err) {
     void *handle = load_resolved(file, err);
@@ -49,7 +63,7 @@ static Library *load(const char *path, const char *file, Error *err) {
         return NULL;
     loaded_count++;
     struct link_map *map = NULL;
-    Library library = {.older = newest, .steps = dlsym(handle, "icuda_steps")};
+    Library library = {.steps = dlsym(handle, "icuda_steps")};
     library.objects = dlsym(handle, "icuda_objects");
     *(void **)&library.enter = dlsym(handle, "icuda_enter");
     if (!library.steps || !library.enter || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) {
@@ -62,9 +76,7 @@ static Library *load(const char *path, const char *file, Error *err) {
     unsupported_apply(&library.image, handle);
     host_libraries_adapt(&library.image);
     library.path = g_strdup(path);
-    newest = g_memdup2(&library, sizeof library);
-    g_hash_table_insert(by_path, library.path, newest);
-    return newest;
+    return enlist(g_memdup2(&library, sizeof library));
 }
 
 static Library *load_copy(const char *path, const char *bytes, size_t size, Error *err) {
@@ -135,16 +147,14 @@ Import *library_import(const Library *library, const char *symbol) {
 }
 
 Library *library_at(uintptr_t address) {
-    Library *library = newest;
-    while (library && (address < library->image.code_begin || address >= library->image.code_end))
-        library = library->older;
-    return library;
+    for (unsigned i = code_count; i-- > 0;)
+        if (address >= codes[i].begin && address < codes[i].end)
+            return codes[i].library;
+    return NULL;
 }
 
 void library_set_all_runnable(bool runnable) {
-    for (const Library *library = newest; library; library = library->older) {
-        const Image *image = &library->image;
-        mprotect((void *)image->code_begin, image->code_end - image->code_begin,
+    for (unsigned i = code_count; i-- > 0;)
+        mprotect((void *)codes[i].begin, codes[i].end - codes[i].begin,
                  PROT_READ | (runnable ? PROT_EXEC : 0));
-    }
 }

@@ -6,8 +6,7 @@
 
 typedef void CellFunction(void *argument);
 
-typedef struct Library {
-    struct Library *older;
+typedef struct {
     char *path;
     Image image;
     const IcudaStep *steps;
