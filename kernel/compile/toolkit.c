@@ -237,7 +237,8 @@ bool toolkit_report_missing(const char *piece, Error *err) {
         err, "  Set CUDA_HOME to the toolkit's folder, or install icuda with its [cuda] extra, or");
     error_add_line(
         err,
-        "  pip install \"cuda-toolkit[cccl,crt,cudart,curand,nvcc,nvjitlink,nvrtc,nvvm]==13.0.*\"");
+        "  pip install "
+        "\"cuda-toolkit[cccl,crt,cudart,curand,nvcc,nvjitlink,nvrtc,nvtx,nvvm,profiler]==13.0.*\"");
     error_add_line(err, "  and then restart the kernel.");
     return false;
 }
