@@ -36,7 +36,7 @@ static const char *skip_line(const char *at) {
     return at;
 }
 
-// An unclosed comment is no comment: its `/*` reaches the compiler, which reports it.
+// An unclosed comment is no comment: it is a token, and so can be reported.
 static const char *skip_comment(const char *at) {
     if (at[0] == '/' && at[1] == '/')
         return skip_line(at);
@@ -227,6 +227,15 @@ Tokens *lex_source(Strings *strings, const char *label, const char *text) {
 Tokens *lex_inside(Strings *strings, const Token *line) {
     return lex((Lexer){.strings = strings, .label = line->label, .text = line->text + 1},
                line->line);
+}
+
+// With a space after it, a token that is whole still ends where it did.
+bool lex_is_unclosed(const Token *token) {
+    if (token->kind != TOKEN_STRING)
+        return token->kind == TOKEN_PUNCT && g_str_has_prefix(token->text, "/*");
+    g_autofree char *spaced = g_strconcat(token->text, " ", NULL);
+    TokenKind kind;
+    return *skip_plain_token(spaced, &kind) == '\0';
 }
 
 void tokens_add_code(Tokens *tokens, Strings *strings, const Token *at, const char *format, ...) {

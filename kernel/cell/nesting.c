@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "kernel/cell/lexer.h"
+
 enum { DEPTH_LIMIT = 256 };
 
 void nesting_step(Nesting *nesting, const Token *token) {
@@ -35,6 +37,38 @@ static bool fail_as_too_deep(Error *err, const Token *token) {
     return fail_at(err, ERROR_USAGE, token, "is past the limit of 256 nested brackets");
 }
 
+typedef bool Flaw(Span span, const Token *token);
+
+// Text under a conditional that is still undecided may be prose, with apostrophes in it.
+static bool check_for(Flaw *is_flawed, Span span, const char *problem, Error *err) {
+    int conditionals = 0;
+    for (const Token *token = span.begin; token < span.end; token++) {
+        conditionals += token_conditional_step(token);
+        if (conditionals == 0 && is_flawed(span, token))
+            return error_set(err, ERROR_COMPILE, "%s:%d: this %s\n  %s:%d", token->label,
+                             token->line, problem, token->label, token->line);
+    }
+    return true;
+}
+
+static bool is_open_comment(Span span G_GNUC_UNUSED, const Token *token) {
+    return token->kind == TOKEN_PUNCT && lex_is_unclosed(token);
+}
+
+static bool is_open_quote(Span span G_GNUC_UNUSED, const Token *token) {
+    return token->kind == TOKEN_STRING && lex_is_unclosed(token);
+}
+
+// As in `k<<<1, 1>>(a);`. Of a launch with no `>>` at all, a macro may hold the rest.
+static bool is_open_launch(Span span, const Token *token) {
+    if (token == span.begin || !token_is_triple(token, "<") || token_is(token - 1, "operator"))
+        return false;
+    for (token += 3; token < span.end && !token_in(token, "; <"); token = token_skip(token))
+        if (token_is(token, ">") && token_is(token + 1, ">"))
+            return token_is(token + 2, "(") && token_is(token_skip(token + 2), ";");
+    return false;
+}
+
 bool nesting_check_arguments(Span span, Error *err) {
     int depth = 0;
     for (const Token *token = span.begin; token < span.end; token = token_next_counted(token)) {
@@ -46,7 +80,7 @@ bool nesting_check_arguments(Span span, Error *err) {
     return true;
 }
 
-bool nesting_check(Span span, Error *err) {
+static bool check_brackets(Span span, Error *err) {
     const Token *open[DEPTH_LIMIT];
     int depth = 0;
     for (const Token *token = span.begin; token < span.end; token = token_next_counted(token)) {
@@ -67,4 +101,10 @@ bool nesting_check(Span span, Error *err) {
         }
     }
     return depth == 0 || fail_at(err, ERROR_COMPILE, open[depth - 1], "is never closed");
+}
+
+bool nesting_check(Span span, Error *err) {
+    return check_for(is_open_comment, span, "comment is never closed", err) &&
+           check_for(is_open_quote, span, "quote is never closed", err) &&
+           check_brackets(span, err) && check_for(is_open_launch, span, "<<< has no >>>", err);
 }

@@ -16,5 +16,6 @@ void nesting_step(Nesting *nesting, const Token *token);
 
 // The depth limit alone, within parentheses, before macros are expanded: they may hide a brace.
 bool nesting_check_arguments(Span span, Error *err);
-// A CompileError at the first bracket without a partner, or a UsageError past the depth limit.
+// A CompileError at a comment, a quote or a bracket that lacks its partner, or a UsageError past
+// the depth limit.
 bool nesting_check(Span span, Error *err);

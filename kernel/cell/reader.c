@@ -8,10 +8,10 @@
 #include "kernel/cell/expansion.h"
 #include "kernel/cell/inclusion.h"
 #include "kernel/cell/nesting.h"
-#include "kernel/cell/quotes.h"
 #include "kernel/cell/splitter.h"
 #include "kernel/cell/statements.h"
 #include "kernel/cell/timed_cell.h"
+#include "kernel/cell/typography.h"
 #include "kernel/cell/variables.h"
 
 // Past these, the text of the items or the work between them would grow as a square.
@@ -230,7 +230,7 @@ Scope *reader_read(Cell *cell, Span span, const Scope *notebook, const ReaderToo
         return NULL;
     g_autoptr(Scope) scope = cell->is_program ? scope_new_private(notebook) : scope_new(notebook);
     g_autoptr(Tokens) plain = expansion_reveal_shapes(scope, cell->strings, tokens_span(live));
-    bool ok = quotes_check(cell->strings, tokens_span(plain), err) &&
+    bool ok = typography_check(cell->strings, tokens_span(plain), err) &&
               nesting_check(tokens_span(plain), err) &&
               add_pieces(cell, tokens_span(plain), scope, defaults, err);
     return ok ? g_steal_pointer(&scope) : NULL;

@@ -90,6 +90,10 @@ bool token_is_magic(const Token *token, const char *name) {
            slice_in(token->text, magic_name_length(token->text), name);
 }
 
+bool token_is_triple(const Token *token, const char *angle) {
+    return token_is(token, angle) && token_is(token + 1, angle) && token_is(token + 2, angle);
+}
+
 bool token_opens(const Token *token) {
     return token->kind == TOKEN_PUNCT && strchr("([{", token->text[0]);
 }

@@ -62,6 +62,7 @@ int token_conditional_step(const Token *token);
 bool token_is_magic(const Token *token, const char *name);
 // Of the name that a magic's line starts with, which is `!` for a shell line.
 size_t magic_name_length(const char *line);
+bool token_is_triple(const Token *token, const char *angle); // As in `<<<`.
 bool token_opens(const Token *token);
 bool token_closes(const Token *token);
 

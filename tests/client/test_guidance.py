@@ -1,4 +1,4 @@
-"""What icuda says to a user who is lost: %help, and the error for curly quotes."""
+"""What icuda says to a user who is lost: %help, and the errors for text that is not yet code."""
 
 import pytest
 
@@ -31,3 +31,27 @@ def test_a_curly_quote_is_named_at_its_line(kernel, line):
 def test_curly_quotes_are_text_in_strings_comments_and_shell_lines(kernel):
     result = kernel.ok('#define A "“a”" // “b”\nputs(A); /* “c” */\n!echo “d”')
     assert result.stdout == "“a”\n“d”\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("int a = 5 \u2013 3;", "\u2013 is a dash"),
+        ("float e = 1e\u22125f;", "with a plain -"),
+        ("bool b = n ≤ 2;", "with <="),
+        ("/* to do\nint a;", "this comment is never closed"),
+        ('puts("abc);', "this quote is never closed"),
+        ('puts("abc\\");', "this quote is never closed"),
+        ('auto s = R"(a"b\nc', "this quote is never closed"),
+        ("char c = ';", "this quote is never closed"),
+    ],
+)
+def test_a_slip_of_typing_gets_one_message_at_its_line(kernel, line, message):
+    (headline,) = kernel.fails("CompileError", f"int n = 1;\n{line}").reply["evalue"].splitlines()
+    assert headline.startswith("In[1]:2: ")
+    assert message in headline
+
+
+def test_prose_under_a_conditional_may_have_an_apostrophe(kernel):
+    cell = "int f() {\n#if 0\nit's off\n#endif\nreturn 1'000;\n}\nf()"
+    assert kernel.ok(cell).value == "1000"
