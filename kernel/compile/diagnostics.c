@@ -24,6 +24,8 @@ static const struct {
     {"^'cudaError_t (cuda\\w+)\\(.*' (is deprecated: CUDA 13)", "this form of \\1 \\2"},
     {"__cxx11::| \\(declared implicitly\\)", ""},
     {"^call to ('.*') declared with attribute error: ", "cannot call \\1 here: "},
+    {"^too (few|many) arguments to function '[^']*__cudaPushCallConfiguration.*",
+     "a launch takes <<<grid, block>>>, and may add shared bytes and then a stream"},
     {"^Unresolved extern function ('.*')", "the device function \\1 is declared but not defined"},
     {"\\S*/icuda-scratch-\\w{6}/[\\w.]+:? ?", ""},
 };

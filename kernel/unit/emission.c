@@ -26,7 +26,8 @@ bool emission_brings_in(const Part *user, const Part *needed) {
     const Item *item = needed->item;
     const Declaration *function = &user->item->declaration;
     if (!has_own_namespace(item) || needed->number >= user->number ||
-        !g_str_equal(item->enclosure.path, user->item->enclosure.path))
+        !g_str_equal(item->enclosure.path, user->item->enclosure.path) ||
+        g_ptr_array_find_with_equal_func(user->outer_names, item_name(item), g_str_equal, NULL))
         return false;
     bool may_be_parameter =
         user->item->kind == ITEM_FUNCTION &&
@@ -34,7 +35,14 @@ bool emission_brings_in(const Part *user, const Part *needed) {
     return !may_be_parameter && mentions_of(user->uses->mentions, item_name(item)) & MENTION_FREE;
 }
 
+// A qualified name finds the global namespace's own before any that a using-directive adds.
+void emission_bring_in_outer(Printer *printer, const Part *user) {
+    FOR_EACH (const char, name, user->outer_names)
+        printer_code(printer, "using ::%s;", name);
+}
+
 void emission_bring_in(Printer *printer, const Part *user) {
+    emission_bring_in_outer(printer, user);
     FOR_EACH (const Part, needed, user->needs)
         if (emission_brings_in(user, needed))
             printer_code(printer, "using icuda_v%d::%s;", needed->number, item_name(needed->item));

@@ -17,4 +17,6 @@ void emission_open_namespace(Printer *printer, const Part *part);
 void emission_close_namespace(Printer *printer, const Reach *reach, const Part *part);
 // Whether `user` gets a using-declaration for `needed`.
 bool emission_brings_in(const Part *user, const Part *needed);
+// Those of its `outer_names`, which the next includes.
+void emission_bring_in_outer(Printer *printer, const Part *user);
 void emission_bring_in(Printer *printer, const Part *user);

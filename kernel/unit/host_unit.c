@@ -7,6 +7,8 @@
 #include "kernel/unit/discards.h"
 #include "kernel/unit/headers.h"
 #include "kernel/unit/host_variable.h"
+#include "kernel/unit/returns.h"
+#include "kernel/unit/sized_arrays.h"
 #include "kernel/unit/view.h"
 #include "runtime/base/json.h"
 
@@ -45,6 +47,7 @@ Reach *host_unit_reach(const Cell *cell, const Scope *scope) {
         if (is_for_host(item) && !needs_device_headers(scope, item))
             reach_add(reach, item);
     reach_order(reach);
+    sized_arrays_rewrite(reach);
     return reach;
 }
 
@@ -62,23 +65,55 @@ static void write_definition(Printer *printer, const Reach *reach, const Part *p
 }
 
 // Statements that follow one another share a function. Returns the index of the next item.
-static guint write_statements(Printer *printer, const Reach *reach, guint first, GString *steps) {
+static guint gather_statements(const Reach *reach, guint first, GPtrArray *statements) {
     const GPtrArray *items = reach->cell->items;
     const Item *leader = items->pdata[first];
     guint next = first;
     for (; next < items->len; next++) {
-        const Part *part = g_hash_table_lookup(reach->part_of_item, items->pdata[next]);
+        Part *part = g_hash_table_lookup(reach->part_of_item, items->pdata[next]);
         if (!part || !item_is_step(part->item))
             continue;
         if (next > first && (part->item->kind != ITEM_STATEMENT ||
                              part->item->enclosure.opening != leader->enclosure.opening))
             break;
+        g_ptr_array_add(statements, part);
+    }
+    return next;
+}
+
+typedef struct {
+    const char *type, *wrapper, *ending;
+} StepForm;
+
+static const StepForm *form_of(const Reach *reach, const GPtrArray *statements) {
+    static const StepForm forms[] = {
+        [RETURNS_NEVER] = {"void", "", ""},
+        [RETURNS_STATUS] = {"int", "icuda::may_return<", "return icuda::go_on(icuda_end), 0;"},
+        [RETURNS_BARE] = {"void", "icuda::may_return<", "icuda::go_on(icuda_end);"},
+    };
+    Returns returns = RETURNS_NEVER;
+    FOR_EACH (const Part, part, statements) {
+        Returns own = returns_find(reach, part);
+        returns = MAX(returns, own);
+    }
+    return &forms[returns];
+}
+
+// Returns the index of the next item.
+static guint write_statements(Printer *printer, const Reach *reach, guint first, GString *steps) {
+    g_autoptr(GPtrArray) statements = g_ptr_array_new();
+    guint next = gather_statements(reach, first, statements);
+    const Item *leader = reach->cell->items->pdata[first];
+    const StepForm *form = form_of(reach, statements);
+    FOR_EACH (const Part, part, statements) {
         const char *place = printer_start(printer, item_span(part->item).begin, part->uses->macros);
-        if (next == first) {
-            printer_code(printer, "%sICUDA_STEP icuda_step_%d(void *) {", leader->enclosure.opening,
-                         part->number);
-            g_string_append_printf(steps, "icuda::statements(%sicuda_step_%d, %s),\n",
-                                   leader->enclosure.path, part->number, place);
+        if (part->item == leader) {
+            printer_code(printer,
+                         "%sICUDA_STEP_OF(%s) icuda_step_%d([[maybe_unused]] void *icuda_end) {",
+                         leader->enclosure.opening, form->type, part->number);
+            g_string_append_printf(steps, "icuda::statements(%s%sicuda_step_%d%s, %s),\n",
+                                   form->wrapper, leader->enclosure.path, part->number,
+                                   *form->wrapper ? ">" : "", place);
         }
         printer_code(printer, "{");
         host_variable_bring_in(printer, reach, part);
@@ -86,7 +121,7 @@ static guint write_statements(Printer *printer, const Reach *reach, guint first,
         printer_tokens(printer, tokens_span(watched));
         printer_code(printer, "}");
     }
-    printer_code(printer, "}%s", leader->enclosure.closing);
+    printer_code(printer, "%s}%s", form->ending, leader->enclosure.closing);
     return next;
 }
 

@@ -2,6 +2,7 @@
 
 #include "kernel/cell/lambdas.h"
 #include "kernel/unit/hidden_variables.h"
+#include "kernel/unit/sized_arrays.h"
 
 static const char storage_words[] =
     "static inline extern register __device__ __constant__ __managed__";
@@ -40,27 +41,6 @@ static bool has_device_lambda(const Declaration *variable) {
     return lambdas_run_on_device(variable->first.initializer);
 }
 
-// `float a[n]`, where n is a variable.
-static bool is_sized_at_run_time(const Part *part) {
-    const Token *bracket = part->item->declaration.first.name + 1;
-    if (part->is_spelled || part->item->kind != ITEM_VARIABLE || !token_is(bracket, "["))
-        return false;
-    Span size = span_inside(bracket);
-    FOR_EACH (const Part, needed, part->needs) {
-        const Item *item = needed->item;
-        bool is_run =
-            item->kind == ITEM_VARIABLE ||
-            (item->kind == ITEM_FUNCTION && !declaration_has(&item->declaration, "constexpr"));
-        if (is_run && span_has(size, item_name(item)) && !span_has(size, "sizeof"))
-            return true;
-        FOR_EACH (const Item, macro, part->uses->macros)
-            if (is_run && macro->macro && span_has(size, item_name(macro)) &&
-                span_has(macro->macro->body, item_name(item)))
-                return true;
-    }
-    return false;
-}
-
 // Whether only the whole declaration tells the type: `auto`, `a[]`, `std::vector v{1, 2}`.
 static bool needs_probe(const Declaration *variable) {
     const Declarator *declarator = &variable->first;
@@ -83,7 +63,7 @@ typedef enum {
 } Form;
 
 static Form form_of(const Part *part, const Declaration *variable) {
-    if (is_sized_at_run_time(part))
+    if (sized_arrays_include(part))
         return FORM_SIZED;
     if (has_device_lambda(variable))
         return needs_probe(variable) ? FORM_PROBED_DEVICE_LAMBDA : FORM_DEVICE_LAMBDA;
@@ -297,6 +277,7 @@ static bool is_shown_through_shadow(const Reach *reach, const Part *statement, c
 }
 
 void host_variable_bring_in(Printer *printer, const Reach *reach, const Part *statement) {
+    emission_bring_in_outer(printer, statement);
     FOR_EACH (const Part, needed, statement->needs) {
         const char *name = item_name(needed->item);
         int number = needed->number;
@@ -308,7 +289,7 @@ void host_variable_bring_in(Printer *printer, const Reach *reach, const Part *st
                          name);
         if (!emission_brings_in(statement, needed))
             continue;
-        if (reach_runs(reach, needed) && is_sized_at_run_time(needed) &&
+        if (reach_runs(reach, needed) && sized_arrays_include(needed) &&
             statement->item->kind == ITEM_STATEMENT)
             printer_code(printer,
                          "typedef icuda_v%d::icuda_item icuda_sized_%d[icuda_v%d::icuda_length];"

@@ -4,17 +4,13 @@
 
 #include "kernel/cell/lexer.h"
 
-static bool is_triple(const Token *token, const char *angle) {
-    return token_is(token, angle) && token_is(token + 1, angle) && token_is(token + 2, angle);
-}
-
 // The `>>>`, or NULL. Of a longer run it is the last three, as in `<<<1, size<T>>>>`.
 static const Token *find_closing(const Token *token, const Token *end) {
     for (; token < end && !token_closes(token) && !token_is(token, ";");
          token = token_skip(token)) {
-        if (is_triple(token, "<"))
+        if (token_is_triple(token, "<"))
             break;
-        if (is_triple(token, ">") && !token_is(token + 3, ">"))
+        if (token_is_triple(token, ">") && !token_is(token + 3, ">"))
             return token;
     }
     return NULL;
@@ -61,7 +57,7 @@ void launch_syntax_rewrite(Strings *strings, Span span, Tokens *out) {
     const Token *copied = span.begin;
     for (const Token *token = span.begin; token < span.end; token++) {
         const Token *closing = NULL;
-        if (token == copied || token_is(token - 1, "operator") || !is_triple(token, "<") ||
+        if (token == copied || token_is(token - 1, "operator") || !token_is_triple(token, "<") ||
             !(closing = find_closing(token + 3, span.end)))
             continue;
         const Token *callee = find_callee(copied, token), *arguments = closing + 3;

@@ -11,7 +11,9 @@ typedef struct {
     bool is_spelled;
     Uses *uses;
     GPtrArray *needs; // The Parts that its names refer to.
-    int number;       // Its place in the unit, once that is ordered.
+    // The names in it that mean a header's function, although a variable has them too; borrowed.
+    GPtrArray *outer_names;
+    int number; // Its place in the unit, once that is ordered.
 } Part;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "kernel/unit/whole_unit.h"
 
+#include "kernel/unit/sized_arrays.h"
 #include <string.h>
 
 #include "kernel/unit/device_unit.h"
@@ -11,6 +12,7 @@ Reach *whole_unit_reach(const Cell *cell, const Scope *scope) {
     FOR_EACH (Item, item, cell->items)
         reach_add(reach, item);
     reach_order(reach);
+    sized_arrays_rewrite(reach);
     return reach;
 }
 

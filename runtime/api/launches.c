@@ -38,9 +38,10 @@ static cudaError_t refuse_plain_call(void) {
     return cudaErrorMissingConfiguration;
 }
 
-void icuda_launch(const void *marker, void **arguments, const size_t *sizes, size_t count) {
+void icuda_launch(const void *marker, const void *caller, void **arguments, const size_t *sizes,
+                  size_t count) {
     if (!pushed) {
-        call_end("a launch", 0, refuse_plain_call());
+        call_end("a launch", (Site)caller, refuse_plain_call());
         return;
     }
     const Configuration *configuration = &configurations[--pushed % MAX_NESTING];

@@ -87,7 +87,7 @@ static bool prepare(Bench *bench, Error *err) {
 
 static void run_code(const Bench *bench, Error *err) {
     if (!running_try(bench->request->run, bench->request->context, err) && !err->kind)
-        error_set(err, ERROR_EXIT_STATUS, "the code that was being timed called exit(0)");
+        error_set(err, ERROR_EXIT_STATUS, "the code that was being timed ended the cell early");
     device_if_open()->select(bench->watch.device);
 }
 

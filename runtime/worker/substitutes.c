@@ -10,16 +10,28 @@
 #include "runtime/worker/guard.h"
 #include "runtime/worker/wire.h"
 
-static void cell_exit(int status) {
+static void end_cell(int status, Error *err) {
     fflush(NULL);
     if (conversation_is_forked())
         _exit(status);
+    guard_leave(err);
+}
+
+static void cell_exit(int status) {
     Error err = {0};
-    if (status != 0) {
+    if (status != 0 && !conversation_is_forked()) {
         error_set(&err, ERROR_EXIT_STATUS, "the cell called exit with status %d", status);
         guard_add_place(&err, NULL);
     }
-    guard_leave(&err);
+    end_cell(status, &err);
+}
+
+// The `return` has left no frame, so its line is not known.
+void icuda_returned(int status) {
+    Error err = {0};
+    if (status != 0)
+        error_set(&err, ERROR_EXIT_STATUS, "the cell returned status %d", status);
+    end_cell(status, &err);
 }
 
 // The compiler's own file name and line would mean nothing to the user.

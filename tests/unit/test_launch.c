@@ -31,7 +31,7 @@ static void define(const char *ptx, const char *symbol) {
 static void launch_with(unsigned blocks, size_t shared_bytes, cudaStream_t stream, size_t bytes) {
     long argument = 0;
     __cudaPushCallConfiguration((dim3){blocks, 1, 1}, (dim3){32, 1, 1}, shared_bytes, stream);
-    icuda_launch(&stub, (void *[]){&argument}, &bytes, 1);
+    icuda_launch(&stub, NULL, (void *[]){&argument}, &bytes, 1);
 }
 
 static void launch(unsigned blocks) {
@@ -142,7 +142,7 @@ Test(launch, one_that_cannot_start_says_why_and_where) {
     expect_launch_error("argument 1 has 8 bytes on the host and 4 on the device");
     launch(0);
     expect_launch_error("at least 1\n  In[1]:2");
-    icuda_launch(&stub, NULL, NULL, 0);
+    icuda_launch(&stub, NULL, NULL, NULL, 0);
     expect_launch_error("without <<<");
     define("", "absent");
     launch(1);

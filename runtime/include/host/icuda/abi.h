@@ -64,12 +64,15 @@ typedef struct {
 } IcudaObject;
 
 // Launches the kernel whose stub holds `marker`, with the configuration that
-// __cudaPushCallConfiguration was last given on this thread.
-void icuda_launch(const void *marker, void **arguments, const size_t *sizes, size_t count);
+// __cudaPushCallConfiguration was last given on this thread. If there is none, `caller` is blamed.
+void icuda_launch(const void *marker, const void *caller, void **arguments, const size_t *sizes,
+                  size_t count);
 // Runs a magic or shell line in the kernel process. If it fails, so does the cell.
 void icuda_magic(const char *line);
 // Fails the cell if `value`, which is not 0 and which `call` gave to nobody, is a library's status.
 void icuda_discard(const char *call, IcudaTypeName *type_name, int status);
+// Ends the cell, for a `return` at its top level.
+void icuda_returned(int status);
 // Fails the cell with the exception that is being handled. `what` may be NULL.
 void icuda_uncaught(const char *what);
 

@@ -12,11 +12,12 @@
 // A stub's body. The worker finds each marker in the symbol table, where its name holds the stub's.
 #define ICUDA_STUB(...)                                                                            \
     static char icuda_stub;                                                                        \
-    (::icuda::Stub{&icuda_stub})(__VA_ARGS__)
+    (::icuda::Stub{&icuda_stub, __builtin_return_address(0)})(__VA_ARGS__)
 // Weak and visible, so that every use goes through a relocation that the worker can patch.
 #define ICUDA_BIND(symbol) __asm__(symbol) __attribute__((__weak__, __visibility__("default")))
 // Steps are never merged, so that each keeps its own lines.
-#define ICUDA_STEP __attribute__((__no_icf__)) static void
+#define ICUDA_STEP_OF(type) __attribute__((__no_icf__)) static type
+#define ICUDA_STEP ICUDA_STEP_OF(void)
 #define ICUDA_EXPORT __attribute__((__visibility__("default")))
 #define ICUDA_DEVICE_ONLY                                                                          \
     __attribute__((__error__("a __device__ function cannot be called from host code")))
@@ -31,11 +32,12 @@ template <class T, size_t Alignment> struct Type {
 
 struct Stub {
     const char *marker;
+    const void *caller;
 
     template <class... Parameters> void operator()(Parameters &...parameters) const {
         void *arguments[] = {(void *)__builtin_addressof(parameters)..., nullptr};
         const size_t sizes[] = {sizeof(Parameters)..., 0};
-        icuda_launch(marker, arguments, sizes, sizeof...(Parameters));
+        icuda_launch(marker, caller, arguments, sizes, sizeof...(Parameters));
     }
 };
 
@@ -55,6 +57,22 @@ template <class T> void refer(void *storage, T &&value) {
 }
 
 using Run = void(void *storage);
+
+// Statements that come to their end without a `return` say so with this.
+inline void go_on(void *end) {
+    *static_cast<bool *>(end) = true;
+}
+
+template <auto body> void may_return(void *) {
+    bool goes_on = false;
+    int status = 0;
+    if constexpr (std::is_void_v<decltype(body(nullptr))>)
+        body(&goes_on);
+    else
+        status = body(&goes_on);
+    if (!goes_on)
+        icuda_returned(status);
+}
 
 constexpr IcudaStep statements(Run *run, const char *file, int line) {
     IcudaStep step{};
