@@ -13,6 +13,7 @@ static const struct {
     {"'[^']*icuda_[^']*' \\{aka '([^']*)'\\}", "'\\1'"},
     {"\"[^\"]*icuda_[^\"]*\" \\(aka \"([^\"]*)\"\\)", "\"\\1\""},
     {"\\bicuda_[a-z]+_?\\d*(\\([^()]*\\))?::", ""},
+    {"\\bicuda_type \\{aka ([^{}]*)\\}", "\\1"},
     {"; did you mean '(icuda|ICUDA|__)[^']*'\\?", ""},
     {" \\[-[Wf][^\\]]*\\]$", ""},
     {"std::(__cxx11::)?basic_string<char(, std::char_traits<char>, std::allocator<char> )?>",

@@ -5,6 +5,7 @@
 #include "kernel/cell/lambdas.h"
 #include "kernel/cell/lexer.h"
 #include "kernel/unit/headers.h"
+#include "kernel/unit/namesakes.h"
 #include "kernel/unit/view.h"
 #include "runtime/base/numbers.h"
 
@@ -82,13 +83,12 @@ static Part *part_for(Reach *reach, Item *item) {
         return part;
     part = g_new(Part, 1);
     const char *type = item->cell == reach->cell ? NULL : spelled_type(item);
-    *part = (Part){item,
-                   type ? tokens_new() : view_of(item, reach->side, reach->strings),
-                   type != NULL,
-                   NULL,
-                   g_ptr_array_new(),
-                   g_ptr_array_new(),
-                   UNPLACED};
+    *part = (Part){.item = item,
+                   .view = type ? tokens_new() : view_of(item, reach->side, reach->strings),
+                   .is_spelled = type != NULL,
+                   .needs = g_ptr_array_new(),
+                   .outer_names = g_ptr_array_new(),
+                   .number = UNPLACED};
     if (type)
         tokens_add_code(part->view, reach->strings, item_span(item).begin, "%s", type);
     part->uses = find_uses(reach, part);
@@ -164,36 +164,6 @@ static bool is_extern_of_variable(const Reach *reach, const Item *item) {
             scope_find_kind(reach->scope, item_name(item), ITEM_DEVICE_VARIABLE, SIDE_BOTH));
 }
 
-static bool only_calls(Span span, const char *name) {
-    for (const Token *token = span.begin; token < span.end; token++)
-        if (token_is(token, name) && !token_is(token + 1, "("))
-            return false;
-    return true;
-}
-
-static bool is_kept_number(const Reach *reach, const Item *variable) {
-    const char *type = item_type(variable), *last_word = strrchr(type, ' ');
-    return variable->cell != reach->cell &&
-           word_in(last_word ? last_word + 1 : type, "bool char short int long float double");
-}
-
-// As `srand(time(0))` does before `float time`, also when that cell is run again. `meant` is the
-// declaration of `newest` that is in force there, or NULL.
-static bool looks_past(const Reach *reach, const Part *part, const Item *newest,
-                       const Item *meant) {
-    const char *name = item_name(newest);
-    if (newest->kind != ITEM_VARIABLE || *newest->enclosure.path || *part->item->enclosure.path ||
-        !is_visible(reach, newest) ||
-        (mentions_of(part->uses->mentions, name) & (MENTION_FREE | MENTION_BOUND)) != MENTION_FREE)
-        return false;
-    if (meant && !is_kept_number(reach, meant))
-        return false;
-    FOR_EACH (const Item, macro, part->uses->macros)
-        if (macro->macro && !only_calls(macro->macro->body, name))
-            return false;
-    return only_calls(tokens_span(part->view), name);
-}
-
 static void follow_name(Reach *reach, Part *part, const char *name) {
     const Scope *scope = scope_of(reach, part->item);
     const GPtrArray *named = scope_find(scope, name);
@@ -201,7 +171,12 @@ static void follow_name(Reach *reach, Part *part, const char *name) {
         Item *meant = item->kind == ITEM_VARIABLE && reach_runs(reach, part)
                           ? variable_at(reach, item, part->item)
                           : item;
-        if (looks_past(reach, part, item, meant))
+        bool is_past = is_visible(reach, item) && namesakes_mean_function(reach, part, item, meant);
+        if (is_past && meant != item) { // It is declared further down.
+            part_for(reach, item)->is_sealed = true;
+            continue;
+        }
+        if (is_past)
             g_ptr_array_add(part->outer_names, (void *)item_name(item));
         if (meant && !is_extern_of_variable(reach, meant) &&
             (!part->is_spelled || meant->kind == ITEM_TYPE))

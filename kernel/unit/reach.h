@@ -13,7 +13,8 @@ typedef struct {
     GPtrArray *needs; // The Parts that its names refer to.
     // The names in it that mean a header's function, although a variable has them too; borrowed.
     GPtrArray *outer_names;
-    int number; // Its place in the unit, once that is ordered.
+    bool is_sealed; // A variable that only its users may see, since a step above it calls its name.
+    int number;     // Its place in the unit, once that is ordered.
 } Part;
 
 typedef struct {
