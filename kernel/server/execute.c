@@ -74,13 +74,20 @@ static json_t *evaluate(Kernel *kernel, const json_t *expression) {
     return value;
 }
 
+static json_t *payloads_for(const Kernel *kernel, const Message *request) {
+    if (!session_is_farewell(kernel->session, json_get_string(request->content, "code")))
+        return json_array();
+    return json_pack("[{s:s, s:b}]", "source", "ask_exit", "keepkernel", false);
+}
+
 static json_t *succeed(Kernel *kernel, const Message *request) {
     json_t *values = json_object(), *expression;
     const char *name;
     json_object_foreach (json_object_get(request->content, "user_expressions"), name, expression)
         json_object_set_new(values, name, evaluate(kernel, expression));
-    return json_pack("{s:s, s:i, s:o, s:[]}", "status", "ok", "execution_count",
-                     kernel->execution_count, "user_expressions", values, "payload");
+    return json_pack("{s:s, s:i, s:o, s:o}", "status", "ok", "execution_count",
+                     kernel->execution_count, "user_expressions", values, "payload",
+                     payloads_for(kernel, request));
 }
 
 static void set_aside_waiting_requests(Kernel *kernel) {

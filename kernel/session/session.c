@@ -53,9 +53,20 @@ static json_t *shared_text(Session *session, const char *code) {
     return text;
 }
 
+bool session_is_farewell(const Session *session, const char *code) {
+    g_autofree char *word = g_strstrip(g_strdup(code));
+    if (strchr(word, ' ') || !word_in(word, "exit exit() quit quit()"))
+        return false;
+    word[strcspn(word, "(")] = '\0';
+    const GPtrArray *own = scope_find(session->notebook->scope, word);
+    return !own || own->len == 0;
+}
+
 bool session_execute(Session *session, Frontend *frontend, const char *text, int number,
                      Error *err) {
     Notebook *notebook = session->notebook;
+    if (session_is_farewell(session, text))
+        return true;
     g_autofree char *code = pasted_text_tidy(text);
     g_autofree char *label = g_strdup_printf("In[%d]", number);
     json_object_set(notebook->sources, label, shared_text(session, code));

@@ -12,6 +12,8 @@ void session_free(Session *session); // Ends its processes and removes its files
 // Runs `code` as In[number].
 bool session_execute(Session *session, Frontend *frontend, const char *code, int number,
                      Error *err);
+// Whether `code` is the `exit` or `quit` that leaves a console. Running it does nothing.
+bool session_is_farewell(const Session *session, const char *code);
 // The value of a request's user expression as a display bundle, or NULL. It shows nothing.
 json_t *session_evaluate(Session *session, Frontend *frontend, const char *expression, Error *err);
 

@@ -20,7 +20,6 @@ bool namesakes_mean_function(const Reach *reach, const Part *part, const Item *n
                              const Item *meant) {
     const char *name = item_name(newest);
     if (newest->kind != ITEM_VARIABLE || *newest->enclosure.path || *part->item->enclosure.path ||
-
         (mentions_of(part->uses->mentions, name) & (MENTION_FREE | MENTION_BOUND)) != MENTION_FREE)
         return false;
     if (meant && !is_plainly_uncallable(reach, meant))

@@ -39,8 +39,9 @@ def console(tmp_path, jupyter_env):
         sys.executable, arguments, cwd=tmp_path, env=env, encoding="utf-8", timeout=PATIENCE_S
     ) as terminal:
         yield Console(terminal)
-        terminal.sendeof()
-        terminal.expect(pexpect.EOF)
+        if terminal.isalive():
+            terminal.sendeof()
+            terminal.expect(pexpect.EOF)
     assert terminal.exitstatus == 0
 
 
@@ -95,3 +96,14 @@ def test_wide_structs_have_a_line_each(console):
     console.type("wide\n")
     console.wait_for("[{first_of_the_members: 0,", "\n ...,\r\n {first_of_the_members: 497,")
     console.wait_for_prompt(4)
+
+
+def test_exit_leaves_but_a_variable_keeps_its_name(console):
+    console.type("int quit = 111 * 111;\n")
+    console.wait_for_prompt(2)
+    console.type("quit\n")
+    console.wait_for("12321")
+    console.wait_for_prompt(3)
+    console.type("exit\n")
+    console.terminal.expect(pexpect.EOF)
+    assert console.terminal.wait() == 0
