@@ -155,10 +155,13 @@ static double rehearsal_limit_s(const Check *check) {
     return is_too_big_to_interpret_twice(check) ? brief_limit_s : limit_s;
 }
 
-// Behind a gate, the kernel starts as the pause ends, as promptly as it would in a busy stream.
+// Behind a gate, the kernel starts as the pause ends, as promptly as it would in a busy stream. A
+// gate takes a trip to another thread, so a launch that nothing times has none.
 static void start_kernel(Check *check) {
     snapshot_wait_for_quiet();
-    Gate gate = gate_close(check->launch->stream);
+    bool is_timed = pause_is_watched() ||
+                    (!check->kernel->ours && timing_samples_next(check->kernel, check->launch));
+    Gate gate = is_timed ? gate_close(check->launch->stream) : 0;
     pause_mark_end(check->launch->stream);
     check->result.status = start(check->kernel, check->launch, coverage_of(check));
     gate_open(gate);

@@ -8,4 +8,4 @@
 typedef uintptr_t Gate;
 
 Gate gate_close(cudaStream_t stream);
-void gate_open(Gate gate); // And all that were closed before it.
+void gate_open(Gate gate); // And all that were closed before it; 0 is none.

@@ -180,6 +180,11 @@ static cudaError_t launch_timed(const Device *device, const DeviceLaunch *launch
     return status;
 }
 
+bool timing_samples_next(const LoadedKernel *kernel, const DeviceLaunch *launch) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    return samples_next_slot(&row_for(kernel, launch)->samples) >= 0;
+}
+
 // The lock is held throughout, so that the table cannot be taken from under a launch.
 cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, Coverage coverage) {
     const Device *device = device_if_open();

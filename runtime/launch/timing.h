@@ -12,8 +12,10 @@ typedef struct {
     const char *gap;
 } Coverage;
 
-// Starts `launch` on the device and enters it in the table. One that has been checked is behind its
-// caller's gate.
+// Whether `launch`, if it is the next, will be one of those that are timed.
+bool timing_samples_next(const LoadedKernel *kernel, const DeviceLaunch *launch);
+// Starts `launch` on the device and enters it in the table. If it has been checked, its gate is the
+// caller's business.
 cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, Coverage coverage);
 // Enters a launch that its checked twin has made. Its time is shown only if the row has no other.
 void timing_add_twin(const LoadedKernel *kernel, const DeviceLaunch *launch, Coverage coverage,
