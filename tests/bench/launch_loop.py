@@ -1,13 +1,17 @@
 """A long loop of small launches, with the default check on, beside the nvcc build."""
 
+from functools import partial
+from statistics import median_low
+
 from tests.bench import nvcc
 from tests.bench.clients import Icuda
-from tests.bench.table import at_most
+from tests.bench.race import race
+from tests.bench.table import Row, at_most
 
 LAUNCHES = 100_000
 TITLE = f"{LAUNCHES:,} small launches"
 NEEDS_GPU = True
-ROUNDS = 3
+ROUNDS = 7
 
 DEFINITIONS = """
 #include <chrono>
@@ -26,35 +30,46 @@ LOOPS = {
     "new arguments": LOOP.format(launches=LAUNCHES, amount="i", total=sum(range(LAUNCHES))),
 }
 TIMED = r"""
-for (int round = 0; round <= ROUNDS; round++) {
+for (int round = 0; round < 2; round++) {
     auto start = std::chrono::steady_clock::now();
     LOOP
     std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    printf("%g ", taken.count());
+    if (round > 0) printf("%g\n", taken.count());
 }
-puts("");
-""".replace("ROUNDS", str(ROUNDS))
+"""
 
 
-def build_peer(folder):
-    timed = "".join(TIMED.replace("LOOP", loop) for loop in LOOPS.values())
-    return nvcc.build(folder, "#include <assert.h>" + DEFINITIONS, ALLOCATE + timed, flags=["-O2"])
+def with_nvcc(program):
+    return float(nvcc.run(program))
 
 
-def seconds_for(kernel, loop):
+def in_notebook(kernel, loop, check, checked):
     """As the client sees it, since the cell's own stopwatches leave checking out."""
+    kernel.ok(f"%check {check}")
     seconds, result = kernel.timed(loop)
     assert result.status == "ok", result
+    checked.append(result.metadata["launches"][0]["checked"])
     return seconds
 
 
+def rows_for(folder, kernel, name):
+    timed = ALLOCATE + TIMED.replace("LOOP", LOOPS[name])
+    program = nvcc.build(folder, "#include <assert.h>" + DEFINITIONS, timed, flags=["-O2"])
+    checked = []
+    contenders = {
+        "on": partial(in_notebook, kernel, LOOPS[name], "on", checked),
+        "off": partial(in_notebook, kernel, LOOPS[name], "off", []),
+        "nvcc": partial(with_nvcc, program),
+    }
+    seconds = race(contenders, ROUNDS)
+    return [
+        at_most(f"{TITLE}, {name}", seconds["on"], "nvcc build", seconds["nvcc"], times=1.2),
+        Row("  of which were checked", f"{median_low(checked):,}"),
+        at_most("  with %check off", seconds["off"], "nvcc build", seconds["nvcc"]),
+    ]
+
+
 def measure(folder):
-    rows, printed = [], nvcc.run(build_peer(folder)).splitlines()
     with Icuda(folder) as kernel:
         kernel.ok(DEFINITIONS + ALLOCATE)
-        for (name, loop), line in zip(LOOPS.items(), printed, strict=True):
-            ours = [seconds_for(kernel, loop) for _ in range(1 + ROUNDS)]
-            theirs = list(map(float, line.split()))
-            # The first round compiles and loads.
-            rows.append(at_most(f"{TITLE}, {name}", ours[1:], "nvcc build", theirs[1:], times=1.2))
-    return rows
+        return [row for name in LOOPS for row in rows_for(folder, kernel, name)]
