@@ -81,6 +81,8 @@ def server(tmp_path):
         "JUPYTER_RUNTIME_DIR": str(tmp_path / "runtime"),
         "JUPYTER_CONFIG_DIR": str(tmp_path / "config"),
         "JUPYTER_TOKEN": secrets.token_hex(),
+        # ASan would hold back hundreds of MiB of freed memory, which would read as growth.
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=8",
     }
     command = [sys.executable, "-m", "jupyter_server", "--allow-root", "--ip=127.0.0.1", "--port=0"]
     with subprocess.Popen(command, cwd=tmp_path, env=env) as process:
