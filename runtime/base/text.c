@@ -31,9 +31,11 @@ char *text_demangle_type(const char *typeid_name) {
     Demangler *demangle = NULL;
     *(void **)&demangle = g_once(&once, find_demangler, NULL);
     char *plain = demangle ? demangle(typeid_name, NULL, NULL, NULL) : NULL;
-    char *copy = g_strdup(plain ? plain : typeid_name);
+    GString *name = g_string_new(plain ? plain : typeid_name);
     free(plain);
-    return copy;
+    if (plain) // A macro of icuda/legacy.h turns it back.
+        g_string_replace(name, "cudaDeviceProp12", "cudaDeviceProp", 0);
+    return g_string_free(name, false);
 }
 
 char *text_demangle(const char *symbol) {
