@@ -107,10 +107,12 @@ static const char *complete_code(const Completion *completion, Span code) {
     }
     bool has_operand = code.end - code.begin >= 2;
     if (has_operand && token_in(code.end - 1, ". ->")) {
-        members_list(completion->notebook->scope, completion->reference,
-                     (Span){code.begin, code.end - 1}, completion->candidates);
+        members_list(completion->notebook->scope, completion->reference, code,
+                     completion->candidates);
     } else if (has_operand && token_is(code.end - 1, "::") && token_is_identifier(code.end - 2)) {
         add_notebook_names(completion, code.end[-2].text);
+        members_list(completion->notebook->scope, completion->reference, code,
+                     completion->candidates);
     } else {
         add_notebook_names(completion, NULL);
         for (const Token *token = code.begin; token < code.end; token++)
@@ -137,6 +139,21 @@ static void add_matches_of(const Completion *completion, const char *pattern, co
             add(completion, *word);
 }
 
+// Those of the option before `word`, if the usage lists them as in `--plot line|hist`.
+static bool add_choices(const Completion *completion, const char *word, const char *usage) {
+    g_autofree char *before =
+        g_strchomp(g_strndup(completion->text, (size_t)(word - completion->text)));
+    const char *option = strrchr(before, ' ');
+    g_autofree char *lead = option && option[1] == '-' ? g_strconcat(option + 1, " ", NULL) : NULL;
+    const char *listed = lead ? strstr(usage, lead) : NULL;
+    if (!listed)
+        return false;
+    listed += strlen(lead);
+    g_autofree char *choices = g_strndup(listed, strcspn(listed, " ]"));
+    add_matches_of(completion, "^[a-z]+$", choices);
+    return strchr(choices, '|') != NULL;
+}
+
 static const char *complete_magic(const Completion *completion, const Token *line) {
     const char *word = start_after(completion, " \t\n"), *usage = "FILE";
     g_autofree char *name = g_strndup(line->text, strcspn(line->text, " \t"));
@@ -156,6 +173,8 @@ static const char *complete_magic(const Completion *completion, const Token *lin
         add_matches_of(completion, "^--?\\w", usage);
         return word;
     }
+    if (add_choices(completion, word, usage))
+        return word;
     bool takes_file = g_regex_match_simple("FILE|FOLDER|ARGS", usage, 0, 0);
     bool is_first_word = word <= completion->text + line->offset + strlen(name) + 1;
     if (takes_file && !(is_first_word && strstr(usage, "ARRAY")))

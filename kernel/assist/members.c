@@ -11,7 +11,16 @@ typedef struct {
     Reference *reference;
     Span code;
     Strings *strings;
+    GPtrArray *spellings; // The Tokens of the compiler's names for types.
 } Search;
+
+// A type is the span that spells it, which is empty if it is not known. These map a name to a Span.
+typedef GHashTable Members;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Members, g_hash_table_unref)
+
+static void add_member(Members *members, const char *name, Span type) {
+    g_hash_table_insert(members, g_strdup(name), g_memdup2(&type, sizeof type));
+}
 
 // The standard library's headers take a compiler to read, so its commonest types are listed.
 static const struct {
@@ -38,13 +47,13 @@ static bool is_standard(const char *type) {
     return false;
 }
 
-static void add_standard(const Search *search, const char *type, GHashTable *members) {
+static void add_standard(const char *type, Members *members) {
     for (size_t i = 0; i < G_N_ELEMENTS(standard_types); i++) {
         if (!word_in(type, standard_types[i].types))
             continue;
         g_auto(GStrv) names = g_strsplit(standard_types[i].members, " ", -1);
         for (char **name = names; *name; name++)
-            g_hash_table_insert(members, g_string_chunk_insert_const(search->strings, *name), "");
+            add_member(members, *name, (Span){0});
     }
 }
 
@@ -58,36 +67,44 @@ static const char *type_named_in(Span span) {
     return name;
 }
 
-static void add_declarators(const Declaration *declaration, GHashTable *members) {
+static void add_declarators(const Declaration *declaration, Members *members) {
     Declarator declarator = declaration->first;
     do {
         if (declaration->has_type && declarator.name && token_is_identifier(declarator.name))
-            g_hash_table_insert(members, (char *)declarator.name->text,
-                                (char *)type_named_in(declaration->specifiers));
+            add_member(members, declarator.name->text, declaration->specifiers);
     } while (declarator.name && declaration_next_declarator(NULL, &declarator));
 }
 
-static void add_body(const Token *brace, GHashTable *members) {
+static void add_body(const Token *brace, Members *members) {
     Declaration member;
     for (Span rest = span_inside(brace); declaration_next_member(&rest, &member);)
         add_declarators(&member, members);
 }
 
-static bool add_vector(const char *type, GHashTable *members) {
+static void add_enumerators(const Token *brace, Members *members) {
+    Span body = span_inside(brace);
+    for (const Token *token = body.begin; token < body.end; token = token_find(token, ",") + 1)
+        if (token_is_identifier(token))
+            add_member(members, token->text, (Span){0});
+}
+
+static bool add_vector(const char *type, Members *members) {
     static const char *const axes[] = {"x", "y", "z", "w"};
     if (!g_regex_match_simple("^(u?(char|short|int|long|longlong)|float|double|dim|(__)?half)"
                               "[1-4](_\\d+a)?$",
                               type, 0, 0))
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(axes) && (int)i < *strpbrk(type, "1234") - '0'; i++)
-        g_hash_table_insert(members, (char *)axes[i], "");
+        add_member(members, axes[i], (Span){0});
     return true;
 }
 
 static bool find_type(const Search *search, const char *type, Declaration *declaration) {
     for (const Token *token = search->code.begin; token < search->code.end; token++)
-        if (token_in(token, "struct class union") && token_is(token + 1, type) &&
-            token_in(token + 2, "{ :") && declaration_parse(token, NULL, declaration))
+        if (token_in(token, "struct class union enum") && token_is(token + 1, type) &&
+            token_in(token + 2, "{ :") &&
+            declaration_parse(token - (token > search->code.begin && token_is(token - 1, "enum")),
+                              NULL, declaration))
             return true;
     const Item *item = scope_find_kind(search->scope, type, ITEM_TYPE, SIDE_BOTH);
     if (!item)
@@ -99,12 +116,15 @@ static bool find_type(const Search *search, const char *type, Declaration *decla
     return true;
 }
 
-// From each member's name to its type's.
-static GHashTable *members_of(const Search *search, const char *type) {
-    GHashTable *members = g_hash_table_new(g_str_hash, g_str_equal);
+static Members *members_of(const Search *search, const char *type) {
+    Members *members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     Declaration found;
     for (int i = 0; i < LONGEST_CHAIN && find_type(search, type, &found); i++) {
         Span next = found.specifiers; // What it is an alias of, or its base.
+        if (found.class_body && token_is(found.class_key, "enum")) {
+            add_enumerators(found.class_body, members);
+            return members;
+        }
         if (found.class_body) {
             add_body(found.class_body, members);
             next = (Span){token_find(found.class_key, ": {"), found.class_body};
@@ -112,81 +132,134 @@ static GHashTable *members_of(const Search *search, const char *type) {
         type = type_named_in(next);
     }
     const ReferenceEntry *entry = g_hash_table_lookup(reference_entries(search->reference), type);
-    add_standard(search, type, members);
+    add_standard(type, members);
     if (!add_vector(type, members) && entry && entry->body)
         add_body(entry->body, members);
     return members;
 }
 
-// The type's name if `name` is being declared here, or NULL.
-static const char *declared_type(const Token *name, const Token *begin) {
+// What a standard container holds. A pointer or an array goes by its elements' type already.
+static Span element_of(const Search *search, Span type) {
+    Declaration alias;
+    Span container = type;
+    for (int i = 0; i < LONGEST_CHAIN && find_type(search, type_named_in(container), &alias) &&
+                    !alias.class_body;
+         i++)
+        container = alias.specifiers;
+    const char *name = type_named_in(container);
+    if (!is_standard(name))
+        return type;
+    const Token *first = container.begin;
+    while (first < container.end && !token_is(first++, "<"))
+        continue;
+    for (bool skips_key = g_str_has_suffix(name, "map");; skips_key = false) {
+        const Token *end = first;
+        while (end < container.end && !token_in(end, ", >"))
+            end = token_skip_with_angles(end);
+        if (!skips_key || end >= container.end)
+            return (Span){first, MIN(end, container.end)};
+        first = end + 1;
+    }
+}
+
+// The `<` of the template arguments that `closer` ends, or else where the statement starts.
+static const Token *find_angle(const Token *begin, const Token *closer) {
+    for (int depth = 0; closer > begin && !token_is(closer, ";"); closer--)
+        if ((depth += token_is(closer, ">") - token_is(closer, "<")) == 0)
+            break;
+    return closer;
+}
+
+// Its type if `name` is being declared here.
+static Span declared_type(const Token *name, const Token *begin) {
     const Token *token = name - 1;
     if (token_is(token, ",")) { // The `b` of `P a, b`.
         while (token > begin && !token_in(token - 1, "; { } ("))
             token--;
         Declaration list;
         return declaration_parse(token, NULL, &list) && list.has_type && list.first.name
-                   ? type_named_in(list.specifiers)
-                   : NULL;
+                   ? list.specifiers
+                   : (Span){0};
     }
     while (token > begin && token_in(token, "* & const __restrict__"))
         token--;
+    const Token *end = token + 1;
     if (token_is(token, ">")) {
-        while (token > begin && !token_in(token + 1, "< ;"))
-            token--;
+        token = find_angle(begin, token);
+        token -= token > begin;
     }
     bool starts_declaration =
         token == begin || token[-1].kind != TOKEN_PUNCT || token_in(token - 1, "; { } ( , ::");
-    return token_is_identifier(token) && starts_declaration ? token->text : NULL;
+    return token_is_identifier(token) && starts_declaration ? (Span){token, end} : (Span){0};
 }
 
-static const char *type_of_name(const Search *search, const Token *name) {
+static Span spell(const Search *search, const char *type) {
+    Tokens *tokens = lex_source(search->strings, "", type);
+    g_ptr_array_add(search->spellings, tokens);
+    return tokens_span(tokens);
+}
+
+static Span type_of_name(const Search *search, const Token *name) {
     if (token_in(name, "threadIdx blockIdx blockDim gridDim"))
-        return "dim3";
+        return spell(search, "dim3");
     for (const Token *token = name; token > search->code.begin; token--) {
-        const char *type =
-            token_is(token, name->text) ? declared_type(token, search->code.begin) : NULL;
-        if (type && token != name)
+        Span type = token != name && token_is(token, name->text)
+                        ? declared_type(token, search->code.begin)
+                        : (Span){0};
+        if (type.begin)
             return type;
     }
-    FOR_EACH (const Item, item, scope_find(search->scope, name->text)) {
-        if (!item->value)
-            return type_named_in(item->declaration.specifiers);
-        g_autoptr(Tokens) type = lex_source(search->strings, "", item_type(item));
-        return type_named_in(tokens_span(type));
+    FOR_EACH (const Item, item, scope_find(search->scope, name->text))
+        return item->value ? spell(search, item_type(item)) : item->declaration.specifiers;
+    return (Span){0};
+}
+
+static Span type_of(const Search *search, const Token *last, int chain);
+
+static Span type_of_member(const Search *search, const Token *name, int chain) {
+    Span owner = type_of(search, name - 2, chain + 1);
+    g_autoptr(Members) members = members_of(search, type_named_in(owner));
+    const Span *type = g_hash_table_lookup(members, name->text);
+    if (type && !type->begin && token_in(name, "at back front data"))
+        return element_of(search, owner);
+    return type ? *type : (Span){0};
+}
+
+// Of the expression that ends at `last`. A call has the type that its function is declared with.
+static Span type_of(const Search *search, const Token *last, int chain) {
+    const Token *begin = search->code.begin, *opener = last;
+    if (chain > LONGEST_CHAIN)
+        return (Span){0};
+    if (last->kind == TOKEN_NAME) {
+        bool is_member = last - begin >= 2 && token_in(last - 1, ". ->");
+        return is_member ? type_of_member(search, last, chain) : type_of_name(search, last);
     }
-    return "";
+    for (int depth = 0;
+         (depth += token_closes(opener) - token_opens(opener)) > 0 && opener > begin;)
+        opener--;
+    if (!token_in(last, ") ]") || !token_opens(opener))
+        return (Span){0};
+    if (opener == begin || !(token_is_identifier(opener - 1) || token_in(opener - 1, ") ]")))
+        return type_of(search, last - 1, chain + 1); // As in `(*p)`.
+    Span whole = type_of(search, opener - 1, chain + 1);
+    return token_is(last, "]") ? element_of(search, whole) : whole;
 }
 
-static const char *type_of(const Search *search, const Token *last, int chain);
-
-static const char *type_of_member(const Search *search, const Token *name, int chain) {
-    g_autoptr(GHashTable) members = members_of(search, type_of(search, name - 2, chain + 1));
-    const char *type = g_hash_table_lookup(members, name->text);
-    return type ? type : "";
-}
-
-// Of the expression that ends at `last`. A subscript or a call keeps the name of the type, but what
-// a container holds is not known.
-static const char *type_of(const Search *search, const Token *last, int chain) {
-    const Token *begin = search->code.begin;
-    bool is_element = token_is(last, "]");
-    for (int depth = 0; last > begin && (depth > 0 || token_closes(last)); last--)
-        depth += token_closes(last) - token_opens(last);
-    if (last->kind != TOKEN_NAME || chain > LONGEST_CHAIN)
-        return "";
-    bool is_member = last - begin >= 2 && token_in(last - 1, ". ->");
-    const char *type = is_member ? type_of_member(search, last, chain) : type_of_name(search, last);
-    return is_element && is_standard(type) ? "" : type;
-}
-
-void members_list(const Scope *scope, Reference *reference, Span code, GPtrArray *names) {
-    if (code.begin == code.end)
-        return;
-    g_autoptr(Strings) strings = strings_new();
-    Search search = {scope, reference, code, strings};
-    g_autoptr(GHashTable) members = members_of(&search, type_of(&search, code.end - 1, 0));
+static void add_names(const Search *search, const char *type, GPtrArray *names) {
+    g_autoptr(Members) members = members_of(search, type);
     g_autoptr(GList) keys = g_hash_table_get_keys(members);
     for (const GList *key = keys; key; key = key->next)
         g_ptr_array_add(names, g_strdup(key->data));
+}
+
+void members_list(const Scope *scope, Reference *reference, Span code, GPtrArray *names) {
+    if (code.end - code.begin < 2)
+        return;
+    g_autoptr(Strings) strings = strings_new();
+    g_autoptr(GPtrArray) spellings = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    const Token *sign = code.end - 1;
+    Search search = {scope, reference, {code.begin, sign}, strings, spellings};
+    add_names(&search,
+              token_is(sign, "::") ? sign[-1].text : type_named_in(type_of(&search, sign - 1, 0)),
+              names);
 }

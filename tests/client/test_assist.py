@@ -16,6 +16,8 @@ struct Body { float3 place; float mass, charge; };
 struct Star : Body { int age; };
 using Sun = Star;
 Sun sun;
+enum class Colour : char { Red = 1, Green };
+cudaDeviceProp properties;
 int counter = 3;
 namespace space { int inner() { return ++counter; } }
 __global__ void scale(float *x) {
@@ -88,7 +90,16 @@ def test_a_console_waits_for_unfinished_code(kernel, code, status, indent):
         ("cuCmul|", ["cuCmul", "cuCmulf"]),
         ("#include <curand_kernel.h>\ncurand_uniform_d|", ["curand_uniform_double"]),
         ("points.p|", ["pop_back", "push_back"]),
-        ("points[0].p|", []),
+        ("points[0].|", ["x", "y", "z"]),
+        ("points.back().|", ["x", "y", "z"]),
+        ("std::vector<std::vector<Body>> rows; rows[0].pu|", ["push_back"]),
+        ("std::vector<std::vector<Body>> rows; rows[0][1].m|", ["mass"]),
+        ("std::map<std::pair<int, int>, Sun> sky; sky[k].a|", ["age"]),
+        ("(*bodies).m|", ["mass"]),
+        ("properties.multiP|", ["multiProcessorCount"]),
+        ("Colour::|", ["Green", "Red"]),
+        ("enum class Side { Left, Right }; Side::L|", ["Left"]),
+        ("%show ramp --plot h|", ["heat", "hist"]),
         ("title.c_|", ["c_str"]),
         ("box.|", ["inside"]),
         ("%occ|", ["%occupancy"]),
