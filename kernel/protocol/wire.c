@@ -156,8 +156,10 @@ static void read_content(Message *message, const Frames *frames, unsigned index)
     message->content = parse_frame(frames, index, &cause);
     if (json_is_object(message->content))
         return;
-    message->fault = g_strdup_printf("the request cannot be read: %s",
-                                     message->content ? "it is not an object" : cause.text);
+    // The parser quotes the text, and may stop in the middle of a character.
+    g_autofree char *reason =
+        g_utf8_make_valid(message->content ? "it is not an object" : cause.text, -1);
+    message->fault = g_strdup_printf("the request cannot be read: %s", reason);
     json_decref(message->content);
     message->content = json_object();
 }
