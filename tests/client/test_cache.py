@@ -50,8 +50,10 @@ def define(path, value):
 
 
 def script(path, command):
-    write(path, f"#!/bin/sh\n{command}\n").chmod(0o755)
-    return path
+    """By renaming: an earlier kernel may be starting the old one, which then cannot be written."""
+    draft = write(path.with_name("draft"), f"#!/bin/sh\n{command}\n")
+    draft.chmod(0o755)
+    return draft.replace(path)
 
 
 @pytest.fixture
