@@ -44,12 +44,11 @@ static bool has_open_conditional(Span span) {
     return depth > 0;
 }
 
-// The lexer gives an unclosed comment or raw string the rest of the text.
-static bool is_unclosed(const Token *token) {
-    if (token->kind != TOKEN_STRING)
-        return g_str_has_prefix(token->text, "/*");
-    return g_regex_match_simple("^\\w*R\"([^(]*+)(?!.*\\)\\1\"\\z)", token->text, G_REGEX_DOTALL,
-                                0);
+// A comment or a raw string can go on in the next line; any other quote ends with its own.
+static bool awaits_its_end(const Token *token) {
+    const char *quote = token->kind == TOKEN_STRING ? strpbrk(token->text, "\"'") : NULL;
+    bool is_one_line = quote && (quote == token->text || quote[-1] != 'R');
+    return !is_one_line && lex_is_unclosed(token);
 }
 
 static Span last_statement(Span span) {
@@ -103,7 +102,7 @@ json_t *completeness_judge(const char *code) {
     if (depth < 0)
         return verdict("invalid");
     depth += open_in_array_line(strings, span.end - 1);
-    if (depth > 0 || is_unclosed(span.end - 1) || g_str_has_suffix(code, "\\") ||
+    if (depth > 0 || awaits_its_end(span.end - 1) || g_str_has_suffix(code, "\\") ||
         has_open_conditional(span))
         return incomplete(MAX(depth, 0));
     // A blank line gives up on an unfinished statement, so that the compiler can say what it lacks.

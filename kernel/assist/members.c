@@ -138,6 +138,14 @@ static Members *members_of(const Search *search, const char *type) {
     return members;
 }
 
+// The template argument that starts at `first`.
+static Span argument_at(const Token *first, const Token *limit) {
+    const Token *end = first;
+    while (end < limit && !token_in(end, ", >"))
+        end = token_skip_with_angles(end);
+    return (Span){first, MIN(end, limit)};
+}
+
 // What a standard container holds. A pointer or an array goes by its elements' type already.
 static Span element_of(const Search *search, Span type) {
     Declaration alias;
@@ -152,14 +160,9 @@ static Span element_of(const Search *search, Span type) {
     const Token *first = container.begin;
     while (first < container.end && !token_is(first++, "<"))
         continue;
-    for (bool skips_key = g_str_has_suffix(name, "map");; skips_key = false) {
-        const Token *end = first;
-        while (end < container.end && !token_in(end, ", >"))
-            end = token_skip_with_angles(end);
-        if (!skips_key || end >= container.end)
-            return (Span){first, MIN(end, container.end)};
-        first = end + 1;
-    }
+    Span argument = argument_at(first, container.end);
+    bool is_key = g_str_has_suffix(name, "map") && argument.end < container.end;
+    return is_key ? argument_at(argument.end + 1, container.end) : argument;
 }
 
 // The `<` of the template arguments that `closer` ends, or else where the statement starts.
@@ -227,17 +230,15 @@ static Span type_of_member(const Search *search, const Token *name, int chain) {
 
 // Of the expression that ends at `last`. A call has the type that its function is declared with.
 static Span type_of(const Search *search, const Token *last, int chain) {
-    const Token *begin = search->code.begin, *opener = last;
+    const Token *begin = search->code.begin;
     if (chain > LONGEST_CHAIN)
         return (Span){0};
     if (last->kind == TOKEN_NAME) {
         bool is_member = last - begin >= 2 && token_in(last - 1, ". ->");
         return is_member ? type_of_member(search, last, chain) : type_of_name(search, last);
     }
-    for (int depth = 0;
-         (depth += token_closes(opener) - token_opens(opener)) > 0 && opener > begin;)
-        opener--;
-    if (!token_in(last, ") ]") || !token_opens(opener))
+    const Token *opener = token_in(last, ") ]") ? token_find_opener(begin, last) : NULL;
+    if (!opener || !token_opens(opener))
         return (Span){0};
     if (opener == begin || !(token_is_identifier(opener - 1) || token_in(opener - 1, ") ]")))
         return type_of(search, last - 1, chain + 1); // As in `(*p)`.

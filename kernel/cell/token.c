@@ -171,6 +171,18 @@ const Token *token_find(const Token *token, const char *words) {
     return token;
 }
 
+const Token *token_find_opener(const Token *begin, const Token *closer) {
+    int depth = 0, angles = 0;
+    for (; closer > begin; closer--) {
+        depth += token_closes(closer) - token_opens(closer);
+        if (depth == 0)
+            angles += token_is(closer, ">") - token_is(closer, "<");
+        if (depth <= 0 && angles <= 0)
+            break;
+    }
+    return closer;
+}
+
 Span span_inside(const Token *opener) {
     const Token *after = token_skip(opener);
     return (Span){opener + 1, token_closes(after - 1) ? after - 1 : after};

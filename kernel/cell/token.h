@@ -79,6 +79,8 @@ const Token *token_skip_with_angles(const Token *token);
 const Token *token_skip_past_semicolon(const Token *token);
 // The first of `words` outside brackets, or where the enclosing group or the tokens end.
 const Token *token_find(const Token *token, const char *words);
+// The opener of the brackets or template arguments that `closer` ends, or `begin`.
+const Token *token_find_opener(const Token *begin, const Token *closer);
 
 Span span_inside(const Token *opener); // Between a bracket and its partner.
 bool span_has(Span span, const char *words);

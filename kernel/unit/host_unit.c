@@ -85,7 +85,7 @@ typedef struct {
     const char *type, *wrapper, *ending;
 } StepForm;
 
-static const StepForm *form_of(const Reach *reach, const GPtrArray *statements) {
+static const StepForm *form_of(const GPtrArray *statements) {
     static const StepForm forms[] = {
         [RETURNS_NEVER] = {"void", "", ""},
         [RETURNS_STATUS] = {"int", "icuda::may_return<", "return icuda::go_on(icuda_end), 0;"},
@@ -93,7 +93,7 @@ static const StepForm *form_of(const Reach *reach, const GPtrArray *statements) 
     };
     Returns returns = RETURNS_NEVER;
     FOR_EACH (const Part, part, statements) {
-        Returns own = returns_find(reach, part);
+        Returns own = returns_find(part);
         returns = MAX(returns, own);
     }
     return &forms[returns];
@@ -104,7 +104,7 @@ static guint write_statements(Printer *printer, const Reach *reach, guint first,
     g_autoptr(GPtrArray) statements = g_ptr_array_new();
     guint next = gather_statements(reach, first, statements);
     const Item *leader = reach->cell->items->pdata[first];
-    const StepForm *form = form_of(reach, statements);
+    const StepForm *form = form_of(statements);
     FOR_EACH (const Part, part, statements) {
         const char *place = printer_start(printer, item_span(part->item).begin, part->uses->macros);
         if (part->item == leader) {

@@ -16,26 +16,13 @@ static const Token *find_closing(const Token *token, const Token *end) {
     return NULL;
 }
 
-// The opener of the brackets or template arguments that `closer` ends, or `begin`.
-static const Token *find_opener(const Token *begin, const Token *closer) {
-    int depth = 0, angles = 0;
-    for (; closer > begin; closer--) {
-        depth += token_closes(closer) - token_opens(closer);
-        if (depth == 0)
-            angles += token_is(closer, ">") - token_is(closer, "<");
-        if (depth <= 0 && angles <= 0)
-            break;
-    }
-    return closer;
-}
-
 // Where the expression that ends just before `end` starts: `ns::k<int>`, `table[i].k`, `(*p)`.
 static const Token *find_callee(const Token *begin, const Token *end) {
     const Token *start = end;
     while (start > begin) {
         const Token *last = start - 1;
         if (token_in(last, "> ) ]")) {
-            const Token *opener = find_opener(begin, last);
+            const Token *opener = token_find_opener(begin, last);
             if (token_is(last, ")") && opener > begin && token_in(opener - 1, "if for while"))
                 break;
             start = opener;

@@ -1,7 +1,5 @@
 #include "kernel/unit/returns.h"
 
-#include "kernel/cell/lexer.h"
-
 static Returns find_in_span(Span span) {
     Returns found = RETURNS_NEVER;
     for (const Token *token = span.begin; token < span.end; token++) {
@@ -14,11 +12,10 @@ static Returns find_in_span(Span span) {
     return found;
 }
 
-Returns returns_find(const Reach *reach, const Part *statement) {
+Returns returns_find(const Part *statement) {
     Returns found = find_in_span(tokens_span(statement->view));
     FOR_EACH (const Item, macro, statement->uses->macros) {
-        g_autoptr(Tokens) body = lex_inside(reach->strings, item_span(macro).begin);
-        Returns inside = find_in_span(tokens_span(body));
+        Returns inside = macro->macro ? find_in_span(macro->macro->body) : RETURNS_NEVER;
         found = MAX(found, inside);
     }
     return found;

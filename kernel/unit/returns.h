@@ -8,4 +8,4 @@
 typedef enum { RETURNS_NEVER, RETURNS_STATUS, RETURNS_BARE } Returns;
 
 // Of a statement and the macros that it uses.
-Returns returns_find(const Reach *reach, const Part *statement);
+Returns returns_find(const Part *statement);

@@ -1,10 +1,10 @@
 #include "kernel/unit/whole_unit.h"
 
-#include "kernel/unit/sized_arrays.h"
 #include <string.h>
 
 #include "kernel/unit/device_unit.h"
 #include "kernel/unit/hidden_variables.h"
+#include "kernel/unit/sized_arrays.h"
 #include "runtime/base/json.h"
 
 Reach *whole_unit_reach(const Cell *cell, const Scope *scope) {
