@@ -79,7 +79,7 @@ static void read_step_after(Reader *reader, const GMatchInfo *match) {
 
 #define POSITION "(?<file>\\S.*?)[:(](?<line>\\d+)(?::\\d+|\\))?: "
 #define SEVERITY                                                                                   \
-    "(?:fatal |catastrophic |internal (?:compiler )?)?(?<severity>[Ee]rror|warning|fatal)"
+    "(?i:fatal |catastrophic |internal (?:compiler )?)?(?<severity>[Ee]rror|warning|fatal)"
 #define NUMBER "(?: #\\d+(?:-D)?)?"
 
 // The first row that matches reads the line. One with no function ignores it.
