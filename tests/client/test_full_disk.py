@@ -1,10 +1,13 @@
 """A full disk gives an error that says so and loses nothing, and room brings the notebook back."""
 
+import contextlib
 import resource
 import subprocess
 
+import psutil
 import pytest
 from harness import PATIENCE_S, Kernel
+from servers import wait_for
 
 MOUNT = 'mount -t tmpfs -o size=96m,mode=700 small "$0" && exec "$@"'
 KERNEL = "__global__ void add(int *x) {{ x[threadIdx.x] += {0}; }}\nadd<<<1, 4>>>(x);"
@@ -27,7 +30,17 @@ def on_small_disk(tmp_path):
     return make
 
 
+def is_precompiling(kernel):
+    for child in psutil.Process(kernel.pid).children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if "c++-header" in child.cmdline():
+                return True
+    return False
+
+
 def fill(kernel, free_kib=0):
+    """A header that is being precompiled would fail, and give back the room that it had taken."""
+    wait_for(lambda: not is_precompiling(kernel))
     kernel.ok(f"!cat /dev/zero >> disk/filler; truncate -s -{free_kib}K disk/filler")
 
 
