@@ -79,7 +79,7 @@ LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(SANITIZER_LIBS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 KERNEL := $(call objects,$(filter-out kernel/main.c,$(wildcard kernel/*.c kernel/*/*.c)))
-RUNTIME_SOURCES := $(wildcard runtime/*/*.c)
+RUNTIME_SOURCES := $(wildcard runtime/*/*.c runtime/*/*/*.c)
 WITHOUT_CUDA := runtime/base/% runtime/ptx/%
 worker_objects = $(call objects,$(filter $(WITHOUT_CUDA),$(RUNTIME_SOURCES)) \
 	$(addprefix cuda$(1)/,$(filter-out $(WITHOUT_CUDA),$(RUNTIME_SOURCES))))

@@ -8,6 +8,7 @@
 #include "kernel/magics/manual.h"
 #include "runtime/base/json.h"
 #include "runtime/base/numbers.h"
+#include "runtime/base/text.h"
 
 enum { MOST_MATCHES = 1000 };
 
@@ -74,7 +75,7 @@ static void add_notebook_names(const Completion *completion, const char *space) 
             (space && !g_str_has_suffix(item->enclosure.path, path)))
             continue;
         FOR_EACH (const char, name, item->names)
-            if (!g_str_has_prefix(name, "icuda_"))
+            if (!g_str_has_prefix(name, "icuda_") && !text_kernel_is_ours(name))
                 add(completion, name);
     }
 }

@@ -10,6 +10,7 @@
 #include "kernel/cell/spelled_type.h"
 #include "kernel/cell/uses.h"
 #include "kernel/cell/variables.h"
+#include "runtime/base/text.h"
 
 enum { RANK_LIMIT = 4 };
 
@@ -166,7 +167,8 @@ static void add_fill(const Array *array, Tokens *out) {
     g_autoptr(GPtrArray) captures = find_captures(array, uses);
     const char *random =
         random_calls_declare(array->builder, uses, array->around, array->type, array->rank);
-    g_autofree char *kernel = g_strdup_printf("icuda_fill_%u", array->builder->cell->items->len);
+    g_autofree char *kernel =
+        g_strdup_printf(TEXT_INITIALISER_PREFIX "%u", array->builder->cell->items->len);
     add_kernel(array, kernel, captures, random);
     tokens_add_code(out, array->strings, array->magic,
                     ", [&](icuda::Fill<%s> icuda_fill) { ICUDA_AS_PUSHED(%s)(icuda_fill",

@@ -2,6 +2,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/numbers.h"
+#include "runtime/base/text.h"
 
 static void free_item(void *data) {
     Item *item = data;
@@ -137,8 +138,7 @@ bool item_is_step(const Item *item) {
 }
 
 bool item_lasts(const Item *item) {
-    return item->names->len > 0 &&
-           !(item->is_kernel && g_str_has_prefix(item_name(item), "icuda_"));
+    return item->names->len > 0 && !(item->is_kernel && text_kernel_is_ours(item_name(item)));
 }
 
 static int compare_orders(const void *a, const void *b) {

@@ -107,7 +107,8 @@ Build *compiler_start_whole(Compiler *compiler, const Unit *unit, int arch, bool
 
 Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch) {
     g_autoptr(GString) text = g_string_new(ptx);
-    return start_build(compiler, &assembly_build, &(Unit){.text = text}, arch);
+    return start_build(compiler, assembly_needs_ptxas(ptx) ? &ptxas_build : &assembly_build,
+                       &(Unit){.text = text}, arch);
 }
 
 Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch) {

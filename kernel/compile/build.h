@@ -50,7 +50,7 @@ struct Build {
 };
 
 extern const BuildKind host_build, preprocess_build, device_build, draft_build, assembly_build;
-extern const BuildKind nvcc_build, relocatable_nvcc_build;
+extern const BuildKind nvcc_build, relocatable_nvcc_build, ptxas_build;
 
 // A key that covers the tools, our headers and the flags.
 BuildKey *build_start_key(Compiler *compiler, const char *purpose);
@@ -62,3 +62,4 @@ char *build_strip_positions(const char *headers);
 void host_build_warm(Compiler *compiler);
 void device_build_warm(Compiler *compiler, unsigned count);
 void assembly_build_warm(Compiler *compiler);
+bool assembly_needs_ptxas(const char *ptx);

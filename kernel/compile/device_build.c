@@ -1,10 +1,11 @@
-// The builds that go to a compiler process: CUDA C++ through NVRTC, and PTX through nvJitLink.
+// The builds of device code: CUDA C++ through NVRTC, and PTX through nvJitLink or ptxas.
 #include <stdio.h>
 
 #include "kernel/compile/build.h"
 #include "kernel/compile/device_tools.h"
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/folder_alias.h"
+#include "kernel/compile/host_tool.h"
 #include "kernel/compile/ptxas_log.h"
 #include "kernel/system/scratch.h"
 #include "runtime/base/json.h"
@@ -151,7 +152,8 @@ void assembly_build_warm(Compiler *compiler) {
     compiler_pool_warm(compiler->assembler_pool, request, 1);
 }
 
-static bool start_assembly(Build *build, Error *err) {
+// As nvJitLink spells them.
+static json_t *assembly_options(const Build *build) {
     json_t *options = json_pack("[s]", "-lineinfo");
     add_option(options, "-arch=sm_", build->arch);
     char own_limit[4];
@@ -164,7 +166,11 @@ static bool start_assembly(Build *build, Error *err) {
         else if (g_str_has_prefix(*flag, "--ptxas-options="))
             add_option(options, "-Xptxas", strchr(*flag, '='));
     }
-    json_auto_t *request = assembler_request(build->compiler, options);
+    return options;
+}
+
+static bool start_assembly(Build *build, Error *err) {
+    json_auto_t *request = assembler_request(build->compiler, assembly_options(build));
     if (!request)
         return toolkit_report_missing("assembler (libnvJitLink.so)", err);
     if (calls_device_runtime(build->text) && !add_device_runtime(build->compiler, request, err))
@@ -174,3 +180,42 @@ static bool start_assembly(Build *build, Error *err) {
 
 const BuildKind assembly_build = {"assembly", (const char *const[]){"cubin", NULL}, start_assembly,
                                   receive_answer};
+
+// nvJitLink starts dynamic shared memory at a multiple of 16 bytes, whatever its declaration asks.
+bool assembly_needs_ptxas(const char *ptx) {
+    return g_regex_match_simple("^\\s*\\.extern\\s+\\.shared\\s+\\.align\\s+(?!(1|2|4|8|16)\\s)",
+                                ptx, G_REGEX_RAW | G_REGEX_MULTILINE, 0) &&
+           !calls_device_runtime(ptx);
+}
+
+static bool start_ptxas(Build *build, Error *err) {
+    const char *nvcc = build->compiler->toolkit->nvcc;
+    g_autofree char *folder = nvcc ? g_path_get_dirname(nvcc) : NULL;
+    g_autofree char *ptxas = nvcc ? g_build_filename(folder, "ptxas", NULL) : NULL;
+    if (!ptxas || !g_file_test(ptxas, G_FILE_TEST_IS_EXECUTABLE))
+        return toolkit_report_missing("assembler (ptxas)", err);
+    g_autofree char *source = scratch_write(build->scratch, "source.ptx", build->text, err);
+    g_autofree char *cubin = g_build_filename(build->scratch, "cubin", NULL);
+    g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
+    json_auto_t *options = assembly_options(build);
+    COMMAND_ADD(command, ptxas);
+    for (size_t i = 0; i < json_array_size(options); i++) {
+        const char *option = json_string_value(json_array_get(options, i));
+        g_auto(GStrv) words = g_strsplit(
+            g_str_has_prefix(option, "-Xptxas=") ? strchr(option, '=') + 1 : option, ",", -1);
+        command_add_all(command, (const char *const *)words);
+    }
+    COMMAND_ADD(command, "-o", cubin, source);
+    return source && host_tool_start(build, command, err);
+}
+
+static json_t *wait_for_ptxas(Build *build, int interrupt_fd, Error *err) {
+    bool succeeded = false;
+    g_autofree char *log = host_tool_wait(build, interrupt_fd, &succeeded, err);
+    if (log && !succeeded)
+        diagnostics_fail(log, build->places, err);
+    return log && succeeded ? json_pack("{s:o}", "log", json_text(log)) : NULL;
+}
+
+const BuildKind ptxas_build = {"ptxas", (const char *const[]){"cubin", NULL}, start_ptxas,
+                               wait_for_ptxas};

@@ -105,7 +105,7 @@ json_t *inventory_view_kernels(const json_t *kernels) {
     const json_t *kernel;
     json_array_foreach (kernels, index, kernel) {
         g_autofree char *name = text_kernel_name(json_get_string(kernel, "symbol"));
-        if (!g_str_has_prefix(name, "icuda_"))
+        if (!text_kernel_is_ours(name))
             append_kernel(text, name, kernel);
     }
     return text->len ? bundle_new(g_strndup(text->str, text->len - 1), NULL) : NULL;

@@ -136,7 +136,7 @@ static Table *copy_table(const json_t *copies) {
 
 // Notes
 
-static void append_checked(GString *line, const json_t *launches) {
+static void append_checked(GString *line, const json_t *launches, bool is_full) {
     long long count = 0, checked = 0;
     size_t i;
     const json_t *row;
@@ -147,11 +147,17 @@ static void append_checked(GString *line, const json_t *launches) {
     if (count)
         g_string_append_printf(line, "Checked: %lld of %lld launch%s. ", checked, count,
                                count == 1 ? "" : "es");
+    if (checked && is_full)
+        g_string_append(line, "Looked for bad addresses, failed asserts, unwritten memory, missed "
+                              "barriers and races in shared memory, not in global memory. ");
+    else if (checked)
+        g_string_append(line, "Looked for bad addresses and failed asserts, not for races or "
+                              "unwritten memory (%%check). ");
 }
 
 static void note_summary(Table *table, const json_t *request) {
     g_autoptr(GString) line = g_string_new(NULL);
-    append_checked(line, json_object_get(request, "launches"));
+    append_checked(line, json_object_get(request, "launches"), json_get_bool(request, "is_full"));
     const json_t *compile = json_object_get(request, "compile");
     if (json_get_bool(compile, "cached"))
         g_string_append(line, "Compiled earlier (cached). ");
@@ -203,8 +209,8 @@ static void add_notes(Table *table, const json_t *request) {
     note_summary(table, request);
     note_caveat(table, launches, "gap", "The check of ", " was partial: ");
     note_caveat(table, launches, "obstacle", "A check of ", " was left out: ");
-    note_caveat(table, launches, "timed_with_checks", "",
-                " could not be rehearsed, so the time includes the checks");
+    note_caveat(table, launches, "timed_with_checks", "The time of ",
+                " includes the checks of nodes whose addresses depend on other nodes");
 }
 
 // The whole

@@ -5,6 +5,7 @@
 #include "kernel/cell/lexer.h"
 #include "kernel/cell/uses.h"
 #include "runtime/base/json.h"
+#include "runtime/base/text.h"
 
 void export_text_line(ExportText *text, const char *format, ...) {
     va_list args;
@@ -116,9 +117,9 @@ static void add_token(GString *out, const Item *item, const Token *token) {
         add_magic(out, token);
     } else if (token_is(token, "icuda") && token_is(token + 1, "::")) {
         g_string_append(out, "notebook");
-    } else if (g_str_has_prefix(token->text, "icuda_fill_")) {
+    } else if (text_kernel_is_ours(token->text)) {
         g_string_append_printf(out, "fill_%u_%s%s", item->cell->serial,
-                               token->text + strlen("icuda_fill_"),
+                               token->text + strlen(TEXT_INITIALISER_PREFIX),
                                item->is_kernel ? "" : "<<<nb_fill.blocks(), 256>>>");
     } else if (g_str_has_prefix(token->text, "icuda_")) {
         g_string_append_printf(out, "nb_%s", token->text + strlen("icuda_"));

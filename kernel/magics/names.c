@@ -7,6 +7,7 @@
 #include "kernel/magics/magic.h"
 #include "kernel/magics/state.h"
 #include "runtime/base/json.h"
+#include "runtime/base/text.h"
 
 enum { DESCRIPTION_CHARACTERS = 80 };
 
@@ -51,7 +52,8 @@ bool magic_who(const Invocation *call, Error *err) {
     Table *table = table_new((const char *const[]){"name", "kind", "declaration", "where", NULL});
     bool is_empty = true;
     FOR_EACH (const Item, item, items) {
-        if (!kind_of(item) || g_str_has_prefix(item_name(item), "icuda_"))
+        if (!kind_of(item) || text_kernel_is_ours(item_name(item)) ||
+            (!item->is_kernel && g_str_has_prefix(item_name(item), "icuda_")))
             continue;
         g_autofree char *description = describe(item), *place = item_place(item);
         table_cell(table, "%s%s", item->enclosure.path, item_name(item));

@@ -123,7 +123,7 @@ static json_t *kernel_names(const GPtrArray *items) {
     FOR_EACH (const Item, item, items) {
         g_autofree char *name =
             item->is_kernel && !item->is_prototype ? item_full_name(item) : NULL;
-        if (name && !g_str_has_prefix(name, "icuda_"))
+        if (name && !text_kernel_is_ours(name))
             member(names, name);
     }
     return names;

@@ -2,8 +2,8 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
-#include "runtime/instrument/habits.h"
-#include "runtime/instrument/instrument.h"
+#include "runtime/check/code/instrument.h"
+#include "runtime/check/code/plan.h"
 
 enum {
     MOST_PTX_BYTES = 1 << 20, // More comes from a library, most of whose kernels never run.
@@ -24,27 +24,27 @@ static int registers_of(const json_t *module, const char *symbol) {
     return 0;
 }
 
-// Only the worker knows where such variables are.
-static bool needs_addresses(const Survey *survey) {
-    for (guint i = 0; i < survey->variables->len; i++)
-        if (survey_is_shared_state(survey->variables->pdata[i]))
+// A kernel that uses device variables has their addresses in its twin, which only the worker knows.
+static bool needs_addresses(const KernelFacts *facts) {
+    for (guint i = 0; i < facts->variables->len; i++)
+        if (facts_is_state(facts->variables->pdata[i]))
             return true;
     return false;
 }
 
 // NULL if the kernel needs none, or it cannot be foreseen.
-static char *write_twin(const Survey *survey, int own_registers) {
-    const PtxFunction *entry = survey->program.entry;
+static char *write_twin(const KernelFacts *facts, int own_registers) {
+    const PtxFunction *entry = facts->program.entry;
     g_autofree char *name = text_kernel_name(entry->name);
-    bool is_initialiser = text_kernel_is_ours(name);
-    if (needs_addresses(survey) ||
-        (is_initialiser && habits_of(survey->program.module, entry).only_stores))
+    Plan plan = plan_check(facts, &(Situation){.is_initialiser = text_kernel_is_ours(name)});
+    if (!plan.is_needed || needs_addresses(facts))
         return NULL;
-    int registers = instrument_registers(entry, own_registers, false);
-    if (survey->may_leave_anywhere && !is_initialiser && !survey->traits.uses_heap)
-        return instrument_scout(survey, registers);
+    g_autoptr(Slice) slice = slice_new(facts, plan.twin, 0);
+    if (slice->obstacle)
+        return NULL;
+    Instrumenting how = {.registers = instrument_registers(entry, own_registers, false)};
     Sites sites = sites_new();
-    char *text = instrument_kernel(survey, &(Instrumenting){.registers = registers}, &sites);
+    char *text = instrument_kernel(slice, &how, &sites);
     sites_clear(&sites);
     return text;
 }
@@ -62,9 +62,8 @@ void foresight_start_twins(Compiler *compiler, const json_t *module, json_t *pla
         const PtxFunction *entry = ptx->functions[i];
         if (!entry->is_entry || !entry->has_body)
             continue;
-        Survey survey = survey_kernel(ptx, entry, places);
-        g_autofree char *twin = write_twin(&survey, registers_of(module, entry->name));
-        survey_clear(&survey);
+        g_autoptr(KernelFacts) facts = facts_new(ptx, entry, places);
+        g_autofree char *twin = write_twin(facts, registers_of(module, entry->name));
         if (twin)
             build_leave(compiler_start_assembly(compiler, twin, (int)json_get_int(module, "arch")));
     }

@@ -2,8 +2,9 @@
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/api/graphs.h"
+#include "runtime/check/checking.h"
+#include "runtime/check/full/written.h"
 #include "runtime/check/reachable.h"
-#include "runtime/full_check/written.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
@@ -97,11 +98,24 @@ static bool is_drivers(const void *pointer) {
            found.type != cudaMemoryTypeUnregistered;
 }
 
+// True if it is the start of a pool's allocation, which is now libcudart's to free.
+static bool forget_pooled(const void *pointer, Site site) {
+    const Allocation *allocation = memory_find((uint64_t)pointer);
+    return allocation && allocation->kind == ALLOCATION_POOLED &&
+           allocation->address == (uint64_t)pointer &&
+           !memory_free(allocation->address, site, call_error()) && !memory_find((uint64_t)pointer);
+}
+
+static cudaError_t note_free(cudaError_t status) {
+    memory_note_foreign_free();
+    return status;
+}
+
 static cudaError_t release(void *pointer, bool as_pinned, Site site) {
     if (!pointer)
         return cudaSuccess;
-    if (is_drivers(pointer))
-        return as_pinned ? CUDART(cudaFreeHost, pointer) : CUDART(cudaFree, pointer);
+    if ((!as_pinned && forget_pooled(pointer, site)) || is_drivers(pointer))
+        return note_free(as_pinned ? CUDART(cudaFreeHost, pointer) : CUDART(cudaFree, pointer));
     const Allocation *allocation = memory_find((uint64_t)pointer);
     const char *reason = allocation ? refusal(allocation, as_pinned) : NULL;
     if (!reason)
@@ -120,7 +134,8 @@ cudaError_t cudaFreeHost(void *ptr) {
 }
 
 // Stream-ordered memory is ordinary memory, which is ready at once and is freed once the device is
-// idle. Only a graph's own memory, which is made anew by each replay, is left to libcudart.
+// idle. A graph's own memory, which is made anew by each replay, is left to libcudart, and so is a
+// named pool's, whose bounds are recorded.
 
 cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream) {
     MemoryRequest request = {.kind = ALLOCATION_PLAIN, .size = size};
@@ -130,14 +145,33 @@ cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream) {
                           : allocate(devPtr, request, SITE_OF_CALLER()));
 }
 
+static cudaError_t allocate_from_pool(void **pointer, size_t size, cudaMemPool_t pool,
+                                      cudaStream_t stream, Site site) {
+    if (!call_device()->runs_nvidia_libraries)
+        return allocate(pointer, (MemoryRequest){.kind = ALLOCATION_PLAIN, .size = size}, site);
+    cudaError_t status = CUDART(cudaMallocFromPoolAsync, pointer, size, pool, stream);
+    if (status || !size || graphs_is_capturing(stream))
+        return status;
+    return allocate(
+        pointer,
+        (MemoryRequest){.kind = ALLOCATION_POOLED, .size = size, .address = (uint64_t)*pointer},
+        site);
+}
+
+cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool,
+                                    cudaStream_t stream) {
+    return SERVE_INTO(ptr, allocate_from_pool(ptr, size, memPool, stream, SITE_OF_CALLER()));
+}
+
 cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {
-    return SERVE(!devPtr || is_ours(devPtr)
+    return SERVE(!devPtr || (!forget_pooled(devPtr, SITE_OF_CALLER()) && is_ours(devPtr))
                      ? release(devPtr, false, SITE_OF_CALLER())
-                     : HAND_ON(cudaErrorInvalidValue, cudaFreeAsync, devPtr, hStream));
+                     : note_free(HAND_ON(cudaErrorInvalidValue, cudaFreeAsync, devPtr, hStream)));
 }
 
 static cudaError_t get_info(size_t *free_bytes, size_t *total_bytes) {
     size_t unwanted;
+    checking_release_memory();
     return memory_info(free_bytes ? free_bytes : &unwanted, total_bytes ? total_bytes : &unwanted);
 }
 
@@ -159,7 +193,7 @@ static cudaError_t describe_pointer(struct cudaPointerAttributes *attributes, co
     *attributes = (struct cudaPointerAttributes){.type = cudaMemoryTypeUnregistered,
                                                  .device = cudaInvalidDeviceId,
                                                  .hostPointer = (void *)pointer};
-    if (!allocation)
+    if (!allocation || allocation->kind == ALLOCATION_POOLED)
         return HAND_ON(describe_registered(attributes), cudaPointerGetAttributes, attributes,
                        pointer);
     attributes->type = allocation->kind == ALLOCATION_PINNED    ? cudaMemoryTypeHost
@@ -193,7 +227,7 @@ static cudaError_t unregister_host(void *start) {
     cudaError_t status = HAND_ON(call_device()->host_unregister(start), cudaHostUnregister, start);
     if (!status)
         reachable_note_unregistered(start);
-    return status;
+    return note_free(status);
 }
 
 cudaError_t cudaHostUnregister(void *ptr) {

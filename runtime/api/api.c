@@ -8,7 +8,8 @@
 #include "runtime/api/graphs.h"
 #include "runtime/api/last_error.h"
 #include "runtime/api/status.h"
-#include "runtime/launch/checking.h"
+#include "runtime/check/checking.h"
+#include "runtime/check/level.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/launch/timing.h"
@@ -107,7 +108,7 @@ static bool end_work(Error *err) {
     }
     wait_for_devices();
     Error found = {0};
-    if (!kernel_fault_report(&found))
+    if (!kernel_fault_report(&found) && !checking_take_finding(&found))
         return true;
     add_fault(err, &found);
     return false;
@@ -145,8 +146,8 @@ json_t *api_take_launches(void) {
     json_auto_t *copies = copy_timing_take();
     if (!json_array_size(rows) && !has_copies)
         return NULL;
-    return json_pack("{s:O, s:O, s:b}", "launches", rows, "copies", copies, "on_cpu",
-                     device_if_open()->interprets_ptx);
+    return json_pack("{s:O, s:O, s:b, s:b}", "launches", rows, "copies", copies, "on_cpu",
+                     device_if_open()->interprets_ptx, "is_full", check_level() == CHECK_FULL);
 }
 
 uint64_t api_error_mark(void) {

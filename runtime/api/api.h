@@ -28,10 +28,10 @@ bool api_device_is_lost(void);
 
 // Waits for the launches so far and empties the table: {"launches": [{"kernel", "count",
 // "grid": [x, y, z], "block": [x, y, z], "median_us", "spread_us", "device", "checked"}],
-// "copies", "on_cpu"}, in order of first launch. A row may add the fingerprint of its "code",
-// "partly_checked" with its "gap", the "obstacle" to a check, and "timed_with_checks". "copies" is
-// as in copy_timing.h. NULL if there were no launches and no copies of note. It can be called at
-// any point of a cell, and after api_end_cell.
+// "copies", "on_cpu", "is_full"}, in order of first launch. A row may add the fingerprint of its
+// "code", "partly_checked" with its "gap", the "obstacle" to a check, and "timed_with_checks".
+// "copies" is as in copy_timing.h. NULL if there were no launches and no copies of note. It can be
+// called at any point of a cell, and after api_end_cell.
 json_t *api_take_launches(void);
 
 // For work that we do through the runtime API on a cell's behalf, such as filling an array:

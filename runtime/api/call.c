@@ -6,6 +6,7 @@
 #include "runtime/api/status.h"
 #include "runtime/base/nvidia_libraries.h"
 #include "runtime/check/activity.h"
+#include "runtime/check/checking.h"
 #include "runtime/launch/kernel_fault.h"
 
 static atomic_bool used[DEVICE_MAX_COUNT];
@@ -59,6 +60,13 @@ static bool adopt_fault(cudaError_t status) {
 }
 
 cudaError_t call_end(const char *name, Site site, cudaError_t status) {
+    Error finding = {0};
+    if (checking_take_finding(&finding)) {
+        if (status_is_fatal(status) && call_device()->recover)
+            status = cudaSuccess; // The finding is what the device's fault was.
+        error_clear(&detail);
+        running_fail(&finding);
+    }
     if (status == cudaSuccess || status == cudaErrorNotReady)
         return status;
     bool is_fault = adopt_fault(status);

@@ -3,7 +3,7 @@
 
 #include "runtime/api/cudart.h"
 #include "runtime/api/transfer.h"
-#include "runtime/full_check/written.h"
+#include "runtime/check/full/written.h"
 #include "runtime/launch/module.h"
 
 // The start of a Transfer, which the functions below complete.

@@ -1,8 +1,13 @@
 // The driver and the runtime number their statuses, devices and stream flags alike.
 #include "runtime/api/driver_calls.h"
 
+#include <cuda.h>
+
 #include "runtime/api/api.h"
 #include "runtime/api/call.h"
+#include "runtime/api/cudart.h"
+#include "runtime/check/level.h"
+#include "runtime/check/tensor_maps.h"
 
 // The driver API has no last error, so a failure is its caller's business alone.
 #define AS_DRIVER(call) (mark = api_error_mark(), collected(call))
@@ -53,6 +58,77 @@ static cudaError_t destroy_stream(cudaStream_t stream) {
     return AS_DRIVER(cudaStreamDestroy(stream));
 }
 
+// Calls that the driver still makes
+
+static __typeof__(cuTensorMapEncodeTiled) *_Atomic drivers_encode;
+static __typeof__(cuGetProcAddress) *_Atomic drivers_look_up;
+
+// 0 for the packed types.
+static unsigned bytes_of(CUtensorMapDataType type) {
+    static const uint8_t sizes[] = {
+        [CU_TENSOR_MAP_DATA_TYPE_UINT8] = 1,       [CU_TENSOR_MAP_DATA_TYPE_UINT16] = 2,
+        [CU_TENSOR_MAP_DATA_TYPE_FLOAT16] = 2,     [CU_TENSOR_MAP_DATA_TYPE_BFLOAT16] = 2,
+        [CU_TENSOR_MAP_DATA_TYPE_UINT32] = 4,      [CU_TENSOR_MAP_DATA_TYPE_INT32] = 4,
+        [CU_TENSOR_MAP_DATA_TYPE_FLOAT32] = 4,     [CU_TENSOR_MAP_DATA_TYPE_TFLOAT32] = 4,
+        [CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ] = 4, [CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ] = 4,
+        [CU_TENSOR_MAP_DATA_TYPE_UINT64] = 8,      [CU_TENSOR_MAP_DATA_TYPE_INT64] = 8,
+        [CU_TENSOR_MAP_DATA_TYPE_FLOAT64] = 8};
+    return (unsigned)type < G_N_ELEMENTS(sizes) ? sizes[type] : 0;
+}
+
+static CUresult encode_tiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank,
+                             void *address, const cuuint64_t *sizes, const cuuint64_t *strides,
+                             const cuuint32_t *box, const cuuint32_t *steps,
+                             CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                             CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+    CUresult status = drivers_encode(map, type, rank, address, sizes, strides, box, steps,
+                                     interleave, swizzle, promotion, fill);
+    TensorShape shape = {(uint64_t)address, bytes_of(type), rank, sizes, strides, box, steps};
+    if (status || interleave || !shape.element_bytes)
+        return status;
+    tensor_maps_note(map, &shape);
+    Error err = {0};
+    if (check_level() == CHECK_OFF || tensor_maps_check(&shape, &err))
+        return CUDA_SUCCESS;
+    char *place = running_describe(SITE_OF_CALLER());
+    if (place)
+        error_add_line(&err, "  %s", place);
+    g_free(place);
+    running_fail(&err);
+    return CUDA_SUCCESS;
+}
+
+static cudaError_t intercept(cudaError_t status, const char *symbol, void **function) {
+    if (!status && *function && g_str_equal(symbol, "cuTensorMapEncodeTiled"))
+        *function = driver_calls_find(symbol, *function);
+    return status;
+}
+
+static CUresult look_up(const char *symbol, void **function, int version, cuuint64_t flags,
+                        CUdriverProcAddressQueryResult *result) {
+    CUresult status = drivers_look_up(symbol, function, version, flags, result);
+    return (CUresult)intercept((cudaError_t)status, symbol, function);
+}
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags,
+                                    enum cudaDriverEntryPointQueryResult *driverStatus);
+cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags,
+                                    enum cudaDriverEntryPointQueryResult *driverStatus) {
+    return SERVE_ON_GPU(intercept(
+        CUDART(cudaGetDriverEntryPoint, symbol, funcPtr, flags, driverStatus), symbol, funcPtr));
+}
+
+#if CUDART_VERSION >= 12050
+cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
+                                             unsigned int cudaVersion, unsigned long long flags,
+                                             enum cudaDriverEntryPointQueryResult *driverStatus) {
+    return SERVE_ON_GPU(intercept(
+        CUDART(cudaGetDriverEntryPointByVersion, symbol, funcPtr, cudaVersion, flags, driverStatus),
+        symbol, funcPtr));
+}
+#endif
+
 #define ROW(symbol, function)                                                                      \
     { symbol, (void (*)(void))(function) }
 static const struct {
@@ -68,9 +144,15 @@ static const struct {
     ROW("cuStreamCreate", create_stream),
     ROW("cuStreamCreateWithPriority", create_stream_with_priority),
     ROW("cuStreamDestroy_v2", destroy_stream),
+    ROW("cuGetProcAddress_v2", look_up),
+    ROW("cuTensorMapEncodeTiled", encode_tiled),
 };
 
-void *driver_calls_find(const char *symbol) {
+void *driver_calls_find(const char *symbol, void *original) {
+    if (g_str_equal(symbol, "cuTensorMapEncodeTiled"))
+        drivers_encode = (__typeof__(cuTensorMapEncodeTiled) *)(uintptr_t)original;
+    if (g_str_equal(symbol, "cuGetProcAddress_v2"))
+        drivers_look_up = (__typeof__(cuGetProcAddress) *)(uintptr_t)original;
     for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
         if (g_str_equal(symbol, calls[i].symbol))
             return (void *)(uintptr_t)calls[i].function;

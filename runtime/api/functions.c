@@ -159,7 +159,7 @@ static cudaError_t get_name(const char **name, const void *handle) {
     LoadedKernel *loaded;
     cudaError_t status = registry_kernel(handle, &loaded, call_error());
     if (!status)
-        *name = loaded->symbol;
+        *name = loaded->checked->source.symbol;
     return status;
 }
 

@@ -1,13 +1,14 @@
 // The runtime API's stream capture and graph launches. libcudart has the rest of graphs, but for
-// their kernel nodes.
+// their kernel nodes and their instances.
 #include "runtime/api/graphs.h"
 
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/api/graph_checks.h"
 #include "runtime/api/kernel_nodes.h"
-#include "runtime/full_check/written.h"
+#include "runtime/check/full/written.h"
+#include "runtime/launch/launch.h"
 #include "runtime/launch/repeats.h"
-#include "runtime/launch/timing.h"
 
 typedef struct {
     cudaStream_t stream;
@@ -95,17 +96,26 @@ static LoadedKernel *row_of(cudaGraphExec_t instance) {
     return row;
 }
 
-static cudaError_t launch_graph(cudaGraphExec_t instance, cudaStream_t stream) {
+static cudaError_t launch_graph(cudaGraphExec_t instance, cudaStream_t stream, Site site) {
     DeviceLaunch launch = {.graph = instance, .stream = stream};
     if (graphs_is_capturing(stream))
         return call_device()->launch(&launch);
     written_forget_all();
     kernel_nodes_refresh_constants(stream);
-    if (repeats_are_on())
+    if (repeats_are_on()) {
+        footprint_note_any_write();
         return call_device()->launch(&launch);
-    return timing_launch(row_of(instance), &launch, (Coverage){.gap = "a graph runs as it is"});
+    }
+    Check check = {0};
+    Error finding = {0};
+    graph_checks_examine(&launch, site, &check, &finding);
+    cudaError_t status = launch_after_check(row_of(instance), &launch, &check, &finding);
+    if (finding.kind)
+        running_fail(&finding);
+    return status;
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
-    return SERVE_ON_GPU(graphExec ? launch_graph(graphExec, stream) : cudaErrorInvalidValue);
+    return SERVE_ON_GPU(graphExec ? launch_graph(graphExec, stream, SITE_OF_CALLER())
+                                  : cudaErrorInvalidValue);
 }

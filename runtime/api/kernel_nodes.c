@@ -3,6 +3,7 @@
 
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/api/graph_checks.h"
 #include "runtime/launch/launch.h"
 #include "runtime/launch/registry.h"
 
@@ -79,7 +80,11 @@ static cudaError_t set_node(cudaGraphExec_t instance, cudaGraphNode_t node,
                             const Parameters *given) {
     Parameters parameters;
     cudaError_t status = translate(given, &parameters);
-    return status ? status : call_device()->node_set(instance, node, &parameters);
+    if (status || (status = call_device()->node_set(instance, node, &parameters)) || !instance)
+        return status;
+    cudaGraphNode_t own = graph_checks_begin_change(instance, node);
+    graph_checks_end_change(instance, own && !call_device()->node_set(NULL, own, &parameters));
+    return cudaSuccess;
 }
 
 static cudaError_t get_node(cudaGraphNode_t node, Parameters *parameters) {
@@ -134,12 +139,22 @@ cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodePar
                                               : CUDART(cudaGraphNodeSetParams, node, nodeParams));
 }
 
+static cudaError_t set_other_node(cudaGraphExec_t instance, cudaGraphNode_t node,
+                                  struct cudaGraphNodeParams *parameters) {
+    cudaError_t status = CUDART(cudaGraphExecNodeSetParams, instance, node, parameters);
+    if (status)
+        return status;
+    cudaGraphNode_t own = graph_checks_begin_change(instance, node);
+    graph_checks_end_change(instance, own && !CUDART(cudaGraphNodeSetParams, own, parameters));
+    return cudaSuccess;
+}
+
 cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node,
                                        struct cudaGraphNodeParams *nodeParams) {
     Parameters room;
     return SERVE_ON_GPU(graphExec && is_kernel(nodeParams)
                             ? set_node(graphExec, node, kernel_of(nodeParams, &room))
-                            : CUDART(cudaGraphExecNodeSetParams, graphExec, node, nodeParams));
+                            : set_other_node(graphExec, node, nodeParams));
 }
 #endif
 

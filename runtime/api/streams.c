@@ -91,7 +91,7 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
 
 // The function may wait for the thread that queues it.
 static cudaError_t call_host(cudaStream_t stream, cudaHostFn_t function, void *data) {
-    activity_note_waiter();
+    activity_note_waiter(true);
     return USING(stream, call_device()->stream_call_host(stream, function, data));
 }
 

@@ -7,9 +7,9 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/base/variables.h"
+#include "runtime/check/full/written.h"
 #include "runtime/check/level.h"
 #include "runtime/check/reachable.h"
-#include "runtime/full_check/written.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
@@ -98,15 +98,8 @@ static cudaError_t check_region(const Transfer *transfer, const char *verb, Regi
 // Memory that the ledger lacks may be a library's, or the host's and registered.
 static bool is_plain_host(Region region, const Allocation *allocation) {
     uint64_t address = (uint64_t)region.start;
-    if (allocation || !reachable_is_host(address))
-        return false;
-    g_autoptr(GArray) ranges = reachable_ranges(false);
-    for (guint i = 0; i < ranges->len; i++) {
-        const ReachableRange *range = &g_array_index(ranges, ReachableRange, i);
-        if (address >= range->begin && address < range->end)
-            return false;
-    }
-    return true;
+    return !allocation && reachable_is_host(address) &&
+           !reachable_find(address, &(ReachableRange){0});
 }
 
 static char *describe_side(Region region, const Allocation *allocation) {

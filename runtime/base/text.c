@@ -99,7 +99,7 @@ char *text_kernel_name(const char *symbol) {
 }
 
 bool text_kernel_is_ours(const char *name) {
-    return g_str_has_prefix(name, "icuda_") || g_str_has_prefix(name, "icuda::");
+    return g_str_has_prefix(name, TEXT_INITIALISER_PREFIX);
 }
 
 const char *text_kernel_title(const char *name) {

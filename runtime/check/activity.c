@@ -13,11 +13,10 @@ enum {
     STALL_US = 100000,
 };
 
-static GMutex claim;
 static _Atomic uint64_t cell = 1, devices_used;
 static _Thread_local uint64_t counted_in_cell;
 static atomic_uint threads;
-static atomic_bool has_waiter, is_stalled;
+static atomic_bool has_waiter, has_hosts_waiter, is_stalled;
 
 static GMutex lock;
 static GQueue streams;
@@ -27,12 +26,11 @@ void activity_begin_cell(void) {
     threads = 0;
     cell++;
     devices_used = 0;
-    has_waiter = is_stalled = false;
+    has_waiter = has_hosts_waiter = is_stalled = false;
 }
 
 void activity_note_call(int ordinal) {
     if (counted_in_cell != cell) {
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claim);
         counted_in_cell = cell;
         threads++;
     }
@@ -41,24 +39,12 @@ void activity_note_call(int ordinal) {
         devices_used |= bit;
 }
 
-void activity_claim(void) {
-    g_mutex_lock(&claim);
+void activity_note_waiter(bool hears_host) {
+    atomic_store_explicit(hears_host ? &has_hosts_waiter : &has_waiter, true, memory_order_relaxed);
 }
 
-void activity_release(void) {
-    g_mutex_unlock(&claim);
-}
-
-bool activity_is_one_thread(void) {
-    return threads <= 1;
-}
-
-void activity_note_waiter(void) {
-    atomic_store_explicit(&has_waiter, true, memory_order_relaxed);
-}
-
-bool activity_has_waiter(void) {
-    return has_waiter;
+bool activity_may_be_stuck(void) {
+    return has_hosts_waiter || (has_waiter && (threads > 1 || activity_stream_count() > 0));
 }
 
 bool activity_is_stalled(void) {
@@ -156,7 +142,7 @@ static cudaError_t query_all(cudaStream_t unused G_GNUC_UNUSED) {
     return !status && orphans_are_busy() ? cudaErrorNotReady : status;
 }
 
-static void rest(int64_t waited_us) {
+void activity_rest(int64_t waited_us) {
     if (waited_us < SPIN_US)
         g_thread_yield();
     else
@@ -173,7 +159,7 @@ static cudaError_t poll_until(cudaError_t (*query)(cudaStream_t), cudaStream_t s
             is_stalled = is_stalled || waited_us >= STALL_US;
             break;
         }
-        rest(waited_us);
+        activity_rest(waited_us);
     }
     return status;
 }
@@ -185,7 +171,7 @@ cudaError_t activity_wait_for_stream(cudaStream_t stream, int64_t patience_us) {
 cudaError_t activity_wait_for_all(int64_t patience_us) {
     cudaError_t status = poll_until(query_all, NULL, patience_us);
     if (status == cudaSuccess)
-        has_waiter = is_stalled = false;
+        has_waiter = has_hosts_waiter = is_stalled = false;
     return status;
 }
 
@@ -193,6 +179,6 @@ cudaError_t activity_finish_stream(cudaStream_t stream) {
     gint64 began = g_get_monotonic_time();
     cudaError_t status;
     while ((status = device_if_open()->stream_query(stream)) == cudaErrorNotReady)
-        rest(g_get_monotonic_time() - began);
+        activity_rest(g_get_monotonic_time() - began);
     return status;
 }

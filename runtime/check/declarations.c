@@ -6,7 +6,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
-#include "runtime/instrument/own_line.h"
+#include "runtime/check/code/own_line.h"
 
 enum { DEEPEST_DEFINITION = 4 };
 

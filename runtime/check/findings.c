@@ -1,12 +1,10 @@
 #include "runtime/check/findings.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "runtime/base/text.h"
+#include "runtime/check/code/own_line.h"
 #include "runtime/check/declarations.h"
-#include "runtime/instrument/own_line.h"
-#include "runtime/memory/memory.h"
 
 enum { LINES_SHOWN = 5, MOST_BLOCK_THREADS = 1024 };
 
@@ -21,18 +19,40 @@ static uint64_t part(uint64_t word) {
     return word & ((UINT64_C(1) << TWIN_PART_BITS) - 1);
 }
 
+static Finding finding_at(const Sites *sites, uint64_t site, uint64_t thread) {
+    return (Finding){.site = &g_array_index(sites->all, CheckSite, site % TWIN_SITE_IN_SHARED),
+                     .is_in_shared = site & TWIN_SITE_IN_SHARED,
+                     .block = thread / MOST_BLOCK_THREADS,
+                     .thread = thread % MOST_BLOCK_THREADS,
+                     .thread_count = 1};
+}
+
 static Finding decode(const Sites *sites, const TwinRecord *record) {
-    uint64_t number = TWIN_TOP_RANK - (record->site >> TWIN_PART_BITS);
-    Finding finding = {
-        .site = &g_array_index(sites->all, CheckSite, part(record->site) % TWIN_SITE_IN_SHARED),
-        .is_in_shared = record->site & TWIN_SITE_IN_SHARED,
-        .bytes = part(record->bytes),
-        .block = number / MOST_BLOCK_THREADS,
-        .thread = number % MOST_BLOCK_THREADS,
-        .thread_count = MAX(record->thread_count, 1)};
+    Finding finding =
+        finding_at(sites, part(record->site), TWIN_TOP_RANK - (record->site >> TWIN_PART_BITS));
+    finding.bytes = part(record->bytes);
+    finding.thread_count = MAX(record->thread_count, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(record->address); i++)
         finding.address |= part(record->address[i]) << i * TWIN_PART_BITS;
     return finding;
+}
+
+static GArray *list_findings(const Findings *findings) {
+    GArray *all = g_array_new(false, false, sizeof(Finding));
+    for (guint line = 0; findings->records && line < g_hash_table_size(findings->sites->lines);
+         line++) {
+        if (!findings->records[line].site)
+            continue;
+        Finding finding = decode(findings->sites, &findings->records[line]);
+        g_array_append_val(all, finding);
+    }
+    if (all->len)
+        return all;
+    const TwinSignals *signals = findings->signals;
+    Finding first = finding_at(findings->sites, signals->first.site, signals->first.thread);
+    first.address = signals->first.address;
+    first.bytes = signals->first.bytes;
+    return g_array_append_val(all, first);
 }
 
 // A skipped load gives 0, which may well fail an assert. The cause comes before the effect.
@@ -40,22 +60,6 @@ static int in_order(const void *a, const void *b) {
     const CheckSite *first = ((const Finding *)a)->site, *second = ((const Finding *)b)->site;
     int by_kind = (first->kind >= SITE_ASSERT) - (second->kind >= SITE_ASSERT);
     return by_kind ? by_kind : (first->number > second->number) - (first->number < second->number);
-}
-
-// The allocations that the launch's arguments point into, members of structs included.
-static GPtrArray *find_arguments(const Findings *findings) {
-    const PtxFunction *entry = findings->program->entry;
-    GPtrArray *found = g_ptr_array_new();
-    for (size_t i = 0; i < entry->parameter_count; i++) {
-        uint64_t word;
-        for (size_t at = 0; at + sizeof word <= entry->parameters[i]->bytes; at += sizeof word) {
-            memcpy(&word, (const char *)findings->launch->arguments[i] + at, sizeof word);
-            const Allocation *allocation = memory_find(word);
-            if (allocation)
-                g_ptr_array_add(found, (void *)allocation);
-        }
-    }
-    return found;
 }
 
 static char *describe_variable(const Findings *findings, const Finding *finding, Origin origin) {
@@ -91,9 +95,12 @@ static char *describe_target(const Findings *findings, const Finding *finding) {
     if (site->kind == SITE_ALIGNED)
         return g_strdup_printf("%zu bytes of %s memory at a misaligned address", site->access.bytes,
                                site->access.space == PTX_LOCAL ? "local" : "constant");
-    g_autoptr(GPtrArray) arguments = find_arguments(findings);
+    if (site->kind == SITE_RANK)
+        return g_strdup_printf("the shared memory of block %" PRIu64
+                               " of its cluster, which has no such block",
+                               finding->address);
     return wording_global(&(GlobalAccess){finding->address, finding->bytes, site->access.alignment,
-                                          site->access.type, arguments});
+                                          site->access.type, findings->arguments});
 }
 
 static char *describe_deed(const Findings *findings, const Finding *finding) {
@@ -119,25 +126,23 @@ static void add_finding(const Findings *findings, const Finding *finding, Error 
     ErrorKind kind = site->kind == SITE_ASSERT ? ERROR_DEVICE_ASSERT
                      : site->kind == SITE_TRAP ? ERROR_CUDA
                                                : ERROR_INVALID_ACCESS;
+    const TwinSignals *signals = findings->signals;
+    bool is_whole = findings->records && !signals->uncounted && signals->stopped != signals->found;
+    const char *launched_at = err->kind ? NULL : findings->launched_at;
     if (err->kind)
         error_add_line(err, "%s also %s", kernel, deed);
     else
         error_set(err, kind, "%s %s", kernel, deed);
     if (place)
         error_add_line(err, "  %s", place);
-    error_add_line(err, "  %s; %s%" PRIu64 " thread%s in all", thread,
-                   findings->may_be_more_threads ? "at least " : "", finding->thread_count,
-                   text_plural(finding->thread_count));
+    error_add_line(err, "  %s; %s%" PRIu64 " thread%s in all%s%s", thread,
+                   is_whole ? "" : "at least ", finding->thread_count,
+                   text_plural(finding->thread_count), launched_at ? "; launched at " : "",
+                   launched_at ? launched_at : "");
 }
 
 void findings_report(const Findings *findings, Error *err) {
-    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Finding));
-    for (guint line = 0; line < g_hash_table_size(findings->sites->lines); line++) {
-        if (!findings->records[line].site)
-            continue;
-        Finding finding = decode(findings->sites, &findings->records[line]);
-        g_array_append_val(all, finding);
-    }
+    g_autoptr(GArray) all = list_findings(findings);
     g_array_sort(all, in_order);
     error_clear(err);
     for (guint i = 0; i < MIN(all->len, LINES_SHOWN); i++)

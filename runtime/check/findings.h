@@ -1,15 +1,20 @@
 // findings.h: the report on what a twin recorded.
 #pragma once
+#include "runtime/check/code/hooks.h"
+#include "runtime/check/code/sites.h"
+#include "runtime/check/code/twin_abi.h"
 #include "runtime/device/device.h"
-#include "runtime/instrument/sites.h"
-#include "runtime/instrument/support.h"
 
 typedef struct {
     const TwinProgram *program;
     const Sites *sites;
-    const DeviceLaunch *launch;
-    const TwinRecord *records; // One for each line of `sites`; at least one has a finding.
-    bool may_be_more_threads;
+    const DeviceLaunch *launch; // Only its geometry is read.
+    const GPtrArray *arguments; // The allocations that they point into.
+    const char *launched_at;    // Optional.
+    const TwinSignals *signals;
+    // One for each line of `sites`. NULL if they were lost with the device, which leaves the first
+    // finding in `signals`.
+    const TwinRecord *records;
 } Findings;
 
 void findings_report(const Findings *findings, Error *err);

@@ -3,8 +3,8 @@
 
 typedef enum {
     CHECK_OFF,     // As it is until a cell says otherwise.
-    CHECK_DEFAULT, // Bounds and alignment, on a sample of the launches.
-    CHECK_FULL,    // Every analysis, on every launch.
+    CHECK_DEFAULT, // Bounds, alignment and asserts.
+    CHECK_FULL,    // Every analysis.
 } CheckLevel;
 
 CheckLevel check_level(void);

@@ -17,7 +17,8 @@ typedef struct {
 } Marks;
 
 static GMutex lock; // For all but the marks.
-static bool is_paused, is_watched;
+static bool is_paused;
+static _Atomic bool is_watched;
 static int64_t began_ns[CLOCK_KINDS];
 static int64_t behind_ns[THREAD];
 static _Thread_local int64_t thread_behind_ns;
@@ -90,7 +91,7 @@ static int64_t between_marks_ns(void) {
                : (int64_t)((double)elapsed_ms * 1e6);
 }
 
-int64_t pause_end_us(void) {
+void pause_end(void) {
     int64_t device_ns = between_marks_ns();
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     int64_t host_ns = now_ns(WALL) - began_ns[WALL];
@@ -102,7 +103,6 @@ int64_t pause_end_us(void) {
     behind_ns[PROCESS] += now_ns(PROCESS) - began_ns[PROCESS];
     thread_behind_ns += now_ns(THREAD) - began_ns[THREAD];
     is_paused = false;
-    return host_ns / 1000;
 }
 
 // The host's clocks
@@ -114,7 +114,6 @@ void pause_reset_clocks(void) {
 }
 
 bool pause_is_watched(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     return is_watched;
 }
 

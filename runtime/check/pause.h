@@ -11,8 +11,8 @@
 void pause_mark_begin(cudaStream_t stream); // May be repeated, or lead to nothing.
 void pause_begin(void);                     // Once the stream has reached the mark.
 void pause_mark_end(cudaStream_t stream);
-// Waits a moment for the stream to reach that mark. Returns how long the pause was.
-int64_t pause_end_us(void);
+// Waits a moment for the stream to reach that mark.
+void pause_end(void);
 
 // Puts the host's clocks right again, so that they never fall far behind the calendar.
 void pause_reset_clocks(void);

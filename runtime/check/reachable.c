@@ -14,9 +14,8 @@
 #include "runtime/memory/memory.h"
 #include "runtime/memory/slots.h"
 
-#define LOWEST_HEAP (UINT64_C(1) << 32)
-// Beside a pinned or managed allocation, this much is taken to be nobody's, but only within its
-// own pages: the driver may put a module's variables in the very next one.
+// Beside a pinned, managed or pooled allocation, this much is taken to be nobody's, but only within
+// its own pages: the driver may put a module's variables in the very next one.
 enum { MARGIN_BYTES = 4096 };
 
 typedef enum { MAPPING_HOST, MAPPING_RESERVED, MAPPING_DEVICE_FILE } MappingKind;
@@ -29,16 +28,24 @@ typedef struct {
 static GMutex lock;
 static GArray *registered; // Of ReachableRange.
 static GArray *mappings;
-static uint64_t library_bytes;
+static uint64_t library_bytes, registrations;
 
 // The list of mappings is slow to read, and these tell whether it has changed.
 typedef struct {
     uint64_t all_bytes;
     uint64_t other_bytes; // Less the host's heap and the cells' libraries, which grow all the time.
     uint64_t known;       // A digest of the pinned, managed and registered ranges.
-} Footprint;
+} Extent;
 
-static Footprint listed; // When `mappings` was read.
+static Extent listed; // When `mappings` was read.
+
+// The latest answer of reachable_ranges, of one width.
+typedef struct {
+    GArray *ranges;
+    uint64_t state[5]; // What it was made from.
+} Listing;
+
+static Listing listings[2];
 
 static GMutexLocker *lock_tables(void) {
     GMutexLocker *locker = g_mutex_locker_new(&lock);
@@ -49,15 +56,16 @@ static GMutexLocker *lock_tables(void) {
     return locker;
 }
 
-static void add_range(GArray *ranges, uint64_t begin, uint64_t end, const Allocation *allocation) {
-    ReachableRange range = {begin, end, allocation};
+static void add_range(GArray *ranges, uint64_t begin, uint64_t end, bool is_drivers) {
+    ReachableRange range = {begin, end, is_drivers};
     if (begin < end)
         g_array_append_val(ranges, range);
 }
 
 void reachable_note_registered(const void *start, size_t bytes) {
     g_autoptr(GMutexLocker) locker = lock_tables();
-    add_range(registered, (uint64_t)start, (uint64_t)start + bytes, NULL);
+    add_range(registered, (uint64_t)start, (uint64_t)start + bytes, false);
+    registrations++;
 }
 
 void reachable_note_unregistered(const void *start) {
@@ -65,6 +73,7 @@ void reachable_note_unregistered(const void *start) {
     for (guint i = registered->len; i > 0; i--)
         if (g_array_index(registered, ReachableRange, i - 1).begin == (uint64_t)start)
             g_array_remove_index_fast(registered, i - 1);
+    registrations++;
 }
 
 void reachable_note_library(size_t bytes) {
@@ -79,14 +88,14 @@ bool reachable_allocation(const Allocation *allocation) {
     return memory_choices()->peers[current] >> allocation->device & 1;
 }
 
-static Footprint take_footprint(uint64_t known) {
+static Extent take_extent(uint64_t known) {
     g_autofree char *text = NULL;
     uint64_t pages = g_file_get_contents("/proc/self/statm", &text, NULL, NULL)
                          ? g_ascii_strtoull(text, NULL, 10)
                          : 0;
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE),
              heap_end = ((uint64_t)sbrk(0) + page - 1) / page;
-    return (Footprint){pages * page, (pages - heap_end) * page - library_bytes, known};
+    return (Extent){pages * page, (pages - heap_end) * page - library_bytes, known};
 }
 
 // A line is "begin-end permissions offset device inode path".
@@ -107,7 +116,7 @@ static void add_mapping(const char *line) {
 
 // The host's own mappings are up to date only if it `needs_hosts`.
 static void refresh_mappings(uint64_t known, bool needs_hosts) {
-    Footprint now = take_footprint(known);
+    Extent now = take_extent(known);
     bool is_current = now.all_bytes && now.other_bytes == listed.other_bytes &&
                       now.known == listed.known &&
                       (!needs_hosts || now.all_bytes == listed.all_bytes);
@@ -129,10 +138,10 @@ static int by_address(const void *a, const void *b) {
 static void add_foreign(GArray *ranges, uint64_t begin, uint64_t end, const GArray *taken) {
     for (guint i = 0; i < taken->len && begin < end; i++) {
         ReachableRange hole = g_array_index(taken, ReachableRange, i);
-        add_range(ranges, begin, MIN(end, hole.begin), NULL);
+        add_range(ranges, begin, MIN(end, hole.begin), true);
         begin = MAX(begin, hole.end);
     }
-    add_range(ranges, begin, end, NULL);
+    add_range(ranges, begin, end, true);
 }
 
 static bool holds_any(Mapping mapping, const GArray *outside) {
@@ -145,25 +154,21 @@ static bool holds_any(Mapping mapping, const GArray *outside) {
 }
 
 // `outside` has the known ranges that are not in the slots.
-static void add_drivers(GArray *ranges, const GArray *outside, bool may_grow) {
+static void add_drivers(GArray *ranges, const GArray *outside) {
     g_autoptr(GArray) taken = g_array_new(false, false, sizeof(ReachableRange));
-    add_range(taken, SLOTS_BASE, SLOTS_BASE + SLOTS_BYTES, NULL);
+    add_range(taken, SLOTS_BASE, SLOTS_BASE + SLOTS_BYTES, false);
     uint64_t digest = 0;
     for (guint i = 0; i < outside->len; i++) {
         ReachableRange known = g_array_index(outside, ReachableRange, i);
         uint64_t before = MIN(known.begin % DEVICE_PAGE_BYTES, MARGIN_BYTES);
         uint64_t after = MIN(-known.end % DEVICE_PAGE_BYTES, MARGIN_BYTES);
-        add_range(taken, known.begin - before, known.end + after, NULL);
+        add_range(taken, known.begin - before, known.end + after, false);
         digest = (digest * 31 + known.begin) * 31 + known.end;
     }
     g_array_sort(taken, by_address);
-    refresh_mappings(digest, may_grow);
-    uint64_t gap = LOWEST_HEAP;
+    refresh_mappings(digest, false);
     for (guint i = 0; i < mappings->len; i++) {
         Mapping mapping = g_array_index(mappings, Mapping, i);
-        if (may_grow)
-            add_foreign(ranges, gap, mapping.begin, taken);
-        gap = MAX(gap, mapping.end);
         if (!slots_contain(mapping.begin) || !slots_contain(mapping.end - 1))
             if (mapping.kind == MAPPING_RESERVED ||
                 (mapping.kind == MAPPING_DEVICE_FILE && !holds_any(mapping, outside)))
@@ -171,7 +176,7 @@ static void add_drivers(GArray *ranges, const GArray *outside, bool may_grow) {
     }
 }
 
-GArray *reachable_ranges(bool may_grow) {
+static GArray *list_ranges(bool is_wide) {
     GArray *ranges = g_array_new(false, false, sizeof(ReachableRange));
     g_autoptr(GArray) outside = g_array_new(false, false, sizeof(ReachableRange));
     g_autoptr(GPtrArray) live = memory_list();
@@ -179,14 +184,49 @@ GArray *reachable_ranges(bool may_grow) {
         const Allocation *allocation = live->pdata[i];
         if (allocation->kind != ALLOCATION_INTERNAL && reachable_allocation(allocation))
             add_range(slots_contain(allocation->address) ? ranges : outside, allocation->address,
-                      allocation->address + allocation->size, allocation);
+                      allocation->address + allocation->size, false);
     }
-    g_autoptr(GMutexLocker) locker = lock_tables();
-    g_array_append_vals(outside, registered->data, registered->len);
-    g_array_append_vals(ranges, outside->data, outside->len);
-    add_drivers(ranges, outside, may_grow);
+    if (is_wide) {
+        g_array_append_vals(outside, registered->data, registered->len);
+        g_array_append_vals(ranges, outside->data, outside->len);
+        add_drivers(ranges, outside);
+    }
     g_array_sort(ranges, by_address);
     return ranges;
+}
+
+GArray *reachable_ranges(bool is_wide) {
+    int device = device_if_open()->current();
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    Listing *listing = &listings[is_wide];
+    const uint64_t state[] = {(uint64_t)device, memory_choices()->peers[device],
+                              memory_last_serial() + memory_free_count(), registrations,
+                              is_wide ? take_extent(0).other_bytes : 0};
+    if (!listing->ranges || memcmp(state, listing->state, sizeof state) != 0) {
+        g_clear_pointer(&listing->ranges, g_array_unref);
+        listing->ranges = list_ranges(is_wide);
+        memcpy(listing->state, state, sizeof state);
+    }
+    return g_array_ref(listing->ranges);
+}
+
+static int compare_to_address(const void *range, const void *address) {
+    const ReachableRange *held = range;
+    uint64_t at = *(const uint64_t *)address;
+    return at < held->begin ? 1 : -(at >= held->end);
+}
+
+bool reachable_search(const GArray *ranges, uint64_t address, guint *index) {
+    return g_array_binary_search((GArray *)ranges, &address, compare_to_address, index);
+}
+
+bool reachable_find(uint64_t address, ReachableRange *range) {
+    g_autoptr(GArray) ranges = reachable_ranges(true);
+    guint index;
+    if (!reachable_search(ranges, address, &index))
+        return false;
+    *range = g_array_index(ranges, ReachableRange, index);
+    return true;
 }
 
 bool reachable_is_host(uint64_t address) {

@@ -13,11 +13,16 @@ bool reachable_allocation(const Allocation *allocation);
 
 typedef struct {
     uint64_t begin, end;
-    const Allocation *allocation; // NULL for registered memory, and for the driver's.
+    bool is_drivers; // It may hold many things, and have holes.
 } ReachableRange;
 
-// A new array of ReachableRange, in order, that do not overlap. With `may_grow`, it includes the
-// addresses at which the driver could still put a heap.
-GArray *reachable_ranges(bool may_grow);
+// A new reference to an array of ReachableRange, in order, that do not overlap. It is the same
+// array for as long as nothing changes. Unless it `is_wide`, it has only the allocations in the
+// slots.
+GArray *reachable_ranges(bool is_wide);
+// Finds which of those ranges holds `address`.
+bool reachable_search(const GArray *ranges, uint64_t address, guint *index);
+// The same among all that there are.
+bool reachable_find(uint64_t address, ReachableRange *range);
 // Whether the host has ordinary memory at `address`.
 bool reachable_is_host(uint64_t address);

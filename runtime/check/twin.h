@@ -1,20 +1,24 @@
-// twin.h: a kernel's checked twin, which records each bad access and skips it. The device is open,
-// and the kernel's device is the current one. Safe from any thread.
+// twin.h: a kernel's twin, as it is loaded on the kernel's device. It tests the address of each of
+// the kernel's accesses, and writes none of the program's memory. It lives as long as the worker.
 #pragma once
+#include "runtime/check/code/slice.h"
+#include "runtime/check/code/twin_abi.h"
 #include "runtime/device/device.h"
-#include "runtime/instrument/survey.h"
-
-typedef struct Twin Twin;
 
 typedef struct {
-    const char *ptx; // As it was loaded: device variables are at their fixed addresses.
+    const PtxModule *ptx; // As it was loaded, with device variables at their fixed addresses.
     int arch;
     const char *symbol;
-    DeviceModule *module; // The twin takes its __constant__ values from here, on each run.
+    DeviceModule *module; // A twin takes the values of its variables from here, on each run.
     DeviceKernel *kernel; // And its function attributes from here.
-    json_t *places;       // As in places.h. The twin keeps the newest that it was given.
-    bool cooperative;     // It is for a cooperative launch, so as many blocks must fit at once.
-} TwinSource;
+    const uint64_t *settings_version; // Changes when they do.
+    GArray *constants;                // Of uint64_t: the master copies of __constant__ variables.
+    // Gives a new reference to the module's latest places, as in places.h.
+    json_t *(*find_places)(const void *owner);
+    const void *owner;
+    bool is_initialiser; // Of a %array line.
+    bool has_strayed;    // A twin has seen it go from one array into another.
+} KernelSource;
 
 // A deeper check, which adds its code to a twin and its findings to the report.
 typedef struct {
@@ -29,57 +33,32 @@ typedef struct {
                            Error *err);
 } TwinAnalysis;
 
-// Reads the kernel, the first time that it is asked for; the twin then lives as long as the worker.
-// `analysis` is NULL for the default check. NULL, with the reason, if it cannot be read.
-Twin *twin_get(const TwinSource *source, const TwinAnalysis *analysis, Error *err);
-
-typedef enum {
-    TWIN_THOROUGH,
-    // It has the quick tests alone, and a thread that fails one ends. So it assembles several times
-    // sooner, but its run must be undone, and it can say only that nothing was wrong.
-    TWIN_SCOUT,
-    TWIN_FORM_COUNT
-} TwinForm;
-
-// The form to rehearse with: a scout, until one has had doubts.
-TwinForm twin_quickest_form(const Twin *twin);
-// Builds and loads a form, unless that has been done.
-bool twin_load(Twin *twin, TwinForm form, Error *err);
-
-const TwinTraits *twin_traits(const Twin *twin);
-
 typedef struct {
-    TwinForm form; // It must have been loaded.
-    bool quiet;    // printf does nothing.
-    // The allocations (const Allocation *) that it may write. NULL lets it write all memory.
-    const GPtrArray *writable;
-    double limit_s; // It is stopped once it has run for this long; 0 for no limit.
-    // Asked again and again while it runs; true stops it. Optional.
-    bool (*should_stop)(void *data);
-    void *data;
-} TwinOptions;
+    KernelSource *source;
+    Slice *slice;
+    bool is_cooperative;          // So as many blocks must fit at once as of the kernel.
+    const TwinAnalysis *analysis; // Optional.
+    GArray *learned; // Of uint64_t: addresses in arrays that runs have shown to need a copy.
+    // The rest is filled in by twin_load.
+    void *analysis_state;
+    Sites sites;
+    DeviceModule *module;
+    DeviceKernel *kernel;
+    uint64_t records;
+    bool has_records; // They were left uncleared.
+    GArray *variables;
+    uint64_t settings_version;
+    const char *obstacle; // Why it cannot be loaded.
+} Twin;
 
-typedef enum {
-    TWIN_CLEAN,
-    TWIN_FINDING, // `err` has the report, and the device is healthy.
-    // It skipped writes to allocations that were not writable, so it says nothing of the kernel.
-    // Undo it, and run it again with `unsaved` writable too.
-    TWIN_UNSAVED,
-    // The same, but the memory is no allocation and cannot be saved: registered memory, the device
-    // heap, a library's, or a static variable of a device function.
-    TWIN_UNSAVABLE,
-    TWIN_DOUBTFUL, // A scout cannot tell. Undo it, and run the thorough form.
-    TWIN_STOPPED,  // It was ended early, or met a pointer to foreign code, and had found nothing.
-    TWIN_FAILED,   // A call to the device failed, with `status`. `err` is set.
-} TwinVerdict;
+// Borrows `source` and `slice`.
+Twin *twin_new(KernelSource *source, Slice *slice, bool is_cooperative,
+               const TwinAnalysis *analysis);
+// Builds and loads it, unless that has been done. Returns why it cannot be, or NULL.
+const char *twin_load(Twin *twin);
+// Queues it on the stream of `launch`, whose `kernel` is ignored.
+cudaError_t twin_start(Twin *twin, const DeviceLaunch *launch, TwinArgument *argument);
+size_t twin_record_bytes(const Twin *twin);
 
-typedef struct {
-    TwinVerdict verdict;
-    cudaError_t status;
-    GPtrArray *unsaved; // Of const Allocation *, for TWIN_UNSAVED; else NULL. The caller frees it.
-} TwinResult;
-
-// Runs `launch`, whose `kernel` is ignored, on its stream and waits for it. The time limit counts
-// from the call, so wait for the stream's earlier work first. In a report, a line that is
-// "  thread (...) of block (...); N threads in all" ends each finding.
-TwinResult twin_run(Twin *twin, const DeviceLaunch *launch, const TwinOptions *options, Error *err);
+// The first line of `reason`, which it clears, as lasting text.
+const char *twin_obstacle_from(Error *reason);

@@ -162,6 +162,13 @@ char *wording_overrun(const NamedArray *array, int64_t offset, uint64_t bytes) {
     return g_string_free(text, false);
 }
 
+char *wording_last_element(const Allocation *allocation, double end, size_t bytes) {
+    NamedArray array = wording_allocation(allocation, PTX_NO_TYPE, bytes);
+    if (!*array.type)
+        set_element(&array, NULL, bytes);
+    return wording_overrun(&array, (int64_t)MIN(end, 0x1p62) - (int64_t)bytes, bytes);
+}
+
 char *wording_within(const NamedArray *array, int64_t offset, uint64_t bytes, uint64_t alignment) {
     if (offset < 0 || (uint64_t)offset + bytes > array->bytes)
         return wording_overrun(array, offset, bytes);

@@ -30,6 +30,8 @@ NamedArray wording_variable(const PtxVariable *variable, size_t dynamic_bytes, P
 char *wording_element(const NamedArray *array, int64_t offset);
 // "y[1000], 1 element past the end of float y[1000]", for an access that does not lie inside.
 char *wording_overrun(const NamedArray *array, int64_t offset, uint64_t bytes);
+// The same for the last element, of `bytes`, of an extent that ends at the byte offset `end`.
+char *wording_last_element(const Allocation *allocation, double end, size_t bytes);
 // All that follows "reads" or "writes" for a bad access to global memory: out of bounds, freed,
 // null, host, misaligned, or another device's. `arguments` (const Allocation *; optional) are the
 // suspects for an address that is far from everything.

@@ -12,7 +12,7 @@
 #include "runtime/interpreter/grid.h"
 
 struct DeviceModule {
-    PtxModule *ptx;
+    const PtxModule *ptx;
     int ordinal;
     uint64_t *addresses;
     json_t *figures;
@@ -37,7 +37,8 @@ static GMutex lock;     // For the modules, and each one's kernels and their att
 static GSList *modules; // They last for good, and this keeps a leak checker from saying so.
 
 static cudaError_t module_load(const DeviceCode *code, DeviceModule **loaded, Error *err) {
-    g_autoptr(PtxModule) ptx = ptx_parse(code->ptx, err);
+    g_autoptr(PtxModule) own = code->parsed ? NULL : ptx_parse(code->ptx, err);
+    const PtxModule *ptx = own ? own : code->parsed;
     if (!ptx)
         return cudaErrorInvalidPtx;
     DeviceModule module = {.ordinal = cpu_current_device(), .addresses = cpu_variables_create(ptx)};
@@ -45,7 +46,7 @@ static cudaError_t module_load(const DeviceCode *code, DeviceModule **loaded, Er
         return cudaErrorMemoryAllocation;
     module.figures = json_deep_copy(code->kernels);
     module.kernels = g_new0(DeviceKernel *, ptx->function_count);
-    module.ptx = g_steal_pointer(&ptx);
+    module.ptx = own ? g_steal_pointer(&own) : ptx;
     *loaded = g_memdup2(&module, sizeof module);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     modules = g_slist_prepend(modules, *loaded);

@@ -32,7 +32,8 @@ typedef struct {
 typedef struct {
     const char *cubin_path;
     const char *ptx;
-    const json_t *kernels; // The compiler's figures, [{"symbol", "registers", ...}]; optional.
+    const json_t *kernels;   // The compiler's figures, [{"symbol", "registers", ...}]; optional.
+    const PtxModule *parsed; // `ptx`, if it has been read already. It lasts as long as the process.
 } DeviceCode;
 
 typedef struct {
@@ -64,9 +65,6 @@ typedef struct {
     // Whether streams, events, kernels and addresses are the NVIDIA driver's own, so that the real
     // libcudart and NVIDIA's libraries can be given them.
     bool runs_nvidia_libraries;
-    // A released block is wiped in the background at about this rate, which takes bandwidth from
-    // any kernel that is running. 0 if it is not.
-    uint64_t wiped_bytes_per_us;
     const char *(*error_text)(cudaError_t status);
 
     int (*count)(void);

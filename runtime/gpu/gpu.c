@@ -7,9 +7,6 @@
 // The driver overwrites old output silently when this fills, and it cannot grow after a launch.
 enum { PRINTF_BUFFER_BYTES = 64 << 20 };
 
-// The driver does not tell when it has finished. An H200 takes 3.2 ms for 1 GiB.
-enum { WIPED_BYTES_PER_US = 300000 };
-
 static int device_count;
 static _Atomic(CUcontext) *contexts; // One for each device; NULL until it is first used.
 static GMutex context_lock;
@@ -129,7 +126,6 @@ cudaError_t gpu_open(const Device **device, Error *err) {
     static Device gpu = {
         .kind = "GPU",
         .runs_nvidia_libraries = true,
-        .wiped_bytes_per_us = WIPED_BYTES_PER_US,
         .error_text = driver_error_text,
         .count = count,
         .current = current,

@@ -124,9 +124,27 @@ static bool find_allocation(uint64_t address, Placement *placement, Region *regi
     return true;
 }
 
+// A GPU lets a kernel touch all of a mapped block. Tests ask for that, so that only icuda's checks
+// can find an overrun.
+static bool is_lenient(void) {
+    static gsize answer;
+    if (g_once_init_enter(&answer))
+        g_once_init_leave(&answer, 1 + (g_strcmp0(g_getenv("ICUDA_CPU_BOUNDS"), "off") == 0));
+    return answer == 2;
+}
+
+static bool find_block(uint64_t address, Placement placement, Region *region) {
+    if (!placement.block || address - placement.address >= placement.block->size)
+        return false;
+    *region = (Region){placement.address, placement.address + placement.block->size,
+                       (uint64_t)placement.block->bytes - placement.address};
+    return true;
+}
+
 bool backing_find(uint64_t address, Region *region) {
     Placement placement;
-    if (!find_allocation(address, &placement, region))
+    if (!find_allocation(address, &placement, region) &&
+        !(is_lenient() && find_block(address, placement, region)))
         return false;
     if (placement.block->trailer->has_untouched) {
         region->begin = address / PIECE_BYTES * PIECE_BYTES;

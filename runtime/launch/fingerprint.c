@@ -69,13 +69,10 @@ static char *digest_of(const PtxFunction *entry) {
     return g_strndup(g_checksum_get_string(sum), KEPT_DIGITS);
 }
 
-// From the name of each kernel in `ptx` to its fingerprint.
-static GHashTable *read_module(const char *ptx) {
+// From the name of each kernel to its fingerprint.
+static GHashTable *read_module(const PtxModule *module) {
     GHashTable *by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Error unreadable = {0};
-    g_autoptr(PtxModule) module = ptx_parse(ptx, &unreadable);
-    error_clear(&unreadable);
-    for (size_t i = 0; module && i < module->function_count; i++) {
+    for (size_t i = 0; i < module->function_count; i++) {
         const PtxFunction *function = module->functions[i];
         if (!function->is_entry)
             continue;
@@ -87,7 +84,7 @@ static GHashTable *read_module(const char *ptx) {
 }
 
 const char *fingerprint_of(const LoadedKernel *kernel) {
-    static GHashTable *modules; // By the address of their text, which is never freed.
+    static GHashTable *modules; // By their addresses, since they are never freed.
     if (!kernel->ptx)
         return NULL;
     if (!modules)

@@ -2,6 +2,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
+#include "runtime/check/footprint.h"
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/ptx/symbols.h"
 
@@ -18,7 +19,7 @@ typedef struct {
 struct Instance {
     const ModuleCode *code;
     DeviceModule *module;
-    const char *ptx;
+    const PtxModule *ptx;
     Binding bindings[]; // One for each variable.
 };
 
@@ -76,13 +77,27 @@ int instance_arch(const ModuleCode *code, int ordinal) {
     return can_run ? code->arch : identity.arch;
 }
 
+// NULL if it cannot be read. A module is loaded again on each device, and when a variable moves.
+static const PtxModule *parse_once(const char *text) {
+    static GHashTable *modules; // By their text.
+    modules = modules ? modules : g_hash_table_new(g_str_hash, g_str_equal);
+    PtxModule *module = g_hash_table_lookup(modules, text);
+    Error unreadable = {0};
+    if (!module && (module = ptx_parse(text, &unreadable)))
+        g_hash_table_insert(modules, (char *)module->text, module);
+    error_clear(&unreadable);
+    return module;
+}
+
 static bool load_code(Instance *instance, Error *err) {
     const Device *device = device_if_open();
-    DeviceCode code = {instance->code->cubin_path, instance->code->ptx, instance->code->kernels};
+    DeviceCode code = {instance->code->cubin_path, instance->code->ptx, instance->code->kernels,
+                       NULL};
     g_autofree char *ptx = fix_addresses(instance);
     g_autofree char *cubin_path = NULL;
     int arch = instance_arch(instance->code, device->current());
-    instance->ptx = code.ptx = ptx ? g_intern_string(ptx) : code.ptx;
+    code.ptx = ptx ? ptx : code.ptx;
+    instance->ptx = code.parsed = parse_once(code.ptx);
     if ((ptx || arch != instance->code->arch) && !device->interprets_ptx &&
         !(code.cubin_path = cubin_path = assemble(code.ptx, arch, err)))
         return false;
@@ -115,6 +130,7 @@ static cudaError_t give_value(const Binding *binding, size_t bytes) {
         status = copy_now(to, from ? from : (void *)binding->own_address, binding->own_bytes);
     storage->needs_value = status != cudaSuccess;
     storage->version++;
+    footprint_note_any_write();
     return status;
 }
 
@@ -155,14 +171,14 @@ DeviceModule *instance_module(const Instance *instance) {
     return instance->module;
 }
 
-const char *instance_ptx(const Instance *instance) {
+const PtxModule *instance_ptx(const Instance *instance) {
     return instance->ptx;
 }
 
-GArray *instance_writable_variables(const Instance *instance) {
+GArray *instance_constants(const Instance *instance) {
     GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
     for (size_t i = 0; i < instance->code->variable_count; i++)
-        if (instance->code->variables[i].space != SPACE_CONSTANT)
+        if (instance->code->variables[i].space == SPACE_CONSTANT)
             g_array_append_val(addresses, instance->bindings[i].storage->address);
     return addresses;
 }

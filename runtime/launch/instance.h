@@ -28,10 +28,10 @@ bool instance_is_current(const Instance *instance);
 bool instance_give_values(Instance *instance, Error *err);
 
 DeviceModule *instance_module(const Instance *instance);
-// The code as it was loaded, which lasts as long as the worker.
-const char *instance_ptx(const Instance *instance);
-// A new array of the addresses (uint64_t) of the variables that its kernels can write.
-GArray *instance_writable_variables(const Instance *instance);
+// The code as it was loaded, which lasts as long as the worker. NULL if it cannot be read.
+const PtxModule *instance_ptx(const Instance *instance);
+// A new array of the addresses (uint64_t) of the master copies of its __constant__ variables.
+GArray *instance_constants(const Instance *instance);
 Storage *instance_storage(const Instance *instance, size_t variable_index);
 // Brings its __constant__ variables up to date for the next launch on `stream`.
 cudaError_t instance_refresh_constants(Instance *instance, cudaStream_t stream, bool capturing);

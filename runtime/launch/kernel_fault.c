@@ -5,6 +5,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/base/uplink.h"
+#include "runtime/check/checking.h"
 #include "runtime/check/wording.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/registry.h"
@@ -151,8 +152,7 @@ static void describe_noted(Error *err) {
         error_add_line(err, "  None of the cell's own launches was running: it was the work of a "
                             "library, a graph or a copy.");
     else if (noted.kind == ERROR_INVALID_ACCESS)
-        error_add_line(err, "  A GPU does not tell the line or the thread; a checked launch does "
-                            "(%%%%check).");
+        error_add_line(err, "  A GPU does not tell the line or the thread; only a check does.");
     add_consequence(err);
 }
 
@@ -179,7 +179,10 @@ cudaError_t kernel_fault_report(Error *err) {
     const Device *device = device_if_open();
     if (!device)
         return cudaSuccess;
-    return device->fault ? report_known(device, err) : report_noted(err);
+    cudaError_t status = device->fault ? report_known(device, err) : report_noted(err);
+    if (status && err->kind != ERROR_INTERRUPT)
+        checking_explain_fault(err);
+    return status;
 }
 
 void kernel_fault_describe_stop(Error *err) {

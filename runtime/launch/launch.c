@@ -2,11 +2,13 @@
 
 #include <stdio.h>
 
+#include "runtime/check/full/full.h"
+#include "runtime/check/pause.h"
 #include "runtime/device/handles.h"
-#include "runtime/launch/checking.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/registry.h"
 #include "runtime/launch/repeats.h"
+#include "runtime/launch/timing.h"
 
 static cudaError_t find_capturing(cudaStream_t stream, bool *capturing) {
     enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
@@ -47,16 +49,29 @@ static cudaError_t check_arguments(const LoadedKernel *kernel, const LaunchReque
 static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site site, Error *err) {
     if (repeats_are_on()) {
         repeats_note_launch();
+        footprint_note_any_write();
         return device_if_open()->launch(launch);
     }
     const char *notice = kernel->ours ? NULL : device_take_notice();
     if (notice)
         fprintf(stderr, "%s\n", notice);
     Flight flight = in_flight_begin((LaunchOrigin){kernel, site}, launch->stream);
-    cudaError_t status = checking_launch(kernel, launch, site, err);
+    Check check = {0};
+    if (checking_examine(&(CheckRequest){kernel->checked, launch, site, NULL, NULL}, &check, err))
+        full_note_applied(kernel->parameter_bytes, launch->arguments);
+    cudaError_t status = launch_after_check(kernel, launch, &check, err);
     in_flight_end(flight);
-    if (!status && err->kind)
+    if (err->kind)
         running_fail(err);
+    return status;
+}
+
+cudaError_t launch_after_check(LoadedKernel *kernel, const DeviceLaunch *launch, const Check *check,
+                               const Error *finding) {
+    if (finding->kind && check->is_paused)
+        pause_mark_end(launch->stream);
+    cudaError_t status = finding->kind ? cudaSuccess : timing_launch(kernel, launch, check);
+    checking_finish(check);
     return status;
 }
 
@@ -73,10 +88,7 @@ cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
         (status = check_arguments(kernel, request, err)))
         return status;
     launch.kernel = kernel->kernel;
-    if (!capturing)
-        return run(kernel, &launch, request->site, err);
-    checking_note_captured(kernel, &launch);
-    return device_if_open()->launch(&launch);
+    return capturing ? device_if_open()->launch(&launch) : run(kernel, &launch, request->site, err);
 }
 
 cudaError_t launch_prepare_node(const void *handle, DeviceLaunch *launch, Error *err) {
@@ -85,7 +97,5 @@ cudaError_t launch_prepare_node(const void *handle, DeviceLaunch *launch, Error 
     if (status || (status = check_geometry(kernel, launch, err)))
         return status;
     launch->kernel = kernel->kernel;
-    if (launch->arguments)
-        checking_note_captured(kernel, launch);
     return cudaSuccess;
 }

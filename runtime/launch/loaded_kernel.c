@@ -107,8 +107,6 @@ cudaError_t loaded_kernel_new(DeviceModule *module, const char *symbol, LoadedKe
         return status;
     g_autofree char *name = text_kernel_name(symbol);
     made->limits.name = g_intern_string(name);
-    made->symbol = g_intern_string(symbol);
-    made->device_module = module;
     made->ours = text_kernel_is_ours(name);
     made->parameter_bytes = read_parameters(made->kernel);
     made->settings = settings_for(symbol, made->device);

@@ -1,38 +1,23 @@
 // loaded_kernel.h: a kernel that is ready to launch on one device, and what is known of it there.
 #pragma once
-#include "runtime/device/device.h"
-#include "runtime/instrument/habits.h"
-#include "runtime/instrument/read_only.h"
+#include "runtime/check/checked_kernel.h"
 #include "runtime/launch/limits.h"
 
 typedef struct Settings Settings;
-
-// What the checks have made of a kernel in one cell.
-typedef struct {
-    uint64_t cell; // 0 before its first launch.
-    bool was_tried, is_suspect;
-    bool waits; // Its twin ran out of time in a loop that may wait for other work.
-} CheckHistory;
 
 typedef struct {
     DeviceKernel *kernel;
     int device;
     const struct Module *module;
-    bool ours; // Its name starts with "icuda_": it is not timed.
+    bool ours; // It is a %array line's, and is not timed.
     DeviceLimits device_limits;
     KernelLimits limits;     // Its name is interned.
     GArray *parameter_bytes; // Of size_t; NULL if the device cannot tell.
     uint64_t last_table;     // The serial of the last timing table that it was in; 0 for none.
     Settings *settings;
     uint64_t settings_applied;
-    // What its twin is made from.
-    const char *symbol; // Interned.
-    const char *ptx;
-    DeviceModule *device_module;
-    GArray *variables; // Of uint64_t: the addresses of its module's writable variables.
-    Habits habits;
-    ParameterSet read_only;
-    CheckHistory history;
+    const PtxModule *ptx; // NULL if it cannot be read.
+    CheckedKernel *checked;
 } LoadedKernel;
 
 // Callers of these three hold the modules' lock.

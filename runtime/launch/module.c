@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/base/json.h"
+#include "runtime/check/footprint.h"
 #include "runtime/launch/module_loading.h"
 #include "runtime/memory/memory.h"
 #include "runtime/ptx/symbols.h"
@@ -211,6 +212,8 @@ cudaError_t module_find_variable(const void *symbol, const Allocation **storage,
 }
 
 void module_note_write(const Allocation *allocation, bool finished) {
+    if (allocation)
+        footprint_note_write(allocation);
     if (!allocation || allocation->kind != ALLOCATION_VARIABLE)
         return;
     g_autoptr(GMutexLocker) locker = module_lock();

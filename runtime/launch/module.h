@@ -26,6 +26,6 @@ void module_forget_variable(const char *name);
 
 // The storage on the current device of `symbol`: what module_variable_address gave, or a shadow.
 cudaError_t module_find_variable(const void *symbol, const Allocation **storage, Error *err);
-// Tells the modules that `allocation` has been written, if it is a device variable's. `finished` is
+// Tells the modules and the checks that `allocation`, which may be NULL, is written. `finished` is
 // false if the write is still queued, or if more can follow unannounced.
 void module_note_write(const Allocation *allocation, bool finished);

@@ -1,7 +1,7 @@
 #include "runtime/launch/registry.h"
 
 #include "runtime/base/text.h"
-#include "runtime/instrument/own_line.h"
+#include "runtime/check/code/own_line.h"
 #include "runtime/launch/module_loading.h"
 
 typedef struct {
@@ -49,6 +49,27 @@ static cudaError_t report_missing(const char *symbol, Error *err) {
     return cudaErrorInvalidDeviceFunction;
 }
 
+static json_t *find_places(const void *module) {
+    return module_places(module);
+}
+
+static void describe(LoadedKernel *kernel, const Registration *registration,
+                     const Instance *instance) {
+    kernel->module = registration->module;
+    kernel->ptx = instance_ptx(instance);
+    kernel->checked = checked_kernel_new(
+        &(KernelSource){.ptx = kernel->ptx,
+                        .arch = instance_arch(module_code(kernel->module), kernel->device),
+                        .symbol = registration->symbol,
+                        .module = instance_module(instance),
+                        .kernel = kernel->kernel,
+                        .settings_version = &kernel->settings_applied,
+                        .constants = instance_constants(instance),
+                        .find_places = find_places,
+                        .owner = kernel->module,
+                        .is_initialiser = kernel->ours});
+}
+
 static cudaError_t find_kernel(const void *handle, Instance **instance, LoadedKernel **kernel,
                                Error *err) {
     const Registration *registration = g_hash_table_lookup(registrations, handle);
@@ -67,9 +88,7 @@ static cudaError_t find_kernel(const void *handle, Instance **instance, LoadedKe
         cudaError_t status = loaded_kernel_new(instance_module(*instance), symbol, kernel);
         if (status)
             return status == cudaErrorSymbolNotFound ? report_missing(symbol, err) : status;
-        (*kernel)->module = registration->module;
-        (*kernel)->ptx = instance_ptx(*instance);
-        (*kernel)->variables = instance_writable_variables(*instance);
+        describe(*kernel, registration, *instance);
         g_hash_table_insert(here->kernels, (void *)symbol, *kernel);
         g_mutex_lock(&loaded_lock);
         loaded_kernels = g_slist_prepend(loaded_kernels, *kernel);
@@ -116,25 +135,16 @@ cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute at
     return status ? status : loaded_kernel_set(kernel, attribute, value);
 }
 
-static const Module *module_of(const DeviceKernel *kernel) {
+LoadedKernel *registry_find_loaded(const DeviceKernel *kernel) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loaded_lock);
     for (const GSList *link = loaded_kernels; link; link = link->next)
         if (((const LoadedKernel *)link->data)->kernel == kernel)
-            return ((const LoadedKernel *)link->data)->module;
+            return link->data;
     return NULL;
 }
 
 char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *location) {
-    const Module *module = module_of(kernel);
-    json_auto_t *places = module ? module_places(module) : NULL;
+    const LoadedKernel *loaded = registry_find_loaded(kernel);
+    json_auto_t *places = loaded ? module_places(loaded->module) : NULL;
     return own_line_describe(places, location);
-}
-
-TwinSource registry_twin_source(const LoadedKernel *kernel) {
-    return (TwinSource){.ptx = kernel->ptx,
-                        .arch = instance_arch(module_code(kernel->module), kernel->device),
-                        .symbol = kernel->symbol,
-                        .module = kernel->device_module,
-                        .kernel = kernel->kernel,
-                        .places = module_places(kernel->module)};
 }

@@ -1,7 +1,6 @@
 // registry.h: from what host code has for a kernel to the kernel itself on the current device,
 // which is loaded there if need be. Safe from any thread.
 #pragma once
-#include "runtime/check/twin.h"
 #include "runtime/launch/loaded_kernel.h"
 #include "runtime/launch/module.h"
 
@@ -19,5 +18,4 @@ cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute at
                                    Error *err);
 // "In[2]:5" for the innermost of the user's lines at `location` in `kernel`, or NULL.
 char *registry_describe_location(const DeviceKernel *kernel, const PtxLocation *location);
-// The caller releases its `places`.
-TwinSource registry_twin_source(const LoadedKernel *kernel);
+LoadedKernel *registry_find_loaded(const DeviceKernel *kernel); // NULL if it is a library's.

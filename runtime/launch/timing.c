@@ -22,8 +22,8 @@ typedef struct {
     const LoadedKernel *kernel; // Of its first launch, as are the next two.
     dim3 grid, block;
     Samples samples;
-    Samples twin_samples; // Of the launches that a twin made.
     uint64_t checked, partly_checked;
+    bool times_twins;
     const char *gap, *obstacle; // The latest reasons for a partial check, and for none.
 } Row;
 
@@ -98,9 +98,8 @@ static json_t *dim3_to_json(dim3 size) {
 static json_t *row_to_json(const Row *row, double median_us) {
     json_t *json =
         json_pack("{s:o, s:I, s:o, s:o, s:f, s:i}", "kernel", json_text(row->key.name), "count",
-                  (json_int_t)row->samples.count + (json_int_t)row->twin_samples.count, "grid",
-                  dim3_to_json(row->grid), "block", dim3_to_json(row->block), "median_us",
-                  median_us, "device", row->key.device);
+                  (json_int_t)row->samples.count, "grid", dim3_to_json(row->grid), "block",
+                  dim3_to_json(row->block), "median_us", median_us, "device", row->key.device);
     json_object_set_new(json, "checked", json_integer((json_int_t)row->checked));
     json_object_set_new(json, "spread_us", json_real(samples_spread_us(&row->samples)));
     const char *code = fingerprint_of(row->kernel);
@@ -113,7 +112,7 @@ static json_t *row_to_json(const Row *row, double median_us) {
     }
     if (row->obstacle)
         json_object_set_new(json, "obstacle", json_text(row->obstacle));
-    if (row->samples.count == 0)
+    if (row->times_twins)
         json_object_set_new(json, "timed_with_checks", json_true());
     if (row->key.grid.x == 0)
         json_object_set_new(json, "varied", json_true());
@@ -162,43 +161,44 @@ static Stopwatch *stopwatch_take(const Device *device, const Row *row) {
 
 // An idle stream counts the driver's time over a launch as the kernel's. That is tens of
 // microseconds for a kernel's very first, and ten or more for its first in a cell; the latter is
-// less than a gate would add to the cell's own stopwatches.
-static bool needs_gate(const LoadedKernel *kernel) {
-    return !kernel->last_table || (kernel->last_table != table_serial && !pause_is_watched());
+// less than a gate would add to the cell's own stopwatches. Behind a gate, the kernel also starts
+// as a pause ends.
+static bool needs_gate(const LoadedKernel *kernel, const Check *check) {
+    return check->has_waited || !kernel->last_table ||
+           (kernel->last_table != table_serial && !pause_is_watched());
 }
 
-static cudaError_t launch_timed(const Device *device, const DeviceLaunch *launch,
-                                const Stopwatch *watch, bool is_gated) {
+static cudaError_t start(const DeviceLaunch *launch, const Check *check, const Stopwatch *watch,
+                         bool is_gated) {
+    const Device *device = device_if_open();
     Gate gate = is_gated ? gate_close(launch->stream) : 0;
-    cudaError_t status = device->event_record(watch->start, launch->stream);
+    if (check->is_paused)
+        pause_mark_end(launch->stream);
+    cudaError_t status = watch ? device->event_record(watch->start, launch->stream) : cudaSuccess;
     if (!status)
         status = device->launch(launch);
-    if (!status)
+    if (!status && watch)
         status = device->event_record(watch->stop, launch->stream);
     if (is_gated)
         gate_open(gate);
     return status;
 }
 
-bool timing_samples_next(const LoadedKernel *kernel, const DeviceLaunch *launch) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    return samples_next_slot(&row_for(kernel, launch)->samples) >= 0;
-}
-
 // The lock is held throughout, so that the table cannot be taken from under a launch.
-cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, Coverage coverage) {
-    const Device *device = device_if_open();
+cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, const Check *check) {
+    if (kernel->ours)
+        return start(launch, check, NULL, false);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     Row *row = row_for(kernel, launch);
     int slot = samples_next_slot(&row->samples);
-    Stopwatch *watch = slot < 0 ? NULL : stopwatch_take(device, row);
+    Stopwatch *watch = slot < 0 ? NULL : stopwatch_take(device_if_open(), row);
     cudaError_t status =
-        watch ? launch_timed(device, launch, watch, !coverage.is_checked && needs_gate(kernel))
-              : device->launch(launch);
+        start(launch, check, watch, check->is_paused || (watch && needs_gate(kernel, check)));
     kernel->last_table = table_serial;
     if (!status) {
         row->samples.count++;
-        add_coverage(row, coverage);
+        add_coverage(row, check->coverage);
+        row->times_twins |= check->times_twins;
     }
     if (watch) {
         watch->row = row;
@@ -206,28 +206,6 @@ cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, Cove
         g_queue_push_tail(status ? &idle : &pending, watch);
     }
     return status;
-}
-
-void timing_add_twin(const LoadedKernel *kernel, const DeviceLaunch *launch, Coverage coverage,
-                     float time_us) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    Row *row = row_for(kernel, launch);
-    int slot = samples_next_slot(&row->twin_samples);
-    if (slot >= 0)
-        samples_put(&row->twin_samples, slot, time_us);
-    row->twin_samples.count++;
-    add_coverage(row, coverage);
-}
-
-void timing_retract(const LoadedKernel *kernel, const DeviceLaunch *launch) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    Row *row = row_for(kernel, launch);
-    row->samples.count--;
-    row->checked--;
-    row->partly_checked--;
-    const Stopwatch *newest = g_queue_peek_tail(&pending);
-    if (newest && newest->row == row)
-        g_queue_push_head(&idle, g_queue_pop_tail(&pending));
 }
 
 bool timing_has_launches(void) {
@@ -248,8 +226,7 @@ json_t *timing_take(void) {
     table_serial++;
     json_t *table = json_array();
     for (Row *row; (row = g_queue_pop_head(&rows)); g_free(row)) {
-        double median_us =
-            samples_median_us(row->samples.count ? &row->samples : &row->twin_samples);
+        double median_us = samples_median_us(&row->samples);
         if (median_us > 0)
             json_array_append_new(table, row_to_json(row, median_us));
     }

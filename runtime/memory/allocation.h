@@ -15,6 +15,7 @@ typedef enum {
     ALLOCATION_INTERNAL, // The runtime's own scratch memory.
     ALLOCATION_PINNED,
     ALLOCATION_MANAGED,
+    ALLOCATION_POOLED, // From one of the driver's pools.
 } AllocationKind;
 
 typedef enum { ALLOCATION_UNUSED, ALLOCATION_LIVE, ALLOCATION_FREED } AllocationState;

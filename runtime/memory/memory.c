@@ -21,6 +21,7 @@ static struct {
     Ledger *ledger;
     _Atomic uint64_t free_count, protected_serial;
     const Allocation *_Atomic spared;
+    bool (*_Atomic reclaim)(void);
     bool has_keeper;
     bool unrestored; // The catalog has allocations that this process has not mapped.
 } memory;
@@ -136,6 +137,8 @@ static cudaError_t obtain(const Device *device, Allocation *allocation, unsigned
         return device->pinned_allocate(bytes, flags, &allocation->address);
     if (allocation->kind == ALLOCATION_MANAGED)
         return device->managed_allocate(bytes, flags, &allocation->address);
+    if (allocation->kind == ALLOCATION_POOLED)
+        return cudaSuccess;
     return pool_place(memory.pool, device, allocation);
 }
 
@@ -151,11 +154,25 @@ static cudaError_t try_allocate(const Device *device, Allocation *allocation, un
     return status;
 }
 
+static cudaError_t find_room(const Device *device, Allocation *allocation, unsigned flags) {
+    if (allocation->kind != ALLOCATION_POOLED && capacity_is_exceeded(device, allocation))
+        return cudaErrorMemoryAllocation;
+    cudaError_t status = try_allocate(device, allocation, flags);
+    if (status == cudaErrorMemoryAllocation && give_back_spares(device))
+        status = try_allocate(device, allocation, flags);
+    return status;
+}
+
+void memory_set_reclaimer(bool (*reclaim)(void)) {
+    memory.reclaim = reclaim;
+}
+
 static Allocation describe_request(const MemoryRequest *request, int ordinal) {
     Allocation allocation = {
         .kind = request->kind,
         .is_lasting = request->is_lasting,
         .device = ordinal,
+        .address = request->address,
         .size = request->size,
         .pitch = request->pitch,
         .site = request->site,
@@ -174,12 +191,10 @@ cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Err
     if (!device)
         return device_open_status();
     Allocation allocation = describe_request(request, device->current());
-    cudaError_t status = cudaErrorMemoryAllocation;
-    if (!capacity_is_exceeded(device, &allocation)) {
-        status = try_allocate(device, &allocation, request->flags);
-        if (status == cudaErrorMemoryAllocation && give_back_spares(device))
-            status = try_allocate(device, &allocation, request->flags);
-    }
+    cudaError_t status = find_room(device, &allocation, request->flags);
+    if (status == cudaErrorMemoryAllocation && request->kind != ALLOCATION_INTERNAL &&
+        memory.reclaim && memory.reclaim())
+        status = find_room(device, &allocation, request->flags);
     if (status == cudaErrorMemoryAllocation)
         capacity_explain_refusal(&allocation, err);
     else if (status)
@@ -234,11 +249,12 @@ cudaError_t memory_free(uint64_t address, Site site, Error *err) {
     if (!device)
         return device_open_status();
     g_autofree char *where = record->kind == ALLOCATION_INTERNAL ? NULL : running_describe(site);
-    cudaError_t status = wait_for(device, record->device);
+    AllocationKind kind = record->kind;
+    cudaError_t status = kind == ALLOCATION_POOLED ? cudaSuccess : wait_for(device, record->device);
     if (!status) {
         red_zones_remove(record);
-        memory.free_count += record->kind != ALLOCATION_INTERNAL;
         status = release(device, address, where ? where : "");
+        memory.free_count += kind != ALLOCATION_INTERNAL;
     }
     if (status)
         error_set(err, ERROR_CUDA, "cannot free memory: %s", device->error_text(status));
@@ -248,6 +264,10 @@ cudaError_t memory_free(uint64_t address, Site site, Error *err) {
 const Allocation *memory_protect(uint64_t serial) {
     memory.protected_serial = serial;
     return atomic_exchange(&memory.spared, NULL);
+}
+
+void memory_note_foreign_free(void) {
+    memory.free_count++;
 }
 
 uint64_t memory_free_count(void) {

@@ -1,7 +1,7 @@
 // memory.h: the worker's allocator of device memory, which outlives it. Safe from any thread.
 //
 // An `Allocation` is borrowed. It is always safe to read, and describes the same memory until long
-// after that is freed (pinned and managed memory: until it is freed).
+// after that is freed (pinned, managed and pooled memory: until it is freed).
 #pragma once
 #include <driver_types.h>
 
@@ -26,11 +26,15 @@ typedef struct {
     const char *name;          // Optional; copied.
     const ArrayLayout *layout; // Optional; copied.
     bool is_lasting;
+    uint64_t address; // Of pooled memory, which is only recorded here, and never waited for.
 } MemoryRequest;
 
 // Allocates on the current device, aligned to 512 bytes, and not cleared. Any failure fills in
 // `err`: cudaErrorMemoryAllocation is an OutOfMemory that names the largest holders.
 cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Error *err);
+// `reclaim` is asked to free the runtime's spare memory before a user's allocation is refused. It
+// returns whether there was any.
+void memory_set_reclaimer(bool (*reclaim)(void));
 // Frees an allocation of any kind, once its device has finished all queued work. An address that is
 // not the start of a live one is cudaErrorInvalidValue, and `err` says what it is instead.
 cudaError_t memory_free(uint64_t address, Site site, Error *err);
@@ -39,6 +43,8 @@ cudaError_t memory_free(uint64_t address, Site site, Error *err);
 const Allocation *memory_protect(uint64_t serial);
 // How many allocations, other than the runtime's own, this worker has freed.
 uint64_t memory_free_count(void);
+// Counts a free of device memory that is not in the ledger.
+void memory_note_foreign_free(void);
 // Replaces the layout of the live allocation that starts at `address`; false if there is none.
 bool memory_set_layout(uint64_t address, const ArrayLayout *layout);
 void memory_set_version(const Allocation *allocation, uint32_t version);

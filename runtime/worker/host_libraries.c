@@ -10,9 +10,16 @@
 #include "runtime/api/driver_calls.h"
 #include "runtime/base/nvidia_libraries.h"
 #include "runtime/base/text.h"
+#include "runtime/check/level.h"
+#include "runtime/check/operands.h"
 #include "runtime/device/device.h"
+#include "runtime/launch/repeats.h"
+#include "runtime/worker/guard.h"
+#include "runtime/worker/stand_ins.h"
 
 #define CXX_LIBRARY "libstdc++.so.6"
+
+enum { LIBRARY_INVALID_VALUE = 7 }; // cuBLAS's; to cuSOLVER it is an internal error.
 
 static char *cudart_path;
 static void **cout;
@@ -114,15 +121,51 @@ bool host_libraries_supply(const char *symbol, Error *err) {
     return library ? supply_from(library, symbol, err) : report_undefined(symbol, err);
 }
 
-void host_libraries_adapt(const Image *image) {
+// A routine's first argument is its handle.
+static cudaStream_t stream_of(const StandIn *stand_in, const uint64_t *arguments) {
+    cudaStream_t stream = NULL;
+    Dl_info library;
+    if (!operands_need_stream(stand_in->data) || !dladdr(stand_in->original, &library))
+        return NULL;
+    void *handle = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    void *get_stream = handle ? dlsym(handle, "cublasGetStream_v2") : NULL;
+    if (get_stream)
+        stand_in_call(get_stream, (uint64_t[STAND_IN_ARGUMENTS]){arguments[0], (uint64_t)&stream});
+    return stream;
+}
+
+static int call_checked(const StandIn *stand_in, const uint64_t *arguments) {
+    Error err = {0};
+    if (check_level() == CHECK_OFF || repeats_are_on() ||
+        operands_check(stand_in->data, arguments, stream_of(stand_in, arguments), &err))
+        return stand_in_call(stand_in->original, arguments);
+    guard_add_place(&err, NULL);
+    error_add_line(&err, "  The call was not made: your arrays are as they were.");
+    running_fail(&err);
+    return LIBRARY_INVALID_VALUE;
+}
+
+static void *replacement_for(const char *symbol, void *handle) {
+    void *original = dlsym(handle, symbol);
+    if (!original && !(original = dlsym(RTLD_DEFAULT, symbol)))
+        return NULL;
+    const Routine *routine = operands_find(symbol);
+    return routine
+               ? stand_in_new(&(StandIn){call_checked, g_intern_string(symbol), original, routine})
+               : driver_calls_find(symbol, original);
+}
+
+void host_libraries_adapt(const Image *image, void *handle) {
     const Device *device = device_if_open();
     if (!device || !device->runs_nvidia_libraries)
         return;
     GHashTableIter imports;
     g_hash_table_iter_init(&imports, image->imports);
-    for (void *symbol, *import; g_hash_table_iter_next(&imports, &symbol, &import);)
-        if (driver_calls_find(symbol))
-            image_redirect(import, driver_calls_find(symbol));
+    for (void *symbol, *import; g_hash_table_iter_next(&imports, &symbol, &import);) {
+        void *replacement = g_str_has_prefix(symbol, "cu") ? replacement_for(symbol, handle) : NULL;
+        if (replacement)
+            image_redirect(import, replacement);
+    }
 }
 
 void host_libraries_flush(void) {

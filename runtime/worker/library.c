@@ -74,7 +74,7 @@ static Library *load(const char *path, const char *file, Error *err) {
         return NULL;
     reachable_note_library(library.image.mapped_bytes);
     unsupported_apply(&library.image, handle);
-    host_libraries_adapt(&library.image);
+    host_libraries_adapt(&library.image, handle);
     library.path = g_strdup(path);
     return enlist(g_memdup2(&library, sizeof library));
 }

@@ -6,12 +6,9 @@
 #include "runtime/base/nvidia_libraries.h"
 #include "runtime/device/device.h"
 #include "runtime/worker/guard.h"
+#include "runtime/worker/stand_ins.h"
 
 static const char *const nvidia_files[] = {"/libcu", "/libnv", "/libnccl", "/libnpp"};
-
-// A call does not say which function it meant, so each name has a function of its own.
-enum { REFUSAL_COUNT = 256 };
-static const char *refused_names[REFUSAL_COUNT]; // Interned. The last is shared, and has none.
 
 static bool needs_gpu(const char *symbol) {
     const NvidiaLibrary *library = nvidia_library_of(symbol);
@@ -19,8 +16,8 @@ static bool needs_gpu(const char *symbol) {
 }
 
 // It returns only on a thread that is not the cell's. No library takes this status for success.
-static int refuse(int index) {
-    const char *symbol = refused_names[index];
+static int refuse(const StandIn *stand_in, const uint64_t *arguments G_GNUC_UNUSED) {
+    const char *symbol = stand_in ? stand_in->symbol : NULL;
     g_autofree char *name = nvidia_function_name(symbol ? symbol : "this call");
     Error err = {0};
     error_set(&err, ERROR_UNSUPPORTED, "%s needs a GPU: the %s device does not have %s", name,
@@ -33,30 +30,13 @@ static int refuse(int index) {
     return cudaErrorNotSupported;
 }
 
-// clang-format off
-#define SIXTEEN(EACH, high)                                                                        \
-    EACH(high##0) EACH(high##1) EACH(high##2) EACH(high##3) EACH(high##4) EACH(high##5)            \
-    EACH(high##6) EACH(high##7) EACH(high##8) EACH(high##9) EACH(high##a) EACH(high##b)            \
-    EACH(high##c) EACH(high##d) EACH(high##e) EACH(high##f)
-#define EVERY_INDEX(EACH)                                                                          \
-    SIXTEEN(EACH, 0x0) SIXTEEN(EACH, 0x1) SIXTEEN(EACH, 0x2) SIXTEEN(EACH, 0x3)                    \
-    SIXTEEN(EACH, 0x4) SIXTEEN(EACH, 0x5) SIXTEEN(EACH, 0x6) SIXTEEN(EACH, 0x7)                    \
-    SIXTEEN(EACH, 0x8) SIXTEEN(EACH, 0x9) SIXTEEN(EACH, 0xa) SIXTEEN(EACH, 0xb)                    \
-    SIXTEEN(EACH, 0xc) SIXTEEN(EACH, 0xd) SIXTEEN(EACH, 0xe) SIXTEEN(EACH, 0xf)
-#define DEFINE_REFUSAL(index) static int refuse_##index(void) { return refuse(index); }
-#define LIST_REFUSAL(index) refuse_##index,
-EVERY_INDEX(DEFINE_REFUSAL)
-static int (*const refusals[REFUSAL_COUNT])(void) = {EVERY_INDEX(LIST_REFUSAL)};
-// clang-format on
+static int refuse_unnamed(void) {
+    return refuse(NULL, NULL);
+}
 
 static void *refusal_for(const char *symbol) {
-    const char *name = g_intern_string(symbol);
-    int index = 0;
-    while (index < REFUSAL_COUNT - 1 && refused_names[index] && refused_names[index] != name)
-        index++;
-    if (index < REFUSAL_COUNT - 1)
-        refused_names[index] = name;
-    return (void *)(uintptr_t)refusals[index];
+    void *named = stand_in_new(&(StandIn){.serve = refuse, .symbol = g_intern_string(symbol)});
+    return named ? named : (void *)(uintptr_t)refuse_unnamed;
 }
 
 // One that the worker serves, or that a library of the user's defines, is left alone.

@@ -1,7 +1,7 @@
 // A PTX module: it is parsed, its variables are moved, and each kernel is decoded for the CPU
 // device and rewritten for both checks. Nothing is executed.
-#include "runtime/full_check/full_code.h"
-#include "runtime/instrument/instrument.h"
+#include "runtime/check/code/instrument.h"
+#include "runtime/check/full/full_code.h"
 #include "runtime/interpreter/program.h"
 #include "runtime/ptx/symbols.h"
 #include "tests/fuzz/target.h"

@@ -9,7 +9,7 @@
 #include "kernel/system/scratch.h"
 #include "runtime/base/json.h"
 #include "runtime/base/places.h"
-#include "runtime/instrument/instrument.h"
+#include "runtime/check/code/instrument.h"
 
 static char *folder;
 static Toolkit *toolkit;

@@ -1,0 +1,31 @@
+// checked_kernel.h: what checking knows of one loaded kernel. It lives as long as the worker, and
+// one thread at a time may use it.
+#pragma once
+#include "runtime/check/code/plan.h"
+#include "runtime/check/code/proof.h"
+#include "runtime/check/passed.h"
+#include "runtime/check/twin.h"
+
+typedef struct {
+    KernelSource source;
+    KernelFacts *facts; // NULL if it has no code that can be read.
+    Slice *addresses;
+    Prover *prover; // NULL if no proof can follow it.
+    Passed *passed;
+    GPtrArray *twins;
+    uint64_t settings_version;
+    unsigned required_cluster_blocks;
+    // In one cell:
+    uint64_t cell; // 0 until it has been read.
+    CheckHistory history;
+    bool is_suspect, waits;
+} CheckedKernel;
+
+// It is read only when it is first checked.
+CheckedKernel *checked_kernel_new(const KernelSource *source);
+void checked_kernel_enter_cell(CheckedKernel *kernel, uint64_t cell);
+
+unsigned checked_kernel_cluster_blocks(CheckedKernel *kernel, const DeviceLaunch *launch);
+// `aliased` is from targets_aliased. The twin may not have been loaded yet.
+Twin *checked_kernel_twin(CheckedKernel *kernel, SliceKind kind, SourceSet aliased,
+                          bool is_cooperative);

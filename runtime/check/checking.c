@@ -1,0 +1,354 @@
+#include "runtime/check/checking.h"
+
+#include "runtime/check/activity.h"
+#include "runtime/check/level.h"
+#include "runtime/check/pause.h"
+#include "runtime/check/suspects.h"
+#include "runtime/check/twin_memory.h"
+#include "runtime/check/twin_run.h"
+#include "runtime/check/verdicts.h"
+#include "runtime/memory/memory.h"
+
+enum {
+    UNSEEN_STEPS = 300, // No stopwatch shows so short a proof.
+    GLANCE_US = 200,
+    DOUBTFUL_US = 250000,
+};
+
+// For every CheckedKernel, and all that is for one thread at a time. A paused Check holds it too.
+static GRecMutex lock;
+static uint64_t cell = 1;
+static Error late_finding;
+
+typedef struct {
+    const CheckRequest *request;
+    CheckedKernel *kernel;
+    const DeviceLaunch *launch;
+    Check *check;
+    Plan plan;
+    Targets targets;
+    Pass pass;
+} Inquiry;
+
+void checking_begin_cell(void) {
+    activity_begin_cell();
+    pause_reset_clocks();
+    memory_set_reclaimer(checking_release_memory);
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    cell++;
+    suspects_begin_cell();
+    verdicts_begin_cell();
+    verdicts_collect(&late_finding);
+    error_clear(&late_finding);
+}
+
+bool checking_end_cell(Error *err) {
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    twin_memory_end_cell();
+    return suspects_examine(err);
+}
+
+// Waiting
+
+// The work that was queued before is the cell's own, so the clocks stop only once that is done.
+// While the host waits for one of several streams, it is not feeding the others.
+static bool wait_for_stream(cudaStream_t stream, Check *check, bool insists) {
+    bool pauses = !check->is_paused && pause_is_watched();
+    bool has_rivals = stream && stream != cudaStreamLegacy && activity_stream_count() > 1;
+    bool may_linger = !activity_may_be_stuck() && (insists || !has_rivals);
+    if (activity_is_capturing())
+        return false;
+    if (pauses)
+        pause_mark_begin(stream);
+    if (activity_wait_for_stream(stream, may_linger ? INT64_MAX : GLANCE_US) != cudaSuccess)
+        return false;
+    if (pauses) {
+        g_rec_mutex_lock(&lock);
+        pause_begin();
+    }
+    check->is_paused |= pauses;
+    return check->has_waited = true;
+}
+
+void checking_stop_clocks(cudaStream_t stream, Check *check) {
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    if (!check->is_paused && pause_is_watched())
+        wait_for_stream(stream, check, false);
+}
+
+// The three ways to a verdict
+
+static bool repeats(Inquiry *inquiry, bool has_targets) {
+    CheckedKernel *kernel = inquiry->kernel;
+    Pass *pass = passed_find(kernel->passed, inquiry->launch,
+                             checked_kernel_cluster_blocks(kernel, inquiry->launch));
+    if (!pass || kernel->source.has_strayed ||
+        !footprint_is_unwritten_since(&pass->reads, pass->moment))
+        return false;
+    if (has_targets && inquiry->targets.is_narrow && inquiry->targets.digest == pass->digest)
+        pass->free_count = inquiry->pass.free_count; // What was freed was none of its own.
+    if (pass->free_count != memory_free_count() || (inquiry->request->node && pass->reads.count))
+        return false;
+    inquiry->check->coverage = (Coverage){true, pass->gap};
+    inquiry->check->writes = pass->writes;
+    if (kernel->facts->may_wait)
+        activity_note_waiter(pass->hears_host);
+    return true;
+}
+
+static bool is_proven(Inquiry *inquiry) {
+    CheckedKernel *kernel = inquiry->kernel;
+    int64_t steps = inquiry->plan.proof_steps;
+    if (!kernel->prover || !steps)
+        return false;
+    dim3 grid = inquiry->launch->grid, block = inquiry->launch->block;
+    ProofLaunch launch = {{grid.x, grid.y, grid.z},
+                          {block.x, block.y, block.z},
+                          checked_kernel_cluster_blocks(kernel, inquiry->launch),
+                          inquiry->launch->shared_bytes,
+                          inquiry->launch->arguments,
+                          inquiry->targets.bounds};
+    ProofOutcome outcome = PROOF_TOO_LONG;
+    if (!inquiry->check->is_paused && pause_is_watched())
+        outcome = prover_run(kernel->prover, &launch, UNSEEN_STEPS);
+    if (outcome == PROOF_TOO_LONG) {
+        checking_stop_clocks(inquiry->launch->stream, inquiry->check);
+        outcome = prover_run(kernel->prover, &launch, steps);
+    }
+    kernel->history.proofs++;
+    kernel->history.failed_proofs = outcome == PROOF_HOLDS ? 0 : kernel->history.failed_proofs + 1;
+    return outcome == PROOF_HOLDS;
+}
+
+static Twin *twin_for(const Inquiry *inquiry, SliceKind kind) {
+    const DeviceLaunch *launch = inquiry->launch;
+    bool is_cooperative = launch->cooperative;
+    for (unsigned i = 0; i < launch->attribute_count; i++)
+        is_cooperative |= launch->attributes[i].id == cudaLaunchAttributeCooperative &&
+                          launch->attributes[i].val.cooperative;
+    SourceSet aliased = targets_aliased(&inquiry->targets, inquiry->kernel->facts->written);
+    return checked_kernel_twin(inquiry->kernel, kind, aliased, is_cooperative);
+}
+
+// Loading a twin and making room for it may wait for all the device's work.
+static const char *find_hindrance(const Inquiry *inquiry, const Twin *twin) {
+    if (twin->slice->obstacle)
+        return twin->slice->obstacle;
+    if (inquiry->kernel->waits)
+        return twin_run_waits;
+    if (inquiry->request->node && slice_may_stop(twin->slice))
+        return "its check needs the host, and its addresses depend on other nodes";
+    if (activity_is_capturing())
+        return "a stream was being captured";
+    if (activity_may_be_stuck() &&
+        activity_wait_for_all(activity_is_stalled() ? GLANCE_US : DOUBTFUL_US) != cudaSuccess)
+        return "earlier work may have been waiting for it";
+    return NULL;
+}
+
+static const char *run_twin(Inquiry *inquiry, Twin *twin, Error *err) {
+    const CheckRequest *request = inquiry->request;
+    bool insists = slice_may_stop(twin->slice) || twin->slice->kind >= SLICE_WHOLE;
+    const char *obstacle = find_hindrance(inquiry, twin);
+    if (obstacle)
+        return obstacle;
+    TwinRun run = {twin,
+                   inquiry->launch,
+                   &inquiry->targets,
+                   request->site,
+                   .node = request->node,
+                   .capture = request->capture,
+                   .polling_limit_s = inquiry->plan.polling_limit_s};
+    run.awaits = !request->node && (insists || inquiry->plan.awaits) &&
+                 wait_for_stream(inquiry->launch->stream, inquiry->check,
+                                 insists || !inquiry->kernel->history.twin_runs);
+    if (insists && !run.awaits)
+        return "earlier work did not finish";
+    inquiry->kernel->history.twin_runs++;
+    if (!(obstacle = twin_load(twin)))
+        obstacle = twin_run(&run, err);
+    inquiry->kernel->waits |= obstacle == twin_run_waits;
+    return obstacle;
+}
+
+// What a kernel prints on its way to a failed assert is there to explain it.
+static void replay_output(Inquiry *inquiry) {
+    Error same = {0};
+    run_twin(inquiry, twin_for(inquiry, SLICE_PRINTING), &same);
+    error_clear(&same);
+    device_if_open()->stream_synchronize(inquiry->launch->stream);
+    if (!activity_may_be_stuck())
+        device_if_open()->synchronize(); // Flushes it.
+}
+
+// The whole
+
+static Plan plan_for(const Inquiry *inquiry, bool is_full) {
+    dim3 grid = inquiry->launch->grid, block = inquiry->launch->block;
+    Situation situation = {is_full, inquiry->kernel->source.is_initialiser, pause_is_watched(),
+                           (double)grid.x * grid.y * grid.z * block.x * block.y * block.z,
+                           inquiry->kernel->history};
+    return plan_check(inquiry->kernel->facts, &situation);
+}
+
+static void list_reads(const Inquiry *inquiry, const Slice *slice, Footprint *reads) {
+    const GArray *constants = inquiry->kernel->source.constants;
+    targets_list_reads(&inquiry->targets, slice->reads, reads);
+    reads->is_open |= slice->is_unsteady;
+    for (guint i = 0; slice->variables->len && i < constants->len; i++) {
+        const Allocation *constant = memory_find(g_array_index(constants, uint64_t, i));
+        if (constant)
+            footprint_add(reads, constant);
+    }
+}
+
+// Returns why there is no verdict, or NULL.
+static const char *decide(Inquiry *inquiry, Error *err) {
+    if (is_proven(inquiry))
+        return NULL;
+    Twin *twin = twin_for(inquiry, inquiry->plan.twin);
+    const char *obstacle = run_twin(inquiry, twin, err);
+    list_reads(inquiry, twin->slice, &inquiry->pass.reads);
+    // Its pointers may lead anywhere, so its verdict holds for no other launch.
+    inquiry->pass.reads.is_open |= inquiry->targets.drivers || inquiry->request->node;
+    if (err->kind == ERROR_DEVICE_ASSERT && inquiry->kernel->facts->prints &&
+        inquiry->check->has_waited)
+        replay_output(inquiry);
+    return obstacle;
+}
+
+static const char *decide_in_full(Inquiry *inquiry, Error *err) {
+    const char *obstacle =
+        inquiry->request->node ? "its addresses depend on other nodes" : decide(inquiry, err);
+    if (!obstacle)
+        return NULL;
+    g_autofree char *gap = g_strconcat("only its bounds were checked, since ", obstacle, NULL);
+    inquiry->pass.gap = g_intern_string(gap);
+    inquiry->plan = plan_for(inquiry, false);
+    inquiry->plan.may_repeat = false;
+    return inquiry->plan.is_needed ? decide(inquiry, err) : NULL;
+}
+
+static void inquire(Inquiry *inquiry, bool is_full, Error *err) {
+    CheckedKernel *kernel = inquiry->kernel;
+    const KernelFacts *facts = kernel->facts;
+    Check *check = inquiry->check;
+    Pass *pass = &inquiry->pass;
+    *pass = (Pass){.moment = footprint_now(), .free_count = memory_free_count()};
+    targets_find(facts, inquiry->launch->arguments, &inquiry->targets);
+    if (inquiry->plan.may_repeat && repeats(inquiry, true))
+        return;
+    pass->digest = inquiry->targets.digest;
+    pass->gap = facts->gap ? facts->gap : inquiry->targets.gap;
+    const char *obstacle = is_full ? decide_in_full(inquiry, err) : decide(inquiry, err);
+    if (!err->kind && verdicts_are_pending() && verdicts_collect(&late_finding))
+        error_set(err, late_finding.kind, "%s", late_finding.message);
+    targets_list_writes(&inquiry->targets, facts->written, &pass->writes);
+    pass->writes.is_open |= obstacle || kernel->source.has_strayed;
+    if (facts->may_wait) {
+        Footprint all;
+        targets_list_reads(&inquiry->targets, facts->used, &all);
+        pass->hears_host = all.is_open;
+    }
+    if (facts->may_wait && !err->kind)
+        activity_note_waiter(pass->hears_host);
+    if (inquiry->plan.may_repeat && !obstacle && !err->kind && !pass->reads.is_open)
+        passed_add(kernel->passed, pass);
+    check->writes = pass->writes;
+    check->coverage = (Coverage){!obstacle, obstacle ? obstacle : pass->gap};
+}
+
+static void enter_cell(Inquiry *inquiry) {
+    if (inquiry->kernel->cell == cell)
+        return;
+    if (!inquiry->kernel->cell)
+        checking_stop_clocks(inquiry->launch->stream, inquiry->check);
+    checked_kernel_enter_cell(inquiry->kernel, cell);
+}
+
+static void examine(Inquiry *inquiry, Error *err) {
+    CheckedKernel *kernel = inquiry->kernel;
+    Check *check = inquiry->check;
+    bool is_full = check_level() == CHECK_FULL;
+    enter_cell(inquiry);
+    if (!kernel->facts) {
+        check->coverage.gap = "its code cannot be read";
+        activity_note_waiter(true);
+    } else if ((inquiry->plan = plan_for(inquiry, is_full)).is_needed &&
+               !(inquiry->plan.may_repeat && repeats(inquiry, false))) {
+        inquire(inquiry, is_full, err);
+    }
+    if (!check->coverage.gap || !check->writes.is_open || err->kind)
+        return;
+    suspects_note(kernel->is_suspect ? NULL : kernel->source.symbol, inquiry->launch->stream);
+    kernel->is_suspect = true;
+}
+
+bool checking_examine(const CheckRequest *request, Check *check, Error *err) {
+    check->coverage = (Coverage){0};
+    check->writes.is_open = true;
+    if (check_level() == CHECK_OFF)
+        return true;
+    Inquiry inquiry; // Most of it is for a launch that is no repeat, and clearing it would show.
+    inquiry.request = request;
+    inquiry.kernel = request->kernel;
+    inquiry.launch = request->launch;
+    inquiry.check = check;
+    g_rec_mutex_lock(&lock);
+    examine(&inquiry, err);
+    g_rec_mutex_unlock(&lock);
+    return !err->kind;
+}
+
+void checking_finish(const Check *check) {
+    footprint_note_writes(&check->writes);
+    if (!check->is_paused)
+        return;
+    pause_end();
+    g_rec_mutex_unlock(&lock);
+}
+
+void checking_list_memory(const CheckRequest *request, Footprint *reads, Footprint *writes) {
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    Inquiry inquiry = {.kernel = request->kernel, .launch = request->launch};
+    *reads = *writes = (Footprint){.is_open = true};
+    if (inquiry.kernel->cell != cell)
+        checked_kernel_enter_cell(inquiry.kernel, cell);
+    if (!inquiry.kernel->facts)
+        return;
+    targets_find(inquiry.kernel->facts, request->launch->arguments, &inquiry.targets);
+    const Slice *slice = twin_for(&inquiry, SLICE_ADDRESSES)->slice;
+    list_reads(&inquiry, slice, reads);
+    reads->is_open |= slice->variables->len; // A captured launch brings its constants with it.
+    targets_list_writes(&inquiry.targets, inquiry.kernel->facts->written, writes);
+}
+
+// Findings that come late
+
+bool checking_take_finding(Error *err) {
+    if (!verdicts_are_pending())
+        return false;
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    if (!verdicts_collect(err))
+        return false;
+    error_set(&late_finding, err->kind, "%s", err->message);
+    return true;
+}
+
+bool checking_explain_fault(Error *err) {
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    if (!late_finding.kind && !verdicts_collect(&late_finding))
+        return false;
+    error_set(err, late_finding.kind, "%s", late_finding.message);
+    return true;
+}
+
+bool checking_release_memory(void) {
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    return !activity_may_be_stuck() && !activity_is_capturing() && twin_memory_trim();
+}
+
+uint64_t checking_edition(void) {
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    return cell + twin_memory_edition() + memory_last_serial() + memory_free_count();
+}

@@ -1,0 +1,37 @@
+#include "runtime/check/code/plan.h"
+
+enum {
+    // A kernel's first launches in a cell are worth a wait. Later ones are a loop's, whose pace
+    // matters: a proof may then take about as long as a twin would.
+    EARLY_LAUNCHES = 32,
+    EARLY_STEPS = 1 << 18,
+    LATER_STEPS = 1024,
+    THREADS_PER_STEP = 256,
+    MOST_FAILED_PROOFS = 3,
+    POLLING_LIMIT_S = 1,
+    FULL_POLLING_LIMIT_S = 10,
+};
+
+static int64_t proof_steps(const Situation *situation) {
+    if (situation->history.failed_proofs >= MOST_FAILED_PROOFS)
+        return 0;
+    if (situation->history.proofs < EARLY_LAUNCHES)
+        return EARLY_STEPS;
+    return (int64_t)MIN(LATER_STEPS + situation->threads / THREADS_PER_STEP, EARLY_STEPS);
+}
+
+Plan plan_check(const KernelFacts *facts, const Situation *situation) {
+    if (situation->is_full)
+        return (Plan){.is_needed = true,
+                      .twin = SLICE_WHOLE,
+                      .awaits = true,
+                      .polling_limit_s = FULL_POLLING_LIMIT_S};
+    if (situation->is_initialiser && facts->only_stores) // That store is ours, and is in bounds.
+        return (Plan){0};
+    return (Plan){.is_needed = true,
+                  .may_repeat = true,
+                  .proof_steps = proof_steps(situation),
+                  .twin = SLICE_ADDRESSES,
+                  .awaits = situation->is_timed || situation->history.twin_runs < EARLY_LAUNCHES,
+                  .polling_limit_s = POLLING_LIMIT_S};
+}

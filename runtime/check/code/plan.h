@@ -1,0 +1,29 @@
+// plan.h: the one decision of how a launch is checked. Its steps are tried in order, until one
+// gives a verdict: a repeat of a checked launch, a proof, and a twin.
+#pragma once
+#include "runtime/check/code/slice.h"
+
+// What the kernel's launches have needed so far in the cell.
+typedef struct {
+    unsigned proofs, twin_runs;
+    unsigned failed_proofs; // In a row.
+} CheckHistory;
+
+typedef struct {
+    bool is_full;
+    bool is_initialiser; // The kernel is that of a %array line.
+    bool is_timed;       // One of the cell's stopwatches may be running.
+    double threads;
+    CheckHistory history;
+} Situation;
+
+typedef struct {
+    bool is_needed;
+    bool may_repeat;
+    int64_t proof_steps; // The most that a proof may take; 0 for no proof.
+    SliceKind twin;
+    bool awaits;            // The kernel is not started until the twin's verdict is in.
+    double polling_limit_s; // For a twin that may be waiting for other work.
+} Plan;
+
+Plan plan_check(const KernelFacts *facts, const Situation *situation);

@@ -1,0 +1,58 @@
+#include "runtime/check/footprint.h"
+
+#include <stdatomic.h>
+
+static _Atomic uint64_t moments, all_written_at, written_at[FOOTPRINT_PLACES];
+static atomic_bool has_unseen_writes;
+
+void footprint_add_place(Footprint *footprint, uint16_t place) {
+    for (unsigned i = 0; i < footprint->count; i++)
+        if (footprint->places[i] == place)
+            return;
+    if (footprint->count == SOURCES_MAX)
+        footprint->is_open = true;
+    else
+        footprint->places[footprint->count++] = place;
+}
+
+void footprint_add(Footprint *footprint, const Allocation *allocation) {
+    footprint_add_place(footprint, allocation->serial % FOOTPRINT_PLACES);
+}
+
+static void stamp(_Atomic uint64_t *moment) {
+    if (*moment != moments)
+        *moment = moments;
+}
+
+void footprint_note_write(const Allocation *allocation) {
+    stamp(&written_at[allocation->serial % FOOTPRINT_PLACES]);
+}
+
+void footprint_note_any_write(void) {
+    stamp(&all_written_at);
+}
+
+void footprint_note_writes(const Footprint *writes) {
+    if (writes->is_open)
+        footprint_note_any_write();
+    for (unsigned i = 0; i < writes->count; i++)
+        stamp(&written_at[writes->places[i]]);
+}
+
+void footprint_begin_cell(bool has_foreign_code) {
+    has_unseen_writes = has_foreign_code;
+    footprint_note_any_write();
+}
+
+uint64_t footprint_now(void) {
+    return ++moments;
+}
+
+bool footprint_is_unwritten_since(const Footprint *footprint, uint64_t moment) {
+    if (footprint->is_open || (footprint->count && (has_unseen_writes || all_written_at >= moment)))
+        return false;
+    for (unsigned i = 0; i < footprint->count; i++)
+        if (written_at[footprint->places[i]] >= moment)
+            return false;
+    return true;
+}

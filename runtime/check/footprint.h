@@ -1,0 +1,26 @@
+// footprint.h: a small set of allocations, and when each was last written. Two allocations may be
+// taken for one, which only costs a check. Safe from any thread.
+#pragma once
+#include "runtime/check/code/pointers.h"
+#include "runtime/memory/allocation.h"
+
+enum { FOOTPRINT_PLACES = 4096 };
+
+typedef struct {
+    bool is_open; // It may have any memory in it.
+    uint8_t count;
+    uint16_t places[SOURCES_MAX];
+} Footprint;
+
+void footprint_add(Footprint *footprint, const Allocation *allocation);
+void footprint_add_place(Footprint *footprint, uint16_t place);
+
+// Every write to device memory is told of, once it has been queued.
+void footprint_note_write(const Allocation *allocation);
+void footprint_note_writes(const Footprint *writes);
+void footprint_note_any_write(void);
+// Whether the cell that starts can write device memory through code that icuda does not see.
+void footprint_begin_cell(bool has_foreign_code);
+
+uint64_t footprint_now(void);
+bool footprint_is_unwritten_since(const Footprint *footprint, uint64_t moment);

@@ -1,0 +1,53 @@
+#include "runtime/check/tensor_maps.h"
+
+#include <inttypes.h>
+
+#include "runtime/base/numbers.h"
+#include "runtime/check/wording.h"
+#include "runtime/memory/memory.h"
+
+enum { MAP_BYTES = 128, MOST_MAPS = 1 << 16 };
+
+static GMutex lock;
+static GHashTable *maps; // From GBytes to a TensorMap.
+
+bool tensor_maps_check(const TensorShape *shape, Error *err) {
+    const Allocation *allocation = memory_find(shape->address);
+    if (!allocation)
+        return true;
+    double span = (double)shape->sizes[0] * shape->element_bytes;
+    for (unsigned axis = 1; axis < shape->rank; axis++)
+        span += (double)(shape->sizes[axis] - 1) * (double)shape->strides[axis - 1];
+    double end = (double)(shape->address - allocation->address) + span;
+    if (end <= (double)allocation->size)
+        return true;
+    g_autoptr(GString) sizes = g_string_new(NULL);
+    for (unsigned axis = 0; axis < shape->rank; axis++)
+        g_string_append_printf(sizes, "%s%" PRIu64, axis ? " x " : "", shape->sizes[axis]);
+    g_autofree char *last = wording_last_element(allocation, end, shape->element_bytes);
+    return error_set(err, ERROR_INVALID_ACCESS,
+                     "the globalDim (%s) and globalStrides of this tensor map reach %s", sizes->str,
+                     last);
+}
+
+void tensor_maps_note(const void *bytes, const TensorShape *shape) {
+    TensorMap map = {shape->address, (uint64_t)shape->element_bytes * shape->box[0]};
+    for (unsigned axis = 1; axis < shape->rank; axis++)
+        map.box_bytes *= divide_up(shape->box[axis], shape->steps[axis]);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!maps)
+        maps = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                     g_free);
+    if (g_hash_table_size(maps) == MOST_MAPS)
+        g_hash_table_remove_all(maps);
+    g_hash_table_insert(maps, g_bytes_new(bytes, MAP_BYTES), g_memdup2(&map, sizeof map));
+}
+
+bool tensor_maps_find(const void *bytes, TensorMap *map) {
+    g_autoptr(GBytes) key = g_bytes_new_static(bytes, MAP_BYTES);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    const TensorMap *found = maps ? g_hash_table_lookup(maps, key) : NULL;
+    if (found)
+        *map = *found;
+    return found;
+}
