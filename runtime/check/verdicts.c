@@ -38,9 +38,9 @@ static uint64_t number_of(const RunOrigin *origin) {
         numbers = g_hash_table_new(g_bytes_hash, g_bytes_equal);
     }
     g_autoptr(GBytes) key = g_bytes_new(origin, sizeof *origin);
-    void *number = GUINT_TO_POINTER(origins->len);
+    void *number;
     if (!g_hash_table_lookup_extended(numbers, key, NULL, &number)) {
-        g_hash_table_insert(numbers, key, number);
+        g_hash_table_insert(numbers, key, number = GUINT_TO_POINTER(origins->len));
         g_ptr_array_add(origins, g_bytes_ref(key));
     }
     return MIN(GPOINTER_TO_UINT(number), (1U << ORIGIN_BITS) - 1);

@@ -3,6 +3,7 @@
 import ast
 import base64
 import re
+from dataclasses import replace
 
 import pytest
 import toolkit
@@ -87,6 +88,17 @@ CASES = [
     pytest.param(case, id=f"{path.stem}: {case.name}", marks=marks(case))
     for path in sorted(ROOT.glob("tests/cases/*.cases"))
     for case in read_cases(path)
+]
+# The CPU device's own test of each address would hide what a check misses.
+CASES += [
+    pytest.param(
+        replace(case, tags=[*case.tags, "ICUDA_CPU_BOUNDS=off"]),
+        id=f"{name}, by the checks alone: {case.name}",
+        marks=[*marks(case), pytest.mark.skipif(on_gpu(), reason="is about the CPU device")],
+    )
+    for name in ("bounds", "checks")
+    for case in read_cases(ROOT / f"tests/cases/{name}.cases")
+    if "gpu" not in case.tags
 ]
 
 

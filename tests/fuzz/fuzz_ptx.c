@@ -1,29 +1,52 @@
 // A PTX module: it is parsed, its variables are moved, and each kernel is decoded for the CPU
-// device and rewritten for both checks. Nothing is executed.
+// device and made ready for each kind of check. Nothing is executed.
 #include "runtime/check/code/instrument.h"
+#include "runtime/check/code/proof.h"
 #include "runtime/check/full/full_code.h"
 #include "runtime/interpreter/program.h"
 #include "runtime/ptx/symbols.h"
 #include "tests/fuzz/target.h"
 
-enum { REGISTERS = 64 };
+enum { REGISTERS = 64, STEPS = 4096, MOST_PARAMETER_BYTES = 1 << 15 };
 
-static void write_twin(const Survey *survey, Instrumenting how) {
+static void write_twin(const KernelFacts *facts, SliceKind kind, Instrumenting how) {
+    g_autoptr(Slice) slice = slice_new(facts, kind, 0);
     Sites sites = sites_new();
-    g_free(instrument_kernel(survey, &how, &sites));
+    g_free(instrument_kernel(slice, &how, &sites));
     sites_clear(&sites);
 }
 
-static void write_twins(const PtxModule *module, const PtxFunction *entry) {
+static void try_proof(const KernelFacts *facts) {
+    static uint8_t zeros[MOST_PARAMETER_BYTES];
+    const PtxFunction *entry = facts->program.entry;
+    g_autofree void **arguments = g_new(void *, entry->parameter_count);
+    for (size_t i = 0; i < entry->parameter_count; i++)
+        arguments[i] = zeros;
+    g_autoptr(Slice) slice = slice_new(facts, SLICE_BOUNDS, 0);
+    ProofCode *code = proof_code_new(slice);
+    if (!code)
+        return;
+    Bounds bounds[SOURCES_MAX];
+    for (size_t i = 0; i < SOURCES_MAX; i++)
+        bounds[i] = (Bounds){0, MOST_PARAMETER_BYTES};
+    Prover *prover = prover_new(code);
+    prover_run(prover, &(ProofLaunch){{3, 2, 1}, {32, 2, 1}, 1, 64, arguments, bounds}, STEPS);
+    prover_free(prover);
+}
+
+static void check(const PtxModule *module, const PtxFunction *entry) {
+    for (size_t i = 0; i < entry->parameter_count; i++)
+        if (entry->parameters[i]->bytes > MOST_PARAMETER_BYTES) // No device would load it.
+            return;
     json_auto_t *places = json_object();
-    Survey survey = survey_kernel(module, entry, places);
-    write_twin(&survey, (Instrumenting){.registers = REGISTERS});
+    g_autoptr(KernelFacts) facts = facts_new(module, entry, places);
+    try_proof(facts);
+    write_twin(facts, SLICE_ADDRESSES, (Instrumenting){.registers = REGISTERS});
     FullPlan plan;
-    full_plan_make(&plan, &survey.program, "");
-    write_twin(&survey, (Instrumenting){&full_code_hooks, &plan, REGISTERS});
+    full_plan_make(&plan, &facts->program, "");
+    write_twin(facts, SLICE_WHOLE, (Instrumenting){&full_code_hooks, &plan, REGISTERS});
     g_ptr_array_unref(plan.sites);
     g_hash_table_unref(plan.numbers);
-    survey_clear(&survey);
 }
 
 static void move_variable(const char *text, const char *symbol) {
@@ -44,7 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         if (!function->is_entry || !function->has_body)
             continue;
         program_free(program_decode(module, function, addresses));
-        write_twins(module, function);
+        check(module, function);
     }
     return 0;
 }

@@ -10,8 +10,9 @@ from tests.planted.verdicts import false_alarm, missed
 
 @pytest.fixture(scope="module")
 def kernel(tmp_path_factory):
+    """The CPU device's own test of each address would hide what a check misses."""
     folder = tmp_path_factory.mktemp("planted")
-    with Kernel(folder, {"ICUDA_CACHE_DIR": folder / "cache"}) as kernel:
+    with Kernel(folder, {"ICUDA_CACHE_DIR": folder / "cache", "ICUDA_CPU_BOUNDS": "off"}) as kernel:
         yield kernel
 
 

@@ -6,6 +6,9 @@
 #include "kernel/display/table.h"
 #include "runtime/base/json.h"
 
+#define LOOKED_FOR                                                                                 \
+    "Looked for bad addresses and failed asserts, not for races or unwritten memory (%%check)."
+
 static json_t *input, *bundle;
 
 static void tear_down(void) {
@@ -52,7 +55,7 @@ Test(display, the_timing_table_reads_like_the_launch) {
                                   "'device': 0, 'checked': 2}]}"));
     cr_expect_str_eq(shown("text/plain"), "kernel  launches    grid  block  median time\n"
                                           "k              3  (4, 2)    256      1.25 ms\n"
-                                          "Checked: 2 of 3 launches.");
+                                          "Checked: 2 of 3 launches. " LOOKED_FOR);
 }
 
 Test(display, the_timing_table_says_once_where_a_check_fell_short) {
@@ -61,10 +64,11 @@ Test(display, the_timing_table_says_once_where_a_check_fell_short) {
               "{'kernel': 'k', 'count': 1, 'checked': 1, 'gap': 'tex is not checked'},"
               "{'kernel': 'k', 'count': 1, 'checked': 1, 'gap': 'tex is not checked'},"
               "{'kernel': 'm', 'count': 1, 'checked': 1, 'timed_with_checks': true}]}"));
-    cr_expect(g_str_has_suffix(shown("text/plain"),
-                               "Checked: 3 of 3 launches.\n"
-                               "The check of k was partial: tex is not checked.\n"
-                               "m could not be rehearsed, so the time includes the checks."));
+    cr_expect(g_str_has_suffix(
+        shown("text/plain"),
+        "Checked: 3 of 3 launches. " LOOKED_FOR "\n"
+        "The check of k was partial: tex is not checked.\n"
+        "The time of m includes the checks of nodes whose addresses depend on other nodes."));
 }
 
 Test(display, a_long_timing_table_shows_the_slowest_and_keeps_all_in_its_metadata) {
@@ -84,7 +88,7 @@ Test(display, a_long_timing_table_shows_the_slowest_and_keeps_all_in_its_metadat
 Test(display, each_of_the_users_kernels_gets_a_line) {
     bundle =
         inventory_view_kernels(parse("[{'symbol': '_Z4fillIiEvPT_', 'registers': 8},"
-                                     "{'symbol': 'icuda_fill_3', 'registers': 9},"
+                                     "{'symbol': '__icuda_fill_3', 'registers': 9},"
                                      "{'symbol': 'big', 'registers': 255, 'shared_bytes': 1024,"
                                      "'spill_bytes': 40}]"));
     cr_expect_str_eq(shown("text/plain"),
@@ -93,7 +97,7 @@ Test(display, each_of_the_users_kernels_gets_a_line) {
 }
 
 Test(display, our_own_kernels_show_nothing) {
-    cr_expect_null(inventory_view_kernels(parse("[{'symbol': 'icuda_fill_3'}]")));
+    cr_expect_null(inventory_view_kernels(parse("[{'symbol': '__icuda_fill_3'}]")));
 }
 
 Test(display, a_preview_names_members_and_where_the_first_nan_is) {

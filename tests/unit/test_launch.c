@@ -129,7 +129,7 @@ Test(launch, captured_launches_and_our_own_are_not_timed) {
     define("", "k");
     fake_launcher.capturing = true;
     launch_with(1, 0, other_stream, sizeof(int));
-    define("", "_Z12icuda_fill_3IiEvT_");
+    define("", "_Z14__icuda_fill_3IiEvT_");
     launch(1);
     cr_expect_eq(fake_launcher.launches, 2);
     cr_expect_eq(fake_launcher.event_records, 0);

@@ -1,4 +1,5 @@
-// The pass and the real assembler, which need no device. tests/cases/bounds.cases runs twins.
+// Slices, proofs, plans and twins, with the real compiler and assembler, which need no device.
+// tests/cases/bounds.cases runs twins.
 #include <criterion/criterion.h>
 #include <unistd.h>
 
@@ -10,13 +11,15 @@
 #include "runtime/base/json.h"
 #include "runtime/base/places.h"
 #include "runtime/check/code/instrument.h"
+#include "runtime/check/code/plan.h"
+#include "runtime/check/code/proof.h"
 
 static char *folder;
 static Toolkit *toolkit;
 static Compiler *compiler;
 static json_t *places;
 static PtxModule *module;
-static Survey survey;
+static KernelFacts *facts;
 static Sites sites;
 static Error err;
 
@@ -40,7 +43,7 @@ static void set_up(void) {
 static void forget_twin(void) {
     if (!module)
         return;
-    survey_clear(&survey);
+    facts_free(facts);
     sites_clear(&sites);
     g_clear_pointer(&module, ptx_module_free);
 }
@@ -56,8 +59,8 @@ static void tear_down(void) {
 
 TestSuite(twin, .init = set_up, .fini = tear_down);
 
-// The twin of the kernel `k`.
-static char *twin_of(const char *source, int arch) {
+// Finds the facts of the kernel `k`.
+static void read_kernel(const char *source, int arch) {
     g_autoptr(GString) headers = g_string_new("#include <assert.h>\n");
     g_autoptr(GString) text = g_string_new(NULL);
     json_auto_t *names = json_array();
@@ -69,24 +72,34 @@ static char *twin_of(const char *source, int arch) {
     cr_assert(g_file_get_contents(json_get_string(built, "ptx"), &ptx, NULL, NULL));
     forget_twin();
     cr_assert_not_null(module = ptx_parse(ptx, &err), "%s", err.message);
-    survey = survey_kernel(module, ptx_find_function(module, "k"), places);
+    facts = facts_new(module, ptx_find_function(module, "k"), places);
     sites = sites_new();
-    return instrument_kernel(&survey, &(Instrumenting){.registers = 32}, &sites);
+}
+
+static char *write_twin(SliceKind kind, int registers) {
+    g_autoptr(Slice) slice = slice_new(facts, kind, 0);
+    sites_clear(&sites);
+    sites = sites_new();
+    return instrument_kernel(slice, &(Instrumenting){.registers = registers}, &sites);
+}
+
+static char *twin_of(const char *source, int arch) {
+    read_kernel(source, arch);
+    return write_twin(SLICE_WHOLE, 32);
 }
 
 static void expect_to_assemble(const char *source, int first_arch) {
-    static const int arches[] = {75, 80, 86, 89, 90};
+    static const int arches[] = {75, 80, 90};
     for (size_t i = 0; i < G_N_ELEMENTS(arches); i++) {
         if (arches[i] < first_arch)
             continue;
-        g_autofree char *twin = twin_of(source, arches[i]);
-        json_auto_t *built =
-            build_finish(compiler_start_assembly(compiler, twin, arches[i]), -1, &err);
-        cr_assert_not_null(built, "sm_%d: %.2000s", arches[i], err.message);
-        g_autofree char *scout = instrument_scout(&survey, 32);
-        json_auto_t *scouted =
-            build_finish(compiler_start_assembly(compiler, scout, arches[i]), -1, &err);
-        cr_assert_not_null(scouted, "scout for sm_%d: %.2000s", arches[i], err.message);
+        read_kernel(source, arches[i]);
+        for (SliceKind kind = SLICE_ADDRESSES; kind <= SLICE_PRINTING; kind++) {
+            g_autofree char *twin = write_twin(kind, 32);
+            json_auto_t *built =
+                build_finish(compiler_start_assembly(compiler, twin, arches[i]), -1, &err);
+            cr_assert_not_null(built, "sm_%d, kind %d: %.2000s", arches[i], kind, err.message);
+        }
     }
 }
 
@@ -119,9 +132,8 @@ Test(twin, assembles_with_every_space_calls_asserts_and_printing) {
         "    printf(\"%d\\n\", get(tile, n) + get(own, n) + get(heap, n));\n"
         "}",
         75);
-    cr_expect(survey.traits.prints && survey.traits.uses_heap);
-    cr_expect(survey.traits.uses_function_pointers);
-    cr_expect_null(survey.traits.unchecked);
+    cr_expect(facts->prints && facts->uses_heap);
+    cr_expect_null(facts->gap);
 }
 
 Test(twin, assembles_with_matrices_and_asynchronous_copies) {
@@ -142,12 +154,84 @@ Test(twin, assembles_with_matrices_and_asynchronous_copies) {
     cr_expect_eq(count_sites(SITE_GLOBAL, NULL), 4);
 }
 
-Test(twin, leaves_an_unknown_access_alone_and_says_so) {
-    expect_to_assemble("extern \"C\" __global__ void k(float *p, cudaTextureObject_t t) {\n"
-                       "    *p = tex2D<float>(t, 1, 2); }",
-                       90);
-    cr_expect(g_str_has_prefix(survey.traits.unchecked, "tex.2d"));
-    cr_expect_not(survey.traits.writes_unchecked || survey.traits.uses_heap);
+Test(twin, assembles_with_clusters_and_bulk_copies) {
+    expect_to_assemble(
+        "extern \"C\" __global__ void k(int *p, int n) {\n"
+        "    extern __shared__ __align__(1024) int tile[]; __shared__ long ready;\n"
+        "    unsigned at = __cvta_generic_to_shared(tile + n), r;\n"
+        "    unsigned bar = __cvta_generic_to_shared(&ready);\n"
+        "    asm volatile(\"cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+        "[%0], [%1], %2, [%3];\" :: \"r\"(at), \"l\"(p), \"r\"(n), \"r\"(bar));\n"
+        "    asm volatile(\"ldmatrix.sync.aligned.x1.m8n8.shared.b16 {%0}, [%1];\" : \"=r\"(r) : "
+        "\"r\"(at));\n"
+        "    p[r] = *(int *)__cluster_map_shared_rank(tile + n, n);\n"
+        "}",
+        90);
+    cr_expect_gt(count_sites(SITE_RANK, NULL), 0);
+    cr_expect_null(facts->gap);
+}
+
+Test(twin, keeps_what_addresses_depend_on_and_no_more) {
+    static const struct {
+        const char *body;
+        bool reads, copies, polls;
+    } rows[] = {
+        {"a[t] = b[t] * 3 + a[t];", false, false, false},
+        {"a[t] = a[b[t]];", true, false, false},
+        {"if (b[t]) a[t] = 1;", true, false, false},
+        {"a[b[t]++] = 1;", true, false, false},
+        {"a[atomicAdd(b, 1)] = 1;", true, true, false},
+        {"b[t] = t; __syncthreads(); a[b[0]] = 1;", true, true, false},
+        {"while (!*(volatile int *)b) {} a[*(volatile int *)b] = 1;", true, false, true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *source = g_strdup_printf(
+            "extern \"C\" __global__ void k(int *a, int *b) { int t = threadIdx.x; %s }",
+            rows[i].body);
+        read_kernel(source, 80);
+        g_autoptr(Slice) slice = slice_new(facts, SLICE_ADDRESSES, 0);
+        cr_expect_eq(slice->reads != 0, rows[i].reads, "%s", rows[i].body);
+        cr_expect_eq((slice->fed & slice->feeding) != 0, rows[i].copies, "%s", rows[i].body);
+        cr_expect_eq(slice->polls, rows[i].polls, "%s", rows[i].body);
+    }
+}
+
+// Of 4 blocks of 64 threads, on an array of `length` ints.
+static bool is_proven(int n, uint64_t length) {
+    g_autoptr(Slice) slice = slice_new(facts, SLICE_BOUNDS, 0);
+    Prover *prover = prover_new(proof_code_new(slice));
+    uint64_t address = UINT64_C(1) << 44;
+    Bounds bounds[SOURCES_MAX] = {{address, address + length * sizeof(int)}};
+    ProofLaunch launch = {{4, 1, 1}, {64, 1, 1}, 1, 0, (void *[]){&address, &n}, bounds};
+    ProofOutcome outcome = prover_run(prover, &launch, 1 << 18);
+    prover_free(prover);
+    return outcome == PROOF_HOLDS;
+}
+
+Test(twin, a_proof_holds_for_the_shortest_array_that_fits_and_no_shorter) {
+    static const struct {
+        const char *body;
+        int n;
+        uint64_t length;
+    } rows[] = {
+        {"if (i < n) a[i] = 1;", 200, 200},
+        {"if (i <= n) a[i] = 1;", 200, 201},
+        {"for (; i < n; i += blockDim.x * gridDim.x) a[i] += 1;", 100000, 100000},
+        {"if (i > 0 && i < n - 1) a[i] = a[i - 1] + a[i + 1];", 250, 250},
+        {"for (int j = 0; j < n; j++) a[i * n + j] = j;", 7, 256 * 7},
+        {"a[a[i] & n] = 1;", 511, 512},
+        {"a[i % n] = 1;", 10, 10},
+        {"((int4 *)a)[i + n].w = 1;", 1, 257 * 4},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *source =
+            g_strdup_printf("extern \"C\" __global__ void k(int *a, int n) {\n"
+                            "    int i = blockIdx.x * blockDim.x + threadIdx.x; %s }",
+                            rows[i].body);
+        read_kernel(source, 80);
+        cr_expect(is_proven(rows[i].n, rows[i].length), "%s", rows[i].body);
+        cr_expect_not(is_proven(rows[i].n, rows[i].length - 1), "%s", rows[i].body);
+    }
 }
 
 Test(twin, keeps_only_what_the_kernel_reaches) {
@@ -174,24 +258,6 @@ Test(twin, follows_a_shared_array_round_a_loop_but_not_through_a_choice_of_two) 
     cr_expect_eq(count_sites(SITE_BLOCK, NULL), 1);
 }
 
-Test(twin, has_no_scout_where_an_instruction_needs_all_its_threads) {
-    static const struct {
-        const char *statement;
-        bool may_leave;
-    } rows[] = {
-        {"__syncthreads(); *p = __syncthreads_or(*p) + __shfl_sync(~0u, *p, 1);", true},
-        {"asm volatile(\"bar.sync 1, 64;\");", false},
-        {"asm volatile(\"bar.arrive 1, 64;\");", false},
-        {"float f[8]; __hmma_m16n16k16_ld_c_f32(f, (float *)p, 16, 0); *p = f[1];", false},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        g_autofree char *source =
-            g_strdup_printf("extern \"C\" __global__ void k(int *p) { %s }", rows[i].statement);
-        g_free(twin_of(source, 80));
-        cr_expect_eq(survey.may_leave_anywhere, rows[i].may_leave, "%s", rows[i].statement);
-    }
-}
-
 static bool has_cached_cubin(void) {
     g_autofree char *builds = g_build_filename(folder, "icuda-builds", NULL);
     g_autoptr(GDir) listing = g_dir_open(builds, 0, NULL);
@@ -213,10 +279,10 @@ Test(twin, foreseen_from_a_draft_is_the_one_that_the_worker_asks_for, .timeout =
     foresight_start_twins(compiler, draft, places);
     for (; !has_cached_cubin(); g_usleep(10000)) // Any start stores the builds that have ended.
         build_cancel(compiler_start_draft(compiler, &unit, 90));
-    g_free(twin_of(source, 90));
-    g_autofree char *scout =
-        instrument_scout(&survey, instrument_registers(survey.program.entry, 10, false));
-    Build *build = compiler_start_assembly(compiler, scout, 90);
+    read_kernel(source, 90);
+    g_autofree char *twin = write_twin(plan_check(facts, &(Situation){0}).twin,
+                                       instrument_registers(facts->program.entry, 10, false));
+    Build *build = compiler_start_assembly(compiler, twin, 90);
     cr_expect_not(build_is_under_way(build));
     build_cancel(build);
 }

@@ -1,0 +1,51 @@
+#include <criterion/criterion.h>
+
+#include "runtime/check/code/plan.h"
+
+enum { MANY = 1000, EARLY = 1 << 18 };
+
+Test(plan, is_as_the_table_says) {
+    static const struct {
+        const char *what;
+        bool only_stores;
+        Situation situation;
+        Plan plan;
+    } rows[] = {
+        {"a first launch", false, {0}, {true, true, EARLY, SLICE_ADDRESSES, true, 1}},
+        {"a lone store", true, {0}, {true, true, EARLY, SLICE_ADDRESSES, true, 1}},
+        {"an initialiser that only stores", true, {.is_initialiser = true}, {0}},
+        {"an initialiser that reads",
+         false,
+         {.is_initialiser = true},
+         {true, true, EARLY, SLICE_ADDRESSES, true, 1}},
+        {"late in a loop of small launches",
+         false,
+         {.threads = 256, .history = {MANY, MANY, 0}},
+         {true, true, 1025, SLICE_ADDRESSES, false, 1}},
+        {"late in a loop of huge ones",
+         false,
+         {.threads = 1e12, .history = {MANY, 0, 0}},
+         {true, true, EARLY, SLICE_ADDRESSES, true, 1}},
+        {"late in a timed loop",
+         false,
+         {.is_timed = true, .history = {MANY, MANY, 0}},
+         {true, true, 1024, SLICE_ADDRESSES, true, 1}},
+        {"after proofs have failed",
+         false,
+         {.history = {3, 3, 3}},
+         {true, true, 0, SLICE_ADDRESSES, true, 1}},
+        {"in full",
+         true,
+         {.is_full = true, .is_initialiser = true, .history = {MANY, MANY, 0}},
+         {true, false, 0, SLICE_WHOLE, true, 10}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        Plan got =
+            plan_check(&(KernelFacts){.only_stores = rows[i].only_stores}, &rows[i].situation);
+        Plan wanted = rows[i].plan;
+        cr_expect(got.is_needed == wanted.is_needed && got.may_repeat == wanted.may_repeat &&
+                      got.proof_steps == wanted.proof_steps && got.twin == wanted.twin &&
+                      got.awaits == wanted.awaits && got.polling_limit_s == wanted.polling_limit_s,
+                  "%s", rows[i].what);
+    }
+}
