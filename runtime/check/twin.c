@@ -6,6 +6,7 @@
 #include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
 #include "runtime/check/code/instrument.h"
+#include "runtime/ptx/function_table.h"
 
 // A constant or static variable, in the kernel's module and in the twin's.
 typedef struct {
@@ -78,15 +79,19 @@ static bool load_text(Twin *twin, const char *text, Error *err) {
     return succeeded(status, err);
 }
 
-static void find_variables(Twin *twin) {
+static void find_variable(Twin *twin, const char *name) {
     const Device *device = device_if_open();
-    for (guint i = 0; i < twin->slice->variables->len; i++) {
-        const char *name = ((const PtxVariable *)twin->slice->variables->pdata[i])->name;
-        Variable variable;
-        if (!device->module_global(twin->source->module, name, &variable.from, &variable.bytes) &&
-            !device->module_global(twin->module, name, &variable.to, &variable.bytes))
-            g_array_append_val(twin->variables, variable);
-    }
+    Variable variable;
+    if (!device->module_global(twin->source->module, name, &variable.from, &variable.bytes) &&
+        !device->module_global(twin->module, name, &variable.to, &variable.bytes))
+        g_array_append_val(twin->variables, variable);
+}
+
+static void find_variables(Twin *twin) {
+    for (guint i = 0; i < twin->slice->variables->len; i++)
+        find_variable(twin, ((const PtxVariable *)twin->slice->variables->pdata[i])->name);
+    if (twin->slice->facts->pointed_at->len)
+        find_variable(twin, PTX_FUNCTION_TABLE);
 }
 
 const char *twin_load(Twin *twin) {

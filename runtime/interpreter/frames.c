@@ -2,6 +2,7 @@
 
 #include "runtime/base/numbers.h"
 #include "runtime/interpreter/program.h"
+#include "runtime/ptx/function_table.h"
 
 enum { FRAME_ALIGNMENT = 64 };
 
@@ -35,28 +36,6 @@ static bool is_call(const PtxInstruction *instruction) {
     return g_str_equal(instruction->opcode, "call");
 }
 
-static void note_pointed_at(GPtrArray *found, const PtxFunction *function) {
-    if (function && function->has_body && !function->is_entry &&
-        !g_ptr_array_find(found, function, NULL))
-        g_ptr_array_add(found, (void *)function);
-}
-
-static GPtrArray *find_pointed_at(const PtxModule *module) {
-    GPtrArray *found = g_ptr_array_new();
-    for (size_t i = 0; i < module->variable_count; i++)
-        for (size_t j = 0; j < module->variables[i]->address_count; j++)
-            note_pointed_at(found, module->variables[i]->addresses[j].function);
-    for (size_t i = 0; i < module->function_count; i++) {
-        const PtxFunction *function = module->functions[i];
-        for (size_t j = 0; j < function->instruction_count; j++) {
-            const PtxInstruction *instruction = &function->instructions[j];
-            if (!is_call(instruction) && instruction->operand_count > 1)
-                note_pointed_at(found, instruction->operands[1].function);
-        }
-    }
-    return found;
-}
-
 static void note_variables(Frames *frames, const PtxOperand *operands, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (operands[i].kind == PTX_VARIABLE)
@@ -75,7 +54,7 @@ static void note_call(Survey *survey, const PtxInstruction *call, GPtrArray *cal
     if (direct)
         return;
     if (!survey->pointed_at)
-        survey->pointed_at = find_pointed_at(survey->module);
+        survey->pointed_at = ptx_list_pointed_at(survey->module);
     for (guint i = 0; i < survey->pointed_at->len; i++) {
         Routine *routine = routine_for(survey->frames, survey->pointed_at->pdata[i]);
         if (!routine->address)

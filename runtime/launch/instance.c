@@ -4,6 +4,7 @@
 #include "runtime/base/uplink.h"
 #include "runtime/check/footprint.h"
 #include "runtime/launch/kernel_fault.h"
+#include "runtime/ptx/function_table.h"
 #include "runtime/ptx/symbols.h"
 
 typedef struct {
@@ -96,10 +97,12 @@ static bool load_code(Instance *instance, Error *err) {
     g_autofree char *ptx = fix_addresses(instance);
     g_autofree char *cubin_path = NULL;
     int arch = instance_arch(instance->code, device->current());
-    code.ptx = ptx ? ptx : code.ptx;
-    instance->ptx = code.parsed = parse_once(code.ptx);
-    if ((ptx || arch != instance->code->arch) && !device->interprets_ptx &&
-        !(code.cubin_path = cubin_path = assemble(code.ptx, arch, err)))
+    code.parsed = parse_once(ptx ? ptx : code.ptx);
+    g_autofree char *tabled = code.parsed ? ptx_add_function_table(code.parsed) : NULL;
+    code.ptx = tabled ? tabled : (ptx ? ptx : code.ptx);
+    instance->ptx = code.parsed = tabled ? parse_once(tabled) : code.parsed;
+    if ((code.ptx != instance->code->ptx || arch != instance->code->arch) &&
+        !device->interprets_ptx && !(code.cubin_path = cubin_path = assemble(code.ptx, arch, err)))
         return false;
     Error reason = {0};
     cudaError_t status = device->module_load(&code, &instance->module, &reason);

@@ -4,16 +4,17 @@
 //     go: the access, if the slice keeps it;
 //   done:
 //
-// A straight run in which several accesses share a base register, as in an unrolled loop, gets one
-// test for each register, with the careful form as the other branch. A branch that the slice drops
-// goes straight to where its ways meet.
+// A branch that the slice drops goes straight to where its ways meet.
 #include "runtime/check/code/body.h"
 
+#include <inttypes.h>
+
+#include "runtime/check/code/folds.h"
 #include "runtime/check/code/instructions.h"
 #include "runtime/check/code/quick_test.h"
-#include "runtime/check/code/straight_run.h"
 #include "runtime/check/code/support.h"
 #include "runtime/check/code/thread_ends.h"
+#include "runtime/ptx/function_table.h"
 
 // Accesses
 
@@ -47,11 +48,10 @@ static void put_rank_check(Body *body, const CheckSite *site, unsigned decided) 
     emit_label(body, exists);
 }
 
-// Goes to `skip` if the access is bad, or is a store that has no copy to go to.
-static void put_check(Body *body, const CheckSite *site, bool is_kept, unsigned skip) {
+// Sets twin_good for the access that has been located.
+static void put_test(Body *body, const CheckSite *site) {
     unsigned decided = emit_new_label(body);
     int cache = body_cache_of(body, site);
-    quick_test_locate(body->code->function, site, body->out);
     if (body_moves(body, site))
         g_string_append(body->out, "mov.b64 twin_moved, %twin_address;\n");
     if (site->access.is_in_cluster)
@@ -62,6 +62,50 @@ static void put_check(Body *body, const CheckSite *site, bool is_kept, unsigned 
     if (site->sources)
         quick_test_learn(cache, body->out);
     emit_label(body, decided);
+}
+
+// Their span is tested, and only if that fails, each in turn.
+static void put_fold(Body *body, const CheckSite *site, const GArray *offsets) {
+    unsigned next = emit_new_label(body), done = emit_new_label(body);
+    GArray *table = body->shared->offsets;
+    int64_t least = 0, most = 0;
+    for (guint i = 0; i < offsets->len; i++) {
+        least = MIN(least, g_array_index(offsets, int64_t, i));
+        most = MAX(most, g_array_index(offsets, int64_t, i));
+    }
+    quick_test_locate(body->code->function, site, body->out);
+    g_string_append_printf(body->out,
+                           "add.s64 %%twin_address, %%twin_address, %" PRId64 ";\n"
+                           "add.s64 %%twin_bytes, %%twin_bytes, %" PRId64 ";\n",
+                           least, most - least);
+    quick_test_emit(site, body_cache_of(body, site), body->out);
+    emit_branch(body, "@twin_good", done);
+    g_string_append_printf(body->out, "mov.b32 twin_next, %u;\n", table->len);
+    g_array_append_vals(table, offsets->data, offsets->len);
+    emit_label(body, next);
+    g_string_append(body->out, ".pragma \"nounroll\";\n");
+    quick_test_locate(body->code->function, site, body->out);
+    g_string_append(body->out, "mov.u64 twin_wide, " TWIN_OFFSETS_SYMBOL ";\n"
+                               "mad.wide.u32 twin_wide, twin_next, 8, twin_wide;\n"
+                               "ld.global.u64 twin_wide, [twin_wide];\n"
+                               "add.s64 %twin_address, %twin_address, twin_wide;\n");
+    put_test(body, site);
+    g_string_append_printf(
+        body->out, "add.s32 twin_next, twin_next, 1; setp.lt.u32 twin_also, twin_next, %u;\n",
+        table->len);
+    emit_branch(body, "@twin_also", next);
+    emit_label(body, done);
+}
+
+// Goes to `skip` if the access is kept and is bad.
+static void put_check(Body *body, const CheckSite *site, bool is_kept, unsigned skip) {
+    const GArray *offsets = g_hash_table_lookup(body->folds, site);
+    if (offsets && offsets->len > 1) {
+        put_fold(body, site, offsets);
+        return;
+    }
+    quick_test_locate(body->code->function, site, body->out);
+    put_test(body, site);
     if (body_moves(body, site))
         g_string_append(body->out, "and.b64 twin_wide, twin_shift, 1;\n"
                                    "setp.ne.u64 twin_writable, twin_wide, 0;\n"
@@ -92,17 +136,31 @@ static void put_kept_access(Body *body, const Step *step, unsigned skip) {
         emit_original(body, instruction);
 }
 
+static bool needs_check(const Body *body, const CheckSite *site) {
+    const GArray *offsets = g_hash_table_lookup(body->folds, site);
+    return (!offsets || offsets->len) && !quick_test_is_needless(site);
+}
+
+// Whether anything stands for it in the twin.
+static bool shows(const Body *body, size_t index) {
+    const Step *step = &body->code->steps[index];
+    bool shows = body->fates[index];
+    for (int i = 0; i < step->count; i++)
+        shows |= needs_check(body, &step->sites[i]);
+    return shows;
+}
+
 static void put_access(Body *body, size_t index) {
     const PtxInstruction *instruction = body_instruction(body, index);
     const Step *step = &body->code->steps[index];
     bool is_kept = body->fates[index] == FATE_KEPT;
     const PtxOperand *loaded = is_kept ? step->sites->access.loaded : NULL;
     unsigned done = emit_new_label(body), skip = loaded ? emit_new_label(body) : done;
-    if (!is_kept && step->sites->kind == SITE_TRUSTED)
+    if (!shows(body, index))
         return;
     emit_skip_unless_guarded(body, instruction, done);
     for (int i = 0; i < step->count; i++)
-        if (!quick_test_is_needless(&step->sites[i]))
+        if (needs_check(body, &step->sites[i]))
             put_check(body, &step->sites[i], is_kept, skip);
     if (is_kept)
         put_kept_access(body, step, skip);
@@ -125,8 +183,22 @@ static void put_call(Body *body, const PtxInstruction *call) {
     bool prints = instruction_calls(call, "vprintf") && body->shared->slice->kind == SLICE_PRINTING;
     if (instruction_calls(call, "malloc"))
         emit_changed(body, call, callee->range, "icuda_twin_allocate");
+    else if (callee->kind == PTX_REGISTER)
+        emit_changed(body, call, callee->range, "twin_callee");
     else if (prints || !callee->function || callee->function->has_body)
         emit_original(body, call);
+}
+
+// It is given the address that the kernel would be given, which it may compare with a stored one.
+static bool put_function_address(Body *body, const PtxInstruction *move) {
+    guint position;
+    if (move->operand_count < 2 || !g_ptr_array_find(body->shared->slice->facts->pointed_at,
+                                                     move->operands[1].function, &position))
+        return false;
+    g_string_append_printf(body->out, "ld.global.u64 twin_wide, [" PTX_FUNCTION_TABLE "+%zu];\n",
+                           position * sizeof(uint64_t));
+    emit_changed(body, move, move->operands[1].range, "twin_wide");
+    return true;
 }
 
 static bool loads_external_result(const Body *body, size_t index) {
@@ -156,16 +228,16 @@ static void put_other(Body *body, size_t index) {
         put_call(body, instruction);
     else if (loads_external_result(body, index) && instruction_target(instruction))
         put_zeros(body, instruction->operands);
-    else
+    else if (!put_function_address(body, instruction))
         emit_original(body, instruction);
 }
 
-static void put_carefully(Body *body, size_t index) {
+static void put_instruction(Body *body, size_t index) {
     static const TwinHooks none;
     const PtxInstruction *instruction = body_instruction(body, index);
     const TwinHooks *hooks = body->fates[index] == FATE_KEPT ? body->shared->hooks : &none;
     void *state = body->shared->state;
-    if (body->fates[index] || body->code->steps[index].count > 0)
+    if (shows(body, index))
         emit_location(body, instruction);
     thread_ends_before(body, index);
     if (hooks->before)
@@ -176,51 +248,6 @@ static void put_carefully(Body *body, size_t index) {
         put_other(body, index);
     if (hooks->after)
         hooks->after(state, instruction, body->out);
-}
-
-// Straight runs
-
-static void put_run(Body *body, const StraightRun *run, size_t first, size_t end) {
-    unsigned careful = emit_new_label(body), done = emit_new_label(body);
-    for (guint i = 0; i < run->groups->len; i++) {
-        AccessGroup *group = &g_array_index(run->groups, AccessGroup, i);
-        group->site.access.address = &group->address;
-        quick_test_locate(body->code->function, &group->site, body->out);
-        quick_test_emit(&group->site, body_cache_of(body, &group->site), body->out);
-        g_string_append(body->out, i ? "and.pred twin_all, twin_all, twin_good;\n"
-                                     : "mov.pred twin_all, twin_good;\n");
-    }
-    emit_branch(body, "@!twin_all", careful);
-    for (size_t i = first; i < end; i++) {
-        if (body->fates[i] != FATE_KEPT)
-            continue;
-        emit_location(body, body_instruction(body, i));
-        emit_original(body, body_instruction(body, i));
-    }
-    emit_branch(body, "", done);
-    emit_label(body, careful);
-    for (size_t i = first; i < end; i++)
-        put_carefully(body, i);
-    emit_label(body, done);
-}
-
-// Returns the index of the next instruction to put.
-static size_t put_from(Body *body, size_t first) {
-    if (body->shared->slice->kind >= SLICE_WHOLE || body->code->steps[first].count < 1) {
-        put_carefully(body, first);
-        return first + 1;
-    }
-    g_autoptr(GArray) groups = g_array_new(false, false, sizeof(AccessGroup));
-    g_autoptr(GHashTable) changed = g_hash_table_new(NULL, NULL);
-    StraightRun run = {groups, changed, 0};
-    size_t end = straight_run_find(body, first, &run);
-    end = MAX(end, first + 1);
-    if (run.access_count > groups->len)
-        put_run(body, &run, first, end);
-    else
-        for (size_t i = first; i < end; i++)
-            put_carefully(body, i);
-    return end;
 }
 
 // The whole
@@ -241,8 +268,10 @@ static void put_instructions(Body *body) {
     g_autofree bool *is_join = g_new0(bool, flow->count + 1);
     for (const FlowBlock *block = flow->blocks; block < flow->blocks + flow->count; block++)
         is_join[block->join] |= is_bypassed(body, block);
-    for (size_t i = 0; i < count; i = put_from(body, i))
+    for (size_t i = 0; i < count; i++) {
         put_lead(body, i, is_join);
+        put_instruction(body, i);
+    }
     put_lead(body, count, is_join);
     if (is_join[flow->count])
         g_string_append(body->out, "ret;\n");
@@ -251,7 +280,7 @@ static void put_instructions(Body *body) {
 static void put_prologue(const Body *body, GString *out) {
     quick_test_declare(out);
     support_enter(body->shared->slice, body->code->function->is_entry, out);
-    g_string_append(out, ".reg .pred twin_all; ");
+    g_string_append(out, ".reg .b32 twin_next; ");
     thread_ends_declare(body, out);
     for (guint i = 0; i < body->counted_words->len; i++) {
         unsigned word = g_array_index(body->counted_words, unsigned, i);
@@ -272,6 +301,7 @@ void body_rewrite(Rewriting *rewriting, guint function, const Lead *leads, GStri
                  leads,
                  text,
                  .counted_words = counted_words};
+    body.folds = folds_find(body.code, body.fates, rewriting->slice->facts->program.places);
     for (int kind = 0; kind < BODY_CACHE_KINDS; kind++)
         body.roots[kind] = g_array_new(false, false, sizeof(int));
     if (rewriting->hooks->enter)
@@ -283,4 +313,5 @@ void body_rewrite(Rewriting *rewriting, guint function, const Lead *leads, GStri
     g_string_append_printf(out, "%s}\n", text->str);
     for (int kind = 0; kind < BODY_CACHE_KINDS; kind++)
         g_array_unref(body.roots[kind]);
+    g_hash_table_unref(body.folds);
 }

@@ -9,6 +9,7 @@ typedef struct {
     const TwinHooks *hooks; // Never NULL, though each hook may be.
     void *state;
     GPtrArray *files; // Their names; a `.loc` gives one by its position, from 1.
+    GArray *offsets;  // Of int64_t: the contents of TWIN_OFFSETS_SYMBOL.
     unsigned label_count;
 } Rewriting;
 
@@ -27,6 +28,7 @@ typedef struct {
     const Lead *leads; // For each instruction, and then for the function's end.
     GString *out;
     const PtxLocation *location; // Of the last `.loc`.
+    GHashTable *folds;
     // Each of these registers has a bit for each of 32 lines, set once the thread is counted there.
     GArray *counted_words;
     GArray *roots[BODY_CACHE_KINDS]; // Of int: the pointers that have been given a cache.

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/check/code/instructions.h"
+#include "runtime/ptx/function_table.h"
 
 // The maths library's own functions and tables.
 #define LIBRARY_FUNCTION "__internal_"
@@ -48,14 +49,27 @@ static void reach_external(KernelFacts *facts, const PtxFunction *function) {
     }
 }
 
-static void reach_function(KernelFacts *facts, const PtxFunction *function, bool is_pointed_at) {
+static void reach_function(KernelFacts *facts, const PtxFunction *function) {
     g_hash_table_add(facts->function_names, (char *)function->name);
-    if (is_pointed_at && function->has_body && !function->is_entry)
-        add_once(facts->pointed_at, function);
     if (!function->has_body)
         reach_external(facts, function);
     else if (!function->is_entry || function == facts->program.entry)
         add_once(facts->program.functions, function);
+}
+
+// Another kernel may have stored the address of any of them.
+static void reach_pointed_at(KernelFacts *facts) {
+    if (facts->pointed_at->len)
+        return;
+    g_ptr_array_extend_and_steal(facts->pointed_at, ptx_list_pointed_at(facts->program.module));
+    for (guint i = 0; i < facts->pointed_at->len; i++)
+        reach_function(facts, facts->pointed_at->pdata[i]);
+}
+
+static void reach_address_of(KernelFacts *facts, const PtxFunction *function) {
+    reach_function(facts, function);
+    if (function->has_body && !function->is_entry)
+        reach_pointed_at(facts);
 }
 
 static void reach_variable(KernelFacts *facts, const PtxVariable *variable) {
@@ -63,7 +77,7 @@ static void reach_variable(KernelFacts *facts, const PtxVariable *variable) {
         return;
     for (size_t i = 0; i < variable->address_count; i++) {
         if (variable->addresses[i].function)
-            reach_function(facts, variable->addresses[i].function, true);
+            reach_address_of(facts, variable->addresses[i].function);
         else
             reach_variable(facts, variable->addresses[i].variable);
     }
@@ -74,10 +88,12 @@ static void reach_operand(KernelFacts *facts, const PtxOperand *operand, bool is
         reach_variable(facts, operand->variable);
     if (operand->kind == PTX_FUNCTION) {
         g_hash_table_add(facts->function_names, (char *)operand->name);
-        reach_function(facts, operand->function, !is_callee);
+        (is_callee ? reach_function : reach_address_of)(facts, operand->function);
     }
-    if (operand->kind == PTX_REGISTER && is_callee) // The code may be another module's.
-        facts->written |= SOURCE_UNKNOWN;
+    if (operand->kind == PTX_REGISTER && is_callee) {
+        facts->written |= SOURCE_UNKNOWN; // The code may be another module's.
+        reach_pointed_at(facts);
+    }
     if (operand->kind == PTX_SPECIAL && g_str_has_prefix(operand->name, "%reserved_smem"))
         facts->has_other_shared = true;
     for (size_t i = 0; i < operand->item_count; i++)
@@ -267,7 +283,7 @@ KernelFacts *facts_new(const PtxModule *module, const PtxFunction *entry, json_t
         .function_names = g_hash_table_new(g_str_hash, g_str_equal),
         .sources = g_array_new(false, false, sizeof(Source))};
     const GPtrArray *functions = facts->program.functions;
-    reach_function(facts, entry, false);
+    reach_function(facts, entry);
     for (guint i = 0; i < functions->len; i++)
         reach_body(facts, functions->pdata[i]);
     list_shared(facts);

@@ -23,7 +23,7 @@ typedef struct {
     TwinProgram program;
     FunctionFacts *functions; // In step with the program's.
     GPtrArray *variables;     // Those that it uses, of every scope.
-    GPtrArray *pointed_at;    // The functions whose addresses it takes.
+    GPtrArray *pointed_at;    // The module's function table, if it takes or calls an address.
     // As they are spelled, with aliases and functions that have no body.
     GHashTable *function_names;
     GArray *sources;         // Of Source.

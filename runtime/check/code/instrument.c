@@ -184,10 +184,11 @@ char *instrument_kernel(const Slice *slice, const Instrumenting *how, Sites *sit
     static const TwinHooks none;
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_autoptr(GString) rest = g_string_new(NULL);
+    g_autoptr(GArray) offsets = g_array_new(false, false, sizeof(int64_t));
     GString *out = g_string_new(NULL);
     // The assembler compiles each function apart, so the kernel's own limit does not reach them.
     g_string_printf(out, "// maxrregcount=%d\n", how->registers);
-    Pass pass = {{slice, sites, how->hooks ? how->hooks : &none, how->state, files, 0},
+    Pass pass = {{slice, sites, how->hooks ? how->hooks : &none, how->state, files, offsets, 0},
                  slice->facts,
                  how->registers,
                  ptx_reader_open(slice->facts->program.module->text),
@@ -199,10 +200,12 @@ char *instrument_kernel(const Slice *slice, const Instrumenting *how, Sites *sit
     ptx_reader_close(&pass.reader);
 
     put_shared(&pass, out);
-    support_define(slice, g_hash_table_size(sites->lines), out);
+    support_define(slice, g_hash_table_size(sites->lines), offsets, out);
     if (pass.rewriting.hooks->declare)
         pass.rewriting.hooks->declare(how->state, out);
     g_string_append(out, rest->str);
+    if (slice->calls_pointers)
+        support_define_resolver(slice->facts, out);
     for (guint i = 0; i < files->len; i++)
         g_string_append_printf(out, ".file %u \"%s\"\n", i + 1, (const char *)files->pdata[i]);
     return g_string_free(out, false);

@@ -1,5 +1,9 @@
 #include "runtime/check/code/support.h"
 
+#include <inttypes.h>
+
+#include "runtime/ptx/function_table.h"
+
 // The text below spells these out.
 _Static_assert(sizeof(TwinRange) == 32 && sizeof(TwinContext) == 48 && sizeof(TwinRecord) == 48 &&
                    offsetof(TwinControl, counted) == 32 && offsetof(TwinSignals, first) == 48 &&
@@ -130,6 +134,9 @@ static const char allocate_body[] =
 
 static const char allocate_end[] = "mov.b64 at, 0;\ndone:\nst.param.b64 [result], at;\nret;\n}\n";
 
+static const char resolve_heading[] =
+    ".func (.param .b64 result) icuda_twin_resolve(.param .b64 p0)";
+
 void support_find_size(const PtxVariable *variable, const char *name, GString *out) {
     if (variable->space == PTX_SHARED && !variable->bytes)
         g_string_append_printf(out,
@@ -196,10 +203,41 @@ static void define_examine(const Slice *slice, GString *out) {
     g_string_append(out, examine_offer);
 }
 
-void support_define(const Slice *slice, size_t line_count, GString *out) {
+static void define_offsets(const GArray *offsets, GString *out) {
+    g_string_append_printf(out,
+                           ".global .align 8 .s64 " TWIN_OFFSETS_SYMBOL "[%u] = ", offsets->len);
+    for (guint i = 0; i < offsets->len; i++)
+        g_string_append_printf(out, "%c%" PRId64, i ? ',' : '{',
+                               g_array_index(offsets, int64_t, i));
+    g_string_append(out, "};\n");
+}
+
+void support_define_resolver(const KernelFacts *facts, GString *out) {
+    g_string_append_printf(out,
+                           "%s\n{\n.reg .pred p; .reg .b64 address, own, kernels, found;\n"
+                           "ld.param.b64 address, [p0]; mov.b64 found, 0;\n",
+                           resolve_heading);
+    for (guint i = 0; i < facts->pointed_at->len; i++)
+        g_string_append_printf(
+            out,
+            "mov.u64 own, %s; ld.global.u64 kernels, [" PTX_FUNCTION_TABLE "+%zu];\n"
+            "setp.eq.u64 p, address, own; setp.eq.or.u64 p, address, kernels, p;\n"
+            "selp.b64 found, own, found, p;\n",
+            ((const PtxFunction *)facts->pointed_at->pdata[i])->name, i * sizeof(uint64_t));
+    g_string_append(out, "st.param.b64 [result], found;\nret;\n}\n");
+}
+
+void support_define(const Slice *slice, size_t line_count, const GArray *offsets, GString *out) {
     g_string_append_printf(out, ".visible .global .align 16 .b8 " TWIN_RECORDS_SYMBOL "[%zu];\n",
                            MAX(line_count, 1) * sizeof(TwinRecord));
     g_string_append(out, ".shared .align 16 .b8 icuda_twin_handed[32];\n");
+    if (offsets->len)
+        define_offsets(offsets, out);
+    if (slice->facts->pointed_at->len) // The host fills it from the kernel's.
+        g_string_append_printf(out, ".visible .global .align 8 .u64 " PTX_FUNCTION_TABLE "[%u];\n",
+                               slice->facts->pointed_at->len);
+    if (slice->calls_pointers)
+        g_string_append_printf(out, "%s;\n", resolve_heading);
     define_examine(slice, out);
     if (!slice->allocates)
         return;

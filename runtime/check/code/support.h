@@ -4,6 +4,7 @@
 #include "runtime/check/code/twin_abi.h"
 
 #define TWIN_ARGUMENT_SYMBOL "icuda_twin_argument"
+#define TWIN_OFFSETS_SYMBOL "icuda_twin_offsets"
 
 // What a site tells icuda_twin_examine(address, bytes, context, tag, site, line, mode). That
 // returns the address of the TwinRange that holds the access, or records it and returns 0. The
@@ -18,8 +19,10 @@ enum {
     TWIN_USES_SHIFT = 13, // What to add to the range's `uses`.
 };
 
-// For module scope.
-void support_define(const Slice *slice, size_t line_count, GString *out);
+// For module scope, before the kernel's functions and after them. `offsets` are int64_t.
+void support_define(const Slice *slice, size_t line_count, const GArray *offsets, GString *out);
+// icuda_twin_resolve(address) gives the twin's function for the kernel's or its own, or else 0.
+void support_define_resolver(const KernelFacts *facts, GString *out);
 // For the start of a function: declares and sets twin_context, twin_tag, %twin_shared_begin and
 // %twin_shared_end. A kernel hands the first two to the functions that it calls.
 void support_enter(const Slice *slice, bool is_entry, GString *out);

@@ -38,16 +38,17 @@ static void put_look_for_stop(Body *body) {
     emit_label(body, go_on);
 }
 
-// Another module's code has no checks, and expects that module's constants.
+// Sets twin_callee. Another module's code has no checks, and expects that module's constants.
 static void put_callee_test(Body *body, const PtxOperand *callee) {
-    const GPtrArray *own = body->shared->slice->facts->pointed_at;
     unsigned known = emit_new_label(body);
-    for (guint i = 0; i < own->len; i++) {
-        g_string_append_printf(body->out,
-                               "mov.u64 twin_wide, %s; setp.eq.u64 twin_also, twin_wide, %s;\n",
-                               ((const PtxFunction *)own->pdata[i])->name, callee->name);
-        emit_branch(body, "@twin_also", known);
-    }
+    g_string_append_printf(body->out,
+                           "{ .param .b64 twin_p0; .param .b64 twin_own;\n"
+                           "st.param.b64 [twin_p0], %s;\n"
+                           "call (twin_own), icuda_twin_resolve, (twin_p0);\n"
+                           "ld.param.b64 twin_callee, [twin_own]; }\n"
+                           "setp.ne.u64 twin_also, twin_callee, 0;\n",
+                           callee->name);
+    emit_branch(body, "@twin_also", known);
     put_stop(body, TWIN_STOP_FOREIGN_CODE);
     emit_label(body, known);
 }
@@ -96,7 +97,7 @@ void thread_ends_declare(const Body *body, GString *out) {
                            turns_between_looks(body));
     if (!body->shared->slice->has_open_stack)
         return;
-    g_string_append(out, ".local .align 4 .b8 twin_frame[4];\n");
+    g_string_append(out, ".reg .b64 twin_callee; .local .align 4 .b8 twin_frame[4];\n");
     if (body->code->function->is_entry)
         g_string_append(out, "mov.u64 twin_wide, twin_frame;\n"
                              "st.shared.u64 [icuda_twin_handed+16], twin_wide;\n");
