@@ -3,6 +3,7 @@
 #include "runtime/check/activity.h"
 #include "runtime/check/level.h"
 #include "runtime/check/pause.h"
+#include "runtime/check/survey.h"
 #include "runtime/check/suspects.h"
 #include "runtime/check/twin_memory.h"
 #include "runtime/check/twin_run.h"
@@ -96,6 +97,20 @@ static bool repeats(Inquiry *inquiry, bool has_targets) {
     return true;
 }
 
+static bool survey(void *state, Survey wanted, Range *contents) {
+    Inquiry *inquiry = state;
+    const Allocation *array =
+        targets_only_read(&inquiry->targets, wanted.source, inquiry->kernel->facts->written);
+    if (!array || allocation_is_host_visible(array) ||
+        (double)array->size > inquiry->plan.survey_bytes || inquiry->request->node ||
+        activity_may_be_stuck() ||
+        !wait_for_stream(inquiry->launch->stream, inquiry->check, !inquiry->kernel->history.proofs))
+        return false;
+    footprint_add(&inquiry->pass.reads, array);
+    return survey_array(array, wanted.bits, inquiry->kernel->source.arch, inquiry->launch->stream,
+                        contents);
+}
+
 static bool is_proven(Inquiry *inquiry) {
     CheckedKernel *kernel = inquiry->kernel;
     int64_t steps = inquiry->plan.proof_steps;
@@ -107,11 +122,13 @@ static bool is_proven(Inquiry *inquiry) {
                           checked_kernel_cluster_blocks(kernel, inquiry->launch),
                           inquiry->launch->shared_bytes,
                           inquiry->launch->arguments,
-                          inquiry->targets.bounds};
+                          inquiry->targets.bounds,
+                          .state = inquiry};
     ProofOutcome outcome = PROOF_TOO_LONG;
     if (!inquiry->check->is_paused && pause_is_watched())
         outcome = prover_run(kernel->prover, &launch, UNSEEN_STEPS);
-    if (outcome == PROOF_TOO_LONG) {
+    launch.survey = inquiry->plan.survey_bytes ? survey : NULL;
+    if (outcome == PROOF_TOO_LONG || (outcome == PROOF_FAILS && launch.survey)) {
         checking_stop_clocks(inquiry->launch->stream, inquiry->check);
         outcome = prover_run(kernel->prover, &launch, steps);
     }
@@ -185,9 +202,12 @@ static void replay_output(Inquiry *inquiry) {
 
 static Plan plan_for(const Inquiry *inquiry, bool is_full) {
     dim3 grid = inquiry->launch->grid, block = inquiry->launch->block;
-    Situation situation = {is_full, inquiry->kernel->source.is_initialiser, pause_is_watched(),
+    Situation situation = {is_full,
+                           inquiry->kernel->source.is_initialiser,
+                           pause_is_watched(),
                            (double)grid.x * grid.y * grid.z * block.x * block.y * block.z,
-                           inquiry->kernel->history};
+                           inquiry->kernel->history,
+                           device_if_open()->interprets_ptx};
     return plan_check(inquiry->kernel->facts, &situation);
 }
 

@@ -86,6 +86,20 @@ static char *describe_in_block(const Findings *findings, const Finding *finding)
                            (int64_t)finding->address, fault);
 }
 
+static char *describe_global(const Findings *findings, const Finding *finding) {
+    const CheckSite *site = finding->site;
+    g_autoptr(GPtrArray) suspects = g_ptr_array_new();
+    for (unsigned i = 0; i < FINDINGS_ARRAYS; i++) {
+        const Allocation *array = findings->arrays[i];
+        if (array && array->state == ALLOCATION_LIVE &&
+            site->sources & (UINT64_C(1) << i | SOURCE_UNKNOWN))
+            g_ptr_array_add(suspects, (void *)array);
+    }
+    return wording_global(&(GlobalAccess){finding->address, finding->bytes, site->access.alignment,
+                                          site->access.type, suspects,
+                                          suspects->len && source_set_only(site->sources) >= 0});
+}
+
 static char *describe_target(const Findings *findings, const Finding *finding) {
     const CheckSite *site = finding->site;
     if (site->kind == SITE_VARIABLE)
@@ -99,8 +113,7 @@ static char *describe_target(const Findings *findings, const Finding *finding) {
         return g_strdup_printf("the shared memory of block %" PRIu64
                                " of its cluster, which has no such block",
                                finding->address);
-    return wording_global(&(GlobalAccess){finding->address, finding->bytes, site->access.alignment,
-                                          site->access.type, findings->arguments});
+    return describe_global(findings, finding);
 }
 
 static char *describe_deed(const Findings *findings, const Finding *finding) {

@@ -4,13 +4,16 @@
 #include "runtime/check/code/sites.h"
 #include "runtime/check/code/twin_abi.h"
 #include "runtime/device/device.h"
+#include "runtime/memory/allocation.h"
+
+enum { FINDINGS_ARRAYS = 16 };
 
 typedef struct {
     const TwinProgram *program;
     const Sites *sites;
-    const DeviceLaunch *launch; // Only its geometry is read.
-    const GPtrArray *arguments; // The allocations that they point into.
-    const char *launched_at;    // Optional.
+    const DeviceLaunch *launch;      // Only its geometry is read.
+    const Allocation *const *arrays; // Those that its first sources lead into, or NULL for none.
+    const char *launched_at;         // Optional.
     const TwinSignals *signals;
     // One for each line of `sites`. NULL if they were lost with the device, which leaves the first
     // finding in `signals`.

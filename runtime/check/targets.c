@@ -94,6 +94,13 @@ SourceSet targets_aliased(const Targets *targets, SourceSet written) {
     return aliased;
 }
 
+const Allocation *targets_only_read(const Targets *targets, unsigned source, SourceSet written) {
+    for (unsigned i = 0; i < targets->count; i++)
+        if (written & bit_of(i) && targets->arrays[i] == targets->arrays[source])
+            return NULL;
+    return written & (SOURCE_UNKNOWN | targets->unlisted) ? NULL : targets->arrays[source];
+}
+
 void targets_list_writes(const Targets *targets, SourceSet written, Footprint *writes) {
     writes->is_open = written & (SOURCE_UNKNOWN | targets->unlisted);
     writes->count = 0;

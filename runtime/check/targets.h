@@ -21,6 +21,9 @@ SourceSet targets_sharing(const Targets *targets, unsigned source);
 // Those that lead into an array that another does too, if any of them is `written`.
 SourceSet targets_aliased(const Targets *targets, SourceSet written);
 
+// The allocation that `source` leads into, unless any that is `written` may lead there too.
+const Allocation *targets_only_read(const Targets *targets, unsigned source, SourceSet written);
+
 void targets_list_writes(const Targets *targets, SourceSet written, Footprint *writes);
 // It is open if any of that memory can change with no call to the runtime.
 void targets_list_reads(const Targets *targets, SourceSet read, Footprint *reads);

@@ -2,10 +2,9 @@
 
 #include <string.h>
 
-#include "runtime/base/json.h"
 #include "runtime/base/running.h"
-#include "runtime/base/uplink.h"
 #include "runtime/check/code/instrument.h"
+#include "runtime/device/assembly.h"
 #include "runtime/ptx/function_table.h"
 
 // A constant or static variable, in the kernel's module and in the twin's.
@@ -63,15 +62,9 @@ static char *write_text(Twin *twin, Error *err) {
 
 static bool load_text(Twin *twin, const char *text, Error *err) {
     const Device *device = device_if_open();
-    json_auto_t *answer = NULL;
-    if (!device->interprets_ptx &&
-        !(answer = uplink_call(json_pack("{s:s, s:o, s:i}", "type", "assemble", "ptx",
-                                         json_text(text), "arch", twin->source->arch),
-                               err)))
-        return false;
-    DeviceCode code = {.cubin_path = answer ? json_get_string(answer, "cubin") : NULL, .ptx = text};
     size_t bytes;
-    cudaError_t status = device->module_load(&code, &twin->module, err);
+    cudaError_t status =
+        assembly_load(&(DeviceCode){.ptx = text}, twin->source->arch, &twin->module, err);
     if (!status)
         status = device->module_global(twin->module, TWIN_RECORDS_SYMBOL, &twin->records, &bytes);
     if (!status)

@@ -9,7 +9,6 @@
 
 enum {
     ORIGIN_BITS = 24, // The low ones of a tag; the rest count the runs.
-    SUSPECT_COUNT = 8,
     PATIENCE_US = 1000000,
 };
 
@@ -19,7 +18,7 @@ typedef struct {
     Site site;
     dim3 grid, block;
     size_t shared_bytes;
-    const Allocation *suspects[SUSPECT_COUNT];
+    const Allocation *arrays[FINDINGS_ARRAYS];
 } RunOrigin;
 
 static GPtrArray *origins;  // Of GBytes, by number.
@@ -49,9 +48,8 @@ static uint64_t number_of(const RunOrigin *origin) {
 uint64_t verdicts_new_tag(Twin *twin, const DeviceLaunch *launch, const Targets *targets,
                           Site site) {
     RunOrigin origin = {twin, site, launch->grid, launch->block, launch->shared_bytes, {0}};
-    for (unsigned i = 0, count = 0; i < targets->count && count < SUSPECT_COUNT; i++)
-        if (targets->arrays[i])
-            origin.suspects[count++] = targets->arrays[i];
+    for (unsigned i = 0; i < MIN(targets->count, FINDINGS_ARRAYS); i++)
+        origin.arrays[i] = targets->arrays[i];
     device_count = MAX(device_count, device_if_open()->current() + 1);
     return ++run_count << ORIGIN_BITS | number_of(&origin);
 }
@@ -75,17 +73,13 @@ static TwinRecord *take_records(const Twin *twin, cudaStream_t stream) {
 
 static void report(const RunOrigin *origin, const TwinSignals *signals, const TwinRecord *records,
                    Error *err) {
-    g_autoptr(GPtrArray) suspects = g_ptr_array_new();
-    for (size_t i = 0; i < SUSPECT_COUNT && origin->suspects[i]; i++)
-        if (origin->suspects[i]->state == ALLOCATION_LIVE)
-            g_ptr_array_add(suspects, (void *)origin->suspects[i]);
     // An initialiser's report has the %array line.
     g_autofree char *place =
         origin->twin->source->is_initialiser ? NULL : running_describe(origin->site);
     DeviceLaunch launch = {
         .grid = origin->grid, .block = origin->block, .shared_bytes = origin->shared_bytes};
     findings_report(&(Findings){&origin->twin->slice->facts->program, &origin->twin->sites, &launch,
-                                suspects, place, signals, records},
+                                origin->arrays, place, signals, records},
                     err);
 }
 

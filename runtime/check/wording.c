@@ -221,7 +221,9 @@ static const Allocation *find_owner(uint64_t address) {
 
 char *wording_global(const GlobalAccess *access) {
     uint64_t address = access->address;
-    const Allocation *owner = find_owner(address);
+    const Allocation *meant = access->is_sure ? access->arguments->pdata[0] : NULL;
+    // Outside the slots, what lies at the address may be the next allocation.
+    const Allocation *owner = meant && !slots_contain(meant->address) ? meant : find_owner(address);
     if (owner && owner->kind != ALLOCATION_INTERNAL)
         return describe_against(access, owner);
     if (!slots_contain(address) && reachable_is_host(address))

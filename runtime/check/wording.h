@@ -39,6 +39,7 @@ typedef struct {
     uint64_t address, bytes, alignment;
     PtxType type;
     const GPtrArray *arguments;
+    bool is_sure; // The address was made from a pointer into the first of those.
 } GlobalAccess;
 char *wording_global(const GlobalAccess *access);
 // The same for an access at `offset` in `array`, which is out of bounds or else misaligned.

@@ -1,8 +1,7 @@
 #include "runtime/launch/instance.h"
 
-#include "runtime/base/json.h"
-#include "runtime/base/uplink.h"
 #include "runtime/check/footprint.h"
+#include "runtime/device/assembly.h"
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/ptx/function_table.h"
 #include "runtime/ptx/symbols.h"
@@ -61,14 +60,6 @@ static char *fix_addresses(const Instance *instance) {
     return code->is_relocatable ? g_strdup(code->ptx) : NULL;
 }
 
-static char *assemble(const char *ptx, int arch, Error *err) {
-    json_t *answer = uplink_call(
-        json_pack("{s:s, s:o, s:i}", "type", "assemble", "ptx", json_text(ptx), "arch", arch), err);
-    char *cubin_path = answer ? g_strdup(json_get_string(answer, "cubin")) : NULL;
-    json_decref(answer);
-    return cubin_path;
-}
-
 int instance_arch(const ModuleCode *code, int ordinal) {
     const Device *device = device_if_open();
     DeviceIdentity identity;
@@ -95,17 +86,15 @@ static bool load_code(Instance *instance, Error *err) {
     DeviceCode code = {instance->code->cubin_path, instance->code->ptx, instance->code->kernels,
                        NULL};
     g_autofree char *ptx = fix_addresses(instance);
-    g_autofree char *cubin_path = NULL;
     int arch = instance_arch(instance->code, device->current());
     code.parsed = parse_once(ptx ? ptx : code.ptx);
     g_autofree char *tabled = code.parsed ? ptx_add_function_table(code.parsed) : NULL;
     code.ptx = tabled ? tabled : (ptx ? ptx : code.ptx);
     instance->ptx = code.parsed = tabled ? parse_once(tabled) : code.parsed;
-    if ((code.ptx != instance->code->ptx || arch != instance->code->arch) &&
-        !device->interprets_ptx && !(code.cubin_path = cubin_path = assemble(code.ptx, arch, err)))
-        return false;
     Error reason = {0};
-    cudaError_t status = device->module_load(&code, &instance->module, &reason);
+    cudaError_t status = code.ptx == instance->code->ptx && arch == instance->code->arch
+                             ? device->module_load(&code, &instance->module, &reason)
+                             : assembly_load(&code, arch, &instance->module, &reason);
     return reason.kind ? error_move(err, &reason)
                        : succeeded(status, "loading the device code", err);
 }

@@ -132,7 +132,10 @@ cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes) {
 }
 
 static cudaError_t obtain(const Device *device, Allocation *allocation, unsigned flags) {
-    size_t bytes = MAX(allocation->size, 1);
+    // The driver lays these side by side, and a check must be able to tell an overrun of one from
+    // an access to the next.
+    enum { GAP_BYTES = 256 };
+    size_t bytes = MAX(allocation->size + GAP_BYTES, allocation->size);
     if (allocation->kind == ALLOCATION_PINNED)
         return device->pinned_allocate(bytes, flags, &allocation->address);
     if (allocation->kind == ALLOCATION_MANAGED)

@@ -26,7 +26,7 @@ def make_kernel(rng):
     """Each thread has its own element of p and of q, which may be one array."""
     leaves = ["t", "a"] + rng.choice([[], ["p[t]"], ["p[t]", "q[t]"], ["q[t]"]])
     statements = [("read", expression(rng, leaves))]
-    for kind in rng.sample(["store", "store", "if", "loop"], rng.randrange(3)):
+    for kind in rng.sample(["store", "store", "if", "loop", "stride"], rng.randrange(3)):
         parts = (kind, expression(rng, leaves), expression(rng, leaves))
         statements.insert(rng.randrange(len(statements) + 1), parts)
     return statements
@@ -38,6 +38,7 @@ def source_of(number, statements):
         "store": "q[t] = {0} & 63;",
         "if": "if ({1} < 9) sum += data[{0}];",
         "loop": "for (int j = 0; j < ({1} & 3); j++) sum += data[{0} + j];",
+        "stride": "for (int j = {0} & 7; j < 20 + ({1} & 31); j += 1 + a / 16) sum += data[j];",
     }
     body = " ".join(forms[kind].format(*parts) for kind, *parts in statements)
     return (
@@ -53,6 +54,8 @@ def indices_read(statements, names):
             names["q"][names["t"]] = first & 63
         elif kind == "loop":
             yield from range(first, first + (second & 3))
+        elif kind == "stride":
+            yield from range(first & 7, 20 + (second & 31), 1 + names["a"] // 16)
         elif kind == "read" or second < 9:
             yield first
 

@@ -12,6 +12,10 @@ Test(plan, is_as_the_table_says) {
         Plan plan;
     } rows[] = {
         {"a first launch", false, {0}, {true, true, EARLY, SLICE_ADDRESSES, true, 1}},
+        {"a large one",
+         false,
+         {.threads = 1e6},
+         {true, true, EARLY, SLICE_ADDRESSES, true, 1, 64e6}},
         {"a lone store", true, {0}, {true, true, EARLY, SLICE_ADDRESSES, true, 1}},
         {"an initialiser that only stores", true, {.is_initialiser = true}, {0}},
         {"an initialiser that reads",
@@ -45,7 +49,9 @@ Test(plan, is_as_the_table_says) {
         Plan wanted = rows[i].plan;
         cr_expect(got.is_needed == wanted.is_needed && got.may_repeat == wanted.may_repeat &&
                       got.proof_steps == wanted.proof_steps && got.twin == wanted.twin &&
-                      got.awaits == wanted.awaits && got.polling_limit_s == wanted.polling_limit_s,
+                      got.awaits == wanted.awaits &&
+                      got.polling_limit_s == wanted.polling_limit_s &&
+                      got.survey_bytes == wanted.survey_bytes,
                   "%s", rows[i].what);
     }
 }

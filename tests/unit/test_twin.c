@@ -196,13 +196,19 @@ Test(twin, keeps_what_addresses_depend_on_and_no_more) {
     }
 }
 
+static bool survey_digits(void *state G_GNUC_UNUSED, Survey survey G_GNUC_UNUSED, Range *contents) {
+    *contents = range_between(0, 9);
+    return true;
+}
+
 // Of 4 blocks of 64 threads, on an array of `length` ints.
 static bool is_proven(int n, uint64_t length) {
     g_autoptr(Slice) slice = slice_new(facts, SLICE_BOUNDS, 0);
     Prover *prover = prover_new(proof_code_new(slice));
     uint64_t address = UINT64_C(1) << 44;
     Bounds bounds[SOURCES_MAX] = {{address, address + length * sizeof(int)}};
-    ProofLaunch launch = {{4, 1, 1}, {64, 1, 1}, 1, 0, (void *[]){&address, &n}, bounds};
+    ProofLaunch launch = {{4, 1, 1},        {64, 1, 1},   1, 0, (void *[]){&address, &n},
+                          .bounds = bounds, survey_digits};
     ProofOutcome outcome = prover_run(prover, &launch, 1 << 18);
     prover_free(prover);
     return outcome == PROOF_HOLDS;
@@ -219,8 +225,15 @@ Test(twin, a_proof_holds_for_the_shortest_array_that_fits_and_no_shorter) {
         {"for (; i < n; i += blockDim.x * gridDim.x) a[i] += 1;", 100000, 100000},
         {"if (i > 0 && i < n - 1) a[i] = a[i - 1] + a[i + 1];", 250, 250},
         {"for (int j = 0; j < n; j++) a[i * n + j] = j;", 7, 256 * 7},
-        {"a[a[i] & n] = 1;", 511, 512},
+        {"a[(int)(i * 2.5f) & n] = 1;", 511, 512},
         {"a[i % n] = 1;", 10, 10},
+        {"for (; i < n; i += blockDim.x * gridDim.x) a[i] += 1;", 1 << 30, 1 << 30},
+        {"for (size_t j = i; j < n; j += blockDim.x * gridDim.x) a[j + 1] = 1;", 1 << 30,
+         (1 << 30) + 1},
+        {"for (int j = n - i; j >= 0; j -= blockDim.x * gridDim.x) a[j] = 1;", 1 << 30,
+         (1 << 30) + 1},
+        {"for (int j = 0, at = i; j < n; j += blockDim.x, at += 3) a[at] = 1;", 6400, 256 + 3 * 99},
+        {"a[a[i] * n] = 1;", 100, 901},
         {"((int4 *)a)[i + n].w = 1;", 1, 257 * 4},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {

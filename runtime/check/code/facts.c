@@ -270,6 +270,7 @@ static void find_habits(KernelFacts *facts) {
                  result_is_used(code->function, instruction));
         }
     }
+    facts->has_loop = has_loop;
     facts->may_wait = has_loop && listens;
     facts->only_stores = accesses <= 1 && !calls;
 }

@@ -33,7 +33,7 @@ typedef struct {
     // a name that means something else at module scope.
     bool has_other_shared;
     bool maps_cluster; // A generic address may be in the shared memory of another block.
-    bool prints, uses_heap;
+    bool prints, uses_heap, has_loop;
     // It has a loop, and reads global memory in a way that sees others' writes. So it may be
     // waiting for the host or for another stream.
     bool may_wait;

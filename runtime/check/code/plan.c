@@ -8,6 +8,10 @@ enum {
     LATER_STEPS = 1024,
     THREADS_PER_STEP = 256,
     MOST_FAILED_PROOFS = 3,
+    // A survey is for a launch that is large, and may well read much of the array.
+    FEWEST_SURVEYED_THREADS = 1 << 14,
+    BYTES_PER_THREAD = 64,
+    BYTES_PER_LOOPING_THREAD = 4096,
     POLLING_LIMIT_S = 1,
     FULL_POLLING_LIMIT_S = 10,
 };
@@ -18,6 +22,13 @@ static int64_t proof_steps(const Situation *situation) {
     if (situation->history.proofs < EARLY_LAUNCHES)
         return EARLY_STEPS;
     return (int64_t)MIN(LATER_STEPS + situation->threads / THREADS_PER_STEP, EARLY_STEPS);
+}
+
+static double survey_bytes(const KernelFacts *facts, const Situation *situation) {
+    if (situation->threads < FEWEST_SURVEYED_THREADS || situation->history.proofs >= EARLY_LAUNCHES)
+        return 0;
+    bool reads_much = facts->has_loop && !situation->is_interpreted;
+    return situation->threads * (reads_much ? BYTES_PER_LOOPING_THREAD : BYTES_PER_THREAD);
 }
 
 Plan plan_check(const KernelFacts *facts, const Situation *situation) {
@@ -33,5 +44,6 @@ Plan plan_check(const KernelFacts *facts, const Situation *situation) {
                   .proof_steps = proof_steps(situation),
                   .twin = SLICE_ADDRESSES,
                   .awaits = situation->is_timed || situation->history.twin_runs < EARLY_LAUNCHES,
-                  .polling_limit_s = POLLING_LIMIT_S};
+                  .polling_limit_s = POLLING_LIMIT_S,
+                  .survey_bytes = survey_bytes(facts, situation)};
 }

@@ -15,6 +15,7 @@ typedef struct {
     bool is_timed;       // One of the cell's stopwatches may be running.
     double threads;
     CheckHistory history;
+    bool is_interpreted; // So a survey reads no faster than a twin does.
 } Situation;
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     SliceKind twin;
     bool awaits;            // The kernel is not started until the twin's verdict is in.
     double polling_limit_s; // For a twin that may be waiting for other work.
+    double survey_bytes;    // The largest array whose contents a proof may ask for.
 } Plan;
 
 Plan plan_check(const KernelFacts *facts, const Situation *situation);

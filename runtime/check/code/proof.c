@@ -1,6 +1,7 @@
 // The program runs once for a box of threads, with a range in each register. A branch that can go
 // either way goes both, with its operands narrowed, and the two states are joined where they meet.
 // A loop is followed turn by turn, until it ends or comes back to a state that it has been in.
+// A long one is first tried with its counter at all the values that its condition allows.
 // Where a test fails, the box is cut in two along the axis that widens the address most.
 #include "runtime/check/code/proof.h"
 
@@ -10,7 +11,10 @@ enum {
     AXES = 6, // The slots of blockIdx and threadIdx.
     AXIS_NONE = AXES,
     AXIS_MEMORY, // No cut can narrow it.
+    AXIS_SURVEY, // Nor this, but a survey may, whose index is added.
     MOST_BOXES = 512,
+    FIRST_LEAP = 8, // The turns of a loop in which its counter leaps.
+    LAST_LEAP = 12,
     DEEPEST_NARROWING = 8,
     DEEPEST_RECOMPUTING = 10,
     SLOTS_IN_A_STEP = 8, // Of copying or joining a state.
@@ -45,6 +49,9 @@ struct Prover {
     uint32_t time;
     uint8_t fork_axis; // Of the latest branch that went both ways.
     uint8_t blamed_axis;
+    bool may_leap, has_leapt;
+    bool is_surveyed[PROOF_MOST_SURVEYS];
+    Range contents[PROOF_MOST_SURVEYS];
 };
 
 // States
@@ -224,9 +231,12 @@ static void compute(Prover *prover, Value *state, const ProofOp *op) {
         axis = axis == AXIS_NONE ? wider_axis(value_at(state, op->condition), NULL) : axis;
     } else if (op->kind == PROOF_PARAMETER) {
         result = read_parameter(prover, op);
+    } else if (op->kind == PROOF_LOAD && prover->is_surveyed[op->survey]) {
+        result = range_convert(prover->contents[op->survey], op->type, op->bits);
+        axis = AXIS_MEMORY;
     } else {
         result = range_convert(range_any(op->type), op->type, op->bits);
-        axis = AXIS_MEMORY;
+        axis = op->kind == PROOF_LOAD ? AXIS_SURVEY + op->survey : AXIS_MEMORY;
     }
     state[op->target] =
         (Value){result.low,   result.high, ++prover->time, (uint16_t)(op - prover->ops + 1),
@@ -311,7 +321,7 @@ static void go_to(Prover *prover, unsigned from, unsigned to, Value *state) {
     if (visit && to <= from) {
         if (visit->seen && covers(prover, visit->seen, state))
             visit = NULL;
-        else if (visit->turns++, !(visit->turns & (visit->turns - 1)))
+        else if (visit->turns++, !(visit->turns & (visit->turns - 1)) || prover->has_leapt)
             remember_turn(prover, visit, state);
     } else if (visit) {
         visit->turns = 0;
@@ -322,6 +332,52 @@ static void go_to(Prover *prover, unsigned from, unsigned to, Value *state) {
     else if (visit)
         visit->waiting = g_steal_pointer(&state);
     state_release(prover, &state);
+}
+
+// The comparison behind a condition, or NULL.
+static const ProofOp *comparison_of(const Prover *prover, const Value *state, Slot condition) {
+    const ProofOp *op = is_variable(condition) ? maker_of(prover, state, &state[condition]) : NULL;
+    if (!op || op->kind != PROOF_APPLY)
+        return NULL;
+    if (op->operation == RANGE_XOR && !is_variable(op->b))
+        return comparison_of(prover, state, op->a);
+    return op->operation == RANGE_LESS ? op : NULL;
+}
+
+// Widens what the loop has changed and then compared, up to the bound that keeps the loop going.
+// Whatever this gives, it only adds to the states that are followed.
+static void leap(Prover *prover, const Visit *head, const Value *before, Value *state,
+                 Slot condition) {
+    const ProofOp *op = comparison_of(prover, before, condition);
+    if (!op || !head->seen)
+        return;
+    for (int side = 0; side < 2; side++) {
+        Slot slot = side ? op->b : op->a;
+        if (!is_variable(slot) || range_holds(range_in(&head->seen[slot]), range_in(&state[slot])))
+            continue;
+        Range sides[] = {range_at(prover, state, op->a), range_at(prover, state, op->b)};
+        Range own = sides[side], outcome = range_at(prover, state, op->target);
+        sides[side] = range_any(op->type);
+        range_narrow(RANGE_LESS, op->type, outcome, &sides[0], &sides[1]);
+        bool rises = own.high > head->seen[slot].high;
+        state[slot].low = rises ? own.low : MIN(own.low, sides[side].low);
+        state[slot].high = rises ? MAX(own.high, sides[side].high) : own.high;
+        state[slot].maker = 0;
+        prover->has_leapt = true;
+    }
+}
+
+// Takes one way out of a block. False if a loop's leaps have led nowhere.
+static bool branch(Prover *prover, unsigned from, bool truth, const Value *before, Value *state) {
+    const ProofBlock *block = &g_array_index(prover->code->blocks, ProofBlock, from);
+    unsigned to = block->next[truth];
+    const Visit *head = state && to <= from && prover->may_leap ? &prover->visits[to] : NULL;
+    bool is_lost =
+        head && head->turns > LAST_LEAP && comparison_of(prover, before, block->condition);
+    if (head && head->turns + 1 >= FIRST_LEAP)
+        leap(prover, head, before, state, block->condition);
+    go_to(prover, from, to, state);
+    return !is_lost || !prover->has_leapt;
 }
 
 static bool run_block(Prover *prover, unsigned index) {
@@ -337,17 +393,16 @@ static bool run_block(Prover *prover, unsigned index) {
         }
     }
     Range condition = range_at(prover, state, block->condition);
-    if (range_is_single(condition)) {
-        go_to(prover, index, block->next[block->condition != SLOT_NONE && condition.low], state);
-        return true;
-    }
+    if (range_is_single(condition))
+        return branch(prover, index, block->condition != SLOT_NONE && condition.low, state, state);
+    bool holds = true;
     prover->fork_axis = wider_axis(value_at(state, block->condition), NULL);
     for (int truth = 0; truth < 2; truth++)
         if (block->next[truth] < prover->code->blocks->len)
-            go_to(prover, index, block->next[truth],
-                  suppose(prover, state, block->condition, truth));
+            holds &= branch(prover, index, truth, state,
+                            suppose(prover, state, block->condition, truth));
     state_release(prover, &state);
-    return true;
+    return holds;
 }
 
 static Value *first_state(Prover *prover, const Box *box) {
@@ -372,7 +427,8 @@ static bool run_box(Prover *prover, const Box *box) {
     unsigned count = prover->code->blocks->len;
     bool holds = true;
     prover->time = 0;
-    prover->fork_axis = AXIS_NONE;
+    prover->fork_axis = prover->blamed_axis = AXIS_NONE;
+    prover->has_leapt = false;
     if (count)
         prover->visits->waiting = first_state(prover, box);
     for (unsigned index = 0; holds && index < count && prover->steps_left >= 0;) {
@@ -393,10 +449,16 @@ static bool run_box(Prover *prover, const Box *box) {
     return holds;
 }
 
+static bool learn_contents(Prover *prover, unsigned index) {
+    const ProofLaunch *launch = prover->launch;
+    Survey survey = g_array_index(prover->code->surveys, Survey, index);
+    return prover->is_surveyed[index] =
+               launch->survey && launch->survey(launch->state, survey, &prover->contents[index]);
+}
+
 // -1 if no cut can help.
-static int axis_to_cut(const Prover *prover, const Box *box) {
-    int axis = prover->blamed_axis == AXIS_NONE ? prover->fork_axis : prover->blamed_axis;
-    if (axis == AXIS_MEMORY)
+static int axis_to_cut(int axis, const Box *box) {
+    if (axis >= AXIS_MEMORY)
         return -1;
     if (axis < AXES && !range_is_single(box->axes[axis]))
         return axis;
@@ -412,7 +474,14 @@ static ProofOutcome prove(Prover *prover, Box box, int *boxes_left) {
         return PROOF_TOO_LONG;
     if (holds)
         return PROOF_HOLDS;
-    int axis = axis_to_cut(prover, &box);
+    int axis = prover->blamed_axis == AXIS_NONE ? prover->fork_axis : prover->blamed_axis;
+    if (prover->has_leapt) {
+        prover->may_leap = false;
+        return prove(prover, box, boxes_left);
+    }
+    if (axis >= AXIS_SURVEY && learn_contents(prover, (unsigned)(axis - AXIS_SURVEY)))
+        return prove(prover, box, boxes_left);
+    axis = axis_to_cut(axis, &box);
     if (axis < 0 || (*boxes_left -= 2) < 0)
         return PROOF_FAILS;
     Range whole = box.axes[axis];
@@ -431,6 +500,8 @@ ProofOutcome prover_run(Prover *prover, const ProofLaunch *launch, int64_t most_
     }
     prover->launch = launch;
     prover->steps_left = most_steps;
+    prover->may_leap = true;
+    memset(prover->is_surveyed, false, prover->code->surveys->len);
     return prove(prover, box, &(int){MOST_BOXES});
 }
 

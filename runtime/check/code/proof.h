@@ -1,5 +1,6 @@
 // proof.h: shows on the host that no thread of a launch can make a bad access or fail an assert,
-// from its arguments alone. A launch that it cannot vouch for may still be sound.
+// from its arguments and what it is told of its arrays. A launch that it cannot vouch for may still
+// be sound.
 #pragma once
 #include "runtime/check/code/proof_code.h"
 
@@ -14,6 +15,10 @@ typedef struct {
     size_t shared_bytes;
     void *const *arguments;
     const Bounds *bounds; // By source.
+    // Optional: gives the range of the numbers in an array that stays as it is during the launch,
+    // or returns false. It is asked only if the proof fails without, and once for each.
+    bool (*survey)(void *state, Survey survey, Range *contents);
+    void *state;
 } ProofLaunch;
 
 typedef enum { PROOF_HOLDS, PROOF_FAILS, PROOF_TOO_LONG } ProofOutcome;

@@ -306,6 +306,26 @@ static Slot write_arithmetic(Writer *writer) {
 
 // Instructions
 
+static Slot write_load(Writer *writer, unsigned bits) {
+    const FunctionFacts *function = writer->function;
+    const Step *step = &function->steps[writer->instruction - function->function->instructions];
+    int source = step->count == 1 ? source_set_only(step->sites->sources) : -1;
+    if (source < 0 || step->sites->origin.kind > ORIGIN_PLAIN || writer->type.bits < word.bits ||
+        !is_plain_integer(step->sites->access.type) ||
+        instruction_reads_afresh(writer->instruction))
+        return unknown(writer, writer->type, bits);
+    GArray *surveys = writer->code->surveys;
+    Survey survey = {(unsigned)source, writer->type.bits};
+    uint8_t index = 0;
+    while (index < surveys->len &&
+           memcmp(&g_array_index(surveys, Survey, index), &survey, sizeof survey) != 0)
+        index++;
+    if (index == surveys->len)
+        g_array_append_val(surveys, survey);
+    return add(writer, (ProofOp){PROOF_LOAD, .type = writer->type, (uint8_t)bits, .a = SLOT_NONE,
+                                 SLOT_NONE, SLOT_NONE, .survey = index});
+}
+
 // The `position`th value that an instruction other than arithmetic sets.
 static Slot write_loaded(Writer *writer, const PtxOperand *target, size_t position) {
     const PtxInstruction *instruction = writer->instruction;
@@ -320,9 +340,9 @@ static Slot write_loaded(Writer *writer, const PtxOperand *target, size_t positi
     size_t bytes = writer->type.bits / 8;
     if (!pointers_find_parameter(writer->function->pointers, &instruction->operands[1], &source) ||
         (source.at += position * bytes) + bytes > entry->parameters[source.parameter]->bytes)
-        return unknown(writer, writer->type, own.bits);
+        return write_load(writer, own.bits);
     return add(writer, (ProofOp){PROOF_PARAMETER, .type = writer->type, own.bits, .a = SLOT_NONE,
-                                 SLOT_NONE, SLOT_NONE, source, NULL});
+                                 SLOT_NONE, SLOT_NONE, source, .site = NULL});
 }
 
 static void write_each_loaded(Writer *writer, const PtxOperand *target, size_t position) {
@@ -408,9 +428,12 @@ ProofCode *proof_code_new(const Slice *slice) {
     if (slice->has_calls || slice->obstacle || !has_small_variables(slice->facts))
         return NULL;
     ProofCode *code = g_new(ProofCode, 1);
-    *code = (ProofCode){slice->facts, g_array_new(false, false, sizeof(ProofOp)),
+    *code = (ProofCode){slice->facts,
+                        g_array_new(false, false, sizeof(ProofOp)),
                         g_array_new(false, false, sizeof(ProofBlock)),
-                        g_array_new(false, false, sizeof(Range)), SLOT_FIRST_FREE};
+                        g_array_new(false, false, sizeof(Range)),
+                        g_array_new(false, false, sizeof(Survey)),
+                        SLOT_FIRST_FREE};
     g_autofree Slot *slots = g_new0(Slot, entry->function->register_count);
     g_autofree unsigned *positions = g_new(unsigned, flow->count + 1);
     for (unsigned i = 0; i <= flow->count; i++)
@@ -434,5 +457,6 @@ void proof_code_free(ProofCode *code) {
     g_array_unref(code->ops);
     g_array_unref(code->blocks);
     g_array_unref(code->constants);
+    g_array_unref(code->surveys);
     g_free(code);
 }

@@ -23,6 +23,7 @@ typedef enum {
     PROOF_SELECT,    // `a` if `condition`, else `b`.
     PROOF_PARAMETER, // The `type` at `source`, in `bits`.
     PROOF_UNKNOWN,   // Any value of `type`, in `bits`.
+    PROOF_LOAD,      // The same, unless the contents of its `survey` are known.
     PROOF_TEST,      // If `condition`, the access of `site` at `a`, of `b` bytes.
     PROOF_FAIL,      // If `condition`, a failed assert or a trap.
 } ProofOpKind;
@@ -35,7 +36,15 @@ typedef struct {
     Slot target, a, b, condition;
     Source source;
     const CheckSite *site;
+    uint8_t survey;
 } ProofOp;
+
+// The array that a source leads into, read as integers of this width.
+typedef struct {
+    unsigned source, bits;
+} Survey;
+
+enum { PROOF_MOST_SURVEYS = 2 * SOURCES_MAX };
 
 // Blocks are in an order in which each comes before those that it leads to, but for loops.
 typedef struct {
@@ -48,6 +57,7 @@ typedef struct {
     const KernelFacts *facts;
     GArray *ops, *blocks; // A block past the last is the way out.
     GArray *constants;    // Of Range.
+    GArray *surveys;      // Those that its loads could use.
     unsigned slot_count;
 } ProofCode;
 
