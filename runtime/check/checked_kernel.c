@@ -27,7 +27,7 @@ void checked_kernel_enter_cell(CheckedKernel *kernel, uint64_t cell) {
     if (!kernel->cell)
         read_code(kernel, places);
     kernel->cell = cell;
-    kernel->history = (CheckHistory){0};
+    kernel->history = (CheckHistory){.has_defied_proof = kernel->history.has_defied_proof};
     kernel->is_suspect = kernel->waits = false;
     if (!kernel->facts)
         return;

@@ -97,17 +97,17 @@ static bool repeats(Inquiry *inquiry, bool has_targets) {
     return true;
 }
 
-static bool survey(void *state, Survey wanted, Range *contents) {
+static bool survey(void *state, Survey wanted, Bounds part, Range *contents) {
     Inquiry *inquiry = state;
     const Allocation *array =
         targets_only_read(&inquiry->targets, wanted.source, inquiry->kernel->facts->written);
     if (!array || allocation_is_host_visible(array) ||
-        (double)array->size > inquiry->plan.survey_bytes || inquiry->request->node ||
+        (double)(part.end - part.begin) > inquiry->plan.survey_bytes || inquiry->request->node ||
         activity_may_be_stuck() ||
         !wait_for_stream(inquiry->launch->stream, inquiry->check, !inquiry->kernel->history.proofs))
         return false;
     footprint_add(&inquiry->pass.reads, array);
-    return survey_array(array, wanted.bits, inquiry->kernel->source.arch, inquiry->launch->stream,
+    return survey_array(part, wanted.bits, inquiry->kernel->source.arch, inquiry->launch->stream,
                         contents);
 }
 
@@ -224,10 +224,14 @@ static void list_reads(const Inquiry *inquiry, const Slice *slice, Footprint *re
 
 // Returns why there is no verdict, or NULL.
 static const char *decide(Inquiry *inquiry, Error *err) {
-    if (is_proven(inquiry))
+    CheckHistory *history = &inquiry->kernel->history;
+    if (is_proven(inquiry)) {
+        history->has_defied_proof = false;
         return NULL;
+    }
     Twin *twin = twin_for(inquiry, inquiry->plan.twin);
     const char *obstacle = run_twin(inquiry, twin, err);
+    history->has_defied_proof |= inquiry->plan.proof_steps && !obstacle && !err->kind;
     list_reads(inquiry, twin->slice, &inquiry->pass.reads);
     // Its pointers may lead anywhere, so its verdict holds for no other launch.
     inquiry->pass.reads.is_open |= inquiry->targets.drivers || inquiry->request->node;

@@ -78,13 +78,12 @@ static bool load(Surveyor *surveyor, unsigned bits, int arch) {
     return ok;
 }
 
-bool survey_array(const Allocation *array, unsigned bits, int arch, cudaStream_t stream,
-                  Range *contents) {
+bool survey_array(Bounds part, unsigned bits, int arch, cudaStream_t stream, Range *contents) {
     static Surveyor surveyors[DEVICE_MAX_COUNT][2];
     const Device *device = device_if_open();
     Surveyor *surveyor = &surveyors[device->current()][bits == 64];
-    uint64_t width = bits / 8, count = array->size / width, extremes[2];
-    uint64_t first = array->address, last = first + (count - 1) * width;
+    uint64_t width = bits / 8, count = (part.end - part.begin) / width, extremes[2];
+    uint64_t first = part.begin, last = first + (count - 1) * width;
     if (!count || first % width || (!surveyor->kernel && !load(surveyor, bits, arch)))
         return false;
     uint64_t blocks = MIN(divide_up(count, (uint64_t)BLOCK_THREADS * LOADS_AT_ONCE), MOST_BLOCKS);

@@ -3,10 +3,8 @@
 #pragma once
 #include <driver_types.h>
 
-#include "runtime/check/code/range.h"
-#include "runtime/memory/allocation.h"
+#include "runtime/check/code/proof.h"
 
-// Reads `array` as signed integers of 32 or 64 `bits` on the current device, and waits for
-// `stream`. False if that cannot be done. One thread at a time may call it.
-bool survey_array(const Allocation *array, unsigned bits, int arch, cudaStream_t stream,
-                  Range *contents);
+// Reads `part` of an array as signed integers of 32 or 64 `bits` on the current device, and waits
+// for `stream`. False if that cannot be done. One thread at a time may call it.
+bool survey_array(Bounds part, unsigned bits, int arch, cudaStream_t stream, Range *contents);

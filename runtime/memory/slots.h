@@ -1,7 +1,7 @@
 // slots.h: the fixed range of addresses that device memory is mapped in, cut into equal slots.
 //
 // An allocation has its slots to itself, with unmapped space on both sides, so an address finds the
-// only bounds that could hold it with a shift and one load. Pinned and managed memory lie outside.
+// only bounds that could hold it with a shift. Pinned, managed and pool memory lie outside.
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>

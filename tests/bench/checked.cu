@@ -81,3 +81,49 @@ __global__ void search(int n, const int *sorted, const int *keys, float *found) 
     }
     found[i] = low;
 }
+
+__global__ void block_scan(const float *in, float *out) {
+    __shared__ float part[512];
+    int t = threadIdx.x, gap = 1;
+    size_t first = (size_t)blockIdx.x * 512;
+    part[t] = in[first + t];
+    part[t + 256] = in[first + t + 256];
+    for (int pairs = 256; pairs > 0; pairs /= 2, gap *= 2) {
+        __syncthreads();
+        if (t < pairs)
+            part[gap * (2 * t + 2) - 1] += part[gap * (2 * t + 1) - 1];
+    }
+    for (int pairs = 1; pairs < 256; pairs = 2 * pairs + 1) {
+        __syncthreads();
+        gap = 256 / (pairs + 1);
+        if (t < pairs)
+            part[gap * (2 * t + 3) - 1] += part[gap * (2 * t + 2) - 1];
+    }
+    __syncthreads();
+    out[first + t] = part[t];
+    out[first + t + 256] = part[t + 256];
+}
+
+__global__ void attract(int n, const float2 *at, float2 *pull) {
+    __shared__ float2 others[256];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float2 own = at[i], sum = {0, 0};
+    for (int first = 0; first < n; first += 256) {
+        others[threadIdx.x] = at[first + threadIdx.x];
+        __syncthreads();
+        for (int j = 0; j < 256; j++) {
+            float dx = others[j].x - own.x, dy = others[j].y - own.y;
+            float near = rsqrtf(dx * dx + dy * dy + 1);
+            sum.x += dx * near * near * near;
+            sum.y += dy * near * near * near;
+        }
+        __syncthreads();
+    }
+    pull[i] = sum;
+}
+
+__global__ void bin_values(const float *values, int *counts) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i % 64 == 0)
+        atomicAdd(&counts[(int)(values[i] * 24) + i / 64 % 1000], 1);
+}

@@ -35,6 +35,9 @@ LAUNCHES = PEERED | {
     "sparse product": f"sparse_product<<<{ELEMENTS // 16} / BLOCK, BLOCK>>>(starts, keys, x, y);",
     "compaction": f"cudaMemsetAsync(counts, 0, 4); compact{EACH}(keys, y, counts);",
     "binary search": f"search<<<65536, BLOCK>>>({ELEMENTS // 16}, starts, keys, y);",
+    "scan": f"block_scan<<<{ELEMENTS // 512}, 256>>>(x, y);",
+    "n bodies": "attract<<<256, 256>>>(65536, (float2 *)x, (float2 *)y);",
+    "bins from floats": f"bin_values{EACH}(x, counts);",
 }
 DEFINITIONS = "#include <chrono>\n" + "".join(
     Path(__file__).with_name(name).read_text() for name in ("workloads.cu", "checked.cu")

@@ -2,7 +2,7 @@
 
 #include "runtime/check/code/plan.h"
 
-enum { MANY = 1000, EARLY = 1 << 18 };
+enum { MANY = 1000, EARLY = 1 << 15 };
 
 Test(plan, is_as_the_table_says) {
     static const struct {
@@ -14,8 +14,12 @@ Test(plan, is_as_the_table_says) {
         {"a first launch", false, {0}, {true, true, EARLY, SLICE_ADDRESSES, true, 1}},
         {"a large one",
          false,
-         {.threads = 1e6},
-         {true, true, EARLY, SLICE_ADDRESSES, true, 1, 64e6}},
+         {.threads = 256e3},
+         {true, true, EARLY + 1000, SLICE_ADDRESSES, true, 1, 64 * 256e3}},
+        {"a large one of a kernel that has needed its twin",
+         false,
+         {.threads = 256e3, .history.has_defied_proof = true},
+         {true, true, 2024, SLICE_ADDRESSES, true, 1}},
         {"a lone store", true, {0}, {true, true, EARLY, SLICE_ADDRESSES, true, 1}},
         {"an initialiser that only stores", true, {.is_initialiser = true}, {0}},
         {"an initialiser that reads",
@@ -29,7 +33,7 @@ Test(plan, is_as_the_table_says) {
         {"late in a loop of huge ones",
          false,
          {.threads = 1e12, .history = {MANY, 0, 0}},
-         {true, true, EARLY, SLICE_ADDRESSES, true, 1}},
+         {true, true, 1 << 18, SLICE_ADDRESSES, true, 1}},
         {"late in a timed loop",
          false,
          {.is_timed = true, .history = {MANY, MANY, 0}},

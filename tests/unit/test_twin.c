@@ -196,7 +196,8 @@ Test(twin, keeps_what_addresses_depend_on_and_no_more) {
     }
 }
 
-static bool survey_digits(void *state G_GNUC_UNUSED, Survey survey G_GNUC_UNUSED, Range *contents) {
+static bool survey_digits(void *state G_GNUC_UNUSED, Survey survey G_GNUC_UNUSED,
+                          Bounds part G_GNUC_UNUSED, Range *contents) {
     *contents = range_between(0, 9);
     return true;
 }
@@ -233,6 +234,7 @@ Test(twin, a_proof_holds_for_the_shortest_array_that_fits_and_no_shorter) {
         {"for (int j = n - i; j >= 0; j -= blockDim.x * gridDim.x) a[j] = 1;", 1 << 30,
          (1 << 30) + 1},
         {"for (int j = 0, at = i; j < n; j += blockDim.x, at += 3) a[at] = 1;", 6400, 256 + 3 * 99},
+        {"for (int j = 0; j < n; j += blockDim.x) a[j + threadIdx.x] = 1;", 1 << 30, 1 << 30},
         {"a[a[i] * n] = 1;", 100, 901},
         {"((int4 *)a)[i + n].w = 1;", 1, 257 * 4},
     };

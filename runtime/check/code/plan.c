@@ -4,7 +4,8 @@ enum {
     // A kernel's first launches in a cell are worth a wait. Later ones are a loop's, whose pace
     // matters: a proof may then take about as long as a twin would.
     EARLY_LAUNCHES = 32,
-    EARLY_STEPS = 1 << 18,
+    EARLY_STEPS = 1 << 15,
+    MOST_STEPS = 1 << 18,
     LATER_STEPS = 1024,
     THREADS_PER_STEP = 256,
     MOST_FAILED_PROOFS = 3,
@@ -16,16 +17,19 @@ enum {
     FULL_POLLING_LIMIT_S = 10,
 };
 
+static bool is_worth_effort(const CheckHistory *history) {
+    return history->proofs < EARLY_LAUNCHES && !history->has_defied_proof;
+}
+
 static int64_t proof_steps(const Situation *situation) {
     if (situation->history.failed_proofs >= MOST_FAILED_PROOFS)
         return 0;
-    if (situation->history.proofs < EARLY_LAUNCHES)
-        return EARLY_STEPS;
-    return (int64_t)MIN(LATER_STEPS + situation->threads / THREADS_PER_STEP, EARLY_STEPS);
+    double least = is_worth_effort(&situation->history) ? EARLY_STEPS : LATER_STEPS;
+    return (int64_t)MIN(least + situation->threads / THREADS_PER_STEP, MOST_STEPS);
 }
 
 static double survey_bytes(const KernelFacts *facts, const Situation *situation) {
-    if (situation->threads < FEWEST_SURVEYED_THREADS || situation->history.proofs >= EARLY_LAUNCHES)
+    if (situation->threads < FEWEST_SURVEYED_THREADS || !is_worth_effort(&situation->history))
         return 0;
     bool reads_much = facts->has_loop && !situation->is_interpreted;
     return situation->threads * (reads_much ? BYTES_PER_LOOPING_THREAD : BYTES_PER_THREAD);

@@ -7,6 +7,7 @@
 typedef struct {
     unsigned proofs, twin_runs;
     unsigned failed_proofs; // In a row.
+    bool has_defied_proof;  // In any cell, a twin has passed a launch since a proof last held.
 } CheckHistory;
 
 typedef struct {

@@ -13,6 +13,7 @@ enum {
     AXIS_MEMORY, // No cut can narrow it.
     AXIS_SURVEY, // Nor this, but a survey may, whose index is added.
     MOST_BOXES = 512,
+    MOST_SURVEYS_TAKEN = 4,
     FIRST_LEAP = 8, // The turns of a loop in which its counter leaps.
     LAST_LEAP = 12,
     DEEPEST_NARROWING = 8,
@@ -39,6 +40,11 @@ typedef struct {
     Range axes[AXES];
 } Box;
 
+typedef struct {
+    Bounds wanted, seen; // An `end` of 0 is for nothing.
+    Range contents;      // Of what has been seen.
+} Sighting;
+
 struct Prover {
     ProofCode *code;
     const ProofOp *ops;
@@ -50,8 +56,8 @@ struct Prover {
     uint8_t fork_axis; // Of the latest branch that went both ways.
     uint8_t blamed_axis;
     bool may_leap, has_leapt;
-    bool is_surveyed[PROOF_MOST_SURVEYS];
-    Range contents[PROOF_MOST_SURVEYS];
+    int surveys_left;
+    Sighting sightings[PROOF_MOST_SURVEYS]; // By survey.
 };
 
 // States
@@ -221,6 +227,27 @@ static Range recompute(Prover *prover, const Value *state, Slot slot, int depth)
     return range_meet(own, combine(op, a, b));
 }
 
+static Range address_range(const CheckSite *site, Range base) {
+    static const RangeType wide = {64, true};
+    return range_apply(RANGE_ADD, wide, base,
+                       range_exactly((uint64_t)site->access.address->offset, wide));
+}
+
+// Whether a survey has seen all that a load may read. A loop is taken to go on through its array.
+static bool is_surveyed(Prover *prover, const Value *state, const ProofOp *load) {
+    Sighting *sighting = &prover->sightings[load->survey];
+    Bounds part = prover->launch->bounds[source_set_only(load->site->sources)];
+    Range address = address_range(load->site, range_at(prover, state, load->a));
+    int64_t bytes = (int64_t)load->site->access.bytes;
+    if (!prover->code->facts->has_loop)
+        part = (Bounds){(uint64_t)MAX(address.low, (int64_t)part.begin),
+                        (uint64_t)(MIN(address.high, (int64_t)part.end - bytes) + bytes)};
+    Bounds earlier = sighting->wanted.end ? sighting->wanted : part;
+    sighting->wanted = (Bounds){MIN(earlier.begin, part.begin), MAX(earlier.end, part.end)};
+    return sighting->seen.end && sighting->seen.begin <= part.begin &&
+           part.end <= sighting->seen.end;
+}
+
 static void compute(Prover *prover, Value *state, const ProofOp *op) {
     Range result;
     uint8_t axis = wider_axis(value_at(state, op->a), value_at(state, op->b));
@@ -231,8 +258,8 @@ static void compute(Prover *prover, Value *state, const ProofOp *op) {
         axis = axis == AXIS_NONE ? wider_axis(value_at(state, op->condition), NULL) : axis;
     } else if (op->kind == PROOF_PARAMETER) {
         result = read_parameter(prover, op);
-    } else if (op->kind == PROOF_LOAD && prover->is_surveyed[op->survey]) {
-        result = range_convert(prover->contents[op->survey], op->type, op->bits);
+    } else if (op->kind == PROOF_LOAD && is_surveyed(prover, state, op)) {
+        result = range_convert(prover->sightings[op->survey].contents, op->type, op->bits);
         axis = AXIS_MEMORY;
     } else {
         result = range_convert(range_any(op->type), op->type, op->bits);
@@ -265,13 +292,11 @@ static bool lies_in_variable(const Prover *prover, const CheckSite *site, Range 
 }
 
 static bool is_sound(const Prover *prover, const CheckSite *site, Range base, Range count) {
-    static const RangeType wide = {64, true};
     const Bounds *bounds = prover->launch->bounds;
     int64_t bytes = site->map >= 0 ? (int64_t)bounds[site->map].end : count.high;
     if (range_is_empty(base) || (site->access.byte_count && !count.low && !count.high))
         return true;
-    Range address = range_apply(RANGE_ADD, wide, base,
-                                range_exactly((uint64_t)site->access.address->offset, wide));
+    Range address = address_range(site, base);
     if (count.low < 0 || address.zeros < __builtin_ctzll(site->access.alignment))
         return false;
     for (SourceSet left = site->sources & ~SOURCE_UNKNOWN; left; left &= left - 1) {
@@ -359,9 +384,12 @@ static void leap(Prover *prover, const Visit *head, const Value *before, Value *
         Range own = sides[side], outcome = range_at(prover, state, op->target);
         sides[side] = range_any(op->type);
         range_narrow(RANGE_LESS, op->type, outcome, &sides[0], &sides[1]);
-        bool rises = own.high > head->seen[slot].high;
-        state[slot].low = rises ? own.low : MIN(own.low, sides[side].low);
-        state[slot].high = rises ? MAX(own.high, sides[side].high) : own.high;
+        bool falls = own.low < head->seen[slot].low;
+        Range widened = {falls ? MIN(own.low, sides[side].low) : own.low,
+                         falls ? own.high : MAX(own.high, sides[side].high), 0};
+        Range aligned = range_any(op->type);
+        aligned.zeros = MIN(own.zeros, head->seen[slot].zeros);
+        set_range(&state[slot], range_meet(widened, aligned));
         state[slot].maker = 0;
         prover->has_leapt = true;
     }
@@ -452,8 +480,10 @@ static bool run_box(Prover *prover, const Box *box) {
 static bool learn_contents(Prover *prover, unsigned index) {
     const ProofLaunch *launch = prover->launch;
     Survey survey = g_array_index(prover->code->surveys, Survey, index);
-    return prover->is_surveyed[index] =
-               launch->survey && launch->survey(launch->state, survey, &prover->contents[index]);
+    Sighting *sighting = &prover->sightings[index];
+    sighting->seen = sighting->wanted;
+    return launch->survey && prover->surveys_left-- > 0 &&
+           launch->survey(launch->state, survey, sighting->seen, &sighting->contents);
 }
 
 // -1 if no cut can help.
@@ -501,7 +531,8 @@ ProofOutcome prover_run(Prover *prover, const ProofLaunch *launch, int64_t most_
     prover->launch = launch;
     prover->steps_left = most_steps;
     prover->may_leap = true;
-    memset(prover->is_surveyed, false, prover->code->surveys->len);
+    prover->surveys_left = MOST_SURVEYS_TAKEN;
+    memset(prover->sightings, 0, prover->code->surveys->len * sizeof(Sighting));
     return prove(prover, box, &(int){MOST_BOXES});
 }
 

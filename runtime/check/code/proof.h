@@ -15,9 +15,9 @@ typedef struct {
     size_t shared_bytes;
     void *const *arguments;
     const Bounds *bounds; // By source.
-    // Optional: gives the range of the numbers in an array that stays as it is during the launch,
-    // or returns false. It is asked only if the proof fails without, and once for each.
-    bool (*survey)(void *state, Survey survey, Range *contents);
+    // Optional: gives the range of the numbers in `part` of an array that stays as it is during the
+    // launch, or returns false. It is asked only if the proof fails without.
+    bool (*survey)(void *state, Survey survey, Bounds part, Range *contents);
     void *state;
 } ProofLaunch;
 
@@ -28,5 +28,5 @@ typedef struct Prover Prover;
 // Takes `code`. One thread at a time may use it.
 Prover *prover_new(ProofCode *code);
 void prover_free(Prover *prover);
-// A step takes some ten nanoseconds.
+// A step takes some twenty nanoseconds.
 ProofOutcome prover_run(Prover *prover, const ProofLaunch *launch, int64_t most_steps);

@@ -322,8 +322,9 @@ static Slot write_load(Writer *writer, unsigned bits) {
         index++;
     if (index == surveys->len)
         g_array_append_val(surveys, survey);
-    return add(writer, (ProofOp){PROOF_LOAD, .type = writer->type, (uint8_t)bits, .a = SLOT_NONE,
-                                 SLOT_NONE, SLOT_NONE, .survey = index});
+    Slot address = read_operand(writer, step->sites->access.address->items, wide);
+    return add(writer, (ProofOp){PROOF_LOAD, .type = writer->type, (uint8_t)bits, .a = address,
+                                 SLOT_NONE, SLOT_NONE, .site = step->sites, index});
 }
 
 // The `position`th value that an instruction other than arithmetic sets.

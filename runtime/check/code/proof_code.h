@@ -23,7 +23,7 @@ typedef enum {
     PROOF_SELECT,    // `a` if `condition`, else `b`.
     PROOF_PARAMETER, // The `type` at `source`, in `bits`.
     PROOF_UNKNOWN,   // Any value of `type`, in `bits`.
-    PROOF_LOAD,      // The same, unless the contents of its `survey` are known.
+    PROOF_LOAD,      // The same, unless its `survey` has seen what `site` reads at `a`.
     PROOF_TEST,      // If `condition`, the access of `site` at `a`, of `b` bytes.
     PROOF_FAIL,      // If `condition`, a failed assert or a trap.
 } ProofOpKind;

@@ -3,7 +3,7 @@
 #pragma once
 #include "runtime/check/twin.h"
 
-// For twin_get.
+// For twin_new.
 extern const TwinAnalysis full_analysis;
 
 // A user's launch takes effect, at whatever level it was checked, if at all. What this thread's
