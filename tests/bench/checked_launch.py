@@ -12,7 +12,7 @@ from tests.bench.table import Row, agrees, at_most, faster
 
 TITLE = "a checked launch"
 NEEDS_GPU = True
-ROUNDS, PEER_ROUNDS = 15, 2
+ROUNDS, STOPWATCH_ROUNDS, PEER_ROUNDS = 75, 7, 2
 
 # Each takes half a millisecond or more on an H100, which is above the noise of a cell's round trip.
 ELEMENTS, SIDE = 2**28, 2048
@@ -81,25 +81,33 @@ def under_memcheck(folder):
     return {name: list(map(float, line)) for name, line in zip(PEERED, lines, strict=True)}
 
 
-def run_once(kernel, launch, check):
-    """Returns the client's seconds, the table's, and those of the cell's own events."""
+def by_client(kernel, launch, check):
+    """Returns the client's seconds and the table's."""
     kernel.ok(f"%check {check}")
     waited, result = kernel.timed(launch)
     (row,) = result.metadata["launches"]
     assert row["checked"] == (check == "on"), result
-    own = kernel.ok(STOPWATCH.replace("LAUNCH", launch))
-    return waited, row["median_us"] / 1e6, float(own.stdout)
+    return waited, row["median_us"] / 1e6
+
+
+def by_events(kernel, launch, check):
+    kernel.ok(f"%check {check}")
+    return float(kernel.ok(STOPWATCH.replace("LAUNCH", launch)).stdout)
 
 
 def readings(kernel, launch):
     """The launch's time with its check and without, and both of the other readings likewise."""
     rounds = [
-        (*run_once(kernel, launch, "on"), *run_once(kernel, launch, "off"))
+        (*by_client(kernel, launch, "on"), *by_client(kernel, launch, "off"))
         for _ in range(1 + ROUNDS)
     ]
-    waited_on, table_on, own_on, waited_off, table_off, own_off = zip(*rounds[1:], strict=True)
+    waited_on, table_on, waited_off, table_off = zip(*rounds[1:], strict=True)
     added = max(median(on - off for on, off in zip(waited_on, waited_off, strict=True)), 0)
-    return [median(table_off) + added], table_off, table_on, own_on, own_off
+    own = [
+        (by_events(kernel, launch, "on"), by_events(kernel, launch, "off"))
+        for _ in range(STOPWATCH_ROUNDS)
+    ]
+    return [median(table_off) + added], table_off, table_on, *zip(*own, strict=True)
 
 
 def measure(folder):

@@ -84,4 +84,5 @@ def rows_for(folder, kernel, name):
 def measure(folder):
     with Icuda(folder) as kernel:
         kernel.ok(DEFINITIONS + ALLOCATE)
-        return [row for name in LOOPS for row in rows_for(folder, kernel, name)]
+        for name in LOOPS:
+            yield from rows_for(folder, kernel, name)
