@@ -112,8 +112,6 @@ static CUresult look_up(const char *symbol, void **function, int version, cuuint
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags,
-                                    enum cudaDriverEntryPointQueryResult *driverStatus);
-cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags,
                                     enum cudaDriverEntryPointQueryResult *driverStatus) {
     return SERVE_ON_GPU(intercept(
         CUDART(cudaGetDriverEntryPoint, symbol, funcPtr, flags, driverStatus), symbol, funcPtr));

@@ -4,8 +4,8 @@
 #pragma once
 #include "runtime/check/checking.h"
 
-// `instance` has been made from `graph`, or updated to it.
-void graph_checks_note(cudaGraphExec_t instance, cudaGraph_t graph);
+// `instance` has been made from `original`, or updated to it.
+void graph_checks_note(cudaGraphExec_t instance, cudaGraph_t original);
 void graph_checks_forget(cudaGraphExec_t instance);
 
 // A change to a node of `instance` must be made to the node that this returns too, or NULL; and

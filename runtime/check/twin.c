@@ -28,9 +28,9 @@ Twin *twin_new(KernelSource *source, Slice *slice, bool is_cooperative,
 }
 
 const char *twin_obstacle_from(Error *reason) {
-    g_autofree char *headline = g_strndup(reason->message, strcspn(reason->message, "\n"));
+    g_auto(GStrv) lines = g_strsplit(reason->message, "\n", 2);
     error_clear(reason);
-    return g_intern_string(headline);
+    return g_intern_string(lines[0]);
 }
 
 size_t twin_record_bytes(const Twin *twin) {

@@ -30,7 +30,8 @@ static void try_proof(const KernelFacts *facts) {
     for (size_t i = 0; i < SOURCES_MAX; i++)
         bounds[i] = (Bounds){0, MOST_PARAMETER_BYTES};
     Prover *prover = prover_new(code);
-    prover_run(prover, &(ProofLaunch){{3, 2, 1}, {32, 2, 1}, 1, 64, arguments, bounds}, STEPS);
+    prover_run(prover, &(ProofLaunch){{3, 2, 1}, {32, 2, 1}, 1, 64, arguments, .bounds = bounds},
+               STEPS);
     prover_free(prover);
 }
 

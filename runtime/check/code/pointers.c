@@ -56,8 +56,9 @@ bool pointers_find_parameter(const Pointers *pointers, const PtxOperand *operand
         operand = operand->items;
     }
     for (int steps = 0; operand->kind == PTX_REGISTER && steps < LONGEST_CHAIN; steps++) {
+        const GArray *setters = pointers->registers[operand->index].setters;
         const PtxInstruction *setter = first_setter(pointers, operand);
-        if (!setter || setter->guard || pointers->registers[operand->index].setters->len > 1)
+        if (!setters || setter->guard || setters->len > 1)
             return false;
         if (instruction_is(setter, "add") && setter->operand_count == 3 &&
             setter->operands[2].kind == PTX_INTEGER)
