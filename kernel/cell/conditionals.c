@@ -109,7 +109,7 @@ static bool mark_live(const Preprocessor *preprocessor, Span probe, Side sides, 
     return output != NULL;
 }
 
-static Tokens *keep_live(Span span, const GByteArray *live, Place place) {
+static Tokens *keep_live(Span span, const GByteArray *live, Place place, Mentions *consulted) {
     Tokens *out = tokens_new();
     g_autoptr(GByteArray) decided = g_byte_array_new(); // For each open conditional.
     guint stretch = 0, undecided = 0;
@@ -130,6 +130,8 @@ static Tokens *keep_live(Span span, const GByteArray *live, Place place) {
                 g_byte_array_set_size(decided, decided->len - 1);
             }
         }
+        if (is_ours)
+            mentions_scan(consulted, (Span){token, token + 1});
         if (live->data[stretch] & SIDE_HOST)
             place_step(&place, token);
         if (sides && !is_ours) {
@@ -141,7 +143,7 @@ static Tokens *keep_live(Span span, const GByteArray *live, Place place) {
 }
 
 Tokens *conditionals_decide(const Scope *scope, Strings *strings, Span span, GHashTable *defaults,
-                            const Preprocessor *preprocessor, Error *err) {
+                            const Preprocessor *preprocessor, Mentions *consulted, Error *err) {
     Place start = {.is_program = !scope};
     if (!any_to_decide(span, start)) {
         Tokens *same = tokens_new();
@@ -156,5 +158,5 @@ Tokens *conditionals_decide(const Scope *scope, Strings *strings, Span span, GHa
     bool ok = sides_differ ? mark_live(preprocessor, lines, SIDE_HOST, live, err) &&
                                  mark_live(preprocessor, lines, SIDE_DEVICE, live, err)
                            : mark_live(preprocessor, lines, SIDE_BOTH, live, err);
-    return ok ? keep_live(span, live, start) : NULL;
+    return ok ? keep_live(span, live, start, consulted) : NULL;
 }

@@ -1,6 +1,7 @@
 // conditionals.h: decides the #if lines at the top level, which the splitter must see through.
 // Those inside brackets are left for the compilers; in a program, only those inside bodies are.
 #pragma once
+#include "kernel/cell/mentions.h"
 #include "kernel/cell/scope.h"
 #include "runtime/base/error.h"
 
@@ -12,5 +13,6 @@ typedef struct {
 
 // The tokens that some side compiles, each marked with its sides. NULL on failure. `defaults`
 // holds the macros that the cell defines under their own #ifndef. `scope` is NULL for a program.
+// `consulted` gets the names in the conditions that are decided.
 Tokens *conditionals_decide(const Scope *scope, Strings *strings, Span span, GHashTable *defaults,
-                            const Preprocessor *preprocessor, Error *err);
+                            const Preprocessor *preprocessor, Mentions *consulted, Error *err);

@@ -2,6 +2,7 @@
 
 #include "kernel/cell/lexer.h"
 #include "kernel/cell/signature.h"
+#include "kernel/cell/spelled_type.h"
 #include "kernel/cell/variables.h"
 
 static Item *add_outlined(Builder *builder, ItemKind kind, Span span) {
@@ -10,16 +11,36 @@ static Item *add_outlined(Builder *builder, ItemKind kind, Span span) {
     return item;
 }
 
-// Makes the notebook's types in `span` bring `item` along; failing any, everything does.
-static void own_by_types(Builder *builder, Item *item, Span span) {
-    for (const Token *token = span.begin; token < span.end; token++) {
-        const Item *type = token->kind == TOKEN_NAME
-                               ? scope_find_kind(builder->scope, token->text, ITEM_TYPE, SIDE_BOTH)
-                               : NULL;
+// Makes the notebook's classes and enumerations in `span` bring `item` along.
+static void own_by_classes(Builder *builder, Item *item, Span span) {
+    g_autoptr(Mentions) names = spelled_type_names(builder->scope, span);
+    FOR_EACH (const char, name, names->names) {
+        const Item *type = scope_find_kind(builder->scope, name, ITEM_TYPE, SIDE_BOTH);
         if (type && type->declaration.class_key)
-            builder_add_name(builder, item->owners, token->text);
+            builder_add_name(builder, item->owners, name);
     }
+}
+
+// The same; failing any, everything does.
+static void own_by_types(Builder *builder, Item *item, Span span) {
+    own_by_classes(builder, item, span);
     if (item->owners->len == 0)
+        builder_add_name(builder, item->owners, OWNER_EVERYTHING);
+}
+
+// The compiler and the libraries' templates look for these beside their arguments' types.
+static bool is_found_by_arguments(const char *name) {
+    return word_in(name,
+                   "swap iter_swap iter_move begin end cbegin cend rbegin rend size data empty "
+                   "get hash_value make_error_code make_error_condition to_string abs fabs "
+                   "sqrt pow exp log sin cos conj norm real imag min max isnan isinf");
+}
+
+// One for any type, or for a library's, is not tied to a class.
+static void own_by_arguments(Builder *builder, Item *item) {
+    Span parameters = span_inside(item->declaration.first.parameters);
+    own_by_classes(builder, item, parameters);
+    if (item->owners->len == 0 && (item_is_template(item) || span_has(parameters, "::")))
         builder_add_name(builder, item->owners, OWNER_EVERYTHING);
 }
 
@@ -92,6 +113,8 @@ static void add_function(Builder *builder, Span span) {
     else if (declaration->first.owner && !declaration_has(spaces, "__host__ __global__ constexpr"))
         item->sides &= SIDE_DEVICE;
     name_by_declarator(builder, item);
+    if (!item->is_kernel && declaration->first.parameters && is_found_by_arguments(item_name(item)))
+        own_by_arguments(builder, item);
     builder_define(builder, item);
 }
 

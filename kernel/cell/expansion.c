@@ -23,7 +23,8 @@ static void note_directive(Definitions *definitions, Strings *strings, const Tok
                              macro_parse(strings, directive));
 }
 
-Tokens *expansion_reveal_shapes(const Scope *scope, Strings *strings, Span span) {
+Tokens *expansion_reveal_shapes(const Scope *scope, Strings *strings, Span span,
+                                Mentions *consulted) {
     g_autoptr(GHashTable) own =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)macro_free);
     Definitions definitions = {scope_macros(scope, strings), own};
@@ -37,8 +38,12 @@ Tokens *expansion_reveal_shapes(const Scope *scope, Strings *strings, Span span)
         const Macro *macro = macros_invoked(&macros, token, &end);
         bool at_start =
             nesting.depth == 0 && (!nesting.in_piece || token_in(token - 1, "static inline >"));
-        if (!macro || !macros_hide_shape(&macros, token, at_start) ||
-            !macros_expand_shape(&macros, token, &spent, out)) {
+        bool is_expanded = macro && macros_hide_shape(&macros, token, at_start) &&
+                           macros_expand_shape(&macros, token, &spent, out);
+        // An empty one may come to stand for `__device__`.
+        if (is_expanded || (macro && macro->body.begin == macro->body.end && nesting.depth <= 1))
+            mentions_add(consulted, token->text, MENTION_FREE);
+        if (!is_expanded) {
             tokens_add(out, token);
             end = token + 1;
         }

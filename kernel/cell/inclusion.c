@@ -62,11 +62,17 @@ static bool has_pragma_once(Strings *strings, Span all) {
     return false;
 }
 
-static char *existing_file(const char *folder, const char *name) {
+// A header that has gone since the cell's first reading still says what it said.
+static const char *former_text(const Flattener *flattener, const char *path) {
+    const Cell *first = flattener->cell->first_reading;
+    return first ? json_string_value(json_object_get(first->headers, path)) : NULL;
+}
+
+static char *existing_file(const Flattener *flattener, const char *folder, const char *name) {
     char *path = g_path_is_absolute(name) || g_str_equal(folder, ".")
                      ? g_strdup(name)
                      : g_build_filename(folder, name, NULL);
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) && !former_text(flattener, path))
         g_clear_pointer(&path, g_free);
     return path;
 }
@@ -76,11 +82,11 @@ static char *find_header(const Flattener *flattener, const Token *directive) {
     char *path = NULL;
     if (name && strchr(directive->text, '"')) {
         g_autofree char *beside = g_path_get_dirname(directive->label);
-        if (!(path = existing_file(beside, name)))
-            path = existing_file(".", name);
+        if (!(path = existing_file(flattener, beside, name)))
+            path = existing_file(flattener, ".", name);
     }
     for (const char *const *folder = flattener->folders; name && !path && *folder; folder++)
-        path = existing_file(*folder, name);
+        path = existing_file(flattener, *folder, name);
     return path;
 }
 
@@ -126,7 +132,8 @@ static bool include(Flattener *flattener, const Token *directive, const char *pa
                          directive->label, directive->line, DEPTH_LIMIT, TOKEN_LIMIT, path);
     g_autofree char *text = NULL;
     g_autoptr(GError) cause = NULL;
-    if (!g_file_get_contents(path, &text, NULL, &cause))
+    if (!g_file_get_contents(path, &text, NULL, &cause) &&
+        !(text = g_strdup(former_text(flattener, path))))
         return error_set(err, ERROR_USAGE, "%s:%d: %s", directive->label, directive->line,
                          cause->message);
     json_object_set_new(flattener->cell->headers, path, json_text(text));

@@ -11,6 +11,7 @@ static void free_item(void *data) {
     g_ptr_array_unref(item->owners);
     macro_free(item->macro);
     json_decref(item->value);
+    json_decref(item->sizes);
     g_free(item->layout);
     g_free(item->lost);
     g_free(item);
@@ -38,6 +39,7 @@ static void repeat_macro_history(void *name, void *events, void *data) {
 Cell *cell_repeat(Cell *original, const char *original_label, unsigned serial, const char *label) {
     Cell *cell = cell_new(serial);
     cell->original = cell_ref(original);
+    cell->id = original->id;
     cell->original_label = strings_copy(cell->strings, original_label, -1);
     cell->label = strings_copy(cell->strings, label, -1);
     g_ptr_array_set_free_func(cell->items, g_free);
@@ -62,6 +64,9 @@ static void clear_cell(void *data) {
     g_ptr_array_unref(cell->items);
     json_decref(cell->headers);
     json_decref(cell->loads);
+    json_decref(cell->premises);
+    g_clear_pointer(&cell->source, g_array_unref);
+    g_clear_pointer(&cell->first_reading, cell_unref);
     g_string_chunk_free(cell->strings);
     g_clear_pointer(&cell->original, cell_unref);
 }
@@ -131,6 +136,10 @@ bool item_is_template(const Item *item) {
 
 bool item_is_namespace(const Item *item) {
     return item->kind == ITEM_TYPE && !item->declaration.has_type;
+}
+
+bool item_has_storage(const Item *item) {
+    return item->kind == ITEM_VARIABLE || item->kind == ITEM_DEVICE_VARIABLE;
 }
 
 bool item_is_step(const Item *item) {

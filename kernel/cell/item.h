@@ -51,13 +51,16 @@ typedef struct {
     Macro *macro;
 
     // For variables, once their declaration has run:
-    json_t *value; // The worker's record; see runtime/worker/requests.h.
-    char *layout;  // Of the notebook's types in it; see layout.h.
-    char *lost;    // Why its value has gone, or NULL.
+    json_t *value;    // The worker's record; see runtime/worker/requests.h.
+    char *layout;     // Of the notebook's types in it; see layout.h.
+    json_t *sizes;    // See sizes.h; may be NULL.
+    bool keeps_value; // A device variable takes over that of the one that it replaces.
+    char *lost;       // Why its value has gone, or NULL.
 } Item;
 
 struct Cell {
     unsigned serial; // Grows with every cell, whatever the client numbers it.
+    const char *id;  // What the client calls the cell, however it is edited; or NULL.
     bool is_program; // It defines main: its items stay as they were written, and private.
     Strings *strings;
     GPtrArray *items;
@@ -65,6 +68,10 @@ struct Cell {
     json_t *headers;           // From the label of each header that it split to the text.
     json_t *loads;   // The files that it read as it ran (runtime/files/replay.h), or NULL.
     bool is_variant; // Of a sweep, which must undo what it does.
+    // If its reading may have to be repeated (premises.h):
+    json_t *premises;
+    Tokens *source;
+    Cell *first_reading; // Which owns the text of `source`, if that is another.
     // For a cell from cell_repeat:
     Cell *original;
     const char *original_label, *label;
@@ -94,6 +101,7 @@ bool item_declares(const Item *item, const char *name);
 bool item_holds_lambda(const Item *item);
 bool item_is_template(const Item *item);
 bool item_is_namespace(const Item *item); // Or an alias of one.
+bool item_has_storage(const Item *item);  // It is a variable or a device variable.
 bool item_is_step(const Item *item);      // It runs: a statement, a result or a variable.
 // Whether it stays in the notebook's scope after its cell. What we generate does not.
 bool item_lasts(const Item *item);

@@ -8,6 +8,7 @@
 #include "kernel/cell/expansion.h"
 #include "kernel/cell/inclusion.h"
 #include "kernel/cell/nesting.h"
+#include "kernel/cell/premises.h"
 #include "kernel/cell/splitter.h"
 #include "kernel/cell/statements.h"
 #include "kernel/cell/timed_cell.h"
@@ -142,7 +143,35 @@ static bool add_piece(Reader *reader, const Piece *piece, Error *err) {
     return ok;
 }
 
-static bool add_pieces(Cell *cell, Span span, Scope *scope, GHashTable *defaults, Error *err) {
+// `int (p) = 3;` is `int p = 3;`, which is the form that the rest knows.
+static void bare_declared_name(Tokens *tokens, const Token *start, const KnownNames *known) {
+    const Token *opener = start;
+    bool is_builtin = false, is_typed = false;
+    for (; opener->kind == TOKEN_NAME || (is_typed && token_in(opener, "* &")); opener++) {
+        is_builtin |= token_is_builtin_type(opener);
+        is_typed |= is_builtin || known->kind_of(known->context, opener->text) == NAME_TYPE;
+        if (!token_in(opener, "const static constexpr __device__ __constant__ * &") &&
+            !token_is_builtin_type(opener) &&
+            known->kind_of(known->context, opener->text) != NAME_TYPE)
+            return;
+    }
+    if (!is_typed || !token_is(opener, "("))
+        return;
+    const Token *name = opener + 1, *after = token_skip(opener);
+    while (token_in(name, "* &"))
+        name++;
+    bool is_whole = token_is_identifier(name) && name + 2 == after;
+    if (!is_whole || !(token_is(after, "=") || (is_builtin && token_in(after, "; {")) ||
+                       (is_builtin && name == opener + 1 && token_is(after, "["))))
+        return;
+    guint at = (guint)(opener - tokens_span(tokens).begin);
+    g_array_remove_index(tokens, at + (guint)(after - 1 - opener));
+    g_array_remove_index(tokens, at);
+    g_array_index(tokens, Token, at).spaced = true;
+}
+
+static bool add_pieces(Cell *cell, Tokens *tokens, Scope *scope, GHashTable *defaults, Error *err) {
+    const Token *first = tokens_span(tokens).begin;
     g_autoptr(GArray) outer = g_array_new(FALSE, FALSE, sizeof(Enclosure));
     g_autoptr(GArray) packings = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(int)), 1);
     Builder builder = {.cell = cell,
@@ -152,9 +181,10 @@ static bool add_pieces(Cell *cell, Span span, Scope *scope, GHashTable *defaults
                        .enclosure = {"", "", ""},
                        .packings = packings};
     Reader reader = {builder, outer, defaults};
-    TimedCell timed = cell->is_program ? (TimedCell){0} : timed_cell_begin(span.begin);
+    TimedCell timed = cell->is_program ? (TimedCell){0} : timed_cell_begin(first);
     bool ok = true;
-    for (const Token *token = span.begin; ok && token < span.end;) {
+    for (const Token *token = first; ok && token->kind != TOKEN_END;) {
+        bare_declared_name(tokens, token, &reader.builder.known);
         Piece piece = splitter_next(token, &reader.builder.known, &reader.builder.macros);
         ok = timed_cell_wants(&timed, &piece) ? timed_cell_add(&timed, &reader.builder, &piece, err)
                                               : add_piece(&reader, &piece, err);
@@ -206,32 +236,71 @@ static bool defines_main(Span span) {
 
 // A program's conditionals see none of the notebook's macros. Its main may itself be under one.
 static Tokens *find_live(Cell *cell, Span whole, const Scope *notebook, GHashTable *defaults,
-                         const Preprocessor *preprocessor, Error *err) {
+                         const Preprocessor *preprocessor, Mentions *consulted, Error *err) {
+    Strings *strings = cell->strings;
     if (defines_main(whole)) {
         g_autoptr(Tokens) live =
-            conditionals_decide(NULL, cell->strings, whole, defaults, preprocessor, err);
+            conditionals_decide(NULL, strings, whole, defaults, preprocessor, consulted, err);
         cell->is_program = live && defines_main(tokens_span(live));
         if (!live || cell->is_program)
             return g_steal_pointer(&live);
     }
-    return conditionals_decide(notebook, cell->strings, whole, defaults, preprocessor, err);
+    return conditionals_decide(notebook, strings, whole, defaults, preprocessor, consulted, err);
+}
+
+// `whole` is `source` with its headers.
+static Scope *read_whole(Cell *cell, Span source, Tokens *whole, const Scope *notebook,
+                         const ReaderTools *tools, Error *err) {
+    if (!nesting_check_arguments(tokens_span(whole), err))
+        return NULL;
+    give_main_its_type(whole);
+    g_autoptr(GHashTable) defaults = find_defaults(cell->strings, tokens_span(whole));
+    g_autoptr(Mentions) consulted = mentions_new();
+    g_autoptr(Tokens) live = find_live(cell, tokens_span(whole), notebook, defaults,
+                                       &tools->preprocessor, consulted, err);
+    if (!live)
+        return NULL;
+    g_autoptr(Scope) scope = cell->is_program ? scope_new_private(notebook) : scope_new(notebook);
+    g_autoptr(Tokens) plain =
+        expansion_reveal_shapes(scope, cell->strings, tokens_span(live), consulted);
+    if (!typography_check(cell->strings, tokens_span(plain), err) ||
+        !nesting_check(tokens_span(plain), err) || !add_pieces(cell, plain, scope, defaults, err))
+        return NULL;
+    if (!cell->is_program)
+        premises_note(cell, source, consulted, notebook, tools->flags);
+    return g_steal_pointer(&scope);
 }
 
 Scope *reader_read(Cell *cell, Span span, const Scope *notebook, const ReaderTools *tools,
                    Error *err) {
     g_autoptr(Tokens) whole = inclusion_flatten(cell, span, tools->include_folders, err);
-    if (!whole || !nesting_check_arguments(tokens_span(whole), err))
-        return NULL;
-    give_main_its_type(whole);
-    g_autoptr(GHashTable) defaults = find_defaults(cell->strings, tokens_span(whole));
-    g_autoptr(Tokens) live =
-        find_live(cell, tokens_span(whole), notebook, defaults, &tools->preprocessor, err);
-    if (!live)
-        return NULL;
-    g_autoptr(Scope) scope = cell->is_program ? scope_new_private(notebook) : scope_new(notebook);
-    g_autoptr(Tokens) plain = expansion_reveal_shapes(scope, cell->strings, tokens_span(live));
-    bool ok = typography_check(cell->strings, tokens_span(plain), err) &&
-              nesting_check(tokens_span(plain), err) &&
-              add_pieces(cell, tokens_span(plain), scope, defaults, err);
-    return ok ? g_steal_pointer(&scope) : NULL;
+    return whole ? read_whole(cell, span, whole, notebook, tools, err) : NULL;
+}
+
+// The cell's conditionals follow a later edit of its own macro, as its functions do.
+static void take_successors(Cell *cell, const Scope *scope, Tokens *whole) {
+    for (Token *token = (Token *)(void *)whole->data; token->kind != TOKEN_END; token++) {
+        Macro *macro =
+            token_is_directive(token, "define") ? macro_parse(cell->strings, token) : NULL;
+        const Item *successor = macro ? premises_successor(cell, scope, macro->name) : NULL;
+        if (successor)
+            token->text = strings_copy(cell->strings, item_span(successor).begin->text, -1);
+        macro_free(macro);
+    }
+}
+
+bool reader_read_again(Cell *cell, Cell *earlier, const Scope *scope, const ReaderTools *tools,
+                       Error *err) {
+    cell->first_reading = cell_ref(earlier->first_reading ? earlier->first_reading : earlier);
+    cell->id = earlier->id;
+    g_autoptr(Scope) others = scope_new(scope);
+    g_autoptr(GPtrArray) own = scope_items_of(scope, earlier);
+    FOR_EACH (Item, item, own)
+        scope_remove(others, item);
+    Span source = tokens_span(earlier->source);
+    g_autoptr(Tokens) whole = inclusion_flatten(cell, source, tools->include_folders, err);
+    if (whole)
+        take_successors(cell, others, whole);
+    g_autoptr(Scope) read = whole ? read_whole(cell, source, whole, others, tools, err) : NULL;
+    return read && (!cell->is_program || error_set(err, ERROR_USAGE, "it now defines main"));
 }

@@ -20,20 +20,31 @@ static bool replaces_in_own_cell(const Item *item, const Item *old) {
            (item->kind == ITEM_MACRO || item->kind == ITEM_VARIABLE || item->kind == ITEM_INCLUDE);
 }
 
+static bool is_run_again(const Item *item, const Item *old) {
+    return item->cell->id && g_strcmp0(item->cell->id, old->cell->id) == 0;
+}
+
 static bool function_replaces(const Scope *scope, const Item *item, const Item *old) {
     bool same = same_signature(scope, &item->declaration, &old->declaration);
+    if (is_run_again(item, old))
+        return true;
     if (item->is_prototype)
         return same && old->is_prototype;
     if (signature_is_specialisation(&item->declaration))
         return same;
     if (same && old->is_prototype)
-        return !same_head(&item->declaration, &old->declaration);
-    return same || item->is_kernel || old->is_kernel;
+        return !same_head(&item->declaration, &old->declaration) ||
+               (signature_has_defaults(&item->declaration) &&
+                signature_has_defaults(&old->declaration));
+    return item->is_kernel || old->is_kernel ||
+           signatures_clash(scope, &item->declaration, &old->declaration);
 }
 
 static bool type_replaces(const Scope *scope, const Item *item, const Item *old) {
     if (item->is_prototype)
         return old->is_prototype;
+    if (is_run_again(item, old) && !old->is_prototype)
+        return true;
     bool is_special = signature_is_specialisation(&item->declaration);
     if (is_special || (signature_is_specialisation(&old->declaration) && item_is_template(item)))
         return is_special && same_signature(scope, &item->declaration, &old->declaration);
@@ -41,7 +52,7 @@ static bool type_replaces(const Scope *scope, const Item *item, const Item *old)
            !same_signature(scope, &item->declaration, &old->declaration);
 }
 
-static bool replaces(const Scope *scope, const Item *item, const Item *old) {
+bool redefinition_replaces(const Scope *scope, const Item *item, const Item *old) {
     if (item->cell->is_program && item->cell != old->cell)
         return false;
     if (item->kind == ITEM_UNDEF)
@@ -101,12 +112,11 @@ void redefinition_apply(Scope *scope, Item *item, GPtrArray *dropped) {
     FOR_EACH (const char, name, item->names) {
         const GPtrArray *namesakes = scope_find(scope, name);
         FOR_EACH (Item, old, namesakes)
-            if (replaces(scope, item, old) && !g_ptr_array_find(replaced, old, NULL))
+            if (redefinition_replaces(scope, item, old) && !g_ptr_array_find(replaced, old, NULL))
                 g_ptr_array_add(replaced, old);
     }
     FOR_EACH (Item, old, replaced) {
-        bool has_value = old->kind == ITEM_VARIABLE || old->kind == ITEM_DEVICE_VARIABLE;
-        if (dropped && has_value && old->kind != item->kind)
+        if (dropped && item_has_storage(old) && old->kind != item->kind)
             g_ptr_array_add(dropped, item_full_name(old));
         // Taking the old one's place keeps everything that was in a valid order in that order.
         if (old->kind == item->kind && !item_is_step(item))

@@ -2,6 +2,7 @@
 #pragma once
 #include "kernel/cell/scope.h"
 
+bool redefinition_replaces(const Scope *scope, const Item *item, const Item *old);
 // Puts `item` in `scope` in place of what it replaces. If `dropped` is not NULL, it gets the full
 // names (to free) of the variables and device variables that gave way to something of another kind.
 void redefinition_apply(Scope *scope, Item *item, GPtrArray *dropped);

@@ -68,7 +68,7 @@ static const GPtrArray *keys_of(const Item *item, Index index) {
 void scope_insert(Scope *scope, Item *item) {
     cell_ref(item->cell);
     g_hash_table_add(scope->items, item);
-    if (item->layout && *item->layout)
+    if ((item->layout && *item->layout) || item->sizes)
         g_hash_table_add(scope->laid_out, item);
     for (Index index = 0; index < INDEX_COUNT; index++)
         FOR_EACH (const char, key, keys_of(item, index))
@@ -88,23 +88,6 @@ void scope_remove(Scope *scope, Item *item) {
     g_hash_table_remove(scope->items, item);
 }
 
-const GPtrArray *scope_find(const Scope *scope, const char *name) {
-    return look_up(scope, BY_NAME, name);
-}
-
-const GPtrArray *scope_owned_by(const Scope *scope, const char *name) {
-    return look_up(scope, BY_OWNER, name);
-}
-
-Item *scope_find_kind(const Scope *scope, const char *name, ItemKind kind, Side sides) {
-    const GPtrArray *items = scope_find(scope, name);
-    Item *newest = NULL;
-    FOR_EACH (Item, item, items)
-        if (item->kind == kind && item->sides & sides)
-            newest = item;
-    return newest;
-}
-
 static int compare_positions(const void *left, const void *right) {
     uint64_t a = (*(Item *const *)left)->position, b = (*(Item *const *)right)->position;
     return compare_numbers(a, b);
@@ -118,6 +101,48 @@ static GPtrArray *list_by_age(GHashTable *set) {
         g_ptr_array_add(items, item);
     g_ptr_array_sort(items, compare_positions);
     return items;
+}
+
+const GPtrArray *scope_find(const Scope *scope, const char *name) {
+    return look_up(scope, BY_NAME, name);
+}
+
+bool scope_has(const Scope *scope, const Item *item) {
+    GPtrArray *namesakes = (GPtrArray *)scope_find(scope, item_name(item));
+    return namesakes && g_ptr_array_find(namesakes, item, NULL);
+}
+
+GPtrArray *scope_changed_names(const Scope *scope) {
+    GPtrArray *names = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, scope->indexes[BY_NAME]);
+    for (void *name = NULL; g_hash_table_iter_next(&each, &name, NULL);)
+        g_ptr_array_add(names, name);
+    return names;
+}
+
+GPtrArray *scope_items_of(const Scope *scope, const Cell *cell) {
+    g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const Item, own, cell->items) {
+        const GPtrArray *namesakes = scope_find(scope, item_name(own));
+        FOR_EACH (Item, item, namesakes)
+            if (item->cell->serial == cell->serial)
+                g_hash_table_add(found, item);
+    }
+    return list_by_age(found);
+}
+
+const GPtrArray *scope_owned_by(const Scope *scope, const char *name) {
+    return look_up(scope, BY_OWNER, name);
+}
+
+Item *scope_find_kind(const Scope *scope, const char *name, ItemKind kind, Side sides) {
+    const GPtrArray *items = scope_find(scope, name);
+    Item *newest = NULL;
+    FOR_EACH (Item, item, items)
+        if (item->kind == kind && item->sides & sides)
+            newest = item;
+    return newest;
 }
 
 GPtrArray *scope_items(const Scope *scope) {

@@ -23,12 +23,17 @@ void scope_remove(Scope *scope, Item *item);
 // Both are borrowed until the scope changes, and NULL or empty if there is nothing.
 const GPtrArray *scope_find(const Scope *scope, const char *name);
 const GPtrArray *scope_owned_by(const Scope *scope, const char *name);
+bool scope_has(const Scope *scope, const Item *item);
+// A new array of the names that may mean something else than in its parent; they are borrowed.
+GPtrArray *scope_changed_names(const Scope *scope);
+// A new array of the items in force that `cell` made, or another reading of it under its names.
+GPtrArray *scope_items_of(const Scope *scope, const Cell *cell);
 // The newest item of this name and kind that exists on one of `sides`, or NULL. `scope` may be
 // NULL.
 Item *scope_find_kind(const Scope *scope, const char *name, ItemKind kind, Side sides);
 // A new array of the items inserted in this scope itself, oldest first.
 GPtrArray *scope_items(const Scope *scope);
-// The same of the variables that had a layout, and not an empty one, when they were inserted.
+// The same of the variables that had sizes, or a layout that is not empty, when they were inserted.
 GPtrArray *scope_laid_out(const Scope *scope);
 
 KnownNames scope_known_names(const Scope *scope);

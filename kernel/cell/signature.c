@@ -78,7 +78,7 @@ static void take_type(Spelling *spelling, GString *out) {
         if (!is_implied && !is_top_level)
             g_string_append_printf(out, "%s ", (const char *)words->pdata[i]);
     }
-    g_string_append_c(out, ',');
+    g_string_append_c(out, '\n');
     g_ptr_array_set_size(words, 0);
 }
 
@@ -126,24 +126,77 @@ bool signature_is_specialisation(const Declaration *declaration) {
            (templates.end - templates.begin <= 3 || template_arguments(declaration).begin);
 }
 
-char *signature_of(const Scope *scope, const Declaration *declaration) {
+// What a template returns is part of what it is, where that decides whether it can be called.
+static void spell_condition(Spelling *spelling, const Declaration *function, GString *out) {
+    const Span sides[] = {{function->specifiers.begin, function->first.qualified.begin},
+                          {function->first.all.end, function->body.begin}};
+    for (size_t i = 0; spelling->template_parameters->len && i < G_N_ELEMENTS(sides); i++)
+        for (const Token *token = sides[i].begin; token < sides[i].end; token++)
+            if (token_in(token, "decltype requires") ||
+                g_regex_match_simple("(?i)enable_?if|void_t", token->text, 0, 0)) {
+                spell(spelling, (Span){token, sides[i].end}, 0);
+                break;
+            }
+    FOR_EACH (const char, word, spelling->words)
+        g_string_append(out, word);
+    g_ptr_array_set_size(spelling->words, 0);
+}
+
+// A line for all but the parameters, and then one for each of those.
+static char **spell_signature(const Scope *scope, const Declaration *declaration) {
     g_autoptr(GPtrArray) template_parameters = g_ptr_array_new();
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
     Spelling spelling = {scope, template_parameters, words, 0};
-    GString *out = g_string_new(NULL);
-
+    g_autoptr(GString) out = g_string_new(NULL);
     add_template_parameters(&spelling, declaration->templates, out);
     spell(&spelling, template_arguments(declaration), 0);
     take_type(&spelling, out);
+    g_strdelimit(out->str, "\n", ',');
     const Token *parameters = declaration->first.parameters;
     if (parameters) {
+        spell_condition(&spelling, declaration, out);
+        g_string_append(out, token_is(token_skip(parameters), "const") ? "const \n" : " \n");
         Span rest = span_inside(parameters);
         rest.begin += token_is(rest.begin, "void") && rest.begin + 1 == rest.end;
         for (Declaration parameter; declaration_next_parameter(&rest, &parameter);) {
             spell_parameter(&spelling, &parameter);
             take_type(&spelling, out);
         }
-        g_string_append(out, token_is(token_skip(parameters), "const") ? "const" : "");
     }
-    return g_string_free(out, FALSE);
+    return g_strsplit(g_strchomp(out->str), " \n", -1);
+}
+
+char *signature_of(const Scope *scope, const Declaration *declaration) {
+    g_auto(GStrv) lines = spell_signature(scope, declaration);
+    return g_strjoinv("\n", lines);
+}
+
+static guint count_defaults(const Declaration *function) {
+    Span rest = function->first.parameters ? span_inside(function->first.parameters) : (Span){0};
+    guint count = 0;
+    for (Declaration parameter; declaration_next_parameter(&rest, &parameter);)
+        count += token_is(parameter.first.initializer.begin, "=");
+    return count;
+}
+
+bool signature_has_defaults(const Declaration *function) {
+    return count_defaults(function) > 0;
+}
+
+static bool is_reference_to(const char *reference, const char *value) {
+    g_auto(GStrv) parts = g_regex_split_simple("\\bconst | &&?$", reference, G_REGEX_RAW, 0);
+    g_autofree char *bare = g_strjoinv("", parts);
+    return g_str_has_suffix(reference, "&") && g_str_equal(bare, value);
+}
+
+bool signatures_clash(const Scope *scope, const Declaration *a, const Declaration *b) {
+    g_auto(GStrv) first = spell_signature(scope, a), second = spell_signature(scope, b);
+    guint common = 0;
+    for (; first[common] && second[common]; common++)
+        if (!g_str_equal(first[common], second[common]) &&
+            !is_reference_to(first[common], second[common]) &&
+            !is_reference_to(second[common], first[common]))
+            return false;
+    return g_strv_length(first + common) <= count_defaults(a) &&
+           g_strv_length(second + common) <= count_defaults(b);
 }

@@ -19,8 +19,7 @@ Span spelled_type_alias_target(const Scope *scope, const char *name) {
     return (Span){0};
 }
 
-// The names in `type`, and in all that they stand for.
-static Mentions *names_behind(const Scope *scope, Span type) {
+Mentions *spelled_type_names(const Scope *scope, Span type) {
     Mentions *names = mentions_new();
     mentions_scan(names, type);
     for (guint i = 0; i < names->names->len; i++)
@@ -29,7 +28,7 @@ static Mentions *names_behind(const Scope *scope, Span type) {
 }
 
 bool spelled_type_is_complex(const Scope *scope, Span type) {
-    g_autoptr(Mentions) behind = names_behind(scope, type);
+    g_autoptr(Mentions) behind = spelled_type_names(scope, type);
     FOR_EACH (const char, name, behind->names)
         if (strstr(name, "Complex"))
             return true;
@@ -48,7 +47,7 @@ static bool names_class(const Scope *scope, const char *name) {
 }
 
 bool spelled_type_has_members(const Scope *scope, Span type) {
-    g_autoptr(Mentions) behind = names_behind(scope, type);
+    g_autoptr(Mentions) behind = spelled_type_names(scope, type);
     FOR_EACH (const char, name, behind->names)
         if (names_class(scope, name))
             return true;

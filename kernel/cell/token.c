@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/base/text.h"
+
 // Template arguments longer than this are taken for a comparison, which keeps `a < b < c < ...`
 // linear.
 enum { ANGLES_LIMIT_TOKENS = 2000 };
@@ -193,6 +195,15 @@ bool span_has(Span span, const char *words) {
         if (token_in(token, words))
             return true;
     return false;
+}
+
+bool spans_are_alike(Span a, Span b) {
+    for (; a.begin < a.end && b.begin < b.end; a.begin++, b.begin++)
+        if (a.begin->sides != b.begin->sides ||
+            (!g_str_equal(a.begin->text, b.begin->text) &&
+             !(text_kernel_is_ours(a.begin->text) && text_kernel_is_ours(b.begin->text))))
+            return false;
+    return a.begin == a.end && b.begin == b.end;
 }
 
 char *span_text(Span span) {

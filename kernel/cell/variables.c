@@ -2,49 +2,9 @@
 
 #include <string.h>
 
+#include "kernel/cell/constants.h"
 #include "kernel/cell/lambdas.h"
 #include "kernel/cell/lexer.h"
-#include "kernel/cell/uses.h"
-
-// `const int a` and `int *const p` are; `const int *p` is not.
-static bool is_const(const Declaration *declaration) {
-    bool found = declaration_has(declaration, "const");
-    const Declarator *declarator = &declaration->first;
-    for (const Token *token = declarator->all.begin; token < declarator->name; token++)
-        found = token_is(token, "const") || (found && !token_in(token, "* & &&"));
-    return found;
-}
-
-// M_PI, cudaMemcpyDefault, size_t, dim3: what a header offers that is no function or variable.
-static bool looks_constant(const char *name) {
-    return g_regex_match_simple("^([A-Z_][A-Z0-9_]*|\\w+_t|uint|dim3|std|numeric_limits|"
-                                "(make_)?(u?(char|short|int|long)|float|double)[1-4])$",
-                                name, 0, 0);
-}
-
-static bool is_constant_name(const Builder *builder, const char *name) {
-    const GPtrArray *items = scope_find(builder->scope, name);
-    FOR_EACH (const Item, item, items)
-        if (item->kind == ITEM_VARIABLE || item->kind == ITEM_DEVICE_VARIABLE ||
-            (item->kind == ITEM_FUNCTION && !declaration_has(&item->declaration, "constexpr")))
-            return false;
-    return (items && items->len > 0) || looks_constant(name);
-}
-
-static bool has_constant_initializer(const Builder *builder, const Item *item) {
-    Span initializer = item->declaration.first.initializer;
-    if (initializer.begin == initializer.end || span_has(initializer, "new"))
-        return false;
-    g_autoptr(Uses) uses = uses_find(builder->scope, item, initializer, SIDE_HOST);
-    FOR_EACH (const char, name, uses->mentions->names) {
-        bool is_library_call = mentions_of(uses->mentions, name) & MENTION_MEMBER &&
-                               !mentions_of(uses->mentions, "numeric_limits") &&
-                               mentions_of(uses->mentions, "std") && !looks_constant(name);
-        if (is_library_call || (uses_refer_to(uses, name) && !is_constant_name(builder, name)))
-            return false;
-    }
-    return true;
-}
 
 // Whether the rest of the cell hands `name` to a call such as cudaMemcpyFromSymbol.
 static bool is_used_as_symbol(const Token *name) {
@@ -62,13 +22,14 @@ static ItemKind kind_of(const Builder *builder, const Item *item, const Token *n
         return ITEM_CONSTANT;
     if (declaration_has(declaration, "__device__ __constant__ __managed__")) {
         Span initializer = declaration->first.initializer;
-        bool is_fixed = is_const(declaration) && initializer.end > initializer.begin;
+        bool is_fixed = constants_is_const(declaration) && initializer.end > initializer.begin;
         return is_fixed && !is_used_as_symbol(name) ? ITEM_CONSTANT : ITEM_DEVICE_VARIABLE;
     }
     if (builder->cell->is_program)
-        return is_const(declaration) ? ITEM_CONSTANT : ITEM_VERBATIM;
-    return is_const(declaration) && has_constant_initializer(builder, item) ? ITEM_CONSTANT
-                                                                            : ITEM_VARIABLE;
+        return constants_is_const(declaration) ? ITEM_CONSTANT : ITEM_VERBATIM;
+    return constants_is_const(declaration) && constants_is_repeatable(builder->scope, item)
+               ? ITEM_CONSTANT
+               : ITEM_VARIABLE;
 }
 
 // A conditional may give a variable's type or its name to one side alone.

@@ -53,6 +53,10 @@ const char *const *compiler_flags(const Compiler *compiler) {
     return (const char *const *)compiler->flags->given;
 }
 
+const char *compiler_definitions(const Compiler *compiler) {
+    return compiler->flags->definitions->str;
+}
+
 const char *const *compiler_include_folders(const Compiler *compiler) {
     return flags_list(compiler->flags->include_folders);
 }

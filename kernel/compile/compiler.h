@@ -27,6 +27,7 @@ void compiler_warm(Compiler *compiler, unsigned nvrtc_count, bool assembles);
 // `flags` are nvcc's, NULL-terminated; each compiler gets its share. Fails for an unusable one.
 bool compiler_set_flags(Compiler *compiler, const char *const *flags, Error *err);
 const char *const *compiler_flags(const Compiler *compiler);
+const char *compiler_definitions(const Compiler *compiler); // Their macros, as #define lines.
 // The folders that the flags name with -I, NULL-terminated.
 const char *const *compiler_include_folders(const Compiler *compiler);
 

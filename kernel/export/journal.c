@@ -92,14 +92,9 @@ static char *digest_reading(const Notebook *notebook, const PastCell *past) {
     return g_strdup(g_checksum_get_string(sum));
 }
 
-static bool is_in_force(const Scope *scope, Item *item) {
-    GPtrArray *namesakes = (GPtrArray *)scope_find(scope, item_name(item));
-    return namesakes && g_ptr_array_find(namesakes, item, NULL);
-}
-
 static bool has_item_in_force(const Scope *scope, const Cell *cell) {
     FOR_EACH (Item, item, cell->items)
-        if (is_in_force(scope, item))
+        if (scope_has(scope, item))
             return true;
     return false;
 }

@@ -10,6 +10,7 @@
 #include "kernel/magics/magic.h"
 #include "kernel/magics/manual.h"
 #include "kernel/magics/state.h"
+#include "kernel/notebook/run.h"
 
 enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32, DEPTH_LIMIT = 16 };
 
@@ -208,6 +209,8 @@ static bool leads_to_magic(const Token *token) {
 
 // The magics before the code run first, since they may change how it compiles.
 static bool run_cell(Notebook *notebook, const char *text, Error *err) {
+    if (!run_catch_up(notebook, err))
+        return false;
     g_autoptr(Cell) cell = cell_new(++notebook->serial);
     g_autoptr(Tokens) tokens = lex_cell(cell->strings, notebook->label, text);
     Span rest = tokens_span(tokens);
@@ -218,6 +221,8 @@ static bool run_cell(Notebook *notebook, const char *text, Error *err) {
             return run_cell_magic(notebook, rest.begin, text, err);
         if (!invoke((Invocation){notebook, .line_number = rest.begin->line}, rest.begin->text, err))
             return fail_at(rest.begin, err);
+        if (!run_catch_up(notebook, err))
+            return false;
     }
     for (const Token *token = rest.begin; token < rest.end; token++) {
         bool is_misplaced =

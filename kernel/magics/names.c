@@ -114,6 +114,7 @@ bool magic_forget(const Invocation *call, Error *err) {
     }
     FOR_EACH (Item, item, found)
         redefinition_remove(scope, item);
+    call->notebook->edition++;
     return notebook_tell(call->notebook, json_pack("{s:s, s:o}", "type", "forget", "names", names),
                          err);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernel/cell/constants.h"
 #include "kernel/notebook/foresight.h"
 #include "kernel/notebook/remarks.h"
 #include "kernel/notebook/route.h"
@@ -148,10 +149,36 @@ static bool build_by_either_route(Notebook *notebook, Compilation *compilation, 
     return build_whole(notebook, compilation, "the quick compilers could not build this cell", err);
 }
 
+static bool is_made_afresh(const Item *item) {
+    return item->kind == ITEM_CONSTANT && !item->cell->is_program &&
+           !declaration_has(&item->declaration, "constexpr __device__ __constant__ __managed__");
+}
+
+// Unlike a variable that is lost, such a definition would not fail where it is used.
+static bool check_definitions(const Compilation *compilation, Error *err) {
+    const Reach *reach = compilation->host;
+    g_autoptr(GPtrArray) parts = compilation_parts(reach, compilation->device);
+    FOR_EACH (const Part, part, parts) {
+        const Item *item = part->item;
+        if (item->lost && !item_has_storage(item))
+            return fail_as_lost(item, err);
+        if (item->cell != reach->cell && !reach->cell->is_program && is_made_afresh(item) &&
+            !constants_is_repeatable(reach->scope, item))
+            return error_set(
+                err, ERROR_LOST_VALUE,
+                "%s%s has lost its value: after an edit of what it is made from, it is "
+                "no longer a constant; declare it again",
+                item->enclosure.path, item_name(item));
+    }
+    return true;
+}
+
 bool compilation_build(Notebook *notebook, const Cell *cell, const Scope *staged,
                        Compilation *compilation, Error *err) {
     compilation->host = host_unit_reach(cell, staged);
     compilation->device = device_unit_reach(compilation->host);
+    if (!check_definitions(compilation, err))
+        return false;
     if (build_by_either_route(notebook, compilation, err)) {
         remarks_show_warnings(notebook, compilation);
         return true;
@@ -169,6 +196,13 @@ void compilation_clear(Compilation *compilation) {
     json_decref(compilation->module);
     unit_clear(&compilation->source);
     compilation->source = (Unit){0};
+}
+
+GPtrArray *compilation_parts(const Reach *host, const Reach *device) {
+    GPtrArray *parts = g_ptr_array_copy(host->parts, NULL, NULL);
+    if (device)
+        g_ptr_array_extend(parts, device->parts, NULL, NULL);
+    return parts;
 }
 
 json_t *compilation_describe(Notebook *notebook, const Compilation *compilation, Error *err) {
@@ -193,6 +227,9 @@ json_t *compilation_request(const Compilation *compilation) {
                                 json_object_get(compilation->library, "places"), "bindings",
                                 host_unit_bindings(compilation->host), "statics",
                                 host_unit_statics(compilation->host));
+    // nvcc's constructors register the kernels, which the worker must know from the start.
+    if (json_object_size(json_object_get(request, "statics")) && !is_whole(compilation))
+        json_object_set_new(request, "constructs_late", json_true());
     const Reach *device = compilation->device;
     if (device) {
         json_t *module = json_copy(compilation->module);

@@ -21,6 +21,8 @@ bool compilation_build(Notebook *notebook, const Cell *cell, const Scope *staged
 void compilation_clear(Compilation *compilation);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compilation, compilation_clear)
 
+// A new array of the Parts of both sides. `device` may be NULL.
+GPtrArray *compilation_parts(const Reach *host, const Reach *device);
 // Builds the host's library again, with debugging information for its types.
 json_t *compilation_describe(Notebook *notebook, const Compilation *compilation, Error *err);
 // "nvrtc" or "nvcc".

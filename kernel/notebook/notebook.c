@@ -5,6 +5,7 @@
 
 #include "kernel/notebook/foresight.h"
 #include "kernel/notebook/losses.h"
+#include "kernel/notebook/origins.h"
 #include "kernel/notebook/program_process.h"
 #include "kernel/notebook/services.h"
 #include "kernel/notebook/values.h"
@@ -15,6 +16,9 @@ enum { DEFAULT_ARCH = 80, QUOTED_CHARACTERS = 160 };
 
 static void start_afresh(Notebook *notebook) {
     notebook->scope = scope_new(NULL);
+    g_ptr_array_set_size(notebook->watched, 0);
+    json_object_clear(notebook->failed_edits);
+    g_hash_table_remove_all(notebook->origins);
     json_object_clear(notebook->catalogue);
     notebook->link = worker_link_new(
         notebook->toolkit, (WorkerHooks){notebook, services_serve, values_records, losses_report});
@@ -23,6 +27,10 @@ static void start_afresh(Notebook *notebook) {
 Notebook *notebook_new(MagicRunner *run_magic) {
     Notebook *notebook = g_new(Notebook, 1);
     *notebook = (Notebook){.toolkit = toolkit_find(),
+                           .watched = g_ptr_array_new_with_free_func((GDestroyNotify)cell_unref),
+                           .flags = g_strdup(""),
+                           .origins = origins_new(),
+                           .failed_edits = json_object(),
                            .sources = json_object(),
                            .edit_times = json_object(),
                            .catalogue = json_object(),
@@ -42,6 +50,10 @@ void notebook_free(Notebook *notebook) {
     scope_free(notebook->scope);
     compiler_free(notebook->compiler);
     toolkit_free(notebook->toolkit);
+    g_ptr_array_unref(notebook->watched);
+    g_free(notebook->flags);
+    g_hash_table_unref(notebook->origins);
+    json_decref(notebook->failed_edits);
     json_decref(notebook->sources);
     json_decref(notebook->edit_times);
     json_decref(notebook->catalogue);

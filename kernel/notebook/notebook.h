@@ -23,9 +23,14 @@ struct Notebook {
     WorkerLink *link;
     ProgramProcess *program_process; // NULL until the first program.
     Scope *scope;
-    json_t *sources;   // From a label, such as "In[3]", to its text.
-    json_t *catalogue; // Private to catalogue.c.
-    unsigned serial;   // Of the newest cell.
+    GPtrArray *watched;   // The cells of revisions.h.
+    char *flags;          // Those under which its values were last looked over, as one text.
+    GHashTable *origins;  // Of origins.h.
+    unsigned edition;     // Grows whenever code that has run may have come to mean something else.
+    json_t *failed_edits; // Private to remarks.c.
+    json_t *sources;      // From a label, such as "In[3]", to its text.
+    json_t *catalogue;    // Private to catalogue.c.
+    unsigned serial;      // Of the newest cell.
     MagicRunner *run_magic;
     struct MagicState *magics; // The session's, for the magics alone.
     bool has_gpu;              // False until the worker has been asked.
@@ -36,6 +41,7 @@ struct Notebook {
     // While a request is served:
     Frontend *frontend;
     const char *label;
+    const char *cell_id; // As in item.h.
     bool checks_fully;
     json_t **result; // Where the last line's bundle goes instead of to the client, or NULL.
     Run *run;        // The innermost cell that is running, or NULL.

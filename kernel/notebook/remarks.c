@@ -1,5 +1,6 @@
 #include "kernel/notebook/remarks.h"
 
+#include "kernel/cell/redefinition.h"
 #include "runtime/base/json.h"
 
 // The assembler names the kernel that it refuses, and no line.
@@ -54,5 +55,60 @@ void remarks_show_warnings(Notebook *notebook, const Compilation *compilation) {
             continue;
         g_autofree char *quoted = notebook_quote_sources(notebook, *warning);
         frontend_printf(notebook->frontend, STREAM_STDERR, "%s\n", quoted);
+    }
+}
+
+// Edits that did not compile: from a definition's full name to the label of the cell.
+
+void remarks_note_success(Notebook *notebook, const Cell *cell) {
+    const GPtrArray *items = json_object_size(notebook->failed_edits) ? cell->items : NULL;
+    FOR_EACH (const Item, item, items) {
+        g_autofree char *name = item_full_name(item);
+        if (!item->is_prototype)
+            json_object_del(notebook->failed_edits, name);
+    }
+}
+
+static bool is_edit(const Scope *scope, const Item *item) {
+    bool replaces = false;
+    const GPtrArray *namesakes =
+        item_lasts(item) && !item_is_step(item) ? scope_find(scope, item_name(item)) : NULL;
+    FOR_EACH (const Item, old, namesakes) {
+        if (spans_are_alike(item_span(old), item_span(item)))
+            return false;
+        replaces |= redefinition_replaces(scope, item, old);
+    }
+    return replaces;
+}
+
+void remarks_note_failure(Notebook *notebook, const Cell *cell) {
+    FOR_EACH (const Item, item, cell->items) {
+        g_autofree char *name = item_full_name(item);
+        if (is_edit(notebook->scope, item))
+            json_object_set_new(notebook->failed_edits, name, json_text(notebook->label));
+    }
+}
+
+static void name_old_version(Notebook *notebook, const Cell *cell, const Item *item,
+                             json_t *named) {
+    g_autofree char *name = item_full_name(item);
+    const char *edit = json_get_string(notebook->failed_edits, name);
+    if (!*edit || item->cell == cell || item->is_prototype || json_object_get(named, name))
+        return;
+    json_object_set_new(named, name, json_true());
+    frontend_printf(notebook->frontend, STREAM_STDERR,
+                    "This uses %s as it is in %s, since its edit in %s did not compile.\n", name,
+                    item_label(item), edit);
+}
+
+void remarks_name_old_versions(Notebook *notebook, const Compilation *compilation) {
+    if (json_object_size(notebook->failed_edits) == 0)
+        return;
+    json_auto_t *named = json_object();
+    g_autoptr(GPtrArray) parts = compilation_parts(compilation->host, compilation->device);
+    FOR_EACH (const Part, part, parts) {
+        name_old_version(notebook, compilation->host->cell, part->item, named);
+        FOR_EACH (const Item, macro, part->uses->macros)
+            name_old_version(notebook, compilation->host->cell, macro, named);
     }
 }

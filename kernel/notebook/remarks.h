@@ -7,3 +7,9 @@
 void remarks_explain_device_error(const Scope *scope, Error *err);
 // Shows the warnings about the cell itself, once each.
 void remarks_show_warnings(Notebook *notebook, const Compilation *compilation);
+
+// These hear whether the definitions of each cell have taken effect.
+void remarks_note_success(Notebook *notebook, const Cell *cell);
+void remarks_note_failure(Notebook *notebook, const Cell *cell);
+// Tells the user of each definition that the cell reaches and whose latest edit did not compile.
+void remarks_name_old_versions(Notebook *notebook, const Compilation *compilation);

@@ -8,7 +8,10 @@
 #include "kernel/display/bundle.h"
 #include "kernel/display/inventory_view.h"
 #include "kernel/notebook/catalogue.h"
+#include "kernel/notebook/origins.h"
 #include "kernel/notebook/program_process.h"
+#include "kernel/notebook/remarks.h"
+#include "kernel/notebook/revisions.h"
 #include "kernel/notebook/values.h"
 #include "kernel/unit/host_unit.h"
 #include "runtime/base/json.h"
@@ -21,6 +24,7 @@ struct Run {
     const ProgramOptions *program; // NULL for a notebook's cell.
     GPtrArray *changed;            // Variables whose types the cell changes; NULL once it has.
     bool is_trial;
+    const GPtrArray *revisions; // Of earlier cells, which `staged` has.
 };
 
 static char *preprocess(void *context, Span source, Side side, Error *err) {
@@ -67,12 +71,12 @@ static void drop_changed(Run *run, GPtrArray *dropped) {
     g_autoptr(GPtrArray) changed = g_steal_pointer(&run->changed);
     FOR_EACH (Item, item, changed) {
         char *name = item_full_name(item);
-        const GPtrArray *in_force = scope_find(run->staged, item_name(item));
-        if (g_ptr_array_find((GPtrArray *)in_force, item, NULL))
+        bool is_replaced = !scope_has(run->staged, item);
+        if (!is_replaced)
             frontend_printf(run->notebook->frontend, STREAM_STDERR,
-                            "%s is dropped, because its type has changed.\n", name);
-        bool is_set_afresh = item->kind == ITEM_DEVICE_VARIABLE &&
-                             !g_ptr_array_find((GPtrArray *)in_force, item, NULL);
+                            "%s is dropped, because %.*s.\n", name, (int)strcspn(item->lost, ";"),
+                            item->lost);
+        bool is_set_afresh = item->kind == ITEM_DEVICE_VARIABLE && is_replaced;
         if (is_set_afresh)
             g_free(name);
         else
@@ -93,10 +97,13 @@ bool run_commit_definitions(Run *run, Error *err) {
     drop_changed(run, dropped);
     FOR_EACH (Item, item, run->cell->items) {
         if (item->kind == ITEM_DEVICE_VARIABLE)
-            values_note(run->staged, item, NULL);
+            values_note(notebook, run->staged, item, NULL);
         if (item_lasts(item) && item->kind != ITEM_VARIABLE)
             redefinition_apply(notebook->scope, item, dropped);
     }
+    revisions_commit(notebook, run->revisions, dropped);
+    revisions_watch(notebook, run->cell);
+    remarks_note_success(notebook, run->cell);
     report_kernels(run);
     json_auto_t *names = json_array();
     FOR_EACH (const char, name, dropped)
@@ -109,7 +116,7 @@ void run_commit_variable(Run *run, const char *symbol, json_t *record) {
     Item *variable = host_unit_variable(run->compilation->host, symbol);
     if (!variable)
         return;
-    values_note(run->notebook->scope, variable, record);
+    values_note(run->notebook, run->notebook->scope, variable, record);
     redefinition_apply(run->notebook->scope, variable, NULL);
 }
 
@@ -124,6 +131,11 @@ void run_note_load(Run *run, const json_t *load) {
 
 const Compilation *run_compilation(const Run *run) {
     return run->compilation;
+}
+
+json_t *run_find_newest_code(const Run *run, const json_t *request, Error *err) {
+    const Scope *now = run->is_trial ? scope_parent(run->staged) : run->notebook->scope;
+    return origins_serve(run->notebook, now, request, err);
 }
 
 const char *run_route(const Run *run) {
@@ -154,6 +166,8 @@ static bool execute(Run *run, Error *err) {
                         : notebook->checks_by_default ? "default"
                                                       : "off";
     json_object_set_new(request, "check", json_string(check));
+    if (!run->program)
+        origins_note(notebook, run->compilation, request);
     gint64 start_us = g_get_monotonic_time();
     bool ok = run->program ? program_process_run(notebook, request, run->program->arguments, err)
                            : notebook_tell(notebook, request, err);
@@ -163,35 +177,81 @@ static bool execute(Run *run, Error *err) {
     return ok;
 }
 
-Scope *run_read(Notebook *notebook, Cell *cell, Span span, const Scope *scope, Error *err) {
-    ReaderTools tools = {compiler_include_folders(notebook->compiler), {preprocess, notebook}};
-    Scope *staged = reader_read(cell, span, scope, &tools, err);
+static char *list_flags(const Notebook *notebook) {
+    return g_strjoinv("\n", (char **)compiler_flags(notebook->compiler));
+}
+
+static ReaderTools tools_of(Notebook *notebook, const char *flags) {
+    return (ReaderTools){
+        compiler_include_folders(notebook->compiler), {preprocess, notebook}, flags};
+}
+
+// As run_read, and `*revisions` gets those that it has made.
+static Scope *read_and_revise(Notebook *notebook, Cell *cell, Span span, const Scope *scope,
+                              GPtrArray **revisions, Error *err) {
+    g_autofree char *flags = list_flags(notebook);
+    ReaderTools tools = tools_of(notebook, flags);
+    g_autoptr(Scope) staged = reader_read(cell, span, scope, &tools, err);
     json_object_update(notebook->sources, cell->headers);
-    return staged;
+    if (staged && !cell->is_program && scope)
+        *revisions = revisions_make(notebook, staged, &tools, err);
+    return err->kind ? NULL : g_steal_pointer(&staged);
+}
+
+Scope *run_read(Notebook *notebook, Cell *cell, Span span, const Scope *scope, Error *err) {
+    g_autoptr(GPtrArray) revisions = NULL;
+    return read_and_revise(notebook, cell, span, scope, &revisions, err);
 }
 
 static bool build_and_run(Run run, Error *err) {
+    Notebook *notebook = run.notebook;
     g_auto(Compilation) compilation = {0};
     run.compilation = &compilation;
-    if (run.program)
-        program_process_expect(run.notebook);
-    else
-        run.changed = values_mark_changed(run.notebook, run.cell, run.staged);
-    bool ok = compilation_build(run.notebook, run.cell, run.staged, &compilation, err) &&
-              execute(&run, err);
+    if (run.program) {
+        program_process_expect(notebook);
+    } else {
+        g_autofree char *flags = notebook->flags;
+        notebook->flags = list_flags(notebook);
+        bool has_same_flags = g_str_equal(flags, notebook->flags);
+        run.changed = values_mark_changed(notebook, run.staged,
+                                          has_same_flags ? VALUES_EDITED : VALUES_FLAGS_EDITED);
+        values_keep_tables(notebook, run.cell, run.staged);
+        notebook->edition += !has_same_flags || run.revisions->len ||
+                             origins_are_outdated_by(notebook->scope, run.cell);
+    }
+    bool ok = compilation_build(notebook, run.cell, run.staged, &compilation, err);
+    if (ok)
+        remarks_name_old_versions(notebook, &compilation);
+    ok = ok && execute(&run, err);
     if (run.changed) {
         values_restore(run.changed);
         g_ptr_array_unref(run.changed);
+        remarks_note_failure(notebook, run.cell);
     }
     return ok;
 }
 
 bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err) {
     const ProgramOptions plain = {.arguments = (const char *const[]){NULL}};
-    g_autoptr(Scope) staged = run_read(notebook, cell, span, notebook->scope, err);
+    cell->id = notebook->cell_id ? strings_copy(cell->strings, notebook->cell_id, -1) : NULL;
+    g_autoptr(GPtrArray) revisions = NULL;
+    g_autoptr(Scope) staged =
+        read_and_revise(notebook, cell, span, notebook->scope, &revisions, err);
     return staged &&
-           build_and_run((Run){notebook, cell, staged, .program = cell->is_program ? &plain : NULL},
+           build_and_run((Run){notebook, cell, staged, .program = cell->is_program ? &plain : NULL,
+                               .revisions = revisions},
                          err);
+}
+
+bool run_catch_up(Notebook *notebook, Error *err) {
+    g_autofree char *flags = list_flags(notebook);
+    ReaderTools tools = tools_of(notebook, flags);
+    if (g_str_equal(flags, notebook->flags) && !revisions_are_due(notebook, &tools))
+        return true;
+    g_autoptr(Cell) empty = cell_new(++notebook->serial);
+    g_autoptr(Scope) staged = scope_new(notebook->scope);
+    g_autoptr(GPtrArray) revisions = revisions_make(notebook, staged, &tools, err);
+    return revisions && build_and_run((Run){notebook, empty, staged, .revisions = revisions}, err);
 }
 
 bool run_program(Notebook *notebook, const char *text, const ProgramOptions *options, Error *err) {
@@ -216,25 +276,27 @@ void staging_clear(Staging *staging) {
 }
 
 // A variable whose type the variant changes is lost to that variant alone.
-static json_t *build_trial(const Run *run, const Cell *overrides, Compilation *compilation,
-                           Error *err) {
-    g_autoptr(GPtrArray) changed = values_mark_changed(run->notebook, overrides, run->staged);
+static json_t *build_trial(const Run *run, Compilation *compilation, Error *err) {
+    g_autoptr(GPtrArray) changed =
+        values_mark_changed(run->notebook, scope_parent(run->staged), VALUES_VARIED);
     bool is_built = compilation_build(run->notebook, run->cell, run->staged, compilation, err);
     json_t *request = is_built ? compilation_request(compilation) : NULL;
     values_restore(changed);
     return request;
 }
 
-json_t *run_trial(Notebook *notebook, const Staging *variant, const Cell *overrides, json_t *trial,
-                  Error *err) {
+json_t *run_trial(Notebook *notebook, const Staging *variant, json_t *trial, Error *err) {
     g_auto(Compilation) compilation = {0};
     Run run = {notebook, variant->cell, variant->scope, &compilation, .is_trial = true};
-    json_t *request = build_trial(&run, overrides, &compilation, err);
+    json_t *request = build_trial(&run, &compilation, err);
     if (!request) {
         json_decref(trial);
         return NULL;
     }
     json_object_set_new(request, "trial", trial);
+    notebook->edition++;
+    origins_note(notebook, &compilation, request);
+    notebook->edition++;
     json_object_set_new(request, "check", json_string(notebook->checks_fully ? "full" : "default"));
     Run *outer = notebook->run;
     notebook->run = &run;

@@ -70,6 +70,10 @@ static json_t *serve_describe_cell(Notebook *notebook, const json_t *request, Er
     return compilation_describe(notebook, run_compilation(notebook->run), err);
 }
 
+static json_t *serve_newest_code(Notebook *notebook, const json_t *request, Error *err) {
+    return run_find_newest_code(notebook->run, request, err);
+}
+
 static json_t *serve_file_loaded(Notebook *notebook, const json_t *request, Error *err) {
     (void)err;
     run_note_load(notebook->run, request);
@@ -97,7 +101,7 @@ static const struct {
     {"display", serve_display},         {"assemble", serve_assemble},
     {"compile", serve_compile},         {"describe", description_serve},
     {"random_key", serve_random_key},   {"describe_cell", serve_describe_cell},
-    {"file_loaded", serve_file_loaded},
+    {"file_loaded", serve_file_loaded}, {"newest_code", serve_newest_code},
 };
 
 json_t *services_serve(void *notebook, const json_t *request, Error *err) {

@@ -4,6 +4,7 @@
 
 #include "kernel/cell/layout.h"
 #include "kernel/cell/lexer.h"
+#include "kernel/cell/sizes.h"
 #include "runtime/base/json.h"
 
 bool values_has(const Item *item) {
@@ -43,19 +44,22 @@ static bool is_closure(const Item *variable) {
     return strchr(json_get_string(variable->value, "type"), '{');
 }
 
-static char *layout_now(const Scope *scope, const Item *variable) {
+// `variables` is the scope of those that it may have captured.
+static char *layout_now(const Scope *scope, const Scope *variables, const Item *variable) {
     g_autoptr(Strings) strings = strings_new();
-    g_autoptr(Tokens) type = type_of(scope, variable, strings);
+    g_autoptr(Tokens) type = type_of(variables, variable, strings);
     g_autofree char *layout = layout_of(scope, tokens_span(type));
     g_autofree char *captures = is_closure(variable) ? span_text(tokens_span(type)) : NULL;
     return g_strconcat(layout, captures, NULL);
 }
 
-void values_note(const Scope *scope, Item *variable, json_t *record) {
+void values_note(const Notebook *notebook, const Scope *scope, Item *variable, json_t *record) {
     json_decref(variable->value);
     variable->value = json_incref(record);
     g_free(variable->layout);
-    variable->layout = layout_now(scope, variable);
+    variable->layout = layout_now(scope, scope, variable);
+    json_decref(variable->sizes);
+    variable->sizes = sizes_list(scope, compiler_definitions(notebook->compiler), variable);
 }
 
 static bool can_shape_types(const Scope *scope, const char *name) {
@@ -66,17 +70,13 @@ static bool can_shape_types(const Scope *scope, const char *name) {
     return false;
 }
 
-// Those of the cell's names that a layout could depend on, before the cell or after it. NULL if it
-// declares no name at all.
-static GPtrArray *shaping_names(const Cell *cell, const Scope *before, const Scope *after) {
-    GPtrArray *names = NULL;
-    FOR_EACH (const Item, item, cell->items) {
-        FOR_EACH (char, name, item->names) {
-            names = names ? names : g_ptr_array_new();
-            if (can_shape_types(before, name) || can_shape_types(after, name))
-                g_ptr_array_add(names, name);
-        }
-    }
+// Those that a layout could depend on, before a change of `scope` or after it.
+static GPtrArray *shaping_names(const Scope *scope) {
+    GPtrArray *names = scope_changed_names(scope);
+    for (guint i = names->len; i > 0; i--)
+        if (!can_shape_types(scope_parent(scope), names->pdata[i - 1]) &&
+            !can_shape_types(scope, names->pdata[i - 1]))
+            g_ptr_array_remove_index_fast(names, i - 1);
     return names;
 }
 
@@ -89,22 +89,100 @@ static bool may_depend_on(const Item *variable, const GPtrArray *names) {
     return is_closure(variable);
 }
 
-GPtrArray *values_mark_changed(const Notebook *notebook, const Cell *cell, const Scope *staged) {
+static bool has_new_layout(const Notebook *notebook, const Scope *staged, const Item *variable,
+                           const GPtrArray *names) {
+    if (!may_depend_on(variable, names))
+        return false;
+    // The variables that a closure captures are known only once they have been declared.
+    g_autofree char *layout =
+        layout_now(staged, is_closure(variable) ? notebook->scope : staged, variable);
+    return !g_str_equal(layout, variable->layout);
+}
+
+// NULL if there is none. `names` is NULL for all.
+static const char *find_new_size(const Notebook *notebook, const Scope *staged,
+                                 const Item *variable, const GPtrArray *names) {
+    const char *name;
+    const json_t *meaning;
+    json_object_foreach (variable->sizes, name, meaning)
+        if ((!names ||
+             g_ptr_array_find_with_equal_func((GPtrArray *)names, name, g_str_equal, NULL)) &&
+            sizes_have_changed(staged, compiler_definitions(notebook->compiler), variable->sizes,
+                               name))
+            return name;
+    return NULL;
+}
+
+GPtrArray *values_mark_changed(const Notebook *notebook, const Scope *staged, ValuesChange change) {
     GPtrArray *changed = g_ptr_array_new();
-    g_autoptr(GPtrArray) names = shaping_names(cell, notebook->scope, staged);
-    g_autoptr(GPtrArray) items = names ? scope_laid_out(notebook->scope) : NULL;
+    g_autoptr(GPtrArray) declared = scope_changed_names(staged), names = shaping_names(staged);
+    bool has_change = declared->len || change == VALUES_FLAGS_EDITED;
+    g_autoptr(GPtrArray) items = has_change ? scope_laid_out(notebook->scope) : NULL;
     FOR_EACH (Item, item, items) {
-        // A closure is judged once the variables that it captures have been declared.
-        const Scope *scope = is_closure(item) ? notebook->scope : staged;
-        g_autofree char *layout =
-            values_has(item) && may_depend_on(item, names) ? layout_now(scope, item) : NULL;
-        if (layout && !g_str_equal(layout, item->layout)) {
+        // The checks keep a variant inside a device array, whose size the sweep cannot change.
+        bool minds_size = values_has(item) && !(change == VALUES_VARIED && item->is_array);
+        const char *size = minds_size ? find_new_size(notebook, staged, item,
+                                                      change == VALUES_FLAGS_EDITED ? NULL : names)
+                                      : NULL;
+        if (values_has(item) && has_new_layout(notebook, staged, item, names))
             item->lost =
                 g_strdup_printf("its type changed in %s; declare it again", notebook->label);
-            g_ptr_array_add(changed, item);
-        }
+        else if (size)
+            item->lost =
+                g_strdup_printf("the %s that it was declared with changed in %s; declare it again",
+                                size, notebook->label);
+        else
+            continue;
+        g_ptr_array_add(changed, item);
     }
     return changed;
+}
+
+// Tables
+
+static bool is_written_at(const Token *name) {
+    const Token *after = name + 1;
+    while (token_in(after, "[ ."))
+        after = token_is(after, ".") ? after + 2 : token_skip(after);
+    return !token_is(name + 1, "[") || token_in(name - 1, "& ++ --") ||
+           token_in(after, "= += -= *= /= %= &= |= ^= ++ -- (") ||
+           (token_in(after, "< >") && token_in(after + 1, "<= >=")) ||
+           (token_is(name - 1, "=") && token_is(name - 3, "&"));
+}
+
+// Whether device code takes elements of the array `variable`, and does nothing else with it.
+static bool is_only_read(const Scope *scope, const Item *variable) {
+    bool is_read = false;
+    for (; scope; scope = scope_parent(scope)) {
+        g_autoptr(GPtrArray) items = scope_items(scope);
+        FOR_EACH (const Item, item, items) {
+            Span span =
+                item->sides & SIDE_DEVICE && !item_has_storage(item) ? item_span(item) : (Span){0};
+            for (const Token *token = span.begin; token < span.end; token++) {
+                bool is_named = token_is(token, item_name(variable));
+                if ((is_named && (token - span.begin < 3 || is_written_at(token))) ||
+                    (item->macro && span_has(item->macro->body, item_name(variable))))
+                    return false;
+                is_read |= is_named;
+            }
+        }
+    }
+    return is_read;
+}
+
+void values_keep_tables(const Notebook *notebook, const Cell *cell, const Scope *staged) {
+    FOR_EACH (Item, item, cell->items) {
+        Span initializer = item->declaration.first.initializer;
+        const GPtrArray *namesakes =
+            item->kind == ITEM_DEVICE_VARIABLE && initializer.begin == initializer.end
+                ? scope_find(notebook->scope, item_name(item))
+                : NULL;
+        FOR_EACH (const Item, old, namesakes)
+            if (values_has(old) && g_str_equal(old->enclosure.path, item->enclosure.path) &&
+                spans_are_alike(item_span(old), item_span(item)))
+                item->keeps_value = declaration_has(&item->declaration, "__constant__") ||
+                                    is_only_read(staged, item);
+    }
 }
 
 void values_restore(GPtrArray *changed) {

@@ -185,6 +185,10 @@ Message *wire_decode(Wire *wire, const Frames *frames) {
     Message *message = g_new(Message, 1);
     *message = (Message){.route = copy_first(frames, route_length), .header = header, .type = type};
     read_content(message, frames, parts + PART_CONTENT);
+    unsigned part = parts + PART_METADATA;
+    json_auto_t *metadata = is_too_long(frames, part) ? NULL : parse_frame(frames, part, NULL);
+    if (*json_get_string(metadata, "cellId"))
+        message->cell_id = g_strdup(json_get_string(metadata, "cellId"));
     return message;
 }
 
@@ -192,6 +196,7 @@ void message_free(Message *message) {
     g_ptr_array_unref(message->route);
     json_decref(message->header);
     json_decref(message->content);
+    g_free(message->cell_id);
     g_free(message->fault);
     g_free(message);
 }

@@ -14,6 +14,7 @@ typedef struct {
     json_t *header;
     const char *type; // Borrowed from the header.
     json_t *content;  // Always an object: an empty one if there is a fault.
+    char *cell_id;    // What its metadata calls the notebook's cell, or NULL.
     char *fault;      // Why the content could not be read, or NULL.
 } Message;
 

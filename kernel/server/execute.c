@@ -40,7 +40,8 @@ static bool run_shown(Kernel *kernel, const Message *request, const char *code, 
         kernel->messenger, request, "execute_input",
         json_pack("{s:s, s:i}", "code", code, "execution_count", kernel->execution_count));
     frontend_begin(kernel->frontend, request, kernel->execution_count);
-    bool ok = session_execute(kernel->session, kernel->frontend, code, number, err);
+    bool ok =
+        session_execute(kernel->session, kernel->frontend, code, number, request->cell_id, err);
     if (!frontend_end(kernel->frontend) && ok)
         return error_set(err, ERROR_INTERRUPT, "the cell ran to its end, but its output was cut");
     return ok;
@@ -51,7 +52,7 @@ static bool run_cell(Kernel *kernel, const Message *request, Error *err) {
     if (!code)
         return false;
     if (is_silent(request))
-        return session_execute(kernel->session, kernel->frontend, code, UNNUMBERED, err);
+        return session_execute(kernel->session, kernel->frontend, code, UNNUMBERED, NULL, err);
     if (!has_option(request, "store_history"))
         return run_shown(kernel, request, code, UNNUMBERED, err);
     int number = ++kernel->execution_count;

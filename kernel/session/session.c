@@ -63,7 +63,7 @@ bool session_is_farewell(const Session *session, const char *code) {
 }
 
 bool session_execute(Session *session, Frontend *frontend, const char *text, int number,
-                     Error *err) {
+                     const char *id, Error *err) {
     Notebook *notebook = session->notebook;
     if (session_is_farewell(session, text))
         return true;
@@ -72,9 +72,10 @@ bool session_execute(Session *session, Frontend *frontend, const char *text, int
     json_object_set(notebook->sources, label, shared_text(session, code));
     notebook->frontend = frontend;
     notebook->label = label;
+    notebook->cell_id = id;
     g_autofree char *asked = explanation_asked_by(code);
     bool ok = asked ? explain(session, asked, err) : magics_run_cell(notebook, code, err);
-    notebook->label = NULL;
+    notebook->label = notebook->cell_id = NULL;
     if (!ok) {
         g_autofree char *quoted = notebook_quote_sources(notebook, err->message);
         error_set(err, err->kind, "%s", quoted);
@@ -85,7 +86,7 @@ bool session_execute(Session *session, Frontend *frontend, const char *text, int
 json_t *session_evaluate(Session *session, Frontend *frontend, const char *expression, Error *err) {
     json_auto_t *bundle = NULL;
     session->notebook->result = &bundle;
-    bool ok = session_execute(session, frontend, expression, 0, err);
+    bool ok = session_execute(session, frontend, expression, 0, NULL, err);
     session->notebook->result = NULL;
     if (!ok)
         return NULL;

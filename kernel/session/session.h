@@ -9,9 +9,9 @@ typedef struct Session Session;
 Session *session_new(void);
 void session_free(Session *session); // Ends its processes and removes its files.
 
-// Runs `code` as In[number].
+// Runs `code` as In[number]. `id` is the client's lasting name for the cell, or NULL.
 bool session_execute(Session *session, Frontend *frontend, const char *code, int number,
-                     Error *err);
+                     const char *id, Error *err);
 // Whether `code` is the `exit` or `quit` that leaves a console. Running it does nothing.
 bool session_is_farewell(const Session *session, const char *code);
 // The value of a request's user expression as a display bundle, or NULL. It shows nothing.

@@ -101,7 +101,7 @@ static json_t *run_variant(Sweep *sweep, const Variant *variant, Error *err) {
                               sweep->line->rtol, "atol", sweep->line->atol);
     RandomKey key = notebook->random_key;
     frontend_mute(notebook->frontend, true);
-    json_t *timing = run_trial(notebook, &variant->body, variant->overrides.cell, trial, err);
+    json_t *timing = run_trial(notebook, &variant->body, trial, err);
     frontend_mute(notebook->frontend, false);
     notebook->random_key = key;
     sweep->has_answer |= timing != NULL;

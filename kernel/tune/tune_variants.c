@@ -5,6 +5,7 @@
 #include "kernel/cell/array_magic.h"
 #include "kernel/cell/inclusion.h"
 #include "kernel/cell/lexer.h"
+#include "kernel/notebook/revisions.h"
 #include "kernel/tune/tune_where.h"
 #include "kernel/unit/device_unit.h"
 #include "kernel/unit/host_unit.h"
@@ -22,17 +23,10 @@ typedef struct {
 
 // What the cell reaches
 
-static GPtrArray *parts_of(const Reach *host, const Reach *device) {
-    GPtrArray *parts = g_ptr_array_copy(host->parts, NULL, NULL);
-    if (device)
-        g_ptr_array_extend(parts, device->parts, NULL, NULL);
-    return parts;
-}
-
 static void note_uses(Reading *reading, const Staging *body) {
     g_autoptr(Reach) host = host_unit_reach(body->cell, body->scope);
     g_autoptr(Reach) device = device_unit_reach(host);
-    g_autoptr(GPtrArray) parts = parts_of(host, device);
+    g_autoptr(GPtrArray) parts = compilation_parts(host, device);
     FOR_EACH (const Part, part, parts) {
         FOR_EACH (const TuneParameter, parameter, reading->line->parameters) {
             MentionFlags use = mentions_of(part->uses->mentions, parameter->name);
@@ -56,7 +50,8 @@ static void note_conditions(Reading *reading) {
             mentions_scan(tested, item->macro->body);
     }
     FOR_EACH (const TuneParameter, parameter, reading->line->parameters)
-        if (mentions_of(tested, parameter->name))
+        if (mentions_of(tested, parameter->name) ||
+            revisions_depend_on(reading->notebook, parameter->name))
             g_hash_table_add(reading->used, (void *)parameter->name);
 }
 
@@ -116,7 +111,7 @@ static void plan_parameter(Reading *reading, const GPtrArray *parts, const char 
 static void plan(Reading *reading) {
     g_autoptr(Reach) host = host_unit_reach(reading->plain.cell, reading->plain.scope);
     g_autoptr(Reach) device = device_unit_reach(host);
-    g_autoptr(GPtrArray) parts = parts_of(host, device);
+    g_autoptr(GPtrArray) parts = compilation_parts(host, device);
     FOR_EACH (const TuneParameter, parameter, reading->line->parameters)
         plan_parameter(reading, parts, parameter->name);
     items_sort(reading->holders);

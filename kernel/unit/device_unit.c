@@ -96,7 +96,7 @@ json_t *device_unit_variable(const Reach *reach, const Part *part, const char *s
     g_autofree char *name = item_full_name(item);
     return json_pack("{s:o, s:o, s:s, s:b}", "name", json_text(name), "symbol", json_text(symbol),
                      "space", space_of(&item->declaration), "fresh",
-                     item->cell == reach->cell || reach->cell->is_program);
+                     (item->cell == reach->cell && !item->keeps_value) || reach->cell->is_program);
 }
 
 json_t *device_unit_variables(const Reach *reach, const json_t *result) {

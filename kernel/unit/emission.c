@@ -54,8 +54,7 @@ void emission_open_namespace(Printer *printer, const Part *part) {
 
 void emission_close_namespace(Printer *printer, const Reach *reach, const Part *part) {
     printer_code(printer, "}");
-    const GPtrArray *in_force = scope_find(reach->scope, item_name(part->item));
-    if (!part->is_sealed && in_force && g_ptr_array_find((GPtrArray *)in_force, part->item, NULL))
+    if (!part->is_sealed && scope_has(reach->scope, part->item))
         printer_code(printer, "using namespace icuda_v%d;", part->number);
     printer_code(printer, "%s", part->item->enclosure.closing);
 }

@@ -51,15 +51,15 @@ Reach *host_unit_reach(const Cell *cell, const Scope *scope) {
     return reach;
 }
 
-static bool has_storage(const Item *item) {
-    return item->kind == ITEM_VARIABLE || item->kind == ITEM_DEVICE_VARIABLE;
-}
-
 static void write_definition(Printer *printer, const Reach *reach, const Part *part) {
     bool has_state = view_has_static_state(part->item);
     if (has_state)
         printer_line(printer, "#pragma GCC visibility push(default)");
-    emission_define(printer, reach, part);
+    bool is_left_to_nvcc = reach->side == SIDE_BOTH && part->item->kind == ITEM_DEVICE_VARIABLE;
+    if (item_has_storage(part->item) && !is_left_to_nvcc)
+        host_variable_declare(printer, reach, part);
+    else if (!item_is_step(part->item))
+        emission_define(printer, reach, part);
     if (has_state)
         printer_line(printer, "#pragma GCC visibility pop");
 }
@@ -135,7 +135,7 @@ static void write_steps(Printer *printer, const Reach *reach) {
         const Part *part = g_hash_table_lookup(reach->part_of_item, items->pdata[i]);
         if (part && part->item->kind == ITEM_VARIABLE)
             host_variable_initialize(printer, part, steps);
-        bool starts_statements = part && item_is_step(part->item) && !has_storage(part->item);
+        bool starts_statements = part && item_is_step(part->item) && !item_has_storage(part->item);
         i = starts_statements ? write_statements(printer, reach, i, steps) : i + 1;
     }
     printer_end_macros(printer);
@@ -166,13 +166,8 @@ void host_unit_write(const Reach *reach, Unit *unit) {
     g_autoptr(Printer) printer = emission_start(reach, unit);
     if (reach->side == SIDE_HOST)
         printer_line(printer, "#include <icuda/nvcc_macros.h>");
-    FOR_EACH (const Part, part, reach->parts) {
-        bool is_left_to_nvcc = reach->side == SIDE_BOTH && part->item->kind == ITEM_DEVICE_VARIABLE;
-        if (has_storage(part->item) && !is_left_to_nvcc)
-            host_variable_declare(printer, reach, part);
-        else if (!item_is_step(part->item))
-            write_definition(printer, reach, part);
-    }
+    FOR_EACH (const Part, part, reach->parts)
+        write_definition(printer, reach, part);
     write_steps(printer, reach);
     if (reach->cell->is_variant)
         write_objects(printer, reach);
@@ -189,7 +184,7 @@ static const char *binding_kind(const Reach *reach, const Item *item) {
 json_t *host_unit_bindings(const Reach *reach) {
     json_t *bindings = json_array();
     FOR_EACH (const Part, part, reach->parts) {
-        if (!has_storage(part->item))
+        if (!item_has_storage(part->item))
             continue;
         g_autofree char *name = item_full_name(part->item);
         json_array_append_new(bindings,
@@ -201,30 +196,38 @@ json_t *host_unit_bindings(const Reach *reach) {
     return bindings;
 }
 
+static void append_layout(const Reach *reach, const Token *start, GString *out) {
+    g_autofree char *layout = layout_of(reach->scope, (Span){start, token_find(start, "= ; ( {")});
+    g_string_append(out, layout);
+}
+
 // State starts afresh when its definition is run again, or the type of a static in it changes.
-static json_t *version_of(const Reach *reach, const Item *item) {
+static json_t *version_of(const Reach *reach, const Item *item, const char *overloads) {
     g_autoptr(GString) version = g_string_new(NULL);
-    g_string_printf(version, "%u ", item->cell->serial);
     Span all = item_span(item);
-    for (const Token *token = all.begin + 1; token < all.end; token++) {
-        if (token_is(token, "static")) {
-            g_autofree char *layout =
-                layout_of(reach->scope, (Span){token, token_find(token, "= ; ( {")});
-            g_string_append(version, layout);
-        }
-    }
-    return json_sprintf("%u.%08x", item->cell->serial, g_string_hash(version));
+    for (const Token *token = all.begin; token < all.end; token++)
+        if (token > all.begin ? token_in(token, "static thread_local")
+                              : item->kind == ITEM_VERBATIM)
+            append_layout(reach, token, version);
+    g_autofree char *name = item_full_name(item);
+    g_autofree char *text = g_strdup_printf("%s%s %u.%08x;", overloads, name, item->cell->serial,
+                                            g_string_hash(version));
+    return json_text(text);
 }
 
 json_t *host_unit_statics(const Reach *reach) {
     json_t *statics = json_object();
     FOR_EACH (const Part, part, reach->parts) {
         const Item *item = part->item;
-        const Token *name = item->declaration.first.name;
-        if (view_has_static_state(item))
-            json_object_set_new(statics,
-                                name && item->kind != ITEM_TYPE ? name->text : item_name(item),
-                                version_of(reach, item));
+        const GPtrArray *names = view_has_static_state(item) ? item->names : NULL;
+        FOR_EACH (const char, name, names) {
+            g_autofree char *owner =
+                item->kind == ITEM_VARIABLE
+                    ? g_strdup_printf("%sicuda_v%d", item->enclosure.path, part->number)
+                    : g_strconcat(item->enclosure.path, name, NULL);
+            json_object_set_new(statics, owner,
+                                version_of(reach, item, json_get_string(statics, owner)));
+        }
     }
     return statics;
 }

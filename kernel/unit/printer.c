@@ -173,7 +173,7 @@ static void print_token(Printer *printer, const Token *token) {
     bool is_directive = token->kind == TOKEN_DIRECTIVE;
     if (is_directive)
         end_line(printer);
-    if (printer->label != token->label)
+    if (printer->label != token->label || (is_directive && printer->line > token->line))
         move_to(printer, token);
     for (; printer->line < token->line; printer->line++)
         g_string_append_c(out, '\n');

@@ -162,20 +162,35 @@ static void add_class(View *view, const Declaration *class) {
     tokens_add_span(view->out, (Span){closer, class->all.end});
 }
 
-bool view_has_static_state(const Item *item) {
-    const Declaration *declaration = &item->declaration;
-    if (item->cell->is_program)
-        return false;
-    if (item->kind == ITEM_VERBATIM)
-        return declaration->first.owner && !declaration_has(declaration, "const constexpr");
-    if (item->is_kernel || (item->kind != ITEM_FUNCTION && !declaration->class_body))
-        return false;
-    const Token *token =
-        item->kind == ITEM_FUNCTION ? declaration->body.begin : declaration->class_body;
-    for (; token < declaration->all.end; token++)
-        if (token_is(token, "static") && !token_in(token + 1, "const constexpr __shared__"))
+static bool has_inner_state(Span span) {
+    for (const Token *token = span.begin; token < span.end; token++)
+        if (token_in(token, "static thread_local") && !token_in(token + 1, "constexpr __shared__"))
             return true;
     return false;
+}
+
+bool view_has_static_state(const Item *item) {
+    const Declaration *declaration = &item->declaration;
+    if (item->cell->is_program || item->is_kernel)
+        return false;
+    if (item->kind == ITEM_VERBATIM)
+        return !item->is_prototype && item->sides & SIDE_HOST &&
+               !declaration_has(declaration, "constexpr __device__ __constant__ __managed__");
+    if (item->kind == ITEM_VARIABLE)
+        return has_inner_state(declaration->first.initializer);
+    const Token *body =
+        item->kind == ITEM_FUNCTION ? declaration->body.begin : declaration->class_body;
+    return body && has_inner_state((Span){body, declaration->all.end});
+}
+
+// An inline variable has a guard with a symbol, by which the worker has it made only once.
+static void add_shared_variable(View *view, const Declaration *variable) {
+    const Token *start = variable->specifiers.begin;
+    tokens_add_span(view->out, (Span){variable->all.begin, start});
+    tokens_add_code(view->out, view->strings, start, "inline");
+    for (const Token *token = start; token < variable->all.end; token++)
+        if (token >= variable->specifiers.end || !token_in(token, "static inline extern"))
+            tokens_add(view->out, token);
 }
 
 static void add_function(View *view, const Item *item) {
@@ -257,7 +272,11 @@ Tokens *view_of(const Item *item, Side side, Strings *strings) {
     const Declaration *declaration = &item->declaration;
     g_autoptr(Tokens) out = tokens_new();
     View view = {side, strings, out};
-    if (side == SIDE_BOTH)
+    bool is_instance = declaration->templates.end - declaration->templates.begin == 1;
+    if (item->kind == ITEM_VERBATIM && side != SIDE_DEVICE && !is_instance &&
+        view_has_static_state(item))
+        add_shared_variable(&view, declaration);
+    else if (side == SIDE_BOTH)
         add_for_nvcc(&view, item);
     else if (item->kind == ITEM_FUNCTION && declaration->first.parameters)
         add_function(&view, item);

@@ -8,6 +8,6 @@ Tokens *view_of(const Item *item, Side side, Strings *strings);
 // The same for a macro's definition, from `define` on.
 Tokens *view_of_macro(const Macro *macro, Side side, Strings *strings);
 
-// Whether an item holds state that must count on from cell to cell: a function's static variable,
-// or a class's.
+// Whether an item holds state that must count on from cell to cell: the static or thread_local
+// variables of a function, a lambda or a class, or a variable that is emitted as it was written.
 bool view_has_static_state(const Item *item);

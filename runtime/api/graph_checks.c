@@ -6,6 +6,7 @@
 #include "runtime/check/activity.h"
 #include "runtime/check/full/full.h"
 #include "runtime/check/level.h"
+#include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 
 #if CUDART_VERSION >= 13000
@@ -19,6 +20,7 @@ typedef struct {
     GHashTable *disabled; // Of the clone's nodes.
     GraphContents *contents; // NULL if they are to be read again from the clone.
     bool is_unknown;
+    uint64_t code_edition; // In which its kernels were up to date.
     // What holds for as long as checking_edition stays the same:
     uint64_t edition;
     Footprint writes;
@@ -56,7 +58,8 @@ static GMutexLocker *lock_graphs(void) {
 void graph_checks_note(cudaGraphExec_t instance, cudaGraph_t original) {
     g_autoptr(GMutexLocker) locker = lock_graphs();
     const Graph *earlier = g_hash_table_lookup(graphs, instance);
-    Graph graph = {.disabled = g_hash_table_new(NULL, NULL),
+    Graph graph = {.code_edition = UINT64_MAX,
+                   .disabled = g_hash_table_new(NULL, NULL),
                    .is_unknown = earlier && g_hash_table_size(earlier->disabled)};
     if (CUDART(cudaGraphClone, &graph.own, original)) {
         graph.own = NULL;
@@ -258,12 +261,30 @@ static void examine_nodes(Graph *graph, cudaStream_t stream, Site site, Check *c
     check->times_twins = graph->with_twins;
 }
 
+static bool check_code(Graph *graph, Error *err) {
+    if (!graph || graph->is_unknown || graph->code_edition == module_edition())
+        return true;
+    graph->contents = graph->contents ? graph->contents : graph_contents_read(graph->own);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < graph->contents->kernels->len; i++) {
+        LoadedKernel *kernel = ((const KernelNode *)graph->contents->kernels->pdata[i])->kernel;
+        if (!g_hash_table_add(seen, kernel))
+            continue;
+        g_autofree char *subject = g_strconcat("this graph holds ", kernel->limits.name, NULL);
+        if (!module_check_code(kernel->module, kernel->checked->source.symbol, subject,
+                               "make the graph again", err))
+            return false;
+    }
+    graph->code_edition = module_edition();
+    return true;
+}
+
 bool graph_checks_examine(DeviceLaunch *launch, Site site, Check *check, Error *err) {
     check->writes.is_open = true;
-    if (check_level() == CHECK_OFF)
-        return true;
     g_autoptr(GMutexLocker) locker = lock_graphs();
     Graph *graph = g_hash_table_lookup(graphs, launch->graph);
+    if (!check_code(graph, err) || check_level() == CHECK_OFF)
+        return !err->kind;
     if (!graph || graph->is_unknown) {
         check->coverage.gap = "it was made or changed in a way that icuda cannot follow";
         return true;

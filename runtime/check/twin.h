@@ -16,6 +16,8 @@ typedef struct {
     // Gives a new reference to the module's latest places, as in places.h.
     json_t *(*find_places)(const void *owner);
     const void *owner;
+    // Whether the kernel may call the code at `address`, which is another module's.
+    bool (*check_callee)(const char *kernel, uint64_t address, cudaStream_t stream, Error *err);
     bool is_initialiser; // Of a %array line.
     bool has_strayed;    // A twin has seen it go from one array into another.
 } KernelSource;

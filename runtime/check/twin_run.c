@@ -194,6 +194,12 @@ static void report_interrupt(const TwinRun *run, Error *err) {
     note_unapplied(run, err);
 }
 
+static void check_callee(const TwinRun *run, uint64_t address, Error *err) {
+    g_autofree char *kernel = wording_kernel(run->twin->source->symbol);
+    if (!run->twin->source->check_callee(kernel, address, run->launch->stream, err))
+        note_unapplied(run, err);
+}
+
 // A finding counts only if the twin saw what the kernel would. It did not if it skipped a store for
 // want of a copy.
 static bool is_believed(const Attempt *attempt, const TwinSignals *signals) {
@@ -213,6 +219,8 @@ static const char *judge(Attempt *attempt, TwinSignals *signals, Error *err) {
     }
     if (!err->kind && signals->stop == attempt->tag && running_interrupted())
         report_interrupt(run, err);
+    if (!err->kind && signals->stopped == attempt->tag && signals->reason == TWIN_STOP_FOREIGN_CODE)
+        check_callee(run, signals->callee, err);
     if (err->kind)
         return NULL;
     if (signals->stopped == attempt->tag)

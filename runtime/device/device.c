@@ -56,6 +56,7 @@ static void *warm(void *unused) {
 void device_warm(void) {
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGTRAP); // The driver's threads inherit this, and call cell code.
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
     if (pthread_create(&thread, NULL, warm, NULL) == 0)

@@ -3,15 +3,20 @@
 #include <string.h>
 
 #include "runtime/base/json.h"
+#include "runtime/base/uplink.h"
 #include "runtime/check/footprint.h"
 #include "runtime/launch/module_loading.h"
 #include "runtime/memory/memory.h"
+#include "runtime/ptx/function_table.h"
 #include "runtime/ptx/symbols.h"
 
 struct Module {
     ModuleCode code;
     GArray *devices; // Of OnDevice, by ordinal.
-    json_t *places;  // Of the cell that opened it last.
+    // Of the cell that opened it last:
+    json_t *places;
+    char *origin;
+    uint64_t edition; // In which it was up to date.
 };
 
 static GMutex lock;
@@ -79,7 +84,7 @@ static Module *module_new(const json_t *description, Error *err) {
                         .is_relocatable = json_get_bool(description, "is_relocatable"),
                         .kernels = json_deep_copy(json_object_get(description, "kernels"))},
                        g_array_new(false, true, sizeof(OnDevice)),
-                       NULL};
+                       .places = NULL};
     read_variables(&module->code, json_object_get(description, "variables"));
     return module;
 }
@@ -144,6 +149,9 @@ Module *module_open(const json_t *description, Error *err) {
     json_decref(module->places);
     module->places = json_incref(json_object_get(description, "places"));
     g_mutex_unlock(&places_lock);
+    g_free(module->origin);
+    module->origin = g_strdup(json_get_string(description, "origin"));
+    module->edition = (uint64_t)json_get_int(description, "edition");
     if (module->code.variable_count &&
         !open_variables(module, json_object_get(description, "variables"), err))
         return NULL;
@@ -157,6 +165,72 @@ const ModuleCode *module_code(const Module *module) {
 json_t *module_places(const Module *module) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&places_lock);
     return json_incref(module->places);
+}
+
+// Edits
+
+static _Atomic uint64_t edition;
+
+void module_note_edition(uint64_t newest) {
+    edition = newest;
+}
+
+uint64_t module_edition(void) {
+    return edition;
+}
+
+bool module_check_code(const Module *module, const char *symbols, const char *subject,
+                       const char *remedy, Error *err) {
+    if (module->edition == edition)
+        return true;
+    json_auto_t *answer = uplink_call(json_pack("{s:s, s:s, s:o}", "type", "newest_code", "origin",
+                                                module->origin, "symbols", json_text(symbols)),
+                                      err);
+    g_autofree char *age = err->kind == ERROR_LOST_VALUE ? g_strdup(err->message) : NULL;
+    return age ? error_set(err, ERROR_LOST_VALUE, "%s %s; %s", subject, age, remedy)
+               : answer != NULL;
+}
+
+// The symbols of all the functions in its table, if one of them is at `address`; else NULL.
+static char *list_functions_beside(const Instance *instance, uint64_t address,
+                                   cudaStream_t stream) {
+    const Device *device = device_if_open();
+    uint64_t table;
+    size_t bytes;
+    if (!instance_ptx(instance) || !ptx_find_variable(instance_ptx(instance), PTX_FUNCTION_TABLE) ||
+        device->module_global(instance_module(instance), PTX_FUNCTION_TABLE, &table, &bytes))
+        return NULL;
+    g_autofree uint64_t *addresses = g_malloc0(bytes);
+    if (device->copy(addresses, (void *)table, bytes, stream) || device->stream_synchronize(stream))
+        return NULL;
+    g_autoptr(GPtrArray) functions = ptx_list_pointed_at(instance_ptx(instance));
+    GString *symbols = g_string_new(NULL);
+    bool is_among = false;
+    for (guint i = 0; i < functions->len; i++) {
+        is_among |= addresses[i] == address;
+        g_string_append_printf(symbols, "%s ", ((const PtxFunction *)functions->pdata[i])->name);
+    }
+    return g_string_free(symbols, !is_among);
+}
+
+static const Module *find_callee(uint64_t address, cudaStream_t stream, char **symbols) {
+    g_autoptr(GMutexLocker) locker = module_lock();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, modules);
+    for (void *module; g_hash_table_iter_next(&each, NULL, &module);) {
+        const Instance *instance = on_current_device(module)->instance;
+        if (instance && (*symbols = list_functions_beside(instance, address, stream)))
+            return module;
+    }
+    return NULL;
+}
+
+bool module_check_callee(const char *kernel, uint64_t address, cudaStream_t stream, Error *err) {
+    g_autofree char *symbols = NULL;
+    g_autofree char *subject = g_strdup_printf("%s calls through a pointer to device code", kernel);
+    const Module *module = find_callee(address, stream, &symbols);
+    return !module || module_check_code(module, symbols, subject,
+                                        "make that pointer, or its object, again", err);
 }
 
 // Variables

@@ -16,6 +16,16 @@ typedef struct Module Module;
 // Modules live as long as the worker, and one with the same code and the same storage is reused,
 // under the new places. Needs a device only for variables.
 Module *module_open(const json_t *description, Error *err);
+// Device code cannot be led to a newer version, so what has been edited is a LostValue.
+void module_note_edition(uint64_t newest); // As in a "run" request.
+uint64_t module_edition(void);
+// For the functions `symbols`, with spaces between. The error is "`subject` from before a change to
+// f; `remedy`".
+bool module_check_code(const Module *module, const char *symbols, const char *subject,
+                       const char *remedy, Error *err);
+// For the module that has a function at `address`, which `kernel` is about to call.
+bool module_check_callee(const char *kernel, uint64_t address, cudaStream_t stream, Error *err);
+
 // What host code has for the address of a device variable, as cudaMemcpyToSymbol takes it.
 uint64_t module_variable_address(const Module *module, const char *name);
 // Makes `shadow`, nvcc's stand-in on the host for the variable `symbol`, mean that variable.

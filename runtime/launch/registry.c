@@ -24,6 +24,7 @@ typedef struct {
 } Shortcut;
 
 enum { SHORTCUT_COUNT = 8 };
+static const void *(*follower)(const void *handle);
 static _Atomic uint64_t edition = 1;
 static _Thread_local Shortcut shortcuts[SHORTCUT_COUNT];
 static _Thread_local size_t shortcuts_made;
@@ -41,6 +42,19 @@ void registry_add(Module *module, const char *symbol, const void *handle) {
     Registration registration = {module, g_intern_string(symbol)};
     g_hash_table_insert(registrations, (void *)handle,
                         g_memdup2(&registration, sizeof registration));
+}
+
+void registry_set_follower(const void *(*follow)(const void *handle)) {
+    follower = follow;
+}
+
+void registry_forget_shortcuts(void) {
+    edition++;
+}
+
+// It may load a module, so no lock is held.
+static const void *newest_of(const void *handle) {
+    return follower ? follower(handle) : handle;
 }
 
 static cudaError_t report_missing(const char *symbol, Error *err) {
@@ -66,6 +80,7 @@ static void describe(LoadedKernel *kernel, const Registration *registration,
                         .settings_version = &kernel->settings_applied,
                         .constants = instance_constants(instance),
                         .find_places = find_places,
+                        .check_callee = module_check_callee,
                         .owner = kernel->module,
                         .is_initialiser = kernel->ours});
 }
@@ -98,6 +113,7 @@ static cudaError_t find_kernel(const void *handle, Instance **instance, LoadedKe
 }
 
 cudaError_t registry_kernel(const void *handle, LoadedKernel **kernel, Error *err) {
+    handle = newest_of(handle);
     g_autoptr(GMutexLocker) locker = lock_tables();
     Instance *instance;
     return find_kernel(handle, &instance, kernel, err);
@@ -115,9 +131,10 @@ cudaError_t registry_prepare(const void *handle, cudaStream_t stream, bool captu
                              LoadedKernel **kernel, Error *err) {
     if ((*kernel = find_shortcut(handle)))
         return cudaSuccess;
+    const void *newest = newest_of(handle);
     g_autoptr(GMutexLocker) locker = lock_tables();
     Instance *instance = NULL;
-    cudaError_t status = find_kernel(handle, &instance, kernel, err);
+    cudaError_t status = find_kernel(newest, &instance, kernel, err);
     if (status)
         return status;
     if (module_code((*kernel)->module)->variable_count == 0)
@@ -127,6 +144,7 @@ cudaError_t registry_prepare(const void *handle, cudaStream_t stream, bool captu
 
 cudaError_t registry_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,
                                    Error *err) {
+    handle = newest_of(handle);
     g_autoptr(GMutexLocker) locker = lock_tables();
     Instance *instance;
     LoadedKernel *kernel = NULL;

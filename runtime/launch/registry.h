@@ -7,6 +7,10 @@
 // Makes the kernel `symbol` the one that is launched for `handle`: the address of a stub, or of its
 // marker. A kernel that the module lacks is an error only when it is launched.
 void registry_add(Module *module, const char *symbol, const void *handle);
+// `follow` gives the handle that stands for an older one now. It is asked again for each handle
+// once the shortcuts are forgotten.
+void registry_set_follower(const void *(*follow)(const void *handle));
+void registry_forget_shortcuts(void);
 
 // The rest needs the device open.
 

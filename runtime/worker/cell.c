@@ -13,6 +13,7 @@
 #include "runtime/preview/show.h"
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/cell_checks.h"
+#include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/input.h"
@@ -41,10 +42,11 @@ static bool is_program(const Cell *cell) {
 
 static bool load(Cell *cell, Error *err) {
     const char *path = json_get_string(cell->request, "library");
-    cell->library = is_program(cell) ? library_open_program(path, err) : library_open(path, err);
+    bool constructs = !is_program(cell) && !json_get_bool(cell->request, "constructs_late");
+    cell->library = (is_program(cell) ? library_open_again : library_open)(path, constructs, err);
     if (cell->library &&
         statics_need_fresh_copy(cell->library, json_object_get(cell->request, "statics")))
-        cell->library = library_open_again(path, err);
+        cell->library = library_open_again(path, constructs, err);
     return cell->library != NULL;
 }
 
@@ -117,7 +119,20 @@ static void bind_symbols(const Cell *cell) {
             lifetime_expect(cell->library, step, name_declared_by(cell, step));
 }
 
-static bool prepare(Cell *cell, Error *err) {
+static void run_initialisers(void *library) {
+    FunctionList list = ((Library *)library)->image.initialisers;
+    for (size_t i = 0; i < list.count; i++)
+        list.functions[i]();
+    ((Library *)library)->is_constructed = true;
+}
+
+// Its statics have been shared by now, so those that an earlier cell has made are left alone.
+static bool construct(const Cell *cell, Error *err) {
+    return cell->library->is_constructed || is_program(cell) ||
+           guard_run(cell->library, NULL, run_initialisers, cell->library, err);
+}
+
+static bool load_and_bind(Cell *cell, Error *err) {
     if (!load(cell, err) || !check_nothing_is_lost(cell, err) || !open_module(cell, err))
         return false;
     lines_set_places(cell->library, json_object_get(cell->request, "places"));
@@ -125,7 +140,18 @@ static bool prepare(Cell *cell, Error *err) {
     input_apply(cell->library);
     statics_share(cell->library, json_object_get(cell->request, "statics"));
     bind_symbols(cell);
-    return tell_kernel(json_pack("{s:s}", "type", "loaded"), err);
+    forwarding_note_run(cell->library, cell->request);
+    return true;
+}
+
+static bool prepare(Cell *cell, Error *err) {
+    return load_and_bind(cell, err) && tell_kernel(json_pack("{s:s}", "type", "loaded"), err) &&
+           construct(cell, err);
+}
+
+Library *cell_load(const json_t *request, Error *err) {
+    Cell cell = {request, json_object_get(request, "bindings"), NULL, NULL};
+    return load_and_bind(&cell, err) && construct(&cell, err) ? cell.library : NULL;
 }
 
 static bool run_step(const Cell *cell, const IcudaStep *step, Error *err) {

@@ -129,6 +129,10 @@ bool guard_run(const Library *library, const IcudaStep *step, CellFunction *func
     return finished ? guard_check_threads(err) : error_move(err, &guard.error);
 }
 
+bool guard_has_cell(void) {
+    return current_position().library != NULL;
+}
+
 bool guard_check_threads(Error *err) {
     g_mutex_lock(&lock);
     bool ok = !thread_error.kind || error_move(err, &thread_error);

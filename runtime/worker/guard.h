@@ -14,6 +14,7 @@ void guard_install(void);
 // reach its end; `err` is then left clear if that was for an exit(0).
 bool guard_run(const Library *library, const IcudaStep *step, CellFunction *function,
                void *argument, Error *err);
+bool guard_has_cell(void); // Whether any thread is inside guard_run.
 // False, with the error, if another thread has called running_fail since this was last asked.
 bool guard_check_threads(Error *err);
 // Between these two the calling thread counts as outside cell code, and nothing jumps.

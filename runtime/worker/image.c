@@ -12,6 +12,8 @@
 #define MARKER_PREFIX "_ZZ"
 #define MARKER_SUFFIX "E10icuda_stub"
 
+enum { THREAD_LOCAL_BYTES = 2 * sizeof(uintptr_t) };
+
 typedef struct {
     Elf *elf;
     Image *image;
@@ -30,6 +32,15 @@ static bool stores_address(uint64_t type) {
     return type == R_AARCH64_ABS64 || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_JUMP_SLOT;
 #else
 #error "CUDA runs on x86-64 and AArch64 only"
+#endif
+}
+
+// Whether it starts the two words by which code finds a thread's own copy of a variable.
+static bool finds_thread_local(uint64_t type) {
+#if defined(__x86_64__)
+    return type == R_X86_64_DTPMOD64 || type == R_X86_64_TLSDESC;
+#else
+    return type == R_AARCH64_TLS_DTPMOD || type == R_AARCH64_TLSDESC;
 #endif
 }
 
@@ -80,11 +91,18 @@ static void read_relocations(const Reader *reader, Elf_Scn *section, const GElf_
     for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
         GElf_Sym symbol;
         const char *name = read_symbol(reader, table, GELF_R_SYM(entry.r_info), &symbol);
-        if (!name || !stores_address(GELF_R_TYPE(entry.r_info)))
+        bool is_thread_local = name && *name && symbol.st_shndx != SHN_UNDEF &&
+                               finds_thread_local(GELF_R_TYPE(entry.r_info));
+        if (!name || !(is_thread_local || stores_address(GELF_R_TYPE(entry.r_info))))
             continue;
         Relocation relocation = {(uintptr_t *)(reader->image->base + entry.r_offset),
                                  entry.r_addend};
-        g_array_append_val(import_of(reader, name, &symbol)->relocations, relocation);
+        Import *import = import_of(reader, name, &symbol);
+        g_array_append_val(import->relocations, relocation);
+        if (is_thread_local && !import->is_thread_local)
+            *import =
+                (Import){import->relocations, NULL, g_memdup2(relocation.word, THREAD_LOCAL_BYTES),
+                         symbol.st_size, true};
     }
 }
 
@@ -100,6 +118,16 @@ static char *stub_symbol(const char *name) {
     return length == strlen(bare) ? g_strdup(bare) : g_strconcat("_Z", encoding, NULL);
 }
 
+// Not a step, a compiler's copy or piece of a function, or code of icuda's or the C library's.
+static bool may_be_stored(const char *symbol) {
+    const char *last = g_strrstr(symbol, "icuda_");
+    bool is_step = g_str_has_suffix(symbol, "Pv") && last && !strstr(symbol, "Ul") &&
+                   (g_str_has_prefix(last, "icuda_run") || g_str_has_prefix(last, "icuda_step_"));
+    bool is_reserved = (symbol[0] == '_' && symbol[1] != 'Z') || last == symbol ||
+                       g_str_has_prefix(symbol + strspn(symbol, "_ZNK"), "5icuda");
+    return !is_step && !is_reserved && !strchr(symbol, '.');
+}
+
 static void read_stubs(const Reader *reader, Elf_Scn *section) {
     SymbolTable table = symbol_table(section);
     GArray *stubs = reader->image->stubs;
@@ -111,8 +139,12 @@ static void read_stubs(const Reader *reader, Elf_Scn *section) {
         Stub stub = {stub_symbol(name), address, NULL};
         if (stub.symbol)
             g_array_append_val(stubs, stub);
-        else if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
-            g_hash_table_insert(functions, (char *)name, address);
+        if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
+            continue;
+        g_hash_table_insert(functions, (char *)name, address);
+        if (reader->image->functions && symbol.st_size > 0 && may_be_stored(name))
+            g_array_append_vals(reader->image->functions,
+                                &(Function){g_intern_string(name), address, symbol.st_size}, 1);
     }
     for (guint i = 0; i < stubs->len; i++) {
         Stub *stub = &g_array_index(stubs, Stub, i);
@@ -168,6 +200,7 @@ static bool read_file(Image *image, const char *path, bool is_loaded) {
     bool ok = reader.elf && (!is_loaded || read_segments(&reader));
     if (ok) {
         image->imports = is_loaded ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
+        image->functions = is_loaded ? g_array_new(FALSE, FALSE, sizeof(Function)) : NULL;
         image->stubs = g_array_new(FALSE, FALSE, sizeof(Stub));
         read_sections(&reader);
     }
@@ -259,6 +292,10 @@ void image_withhold_initialisers(char *bytes, size_t size) {
 void image_redirect(Import *import, void *target) {
     for (guint i = 0; i < import->relocations->len; i++) {
         Relocation use = g_array_index(import->relocations, Relocation, i);
+        if (import->is_thread_local) {
+            memcpy(use.word, target, THREAD_LOCAL_BYTES);
+            continue;
+        }
         uintptr_t held, wanted = (uintptr_t)target + (uintptr_t)use.addend;
         memcpy(&held, use.word, sizeof held); // It may be in a packed struct.
         // The word may be a pointer of the user's, which has been given another value since.

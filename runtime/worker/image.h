@@ -17,6 +17,7 @@ typedef struct {
     // If the library itself defines it, as data that can change; else NULL and 0.
     void *own_data;
     size_t own_bytes;
+    bool is_thread_local; // Its target, and `own_data`, then hold the two words that lead to it.
 } Import;
 
 typedef struct {
@@ -24,6 +25,13 @@ typedef struct {
     const void *marker;
     const void *function; // NULL if the symbol table lacks it.
 } Stub;
+
+// One that a value of the user's could lead to.
+typedef struct {
+    const char *symbol; // Interned.
+    void *address;
+    size_t bytes;
+} Function;
 
 typedef void ImageFunction(void);
 typedef struct {
@@ -37,6 +45,7 @@ typedef struct {
     size_t mapped_bytes;
     GHashTable *imports; // Import by symbol.
     GArray *stubs;
+    GArray *functions;
     ImageFunction *main; // NULL if it has none.
     FunctionList initialisers, finalisers;
 } Image;

@@ -17,8 +17,6 @@
 // Each takes two or three mappings, and at Linux's default of 65,530 of those even malloc fails.
 enum { LIBRARY_LIMIT = 15000, ANNOUNCED_LIBRARIES = 200 };
 
-typedef enum { LOAD_SHARED, LOAD_OWN_DATA, LOAD_UNCONSTRUCTED } LoadMode;
-
 // Signal handlers search these, and so does each allocation: they lie together, and only grow.
 typedef struct {
     uintptr_t begin, end;
@@ -109,7 +107,7 @@ static bool check_room(Error *err) {
 }
 
 // The cache's file serves every device, so what this device lacks is struck from a copy.
-static Library *load_for_device(const char *path, LoadMode mode, Error *err) {
+static Library *load_for_device(const char *path, bool is_apart, bool constructs, Error *err) {
     if (!check_room(err))
         return NULL;
     if (!by_path)
@@ -122,24 +120,23 @@ static Library *load_for_device(const char *path, LoadMode mode, Error *err) {
         return NULL;
     }
     bool is_changed = image_weaken(bytes, size, unsupported_may_lack);
-    if (mode == LOAD_UNCONSTRUCTED)
+    if (!constructs)
         image_withhold_initialisers(bytes, size);
-    return is_changed || mode != LOAD_SHARED ? load_copy(path, bytes, size, err)
-                                             : load(path, path, err);
+    Library *library = is_changed || is_apart || !constructs ? load_copy(path, bytes, size, err)
+                                                             : load(path, path, err);
+    if (library)
+        library->is_constructed = constructs;
+    return library;
 }
 
-Library *library_open(const char *path, Error *err) {
+Library *library_open(const char *path, bool constructs, Error *err) {
     Library *library = by_path ? g_hash_table_lookup(by_path, path) : NULL;
-    return library ? library : load_for_device(path, LOAD_SHARED, err);
+    return library ? library : load_for_device(path, false, constructs, err);
 }
 
 // The loader gives one file one set of data, so this needs another file.
-Library *library_open_again(const char *path, Error *err) {
-    return load_for_device(path, LOAD_OWN_DATA, err);
-}
-
-Library *library_open_program(const char *path, Error *err) {
-    return load_for_device(path, LOAD_UNCONSTRUCTED, err);
+Library *library_open_again(const char *path, bool constructs, Error *err) {
+    return load_for_device(path, true, constructs, err);
 }
 
 Import *library_import(const Library *library, const char *symbol) {

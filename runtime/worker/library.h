@@ -13,14 +13,17 @@ typedef struct {
     const IcudaObject *objects;                            // May be NULL.
     void (*enter)(CellFunction *function, void *argument); // Calls it, and catches what it throws.
     json_t *places;                                        // Those of its latest run.
+    bool is_constructed;
+    // For forwarding.c:
+    char origin[33];
+    bool has_traps;
 } Library;
 
-// The newest copy of `path`, which is loaded if there is none. NULL on failure.
-Library *library_open(const char *path, Error *err);
+// The newest copy of `path`, which is loaded if there is none. NULL on failure. Unless the loader
+// `constructs` it, its image's `initialisers` are still to be run.
+Library *library_open(const char *path, bool constructs, Error *err);
 // Loads one more copy of `path`, with data of its own.
-Library *library_open_again(const char *path, Error *err);
-// Loads a copy whose constructors have not run: they are its image's `initialisers`.
-Library *library_open_program(const char *path, Error *err);
+Library *library_open_again(const char *path, bool constructs, Error *err);
 // NULL if the library does not use `symbol`.
 Import *library_import(const Library *library, const char *symbol);
 

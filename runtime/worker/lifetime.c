@@ -9,6 +9,7 @@
 #include "runtime/memory/arena.h"
 #include "runtime/memory/memory.h"
 #include "runtime/worker/bindings.h"
+#include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
 
 // A variable's storage, with the step that built it. That is NULL if an earlier worker ran it, and
@@ -91,10 +92,12 @@ static bool destroy(Retired *old, bool with_array, Error *err) {
         return true;
     void *storage = (void *)(uintptr_t)json_get_int(old->record, "address");
     bool ok = true;
+    forwarding_suspend();
     if (old->value.step)
         ok = guard_run(old->value.library, old->value.step, run_destructors, &old->value, err);
     else if (with_array && json_object_get(old->record, "element"))
         ok = free_array_of(storage, err);
+    forwarding_resume();
     arena_release(storage, (size_t)json_get_int(old->record, "size"));
     json_decref(old->record);
     return ok;

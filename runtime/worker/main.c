@@ -7,10 +7,13 @@
 #include "runtime/base/json.h"
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
+#include "runtime/launch/registry.h"
 #include "runtime/memory/arena.h"
 #include "runtime/memory/memory.h"
+#include "runtime/worker/cell.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/device_choice.h"
+#include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/input.h"
@@ -43,6 +46,8 @@ int main(void) {
 
     conversation_start(requests_answer);
     guard_install();
+    forwarding_install(cell_load);
+    registry_set_follower(forwarding_follow);
     input_install();
     Error err = {0};
     if (!take_over(start, storage_fd, &err))

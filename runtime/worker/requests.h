@@ -4,7 +4,9 @@
 //          {"library": path, "places", "module": see runtime/launch/module.h, or absent,
 //           "stubs": {symbol of a kernel's stub: symbol in the module}, where the two differ,
 //           "bindings": [{"symbol": "icuda.3", "name": "x", "kind", "reason"}],
-//           "statics": {name of a definition: its version}}
+//           "statics": {name of a definition: its version},
+//           "origin", "edition": see kernel/notebook/origins.h,
+//           "constructs_late": true if its constructors are to wait until all that is bound}
 //          A binding's kind is "kept" (the variable of that name), "new" (a step declares it),
 //          "device" (the module's variable) or "lost" (any use is LostValue, with the reason).
 //          With "argv": [words] the library is a program (program.h), and the worker's last.
@@ -33,6 +35,9 @@
 // assemble  {"ptx": text, "arch"}. Answer: {"cubin": path}
 // compile   {"text", "names", "arch"}: device code of the runtime's own. Answer: the compiler's
 //           result, with the paths of its "ptx" and "cubin", and the "lowered" names.
+// newest_code  {"origin", "symbols": with spaces between, "wants_code"}. Answer: {} if that code is
+//           up to date; else {"run": a request, "symbol": in its library} if it wants code and can
+//           have it; else a LostValue whose message ends a sentence: "from before a change to f".
 // sources   Answer: {"sources": {label such as "In[2]": text}}
 // describe  {"spelling"}, and describe_cell. Answer: {"library": path}, which has debugging
 //           information for that type, or for those of the running cell.

@@ -8,6 +8,7 @@
 
 #include "runtime/api/host_probe.h"
 #include "runtime/worker/conversation.h"
+#include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/last_work.h"
 #include "runtime/worker/wire.h"
@@ -19,7 +20,7 @@ enum {
     TRAP_RETRY_US = 1000,
 };
 
-static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGSYS};
+static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS};
 
 static Fault crash;
 static sem_t crash_is_ready;
@@ -99,6 +100,13 @@ static void on_crash(int number, siginfo_t *info, void *context) {
     die_of(&fault);
 }
 
+static void on_breakpoint(int number, siginfo_t *info, void *context) {
+    int saved_errno = errno;
+    if (!forwarding_take_trap(context))
+        on_crash(number, info, context);
+    errno = saved_errno;
+}
+
 static void handle(int number, void (*handler)(int, siginfo_t *, void *)) {
     struct sigaction action = {.sa_sigaction = handler,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
@@ -126,4 +134,9 @@ void signals_install(void) {
     handle(WIRE_INTERRUPT_SIGNAL, on_interrupt);
     for (size_t i = 0; i < G_N_ELEMENTS(crash_signals); i++)
         handle(crash_signals[i], on_crash);
+    // It stands for a call, so it may do all that the callee might, on the caller's stack.
+    sigaction(
+        SIGTRAP,
+        &(struct sigaction){.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO | SA_NODEFER},
+        NULL);
 }

@@ -1,8 +1,10 @@
 #include "runtime/worker/statics.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
 
 static GHashTable *data_by_key;
 static GHashTable *in_use; // From the values of that table to their sizes.
@@ -12,23 +14,31 @@ static bool is_static_state(const char *symbol, const Import *import) {
     return import->own_data && !(g_str_has_prefix(symbol, "_Z") && dlsym(RTLD_DEFAULT, symbol));
 }
 
-static bool mentions(const char *symbol, const char *name) {
-    g_autofree char *mangled = g_strdup_printf("%zu%s", strlen(name), name);
-    return g_str_equal(symbol, name) || strstr(symbol, mangled);
+// "Box::next::n" for the symbol of `Box<int>::next(int)::n`, or of its guard.
+static char *path_of(const char *spelled) {
+    const char *guarded = strstr(spelled, " for ");
+    GString *path = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = guarded ? guarded + strlen(" for ") : spelled; *at; at++) {
+        depth += strchr("<([", *at) != NULL;
+        if (depth == 0 && *at != ' ')
+            g_string_append_c(path, *at);
+        depth -= depth > 0 && strchr(">)]", *at);
+    }
+    g_string_replace(path, "const::", "::", 0);
+    return g_string_free(path, false);
 }
 
+// It belongs to the innermost definition that it lies in. A variable's namespace has another number
+// in each unit.
 static char *key_of(const char *symbol, const Import *import, const json_t *versions) {
-    json_t *mentioned = json_object();
-    const char *name;
-    json_t *version;
-    json_object_foreach ((json_t *)versions, name, version)
-        if (mentions(symbol, name))
-            json_object_set(mentioned, name, version);
-    char *text = json_dumps(mentioned, JSON_SORT_KEYS | JSON_COMPACT);
-    char *key = g_strdup_printf("%s %zu %s", symbol, import->own_bytes, text);
-    free(text);
-    json_decref(mentioned);
-    return key;
+    g_autofree char *spelled = text_demangle(symbol), *owner = path_of(spelled);
+    for (char *colons; !json_object_get(versions, owner) && (colons = g_strrstr(owner, "::"));)
+        *colons = '\0';
+    g_auto(GStrv) parts = g_regex_split_simple("\\d*icuda_v\\d+", symbol, G_REGEX_RAW, 0);
+    g_autofree char *steady = g_strjoinv(" ", parts);
+    return g_strdup_printf("%s %zu %s", steady, import->own_bytes,
+                           json_get_string(versions, owner));
 }
 
 bool statics_need_fresh_copy(const Library *library, const json_t *versions) {
@@ -52,7 +62,8 @@ static void share(const char *symbol, Import *import, const json_t *versions) {
     if (!data) {
         data = import->own_data;
         g_hash_table_insert(data_by_key, g_steal_pointer(&key), data);
-        g_hash_table_insert(in_use, data, GSIZE_TO_POINTER(import->own_bytes));
+        g_hash_table_insert(in_use, data,
+                            GSIZE_TO_POINTER(import->is_thread_local ? 0 : import->own_bytes));
     }
     image_redirect(import, data);
 }

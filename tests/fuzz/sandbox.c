@@ -29,7 +29,7 @@ static void assist(Session *session, const char *cell) {
 
 static void execute(Session *session, const char *cell, int number) {
     Error err = {0};
-    if (!session_execute(session, NULL, cell, number, &err))
+    if (!session_execute(session, NULL, cell, number, NULL, &err))
         g_assert_true(err.kind != ERROR_NONE && *err.message);
     error_clear(&err);
 }

@@ -16,7 +16,7 @@ Cell *notebook_text_read(Scope *notebook, const char *text, Scope **staged) {
     static unsigned serial;
     g_autoptr(Cell) cell = cell_new(++serial);
     g_autoptr(Tokens) tokens = lex_cell(cell->strings, "In[1]", text);
-    ReaderTools tools = {(const char *const[]){NULL}, {keep_everything, NULL}};
+    ReaderTools tools = {(const char *const[]){NULL}, {keep_everything, NULL}, ""};
     Error err = {0};
     *staged = reader_read(cell, tokens_span(tokens), notebook, &tools, &err);
     error_clear(&err);

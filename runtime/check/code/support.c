@@ -7,7 +7,8 @@
 // The text below spells these out.
 _Static_assert(sizeof(TwinRange) == 32 && sizeof(TwinContext) == 48 && sizeof(TwinRecord) == 48 &&
                    offsetof(TwinControl, counted) == 32 && offsetof(TwinSignals, first) == 48 &&
-                   TWIN_PART_BITS == 24 && TWIN_COUNTED_BITS == 16 && TWIN_COUNTED == 0x1000,
+                   offsetof(TwinSignals, callee) == 80 && TWIN_PART_BITS == 24 &&
+                   TWIN_COUNTED_BITS == 16 && TWIN_COUNTED == 0x1000,
                "the twin's code and the host must agree");
 
 static const char examine_heading[] =

@@ -49,6 +49,10 @@ static void put_callee_test(Body *body, const PtxOperand *callee) {
                            "setp.ne.u64 twin_also, twin_callee, 0;\n",
                            callee->name);
     emit_branch(body, "@twin_also", known);
+    g_string_append_printf(body->out,
+                           "ld.global.u64 twin_wide, [twin_context+8];\n"
+                           "st.volatile.global.u64 [twin_wide+80], %s;\n",
+                           callee->name);
     put_stop(body, TWIN_STOP_FOREIGN_CODE);
     emit_label(body, known);
 }

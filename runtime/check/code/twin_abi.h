@@ -61,7 +61,8 @@ typedef struct {
     _Atomic uint64_t uncounted;
     struct {
         uint64_t site, bytes, address, thread;
-    } first; // The finding that set `found`. Its thread is as in a rank.
+    } first;                 // The finding that set `found`. Its thread is as in a rank.
+    _Atomic uint64_t callee; // For TWIN_STOP_FOREIGN_CODE.
 } TwinSignals;
 
 // One for each line. A thread offers each part with its own rank in the bits above, and the maximum
