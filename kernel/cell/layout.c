@@ -15,7 +15,7 @@ static bool is_number_type(const char *name) {
     return g_regex_match_simple(
         "^((u?(char|short|int|long|longlong)|float|double)[1-4]|"
         "u?int(8|16|32|64)_t|size_t|uint|dim3|(__)?half2?|"
-        "(__)?nv_bfloat162?|cu(Float|Double)?Complex|std|array|pair|complex)$",
+        "(__)?nv_bfloat162?|__nv_fp8\\w+|cu(Float|Double)?Complex|std|array|pair|complex)$",
         name, 0, 0);
 }
 

@@ -55,6 +55,7 @@ static const struct {
 } implied_headers[] = {
     {"cuda_fp16.h", SIDE_BOTH, "", "half2?|__half\\w*|__float2+half\\w*"},
     {"cuda_bf16.h", SIDE_BOTH, "", "(__)?nv_bfloat162?|__float2+bfloat16\\w*"},
+    {"cuda_fp8.h", SIDE_BOTH, "", "__nv_fp8\\w+"},
     {"cuComplex.h", SIDE_BOTH, "",
      "(make_)?cu(Float|Double)?Complex|cuComplex(FloatToDouble|DoubleToFloat)|"
      "cuC(real|imag|add|sub|mul|div|abs|fma|onj)f?"},

@@ -114,19 +114,28 @@ static bool end_work(Error *err) {
     return false;
 }
 
+// Takes `found`, an error that nobody collected. A wrong answer is most often its consequence.
+static void add_uncollected(Error *err, Error *found) {
+    if (found->kind && (!err->kind || err->kind == ERROR_MISMATCH)) {
+        add_other(found, err);
+        error_move(err, found);
+    }
+    error_clear(found);
+}
+
 bool api_settle(uint64_t mark, Error *err) {
     Error found = {0};
-    if (end_work(err) && !last_error_collect_since(mark, &found) && !err->kind)
-        error_move(err, &found);
-    error_clear(&found);
+    if (end_work(err))
+        last_error_collect_since(mark, &found);
+    add_uncollected(err, &found);
     return !err->kind;
 }
 
 bool api_end_cell(Error *err) {
     Error found = {0};
-    if (end_work(err) && !last_error_collect_all(&found) && !err->kind)
-        error_move(err, &found);
-    error_clear(&found);
+    if (end_work(err))
+        last_error_collect_all(&found);
+    add_uncollected(err, &found);
     if (call_device_in_use() && !api_device_is_lost() && !checking_end_cell(&found))
         add_other(err, &found);
     return !err->kind;

@@ -6,6 +6,7 @@
 #include "runtime/api/api.h"
 #include "runtime/api/launches.h"
 #include "runtime/arrays/access.h"
+#include "runtime/arrays/scalars.h"
 #include "runtime/arrays/shape.h"
 #include "runtime/arrays/view.h"
 #include "runtime/base/numbers.h"
@@ -132,6 +133,19 @@ void *icuda_array_listed(const IcudaArray *array, const void *values, size_t cou
     bool filled = draft_begin(&draft, array, &count, SITE_OF_CALLER(), &err) &&
                   fill_from_list(&draft, values, &err);
     return draft_finish(&draft, filled, &err);
+}
+
+void icuda_array_check_entry(IcudaElement element, long double value) {
+    char stored[SCALAR_MAX_BYTES];
+    if (scalar_store(element.scalar, value, stored))
+        return;
+    g_autoptr(GString) number = g_string_new(NULL);
+    scalar_append_as_written(number, value);
+    g_autofree char *type = variables_spell_type(element.type_name, false);
+    Error err = {0};
+    error_set(&err, ERROR_USAGE, "%%array: %s in its list does not fit %s", number->str, type);
+    running_add_place(&err, SITE_OF_CALLER());
+    running_fail(&err);
 }
 
 void *icuda_array_filled(const IcudaArray *array, IcudaFiller *fill, void *context) {

@@ -11,7 +11,11 @@
 static const struct {
     const char *name;
     IcudaScalar scalar;
-} number_classes[] = {{"__half", ICUDA_F16}, {"__nv_bfloat16", ICUDA_BF16}};
+} number_classes[] = {{"__half", ICUDA_F16}, {"__nv_bfloat16", ICUDA_BF16},
+   {"__nv_fp8_e4m3", ICUDA_E4M3}, {"__nv_fp8x2_e4m3", ICUDA_E4M3}, {"__nv_fp8x4_e4m3", ICUDA_E4M3},
+   {"__nv_fp8_e5m2", ICUDA_E5M2}, {"__nv_fp8x2_e5m2", ICUDA_E5M2}, {"__nv_fp8x4_e5m2", ICUDA_E5M2},
+   {"__nv_fp8_e8m0", ICUDA_E8M0}, {"__nv_fp8x2_e8m0", ICUDA_E8M0}, {"__nv_fp8x4_e8m0", ICUDA_E8M0},
+};
 
 // By the logarithm of the size.
 static const IcudaScalar encodings[][4] = {
@@ -36,6 +40,15 @@ static void add_lane(Lanes *lanes, const char *path, const char *part, uint64_t 
         g_array_append_val(lanes->all, lane);
     else
         lanes->at[lanes->count++] = lane;
+}
+
+static const char *const vector_names[] = {".x", ".y", ".z", ".w"};
+
+static void add_lanes(Lanes *lanes, const char *path, const char *const *names, uint64_t offset,
+                      IcudaScalar scalar, uint64_t count) {
+    for (uint64_t lane = 0; lane < count; lane++)
+        add_lane(lanes, path, count > 1 ? names[lane] : "", offset + lane * scalar_size(scalar),
+                 scalar);
 }
 
 static uint64_t number_of(Dwarf_Die *die, unsigned name) {
@@ -98,7 +111,9 @@ static void add_rows(Lanes *lanes, Dwarf_Die *array, Dwarf_Die *range, const cha
 static void add_members(Lanes *lanes, Dwarf_Die *type, const char *path, uint64_t offset) {
     for (size_t i = 0; i < G_N_ELEMENTS(number_classes); i++) {
         if (g_strcmp0(dwarf_diename(type), number_classes[i].name) == 0) {
-            add_lane(lanes, path, "", offset, number_classes[i].scalar);
+            IcudaScalar scalar = number_classes[i].scalar;
+            uint64_t count = number_of(type, DW_AT_byte_size) / scalar_size(scalar);
+            add_lanes(lanes, path, vector_names, offset, scalar, CLAMP(count, 1, SCALAR_MAX_LANES));
             return;
         }
     }
@@ -159,16 +174,13 @@ bool lanes_find(const Element *element, Lanes *lanes, Error *err) {
 }
 
 bool lanes_find_all(const Element *element, Lanes *lanes, GArray *all, Error *err) {
-    static const char *const vector[] = {".x", ".y", ".z", ".w"};
     static const char *const pair[] = {".real", ".imag"};
     *lanes = (Lanes){.is_known = true, .all = all};
     if (element->scalar == ICUDA_OPAQUE)
         return find_members(element, lanes, err);
     bool is_complex = strstr(element->type, "complex") || strstr(element->type, "Complex");
-    const char *const *names = element->lanes == 2 && is_complex ? pair : vector;
-    for (int lane = 0; lane < element->lanes; lane++)
-        add_lane(lanes, "", element->lanes > 1 ? names[lane] : "",
-                 (uint64_t)lane * scalar_size(element->scalar), element->scalar);
+    add_lanes(lanes, "", element->lanes == 2 && is_complex ? pair : vector_names, 0,
+              element->scalar, (uint64_t)element->lanes);
     return true;
 }
 

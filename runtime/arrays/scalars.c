@@ -22,7 +22,8 @@ static const Format formats[] = {
     [ICUDA_U32] = {4, false, 0, 0},     [ICUDA_I64] = {8, true, 0, 0},
     [ICUDA_U64] = {8, false, 0, 0},     [ICUDA_F16] = {2, true, 11, -14},
     [ICUDA_BF16] = {2, true, 8, -126},  [ICUDA_F32] = {4, true, 24, -126},
-    [ICUDA_F64] = {8, true, 53, -1022},
+    [ICUDA_F64] = {8, true, 53, -1022}, [ICUDA_E4M3] = {1, true, 4, -6},
+[ICUDA_E5M2] = {1, true, 3, -14}, [ICUDA_E8M0] = {1, false, 1, -127},
 };
 static const Format long_double = {sizeof(long double), true, LDBL_MANT_DIG, LDBL_MIN_EXP - 1};
 // About ten digits: a longer mean would show how it was summed.
@@ -53,6 +54,12 @@ long double scalar_read(IcudaScalar scalar, const void *bytes) {
         return f16_to_float((uint16_t)number.bits);
     case ICUDA_BF16:
         return bf16_to_float((uint16_t)number.bits);
+    case ICUDA_E4M3:
+        return e4m3_to_float((uint8_t)number.bits);
+    case ICUDA_E5M2:
+        return f16_to_float((uint16_t)(number.bits << 8));
+    case ICUDA_E8M0:
+        return number.bits == 0xff ? NAN : ldexpl(1, (int)number.bits + format->min_exponent);
     case ICUDA_F32:
         return number.f32;
     case ICUDA_F64:
@@ -74,18 +81,27 @@ static const struct {
     [ICUDA_U64] = {0, UINT64_MAX},
 };
 
-static bool store_16_bit_float(int fraction_bits, long double value, void *to) {
-    int least_exponent = 2 - (1 << (14 - fraction_bits));
-    long infinity = 0x7fff >> fraction_bits << fraction_bits;
-    long bits = isnan(value) ? 0x7fff : isinf(value) ? infinity : 0;
+static bool store_narrow_float(IcudaScalar scalar, long double value, void *to) {
+    const Format *format = &formats[scalar];
+    int fraction_bits = format->precision - 1;
+    long sign = 1L << (8 * format->size - 1), nan = sign - 1;
+    bool has_infinity = scalar != ICUDA_E4M3;
+    long beyond = has_infinity ? nan >> fraction_bits << fraction_bits : nan;
+    long bits = isnan(value) ? nan : isinf(value) ? beyond : 0;
     if (isfinite(value) && value != 0) {
-        int exponent = MAX(ilogbl(value), least_exponent);
+        int exponent = MAX(ilogbl(value), format->min_exponent);
         // The leading bit, and any carry of the rounding, go into the exponent's field.
-        bits = ((long)(exponent - least_exponent) << fraction_bits) +
+        bits = ((long)(exponent - format->min_exponent) << fraction_bits) +
                lrintl(ldexpl(fabsl(value), fraction_bits - exponent));
     }
-    memcpy(to, &(uint16_t){(uint16_t)(bits | (signbit(value) ? 0x8000 : 0))}, 2);
-    return !isfinite(value) || bits < infinity;
+    memcpy(to, &(long){bits | (signbit(value) ? sign : 0)}, format->size);
+    return bits < beyond || isnan(value) || (isinf(value) && has_infinity);
+}
+
+// It is all exponent, and CUDA's headers do not round it to the nearest.
+static bool store_e8m0(long double value, uint8_t *to) {
+    *to = value > 0 && isfinite(value) ? (uint8_t)(ilogbl(value) + 127) : 0xff;
+    return isnan(value) || scalar_read(ICUDA_E8M0, to) == value;
 }
 
 static bool store_integer(IcudaScalar scalar, long double value, void *to) {
@@ -99,9 +115,12 @@ static bool store_integer(IcudaScalar scalar, long double value, void *to) {
 bool scalar_store(IcudaScalar scalar, long double value, void *to) {
     switch (scalar) {
     case ICUDA_F16:
-        return store_16_bit_float(10, value, to);
     case ICUDA_BF16:
-        return store_16_bit_float(7, value, to);
+    case ICUDA_E4M3:
+    case ICUDA_E5M2:
+        return store_narrow_float(scalar, value, to);
+    case ICUDA_E8M0:
+        return store_e8m0(value, to);
     case ICUDA_F32:
         memcpy(to, &(float){(float)value}, sizeof(float));
         return isfinite((float)value) || !isfinite(value);
@@ -164,6 +183,8 @@ static void append_shortest(GString *text, const Format *format, long double val
 void scalar_append(GString *text, IcudaScalar scalar, long double value) {
     if (scalar == ICUDA_BOOL)
         g_string_append(text, value != 0 ? "true" : "false");
+    else if (formats[scalar].precision && formats[scalar].size == 1)
+        append_shortest(text, &formats[ICUDA_F64], value); // Its own would give 400 for 416.
     else if (formats[scalar].precision)
         append_shortest(text, &formats[scalar], value);
     else
@@ -201,6 +222,13 @@ void scalar_append_sum(GString *text, IcudaScalar scalar, long double sum) {
         g_string_append_printf(text, "%.0Lf", sum);
     else
         scalar_append_mean(text, scalar, sum);
+}
+
+void scalar_append_as_written(GString *text, long double value) {
+    if (value == floorl(value) && fabsl(value) <= UINT64_MAX)
+        scalar_append(text, ICUDA_I64, value);
+    else
+        scalar_append(text, (float)value == value ? ICUDA_F32 : ICUDA_F64, (double)value);
 }
 
 void scalar_append_long_double(GString *text, long double value) {

@@ -23,4 +23,6 @@ void scalar_append_lanes(GString *text, IcudaScalar scalar, int lanes, const voi
 void scalar_append_mean(GString *text, IcudaScalar scalar, long double mean);
 // A sum of integers is exact, as far as a long double holds it.
 void scalar_append_sum(GString *text, IcudaScalar scalar, long double sum);
+// For a number that was an integer, a float or a double in the user's code.
+void scalar_append_as_written(GString *text, long double value);
 void scalar_append_long_double(GString *text, long double value);

@@ -25,8 +25,7 @@ static const char *fault_of_size(long double size) {
 
 static bool refuse_size(const IcudaArray *array, long double size, Error *err) {
     g_autoptr(GString) text = g_string_new(NULL);
-    bool is_integer = size == floorl(size) && fabsl(size) <= UINT64_MAX;
-    scalar_append(text, is_integer ? ICUDA_I64 : ICUDA_F64, is_integer ? size : (double)size);
+    scalar_append_as_written(text, size);
     return error_set(err, ERROR_USAGE, "%%array %s: the size %s %s", array->name, text->str,
                      fault_of_size(size));
 }

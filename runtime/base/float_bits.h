@@ -46,6 +46,12 @@ ALWAYS_INLINE float f16_to_float(uint16_t bits) {
     return f32_value(sign | choose32((bits & 0x7c00) == 0x7c00, shifted | 0x7f800000, finite));
 }
 
+// It has no infinity, and one NaN of each sign.
+ALWAYS_INLINE float e4m3_to_float(uint8_t bits) {
+    uint32_t size = bits & 0x7fU, half = (bits & 0x80U) << 8 | size << 7;
+    return 256 * f16_to_float((uint16_t)choose32(size == 0x7f, 0x7fff, half));
+}
+
 ALWAYS_INLINE float bf16_to_float(uint16_t bits) {
     return f32_value((uint32_t)bits << 16);
 }

@@ -30,3 +30,9 @@ bool running_try(void (*code)(void *context), void *context, Error *err) {
     code(context);
     return true;
 }
+
+void running_add_place(Error *err, Site site) {
+    g_autofree char *place = running_describe(site);
+    if (place)
+        error_add_line(err, "  %s", place);
+}

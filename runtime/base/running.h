@@ -21,6 +21,8 @@ typedef uintptr_t Site;
 // "In[2]:5", or NULL if it is unknown. Slow. Falls back on the calling thread's stack, then on the
 // running step, if `site` is not in a user's line.
 char *running_describe(Site site);
+// Adds that as a line of `err`, if it is known.
+void running_add_place(Error *err, Site site);
 
 // What answers those. The worker installs it; until then there is no cell, so running_fail
 // clears the error and returns.

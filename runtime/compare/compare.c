@@ -93,9 +93,7 @@ void icuda_compare(IcudaOperand a, IcudaOperand b, IcudaExtent rtol, IcudaExtent
     Error err = {0};
     if (compare((IcudaOperand[]){a, b}, rtol, atol, &err))
         return;
-    char *place = running_describe(SITE_OF_CALLER());
-    if (place && (err.kind == ERROR_MISMATCH || err.kind == ERROR_USAGE))
-        error_add_line(&err, "  %s", place);
-    g_free(place);
+    if (err.kind == ERROR_MISMATCH || err.kind == ERROR_USAGE)
+        running_add_place(&err, SITE_OF_CALLER());
     running_fail(&err);
 }

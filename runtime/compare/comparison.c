@@ -7,18 +7,37 @@
 #include "runtime/arrays/scalars.h"
 #include "runtime/compare/comparison_walk.h"
 
+// `least` is the smallest number that the type has, and so the step between its small ones.
 static const struct {
     IcudaReading reading;
-    double tolerance;
+    double rtol, least;
 } kinds[] = {
-    [ICUDA_BOOL] = {ICUDA_READ_BOOL, 0},      [ICUDA_I8] = {ICUDA_READ_SIGNED, 0},
-    [ICUDA_U8] = {ICUDA_READ_UNSIGNED, 0},    [ICUDA_I16] = {ICUDA_READ_SIGNED, 0},
-    [ICUDA_U16] = {ICUDA_READ_UNSIGNED, 0},   [ICUDA_I32] = {ICUDA_READ_SIGNED, 0},
-    [ICUDA_U32] = {ICUDA_READ_UNSIGNED, 0},   [ICUDA_I64] = {ICUDA_READ_SIGNED, 0},
-    [ICUDA_U64] = {ICUDA_READ_UNSIGNED, 0},   [ICUDA_F16] = {ICUDA_READ_F16, 2e-3},
-    [ICUDA_BF16] = {ICUDA_READ_BF16, 1.6e-2}, [ICUDA_F32] = {ICUDA_READ_F32, 1e-5},
-    [ICUDA_F64] = {ICUDA_READ_F64, 1e-11},
+    [ICUDA_BOOL] = {ICUDA_READ_BOOL, 0, 0},
+    [ICUDA_I8] = {ICUDA_READ_SIGNED, 0, 0},
+    [ICUDA_U8] = {ICUDA_READ_UNSIGNED, 0, 0},
+    [ICUDA_I16] = {ICUDA_READ_SIGNED, 0, 0},
+    [ICUDA_U16] = {ICUDA_READ_UNSIGNED, 0, 0},
+    [ICUDA_I32] = {ICUDA_READ_SIGNED, 0, 0},
+    [ICUDA_U32] = {ICUDA_READ_UNSIGNED, 0, 0},
+    [ICUDA_I64] = {ICUDA_READ_SIGNED, 0, 0},
+    [ICUDA_U64] = {ICUDA_READ_UNSIGNED, 0, 0},
+    [ICUDA_F16] = {ICUDA_READ_F16, 2e-3, 0x1p-24},
+    [ICUDA_BF16] = {ICUDA_READ_BF16, 1.6e-2, 0x1p-133},
+    [ICUDA_F32] = {ICUDA_READ_F32, 1e-5, 0x1p-149},
+    [ICUDA_F64] = {ICUDA_READ_F64, 1e-11, 0x1p-1074},
+    [ICUDA_E4M3] = {ICUDA_READ_E4M3, 0.125, 0x1p-9},
+    [ICUDA_E5M2] = {ICUDA_READ_E5M2, 0.25, 0x1p-16},
+    [ICUDA_E8M0] = {ICUDA_READ_E8M0, 0, 0},
 };
+
+// Of the data's total size, the share that the default atol may hide.
+static const double hidden_share = 0.02;
+
+// What the default atol goes by.
+typedef struct {
+    double largest, mean;
+    double cancelling; // How large the sums that end near zero may have been on the way.
+} Scale;
 
 static bool continues(const IcudaRunSide *side, uint64_t count, const IcudaRunSide *next) {
     return side->reading == next->reading && side->size == next->size &&
@@ -63,8 +82,8 @@ static bool list_numbers(const Element *element, GArray *all, bool *has_bytes, E
                          element->type);
     if (element->type_name && lanes.has_odd_real)
         return error_set(err, ERROR_UNSUPPORTED,
-                         "%s cannot be compared: of the floating-point types, only half, "
-                         "__nv_bfloat16, float and double can",
+                         "%s cannot be compared: it holds a floating-point type that is wider "
+                         "than double",
                          element->type);
     if (lanes.left_out || all->len == 0) {
         add_other_bytes(all, element->size);
@@ -73,15 +92,16 @@ static bool list_numbers(const Element *element, GArray *all, bool *has_bytes, E
     return true;
 }
 
-static IcudaRunSide nth_number(const GArray *lanes, guint nth, double *tolerance) {
+static IcudaRunSide nth_number(const GArray *lanes, guint nth, IcudaRun *pair) {
     const Lane *lane = &g_array_index(lanes, Lane, lanes->len > 1 ? nth : 0);
     unsigned size = (unsigned)scalar_size(lane->scalar);
-    *tolerance = fmax(*tolerance, kinds[lane->scalar].tolerance);
+    pair->rtol = fmax(pair->rtol, kinds[lane->scalar].rtol);
+    pair->atol = fmax(pair->atol, kinds[lane->scalar].least);
     return (IcudaRunSide){lane->offset, kinds[lane->scalar].reading, size,
                           lanes->len > 1 ? size : 0};
 }
 
-// Each run gets its default rtol.
+// Each run gets its default rtol, and its types' least step as atol.
 static bool pair_numbers(Walk *walk, Error *err) {
     const Element *a = &walk->views[0]->element, *b = &walk->views[1]->element;
     g_autoptr(GArray) left = g_array_new(false, false, sizeof(Lane));
@@ -94,21 +114,27 @@ static bool pair_numbers(Walk *walk, Error *err) {
         return error_set(err, ERROR_USAGE, "%s cannot be compared with %s", a->type, b->type);
     for (guint nth = 0; nth < MAX(left->len, right->len); nth++) {
         IcudaRun pair = {.count = 1};
-        pair.sides[0] = nth_number(left, nth, &pair.rtol);
-        pair.sides[1] = nth_number(right, nth, &pair.rtol);
+        pair.sides[0] = nth_number(left, nth, &pair);
+        pair.sides[1] = nth_number(right, nth, &pair);
         if (!add_pair(walk, pair, err))
             return false;
     }
     return true;
 }
 
-// `scale` is the size of the data, up to 1.
+// A narrow type is rounded at the inputs too, and that error does not shrink where a sum cancels.
+static double default_atol(const IcudaRun *defaults, double rtol, Scale scale) {
+    bool is_narrow = defaults->rtol > kinds[ICUDA_F32].rtol;
+    double size = fmax(fmin(1, scale.largest), is_narrow ? scale.cancelling : 0);
+    return fmin(fmin(defaults->rtol, rtol) * size, fmax(hidden_share * scale.mean, defaults->atol));
+}
+
 static Tolerance apply_tolerance(IcudaRun *runs, const IcudaRun *defaults, int count,
-                                 Tolerance given, double scale) {
+                                 Tolerance given, Scale scale) {
     Tolerance widest = {0, 0};
     for (int i = 0; i < count; i++) {
         runs[i].rtol = given.rtol < 0 ? defaults[i].rtol : given.rtol;
-        runs[i].atol = given.atol < 0 ? fmin(defaults[i].rtol, runs[i].rtol) * scale : given.atol;
+        runs[i].atol = given.atol < 0 ? default_atol(&defaults[i], runs[i].rtol, scale) : given.atol;
         widest = (Tolerance){fmax(widest.rtol, runs[i].rtol), fmax(widest.atol, runs[i].atol)};
     }
     return widest;
@@ -120,13 +146,18 @@ static bool is_one_value(const View *view) {
     return bytes == view->element.size && view_count(view) > 1;
 }
 
+static const Scale unit_scale = {1, INFINITY, 0};
+
 // A fixed atol would pass any two arrays of tiny numbers. A plain 0 has no size to go by.
-static double scale_of(const Walk *walk) {
-    const double *magnitudes = walk->tally.magnitudes;
+static Scale scale_of(const Walk *walk) {
+    const IcudaSizes *sizes = &walk->tally.sizes;
     for (int side = 0; side < 2; side++)
-        if (magnitudes[side] == 0 && is_one_value(walk->views[side]))
-            return 1;
-    return fmin(1, fmax(magnitudes[0], magnitudes[1]));
+        if (sizes->largest[side] == 0 && is_one_value(walk->views[side]))
+            return unit_scale;
+    double count = (double)MAX(sizes->count, 1);
+    return (Scale){fmax(sizes->largest[0], sizes->largest[1]),
+                   (sizes->positive + sizes->negative) / count,
+                   4 * fmin(sizes->positive, sizes->negative) / count};
 }
 
 // The walk follows the memory of the first operand, or of the second if that is one value.
@@ -201,12 +232,12 @@ bool comparison_run(const View *a, const View *b, Tolerance tolerance, Compariso
 
     int count = walk->job.run_count;
     g_autofree IcudaRun *defaults = g_memdup2(walk->runs, sizeof walk->runs);
-    Tolerance unscaled = apply_tolerance(walk->runs, defaults, count, tolerance, 1);
+    Tolerance unscaled = apply_tolerance(walk->runs, defaults, count, tolerance, unit_scale);
     if (!comparison_walk(walk, err))
         return false;
     result->tolerance = apply_tolerance(walk->runs, defaults, count, tolerance, scale_of(walk));
-    bool may_change = result->tolerance.atol < unscaled.atol &&
-                      walk->tally.largest.error > (count > 1 ? 0 : result->tolerance.atol);
+    double narrower = count > 1 ? 0 : fmin(result->tolerance.atol, unscaled.atol);
+    bool may_change = result->tolerance.atol != unscaled.atol && walk->tally.largest.error > narrower;
     if (may_change && !comparison_walk(walk, err))
         return false;
     take_figures(walk, result);

@@ -38,6 +38,9 @@ static inline double icuda_compare_real(unsigned long long bits, IcudaReading re
         [ICUDA_READ_BF16] = ICUDA_BF16,
         [ICUDA_READ_F32] = ICUDA_F32,
         [ICUDA_READ_F64] = ICUDA_F64,
+        [ICUDA_READ_E4M3] = ICUDA_E4M3,
+        [ICUDA_READ_E5M2] = ICUDA_E5M2,
+        [ICUDA_READ_E8M0] = ICUDA_E8M0,
     };
     return (double)scalar_read(scalars[reading], &bits);
 }

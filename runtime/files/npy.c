@@ -118,7 +118,7 @@ static void write_header(const Saving *saving, const char *code, bool has_lanes,
     const View *view = saving->view;
     g_autoptr(GString) header = g_string_new(NULL);
     g_string_printf(header, "{'descr': '%c%s', 'fortran_order': %s, 'shape': (",
-                    view->element.size == 1 ? '|' : '<', code, column_major ? "True" : "False");
+                    g_str_equal(code + 1, "1") ? '|' : '<', code, column_major ? "True" : "False");
     for (int axis = 0; axis < view->rank; axis++)
         g_string_append_printf(header, "%" PRIu64 ", ", view->extents[axis]);
     if (has_lanes)
@@ -141,7 +141,7 @@ bool npy_write(const Saving *saving, Error *err) {
     const char *complex_code =
         saving->is_complex && view->element.lanes == 2 ? type_code(scalar, true) : NULL;
     bool has_lanes = view->element.lanes > 1 && !complex_code;
-    if (scalar == ICUDA_BF16) { // NumPy has no such type.
+    if (!type_code(scalar, false)) { // NumPy has no bfloat16 and no fp8.
         write_header(saving, "f4", has_lanes, false);
         return download_numbers(view, write_as_float, saving->file, err);
     }

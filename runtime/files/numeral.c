@@ -62,3 +62,8 @@ bool numeral_read(const char *text, char mark, IcudaScalar scalar, long double *
         *value = LDBL_MAX;
     return end > plain && !*end;
 }
+
+bool numeral_is_number(const char *text) {
+    long double value;
+    return numeral_read(text, '.', ICUDA_F64, &value) || numeral_read(text, ',', ICUDA_F64, &value);
+}

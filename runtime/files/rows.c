@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/files/dataset.h"
+#include "runtime/files/numeral.h"
 
 enum { STEP_BYTES = 64 << 10 };
 
@@ -61,6 +62,13 @@ char rows_find_separator(const char *text, size_t size, char usual) {
     return strchr(sample, ';') ? ';' : usual;
 }
 
+unsigned row_count_numbers(const Row *row) {
+    unsigned count = 0;
+    for (unsigned cell = 0; cell < row->count; cell++)
+        count += numeral_is_number(row->cells[cell]);
+    return count;
+}
+
 static void add_cell(void *bytes, size_t size, void *context) {
     Cutter *cutter = context;
     char *cell = g_strndup(size ? bytes : "", size);
@@ -69,6 +77,8 @@ static void add_cell(void *bytes, size_t size, void *context) {
         g_ptr_array_add(cutter->cells, g_strstrip(cell));
         return;
     }
+    if (!*cell)
+        g_ptr_array_add(cutter->cells, g_strdup(""));
     char *rest = cell;
     for (char *word; (word = strtok_r(rest, " \t", &rest));)
         g_ptr_array_add(cutter->cells, g_strdup(word));
@@ -84,14 +94,15 @@ static bool is_comment(const char *cell) {
 static void end_row(int ending, void *context) {
     Cutter *cutter = context;
     GPtrArray *cells = cutter->cells;
-    cutter->rows += !(ending == '\n' && cutter->last_ending == '\r' && cells->len == 0);
+    bool only_ends_line = cutter->last_ending == '\r' && cells->len == 0; // CR LF, or CR CR LF.
+    cutter->rows += !(only_ends_line && ending == '\n');
     cutter->last_ending = ending;
     Row row = {cutter->rows, 0, cells->len, cells->len, (char **)cells->pdata};
     while (row.count && !*row.cells[row.count - 1])
         row.count--;
     for (; row.count && !*row.cells[0]; row.cells++, row.count--)
         row.indent++;
-    if (row.count && !cutter->has_stopped && !is_comment(row.cells[0]))
+    if (!only_ends_line && !cutter->has_stopped && !(row.count && is_comment(row.cells[0])))
         cutter->has_stopped = !cutter->take(cutter->context, &row, cutter->err);
     g_ptr_array_set_size(cells, 0);
 }

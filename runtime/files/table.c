@@ -7,6 +7,7 @@
 #include "runtime/base/text.h"
 #include "runtime/files/download.h"
 #include "runtime/files/formats.h"
+#include "runtime/files/labels.h"
 #include "runtime/files/numeral.h"
 #include "runtime/files/rows.h"
 
@@ -24,6 +25,10 @@ typedef struct {
     bool is_under_one_word, has_only_whole_numbers;
     Row heading, first; // The last heading and the first row of numbers. Their cells are gone.
     uint64_t rows;
+    Labels labels;
+    // Rows that would be missing values in a table of one column: the first blank one since the last
+    // row with text, the first such that has numbers below it, and the first that is `""`.
+    uint64_t blank, gap, missing;
 } Table;
 
 static bool refuse_cell(const Row *row, unsigned cell, const char *cause, Error *err) {
@@ -38,24 +43,14 @@ static bool is_number(const char *cell, char mark) {
     return numeral_read(cell, mark, ICUDA_F64, &value);
 }
 
-static bool is_any_number(const char *cell) {
-    return is_number(cell, '.') || is_number(cell, ',');
-}
-
-static unsigned count_numbers(const Row *row) {
-    unsigned count = 0;
-    for (unsigned cell = 0; cell < row->count; cell++)
-        count += is_any_number(row->cells[cell]);
-    return count;
-}
-
 // Stops at the first number that only one decimal mark can read.
-static bool seek_mark(void *context, const Row *row, Error *err G_GNUC_UNUSED) {
+static bool seek_mark(void *context, const Row *given, Error *err G_GNUC_UNUSED) {
     Table *table = context;
+    Row unlabelled = labels_remove(&table->labels, given), *row = &unlabelled;
     bool has_marks = false;
     for (unsigned cell = 0; cell < row->count; cell++)
         has_marks |= strpbrk(row->cells[cell], ".,") != NULL;
-    if (!has_marks || count_numbers(row) < row->count)
+    if (!has_marks || row_count_numbers(row) < row->count)
         return true;
     for (unsigned cell = 0; cell < row->count && !table->mark; cell++) {
         const char *text = row->cells[cell];
@@ -87,7 +82,7 @@ static bool refuse_text(const Row *row, unsigned cell, Error *err) {
     const char *text = row->cells[cell];
     return refuse_cell(row, cell,
                        !*text                ? "is empty; write NaN for a value that is missing"
-                       : is_any_number(text) ? "has another decimal mark than the other numbers"
+                       : numeral_is_number(text) ? "has another decimal mark than the other numbers"
                                              : "is not a number",
                        err);
 }
@@ -97,11 +92,11 @@ static void note_heading(Table *table, const Row *row) {
     for (unsigned cell = 0; cell < row->count; cell++)
         near_numbers += g_regex_match_simple("^([-+(]?\\W{0,3}\\d|#|(N/?A|null|None|-|\\?)$)",
                                              row->cells[cell], G_REGEX_RAW, 0);
-    while (is_any_number(row->cells[first_text]))
+    while (numeral_is_number(row->cells[first_text]))
         first_text++;
     table->is_under_one_word = row->count == 1 && !strpbrk(row->cells[0], " =");
     table->heading = *row;
-    if ((count_numbers(row) == 0 && near_numbers < row->count) ||
+    if ((row_count_numbers(row) == 0 && near_numbers < row->count) ||
         row->count <= table->suspect_count)
         return;
     refuse_text(row, first_text, &table->suspect);
@@ -134,14 +129,9 @@ static bool check_under_heading(const Row *heading, const Row *row, Error *err) 
                      row->number, column + 1);
 }
 
-static bool take_row(void *context, const Row *row, Error *err) {
-    Table *table = context;
+static bool take_numbers(Table *table, const Row *row, Error *err) {
     const Row *first = &table->first;
     if (table->rows == 0) {
-        if (count_numbers(row) < row->count) {
-            note_heading(table, row);
-            return true;
-        }
         if (table->suspect_count >= row->count)
             return error_move(err, &table->suspect);
         if (!check_under_heading(&table->heading, row, err))
@@ -157,6 +147,55 @@ static bool take_row(void *context, const Row *row, Error *err) {
                      " has %u from column %u",
                      row->number, row->count, text_plural(row->count), row->indent + 1,
                      first->number, first->count, first->indent + 1);
+}
+
+static bool refuse_missing(uint64_t row, unsigned column, Error *err) {
+    return error_set(err, ERROR_USAGE,
+                     "row %" PRIu64 ", column %u is empty; write NaN for a value that is missing",
+                     row, column);
+}
+
+static bool take_row(void *context, const Row *given, Error *err) {
+    Table *table = context;
+    if (given->number <= table->labels.heading.number) {
+        table->heading = table->labels.heading;
+        return true;
+    }
+    if (given->count == 0) {
+        table->blank = table->blank ? table->blank : given->number;
+        table->missing = table->missing || given->width != 1 ? table->missing : given->number;
+        return true;
+    }
+    if (!labels_check(&table->labels, given, err))
+        return false;
+    Row row = labels_remove(&table->labels, given);
+    if (row.count == 0)
+        return refuse_missing(row.number, row.indent + 1, err);
+    if (!table->rows && !table->labels.heading.number && row_count_numbers(&row) < row.count) {
+        note_heading(table, &row);
+        table->blank = table->missing = 0;
+        return true;
+    }
+    if (!table->gap && (table->rows || table->is_under_one_word))
+        table->gap = table->blank;
+    table->blank = 0;
+    return take_numbers(table, &row, err);
+}
+
+// A spreadsheet saves a lone column's empty cell as a blank row. Sizes that are given tell which.
+static bool check_lone_column(const Table *table, Error *err) {
+    if (table->first.count != 1 || table->labels.heading.number)
+        return true;
+    if (table->missing)
+        return refuse_missing(table->missing, 1, err);
+    bool is_sized = true;
+    for (int axis = 0; axis < table->wanted->rank; axis++)
+        is_sized &= table->wanted->extents[axis] >= 0;
+    return !table->gap || is_sized ||
+           error_set(err, ERROR_USAGE,
+                     "row %" PRIu64 " is blank, which in one column may be a missing value: write "
+                     "NaN there if it is, or else remove the row or give the array's size",
+                     table->gap);
 }
 
 static bool check_whole(Table *table, Error *err) {
@@ -203,8 +242,9 @@ bool table_read(const FileFormat *format, Dataset *dataset, const Wanted *wanted
     if (!text || !(table.spool = dataset_spool(err)))
         return false;
     table.sheet = sheet_of(text, format->separator);
-    bool ok = find_mark(&table, err) && rows_read(&table.sheet, take_row, &table, err) &&
-              check_whole(&table, err) &&
+    bool ok = labels_find(&table.sheet, &table.labels, err) && find_mark(&table, err) &&
+              rows_read(&table.sheet, take_row, &table, err) && check_whole(&table, err) &&
+              check_lone_column(&table, err) &&
               dataset_adopt(dataset, g_steal_pointer(&table.spool), err);
     g_clear_pointer(&table.spool, fclose);
     error_clear(&table.ambiguity);

@@ -26,10 +26,13 @@ static const char *const type_names[] = {
     [ICUDA_U32] = "unsigned",
     [ICUDA_I64] = "long long",
     [ICUDA_U64] = "unsigned long long",
-    [ICUDA_F16] = "icuda::summary::Half",
-    [ICUDA_BF16] = "icuda::summary::Bfloat",
+    [ICUDA_F16] = "icuda::Half",
+    [ICUDA_BF16] = "icuda::Bfloat",
     [ICUDA_F32] = "float",
     [ICUDA_F64] = "double",
+    [ICUDA_E4M3] = "icuda::E4m3",
+    [ICUDA_E5M2] = "icuda::E5m2",
+    [ICUDA_E8M0] = "icuda::E8m0",
 };
 
 static bool launch_pass(const Device *device, const Pass *pass, Error *err) {

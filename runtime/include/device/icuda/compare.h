@@ -2,6 +2,7 @@
 #pragma once
 #define ICUDA_COMPARE_FUNCTION __device__ __forceinline__
 #include "compare_rules.h"
+#include "narrow_floats.h"
 
 // These come with the module, so that a comparison needs no memory on a full device.
 __device__ IcudaRun icuda_runs[ICUDA_COMPARE_RUNS];
@@ -18,10 +19,13 @@ ICUDA_COMPARE_FUNCTION unsigned long long icuda_compare_load(unsigned long long 
 ICUDA_COMPARE_FUNCTION double icuda_compare_real(unsigned long long bits, IcudaReading reading) {
     if (reading == ICUDA_READ_F64)
         return __longlong_as_double((long long)bits);
-    float value = __uint_as_float((unsigned)bits << (reading == ICUDA_READ_BF16 ? 16 : 0));
-    if (reading == ICUDA_READ_F16) // cuda_fp16.h is slow to compile.
-        asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((unsigned short)bits));
-    return value;
+    if (reading == ICUDA_READ_F32)
+        return __uint_as_float((unsigned)bits);
+    return reading == ICUDA_READ_F16    ? value_of(icuda::Half{(unsigned short)bits})
+           : reading == ICUDA_READ_BF16 ? value_of(icuda::Bfloat{(unsigned short)bits})
+           : reading == ICUDA_READ_E4M3 ? value_of(icuda::E4m3{(unsigned char)bits})
+           : reading == ICUDA_READ_E5M2 ? value_of(icuda::E5m2{(unsigned char)bits})
+                                        : value_of(icuda::E8m0{(unsigned char)bits});
 }
 
 __global__ void __launch_bounds__(ICUDA_COMPARE_THREADS)

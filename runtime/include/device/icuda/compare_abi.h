@@ -17,6 +17,9 @@ typedef enum {
     ICUDA_READ_BF16,
     ICUDA_READ_F32,
     ICUDA_READ_F64,
+    ICUDA_READ_E4M3,
+    ICUDA_READ_E5M2,
+    ICUDA_READ_E8M0,
 } IcudaReading;
 
 // Numbers of one kind in an element of one operand.
@@ -52,10 +55,17 @@ typedef struct {
     unsigned long long position;
 } IcudaExtreme;
 
+// Of the finite floating-point numbers.
+typedef struct {
+    double largest[2];         // In each operand.
+    double positive, negative; // The sums of their sizes, over both.
+    unsigned long long count;
+} IcudaSizes;
+
 // All zeros before the first element. Positions are row-major.
 typedef struct {
     unsigned long long differing, nans, first;
     IcudaExtreme largest, worst; // Of all the elements, and of those that differ.
-    double magnitudes[2];        // Each operand's largest finite floating-point number.
+    IcudaSizes sizes;
     unsigned long long low[ICUDA_COMPARE_RANK], high[ICUDA_COMPARE_RANK]; // Of those that differ.
 } IcudaTally;

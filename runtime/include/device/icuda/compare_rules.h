@@ -53,9 +53,14 @@ ICUDA_COMPARE_FUNCTION int icuda_compare_is_finite(double value) {
     return fabs(value) <= 0x1.fffffffffffffp1023;
 }
 
-ICUDA_COMPARE_FUNCTION void icuda_compare_measure(double *magnitude, IcudaNumber number) {
-    if (!number.is_integer && icuda_compare_is_finite(number.value))
-        *magnitude = fmax(*magnitude, fabs(number.value));
+ICUDA_COMPARE_FUNCTION void icuda_compare_measure(IcudaSizes *sizes, int side, IcudaNumber number) {
+    if (number.is_integer || !icuda_compare_is_finite(number.value))
+        return;
+    double size = fabs(number.value);
+    sizes->largest[side] = size > sizes->largest[side] ? size : sizes->largest[side];
+    sizes->positive += number.value > 0 ? size : 0;
+    sizes->negative += number.value < 0 ? size : 0;
+    sizes->count++;
 }
 
 ICUDA_COMPARE_FUNCTION void icuda_compare_numbers(const IcudaRun *run, IcudaNumber a, IcudaNumber b,
@@ -78,8 +83,11 @@ ICUDA_COMPARE_FUNCTION void icuda_compare_keep(IcudaExtreme *kept, IcudaExtreme 
 
 ICUDA_COMPARE_FUNCTION void icuda_compare_merge(IcudaTally *into, const IcudaTally *part) {
     icuda_compare_keep(&into->largest, part->largest);
-    into->magnitudes[0] = fmax(into->magnitudes[0], part->magnitudes[0]);
-    into->magnitudes[1] = fmax(into->magnitudes[1], part->magnitudes[1]);
+    into->sizes.largest[0] = fmax(into->sizes.largest[0], part->sizes.largest[0]);
+    into->sizes.largest[1] = fmax(into->sizes.largest[1], part->sizes.largest[1]);
+    into->sizes.positive += part->sizes.positive;
+    into->sizes.negative += part->sizes.negative;
+    into->sizes.count += part->sizes.count;
     if (!part->differing)
         return;
     icuda_compare_keep(&into->worst, part->worst);
@@ -99,7 +107,7 @@ ICUDA_COMPARE_FUNCTION void icuda_compare_merge(IcudaTally *into, const IcudaTal
 ICUDA_COMPARE_FUNCTION long long icuda_compare_element(const IcudaCompareJob *job,
                                                        const IcudaRun *runs, unsigned long long at,
                                                        IcudaTally *tally) {
-    IcudaTally own = {0, 0, 0, {0, 0}, {0, 0}, {0, 0}, {0}, {0}};
+    IcudaTally own = {0, 0, 0, {0, 0}, {0, 0}, {{0, 0}, 0, 0, 0}, {0}, {0}};
     unsigned long long left = job->bases[0], right = job->bases[1];
     for (int axis = 0; axis < ICUDA_COMPARE_RANK; axis++) {
         if (axis >= job->rank)
@@ -118,8 +126,8 @@ ICUDA_COMPARE_FUNCTION long long icuda_compare_element(const IcudaCompareJob *jo
         for (unsigned long long nth = 0; nth < run->count; nth++) {
             IcudaNumber a = icuda_compare_read(&run->sides[0], left, nth);
             IcudaNumber b = icuda_compare_read(&run->sides[1], right, nth);
-            icuda_compare_measure(&own.magnitudes[0], a);
-            icuda_compare_measure(&own.magnitudes[1], b);
+            icuda_compare_measure(&own.sizes, 0, a);
+            icuda_compare_measure(&own.sizes, 1, b);
             icuda_compare_numbers(run, a, b, &verdict);
         }
     }

@@ -1,5 +1,6 @@
 // summary.h: the kernels that reduce an array too large to copy to what its preview shows.
 #pragma once
+#include "narrow_floats.h"
 #include "summary_abi.h"
 
 // Partials, bins or pixels. It comes with the module, so a preview needs no allocation.
@@ -7,27 +8,13 @@ __device__ IcudaPartial icuda_results[ICUDA_SUMMARY_TILES];
 
 namespace icuda::summary {
 
-// Formats that have no arithmetic of their own here: cuda_fp16.h is slow to compile.
-struct Half {
-    unsigned short bits;
-};
-struct Bfloat {
-    unsigned short bits;
-};
 struct Bool {
     unsigned char bits;
 };
 
+using icuda::value_of;
 template <class T> __device__ T value_of(T stored) {
     return stored;
-}
-__device__ inline float value_of(Half stored) {
-    float value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(stored.bits));
-    return value;
-}
-__device__ inline float value_of(Bfloat stored) {
-    return __uint_as_float((unsigned)stored.bits << 16);
 }
 __device__ inline int value_of(Bool stored) {
     return stored.bits != 0;

@@ -23,6 +23,9 @@ typedef enum {
     ICUDA_BF16,
     ICUDA_F32,
     ICUDA_F64,
+    ICUDA_E4M3,
+    ICUDA_E5M2,
+    ICUDA_E8M0,
 } IcudaScalar;
 
 // A function that gives typeid(T *).name(). The pointer keeps T's qualifiers, and T may be

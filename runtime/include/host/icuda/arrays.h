@@ -43,17 +43,28 @@ T *array_filled(const char *name, char order, Extents extents, Launch launch) {
     return static_cast<T *>(icuda_array_filled(&array, fill, &launch));
 }
 
-// One entry of a list of numbers or vectors. It converts, where braces alone would refuse to
-// narrow.
+// Rounds, where braces alone would refuse to narrow, but fails the cell if a number does not fit.
+template <class T, bool IsComplex = false, class V> T fitted(const V &value) {
+    if constexpr (NumbersOf<T>::scalar != ICUDA_OPAQUE && !std::is_same_v<T, V>) {
+        if constexpr (std::is_arithmetic_v<V> || std::is_enum_v<V>)
+            icuda_array_check_entry(element_of<T>(), static_cast<long double>(value));
+        else if constexpr (NumbersOf<V>::scalar != ICUDA_OPAQUE && NumbersOf<V>::lanes == 1 &&
+                           std::is_constructible_v<float, V>)
+            icuda_array_check_entry(element_of<T>(), static_cast<float>(value));
+    }
+    return convert<T, IsComplex>(value);
+}
+
+// One entry of a list of numbers or vectors.
 template <class T, bool IsComplex> struct ListItem {
     T value{};
 
     ListItem() = default;
-    template <class V> ListItem(const V &whole) : value(convert<T, IsComplex>(whole)) {}
+    template <class V> ListItem(const V &whole) : value(fitted<T, IsComplex>(whole)) {}
     template <class X, class Y, class... Rest>
     ListItem(const X &x, const Y &y, const Rest &...rest)
-        : value{convert<decltype(T::x)>(x), convert<decltype(T::x)>(y),
-                convert<decltype(T::x)>(rest)...} {}
+        : value{fitted<decltype(T::x)>(x), fitted<decltype(T::x)>(y),
+                fitted<decltype(T::x)>(rest)...} {}
 };
 
 template <class T, bool IsComplex>

@@ -11,6 +11,17 @@ struct __half;
 struct __half2;
 struct __nv_bfloat16;
 struct __nv_bfloat162;
+#define ICUDA_FP8_TYPES(X)                                                                         \
+    ICUDA_FP8_WIDTHS(X, e4m3, ICUDA_E4M3)                                                          \
+    ICUDA_FP8_WIDTHS(X, e5m2, ICUDA_E5M2)                                                          \
+    ICUDA_FP8_WIDTHS(X, e8m0, ICUDA_E8M0)
+#define ICUDA_FP8_WIDTHS(X, format, scalar)                                                        \
+    X(__nv_fp8_##format, scalar, 1)                                                                \
+    X(__nv_fp8x2_##format, scalar, 2)                                                              \
+    X(__nv_fp8x4_##format, scalar, 4)
+#define ICUDA_DECLARE(name, scalar, lanes) struct name;
+ICUDA_FP8_TYPES(ICUDA_DECLARE)
+#undef ICUDA_DECLARE
 
 namespace icuda {
 
@@ -87,6 +98,9 @@ ICUDA_WIDE_VECTORS(longlong, ICUDA_I64)
 ICUDA_WIDE_VECTORS(ulonglong, ICUDA_U64)
 ICUDA_WIDE_VECTORS(double, ICUDA_F64)
 #pragma GCC diagnostic pop
+ICUDA_FP8_TYPES(ICUDA_VECTOR)
+#undef ICUDA_FP8_TYPES
+#undef ICUDA_FP8_WIDTHS
 #undef ICUDA_WIDE_VECTORS
 #undef ICUDA_VECTORS
 #undef ICUDA_VECTOR

@@ -5,6 +5,8 @@
 
 struct __half;
 struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace icuda {
 
@@ -24,6 +26,8 @@ template <class T> struct ResolutionOf<T, decltype(void(T::x))> : ResolutionOf<d
 template <> struct ResolutionOf<double> : Resolution<double, 53> {};
 template <> struct ResolutionOf<::__half> : Resolution<float, 11> {};
 template <> struct ResolutionOf<::__nv_bfloat16> : Resolution<float, 8> {};
+template <> struct ResolutionOf<::__nv_fp8_e4m3> : Resolution<float, 4> {};
+template <> struct ResolutionOf<::__nv_fp8_e5m2> : Resolution<float, 3> {};
 
 template <class T> ResolutionOf<T> resolution_of(const volatile T *);
 
