@@ -54,6 +54,16 @@ static void append_rates(GString *text, const json_t *figures) {
     }
 }
 
+static void append_names(GString *text, const char *before, const json_t *names) {
+    size_t i;
+    const json_t *name;
+    json_array_foreach (names, i, name)
+        g_string_append_printf(text, "%s%s%s", i ? ", " : before,
+                               json_string_length(name) ? json_string_value(name)
+                                                        : "the enclosing block's variables",
+                               i + 1 == json_array_size(names) ? "." : "");
+}
+
 json_t *timeit_render(const json_t *figures) {
     GString *text = g_string_new(NULL);
     append_times(text, figures);
@@ -61,6 +71,10 @@ json_t *timeit_render(const json_t *figures) {
     if (json_get_bool(figures, "includes_host"))
         g_string_append(text, "\nThe host's time is included, since the work could not all be "
                               "queued ahead: the code waits for the device, or runs on the host.");
+    append_names(
+        text, "\nNot put back, and so changed by every run: ", json_object_get(figures, "stayed"));
+    append_names(text, "\nNot put back, if the code wrote to it: the host memory behind ",
+                 json_object_get(figures, "pointers"));
     if (json_get_bool(figures, "on_cpu"))
         g_string_append(text, "\nTimed on the CPU device: these times are not a GPU's.");
     json_t *bundle = bundle_new(g_string_free(text, false), NULL);

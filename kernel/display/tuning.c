@@ -90,7 +90,8 @@ static void note_best(Table *table, const json_t *best, const json_t *results) {
         first++;
     g_autofree char *reference = tuning_label(json_array_get(results, first));
     table_note(table, "Best: %s, at %s.", label, median);
-    table_note(table, "Answers are compared with that of %s.", reference);
+    table_note(table, "Answers are compared with that of %s.%s", reference,
+               json_get_string(json_array_get(results, first), "remark"));
 }
 
 json_t *tuning_results(const json_t *results, unsigned untried, bool on_cpu) {

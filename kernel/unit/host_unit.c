@@ -143,15 +143,37 @@ static void write_steps(Printer *printer, const Reach *reach) {
     printer_line(printer, g_string_append(steps, "{}};")->str);
 }
 
-static bool is_kept_object(const Reach *reach, const Item *item) {
-    return item->kind == ITEM_VARIABLE && item->cell != reach->cell && !item->lost &&
-           json_get_bool(item->value, "has_destructor");
+static void add_with_needs(GHashTable *parts, const Part *part) {
+    if (!g_hash_table_add(parts, (void *)part) || item_has_storage(part->item))
+        return;
+    FOR_EACH (const Part, needed, part->needs)
+        add_with_needs(parts, needed);
+}
+
+// The parts that the cell's timed code reaches.
+static GHashTable *find_timed(const Reach *reach) {
+    GHashTable *timed = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const Part, part, reach->parts)
+        if (part->item->kind == ITEM_STATEMENT && mentions_of(part->uses->mentions, "ICUDA_TIMEIT"))
+            add_with_needs(timed, part);
+    return timed;
+}
+
+static bool needs_copier(const Reach *reach, const Part *part, GHashTable *timed) {
+    const Item *item = part->item;
+    bool is_timed = g_hash_table_contains(timed, part);
+    if (item->kind != ITEM_VARIABLE || item->lost)
+        return false;
+    if (item->cell == reach->cell)
+        return is_timed && !item->is_array;
+    return (is_timed || reach->cell->is_variant) && json_get_bool(item->value, "has_destructor");
 }
 
 static void write_objects(Printer *printer, const Reach *reach) {
+    g_autoptr(GHashTable) timed = find_timed(reach);
     g_autoptr(GString) rows = g_string_new(NULL);
     FOR_EACH (const Part, part, reach->parts)
-        if (is_kept_object(reach, part->item))
+        if (needs_copier(reach, part, timed))
             g_string_append_printf(rows, "icuda::object<%sicuda_v%d::icuda_type>(\"%s%d\"),\n",
                                    part->item->enclosure.path, part->number, symbol_prefix,
                                    part->number);
@@ -169,8 +191,7 @@ void host_unit_write(const Reach *reach, Unit *unit) {
     FOR_EACH (const Part, part, reach->parts)
         write_definition(printer, reach, part);
     write_steps(printer, reach);
-    if (reach->cell->is_variant)
-        write_objects(printer, reach);
+    write_objects(printer, reach);
 }
 
 static const char *binding_kind(const Reach *reach, const Item *item) {
@@ -182,16 +203,18 @@ static const char *binding_kind(const Reach *reach, const Item *item) {
 }
 
 json_t *host_unit_bindings(const Reach *reach) {
+    g_autoptr(GHashTable) timed = find_timed(reach);
     json_t *bindings = json_array();
     FOR_EACH (const Part, part, reach->parts) {
         if (!item_has_storage(part->item))
             continue;
         g_autofree char *name = item_full_name(part->item);
         json_array_append_new(bindings,
-                              json_pack("{s:o, s:o, s:s, s:o}", "symbol",
+                              json_pack("{s:o, s:o, s:s, s:o, s:b}", "symbol",
                                         json_sprintf("%s%d", symbol_prefix, part->number), "name",
                                         json_text(name), "kind", binding_kind(reach, part->item),
-                                        "reason", json_text(part->item->lost)));
+                                        "reason", json_text(part->item->lost), "is_timed",
+                                        g_hash_table_contains(timed, part)));
     }
     return bindings;
 }

@@ -43,9 +43,7 @@ static void describe(const char *symbol, Site site, cudaError_t status, Error *e
         error_set(err, ERROR_CUDA, "%s failed with %s: %s", name, code, detail.message);
     else
         error_move(err, &detail);
-    g_autofree char *place = running_describe(site);
-    if (place)
-        error_add_line(err, "  %s", place);
+    running_add_place(err, site);
 }
 
 // A call that merely meets a kernel's fault has nothing to add to its report.

@@ -59,10 +59,7 @@ cudaError_t cudart_refuse(const char *symbol, Site site) {
     Error err = {0};
     error_set(&err, ERROR_UNSUPPORTED, "%s needs a GPU: the %s device does not have %s", name,
               call_device()->kind, nvidia_library_of(name)->title);
-    char *place = running_describe(site);
-    if (place)
-        error_add_line(&err, "  %s", place);
-    g_free(place);
+    running_add_place(&err, site);
     g_clear_pointer(&name, g_free); // running_fail may not return.
     running_fail(&err);
     return cudaErrorNotSupported;

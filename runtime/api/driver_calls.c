@@ -90,10 +90,7 @@ static CUresult encode_tiled(CUtensorMap *map, CUtensorMapDataType type, cuuint3
     Error err = {0};
     if (check_level() == CHECK_OFF || tensor_maps_check(&shape, &err))
         return CUDA_SUCCESS;
-    char *place = running_describe(SITE_OF_CALLER());
-    if (place)
-        error_add_line(&err, "  %s", place);
-    g_free(place);
+    running_add_place(&err, SITE_OF_CALLER());
     running_fail(&err);
     return CUDA_SUCCESS;
 }

@@ -11,10 +11,11 @@
 static const struct {
     const char *name;
     IcudaScalar scalar;
-} number_classes[] = {{"__half", ICUDA_F16}, {"__nv_bfloat16", ICUDA_BF16},
-   {"__nv_fp8_e4m3", ICUDA_E4M3}, {"__nv_fp8x2_e4m3", ICUDA_E4M3}, {"__nv_fp8x4_e4m3", ICUDA_E4M3},
-   {"__nv_fp8_e5m2", ICUDA_E5M2}, {"__nv_fp8x2_e5m2", ICUDA_E5M2}, {"__nv_fp8x4_e5m2", ICUDA_E5M2},
-   {"__nv_fp8_e8m0", ICUDA_E8M0}, {"__nv_fp8x2_e8m0", ICUDA_E8M0}, {"__nv_fp8x4_e8m0", ICUDA_E8M0},
+} number_classes[] = {
+    {"__half", ICUDA_F16},           {"__nv_bfloat16", ICUDA_BF16},   {"__nv_fp8_e4m3", ICUDA_E4M3},
+    {"__nv_fp8x2_e4m3", ICUDA_E4M3}, {"__nv_fp8x4_e4m3", ICUDA_E4M3}, {"__nv_fp8_e5m2", ICUDA_E5M2},
+    {"__nv_fp8x2_e5m2", ICUDA_E5M2}, {"__nv_fp8x4_e5m2", ICUDA_E5M2}, {"__nv_fp8_e8m0", ICUDA_E8M0},
+    {"__nv_fp8x2_e8m0", ICUDA_E8M0}, {"__nv_fp8x4_e8m0", ICUDA_E8M0},
 };
 
 // By the logarithm of the size.

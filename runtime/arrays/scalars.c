@@ -23,7 +23,7 @@ static const Format formats[] = {
     [ICUDA_U64] = {8, false, 0, 0},     [ICUDA_F16] = {2, true, 11, -14},
     [ICUDA_BF16] = {2, true, 8, -126},  [ICUDA_F32] = {4, true, 24, -126},
     [ICUDA_F64] = {8, true, 53, -1022}, [ICUDA_E4M3] = {1, true, 4, -6},
-[ICUDA_E5M2] = {1, true, 3, -14}, [ICUDA_E8M0] = {1, false, 1, -127},
+    [ICUDA_E5M2] = {1, true, 3, -14},   [ICUDA_E8M0] = {1, false, 1, -127},
 };
 static const Format long_double = {sizeof(long double), true, LDBL_MANT_DIG, LDBL_MIN_EXP - 1};
 // About ten digits: a longer mean would show how it was summed.

@@ -269,6 +269,9 @@ static void inquire(Inquiry *inquiry, bool is_full, Error *err) {
         error_set(err, late_finding.kind, "%s", late_finding.message);
     targets_list_writes(&inquiry->targets, facts->written, &pass->writes);
     pass->writes.is_open |= obstacle || kernel->source.has_strayed;
+    Footprint loaded;
+    targets_list_reads(&inquiry->targets, facts->read, &loaded);
+    footprint_note_reads(&loaded);
     if (facts->may_wait) {
         Footprint all;
         targets_list_reads(&inquiry->targets, facts->used, &all);

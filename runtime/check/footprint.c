@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 static _Atomic uint64_t moments, all_written_at, written_at[FOOTPRINT_PLACES];
+static _Atomic uint64_t all_read_at, read_at[FOOTPRINT_PLACES];
 static atomic_bool has_unseen_writes;
 
 void footprint_add_place(Footprint *footprint, uint16_t place) {
@@ -39,6 +40,13 @@ void footprint_note_writes(const Footprint *writes) {
         stamp(&written_at[writes->places[i]]);
 }
 
+void footprint_note_reads(const Footprint *reads) {
+    if (reads->is_open)
+        stamp(&all_read_at);
+    for (unsigned i = 0; i < reads->count; i++)
+        stamp(&read_at[reads->places[i]]);
+}
+
 void footprint_begin_cell(bool has_foreign_code) {
     has_unseen_writes = has_foreign_code;
     footprint_note_any_write();
@@ -55,4 +63,18 @@ bool footprint_is_unwritten_since(const Footprint *footprint, uint64_t moment) {
         if (written_at[footprint->places[i]] >= moment)
             return false;
     return true;
+}
+
+Certainty footprint_was_written(const Allocation *allocation, uint64_t since) {
+    if (written_at[allocation->serial % FOOTPRINT_PLACES] >= since)
+        return CERTAINLY;
+    return has_unseen_writes || all_written_at >= since || allocation_is_host_visible(allocation)
+               ? PERHAPS
+               : CERTAINLY_NOT;
+}
+
+// What writes unseen reads unseen too.
+bool footprint_may_have_been_read(const Allocation *allocation, uint64_t since) {
+    return read_at[allocation->serial % FOOTPRINT_PLACES] >= since || all_read_at >= since ||
+           has_unseen_writes || all_written_at >= since || allocation_is_host_visible(allocation);
 }

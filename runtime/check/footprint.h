@@ -19,8 +19,14 @@ void footprint_add_place(Footprint *footprint, uint16_t place);
 void footprint_note_write(const Allocation *allocation);
 void footprint_note_writes(const Footprint *writes);
 void footprint_note_any_write(void);
+// Of reads, only those of checked launches are told of.
+void footprint_note_reads(const Footprint *reads);
 // Whether the cell that starts can write device memory through code that icuda does not see.
 void footprint_begin_cell(bool has_foreign_code);
 
 uint64_t footprint_now(void);
 bool footprint_is_unwritten_since(const Footprint *footprint, uint64_t moment);
+
+typedef enum { CERTAINLY_NOT, PERHAPS, CERTAINLY } Certainty;
+Certainty footprint_was_written(const Allocation *allocation, uint64_t since);
+bool footprint_may_have_been_read(const Allocation *allocation, uint64_t since);

@@ -134,7 +134,8 @@ static Tolerance apply_tolerance(IcudaRun *runs, const IcudaRun *defaults, int c
     Tolerance widest = {0, 0};
     for (int i = 0; i < count; i++) {
         runs[i].rtol = given.rtol < 0 ? defaults[i].rtol : given.rtol;
-        runs[i].atol = given.atol < 0 ? default_atol(&defaults[i], runs[i].rtol, scale) : given.atol;
+        runs[i].atol =
+            given.atol < 0 ? default_atol(&defaults[i], runs[i].rtol, scale) : given.atol;
         widest = (Tolerance){fmax(widest.rtol, runs[i].rtol), fmax(widest.atol, runs[i].atol)};
     }
     return widest;
@@ -237,7 +238,8 @@ bool comparison_run(const View *a, const View *b, Tolerance tolerance, Compariso
         return false;
     result->tolerance = apply_tolerance(walk->runs, defaults, count, tolerance, scale_of(walk));
     double narrower = count > 1 ? 0 : fmin(result->tolerance.atol, unscaled.atol);
-    bool may_change = result->tolerance.atol != unscaled.atol && walk->tally.largest.error > narrower;
+    bool may_change =
+        result->tolerance.atol != unscaled.atol && walk->tally.largest.error > narrower;
     if (may_change && !comparison_walk(walk, err))
         return false;
     take_figures(walk, result);

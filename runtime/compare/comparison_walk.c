@@ -34,12 +34,9 @@ static inline unsigned long long icuda_compare_load(unsigned long long at, unsig
 
 static inline double icuda_compare_real(unsigned long long bits, IcudaReading reading) {
     static const IcudaScalar scalars[] = {
-        [ICUDA_READ_F16] = ICUDA_F16,
-        [ICUDA_READ_BF16] = ICUDA_BF16,
-        [ICUDA_READ_F32] = ICUDA_F32,
-        [ICUDA_READ_F64] = ICUDA_F64,
-        [ICUDA_READ_E4M3] = ICUDA_E4M3,
-        [ICUDA_READ_E5M2] = ICUDA_E5M2,
+        [ICUDA_READ_F16] = ICUDA_F16,   [ICUDA_READ_BF16] = ICUDA_BF16,
+        [ICUDA_READ_F32] = ICUDA_F32,   [ICUDA_READ_F64] = ICUDA_F64,
+        [ICUDA_READ_E4M3] = ICUDA_E4M3, [ICUDA_READ_E5M2] = ICUDA_E5M2,
         [ICUDA_READ_E8M0] = ICUDA_E8M0,
     };
     return (double)scalar_read(scalars[reading], &bits);

@@ -32,7 +32,7 @@ static bool lies_under(const Row *row, const Search *search) {
         if (*row->cells[cell] && !numeral_is_number(row->cells[cell]))
             return false;
     return numeral_is_number(row->cells[0])
-               ? search->is_header && (row->count == 1 || row->count == above->count + 1)
+               ? search->is_header && above->indent + above->count == above->width
                : row->count > 1;
 }
 

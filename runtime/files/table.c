@@ -26,8 +26,8 @@ typedef struct {
     Row heading, first; // The last heading and the first row of numbers. Their cells are gone.
     uint64_t rows;
     Labels labels;
-    // Rows that would be missing values in a table of one column: the first blank one since the last
-    // row with text, the first such that has numbers below it, and the first that is `""`.
+    // Rows that would be missing values in a table of one column: the first blank one since the
+    // last row with text, the first such that has numbers below it, and the first that is `""`.
     uint64_t blank, gap, missing;
 } Table;
 
@@ -81,9 +81,9 @@ static bool find_mark(Table *table, Error *err) {
 static bool refuse_text(const Row *row, unsigned cell, Error *err) {
     const char *text = row->cells[cell];
     return refuse_cell(row, cell,
-                       !*text                ? "is empty; write NaN for a value that is missing"
+                       !*text                    ? "is empty; write NaN for a value that is missing"
                        : numeral_is_number(text) ? "has another decimal mark than the other numbers"
-                                             : "is not a number",
+                                                 : "is not a number",
                        err);
 }
 

@@ -28,7 +28,7 @@ static GHashTable *answers(void) {
     return by_key;
 }
 
-static View view_of_output(const Output *output) {
+View answer_view(const Output *output) {
     const json_t *given = output->allocation->layout.type[0] ? NULL : output->element;
     Element element = {json_get_string(given, "type"), (uint64_t)json_get_int(given, "size"),
                        (IcudaScalar)json_get_int(given, "scalar"),
@@ -43,7 +43,7 @@ bool answer_keep(const Output *output, Error *err) {
     if (memory_allocate(&request, &copy, err) != cudaSuccess)
         return false;
     Kept *kept = g_new(Kept, 1);
-    *kept = (Kept){view_of_output(output), allocation->size, NULL};
+    *kept = (Kept){answer_view(output), allocation->size, NULL};
     kept->view.base = copy;
     kept->view.element.type = kept->type = g_strdup(kept->view.element.type);
     g_hash_table_insert(answers(), g_strdup(output->key), kept);
@@ -71,7 +71,7 @@ static bool compare_bits(uint64_t address, const Kept *kept, bool *are_same, Err
 
 bool answer_check(const Output *output, Tolerance tolerance, Error *err) {
     const Kept *kept = g_hash_table_lookup(answers(), output->key);
-    View view = view_of_output(output);
+    View view = answer_view(output);
     if (!kept || !view_has_shape_of(&view, &kept->view))
         return true;
     bool are_same = false;

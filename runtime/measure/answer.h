@@ -9,6 +9,8 @@ typedef struct {
     const json_t *element; // That of a pointer to it (runtime/base/variables.h), or NULL.
 } Output;
 
+View answer_view(const Output *output);
+
 // In both, the caller has waited for the devices.
 bool answer_keep(const Output *output, Error *err);
 // Fails with a Mismatch. Passes an output that the reference lacked, or had in another length:

@@ -4,10 +4,8 @@
 #include <unistd.h>
 
 #include "runtime/api/status.h"
-#include "runtime/base/json.h"
 #include "runtime/base/numbers.h"
 #include "runtime/base/text.h"
-#include "runtime/base/variables.h"
 #include "runtime/check/activity.h"
 #include "runtime/launch/module.h"
 #include "runtime/measure/scan.h"
@@ -27,17 +25,13 @@ typedef struct {
     bool has_changed;
 } Saved;
 
-typedef struct {
-    uint64_t *variable;
-    uint64_t value, serial;
-} Pointer;
-
 // This and all that it points to but `scan` lie in the arena, or in lasting device memory.
 struct Inputs {
     DeviceKernel *scan;
     Saved *saved;
-    Pointer *pointers;
-    guint saved_count, pointer_count;
+    guint saved_count;
+    HostValues *values;
+    uint64_t record_bytes;
     uint64_t on_device; // It starts with the scan's word. 0 if there was no room.
     char *on_host;
     uint64_t host_bytes;
@@ -93,21 +87,6 @@ static GArray *list_allocations(void) {
         saved.is_local = saved.device == current && allocation->kind != ALLOCATION_PINNED;
         if (allocation->kind != ALLOCATION_INTERNAL && saved.size)
             g_array_append_val(list, saved);
-    }
-    return list;
-}
-
-// Code that swaps two arrays changes what their names hold.
-static GArray *list_pointers(void) {
-    GArray *list = g_array_new(false, false, sizeof(Pointer));
-    const char *name;
-    const json_t *record;
-    json_object_foreach (variables_all(), name, record) {
-        uint64_t *variable = (uint64_t *)(uintptr_t)json_get_int(record, "address");
-        bool is_pointer = json_object_get(record, "element") != NULL;
-        const Allocation *allocation = is_pointer ? memory_find(*variable) : NULL;
-        if (allocation)
-            g_array_append_vals(list, &(Pointer){variable, *variable, allocation->serial}, 1);
     }
     return list;
 }
@@ -177,29 +156,25 @@ static bool copy_out(Inputs *inputs, Error *err) {
                                 status_text(status));
 }
 
-static size_t record_bytes(guint saved_count, guint pointer_count) {
-    return sizeof(Inputs) + saved_count * sizeof(Saved) + pointer_count * sizeof(Pointer);
-}
-
-static Inputs *make_record(DeviceKernel *scan) {
-    g_autoptr(GArray) saved = list_allocations(), pointers = list_pointers();
-    Inputs *inputs = allocate_on_host(record_bytes(saved->len, pointers->len));
+static Inputs *make_record(DeviceKernel *scan, Frame frame) {
+    g_autoptr(GArray) saved = list_allocations();
+    uint64_t bytes = sizeof(Inputs) + saved->len * sizeof(Saved) + host_values_size(frame);
+    Inputs *inputs = allocate_on_host(bytes);
     if (!inputs)
         return NULL;
-    *inputs = (Inputs){scan, (Saved *)(inputs + 1), .saved_count = saved->len,
-                       .pointer_count = pointers->len};
-    inputs->pointers = (Pointer *)(inputs->saved + saved->len);
+    *inputs = (Inputs){scan, (Saved *)(inputs + 1), saved->len, .record_bytes = bytes};
     for (guint i = 0; i < saved->len; i++)
         inputs->saved[i] = g_array_index(saved, Saved, i);
-    for (guint i = 0; i < pointers->len; i++)
-        inputs->pointers[i] = g_array_index(pointers, Pointer, i);
+    inputs->values = host_values_save(inputs->saved + saved->len, frame);
     return inputs;
 }
 
-Inputs *inputs_save(DeviceKernel *scan, Error *err) {
-    Inputs *inputs = memory_choices()->inputs = make_record(scan);
+Inputs *inputs_save(DeviceKernel *scan, Frame frame, Error *err) {
+    Inputs *inputs = memory_choices()->inputs = make_record(scan, frame);
     if (!inputs)
-        error_set(err, ERROR_OUT_OF_MEMORY, "there is no room on the host to list the arrays");
+        error_set(err, ERROR_OUT_OF_MEMORY,
+                  "timing needs a copy of the host's variables, to put them back afterwards, and "
+                  "there is no room for it");
     else if (find_room(inputs, err) && copy_out(inputs, err))
         inputs->is_complete = true;
     else
@@ -215,7 +190,7 @@ void inputs_free(Inputs *inputs) {
     if (inputs->on_host)
         arena_release(inputs->on_host, whole_pages(inputs->host_bytes));
     memory_choices()->inputs = NULL;
-    arena_release(inputs, whole_pages(record_bytes(inputs->saved_count, inputs->pointer_count)));
+    arena_release(inputs, whole_pages(inputs->record_bytes));
 }
 
 // Comparing
@@ -246,6 +221,7 @@ static cudaError_t compare(const Inputs *inputs, Saved *saved) {
 }
 
 cudaError_t inputs_find_changes(Inputs *inputs) {
+    host_values_restore(inputs->values, true);
     cudaError_t status = cudaSuccess;
     for (guint i = 0; !status && !running_interrupted() && i < inputs->saved_count; i++) {
         Saved *saved = &inputs->saved[i];
@@ -255,23 +231,22 @@ cudaError_t inputs_find_changes(Inputs *inputs) {
     return status;
 }
 
-// Putting back
-
-static void reset_pointers(const Inputs *inputs) {
-    for (guint i = 0; i < inputs->pointer_count; i++) {
-        const Pointer *pointer = &inputs->pointers[i];
-        if (*pointer->variable != pointer->value && find_live(pointer->value, pointer->serial))
-            *pointer->variable = pointer->value;
-    }
+bool inputs_have_changed(const Inputs *inputs, const Allocation *allocation) {
+    for (guint i = 0; i < inputs->saved_count; i++)
+        if (inputs->saved[i].serial == allocation->serial)
+            return inputs->saved[i].has_changed;
+    return false;
 }
 
-cudaError_t inputs_reset(const Inputs *inputs) {
-    reset_pointers(inputs);
+// Putting back
+
+static cudaError_t put_back(const Inputs *inputs, bool is_whole) {
+    host_values_restore(inputs->values, is_whole);
     cudaError_t status = cudaSuccess;
     for (guint i = 0; !status && i < inputs->saved_count; i++) {
         const Saved *saved = &inputs->saved[i];
         const Allocation *live =
-            saved->has_changed ? find_live(saved->address, saved->serial) : NULL;
+            is_whole || saved->has_changed ? find_live(saved->address, saved->serial) : NULL;
         if (!live)
             continue;
         status = transfer(inputs, saved, saved->address, saved->copy);
@@ -280,16 +255,22 @@ cudaError_t inputs_reset(const Inputs *inputs) {
     return status;
 }
 
-cudaError_t inputs_restore(Inputs *inputs) {
-    for (guint i = 0; i < inputs->saved_count; i++)
-        inputs->saved[i].has_changed = true;
-    cudaError_t status = inputs_reset(inputs);
+cudaError_t inputs_reset(const Inputs *inputs) {
+    return put_back(inputs, false);
+}
+
+void inputs_list_stayed(const Inputs *inputs, GPtrArray *names) {
+    host_values_list_stayed(inputs->values, names);
+}
+
+cudaError_t inputs_restore(const Inputs *inputs) {
+    cudaError_t status = put_back(inputs, true);
     return status ? status : activity_finish_stream(NULL);
 }
 
 // The device that was current then need not be now, so each copy chooses its own.
 static cudaError_t restore_inherited(const Inputs *inputs) {
-    reset_pointers(inputs);
+    host_values_recover(inputs->values);
     cudaError_t status = cudaSuccess;
     for (guint i = 0; !status && i < inputs->saved_count; i++) {
         const Saved *saved = &inputs->saved[i];

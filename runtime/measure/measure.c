@@ -30,7 +30,7 @@ enum {
 
 static const double quiet_noise = 0.005;
 
-typedef struct {
+struct Bench {
     const MeasureRequest *request;
     int64_t time_us;
     uint64_t error_mark;
@@ -40,7 +40,7 @@ typedef struct {
     Stopwatch watch;
     GArray *samples_us;
     double sum, sum_of_squares;
-} Bench;
+};
 
 // Waits for the devices. A kernel's fault explains a failing `status` better than that does.
 static bool settle(const Bench *bench, cudaError_t status, Error *err) {
@@ -80,7 +80,7 @@ static bool prepare(Bench *bench, Error *err) {
             return false;
     }
     return settle(bench, stopwatch_open(&bench->watch), err) &&
-           (bench->inputs = inputs_save(bench->scan, err));
+           (bench->inputs = inputs_save(bench->scan, bench->request->frame, err));
 }
 
 // Running
@@ -99,8 +99,29 @@ static bool run_first(Bench *bench, Error *err) {
     bool ok = settle(bench, cudaSuccess, err);
     if (!request->tables_first_run)
         json_decref(api_take_launches());
-    return ok && (!request->inspect || request->inspect(request->context, err)) &&
-           settle(bench, inputs_find_changes(bench->inputs), err);
+    return ok && settle(bench, inputs_find_changes(bench->inputs), err) &&
+           (!request->inspect || request->inspect(request->context, bench, err));
+}
+
+bool measure_has_changed(const Bench *bench, const Allocation *allocation) {
+    return inputs_have_changed(bench->inputs, allocation);
+}
+
+static bool reset(const MeasureRequest *request, Error *err) {
+    return !request->reset || running_try(request->reset, request->context, err);
+}
+
+bool measure_start_again(Bench *bench, Error *err) {
+    return reset(bench->request, err) && settle(bench, inputs_restore(bench->inputs), err);
+}
+
+bool measure_run_again(Bench *bench, Error *err) {
+    Silence silence = silence_begin();
+    run_code(bench, err);
+    bool ok = settle(bench, cudaSuccess, err);
+    silence_end(silence);
+    json_decref(api_take_launches());
+    return ok;
 }
 
 static cudaError_t flush_cache(const Bench *bench) {
@@ -111,8 +132,7 @@ static cudaError_t flush_cache(const Bench *bench) {
 
 // Holding a device that is given no work would hide all that the code does.
 static bool run_lap(const Bench *bench, Lap *lap, Error *err) {
-    const MeasureRequest *request = bench->request;
-    if (request->reset && !running_try(request->reset, request->context, err))
+    if (!reset(bench->request, err))
         return false;
     uint64_t launches = repeats_launch_count();
     cudaError_t status = inputs_reset(bench->inputs);
@@ -214,6 +234,8 @@ static void put_back(const Bench *bench, Error *err) {
             settle(bench, status, err);
         return;
     }
+    if (bench->request->stayed)
+        inputs_list_stayed(bench->inputs, bench->request->stayed);
     inputs_free(bench->inputs);
     if (status && err->kind)
         error_add_line(err, "  What the timed code wrote could not be undone.");

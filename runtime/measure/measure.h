@@ -1,16 +1,23 @@
-// measure.h: times a piece of cell code, and leaves device memory as it found it. For the cell's
-// own thread.
+// measure.h: times a piece of cell code, and leaves device memory and plain variables as it found
+// them. For the cell's own thread.
 #pragma once
 #include <stdint.h>
 
 #include "runtime/base/error.h"
+#include "runtime/measure/host_values.h"
+#include "runtime/memory/allocation.h"
+
+typedef struct Bench Bench;
 
 typedef struct {
     void (*run)(void *context); // Cell code. Its first run is checked, and is the one that prints.
     void *context;
+    Frame frame; // Optional.
+    GPtrArray
+        *stayed; // Optional. It gets the variables that could not be put back; see host_values.h.
     // Optional. Called when the first run has finished without an error, with its results still in
-    // memory. If it returns false, so does measure_code, with `err`, and nothing is timed.
-    bool (*inspect)(void *context, Error *err);
+    // device memory. If it returns false, so does measure_code, with `err`, and nothing is timed.
+    bool (*inspect)(void *context, Bench *bench, Error *err);
     void (*reset)(void *context); // Optional cell code, run untimed before each later run.
     bool tables_first_run;        // Its launches enter the cell's timing table.
     bool is_warm;                 // L2 is not flushed between samples.
@@ -29,3 +36,10 @@ typedef struct {
 // back in `err`, counts as collected, and does not end the cell. Memory is put back in every case:
 // by inputs_recover in the next worker, if this one does not live to do it.
 bool measure_code(const MeasureRequest *request, Measurement *result, Error *err);
+
+// For a request's `inspect`:
+bool measure_has_changed(const Bench *bench, const Allocation *allocation); // In the first run.
+// Puts back what there was before the first run.
+bool measure_start_again(Bench *bench, Error *err);
+// Runs the code once more, checked but unseen.
+bool measure_run_again(Bench *bench, Error *err);

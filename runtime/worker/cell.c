@@ -30,6 +30,16 @@ typedef struct {
     Module *module; // NULL if the cell has no device code.
 } Cell;
 
+static const Cell *running; // The innermost: what a magic runs in a cell is part of that cell.
+
+const Library *cell_running_library(void) {
+    return running->library;
+}
+
+const json_t *cell_running_bindings(void) {
+    return running->bindings;
+}
+
 static bool tell_kernel(json_t *request, Error *err) {
     json_t *answer = uplink_call(request, err);
     json_decref(answer);
@@ -198,9 +208,10 @@ static void finish_program(Error *err) {
 }
 
 json_t *cell_run(const json_t *request, Error *err) {
-    static int depth; // What a magic runs in the middle of a cell is part of that cell.
+    const Cell *outer = running;
     Cell cell = {request, json_object_get(request, "bindings"), NULL, NULL};
-    if (depth++ == 0) {
+    running = &cell;
+    if (!outer) {
         declare_release_unfinished();
         check_level_set(json_get_string(request, "check"));
         api_begin_cell();
@@ -208,13 +219,14 @@ json_t *cell_run(const json_t *request, Error *err) {
     }
     json_auto_t *answer = NULL;
     if (prepare(&cell, err)) {
-        cell_checks_begin(cell.library, depth == 1);
+        cell_checks_begin(cell.library, !outer);
         if (is_program(&cell))
             program_run(cell.library, request, finish_program);
         answer = json_object_get(request, "trial") ? trial_run(cell.library, request, err)
                                                    : run_steps(&cell, err);
     }
-    if (--depth == 0)
+    running = outer;
+    if (!outer)
         finish(true, err);
     return err->kind ? NULL : json_incref(answer);
 }

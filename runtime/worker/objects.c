@@ -4,6 +4,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/variables.h"
+#include "runtime/worker/guard.h"
 #include "runtime/worker/lifetime.h"
 
 typedef struct {
@@ -65,10 +66,13 @@ void objects_save(Objects *objects) {
             object->saved = object->copier->save(object->storage);
 }
 
+// An assignment that is cut short leaves its object broken.
 void objects_restore(const Objects *objects) {
+    guard_hold_interrupts(true);
     for (const Object *object = objects->at; object < objects->at + objects->count; object++)
         if (object->copier && object->saved)
             object->copier->restore(object->storage, object->saved);
+    guard_hold_interrupts(false);
 }
 
 void objects_discard_copies(Objects *objects) {
@@ -77,10 +81,16 @@ void objects_discard_copies(Objects *objects) {
             object->copier->discard(g_steal_pointer(&object->saved));
 }
 
-const char *objects_find_changed(const Objects *objects) {
+bool objects_has_copy(const Objects *objects, const char *name) {
+    for (const Object *object = objects->at; object < objects->at + objects->count; object++)
+        if (object->copier && g_str_equal(object->name, name))
+            return true;
+    return false;
+}
+
+void objects_list_changed(const Objects *objects, GPtrArray *names) {
     for (const Object *object = objects->at; object < objects->at + objects->count; object++)
         if (!object->copier && object->size &&
             memcmp(object->storage, object->saved, object->size) != 0)
-            return object->name;
-    return NULL;
+            g_ptr_array_add(names, (void *)object->name);
 }

@@ -1,4 +1,4 @@
-// objects.h: the notebook's variables that have destructors, during a trial. Those that the
+// objects.h: the notebook's variables that have destructors, while code is timed. Those that the
 // library can copy are put back, and the others are watched.
 #pragma once
 #include "runtime/worker/library.h"
@@ -15,5 +15,6 @@ void objects_save(Objects *objects);
 void objects_restore(const Objects *objects);
 void objects_discard_copies(Objects *objects);
 
-// The name of a variable that has no copy, and whose own bytes have changed; or NULL.
-const char *objects_find_changed(const Objects *objects);
+bool objects_has_copy(const Objects *objects, const char *name);
+// Adds the interned names of the variables that have no copy, and whose own bytes have changed.
+void objects_list_changed(const Objects *objects, GPtrArray *names);

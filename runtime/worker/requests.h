@@ -3,7 +3,7 @@
 // run      Loads a cell's library and runs its steps.
 //          {"library": path, "places", "module": see runtime/launch/module.h, or absent,
 //           "stubs": {symbol of a kernel's stub: symbol in the module}, where the two differ,
-//           "bindings": [{"symbol": "icuda.3", "name": "x", "kind", "reason"}],
+//           "bindings": [{"symbol": "icuda.3", "name": "x", "kind", "reason", "is_timed"}],
 //           "statics": {name of a definition: its version},
 //           "origin", "edition": see kernel/notebook/origins.h,
 //           "constructs_late": true if its constructors are to wait until all that is bound}

@@ -57,7 +57,9 @@ const char *sweep_name_of(const Allocation *allocation) {
 
 // An object that changes may free an array in doing so, and is then the one to name.
 bool sweep_check_undoable(const Objects *objects, Error *err) {
-    const char *changed = objects_find_changed(objects);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    objects_list_changed(objects, names);
+    const char *changed = names->len ? names->pdata[0] : NULL;
     const Allocation *spared = memory_protect(sweep.last_serial);
     if (!sweep.refusal.kind && changed) {
         error_set(&sweep.refusal, ERROR_USAGE,

@@ -7,6 +7,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/variables.h"
 #include "runtime/measure/answer.h"
+#include "runtime/measure/coverage.h"
 #include "runtime/measure/measure.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/workspace.h"
@@ -39,6 +40,8 @@ typedef struct {
     Objects *objects;
     guint lasting_locals; // Those from the steps before `first_timed`.
     uint64_t last_serial; // Of the allocations that were there before.
+    bool is_reference;
+    Bench *bench;
     Measurement measurement;
     Error failure;
 } Trial;
@@ -120,54 +123,90 @@ static void declare_local(Trial *trial, const IcudaStep *step) {
 
 // Answers
 
-static bool judge(const Trial *trial, const Output *output, Error *err) {
-    if (output->allocation->size == 0)
-        return true;
-    Tolerance tolerance = {json_get_number(trial->options, "rtol"),
-                           json_get_number(trial->options, "atol")};
-    return json_get_bool(trial->options, "is_reference") ? answer_keep(output, err)
-                                                         : answer_check(output, tolerance, err);
-}
+typedef bool Visit(const Trial *trial, const Output *output, Error *err);
 
-static bool judge_notebooks(const Trial *trial, const Allocation *allocation, Error *err) {
+static bool visit_notebooks(const Trial *trial, const Allocation *allocation, Visit *visit,
+                            Error *err) {
     const json_t *pointer = variables_pointing_at(allocation->address);
     g_autofree char *key = g_strdup_printf("%" PRIu64, allocation->serial);
     Output output = {key, sweep_name_of(allocation), allocation,
                      json_object_get(pointer, "element")};
-    return judge(trial, &output, err);
+    return visit(trial, &output, err);
 }
 
-static bool judge_local(const Trial *trial, const Local *local, Error *err) {
+static bool visit_local(const Trial *trial, const Local *local, Visit *visit, Error *err) {
     const Allocation *array = array_of(trial, local);
     size_t i;
     const json_t *binding;
     json_array_foreach (trial->bindings, i, binding) {
-        if (!array || !g_str_equal(json_get_string(binding, "symbol"), local->step->symbol))
+        if (!array || !array->size ||
+            !g_str_equal(json_get_string(binding, "symbol"), local->step->symbol))
             continue;
         json_auto_t *element = variables_describe_element(&local->step->pointee);
         const char *name = json_get_string(binding, "name");
-        return judge(trial, &(Output){name, name, array, element}, err);
+        return visit(trial, &(Output){name, name, array, element}, err);
     }
     return true;
 }
 
-static bool inspect(void *context, Error *err) {
-    const Trial *trial = context;
-    api_finish_work();
+// Visits the notebook's arrays, and those of the cell's first `locals` variables.
+static bool visit_arrays(const Trial *trial, guint locals, Visit *visit, Error *err) {
     restore_inputs(trial->inputs); // Arrays keep their names, even if the cell swaps two pointers.
-    if (!sweep_check_undoable(trial->objects, err))
-        return false;
     g_autoptr(GPtrArray) live = memory_list();
     for (guint i = 0; i < live->len; i++) {
         const Allocation *allocation = live->pdata[i];
         if (allocation->kind != ALLOCATION_INTERNAL && allocation->serial <= trial->last_serial &&
-            !judge_notebooks(trial, allocation, err))
+            allocation->size && !visit_notebooks(trial, allocation, visit, err))
             return false;
     }
-    for (guint i = 0; i < trial->locals->len; i++)
-        if (!judge_local(trial, &g_array_index(trial->locals, Local, i), err))
+    for (guint i = 0; i < locals; i++)
+        if (!visit_local(trial, &g_array_index(trial->locals, Local, i), visit, err))
             return false;
     return true;
+}
+
+static Tolerance tolerance_of(const Trial *trial) {
+    return (Tolerance){json_get_number(trial->options, "rtol"),
+                       json_get_number(trial->options, "atol")};
+}
+
+static bool judge_answer(const Trial *trial, const Output *output, Error *err) {
+    if (!trial->is_reference)
+        return answer_check(output, tolerance_of(trial), err);
+    return answer_keep(output, err) &&
+           coverage_choose(output, measure_has_changed(trial->bench, output->allocation), err);
+}
+
+static bool fill(const Trial *trial G_GNUC_UNUSED, const Output *output, Error *err) {
+    return coverage_fill(output, err);
+}
+
+static bool judge_coverage(const Trial *trial, const Output *output, Error *err) {
+    return coverage_judge(output, trial->is_reference, tolerance_of(trial), err);
+}
+
+// The values that it then runs on are ours, so a failure is not held against the variant.
+static bool check_coverage(const Trial *trial, Error *err) {
+    if (!measure_start_again(trial->bench, err) ||
+        !visit_arrays(trial, trial->lasting_locals, fill, err))
+        return false;
+    if (measure_run_again(trial->bench, err))
+        return visit_arrays(trial, trial->locals->len, judge_coverage, err) &&
+               measure_start_again(trial->bench, err);
+    if (err->kind == ERROR_INTERRUPT || api_device_is_lost())
+        return false;
+    error_clear(err);
+    return (!trial->is_reference || coverage_give_up(err)) &&
+           measure_start_again(trial->bench, err);
+}
+
+static bool inspect(void *context, Bench *bench, Error *err) {
+    Trial *trial = context;
+    trial->bench = bench;
+    api_finish_work();
+    return sweep_check_undoable(trial->objects, err) &&
+           visit_arrays(trial, trial->locals->len, judge_answer, err) &&
+           (!coverage_has_outputs() || check_coverage(trial, err));
 }
 
 // Running
@@ -193,11 +232,8 @@ static void run_timed_steps(void *context) {
     }
 }
 
-// An assignment that is cut short leaves its object broken.
 static void restore_objects(void *trial) {
-    guard_hold_interrupts(true);
     objects_restore(((Trial *)trial)->objects);
-    guard_hold_interrupts(false);
 }
 
 static void set_up_and_measure(void *context) {
@@ -206,6 +242,8 @@ static void set_up_and_measure(void *context) {
     for (const IcudaStep *step = trial->library->steps; step < trial->first_timed; step++)
         declare_local(trial, step);
     trial->lasting_locals = trial->locals->len;
+    if (trial->is_reference)
+        coverage_begin();
     MeasureRequest request = {.run = run_timed_steps,
                               .context = trial,
                               .inspect = inspect,
@@ -249,7 +287,8 @@ json_t *trial_run(const Library *library, const json_t *request, Error *err) {
                    .inputs = inputs,
                    .objects = objects,
                    .last_serial = memory_last_serial()};
-    if (json_get_bool(trial.options, "is_reference"))
+    trial.is_reference = json_get_bool(trial.options, "is_reference");
+    if (trial.is_reference)
         answer_forget();
     sweep_protect_memory();
     guard_run(library, library->steps, set_up_and_measure, &trial, err);
@@ -260,7 +299,9 @@ json_t *trial_run(const Library *library, const json_t *request, Error *err) {
     const Measurement *found = &trial.measurement;
     if (!err->kind && found->runs == 0)
         error_set(err, ERROR_EXIT_STATUS, "the cell called exit(0)");
-    return err->kind ? NULL
-                     : json_pack("{s:f, s:f, s:b}", "median_us", found->median_us, "noise",
-                                 found->noise, "on_cpu", found->on_cpu);
+    if (err->kind)
+        return NULL;
+    g_autofree char *remark = trial.is_reference ? coverage_describe() : NULL;
+    return json_pack("{s:f, s:f, s:b, s:o*}", "median_us", found->median_us, "noise", found->noise,
+                     "on_cpu", found->on_cpu, "remark", remark ? json_text(remark) : NULL);
 }

@@ -21,6 +21,7 @@ A cell must succeed unless it says `error`. The verbs that judge it:
 and those that set its scene:
 
     file NAME b'...'    these bytes are in the working folder when it starts
+    cell ID             the client knows it by this id, as it does every edit of it
     input TEXT          answers its next prompt
     interrupt SECONDS   interrupts it after so long
 """

@@ -165,6 +165,13 @@ class Kernel:
         request = self.client.execute(code, **{"allow_stdin": bool(inputs)} | options)
         return self.collect(request, inputs, interrupt_after, interrupt_on)
 
+    def run_in(self, cell_id, code):
+        """Like run, in a cell that the client knows by `cell_id`, as JupyterLab does."""
+        content = {"code": code, "silent": False, "store_history": True, "allow_stdin": False}
+        message = self.client.session.msg("execute_request", content, metadata={"cellId": cell_id})
+        self.client.shell_channel.send(message)
+        return self.collect(message["header"]["msg_id"])
+
     def ok(self, code, **options):
         """Like run, for a cell that must succeed."""
         result = self.run(code, **options)

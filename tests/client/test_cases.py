@@ -26,7 +26,7 @@ def has_png(result, _argument):
     return any(base64.b64decode(image).startswith(b"\x89PNG") for image in images)
 
 
-SCENE_VERBS = {"file", "input", "interrupt"}
+SCENE_VERBS = {"file", "input", "interrupt", "cell"}
 JUDGES = {
     "ok": lambda result, _argument: result.status == "ok",
     "error": lambda result, ename: result.ename == ename,
@@ -43,6 +43,8 @@ def play(kernel, cell):
     for argument in cell.arguments("file"):
         name, literal = argument.split(" ", 1)
         (kernel.cwd / name).write_bytes(ast.literal_eval(literal))
+    for cell_id in cell.arguments("cell"):
+        return kernel.run_in(cell_id, cell.code)
     delay = next(map(float, cell.arguments("interrupt")), None)
     return kernel.run(cell.code, inputs=cell.arguments("input"), interrupt_after=delay)
 

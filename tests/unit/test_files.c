@@ -81,6 +81,37 @@ Test(files, an_ambiguous_table_is_not_guessed_at) {
     expect_table(".csv", "x\n1,5\n2,5\n", "row 2 has one heading");
 }
 
+Test(files, a_lone_columns_missing_value_is_not_a_blank_row) {
+    expect_table(".csv", "v\n1\n\"\"\n3\n", "row 3, column 1 is empty");
+    expect_table(".csv", "v\r\n\"\"\r\n2\r\n", "row 2, column 1 is empty");
+    expect_table(".csv", "v\n1\n\"\"\n", "row 3, column 1 is empty");
+    expect_table(".txt", "1\n\"\"\n3\n", "row 2, column 1 is empty");
+    expect_table(".csv", "v\r\n1\r\n\r\n3\r\n", "row 3 is blank");
+    expect_table(".csv", "1,\n,\n3,\n", "row 2 is blank");
+    expect_table(".csv", "Run 4 of May\n\nv\n1\n3\n\n\n", "2x1: 1 3");
+    expect_table(".csv", "v\r\r\n1\r\r\n3\r\r\n", "2x1: 1 3");
+    expect_table(".csv", "1,2\n\"\"\n,\n3,4\n", "2x2: 1 2 3 4");
+}
+
+Test(files, a_column_of_row_labels_is_left_out) {
+    const char *const forms[] = {
+        ",0,1\n0,1.5,2\n1,3,4\n",
+        ",a,b\r\n7,1.5,2\r\n3,3,4\r\n",
+        "\"\",\"a\",\"b\"\n\"1\",1.5,2\n\"2\",3,4\n",
+        ";a;b\n0;1,5;2\n1;3;4\n",
+        "\t0\t1\n0\t1.5\t2\n1\t3\t4\n",
+        "Some title\n\n,a,b\n2024-01-01,1.5,2\n2024-01-02,3,4\n",
+        ",2019,2020\nnorth,1.5,2\nsouth,3,4\n",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
+        expect_table(".csv", forms[i], "2x2: 1.5 2 3 4");
+    expect_table(".csv", ",0\n0,5\n1,6\n", "2x1: 5 6");
+    expect_table(".csv", ",v\n0,5\n1,\n2,7\n", "row 3, column 2 is empty");
+    expect_table(".csv", ",a,b\n0,1,\n1,3,4\n", "row 2, column 3 is empty");
+    expect_table(".csv", ",a,b\n0.5,1,2\n", "row 2, column 1 has no heading");
+    expect_table(".csv", ",2,3\n4,5,6\n", "row 2 has 3 values");
+}
+
 Test(files, a_header_that_claims_a_huge_size_is_refused) {
     const char file[] = "\x93NUMPY\1\0\x4b\0{'descr': '<f8', 'fortran_order': False, "
                         "'shape': (4294967296, 4294967296)}";

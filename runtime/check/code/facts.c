@@ -209,6 +209,7 @@ static void note_step(KernelFacts *facts, const PtxInstruction *instruction, con
     for (int i = 0; i < step->count; i++) {
         const CheckSite *site = &step->sites[i];
         facts->used |= site->sources | (site->map < 0 ? 0 : UINT64_C(1) << site->map);
+        facts->read |= site->access.kind == CHECK_WRITE ? 0 : site->sources;
         facts->searches |= site->sources && source_set_only(site->sources) < 0;
         if (site->access.map && site->map < 0)
             note_gap(facts, "the box of a tensor map that is not a parameter", " is not checked");

@@ -26,9 +26,9 @@ typedef struct {
     GPtrArray *pointed_at;    // The module's function table, if it takes or calls an address.
     // As they are spelled, with aliases and functions that have no body.
     GHashTable *function_names;
-    GArray *sources;         // Of Source.
-    SourceSet used, written; // Of those, the ones that its accesses start from.
-    bool searches;           // Some access has no one source, so only a run finds its array.
+    GArray *sources;               // Of Source.
+    SourceSet used, read, written; // Of those, the ones that its accesses start from.
+    bool searches;                 // Some access has no one source, so only a run finds its array.
     // Its shared memory is more than `program.shared`: some is the driver's, or is declared under
     // a name that means something else at module scope.
     bool has_other_shared;

@@ -1,5 +1,5 @@
-// narrow_floats.h: reads the floating-point formats of 8 and 16 bits, for the runtime's own kernels.
-// The toolkit's headers for them are slow to compile.
+// narrow_floats.h: reads the floating-point formats of 8 and 16 bits, for the runtime's own
+// kernels. The toolkit's headers for them are slow to compile.
 #pragma once
 
 namespace icuda {

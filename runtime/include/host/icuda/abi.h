@@ -57,8 +57,8 @@ typedef struct {
     int owns_array;                 // Declared by %array.
 } IcudaStep;
 
-// The library of a sweep's variant also exports `icuda_objects`, an array of these that ends with a
-// zero `symbol`: how to undo changes to each earlier variable that it uses.
+// A library that times code may also export `icuda_objects`, an array of these that ends with a
+// zero `symbol`: how to undo changes to each variable that the code uses.
 typedef struct {
     const char *symbol;
     void *(*save)(const void *storage); // NULL if a copy would not do, or the bytes are enough.

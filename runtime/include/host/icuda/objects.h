@@ -1,7 +1,7 @@
-// objects.h: copies of the variables that a sweep must put back. Only a type that is surely a
+// objects.h: copies of the variables that timing must put back. Only a type that is surely a
 // value is copied: any other's copy may share what it owns, or fail to compile.
 #pragma once
-#include <memory>
+#include <iosfwd> // For std::allocator.
 #include <type_traits>
 #include <utility>
 
@@ -85,6 +85,25 @@ template <class Given, int Depth> constexpr bool is_value() {
         return false;
 }
 
+// False if that cannot be told.
+template <class T> bool are_same(const T &a, const T &b);
+template <class First, class Second>
+bool are_same(const std::pair<First, Second> &a, const std::pair<First, Second> &b) {
+    return are_same(a.first, b.first) && are_same(a.second, b.second);
+}
+template <class T> bool are_same(const T &a, const T &b) {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+        return __builtin_memcmp(&a, &b, sizeof(T)) == 0;
+    } else if constexpr (Container<T, 0>::value) {
+        auto left = a.begin(), right = b.begin();
+        while (left != a.end() && right != b.end() && are_same(*left, *right))
+            ++left, ++right;
+        return left == a.end() && right == b.end();
+    } else {
+        return false;
+    }
+}
+
 template <class T> struct Box { T value; }; // So that an array is copied too.
 
 template <class T> constexpr bool needs_copy() {
@@ -99,8 +118,10 @@ template <class T> constexpr bool needs_copy() {
 template <class T> void *save(const void *storage) {
     return new Box<T>(*static_cast<const Box<T> *>(storage));
 }
+// An assignment would move the nodes of a map that nothing has changed.
 template <class T> void restore(void *storage, const void *saved) {
-    *static_cast<Box<T> *>(storage) = *static_cast<const Box<T> *>(saved);
+    if (!are_same(*static_cast<const T *>(storage), static_cast<const Box<T> *>(saved)->value))
+        *static_cast<Box<T> *>(storage) = *static_cast<const Box<T> *>(saved);
 }
 template <class T> void discard(void *saved) {
     delete static_cast<Box<T> *>(saved);

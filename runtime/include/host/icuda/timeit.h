@@ -1,5 +1,6 @@
 // timeit.h: what %timeit and %%timeit become. Both C and C++ include it.
 #pragma once
+#include <stddef.h>
 
 typedef struct {
     double value;
@@ -14,23 +15,29 @@ typedef struct {
 #ifdef __cplusplus
 extern "C" {
 #endif
-// Times `run` and shows the figures. A failure ends the cell.
-__attribute__((__visibility__("default"))) void
-icuda_timeit(const IcudaTimeit *options, void (*run)(void *context), void *context);
+// Times `run` and shows the figures. A failure ends the cell. `context` is a closure of references,
+// and `frame` is the caller's frame address.
+__attribute__((__visibility__("default"))) void icuda_timeit(const IcudaTimeit *options,
+                                                             void (*run)(void *context),
+                                                             void *context, size_t context_bytes,
+                                                             void *frame);
 #ifdef __cplusplus
 }
 
 // A block and a semicolon follow. The magic's text is for %export.
-#define ICUDA_TIMEIT(text, ...) ::icuda::Timer{{__VA_ARGS__}} << [&]() -> void
+#define ICUDA_TIMEIT(text, ...)                                                                    \
+    ::icuda::Timer{{__VA_ARGS__}, __builtin_frame_address(0)} << [&]() -> void
 
 namespace icuda {
 
 struct Timer {
     IcudaTimeit options;
+    void *frame;
 
     template <class Code> void operator<<(Code code) const {
         icuda_timeit(
-            &options, [](void *context) { (*static_cast<Code *>(context))(); }, &code);
+            &options, [](void *context) { (*static_cast<Code *>(context))(); }, &code, sizeof code,
+            frame);
     }
 };
 
