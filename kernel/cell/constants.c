@@ -111,3 +111,17 @@ bool constants_is_repeatable(const Scope *scope, const Item *variable) {
     }
     return true;
 }
+
+bool constants_is_mutable(const Scope *scope, const Item *variable) {
+    g_autoptr(Mentions) names = mentions_new();
+    if (!span_has(variable->declaration.first.all, "* &"))
+        mentions_scan(names, item_span(variable));
+    for (guint i = 0; i < names->names->len; i++) {
+        const GPtrArray *items = scope_find(scope, names->names->pdata[i]);
+        FOR_EACH (const Item, item, items)
+            if (item->kind == ITEM_TYPE && !is_plain_type(scope, item, names) &&
+                span_has(item_span(item), "mutable"))
+                return true;
+    }
+    return false;
+}

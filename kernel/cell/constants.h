@@ -7,3 +7,5 @@
 bool constants_is_const(const Declaration *declaration);
 // Whether making the const `variable` again has no effect and gives the same, by what `scope` has.
 bool constants_is_repeatable(const Scope *scope, const Item *variable);
+// Whether one of the notebook's types in it has a mutable member.
+bool constants_is_mutable(const Scope *scope, const Item *variable);

@@ -47,6 +47,7 @@ typedef struct {
     bool is_prototype; // Also a class's forward declaration, and an `extern` one.
     bool is_kernel;
     bool is_array;   // Declared by %array.
+    bool is_mutable; // A constexpr variable that has a mutable member.
     bool is_default; // A macro under its own #ifndef.
     Macro *macro;
 

@@ -16,10 +16,12 @@ static bool is_used_as_symbol(const Token *name) {
     return false;
 }
 
-static ItemKind kind_of(const Builder *builder, const Item *item, const Token *name) {
+static ItemKind kind_of(const Builder *builder, Item *item, const Token *name) {
     const Declaration *declaration = &item->declaration;
-    if (declaration_has(declaration, "constexpr"))
-        return ITEM_CONSTANT;
+    if (declaration_has(declaration, "constexpr")) {
+        item->is_mutable = constants_is_mutable(builder->scope, item);
+        return item->is_mutable ? ITEM_VERBATIM : ITEM_CONSTANT;
+    }
     if (declaration_has(declaration, "__device__ __constant__ __managed__")) {
         Span initializer = declaration->first.initializer;
         bool is_fixed = constants_is_const(declaration) && initializer.end > initializer.begin;

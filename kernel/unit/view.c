@@ -36,7 +36,7 @@ static void add_head(View *view, const Declaration *declaration, const char *bef
     tokens_add_span(view->out, (Span){declaration->all.begin, token});
     tokens_add_code(view->out, view->strings, token, "%s", before);
     while (token < declaration->first.qualified.begin) {
-        const Token *end = token_skip(token);
+        const Token *end = MIN(token_skip(token), declaration->first.qualified.begin);
         if (!token_in(token, words))
             tokens_add_span(view->out, (Span){token, end});
         else if (declaration_skip_attributes(token) > token)
@@ -175,7 +175,8 @@ bool view_has_static_state(const Item *item) {
         return false;
     if (item->kind == ITEM_VERBATIM)
         return !item->is_prototype && item->sides & SIDE_HOST &&
-               !declaration_has(declaration, "constexpr __device__ __constant__ __managed__");
+               (item->is_mutable || !declaration_has(declaration, "constexpr")) &&
+               !declaration_has(declaration, "__device__ __constant__ __managed__");
     if (item->kind == ITEM_VARIABLE)
         return has_inner_state(declaration->first.initializer);
     const Token *body =

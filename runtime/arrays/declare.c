@@ -135,9 +135,8 @@ void *icuda_array_listed(const IcudaArray *array, const void *values, size_t cou
     return draft_finish(&draft, filled, &err);
 }
 
-void icuda_array_check_entry(IcudaElement element, long double value) {
-    char stored[SCALAR_MAX_BYTES];
-    if (scalar_store(element.scalar, value, stored))
+void icuda_array_fit_entry(IcudaElement element, long double value, void *entry) {
+    if (scalar_store(element.scalar, value, entry))
         return;
     g_autoptr(GString) number = g_string_new(NULL);
     scalar_append_as_written(number, value);

@@ -11,6 +11,7 @@
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
+#include "runtime/worker/succession.h"
 
 // A variable's storage, with the step that built it. That is NULL if an earlier worker ran it, and
 // then there is nothing to destroy: only plain values outlive a worker.
@@ -87,7 +88,7 @@ static bool free_array_of(const void *pointer, Error *err) {
     return !is_array || memory_free(address, 0, err) == cudaSuccess;
 }
 
-static bool destroy(Retired *old, bool with_array, Error *err) {
+static bool destroy(Retired *old, const json_t *successor, bool with_array, Error *err) {
     if (!old->record)
         return true;
     void *storage = (void *)(uintptr_t)json_get_int(old->record, "address");
@@ -98,6 +99,7 @@ static bool destroy(Retired *old, bool with_array, Error *err) {
     else if (with_array && json_object_get(old->record, "element"))
         ok = free_array_of(storage, err);
     forwarding_resume();
+    succession_redirect(old->record, successor);
     arena_release(storage, (size_t)json_get_int(old->record, "size"));
     json_decref(old->record);
     return ok;
@@ -156,6 +158,7 @@ bool lifetime_declare(const Library *library, const IcudaStep *step, const char 
 
     Retired old = retire(name);
     json_t *record = make_record(&value, name);
+    succession_keep_address(old.record, record);
     variables_put(record);
     if (step->destroy)
         g_hash_table_insert(values_with_destructors(), g_strdup(name),
@@ -167,14 +170,14 @@ bool lifetime_declare(const Library *library, const IcudaStep *step, const char 
     Error later = {0};
     bool announced = announce(step, record, err);
     bool with_array = step->owns_array || json_get_bool(old.record, "owns_array");
-    bool destroyed = destroy(&old, with_array, announced ? err : &later);
+    bool destroyed = destroy(&old, record, with_array, announced ? err : &later);
     error_clear(&later);
     return announced && destroyed;
 }
 
 bool lifetime_forget(const char *name, Error *err) {
     Retired old = retire(name);
-    bool ok = destroy(&old, true, err);
+    bool ok = destroy(&old, NULL, true, err);
     bindings_drop(name);
     return ok;
 }

@@ -45,14 +45,15 @@ T *array_filled(const char *name, char order, Extents extents, Launch launch) {
 
 // Rounds, where braces alone would refuse to narrow, but fails the cell if a number does not fit.
 template <class T, bool IsComplex = false, class V> T fitted(const V &value) {
+    T entry = convert<T, IsComplex>(value);
     if constexpr (NumbersOf<T>::scalar != ICUDA_OPAQUE && !std::is_same_v<T, V>) {
         if constexpr (std::is_arithmetic_v<V> || std::is_enum_v<V>)
-            icuda_array_check_entry(element_of<T>(), static_cast<long double>(value));
+            icuda_array_fit_entry(element_of<T>(), static_cast<long double>(value), &entry);
         else if constexpr (NumbersOf<V>::scalar != ICUDA_OPAQUE && NumbersOf<V>::lanes == 1 &&
                            std::is_constructible_v<float, V>)
-            icuda_array_check_entry(element_of<T>(), static_cast<float>(value));
+            icuda_array_fit_entry(element_of<T>(), static_cast<float>(value), &entry);
     }
-    return convert<T, IsComplex>(value);
+    return entry;
 }
 
 // One entry of a list of numbers or vectors.

@@ -31,8 +31,8 @@ typedef void IcudaFiller(void *context, void *data, const IcudaFillShape *shape)
 void *icuda_array_zeros(const IcudaArray *array);
 // `values` are in row-major order, whatever the array's is.
 void *icuda_array_listed(const IcudaArray *array, const void *values, size_t count);
-// Fails unless a number in a list fits the lanes of `element`.
-void icuda_array_check_entry(IcudaElement element, long double value);
+// Stores a number from a list in the first lane of `entry`, and fails if it does not fit.
+void icuda_array_fit_entry(IcudaElement element, long double value, void *entry);
 // `fill` launches a kernel, whose configuration has been pushed.
 void *icuda_array_filled(const IcudaArray *array, IcudaFiller *fill, void *context);
 // Frees the array `old`, now that its variable holds `fresh`, unless it is another variable's.

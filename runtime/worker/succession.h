@@ -1,0 +1,11 @@
+// succession.h: makes pointers to a variable lead to the one that replaces it. Each function takes
+// their records.
+#pragma once
+#include <jansson.h>
+
+// Small numbers and pointers change places with those of the same type that they replace, so that
+// even a pointer from the heap holds. `old` may be NULL.
+void succession_keep_address(json_t *old, json_t *successor);
+// Moves the pointers that other variables hold. With no successor of the same type, to use one is
+// a LostValue.
+void succession_redirect(const json_t *old, const json_t *successor);
