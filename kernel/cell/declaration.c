@@ -135,7 +135,9 @@ static bool looks_like_parameter(const Token *start, const KnownNames *known) {
         return false;
     if (token_in(token, "( {"))
         return opens_nested_declarator(token);
-    if (token_is_keyword(start) || token_is_identifier(token) || kind_of(known, start) == NAME_TYPE)
+    bool is_member = token - start > 2 && token_is(token - 2, "::"); // Which may be a value.
+    if (token_is_keyword(start) || token_is_identifier(token) ||
+        (kind_of(known, start) == NAME_TYPE && !is_member))
         return true;
     if (token_in(token, ", )"))
         return token_is(token - 1, ">") || g_str_has_suffix(token[-1].text, "_t");

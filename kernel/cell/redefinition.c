@@ -24,6 +24,14 @@ static bool is_run_again(const Item *item, const Item *old) {
     return item->cell->id && g_strcmp0(item->cell->id, old->cell->id) == 0;
 }
 
+// Whether an edit has put it into a namespace, or taken it out of one.
+static bool has_moved(const Item *item, const Item *old) {
+    const char *here = item->enclosure.path, *there = old->enclosure.path;
+    return item->cell != old->cell && is_run_again(item, old) && item->kind == old->kind &&
+           !item_has_storage(old) && !item_is_namespace(old) &&
+           (g_str_has_prefix(here, there) || g_str_has_prefix(there, here));
+}
+
 static bool function_replaces(const Scope *scope, const Item *item, const Item *old) {
     bool same = same_signature(scope, &item->declaration, &old->declaration);
     if (is_run_again(item, old))
@@ -58,7 +66,7 @@ bool redefinition_replaces(const Scope *scope, const Item *item, const Item *old
     if (item->kind == ITEM_UNDEF)
         return old->kind == ITEM_MACRO && item->sides & old->sides;
     if (!g_str_equal(item->enclosure.path, old->enclosure.path))
-        return false;
+        return has_moved(item, old);
     if (item->cell == old->cell)
         return replaces_in_own_cell(item, old);
     if (item->kind == ITEM_FUNCTION && old->kind == ITEM_FUNCTION)
@@ -91,12 +99,20 @@ static bool declares_member(const Scope *scope, const Item *class, const Item *m
     return false;
 }
 
+// No code names an operator or a `swap`, so one that an edit of its type's cell has left out would
+// otherwise go on being used.
+static bool is_left_out(const Item *owned, const Item *successor) {
+    return successor && owned->kind == ITEM_FUNCTION && owned->cell != successor->cell &&
+           is_run_again(successor, owned);
+}
+
 static void remove_stale_members(Scope *scope, const Item *old, const Item *successor) {
     g_autoptr(GPtrArray) stale = g_ptr_array_new();
     const GPtrArray *owned =
         old->declaration.class_body ? scope_owned_by(scope, item_name(old)) : NULL;
     FOR_EACH (Item, member, owned)
-        if (is_member(member) && !declares_member(scope, successor, member))
+        if (is_member(member) ? !declares_member(scope, successor, member)
+ : is_left_out(member, successor))
             g_ptr_array_add(stale, member);
     FOR_EACH (Item, member, stale)
         scope_remove(scope, member);

@@ -1,6 +1,7 @@
 #include "kernel/notebook/losses.h"
 
 #include "kernel/notebook/values.h"
+#include "kernel/unit/view.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/memory/allocation.h"
@@ -70,12 +71,13 @@ static void lose(Notebook *notebook, Item *variable, const Error *cause) {
 // Only a `static` before a plain declaration: constants and shared memory hold no state.
 static bool has_static_state(const Item *item) {
     if (item->kind != ITEM_FUNCTION)
-        return false;
+        return item->kind == ITEM_VERBATIM && view_has_static_state(item) &&
+               !declaration_has(&item->declaration, "const");
     Span all = item_span(item);
     bool in_body = false;
     for (const Token *token = all.begin; token < all.end; token++) {
         in_body |= token_is(token, "{");
-        if (in_body && token_is(token, "static") &&
+        if (in_body && token_in(token, "static thread_local") &&
             !token_in(token + 1, "const constexpr __shared__") &&
             !token_is(token - 1, "__shared__"))
             return true;

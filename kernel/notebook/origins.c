@@ -83,10 +83,26 @@ static bool is_edit(const Scope *scope, const Item *item) {
     return true;
 }
 
-bool origins_are_outdated_by(const Scope *scope, const Cell *cell) {
+static bool is_removed(const Scope *staged, const Item *old) {
+    const GPtrArray *namesakes = scope_find(staged, item_name(old));
+    FOR_EACH (const Item, item, namesakes)
+        if (item == old || spans_are_alike(item_span(old), item_span(item)))
+            return false;
+    return old->kind != ITEM_VARIABLE;
+}
+
+bool origins_are_outdated_by(const Scope *staged, const Cell *cell) {
+    const Scope *scope = scope_parent(staged);
     FOR_EACH (const Item, item, cell->items)
         if (is_edit(scope, item))
             return true;
+    g_autoptr(GPtrArray) names = scope_changed_names(staged);
+    FOR_EACH (const char, name, names) {
+        const GPtrArray *namesakes = scope_find(scope, name);
+        FOR_EACH (const Item, old, namesakes)
+            if (is_removed(staged, old))
+                return true;
+    }
     return false;
 }
 

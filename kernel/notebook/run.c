@@ -14,6 +14,7 @@
 #include "kernel/notebook/revisions.h"
 #include "kernel/notebook/values.h"
 #include "kernel/unit/host_unit.h"
+#include "kernel/unit/view.h"
 #include "runtime/base/json.h"
 
 struct Run {
@@ -84,6 +85,23 @@ static void drop_changed(Run *run, GPtrArray *dropped) {
     }
 }
 
+// The definitions with static state that the cell is about to replace.
+static json_t *list_replaced_statics(const Run *run) {
+    json_t *owners = json_array();
+    g_autoptr(GPtrArray) names = scope_changed_names(run->staged);
+    FOR_EACH (const char, name, names) {
+        const GPtrArray *namesakes = scope_find(run->notebook->scope, name);
+        FOR_EACH (const Item, old, namesakes) {
+            if (scope_has(run->staged, old) || !view_has_static_state(old))
+                continue;
+            g_autofree char *owner = item_full_name(old);
+            json_array_append_new(owners, json_pack("{s:o, s:i}", "name", json_text(owner),
+                                                    "serial", (int)old->cell->serial));
+        }
+    }
+    return owners;
+}
+
 bool run_commit_definitions(Run *run, Error *err) {
     Notebook *notebook = run->notebook;
     if (run->is_trial)
@@ -94,6 +112,7 @@ bool run_commit_definitions(Run *run, Error *err) {
         return true;
     }
     g_autoptr(GPtrArray) dropped = g_ptr_array_new_with_free_func(g_free);
+    json_auto_t *statics = list_replaced_statics(run);
     drop_changed(run, dropped);
     FOR_EACH (Item, item, run->cell->items) {
         if (item->kind == ITEM_DEVICE_VARIABLE)
@@ -108,8 +127,8 @@ bool run_commit_definitions(Run *run, Error *err) {
     json_auto_t *names = json_array();
     FOR_EACH (const char, name, dropped)
         json_array_append_new(names, json_text(name));
-    return dropped->len == 0 ||
-           notebook_tell(notebook, json_pack("{s:s, s:O}", "type", "forget", "names", names), err);
+    return (dropped->len == 0 && json_array_size(statics) == 0) ||
+           notebook_tell(notebook, json_pack("{s:s, s:O, s:O}", "type", "forget", "names", names, "statics", statics), err);
 }
 
 void run_commit_variable(Run *run, const char *symbol, json_t *record) {
@@ -217,7 +236,7 @@ static bool build_and_run(Run run, Error *err) {
                                           has_same_flags ? VALUES_EDITED : VALUES_FLAGS_EDITED);
         values_keep_tables(notebook, run.cell, run.staged);
         notebook->edition += !has_same_flags || run.revisions->len ||
-                             origins_are_outdated_by(notebook->scope, run.cell);
+                             origins_are_outdated_by(run.staged, run.cell);
     }
     bool ok = compilation_build(notebook, run.cell, run.staged, &compilation, err);
     if (ok)

@@ -161,7 +161,7 @@ static void explain(const Entry *entry, Error *err) {
               "this calls %s through a value %s, which the new code does not fit; make that value "
               "again",
               name, age);
-    guard_add_place(err, NULL);
+    guard_add_place(err, &(Trace){0}); // The stack would give a line of the old code.
 }
 
 static const void *ask(const Entry *entry, Error *err) {
@@ -214,9 +214,10 @@ const void *forwarding_follow(const void *function) {
 
 bool forwarding_take_trap(void *context) {
     ucontext_t *stopped = context;
-    const void *target = follow((const uint8_t *)PROGRAM_COUNTER(stopped) - TRAP_OVERSHOOT);
-    if (target)
-        PROGRAM_COUNTER(stopped) = (__typeof__(PROGRAM_COUNTER(stopped)))target;
+    PROGRAM_COUNTER(stopped) -= TRAP_OVERSHOOT; // Or the stack would not unwind from here.
+    const void *target = follow((const void *)PROGRAM_COUNTER(stopped));
+    PROGRAM_COUNTER(stopped) = target ? (__typeof__(PROGRAM_COUNTER(stopped)))target
+                                      : PROGRAM_COUNTER(stopped) + TRAP_OVERSHOOT;
     return target;
 }
 

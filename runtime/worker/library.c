@@ -62,6 +62,7 @@ static Library *load(const char *path, const char *file, Error *err) {
     loaded_count++;
     struct link_map *map = NULL;
     Library library = {.steps = dlsym(handle, "icuda_steps")};
+    library.handle = handle;
     library.objects = dlsym(handle, "icuda_objects");
     *(void **)&library.enter = dlsym(handle, "icuda_enter");
     if (!library.steps || !library.enter || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) {

@@ -8,6 +8,7 @@ typedef void CellFunction(void *argument);
 
 typedef struct {
     char *path;
+    void *handle;
     Image image;
     const IcudaStep *steps;
     const IcudaObject *objects;                            // May be NULL.

@@ -15,6 +15,7 @@
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/lifetime.h"
+#include "runtime/worker/statics.h"
 #include "runtime/worker/sweep.h"
 
 // One destructor's failure keeps no other name alive.
@@ -26,6 +27,9 @@ static json_t *forget(const json_t *request, Error *err) {
         lifetime_forget(json_string_value(name), err->kind ? &later : err);
         module_forget_variable(json_string_value(name));
     }
+    const json_t *owner;
+    json_array_foreach (json_object_get(request, "statics"), i, owner)
+        statics_retire(json_get_string(owner, "name"), (unsigned)json_get_int(owner, "serial"));
     error_clear(&later);
     return err->kind ? NULL : json_object();
 }

@@ -17,7 +17,8 @@
 // tune_recover  {"backup", "is_last"}: restores it if this is a new worker, or the sweep is over.
 //               Answer: {"was_replaced"}; an error if a variant did what cannot be undone.
 // replay_load   See runtime/files/replay.h, which also has the worker's "file_loaded".
-// forget   {"names": [...]}: destroys these variables and frees their named arrays. Answer: {}
+// forget   {"names": [...], "statics": [{"name", "serial"}]}: destroys these variables and frees
+//          their named arrays, and retires the statics of these definitions. Answer: {}
 // devices  Answer: {"current": 0, "interprets_ptx", "arch": 90, "devices": [...]}, or an error.
 // select_device  {"device": 1}. Answer: {}
 // surroundings  {"name", "value", "folder": "" to stay}: sets a variable, and moves. Answer: {}

@@ -5,9 +5,16 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
+#include "runtime/worker/succession.h"
 
-static GHashTable *data_by_key;
-static GHashTable *in_use; // From the values of that table to their sizes.
+typedef struct {
+    void *data;    // What an import is pointed at.
+    char *address; // Of the variable itself; of a thread's own, the cell's thread's.
+    size_t bytes;
+} Static;
+
+static GHashTable *data_by_key; // Of Static.
+static GHashTable *in_use; // From the data of all that have been in that table to their sizes.
 
 static bool is_static_state(const char *symbol, const Import *import) {
     // The C++ library's templates have statics too, and it must go on sharing those that it has.
@@ -56,16 +63,33 @@ bool statics_need_fresh_copy(const Library *library, const json_t *versions) {
     return false;
 }
 
-static void share(const char *symbol, Import *import, const json_t *versions) {
+static void share(const Library *library, const char *symbol, Import *import,
+                  const json_t *versions) {
     g_autofree char *key = key_of(symbol, import, versions);
-    void *data = g_hash_table_lookup(data_by_key, key);
-    if (!data) {
-        data = import->own_data;
-        g_hash_table_insert(data_by_key, g_steal_pointer(&key), data);
-        g_hash_table_insert(in_use, data,
+    Static *shared = g_hash_table_lookup(data_by_key, key);
+    if (!shared) {
+        shared = g_new(Static, 1);
+        *shared = (Static){import->own_data,
+                           import->is_thread_local ? dlsym(library->handle, symbol)
+                                                   : import->own_data,
+                           import->own_bytes};
+        g_hash_table_insert(data_by_key, g_steal_pointer(&key), shared);
+        g_hash_table_insert(in_use, shared->data,
                             GSIZE_TO_POINTER(import->is_thread_local ? 0 : import->own_bytes));
     }
-    image_redirect(import, data);
+    image_redirect(import, shared->data);
+}
+
+void statics_retire(const char *owner, unsigned serial) {
+    g_autofree char *name = g_regex_escape_string(owner, -1);
+    g_autofree char *pattern = g_strdup_printf("[ ;]%s %u\\.", name, serial);
+    g_autoptr(GRegex) version = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GList) keys = data_by_key ? g_hash_table_get_keys(data_by_key) : NULL;
+    for (const GList *key = keys; key; key = key->next) {
+        const Static *old = g_hash_table_lookup(data_by_key, key->data);
+        if (old->address && g_regex_match(version, key->data, 0, NULL))
+            succession_abandon(owner, old->address, old->bytes);
+    }
 }
 
 void statics_share(const Library *library, const json_t *versions) {
@@ -78,7 +102,7 @@ void statics_share(const Library *library, const json_t *versions) {
     g_hash_table_iter_init(&each, library->image.imports);
     while (g_hash_table_iter_next(&each, &symbol, &import))
         if (is_static_state(symbol, import))
-            share(symbol, import, versions);
+            share(library, symbol, import, versions);
 }
 
 void statics_for_each(GHFunc visit, void *context) {

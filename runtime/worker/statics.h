@@ -8,5 +8,7 @@
 // Whether `library` would have to start new data from its own, which an older version has used.
 bool statics_need_fresh_copy(const Library *library, const json_t *versions);
 void statics_share(const Library *library, const json_t *versions);
+// Makes it a LostValue to use a variable that points into the data of that version of `owner`.
+void statics_retire(const char *owner, unsigned serial);
 // Calls `visit` with the address and the size of each that is in use.
 void statics_for_each(GHFunc visit, void *context);

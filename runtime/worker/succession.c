@@ -38,17 +38,11 @@ void succession_keep_address(json_t *old, json_t *successor) {
     json_object_set_new(successor, "address", json_integer((json_int_t)(uintptr_t)kept));
 }
 
-// The end of one variable may be the start of the next.
-static bool points_into(const char *pointer, const json_t *record) {
-    uintptr_t offset = (uintptr_t)pointer - (uintptr_t)storage_of(record);
-    json_auto_t *next = offset == size_of(record) ? variables_holding((uintptr_t)pointer) : NULL;
-    return offset <= size_of(record) && !next;
-}
-
-void succession_redirect(const json_t *old, const json_t *successor) {
-    bool follows = have_one_type(old, successor);
-    if (follows && can_move(successor))
-        return;
+// `fresh` is NULL if there is nothing to follow. The end of one variable may be the start of the
+// next, so a pointer to it is moved only if that is known not to be so.
+static void redirect(const char *old_name, const char *old, size_t bytes, char *fresh) {
+    json_auto_t *next = variables_holding((uintptr_t)old + bytes);
+    size_t limit = bytes + (arena_holds(old) && !next);
     const char *name;
     const json_t *holder;
     json_object_foreach (variables_all(), name, holder) {
@@ -57,11 +51,22 @@ void succession_redirect(const json_t *old, const json_t *successor) {
         char *word = storage_of(holder), *end = word + size_of(holder), *pointer;
         for (; word + sizeof pointer <= end; word += sizeof pointer) {
             memcpy(&pointer, word, sizeof pointer);
-            if (!arena_holds(pointer) || !points_into(pointer, old))
+            uintptr_t offset = (uintptr_t)pointer - (uintptr_t)old;
+            if (offset >= limit)
                 continue;
-            pointer = follows ? storage_of(successor) + (pointer - storage_of(old))
-                              : arena_absent(json_get_string(old, "name"));
+            pointer = fresh ? fresh + offset : arena_absent(old_name);
             memcpy(word, &pointer, sizeof pointer);
         }
     }
+}
+
+void succession_redirect(const json_t *old, const json_t *successor) {
+    bool follows = have_one_type(old, successor);
+    if (!follows || !can_move(successor))
+        redirect(json_get_string(old, "name"), storage_of(old), size_of(old),
+                 follows ? storage_of(successor) : NULL);
+}
+
+void succession_abandon(const char *name, const char *storage, size_t bytes) {
+    redirect(name, storage, bytes, NULL);
 }

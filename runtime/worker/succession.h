@@ -1,4 +1,4 @@
-// succession.h: makes pointers to a variable lead to the one that replaces it. Each function takes
+// succession.h: makes pointers to a variable lead to the one that replaces it. The json_t are
 // their records.
 #pragma once
 #include <jansson.h>
@@ -9,3 +9,5 @@ void succession_keep_address(json_t *old, json_t *successor);
 // Moves the pointers that other variables hold. With no successor of the same type, to use one is
 // a LostValue.
 void succession_redirect(const json_t *old, const json_t *successor);
+// The same for storage that has no record, and no successor.
+void succession_abandon(const char *name, const char *storage, size_t bytes);

@@ -18,7 +18,7 @@ class Kind:
     value: str  # An int expression, which changes nothing.
     mutation: str = ""
     offers: str = "n"  # The holes that its value can fill.
-    needs: str = ""  # The kind of an earlier cell, whose number is then ~.
+    needs: str = ""  # The kind of an earlier cell, whose number is then `.
     keeps_state: bool = False  # Even when it is run again.
     header: bool = False  # The text goes into a file, which the cell includes.
 
@@ -94,7 +94,7 @@ KINDS = {
     "defining_macro": kind(
         "#define MAKE@(name) int name() { return $k + $c; }", value="0", offers=""
     ),
-    "made_by_macro": kind("MAKE~(made@)", value="made@()", needs="defining_macro"),
+    "made_by_macro": kind("MAKE`(made@)", value="made@()", needs="defining_macro"),
     "header": kind(
         "inline int h@() { return $k + $c; }",
         "#pragma once\nconstexpr int H@ = $k;\ninline int h@() { return H@; }",
@@ -127,8 +127,9 @@ KINDS = {
         value="(int)v@",
         mutation="v@ += $k;",
     ),
-    "pointer": kind("auto *p@ = &v~;", value="(int)*p@", needs="variable"),
-    "reference": kind("auto &r@ = v~;", value="(int)r@", needs="variable"),
+    "pointer": kind("auto *p@ = &v`;", value="(int)*p@", needs="variable"),
+    "reference": kind("auto &r@ = v`;", value="(int)r@", needs="variable"),
+    "pointer_to_static": kind("int *ps@ = &sl`();", value="*ps@", needs="static_local"),
     "sized": kind(
         "int s@[$c + 1] = {$k};",
         "std::array<int, $c + 1> s@ = {$k};",
@@ -146,7 +147,8 @@ KINDS = {
     "static_local": kind(
         "int &sl@() { static int n = $k; return n; }",
         "int &sl@() { thread_local int n = $k; return n; }",
-        "int &sl@() { static std::vector<int> n = {$k}; return n[0]; }",
+        "int &sl@() { static std::array<int, 2> n = {$k}; return n[0]; }",
+        "int &sl@() { static std::optional<int> n = std::stoi(\"$k\"); return *n; }",
         value="sl@()",
         mutation="sl@() += $k;",
     ),
@@ -158,9 +160,9 @@ KINDS = {
         value="S@{}.get()",
     ),
     "object": kind(
-        "S~ ob@[1];",
-        "std::vector<S~> ob@(1);",
-        "S~ *ob@ = new S~[1];",
+        "S` ob@[1];",
+        "std::vector<S`> ob@(1);",
+        "S` *ob@ = new S`[1];",
         value="ob@[0].get()",
         mutation="ob@[0].a += $k;",
         needs="struct",
@@ -170,7 +172,7 @@ KINDS = {
         value="W@::get()",
     ),
     "static_member": kind(
-        "int W~::total = $k;", value="W~::total", mutation="W~::total += $k;", needs="owner"
+        "int W`::total = $k;", value="W`::total", mutation="W`::total += $k;", needs="owner"
     ),
     "base": kind(
         "struct V@ { int a = 0; virtual int get() { return a + $k + $n; } virtual ~V@() {} };",
@@ -179,24 +181,24 @@ KINDS = {
         value="V@().get()",
     ),
     "derived": kind(
-        "struct D@ : V~ { int get() override { return a + 40 + $k + $n; } };\nusing Base@ = V~;",
-        "struct D@ : V~ {};\nusing Base@ = V~;",
+        "struct D@ : V` { int get() override { return a + 40 + $k + $n; } };\nusing Base@ = V`;",
+        "struct D@ : V` {};\nusing Base@ = V`;",
         value="D@().get()",
         needs="base",
     ),
     "polymorphic": kind(
-        "Base~ *po@ = new D~;",
-        "std::unique_ptr<Base~> po@ = std::make_unique<D~>();",
-        "D~ whole@; Base~ *po@ = &whole@;",
+        "Base` *po@ = new D`;",
+        "std::unique_ptr<Base`> po@ = std::make_unique<D`>();",
+        "D` whole@; Base` *po@ = &whole@;",
         value="po@->get()",
         mutation="po@->a += $k;",
         needs="derived",
     ),
     "stored_function": kind(
-        "int (*sf@)(int) = f~;",
-        "std::function<int(int)> sf@ = f~;",
-        "std::function<int(int)> sf@ = [](int x) { return f~(x) + $n; };",
-        "auto sf@ = [](int x) { return f~(x) + $c; };",
+        "int (*sf@)(int) = f`;",
+        "std::function<int(int)> sf@ = f`;",
+        "std::function<int(int)> sf@ = [](int x) { return f`(x) + $n; };",
+        "auto sf@ = [](int x) { return f`(x) + $c; };",
         value="sf@(3)",
         needs="function",
     ),
@@ -216,7 +218,7 @@ KINDS = {
         value="(kt@<2><<<1, 1>>>(slot()), fetch())",
     ),
     "stored_kernel": kind(
-        "void (*sk@)(int *) = k~;", value="(sk@<<<1, 1>>>(slot()), fetch())", needs="kernel"
+        "void (*sk@)(int *) = k`;", value="(sk@<<<1, 1>>>(slot()), fetch())", needs="kernel"
     ),
     "table": kind(
         "__constant__ int tb@[2];\n__global__ void rd@(int *out) { *out = tb@[1] * $k + $d; }",

@@ -18,7 +18,7 @@ from harness import Kernel
 
 CELLS, STEPS = 12, 14
 INCLUDES = "".join(
-    f"#include <{name}>\n" for name in ("algorithm", "array", "functional", "memory", "vector")
+    f"#include <{name}>\n" for name in ("algorithm", "array", "functional", "memory", "optional", "string", "vector")
 )
 ON_DEVICE = """
 int *the_slot; cudaMalloc(&the_slot, sizeof(int));
@@ -48,7 +48,7 @@ class Cell:
     mutations: list = field(default_factory=list)
 
     def spell(self, text):
-        return text.replace("@", str(self.number)).replace("~", str(self.needed))
+        return text.replace("@", str(self.number)).replace("`", str(self.needed))
 
 
 class Notebook:
