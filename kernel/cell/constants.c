@@ -30,6 +30,37 @@ static bool is_constant_name(const Scope *scope, const char *name) {
     return (items && items->len > 0) || looks_constant(name);
 }
 
+static bool declares_constant(const Token *class_body, const char *name) {
+    Span rest = span_inside(class_body);
+    for (Declaration member; declaration_next_member(&rest, &member);) {
+        if (member.class_body && token_is(member.class_key, "enum") && span_has(member.all, name))
+            return true;
+        bool is_fixed = declaration_has(&member, "constexpr") ||
+                        (declaration_has(&member, "const") && !member.first.parameters &&
+                         member.first.initializer.end > member.first.initializer.begin);
+        if (is_fixed && declaration_has(&member, "static") && span_has(member.all, name))
+            return true;
+    }
+    return false;
+}
+
+// `Config::size` or `Colour::red`, where `mentions` has the type's name too.
+static bool is_constant_member(const Scope *scope, const Mentions *mentions, const char *name) {
+    if (mentions_of(mentions, name) != MENTION_QUALIFIED)
+        return false;
+    FOR_EACH (const char, other, mentions->names) {
+        const GPtrArray *items = scope_find(scope, other);
+        FOR_EACH (const Item, item, items) {
+            const Declaration *type = &item->declaration;
+            if (item->kind == ITEM_TYPE && type->class_body &&
+                (token_is(type->class_key, "enum") ? span_has(item_span(item), name)
+                                                   : declares_constant(type->class_body, name)))
+                return true;
+        }
+    }
+    return false;
+}
+
 // `initializer` is part of `item`.
 static bool is_constant_value(const Scope *scope, const Item *item, Span initializer) {
     if (span_has(initializer, "new static thread_local mutable"))
@@ -39,7 +70,8 @@ static bool is_constant_value(const Scope *scope, const Item *item, Span initial
         bool is_library_call = mentions_of(uses->mentions, name) & MENTION_MEMBER &&
                                !mentions_of(uses->mentions, "numeric_limits") &&
                                mentions_of(uses->mentions, "std") && !looks_constant(name);
-        if (is_library_call || (uses_refer_to(uses, name) && !is_constant_name(scope, name)))
+        if (is_library_call || (uses_refer_to(uses, name) && !is_constant_name(scope, name) &&
+ !is_constant_member(scope, uses->mentions, name)))
             return false;
     }
     return true;

@@ -138,6 +138,12 @@ bool item_is_namespace(const Item *item) {
     return item->kind == ITEM_TYPE && !item->declaration.has_type;
 }
 
+bool item_is_fixed(const Item *item) {
+    return item->kind == ITEM_MACRO || item->kind == ITEM_CONSTANT || item->kind == ITEM_TYPE ||
+           declaration_has(&item->declaration, "constexpr") ||
+           (item->kind == ITEM_VERBATIM && declaration_has(&item->declaration, "const"));
+}
+
 bool item_has_storage(const Item *item) {
     return item->kind == ITEM_VARIABLE || item->kind == ITEM_DEVICE_VARIABLE;
 }

@@ -23,7 +23,7 @@ static void note_name(Description *description, const char *name) {
     const GPtrArray *items = scope_find(description->scope, name);
     bool is_ours = false;
     FOR_EACH (Item, item, items) {
-        if (item->kind != ITEM_TYPE && item->kind != ITEM_MACRO && item->kind != ITEM_CONSTANT)
+        if (!item_is_fixed(item))
             continue;
         is_ours = true;
         if (!item->is_prototype && !g_ptr_array_find(description->items, item, NULL))

@@ -49,11 +49,6 @@ static void append_flag(const char *flags, const char *name, GString *out) {
     }
 }
 
-static bool is_fixed(const Item *item) {
-    return item->kind == ITEM_MACRO || item->kind == ITEM_CONSTANT || item->kind == ITEM_TYPE ||
-           declaration_has(&item->declaration, "constexpr");
-}
-
 static bool is_class(const Item *item) {
     return item->kind == ITEM_TYPE && item->declaration.class_key &&
            !token_is(item->declaration.class_key, "enum");
@@ -64,7 +59,7 @@ static char *meaning_of(const Scope *scope, const char *flags, const char *name,
     GString *out = g_string_new(NULL);
     const GPtrArray *items = scope_find(scope, name);
     FOR_EACH (const Item, item, items) {
-        if (item->is_prototype || item_is_namespace(item) || (names && !is_fixed(item)))
+        if (item->is_prototype || item_is_namespace(item) || (names && !item_is_fixed(item)))
             continue;
         Span span = item->macro ? item->macro->body : item_span(item);
         const Token *class_name = is_class(item) ? item->declaration.class_name : NULL;

@@ -65,7 +65,7 @@ void values_note(const Notebook *notebook, const Scope *scope, Item *variable, j
 static bool can_shape_types(const Scope *scope, const char *name) {
     const GPtrArray *items = scope_find(scope, name);
     FOR_EACH (const Item, item, items)
-        if (item->kind == ITEM_TYPE || item->kind == ITEM_MACRO || item->kind == ITEM_CONSTANT)
+        if (item_is_fixed(item))
             return true;
     return false;
 }

@@ -220,7 +220,14 @@ json_t *host_unit_bindings(const Reach *reach) {
 }
 
 static void append_layout(const Reach *reach, const Token *start, GString *out) {
-    g_autofree char *layout = layout_of(reach->scope, (Span){start, token_find(start, "= ; ( {")});
+    Declaration variable = {0};
+    declaration_parse(start, NULL, &variable);
+    g_autoptr(Tokens) type = tokens_new();
+    const Token *end = token_find(start, "= ; ( {");
+    for (const Token *token = start; token < end; token++)
+        if (token != variable.first.name)
+            tokens_add(type, token);
+    g_autofree char *layout = layout_of(reach->scope, tokens_span(type));
     g_string_append(out, layout);
 }
 

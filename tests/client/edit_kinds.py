@@ -41,6 +41,9 @@ KINDS = {
     "member_constant": kind(
         "struct Cfg@ { static constexpr int size = $k + $c; };", value="Cfg@::size", offers="ncd"
     ),
+    "enumerator": kind(
+        "enum class E@ { none, some = $k + $c };", value="(int)E@::some", offers="ncd"
+    ),
     "constexpr_function": kind(
         "__host__ __device__ constexpr int ce@(int x) { return x + $k + $c; }",
         value="ce@(1)",
@@ -82,7 +85,7 @@ KINDS = {
         value="B@<int *>::get()",
     ),
     "namespace": kind(
-        "namespace ns@ { inline namespace v1 { int get() { return $k + $n; } } }",
+        "namespace ns@ { inline namespace inner { int get() { return $k + $n; } } }",
         "namespace ns@ { const int base = $k; int get() { return base + $n; } }",
         value="ns@::get()",
     ),
@@ -137,12 +140,26 @@ KINDS = {
         value="(int)(std::size(s@) * 100 + s@[0] + s@[std::size(s@) - 1])",
         mutation="s@[0] += $k;",
     ),
+    "allocated": kind(
+        "int *al@ = new int[$c + 1]();",
+        "auto al@ = std::make_unique<int[]>($c + 1);",
+        value="al@[0]",
+        mutation="al@[0] += $k;",
+    ),
     "const_object": kind(
         "struct Co@ { int *p; Co@(int v) : p(new int(v)) {} };\nconst Co@ co@($k);",
         "struct Co@ { mutable int p[1]; };\nconst Co@ co@ = {{$k}};",
         "struct Co@ { mutable int p[1]; };\nconstexpr Co@ co@ = {{$k}};",
         value="co@.p[0]",
         mutation="co@.p[0] += $k;",
+    ),
+    "static_in_class": kind(
+        "struct In@ { static inline int n = $k; static int &at() { return n; } };",
+        "struct In@ { static int &at() { static int n = $k; return n; } };",
+        "template <class T> struct Of@ { static int n; };\ntemplate <class T> int Of@<T>::n = $k;\n"
+        "struct In@ { static int &at() { return Of@<char>::n; } };",
+        value="In@::at()",
+        mutation="In@::at() += $k;",
     ),
     "static_local": kind(
         "int &sl@() { static int n = $k; return n; }",
@@ -208,6 +225,19 @@ KINDS = {
         "template <class T> __device__ int d@(T x) { return x * $k; }",
         value="d@(1.f)",
         offers="d",
+    ),
+    "functor": kind(
+        "struct Fn@ { int a = 2; __device__ int operator()() const { return a * $k + $d; } };",
+        "struct Fn@ { char pad[$c + 1] = {}; int a = 3;\n"
+        "  __device__ int operator()() const { return a + sizeof pad; } };",
+        value="Fn@{}()",
+        offers="d",
+    ),
+    "stored_functor": kind(
+        "Fn` fo@;\ntemplate <class F> __global__ void ap@(F f, int *out) { *out = f(); }",
+        value="(ap@<<<1, 1>>>(fo@, slot()), fetch())",
+        mutation="fo@.a += $k;",
+        needs="functor",
     ),
     "kernel": kind(
         "__global__ void k@(int *out) { *out = $k + $d; }",
