@@ -71,7 +71,7 @@ static bool is_constant_value(const Scope *scope, const Item *item, Span initial
                                !mentions_of(uses->mentions, "numeric_limits") &&
                                mentions_of(uses->mentions, "std") && !looks_constant(name);
         if (is_library_call || (uses_refer_to(uses, name) && !is_constant_name(scope, name) &&
- !is_constant_member(scope, uses->mentions, name)))
+                                !is_constant_member(scope, uses->mentions, name)))
             return false;
     }
     return true;

@@ -52,7 +52,9 @@ static void change_packing(GArray *packings, Span arguments) {
 void directives_add(Builder *builder, const Token *directive, GHashTable *defaults) {
     g_autoptr(Tokens) inside = lex_inside(builder->cell->strings, directive);
     const Token *word = tokens_span(inside).begin, *subject = token_skip(word);
-    if (token_in(word, "define undef") && subject->kind == TOKEN_NAME)
+    bool is_unclosed = subject->kind == TOKEN_NAME && token_is(subject + 1, "(") &&
+                       !subject[1].spaced && !token_is(token_skip(subject + 1) - 1, ")");
+    if (token_in(word, "define undef") && subject->kind == TOKEN_NAME && !is_unclosed)
         add_macro_event(builder, directive, subject->text,
                         g_hash_table_contains(defaults, subject->text));
     else if (token_is(word, "include"))

@@ -102,10 +102,11 @@ bool item_declares(const Item *item, const char *name);
 bool item_holds_lambda(const Item *item);
 bool item_is_template(const Item *item);
 bool item_is_namespace(const Item *item); // Or an alias of one.
-// Whether a constant expression can be made of it: a type, a macro, a constant or anything constexpr.
+// Whether a constant expression can be made of it: a type, a macro, a constant or anything
+// constexpr.
 bool item_is_fixed(const Item *item);
-bool item_has_storage(const Item *item);  // It is a variable or a device variable.
-bool item_is_step(const Item *item);      // It runs: a statement, a result or a variable.
+bool item_has_storage(const Item *item); // It is a variable or a device variable.
+bool item_is_step(const Item *item);     // It runs: a statement, a result or a variable.
 // Whether it stays in the notebook's scope after its cell. What we generate does not.
 bool item_lasts(const Item *item);
 

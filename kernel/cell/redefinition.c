@@ -112,7 +112,7 @@ static void remove_stale_members(Scope *scope, const Item *old, const Item *succ
         old->declaration.class_body ? scope_owned_by(scope, item_name(old)) : NULL;
     FOR_EACH (Item, member, owned)
         if (is_member(member) ? !declares_member(scope, successor, member)
- : is_left_out(member, successor))
+                              : is_left_out(member, successor))
             g_ptr_array_add(stale, member);
     FOR_EACH (Item, member, stale)
         scope_remove(scope, member);

@@ -55,7 +55,9 @@ static void add_one(Builder *builder, Span specifiers, const Declarator *declara
 
     Item *item = builder_add(builder, ITEM_VARIABLE, tokens);
     declaration_parse(item_span(item).begin, &builder->known, &item->declaration);
-    if (!item->declaration.first.name || item->declaration.first.parameters ||
+    bool is_unbound = token_in(declarator->name - 1, "& &&") &&
+                      declarator->initializer.begin == declarator->initializer.end;
+    if (!item->declaration.first.name || item->declaration.first.parameters || is_unbound ||
         !is_whole_on_each_side(item)) {
         item->kind = ITEM_CHECK;
         return;

@@ -6,7 +6,8 @@
 GHashTable *origins_new(void);
 // Remembers `compilation`, and gives its "run" `request` an "origin" and the notebook's "edition".
 void origins_note(Notebook *notebook, const Compilation *compilation, json_t *request);
-// Whether code that was made from the parent of `staged` may mean something else once `cell` has run.
+// Whether code that was made from the parent of `staged` may mean something else once `cell` has
+// run.
 bool origins_are_outdated_by(const Scope *staged, const Cell *cell);
 
 // Answers the worker's "newest_code" by the definitions of `now`.

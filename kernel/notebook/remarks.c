@@ -1,21 +1,55 @@
 #include "kernel/notebook/remarks.h"
 
+#include <string.h>
+
 #include "kernel/cell/redefinition.h"
 #include "runtime/base/json.h"
 
-// The assembler names the kernel that it refuses, and no line.
-static void place_refused_kernel(const Scope *scope, Error *err) {
-    g_auto(GStrv) parts =
-        g_regex_split_simple("^Entry function '(?:\\w+[ :]+)*(\\w+)", err->message, G_REGEX_RAW, 0);
-    const Item *kernel =
-        parts[0] && parts[1] ? scope_find_kind(scope, parts[1], ITEM_FUNCTION, SIDE_DEVICE) : NULL;
-    g_autofree char *place = kernel ? item_place(kernel) : NULL;
-    if (place)
-        error_add_line(err, "  %s", place);
+// The assembler and the loader give no line. The last group of each pattern is the token to blame.
+static const char *const unplaced[] = {
+    "^Entry function '(?:\\w+[ :]+)*(\\w+)",
+    "^the device function '(?:\\w+[ :]+)*(\\w+)",
+    "^(?:\\w+[ :]+|[^(]*>::)*(\\w+)[^\\n]* is declared but never defined$",
+    "^File uses too much global (constant) data",
+};
+
+static char *find_culprit(const char *message) {
+    for (size_t i = 0; i < G_N_ELEMENTS(unplaced); i++) {
+        g_auto(GStrv) parts = g_regex_split_simple(unplaced[i], message, G_REGEX_RAW, 0);
+        if (parts[0] && parts[1])
+            return g_strdup(g_str_equal(parts[1], "constant") ? "__constant__" : parts[1]);
+    }
+    return NULL;
+}
+
+// With no culprit, it is the inline assembly that holds what the message quotes.
+static bool is_to_blame(const Token *token, const char *culprit, const char *message) {
+    if (culprit)
+        return token_is(token, culprit);
+    g_auto(GStrv) quoted = g_strsplit(message, "'", 3);
+    const Token *opener = token_in(token, "asm __asm__") ? token_find(token, "(") : NULL;
+    g_autofree char *text = opener ? span_text(span_inside(opener)) : NULL;
+    return text && (!quoted[0] || !quoted[1] || strstr(text, quoted[1]));
+}
+
+void remarks_place_error(const Compilation *compilation, Error *err) {
+    if (err->kind != ERROR_COMPILE || !compilation->host || strchr(err->message, '\n'))
+        return;
+    g_autofree char *culprit = find_culprit(err->message);
+    g_autoptr(GPtrArray) parts = compilation_parts(compilation->host, compilation->device);
+    FOR_EACH (const Part, part, parts) {
+        Span all = item_span(part->item);
+        for (const Token *token = all.begin; token < all.end; token++) {
+            if (is_to_blame(token, culprit, err->message)) {
+                error_add_line(err, "  %s:%d", token->label, token->line);
+                return;
+            }
+        }
+    }
 }
 
 // To the device's compiler a host name is merely undefined.
-static void explain_host_names(const Scope *scope, Error *err) {
+void remarks_explain_device_error(const Scope *scope, Error *err) {
     g_autoptr(GRegex) undefined = g_regex_new("identifier \"(\\w+)\" is undefined", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_autofree char *message = g_utf8_make_valid(err->message, -1);
@@ -28,11 +62,6 @@ static void explain_host_names(const Scope *scope, Error *err) {
     else if (scope_find_kind(scope, name, ITEM_FUNCTION, SIDE_HOST))
         error_add_line(
             err, "%s is a host function: declare it __host__ __device__ to call it here.", name);
-}
-
-void remarks_explain_device_error(const Scope *scope, Error *err) {
-    place_refused_kernel(scope, err);
-    explain_host_names(scope, err);
 }
 
 static bool is_about_cell(const Notebook *notebook, const Cell *cell, const char *warning) {

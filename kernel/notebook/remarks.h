@@ -3,7 +3,9 @@
 #pragma once
 #include "kernel/notebook/compilation.h"
 
-// Adds a place or a remedy to the failure of a device unit, where there is one.
+// Adds a line of the source to a CompileError that has none, if one can be found.
+void remarks_place_error(const Compilation *compilation, Error *err);
+// Adds a remedy to the failure of a device unit, where there is one.
 void remarks_explain_device_error(const Scope *scope, Error *err);
 // Shows the warnings about the cell itself, once each.
 void remarks_show_warnings(Notebook *notebook, const Compilation *compilation);

@@ -128,7 +128,10 @@ bool run_commit_definitions(Run *run, Error *err) {
     FOR_EACH (const char, name, dropped)
         json_array_append_new(names, json_text(name));
     return (dropped->len == 0 && json_array_size(statics) == 0) ||
-           notebook_tell(notebook, json_pack("{s:s, s:O, s:O}", "type", "forget", "names", names, "statics", statics), err);
+           notebook_tell(
+               notebook,
+               json_pack("{s:s, s:O, s:O}", "type", "forget", "names", names, "statics", statics),
+               err);
 }
 
 void run_commit_variable(Run *run, const char *symbol, json_t *record) {
@@ -235,13 +238,14 @@ static bool build_and_run(Run run, Error *err) {
         run.changed = values_mark_changed(notebook, run.staged,
                                           has_same_flags ? VALUES_EDITED : VALUES_FLAGS_EDITED);
         values_keep_tables(notebook, run.cell, run.staged);
-        notebook->edition += !has_same_flags || run.revisions->len ||
-                             origins_are_outdated_by(run.staged, run.cell);
+        notebook->edition +=
+            !has_same_flags || run.revisions->len || origins_are_outdated_by(run.staged, run.cell);
     }
     bool ok = compilation_build(notebook, run.cell, run.staged, &compilation, err);
     if (ok)
         remarks_name_old_versions(notebook, &compilation);
     ok = ok && execute(&run, err);
+    remarks_place_error(&compilation, err);
     if (run.changed) {
         values_restore(run.changed);
         g_ptr_array_unref(run.changed);

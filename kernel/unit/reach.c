@@ -215,15 +215,16 @@ void reach_add_types(Reach *reach, const char *spelling) {
     }
 }
 
-// A variable that is declared again comes after its users. Its type may seem to need one of those, by
-// a member of the same name, so from a variable only what is older counts.
+// A variable that is declared again comes after its users. Its type may seem to need one of those,
+// by a member of the same name, so from a variable only what is older counts.
 static bool leads_to(const Part *from, const Part *to) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
     for (const Part *part = from; part && part != to;
          part = pending->len ? g_ptr_array_remove_index(pending, pending->len - 1) : NULL) {
         FOR_EACH (Part, next, part->needs) {
-            if (from->item->kind == ITEM_VARIABLE && part != from && next->item->order > part->item->order)
+            if (from->item->kind == ITEM_VARIABLE && part != from &&
+                next->item->order > part->item->order)
                 continue;
             if (next == to)
                 return true;

@@ -119,6 +119,9 @@ static void add_uncollected(Error *err, Error *found) {
     if (found->kind && (!err->kind || err->kind == ERROR_MISMATCH)) {
         add_other(found, err);
         error_move(err, found);
+    } else if (found->kind == ERROR_LAUNCH && err->kind != ERROR_INTERRUPT &&
+               !has_same_headline(err, found)) {
+        error_add_line(err, "Before that, %s: %s", error_name(found->kind), found->message);
     }
     error_clear(found);
 }

@@ -143,7 +143,6 @@ void icuda_array_fit_entry(IcudaElement element, long double value, void *entry)
     g_autofree char *type = variables_spell_type(element.type_name, false);
     Error err = {0};
     error_set(&err, ERROR_USAGE, "%%array: %s in its list does not fit %s", number->str, type);
-    running_add_place(&err, SITE_OF_CALLER());
     running_fail(&err);
 }
 

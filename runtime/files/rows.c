@@ -12,7 +12,7 @@ enum { STEP_BYTES = 64 << 10 };
 typedef struct {
     bool splits_at_spaces, has_stopped;
     int last_ending;
-    uint64_t rows;
+    uint64_t rows, fields; // The second are those of this row, before any split at spaces.
     GPtrArray *cells;
     RowTaker *take;
     void *context;
@@ -71,14 +71,13 @@ unsigned row_count_numbers(const Row *row) {
 
 static void add_cell(void *bytes, size_t size, void *context) {
     Cutter *cutter = context;
+    cutter->fields++;
     char *cell = g_strndup(size ? bytes : "", size);
     memset(cell + strlen(cell), '?', size - strlen(cell)); // A NUL must not hide the rest.
     if (!cutter->splits_at_spaces) {
         g_ptr_array_add(cutter->cells, g_strstrip(cell));
         return;
     }
-    if (!*cell)
-        g_ptr_array_add(cutter->cells, g_strdup(""));
     char *rest = cell;
     for (char *word; (word = strtok_r(rest, " \t", &rest));)
         g_ptr_array_add(cutter->cells, g_strdup(word));
@@ -97,7 +96,9 @@ static void end_row(int ending, void *context) {
     bool only_ends_line = cutter->last_ending == '\r' && cells->len == 0; // CR LF, or CR CR LF.
     cutter->rows += !(only_ends_line && ending == '\n');
     cutter->last_ending = ending;
-    Row row = {cutter->rows, 0, cells->len, cells->len, (char **)cells->pdata};
+    Row row = {cutter->rows, 0, cells->len, MAX(cells->len, cutter->fields == 1),
+               (char **)cells->pdata};
+    cutter->fields = 0;
     while (row.count && !*row.cells[row.count - 1])
         row.count--;
     for (; row.count && !*row.cells[0]; row.cells++, row.count--)

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <setjmp.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "runtime/worker/conversation.h"
@@ -55,7 +56,10 @@ static char *describe(Site site) {
     return place ? place : describe_trace(NULL);
 }
 
+// An error that says no more than its headline has no place yet.
 static void fail(Error *err) {
+    if (err->kind && err->kind != ERROR_INTERRUPT && !strchr(err->message, '\n'))
+        guard_add_place(err, NULL);
     if (active)
         guard_leave(err);
     g_mutex_lock(&lock);

@@ -14,7 +14,7 @@ typedef struct {
 } Static;
 
 static GHashTable *data_by_key; // Of Static.
-static GHashTable *in_use; // From the data of all that have been in that table to their sizes.
+static GHashTable *in_use;      // From the data of all that have been in that table to their sizes.
 
 static bool is_static_state(const char *symbol, const Import *import) {
     // The C++ library's templates have statics too, and it must go on sharing those that it has.
@@ -69,10 +69,10 @@ static void share(const Library *library, const char *symbol, Import *import,
     Static *shared = g_hash_table_lookup(data_by_key, key);
     if (!shared) {
         shared = g_new(Static, 1);
-        *shared = (Static){import->own_data,
-                           import->is_thread_local ? dlsym(library->handle, symbol)
-                                                   : import->own_data,
-                           import->own_bytes};
+        *shared =
+            (Static){import->own_data,
+                     import->is_thread_local ? dlsym(library->handle, symbol) : import->own_data,
+                     import->own_bytes};
         g_hash_table_insert(data_by_key, g_steal_pointer(&key), shared);
         g_hash_table_insert(in_use, shared->data,
                             GSIZE_TO_POINTER(import->is_thread_local ? 0 : import->own_bytes));

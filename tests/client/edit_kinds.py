@@ -165,7 +165,7 @@ KINDS = {
         "int &sl@() { static int n = $k; return n; }",
         "int &sl@() { thread_local int n = $k; return n; }",
         "int &sl@() { static std::array<int, 2> n = {$k}; return n[0]; }",
-        "int &sl@() { static std::optional<int> n = std::stoi(\"$k\"); return *n; }",
+        'int &sl@() { static std::optional<int> n = std::stoi("$k"); return *n; }',
         value="sl@()",
         mutation="sl@() += $k;",
     ),

@@ -18,7 +18,8 @@ from harness import Kernel
 
 CELLS, STEPS = 12, 14
 INCLUDES = "".join(
-    f"#include <{name}>\n" for name in ("algorithm", "array", "functional", "memory", "optional", "string", "vector")
+    f"#include <{name}>\n"
+    for name in ("algorithm", "array", "functional", "memory", "optional", "string", "vector")
 )
 ON_DEVICE = """
 int *the_slot; cudaMalloc(&the_slot, sizeof(int));
@@ -170,7 +171,9 @@ def play(kernel, seed, folder):
     for (_, answers, length), right in zip(notebook.questions, expected, strict=True):
         if answers != right:
             del notebook.history[length:]
-            pytest.fail(notebook.tell(f"seed {seed} gave {answers}, and g++ {right}"), pytrace=False)
+            pytest.fail(
+                notebook.tell(f"seed {seed} gave {answers}, and g++ {right}"), pytrace=False
+            )
     return sum(map(len, expected)), notebook.lost
 
 

@@ -265,10 +265,10 @@ Test(worker_link, a_cell_that_cannot_be_bound_runs_nothing) {
 Test(worker_link, statics_count_on_across_cells_until_their_definition_changes) {
     const char *first = COUNTER "STEPS(DO(printf(\"%d %d\", next(), ++S::made)))";
     const char *second = COUNTER "STEPS(DO(printf(\"%d,%d\", next(), ++S::made)))";
-    json_object_set_new(versions, "next", json_integer(1));
+    json_object_set_new(versions, "next", json_string("1"));
     expect_output(first, "11 1");
     expect_output(second, "12,2");
-    json_object_set_new(versions, "next", json_integer(2));
+    json_object_set_new(versions, "next", json_string("2"));
     expect_output(first, "11 3");
     expect_output(second, "12,4");
 }
