@@ -121,8 +121,9 @@ static bool blame_full_disk(const Build *build, Error *err) {
     if (err->kind != ERROR_COMPILE)
         return false;
     bool is_over_quota = strstr(err->message, "Disk quota exceeded");
+    // The preprocessor may give a later call's errno, and nvcc has removed what it wrote by now.
     if (!is_over_quota && !strstr(err->message, "No space left on device") &&
-        !scratch_is_full(folder))
+        !strstr(err->message, "when writing output to") && !scratch_is_full(folder))
         return false;
     g_autofree char *parent = g_path_get_dirname(folder);
     return scratch_report(parent, is_over_quota ? EDQUOT : ENOSPC, err);

@@ -59,7 +59,7 @@ class Server:
 
 @contextlib.contextmanager
 def _serve(module, options, folder, env):
-    """Yields the server's address, once it has logged one."""
+    """Yields the server's address, once it answers there."""
     log = folder / f".{module}.log"
     command = [sys.executable, "-m", module, "--ip=127.0.0.1", *options]
     with log.open("w") as out:
@@ -69,7 +69,10 @@ def _serve(module, options, folder, env):
 
     def address():
         assert process.poll() is None, log.read_text()
-        return SERVER_ADDRESS.search(log.read_text())
+        logged = SERVER_ADDRESS.search(log.read_text())
+        with socket.socket() as probe:  # It logs its address before it listens there.
+            port = int(logged[1].rsplit(":", 1)[1]) if logged else 0
+            return logged if port and probe.connect_ex(("127.0.0.1", port)) == 0 else None
 
     try:
         yield wait_for(address)[1]
