@@ -238,8 +238,8 @@ static bool build_and_run(Run run, Error *err) {
         run.changed = values_mark_changed(notebook, run.staged,
                                           has_same_flags ? VALUES_EDITED : VALUES_FLAGS_EDITED);
         values_keep_tables(notebook, run.cell, run.staged);
-        notebook->edition +=
-            !has_same_flags || run.revisions->len || origins_are_outdated_by(run.staged, run.cell);
+        notebook->edition += !has_same_flags || (run.revisions && run.revisions->len) ||
+                             origins_are_outdated_by(run.staged, run.cell);
     }
     bool ok = compilation_build(notebook, run.cell, run.staged, &compilation, err);
     if (ok)

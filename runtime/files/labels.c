@@ -31,9 +31,7 @@ static bool lies_under(const Row *row, const Search *search) {
     for (unsigned cell = 1; cell < row->count; cell++)
         if (*row->cells[cell] && !numeral_is_number(row->cells[cell]))
             return false;
-    return numeral_is_number(row->cells[0])
-               ? search->is_header && above->indent + above->count == above->width
-               : row->count > 1;
+    return numeral_is_number(row->cells[0]) ? search->is_header : row->count > 1;
 }
 
 static bool seek_labels(void *context, const Row *row, Error *err G_GNUC_UNUSED) {

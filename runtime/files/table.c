@@ -89,9 +89,13 @@ static bool refuse_text(const Row *row, unsigned cell, Error *err) {
 
 static void note_heading(Table *table, const Row *row) {
     unsigned near_numbers = 0, first_text = 0;
+    // Right under a lone column's name, a number with words around it is a value too.
+    bool may_be_value = table->is_under_one_word && row->number == table->heading.number + 1;
     for (unsigned cell = 0; cell < row->count; cell++)
         near_numbers += g_regex_match_simple("^([-+(]?\\W{0,3}\\d|#|(N/?A|null|None|-|\\?)$)",
-                                             row->cells[cell], G_REGEX_RAW, 0);
+                                             row->cells[cell], G_REGEX_RAW | G_REGEX_CASELESS, 0) ||
+                        (may_be_value && g_regex_match_simple("\\d[.,]\\d|^\\xef\\xbc[\\x90-\\x99]",
+                                                              row->cells[cell], G_REGEX_RAW, 0));
     while (numeral_is_number(row->cells[first_text]))
         first_text++;
     table->is_under_one_word = row->count == 1 && !strpbrk(row->cells[0], " =");

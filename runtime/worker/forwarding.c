@@ -87,7 +87,7 @@ static bool write_jump(const Entry *entry, uint8_t *code) {
 static void aim(Entry *entry, const void *target) {
     uint8_t jump[JUMP_BYTES];
     entry->target = target;
-    if (target == entry->function->address)
+    if (target && target == entry->function->address)
         overwrite(entry, entry->original, room_of(entry->function));
     else if (target && write_jump(entry, jump))
         overwrite(entry, jump, JUMP_BYTES);

@@ -13,7 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostEffects, host_effects_free)
 // These run cell code, and take a HostEffects. The second is for before each run but the first, and
 // the third for after the last.
 void host_effects_save(void *effects);
-void host_effects_undo(void *effects);
+void host_effects_undo(void *context);
 void host_effects_finish(void *effects);
 
 // Adds the interned names of the variables that keep a change, and of those that lead to host

@@ -1,6 +1,6 @@
 """The kinds of cell that test_edits.py makes notebooks of.
 
-In their texts, @ is a number that makes the cell's names its own. These are drawn anew for each edit:
+In their texts, @ is a number that makes the names their own. These are drawn anew for each edit:
 
     $k  a small number                    $n  the value of an earlier cell
     $c  a constant of an earlier cell     $d  a value of one that device code can use

@@ -87,6 +87,8 @@ Test(files, a_lone_columns_missing_value_is_not_a_blank_row) {
     expect_table(".csv", "v\n1\n\"\"\n", "row 3, column 1 is empty");
     expect_table(".txt", "1\n\"\"\n3\n", "row 2, column 1 is empty");
     expect_table(".csv", "v\r\n1\r\n\r\n3\r\n", "row 3 is blank");
+    expect_table(".csv", "v\nn/a\n2\n", "row 2, column 1: \"n/a\" is not");
+    expect_table(".csv", "v\nabout 1.5\n2\n", "row 2, column 1: \"about 1.5\" is not");
     expect_table(".csv", "1,\n,\n3,\n", "row 2 is blank");
     expect_table(".csv", "Run 4 of May\n\nv\n1\n3\n\n\n", "2x1: 1 3");
     expect_table(".csv", "v\r\r\n1\r\r\n3\r\r\n", "2x1: 1 3");
@@ -98,6 +100,7 @@ Test(files, a_column_of_row_labels_is_left_out) {
         ",0,1\n0,1.5,2\n1,3,4\n",
         ",a,b\r\n7,1.5,2\r\n3,3,4\r\n",
         "\"\",\"a\",\"b\"\n\"1\",1.5,2\n\"2\",3,4\n",
+        ",a,b,\n0,1.5,2,\n1,3,4,\n",
         ";a;b\n0;1,5;2\n1;3;4\n",
         "\t0\t1\n0\t1.5\t2\n1\t3\t4\n",
         "Some title\n\n,a,b\n2024-01-01,1.5,2\n2024-01-02,3,4\n",
