@@ -78,9 +78,9 @@ SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wpedantic -pthread -I. \
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(SANITIZER_LIBS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-KERNEL := $(call objects,$(filter-out kernel/main.c,$(wildcard kernel/*.c kernel/*/*.c)))
+KERNEL := $(call objects,$(filter-out kernel/cli/main.c,$(wildcard kernel/*/*.c kernel/*/*/*.c)))
 RUNTIME_SOURCES := $(wildcard runtime/*/*.c runtime/*/*/*.c)
-WITHOUT_CUDA := runtime/base/% runtime/ptx/%
+WITHOUT_CUDA := runtime/shared/% runtime/base/%
 worker_objects = $(call objects,$(filter $(WITHOUT_CUDA),$(RUNTIME_SOURCES)) \
 	$(addprefix cuda$(1)/,$(filter-out $(WITHOUT_CUDA),$(RUNTIME_SOURCES))))
 RUNTIME := $(filter-out %/worker/main.o,$(call worker_objects,$(MAJOR)))
@@ -107,7 +107,7 @@ all: $(BUILD)/icuda $(WORKERS) $(HEADERS)
 define COMPILE
 @mkdir -p $(@D)
 @echo "CC $(@:$(BUILD)/obj/%.o=%.c)"
-@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(if $(filter runtime/interpreter/%,$<),$(LANE_FLAGS)) $(SANITIZERS) \
+@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(if $(filter runtime/cpu/interpreter/%,$<),$(LANE_FLAGS)) $(SANITIZERS) \
 	-MMD -MP -c $< -o $@
 endef
 
@@ -126,7 +126,7 @@ $(BUILD)/obj/cuda13/%.o: %.c
 	$(COMPILE)
 
 # They embed these files, which the compiler's list of dependencies leaves out.
-$(call objects,kernel/install.c): $(wildcard kernelspec/*)
+$(call objects,kernel/cli/install.c): $(wildcard kernelspec/*)
 $(call objects,kernel/magics/manual.c): docs/magics.md
 
 $(BUILD)/include/%: runtime/include/%
@@ -138,7 +138,7 @@ $(BUILD)/libicuda.a: $(KERNEL) $(RUNTIME)
 	@$(AR) qcs $@ $^
 	@! nm -g --defined-only $@ | awk '$$2 == "T" { print "defined twice:", $$3 }' | sort | uniq -d | grep .
 
-$(BUILD)/icuda: $(call objects,kernel/main.c) $(BUILD)/libicuda.a
+$(BUILD)/icuda: $(call objects,kernel/cli/main.c) $(BUILD)/libicuda.a
 	@echo "LINK $@"
 	@$(LINK) $^ $(KERNEL_LIBS) -o $@
 

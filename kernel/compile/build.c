@@ -4,7 +4,7 @@
 #include "kernel/compile/build.h"
 #include "kernel/compile/diagnostics.h"
 #include "kernel/system/scratch.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 enum { MOST_LEFT = 6 };
 

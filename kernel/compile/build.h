@@ -1,6 +1,6 @@
 // build.h: what the kinds of build share. Private to kernel/compile/.
 #pragma once
-#include "kernel/cache/build_key.h"
+#include "kernel/compile/cache/build_key.h"
 #include "kernel/compile/compiler.h"
 #include "kernel/compile/compiler_pool.h"
 #include "kernel/compile/flags.h"

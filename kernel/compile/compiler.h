@@ -7,7 +7,7 @@
 typedef struct {
     GString *headers; // The #include lines that follow the prelude, and macros that steer them.
     GString *text;    // The rest, with #line directives.
-    json_t *places;   // See runtime/base/places.h.
+    json_t *places;   // See runtime/shared/places.h.
     json_t *names;    // Device units: expressions ("fill<int, 3>", "&hits") to emit and to lower.
 } Unit;
 

@@ -6,8 +6,8 @@
 #include "kernel/compile/compiler_process.h"
 #include "kernel/system/process.h"
 #include "kernel/system/scratch.h"
-#include "runtime/base/channel.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/channel.h"
+#include "runtime/shared/json.h"
 
 enum {
     MAX_IDLE = 3,

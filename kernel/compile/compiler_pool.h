@@ -1,6 +1,6 @@
 // compiler_pool.h: the compiler processes, each lent to one build at a time.
 #pragma once
-#include "kernel/cache/cache.h"
+#include "kernel/compile/cache/cache.h"
 #include "kernel/compile/watchdog.h"
 
 typedef struct CompilerPool CompilerPool;

@@ -5,8 +5,8 @@
 
 #include "kernel/compile/device_tools.h"
 #include "kernel/system/process.h"
-#include "runtime/base/channel.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/channel.h"
+#include "runtime/shared/json.h"
 
 enum { GRACE_SECONDS = 2, KEPT_HEAP_BYTES = 64 << 20, LARGEST_ON_HEAP_BYTES = 16 << 20 };
 

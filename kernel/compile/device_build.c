@@ -8,7 +8,7 @@
 #include "kernel/compile/host_tool.h"
 #include "kernel/compile/ptxas_log.h"
 #include "kernel/system/scratch.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 // A precompiled header is shared by all units that agree up to the end of their headers.
 #define PRELUDE "#include <icuda/device.h>\n"

@@ -4,7 +4,7 @@
 #include <nvrtc.h>
 #include <stdint.h>
 
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
     X(Version)                                                                                     \

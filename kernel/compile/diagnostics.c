@@ -1,8 +1,8 @@
 #include "kernel/compile/diagnostics.h"
 
 #include "kernel/compile/compiler_log.h"
-#include "runtime/base/places.h"
-#include "runtime/base/text.h"
+#include "runtime/shared/places.h"
+#include "runtime/shared/text.h"
 
 enum { MAX_DIAGNOSES = 5, MAX_NOTES = 4, MAX_MESSAGE_CHARACTERS = 600 };
 

@@ -4,7 +4,7 @@
 //       In[3]:5
 //       note: In[1]:2: required from here
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // Makes a CompileError of the log of a failed build. Returns false.
 bool diagnostics_fail(const char *log, const json_t *places, Error *err);

@@ -1,6 +1,6 @@
 // flags.h: nvcc's command-line flags, split between the tools that we run in its place.
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // Every list is NULL-terminated, and every folder absolute.
 typedef struct {

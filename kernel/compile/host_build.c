@@ -3,7 +3,7 @@
 #include "kernel/compile/header_names.h"
 #include "kernel/compile/host_tool.h"
 #include "kernel/system/scratch.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 // libstdc++'s <cmath> has the special functions (Bessel's and the like), whose templates every unit
 // would instantiate again, doubling its time. They are held back for the units that name them.

@@ -2,8 +2,8 @@
 // on, are kept. An instruction from a system header takes the place of the user's call to it.
 #include "kernel/compile/listing.h"
 
-#include "runtime/base/places.h"
-#include "runtime/base/text.h"
+#include "runtime/shared/places.h"
+#include "runtime/shared/text.h"
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$"
 

@@ -1,7 +1,7 @@
 // listing.h: one kernel's PTX or SASS, and that of the functions that it calls, in the user's names
 // and positions.
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 typedef enum { LISTING_HEADING, LISTING_LABEL, LISTING_DECLARATION, LISTING_INSTRUCTION } LineKind;
 
@@ -20,7 +20,7 @@ typedef struct {
     int bound_threads;  // From __launch_bounds__, or 0.
 } Listing;
 
-// `places` are the unit's (runtime/base/places.h). SASS is the output of nvdisasm -c -gi.
+// `places` are the unit's (runtime/shared/places.h). SASS is the output of nvdisasm -c -gi.
 Listing *listing_of_ptx(const char *text, const char *symbol, const json_t *places);
 Listing *listing_of_sass(const char *text, const char *symbol, const json_t *places);
 void listing_free(Listing *listing);

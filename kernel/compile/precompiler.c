@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "kernel/cache/seal.h"
+#include "kernel/compile/cache/seal.h"
 #include "kernel/system/process.h"
 #include "kernel/system/scratch.h"
 

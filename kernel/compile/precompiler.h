@@ -1,6 +1,6 @@
 // precompiler.h: precompiled headers for the host compiler, made in the background.
 #pragma once
-#include "kernel/cache/cache.h"
+#include "kernel/compile/cache/cache.h"
 #include "kernel/compile/watchdog.h"
 
 typedef struct Precompiler Precompiler;

@@ -7,7 +7,7 @@
 
 #include <glib.h>
 
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 // Each number stands before its phrase. A later row overrides an earlier one.
 static const struct {

@@ -1,6 +1,6 @@
 // tool_output.h: runs a program to its end for what it prints.
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // Its stdout and stderr together. Fails if it cannot start, ends with a status above
 // `highest_status` or prints too much, and with an interrupt once `interrupt_fd` is readable.

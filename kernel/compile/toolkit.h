@@ -1,6 +1,6 @@
 // toolkit.h: where the CUDA toolkit and the host compiler are on this machine.
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // A piece that was not found is NULL, or an empty list.
 typedef struct {

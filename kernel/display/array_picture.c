@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "kernel/display/plot.h"
-#include "runtime/base/json.h"
-#include "runtime/base/numbers.h"
-#include "runtime/preview/preview.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/messages.h"
+#include "runtime/shared/numbers.h"
 
 G_STATIC_ASSERT((int)PREVIEW_HAS_NAN == PLOT_NAN &&
                 (int)PREVIEW_HAS_INFINITY == PLOT_POSITIVE_INFINITY &&

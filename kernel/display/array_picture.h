@@ -1,4 +1,4 @@
-// array_picture.h: draws the "picture" of a preview (runtime/preview/preview.h).
+// array_picture.h: draws the "picture" of a preview (runtime/arrays/preview/preview.h).
 #pragma once
 #include <jansson.h>
 

@@ -3,8 +3,8 @@
 #include <glib.h>
 #include <string.h>
 
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 enum { LINE_WIDTH = 100, STATISTICS_WIDTH = 80, VALUES_LIMIT_BYTES = 8000 };
 

@@ -1,4 +1,4 @@
-// array_text.h: the text preview of an array, from what runtime/preview/preview.h gathers.
+// array_text.h: the text preview of an array, from what runtime/arrays/preview/preview.h gathers.
 #pragma once
 #include <jansson.h>
 

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 json_t *bundle_new(char *text, char *html) {
     json_t *data = json_pack("{s:o}", "text/plain", json_text(text));

@@ -5,7 +5,7 @@
 
 #include "kernel/display/bundle.h"
 #include "kernel/display/plot.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 json_t *difference_map_render(const json_t *request) {
     json_t *bundle = bundle_new(g_strdup(json_get_string(request, "text")), NULL);

@@ -8,7 +8,7 @@
 #include "kernel/display/difference_map.h"
 #include "kernel/display/launches.h"
 #include "kernel/display/timeit.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 static json_t *render_array(const json_t *preview) {
     json_t *bundle = bundle_new(array_text(preview), NULL);

@@ -3,8 +3,8 @@
 #include "kernel/display/array_text.h"
 #include "kernel/display/bundle.h"
 #include "kernel/display/table.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 enum { SHOWN_UNNAMED_ARRAYS = 100 };
 

@@ -2,7 +2,7 @@
 #pragma once
 #include <jansson.h>
 
-// For the worker's answers to "arrays" and "devices" (runtime/arrays/inventory.h).
+// For the worker's answers to "arrays" and "devices" (runtime/worker/inventory.h).
 json_t *inventory_view_arrays(const json_t *answer);
 json_t *inventory_view_devices(const json_t *answer);
 // One line for each of the compiler's "kernels" rows, but for our own. NULL if that leaves none.

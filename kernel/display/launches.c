@@ -2,8 +2,8 @@
 
 #include "kernel/display/bundle.h"
 #include "kernel/display/table.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 enum { SHOWN_ROWS = 8, NAMED_KERNELS = 3, SHOWN_COPY_BYTES = 1024 };
 

@@ -1,8 +1,8 @@
 #include "kernel/display/listing_view.h"
 
 #include "kernel/display/bundle.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 enum { SHOWN_LINES = 1000, CODE_COLUMNS = 44, SHOWN_CHARACTERS = 160, CONTEXT_LINES = 3 };
 

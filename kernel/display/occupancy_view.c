@@ -3,7 +3,7 @@
 #include "kernel/display/bundle.h"
 #include "kernel/display/plot.h"
 #include "kernel/display/table.h"
-#include "runtime/base/numbers.h"
+#include "runtime/shared/numbers.h"
 
 enum { WARP = ARCHITECTURE_WARP_THREADS, MOST_SIZES = ARCHITECTURE_BLOCK_THREADS / WARP };
 enum { SHARED_WITHOUT_ASKING_BYTES = 48 << 10 };

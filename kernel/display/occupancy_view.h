@@ -2,7 +2,7 @@
 #pragma once
 #include <jansson.h>
 
-#include "runtime/base/architecture.h"
+#include "runtime/shared/architecture.h"
 
 typedef struct {
     const char *name;

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "kernel/display/bundle.h"
-#include "runtime/base/text.h"
+#include "runtime/shared/text.h"
 
 struct Table {
     unsigned columns, row_limit;

@@ -3,8 +3,8 @@
 #include <glib.h>
 
 #include "kernel/display/bundle.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 static const struct {
     const char *amount, *peak, *unit, *peak_name;

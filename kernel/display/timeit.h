@@ -1,4 +1,4 @@
-// timeit.h: the figures of %timeit, from what runtime/measure/timeit.c sends.
+// timeit.h: the figures of %timeit, from what runtime/worker/measure/timeit.c sends.
 #pragma once
 #include <jansson.h>
 

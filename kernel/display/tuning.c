@@ -5,8 +5,8 @@
 #include "kernel/display/bundle.h"
 #include "kernel/display/plot.h"
 #include "kernel/display/table.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 enum { BAR_CELLS = 24 };
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/base/draft.h"
+#include "runtime/shared/atomic_file.h"
 
 char *files_expand_home(const char *path) {
     const char *home = g_getenv("HOME");
@@ -41,10 +41,11 @@ static int append(const char *path, const char *text, const struct stat *old) {
 }
 
 static int replace(const char *path, const char *text) {
-    Draft draft;
-    bool ok = draft_open(&draft, path) && write_all(draft.fd, text) && draft_publish(&draft);
+    AtomicFile draft;
+    bool ok =
+        atomic_file_open(&draft, path) && write_all(draft.fd, text) && atomic_file_publish(&draft);
     int cause = ok ? 0 : errno;
-    draft_close(&draft);
+    atomic_file_close(&draft);
     return cause;
 }
 

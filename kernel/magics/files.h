@@ -1,6 +1,6 @@
 // files.h: files that the user names in a magic.
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // `path` with a leading ~ as the home folder.
 char *files_expand_home(const char *path);

@@ -4,8 +4,8 @@
 #include "kernel/display/occupancy_view.h"
 #include "kernel/display/table.h"
 #include "kernel/magics/magic.h"
-#include "kernel/notebook/catalogue.h"
-#include "runtime/base/json.h"
+#include "kernel/notebook/kernels.h"
+#include "runtime/shared/json.h"
 
 enum { SHOWN_KERNELS = 200 };
 
@@ -67,7 +67,7 @@ static void add_kernel(Table *table, const json_t *kernel, const char *name, con
 }
 
 bool magic_kernels(const Invocation *call, Error *err) {
-    json_auto_t *kernels = catalogue_list(call->notebook, err);
+    json_auto_t *kernels = kernels_list(call->notebook, err);
     if (!kernels)
         return false;
     Table *table =
@@ -111,7 +111,7 @@ static json_t *find_kernel(const Invocation *call, const GOptionEntry *options, 
     bool ok = g_option_context_parse_strv(context, &words, NULL) && words[1];
     g_autofree char *name = g_strjoinv(" ", words + 1);
     if (ok && *name != '-' && !strstr(name, " --"))
-        return catalogue_find(call->notebook, name, err);
+        return kernels_find(call->notebook, name, err);
     magic_misused(call, err);
     return NULL;
 }
@@ -143,7 +143,7 @@ bool magic_occupancy(const Invocation *call, Error *err) {
 
 static json_t *view_changes(Notebook *notebook, const json_t *kernel, Lister *list,
                             const ListingView *view, Error *err) {
-    json_auto_t *previous = catalogue_previous(notebook, kernel, err);
+    json_auto_t *previous = kernels_previous(notebook, kernel, err);
     g_autoptr(Listing) before = previous ? list(notebook, previous, err) : NULL;
     g_autoptr(Listing) after = before ? list(notebook, kernel, err) : NULL;
     g_autofree char *steps =

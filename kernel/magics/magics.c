@@ -3,14 +3,14 @@
 #include <limits.h>
 #include <string.h>
 
-#include "kernel/cell/array_magic.h"
-#include "kernel/cell/compiled_magics.h"
-#include "kernel/cell/lexer.h"
-#include "kernel/export/journal.h"
 #include "kernel/magics/magic.h"
 #include "kernel/magics/manual.h"
 #include "kernel/magics/state.h"
+#include "kernel/notebook/journal.h"
 #include "kernel/notebook/run.h"
+#include "kernel/source/cell/array_magic.h"
+#include "kernel/source/cell/compiled_magics.h"
+#include "kernel/source/cell/lexer.h"
 
 enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32, DEPTH_LIMIT = 16 };
 
@@ -22,7 +22,7 @@ typedef struct {
 } Row;
 
 // Each has its form, its options and an example in docs/magics.md. A magic that takes host
-// expressions is a row in kernel/cell/compiled_magics.c instead.
+// expressions is a row in kernel/source/cell/compiled_magics.c instead.
 static const Row rows[] = {
     {"!", magic_shell, 0, RAW, false},
     {"%arrays", magic_arrays, 0, 0, false},

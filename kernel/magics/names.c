@@ -1,13 +1,13 @@
 // The magics about the notebook's names: %who, %arrays, %forget, %free and %reset.
 #include <string.h>
 
-#include "kernel/cell/redefinition.h"
 #include "kernel/display/inventory_view.h"
 #include "kernel/display/table.h"
 #include "kernel/magics/magic.h"
 #include "kernel/magics/state.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
+#include "kernel/source/cell/redefinition.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 enum { DESCRIPTION_CHARACTERS = 80 };
 

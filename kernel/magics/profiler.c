@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "kernel/cell/lexer.h"
 #include "kernel/magics/command.h"
 #include "kernel/magics/files.h"
 #include "kernel/magics/sources.h"
+#include "kernel/source/cell/lexer.h"
 #include "kernel/system/scratch.h"
 
 bool profiler_is_at_hand(Notebook *notebook, const char *profiler) {

@@ -7,7 +7,7 @@
 #include "kernel/magics/sources.h"
 #include "kernel/magics/state.h"
 #include "kernel/notebook/run.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 #define SHARED_GROUP "shared"
 #define NAMED_FILES_FOLDER "src"

@@ -1,7 +1,7 @@
 // %set NAME = VALUE: runs the declaration of NAME again, with VALUE for its initialiser. That keeps
 // the type, and works for constants and macros, which an assignment cannot change.
-#include "kernel/cell/lexer.h"
 #include "kernel/magics/magic.h"
+#include "kernel/source/cell/lexer.h"
 
 // What a name holds, as far as a value from a command line could be mistaken for it.
 typedef enum { HOLDS_OTHER, HOLDS_TEXT, HOLDS_TRUTH } Content;

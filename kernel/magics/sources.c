@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "kernel/cell/inclusion.h"
-#include "kernel/cell/lexer.h"
-#include "kernel/cell/scope.h"
-#include "kernel/cell/splitter.h"
+#include "kernel/source/cell/inclusion.h"
+#include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/scope.h"
+#include "kernel/source/cell/splitter.h"
 
 typedef struct {
     Span span;

@@ -1,7 +1,7 @@
 // sources.h: several source files and their headers as the text of one program. Each source keeps
 // its macros and its private names to itself, as it would if it were compiled alone.
 #pragma once
-#include "kernel/cell/item.h"
+#include "kernel/source/cell/item.h"
 
 typedef struct {
     const char *name;  // As an #include spells it.

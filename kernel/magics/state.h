@@ -1,6 +1,6 @@
 // state.h: what the magics remember about a notebook from cell to cell.
 #pragma once
-#include "kernel/export/journal.h"
+#include "kernel/notebook/journal.h"
 
 typedef struct MagicState {
     json_t *groups; // From a group's name to an object from each file's name to its text.

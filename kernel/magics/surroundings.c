@@ -6,7 +6,7 @@
 
 #include "kernel/magics/files.h"
 #include "kernel/magics/magic.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 static bool tell_worker(Notebook *notebook, const char *name, const char *value, const char *folder,
                         Error *err) {

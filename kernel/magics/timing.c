@@ -1,7 +1,7 @@
 // The magics that time a whole cell: %time, %%time and %%tune.
 #include "kernel/magics/magic.h"
 #include "kernel/magics/magics.h"
-#include "kernel/tune/tune.h"
+#include "kernel/magics/tune/tune.h"
 
 static void show_wall_time(const Invocation *call, gint64 start_us) {
     double ms = (double)(g_get_monotonic_time() - start_us) / 1e3;

@@ -1,5 +1,5 @@
 // The magics that write source files: %%writefile and %export.
-#include "kernel/export/export.h"
+#include "kernel/magics/export/export.h"
 #include "kernel/magics/files.h"
 #include "kernel/magics/magic.h"
 #include "kernel/magics/state.h"

@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-#include "kernel/cell/constants.h"
-#include "kernel/notebook/foresight.h"
+#include "kernel/notebook/preassembly.h"
 #include "kernel/notebook/remarks.h"
 #include "kernel/notebook/route.h"
-#include "kernel/unit/device_unit.h"
-#include "kernel/unit/host_unit.h"
-#include "kernel/unit/whole_unit.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
-#include "runtime/worker/image.h"
+#include "kernel/source/cell/constants.h"
+#include "kernel/source/unit/device_unit.h"
+#include "kernel/source/unit/host_unit.h"
+#include "kernel/source/unit/whole_unit.h"
+#include "runtime/shared/image.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 // A unit on its way through a compiler.
 typedef struct {
@@ -77,15 +77,15 @@ static bool build_device(Notebook *notebook, Compilation *compilation, Error *er
     job.build = compiler_start_device(notebook->compiler, &job.unit, arch);
     bool foresees = build_is_under_way(job.build) && notebook->has_gpu &&
                     notebook->checks_by_default && !notebook->checks_fully;
-    if (foresees && foresight_has_cores_for_draft()) {
+    if (foresees && preassembly_has_cores_for_draft()) {
         gint64 began_us = g_get_monotonic_time();
-        foresight_look_ahead(notebook->compiler, &job.unit, arch, job.build,
-                             frontend_interrupt_fd(notebook->frontend));
+        preassembly_look_ahead(notebook->compiler, &job.unit, arch, job.build,
+                               frontend_interrupt_fd(notebook->frontend));
         compilation->waited_us += g_get_monotonic_time() - began_us;
     }
     if (finish_job(notebook, &job, compilation, &compilation->module, err)) {
         if (foresees)
-            foresight_start_twins(notebook->compiler, compilation->module, job.unit.places);
+            preassembly_start_twins(notebook->compiler, compilation->module, job.unit.places);
         return true;
     }
     remarks_explain_device_error(reach->scope, err);

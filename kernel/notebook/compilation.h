@@ -1,7 +1,7 @@
 // compilation.h: a cell's items, built for both sides.
 #pragma once
 #include "kernel/notebook/notebook.h"
-#include "kernel/unit/reach.h"
+#include "kernel/source/unit/reach.h"
 
 typedef struct {
     // `device` is NULL where there is no device code. On nvcc's route it is NULL too, `host` has

@@ -1,7 +1,7 @@
 #include "kernel/notebook/description.h"
 
-#include "kernel/unit/host_unit.h"
-#include "runtime/base/json.h"
+#include "kernel/source/unit/host_unit.h"
+#include "runtime/shared/json.h"
 
 json_t *description_serve(Notebook *notebook, const json_t *request, Error *err) {
     const char *spelling = json_get_string(request, "spelling");

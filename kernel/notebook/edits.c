@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 // With fewer launches than this, their spread says nothing.
 enum { ENOUGH_LAUNCHES = 5 };

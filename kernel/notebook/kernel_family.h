@@ -1,6 +1,6 @@
-// kernel_family.h: what catalogue.c, which keeps the records, gives to catalogue_search.c.
+// kernel_family.h: what kernels.c, which keeps the records, gives to kernels_search.c.
 #pragma once
-#include "kernel/notebook/catalogue.h"
+#include "kernel/notebook/kernels.h"
 
 // The kernels of one name, while their rows are gathered.
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
     json_t *rows;
 } Family;
 
-// A Family for each name, the notebook's first. They borrow from the catalogue, and share `rows`.
+// A Family for each name, the notebook's first. They borrow from the kernels, and share `rows`.
 GArray *family_list(Notebook *notebook, json_t *rows);
 // Compiles a family's kernels as they are now, and adds a row for each.
 bool family_compile(const Family *family, Error *err);

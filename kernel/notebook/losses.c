@@ -1,10 +1,10 @@
 #include "kernel/notebook/losses.h"
 
 #include "kernel/notebook/values.h"
-#include "kernel/unit/view.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
-#include "runtime/memory/allocation.h"
+#include "kernel/source/unit/view.h"
+#include "runtime/shared/allocation.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 enum { NAMES_SHOWN = 20 };
 

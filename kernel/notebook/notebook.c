@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernel/notebook/foresight.h"
 #include "kernel/notebook/losses.h"
 #include "kernel/notebook/origins.h"
+#include "kernel/notebook/preassembly.h"
 #include "kernel/notebook/program_process.h"
 #include "kernel/notebook/services.h"
 #include "kernel/notebook/values.h"
-#include "runtime/base/json.h"
-#include "runtime/gpu/hardware.h"
+#include "runtime/shared/hardware.h"
+#include "runtime/shared/json.h"
 
 enum { DEFAULT_ARCH = 80, QUOTED_CHARACTERS = 160 };
 
@@ -19,7 +19,7 @@ static void start_afresh(Notebook *notebook) {
     g_ptr_array_set_size(notebook->watched, 0);
     json_object_clear(notebook->failed_edits);
     g_hash_table_remove_all(notebook->origins);
-    json_object_clear(notebook->catalogue);
+    json_object_clear(notebook->kernels);
     notebook->link = worker_link_new(
         notebook->toolkit, (WorkerHooks){notebook, services_serve, values_records, losses_report});
 }
@@ -33,13 +33,13 @@ Notebook *notebook_new(MagicRunner *run_magic) {
                            .failed_edits = json_object(),
                            .sources = json_object(),
                            .edit_times = json_object(),
-                           .catalogue = json_object(),
+                           .kernels = json_object(),
                            .run_magic = run_magic,
                            .checks_by_default = true};
     notebook->compiler = compiler_new(notebook->toolkit);
     start_afresh(notebook);
     bool may_have_gpu = g_strcmp0(g_getenv("ICUDA_DEVICE"), "cpu") != 0 && hardware_has_gpu("/");
-    compiler_warm(notebook->compiler, may_have_gpu && foresight_has_cores_for_draft() ? 2 : 1,
+    compiler_warm(notebook->compiler, may_have_gpu && preassembly_has_cores_for_draft() ? 2 : 1,
                   may_have_gpu);
     return notebook;
 }
@@ -56,7 +56,7 @@ void notebook_free(Notebook *notebook) {
     json_decref(notebook->failed_edits);
     json_decref(notebook->sources);
     json_decref(notebook->edit_times);
-    json_decref(notebook->catalogue);
+    json_decref(notebook->kernels);
     g_free(notebook);
 }
 

@@ -1,8 +1,8 @@
 // notebook.h: what lasts from cell to cell in the kernel process, and the tools that serve it.
 #pragma once
-#include "kernel/cell/scope.h"
 #include "kernel/compile/compiler.h"
-#include "kernel/link/worker_link.h"
+#include "kernel/notebook/link/worker_link.h"
+#include "kernel/source/cell/scope.h"
 
 typedef struct Notebook Notebook;
 typedef struct ProgramProcess ProgramProcess;
@@ -29,7 +29,7 @@ struct Notebook {
     unsigned edition;     // Grows whenever code that has run may have come to mean something else.
     json_t *failed_edits; // Private to remarks.c.
     json_t *sources;      // From a label, such as "In[3]", to its text.
-    json_t *catalogue;    // Private to catalogue.c.
+    json_t *kernels;      // Private to kernels.c.
     unsigned serial;      // Of the newest cell.
     MagicRunner *run_magic;
     struct MagicState *magics; // The session's, for the magics alone.

@@ -4,13 +4,13 @@
 
 #include <string.h>
 
-#include "kernel/cell/lambdas.h"
-#include "kernel/cell/layout.h"
-#include "kernel/cell/lexer.h"
-#include "kernel/cell/redefinition.h"
-#include "kernel/unit/view.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
+#include "kernel/source/cell/lambdas.h"
+#include "kernel/source/cell/layout.h"
+#include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/redefinition.h"
+#include "kernel/source/unit/view.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 typedef struct {
     Cell *cell;

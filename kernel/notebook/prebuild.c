@@ -1,11 +1,11 @@
 #include "kernel/notebook/prebuild.h"
 
 #include "kernel/notebook/route.h"
-#include "kernel/unit/device_unit.h"
-#include "kernel/unit/host_unit.h"
-#include "kernel/unit/whole_unit.h"
-#include "runtime/base/json.h"
-#include "runtime/worker/image.h"
+#include "kernel/source/unit/device_unit.h"
+#include "kernel/source/unit/host_unit.h"
+#include "kernel/source/unit/whole_unit.h"
+#include "runtime/shared/image.h"
+#include "runtime/shared/json.h"
 
 enum { MAX_AT_ONCE = 32 }; // Each compiler takes some hundreds of megabytes.
 

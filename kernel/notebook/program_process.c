@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "kernel/notebook/services.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 // A driver takes as long to let go of a context as a program takes to compile, so the cell waits
 // for that only if the next one may need the memory.

@@ -1,10 +1,10 @@
 #include "kernel/notebook/recipe.h"
 
 #include "kernel/notebook/route.h"
-#include "kernel/unit/device_unit.h"
-#include "kernel/unit/host_unit.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
+#include "kernel/source/unit/device_unit.h"
+#include "kernel/source/unit/host_unit.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 GPtrArray *recipe_definitions(const Scope *scope, const char *name) {
     const char *colon = strrchr(name, ':');

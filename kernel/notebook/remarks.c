@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "kernel/cell/redefinition.h"
-#include "runtime/base/json.h"
+#include "kernel/source/cell/redefinition.h"
+#include "runtime/shared/json.h"
 
 // The assembler and the loader give no line. The last group of each pattern is the token to blame.
 static const char *const unplaced[] = {

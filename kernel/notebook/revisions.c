@@ -3,10 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "kernel/cell/premises.h"
-#include "kernel/cell/redefinition.h"
 #include "kernel/notebook/values.h"
-#include "runtime/base/json.h"
+#include "kernel/source/cell/premises.h"
+#include "kernel/source/cell/redefinition.h"
+#include "runtime/shared/json.h"
 
 // Every reading of a cell has its serial, so an item of any of them is known by that.
 typedef struct {

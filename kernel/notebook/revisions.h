@@ -1,8 +1,8 @@
 // revisions.h: an earlier cell is read again once a premise of its reading has changed, and its
 // definitions become those of the new reading. Its statements and initialisers do not run again.
 #pragma once
-#include "kernel/cell/reader.h"
 #include "kernel/notebook/notebook.h"
+#include "kernel/source/cell/reader.h"
 
 // Hears of each cell whose definitions have taken effect.
 void revisions_watch(Notebook *notebook, Cell *cell);

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "kernel/cell/lambdas.h"
-#include "kernel/unit/headers.h"
-#include "kernel/unit/hidden_variables.h"
-#include "kernel/unit/printer.h"
+#include "kernel/source/cell/lambdas.h"
+#include "kernel/source/unit/headers.h"
+#include "kernel/source/unit/hidden_variables.h"
+#include "kernel/source/unit/printer.h"
 
 #define NVCC_NAMESPACES "thrust cub"
 #define HOST_ONLY_TYPES                                                                            \

@@ -3,7 +3,7 @@
 // sides' reaches; `device` may be NULL.
 #pragma once
 #include "kernel/notebook/notebook.h"
-#include "kernel/unit/reach.h"
+#include "kernel/source/unit/reach.h"
 
 // What the cell has that only nvcc compiles, as in "it uses Thrust", or NULL.
 const char *route_need_of_nvcc(const Reach *host, const Reach *device);

@@ -2,20 +2,20 @@
 
 #include <string.h>
 
-#include "kernel/cell/lexer.h"
-#include "kernel/cell/reader.h"
-#include "kernel/cell/redefinition.h"
 #include "kernel/display/bundle.h"
 #include "kernel/display/inventory_view.h"
-#include "kernel/notebook/catalogue.h"
+#include "kernel/notebook/kernels.h"
 #include "kernel/notebook/origins.h"
 #include "kernel/notebook/program_process.h"
 #include "kernel/notebook/remarks.h"
 #include "kernel/notebook/revisions.h"
 #include "kernel/notebook/values.h"
-#include "kernel/unit/host_unit.h"
-#include "kernel/unit/view.h"
-#include "runtime/base/json.h"
+#include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/reader.h"
+#include "kernel/source/cell/redefinition.h"
+#include "kernel/source/unit/host_unit.h"
+#include "kernel/source/unit/view.h"
+#include "runtime/shared/json.h"
 
 struct Run {
     Notebook *notebook;
@@ -106,7 +106,7 @@ bool run_commit_definitions(Run *run, Error *err) {
     Notebook *notebook = run->notebook;
     if (run->is_trial)
         return true;
-    catalogue_note(notebook, run->compilation);
+    kernels_note(notebook, run->compilation);
     if (run->program) {
         report_kernels(run);
         return true;

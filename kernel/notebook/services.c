@@ -4,7 +4,7 @@
 #include "kernel/notebook/description.h"
 #include "kernel/notebook/edits.h"
 #include "kernel/notebook/run.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 static json_t *serve_loaded(Notebook *notebook, const json_t *request, Error *err) {
     (void)request;

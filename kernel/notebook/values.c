@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "kernel/cell/layout.h"
-#include "kernel/cell/lexer.h"
-#include "kernel/cell/sizes.h"
-#include "runtime/base/json.h"
+#include "kernel/source/cell/layout.h"
+#include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/sizes.h"
+#include "runtime/shared/json.h"
 
 bool values_has(const Item *item) {
     return item->layout && !item->lost;

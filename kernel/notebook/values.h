@@ -21,5 +21,5 @@ void values_restore(GPtrArray *changed);
 // no initialiser and the same type. A table is __constant__, or an array that no kernel writes.
 void values_keep_tables(const Notebook *notebook, const Cell *cell, const Scope *staged);
 
-// A hook of kernel/link/worker_link.h, with the Notebook as its context.
+// A hook of kernel/notebook/link/worker_link.h, with the Notebook as its context.
 json_t *values_records(void *notebook);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "kernel/cell/lexer.h"
+#include "kernel/source/cell/lexer.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 

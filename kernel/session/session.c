@@ -1,12 +1,12 @@
 #include "kernel/session/session.h"
 
-#include "kernel/assist/completion.h"
-#include "kernel/assist/explanation.h"
 #include "kernel/display/bundle.h"
 #include "kernel/magics/magics.h"
 #include "kernel/magics/state.h"
+#include "kernel/session/assist/completion.h"
+#include "kernel/session/assist/explanation.h"
 #include "kernel/session/pasted_text.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 struct Session {
     Notebook *notebook;

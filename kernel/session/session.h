@@ -1,7 +1,7 @@
 // session.h: one notebook: its state, and the running of its cells.
 #pragma once
-#include "kernel/protocol/frontend.h"
-#include "runtime/base/error.h"
+#include "kernel/display/frontend.h"
+#include "runtime/shared/error.h"
 
 typedef struct Session Session;
 
@@ -17,7 +17,7 @@ bool session_is_farewell(const Session *session, const char *code);
 // The value of a request's user expression as a display bundle, or NULL. It shows nothing.
 json_t *session_evaluate(Session *session, Frontend *frontend, const char *expression, Error *err);
 
-// See kernel/assist/completion.h.
+// See kernel/session/assist/completion.h.
 json_t *session_complete(Session *session, const char *before_cursor);
 // Plain text about the name at byte `cursor`, or NULL.
 char *session_inspect(Session *session, Frontend *frontend, const char *code, size_t cursor);

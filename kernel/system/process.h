@@ -4,12 +4,12 @@
 #pragma once
 #include <sys/types.h>
 
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 enum { PROCESS_CHANNEL_FD = 3 }; // Where the child finds its end of the channel.
 
 typedef enum {
-    PROCESS_CHANNEL = 1 << 0,       // A socket for runtime/base/channel.h.
+    PROCESS_CHANNEL = 1 << 0,       // A socket for runtime/shared/channel.h.
     PROCESS_OUTPUT = 1 << 1,        // Pipes from stdout and stderr; else both go to /dev/null.
     PROCESS_MERGED_OUTPUT = 1 << 2, // One pipe, `out`, from both.
     PROCESS_BACKGROUND = 1 << 3,    // Lowest scheduling priority.

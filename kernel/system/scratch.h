@@ -1,6 +1,6 @@
 // scratch.h: private folders for work in progress. They go with the kernel, however it ends.
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // A new folder of mode 0700 in `parent`, or with NULL in the temporary folder.
 char *scratch_make(const char *parent, Error *err);

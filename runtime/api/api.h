@@ -4,7 +4,7 @@
 #pragma once
 #include <stdint.h>
 
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // Where the toolkit's libcudart is. It is loaded when a call first needs it.
 void api_use_cudart(const char *path);

@@ -4,10 +4,10 @@
 
 #include "runtime/api/last_error.h"
 #include "runtime/api/status.h"
-#include "runtime/base/nvidia_libraries.h"
-#include "runtime/check/activity.h"
 #include "runtime/check/checking.h"
+#include "runtime/device/stream_table.h"
 #include "runtime/launch/kernel_fault.h"
+#include "runtime/shared/nvidia_libraries.h"
 
 static atomic_bool used[DEVICE_MAX_COUNT];
 static atomic_bool any_used;
@@ -18,7 +18,7 @@ const Device *call_device_in_use(void) {
 }
 
 void call_note_device(int ordinal) {
-    activity_note_call(ordinal);
+    stream_table_note_call(ordinal);
     atomic_store_explicit(&any_used, true, memory_order_relaxed);
     atomic_store_explicit(&used[ordinal], true, memory_order_relaxed);
 }

@@ -1,7 +1,7 @@
 #include "runtime/api/copy_timing.h"
 
 #include "runtime/api/graphs.h"
-#include "runtime/check/activity.h"
+#include "runtime/device/stream_table.h"
 #include "runtime/launch/repeats.h"
 #include "runtime/launch/samples.h"
 
@@ -50,7 +50,7 @@ static cudaEvent_t event_new(void) {
 void copy_timing_begin(TimedCopy *copy) {
     copy->is_left_out = repeats_are_on() || graphs_is_capturing(copy->stream);
     if (copy->is_left_out || copy->is_elsewhere || copy->bytes < COPY_TIMED_BYTES ||
-        activity_is_capturing() || !is_sampled(copy))
+        stream_table_is_capturing() || !is_sampled(copy))
         return;
     copy->start = event_new();
     copy->stop = event_new();

@@ -5,7 +5,7 @@
 
 #include "runtime/api/api.h"
 #include "runtime/api/call.h"
-#include "runtime/base/nvidia_libraries.h"
+#include "runtime/shared/nvidia_libraries.h"
 
 typedef cudaError_t GetLastError(void);
 

@@ -4,7 +4,7 @@
 
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
-#include "runtime/memory/choices.h"
+#include "runtime/memory/memory.h"
 
 static cudaError_t give(int *to, int value) {
     if (to)

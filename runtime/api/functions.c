@@ -1,11 +1,11 @@
 // The runtime API's calls about a kernel: its attributes and its occupancy.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/stubs.h"
 
 static cudaError_t get_attributes(struct cudaFuncAttributes *attributes, const void *handle) {
     LoadedKernel *loaded;
-    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    cudaError_t status = stubs_kernel(handle, &loaded, call_error());
     return status ? status : call_device()->kernel_attributes(loaded->kernel, attributes);
 }
 
@@ -15,13 +15,13 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *f
 
 static cudaError_t set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value) {
     LoadedKernel *loaded;
-    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    cudaError_t status = stubs_kernel(handle, &loaded, call_error());
     if (status)
         return status;
     int fixed = loaded->limits.static_shared_bytes;
     int most = loaded->device_limits.shared_opt_in_bytes;
     if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize || value <= most - fixed)
-        return registry_set_attribute(handle, attribute, value, call_error());
+        return stubs_set_attribute(handle, attribute, value, call_error());
     error_set(call_error(), ERROR_CUDA,
               "%d static + %d dynamic bytes of shared memory is over this device's limit of %d a "
               "block; %d dynamic bytes would fit",
@@ -54,7 +54,7 @@ cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheCon
 static cudaError_t get_parameter(const void *handle, size_t index, size_t *offset, size_t *bytes) {
     LoadedKernel *loaded;
     size_t unwanted;
-    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    cudaError_t status = stubs_kernel(handle, &loaded, call_error());
     return status ? status
                   : call_device()->kernel_parameter(loaded->kernel, index, offset,
                                                     bytes ? bytes : &unwanted);
@@ -68,7 +68,7 @@ cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *pa
 static cudaError_t get_occupancy(int *blocks, const void *handle, int threads,
                                  size_t shared_bytes) {
     LoadedKernel *loaded;
-    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    cudaError_t status = stubs_kernel(handle, &loaded, call_error());
     return status ? status
                   : call_device()->kernel_occupancy(loaded->kernel, threads, shared_bytes, blocks);
 }
@@ -91,7 +91,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlock
 // A binary search, since occupancy only falls as shared memory grows.
 static cudaError_t find_spare_shared(size_t *bytes, const void *handle, int blocks, int threads) {
     LoadedKernel *loaded;
-    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    cudaError_t status = stubs_kernel(handle, &loaded, call_error());
     if (status)
         return status;
     size_t fits = 0, too_many = (size_t)loaded->limits.dynamic_shared_bytes + 1;
@@ -116,7 +116,7 @@ static cudaError_t ask_of_clusters(cudaError_t (*ask)(const DeviceLaunch *, int 
     if (!answer || !config || (config->numAttrs && !config->attrs))
         return cudaErrorInvalidValue;
     LoadedKernel *loaded;
-    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    cudaError_t status = stubs_kernel(handle, &loaded, call_error());
     if (status)
         return status;
     DeviceLaunch launch = {.kernel = loaded->kernel,
@@ -144,7 +144,7 @@ cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func,
 // The driver's launches are not seen, so its __constant__ variables are brought up to date now.
 static cudaError_t get_function(cudaFunction_t *function, const void *handle) {
     LoadedKernel *loaded;
-    cudaError_t status = registry_prepare(handle, NULL, false, &loaded, call_error());
+    cudaError_t status = stubs_prepare(handle, NULL, false, &loaded, call_error());
     if (!status)
         *function = (cudaFunction_t)loaded->kernel;
     return status;
@@ -157,7 +157,7 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolP
 #if CUDART_VERSION >= 12030
 static cudaError_t get_name(const char **name, const void *handle) {
     LoadedKernel *loaded;
-    cudaError_t status = registry_kernel(handle, &loaded, call_error());
+    cudaError_t status = stubs_kernel(handle, &loaded, call_error());
     if (!status)
         *name = loaded->checked->source.symbol;
     return status;
@@ -173,5 +173,5 @@ cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfi
     LoadedKernel *loaded;
     return SERVE(config > cudaSharedMemBankSizeEightByte
                      ? cudaErrorInvalidValue
-                     : registry_kernel(func, &loaded, call_error()));
+                     : stubs_kernel(func, &loaded, call_error()));
 }

@@ -3,9 +3,9 @@
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/api/graph_contents.h"
-#include "runtime/check/activity.h"
 #include "runtime/check/full/full.h"
 #include "runtime/check/level.h"
+#include "runtime/device/stream_table.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 
@@ -299,7 +299,7 @@ bool graph_checks_examine(DeviceLaunch *launch, Site site, Check *check, Error *
     }
     examine_nodes(graph, launch->stream, site, check, err);
     if (graph->contents->calls_host)
-        activity_note_waiter(true);
+        stream_table_note_waiter(true);
     launch->graph = graph->with_twins ? graph->with_twins : launch->graph;
     return !err->kind;
 }

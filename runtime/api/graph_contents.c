@@ -2,7 +2,7 @@
 
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/stubs.h"
 
 static void free_node(void *pointer) {
     KernelNode *node = pointer;
@@ -28,7 +28,7 @@ static void read_attributes(KernelNode *node) {
 static bool read_kernel(GraphContents *contents, cudaGraphNode_t handle) {
     struct cudaKernelNodeParams given;
     LoadedKernel *kernel =
-        call_device()->node_get(handle, &given) ? NULL : registry_find_loaded(given.func);
+        call_device()->node_get(handle, &given) ? NULL : stubs_find_loaded(given.func);
     if (!kernel)
         return false;
     const GArray *sizes = kernel->parameter_bytes;

@@ -5,7 +5,7 @@
 #include "runtime/api/cudart.h"
 #include "runtime/api/graph_checks.h"
 #include "runtime/launch/launch.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/stubs.h"
 
 typedef struct cudaKernelNodeParams Parameters;
 
@@ -45,7 +45,7 @@ void kernel_nodes_refresh_constants(cudaStream_t stream) {
     for (void *stub; g_hash_table_iter_next(&stubs, &stub, NULL);) {
         LoadedKernel *kernel;
         Error stale = {0}; // The kernel may be of an old graph, and its variables long gone.
-        if (registry_prepare(stub, stream, false, &kernel, &stale) != cudaSuccess)
+        if (stubs_prepare(stub, stream, false, &kernel, &stale) != cudaSuccess)
             g_hash_table_iter_remove(&stubs);
         error_clear(&stale);
     }

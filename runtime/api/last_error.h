@@ -4,7 +4,7 @@
 #include <driver_types.h>
 #include <stdint.h>
 
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // Makes `status` this thread's last. True if it has no report yet: follow with last_error_keep.
 bool last_error_set(cudaError_t status);

@@ -3,7 +3,7 @@
 #include "runtime/api/api.h"
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
-#include "runtime/memory/choices.h"
+#include "runtime/memory/memory.h"
 
 struct CUmemPoolHandle_st {
     uint64_t release_threshold;

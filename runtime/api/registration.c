@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <glib.h>
 
-#include "runtime/launch/registry.h"
+#include "runtime/launch/stubs.h"
 
 typedef enum { ENTITY_KERNEL, ENTITY_VARIABLE, ENTITY_MANAGED_VARIABLE } EntityKind;
 
@@ -36,7 +36,7 @@ static Binary *binary_at(uintptr_t base) {
 
 static void bind_entity(const Entity *entity, Module *module) {
     if (entity->kind == ENTITY_KERNEL) {
-        registry_add(module, entity->symbol, entity->on_host);
+        stubs_add(module, entity->symbol, entity->on_host);
         return;
     }
     uint64_t address = module_register_shadow(module, entity->symbol, entity->on_host);

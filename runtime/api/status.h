@@ -2,7 +2,7 @@
 #pragma once
 #include <driver_types.h>
 
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // As cudaGetErrorName and cudaGetErrorString give them, with or without a device.
 const char *status_name(cudaError_t status);

@@ -2,14 +2,14 @@
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/api/graphs.h"
-#include "runtime/check/activity.h"
-#include "runtime/check/pause.h"
+#include "runtime/check/check_clock.h"
+#include "runtime/device/stream_table.h"
 
 static cudaError_t create_stream(unsigned flags, int priority, cudaStream_t *stream) {
     cudaError_t status = call_device()->stream_create(flags, priority, stream);
     if (status)
         return status;
-    activity_note_stream(*stream);
+    stream_table_note_stream(*stream);
     handles_add(*stream, call_device()->current());
     return cudaSuccess;
 }
@@ -28,7 +28,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int fla
 
 static cudaError_t destroy_stream(cudaStream_t stream) {
     graphs_forget_capture(stream);
-    activity_forget_stream(stream);
+    stream_table_forget_stream(stream);
     handles_remove(stream);
     return call_device()->stream_destroy(stream);
 }
@@ -91,7 +91,7 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
 
 // The function may wait for the thread that queues it.
 static cudaError_t call_host(cudaStream_t stream, cudaHostFn_t function, void *data) {
-    activity_note_waiter(true);
+    stream_table_note_waiter(true);
     return USING(stream, call_device()->stream_call_host(stream, function, data));
 }
 
@@ -145,7 +145,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags) {
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
-    pause_forget_event(event);
+    check_clock_forget_event(event);
     handles_remove(event);
     return SERVE(call_device()->event_destroy(event));
 }
@@ -153,7 +153,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 static cudaError_t record(cudaEvent_t event, cudaStream_t stream) {
     cudaError_t status = USING(event, USING(stream, call_device()->event_record(event, stream)));
     if (!status)
-        pause_note_event(event);
+        check_clock_note_event(event);
     return status;
 }
 
@@ -179,7 +179,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 static cudaError_t read_elapsed(float *elapsed_ms, cudaEvent_t start, cudaEvent_t end) {
     cudaError_t status = call_device()->event_elapsed(start, end, elapsed_ms);
     if (!status)
-        *elapsed_ms = pause_discount_ms(start, end, *elapsed_ms);
+        *elapsed_ms = check_clock_discount_ms(start, end, *elapsed_ms);
     return status;
 }
 

@@ -4,8 +4,6 @@
 
 #include "runtime/api/copy_timing.h"
 #include "runtime/api/host_probe.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/full/written.h"
 #include "runtime/check/level.h"
@@ -14,6 +12,8 @@
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 static const Allocation *allocation_of(Region region) {
     return memory_find((uint64_t)region.start);

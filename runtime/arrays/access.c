@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "runtime/api/api.h"
-#include "runtime/base/text.h"
 #include "runtime/device/device.h"
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
+#include "runtime/shared/text.h"
 
 bool access_is_on_device(uint64_t address) {
     if (slots_contain(address))

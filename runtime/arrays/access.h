@@ -1,7 +1,7 @@
 // access.h: reads memory that may be on any device, without ever dereferencing it there.
 #pragma once
-#include "runtime/base/error.h"
-#include "runtime/memory/allocation.h"
+#include "runtime/shared/allocation.h"
+#include "runtime/shared/error.h"
 
 // Whether `address` is device or managed memory, live or not.
 bool access_is_on_device(uint64_t address);

@@ -9,10 +9,10 @@
 #include "runtime/arrays/scalars.h"
 #include "runtime/arrays/shape.h"
 #include "runtime/arrays/view.h"
-#include "runtime/base/numbers.h"
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
+#include "runtime/shared/numbers.h"
 
 enum { FILL_THREADS = 256, FILL_MAX_BLOCKS = 1 << 16 };
 

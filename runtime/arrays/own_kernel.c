@@ -1,8 +1,8 @@
 #include "runtime/arrays/own_kernel.h"
 
 #include "runtime/arrays/access.h"
-#include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
+#include "runtime/shared/json.h"
 
 static json_t *build(const Device *device, const OwnKernelSource *source, Error *err) {
     DeviceIdentity identity;

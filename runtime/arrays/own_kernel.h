@@ -1,7 +1,7 @@
 // own_kernel.h: the runtime's kernels, which are compiled and loaded when they are first needed.
 #pragma once
-#include "runtime/base/error.h"
 #include "runtime/device/device.h"
+#include "runtime/shared/error.h"
 
 enum { OWN_KERNEL_VARIABLES = 3 };
 

@@ -1,8 +1,8 @@
 // The kernel process keeps the seed and counts the random arrays, so both outlive a worker.
-#include "runtime/base/json.h"
 #include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
 #include "runtime/include/host/icuda/fill.h"
+#include "runtime/shared/json.h"
 
 void icuda_random_key(unsigned long long *seed, unsigned *array) {
     Error err = {0};

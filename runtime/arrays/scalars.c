@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/float_bits.h"
+#include "runtime/shared/float_bits.h"
 
 typedef struct {
     size_t size;

@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "runtime/arrays/scalars.h"
-#include "runtime/base/numbers.h"
-#include "runtime/base/text.h"
 #include "runtime/base/variables.h"
+#include "runtime/shared/numbers.h"
+#include "runtime/shared/text.h"
 
 uint64_t shape_count(const ArrayLayout *layout) {
     uint64_t count = 1;

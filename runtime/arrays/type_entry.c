@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
+#include "runtime/shared/json.h"
 
 #define TYPE_NAME_PREFIX "_ZN5icuda9type_nameI"
 

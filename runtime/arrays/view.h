@@ -1,7 +1,7 @@
 // view.h: a strided window on an array's memory.
 #pragma once
-#include "runtime/base/error.h"
-#include "runtime/memory/allocation.h"
+#include "runtime/shared/allocation.h"
+#include "runtime/shared/error.h"
 
 typedef struct {
     const char *type; // Borrowed.

@@ -2,7 +2,8 @@
 #pragma once
 #include <stdint.h>
 
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
+#include "runtime/shared/places.h"
 
 // Ends the cell with `err`, which it takes. On the cell's own thread it does not return, so hold no
 // lock. On another thread it returns, and the cell fails at the end of its step.
@@ -15,8 +16,6 @@ bool running_may_continue(Error *err); // False, with a KeyboardInterrupt, if th
 // `err` is then left clear if that was an exit(0).
 bool running_try(void (*code)(void *context), void *context, Error *err);
 
-// Where in cell code a call came from: a return address, cheap to take and to store.
-typedef uintptr_t Site;
 #define SITE_OF_CALLER() ((Site)__builtin_return_address(0))
 // "In[2]:5", or NULL if it is unknown. Slow. Falls back on the calling thread's stack, then on the
 // running step, if `site` is not in a user's line.

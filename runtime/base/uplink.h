@@ -1,6 +1,6 @@
 // uplink.h: how code anywhere in the worker reaches the kernel process. Safe from any thread.
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // Takes `request`, and waits for the answer; NULL on failure. Output written before the call
 // reaches the user before anything that the request shows.

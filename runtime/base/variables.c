@@ -3,9 +3,9 @@
 #include <glib.h>
 #include <string.h>
 
-#include "runtime/base/json.h"
-#include "runtime/base/numbers.h"
-#include "runtime/base/text.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/numbers.h"
+#include "runtime/shared/text.h"
 
 json_t *variables_all(void) {
     static json_t *table;

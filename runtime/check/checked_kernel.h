@@ -1,10 +1,10 @@
 // checked_kernel.h: what checking knows of one loaded kernel. It lives as long as the worker, and
 // one thread at a time may use it.
 #pragma once
-#include "runtime/check/code/plan.h"
-#include "runtime/check/code/proof.h"
 #include "runtime/check/passed.h"
 #include "runtime/check/twin.h"
+#include "runtime/shared/twin/plan.h"
+#include "runtime/shared/twin/proof.h"
 
 typedef struct {
     KernelSource source;

@@ -1,13 +1,13 @@
 #include "runtime/check/checking.h"
 
-#include "runtime/check/activity.h"
+#include "runtime/check/check_clock.h"
 #include "runtime/check/level.h"
-#include "runtime/check/pause.h"
 #include "runtime/check/survey.h"
 #include "runtime/check/suspects.h"
 #include "runtime/check/twin_memory.h"
 #include "runtime/check/twin_run.h"
 #include "runtime/check/verdicts.h"
+#include "runtime/device/stream_table.h"
 #include "runtime/memory/memory.h"
 
 enum {
@@ -32,8 +32,8 @@ typedef struct {
 } Inquiry;
 
 void checking_begin_cell(void) {
-    activity_begin_cell();
-    pause_reset_clocks();
+    stream_table_begin_cell();
+    check_clock_reset();
     memory_set_reclaimer(checking_release_memory);
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
     cell++;
@@ -54,18 +54,18 @@ bool checking_end_cell(Error *err) {
 // The work that was queued before is the cell's own, so the clocks stop only once that is done.
 // While the host waits for one of several streams, it is not feeding the others.
 static bool wait_for_stream(cudaStream_t stream, Check *check, bool insists) {
-    bool pauses = !check->is_paused && pause_is_watched();
-    bool has_rivals = stream && stream != cudaStreamLegacy && activity_stream_count() > 1;
-    bool may_linger = !activity_may_be_stuck() && (insists || !has_rivals);
-    if (activity_is_capturing())
+    bool pauses = !check->is_paused && check_clock_is_watched();
+    bool has_rivals = stream && stream != cudaStreamLegacy && stream_table_stream_count() > 1;
+    bool may_linger = !stream_table_may_be_stuck() && (insists || !has_rivals);
+    if (stream_table_is_capturing())
         return false;
     if (pauses)
-        pause_mark_begin(stream);
-    if (activity_wait_for_stream(stream, may_linger ? INT64_MAX : GLANCE_US) != cudaSuccess)
+        check_clock_mark_begin(stream);
+    if (stream_table_wait_for_stream(stream, may_linger ? INT64_MAX : GLANCE_US) != cudaSuccess)
         return false;
     if (pauses) {
         g_rec_mutex_lock(&lock);
-        pause_begin();
+        check_clock_begin();
     }
     check->is_paused |= pauses;
     return check->has_waited = true;
@@ -73,7 +73,7 @@ static bool wait_for_stream(cudaStream_t stream, Check *check, bool insists) {
 
 void checking_stop_clocks(cudaStream_t stream, Check *check) {
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
-    if (!check->is_paused && pause_is_watched())
+    if (!check->is_paused && check_clock_is_watched())
         wait_for_stream(stream, check, false);
 }
 
@@ -93,7 +93,7 @@ static bool repeats(Inquiry *inquiry, bool has_targets) {
     inquiry->check->coverage = (Coverage){true, pass->gap};
     inquiry->check->writes = pass->writes;
     if (kernel->facts->may_wait)
-        activity_note_waiter(pass->hears_host);
+        stream_table_note_waiter(pass->hears_host);
     return true;
 }
 
@@ -103,7 +103,7 @@ static bool survey(void *state, Survey wanted, Bounds part, Range *contents) {
         targets_only_read(&inquiry->targets, wanted.source, inquiry->kernel->facts->written);
     if (!array || allocation_is_host_visible(array) ||
         (double)(part.end - part.begin) > inquiry->plan.survey_bytes || inquiry->request->node ||
-        activity_may_be_stuck() ||
+        stream_table_may_be_stuck() ||
         !wait_for_stream(inquiry->launch->stream, inquiry->check, !inquiry->kernel->history.proofs))
         return false;
     footprint_add(&inquiry->pass.reads, array);
@@ -125,7 +125,7 @@ static bool is_proven(Inquiry *inquiry) {
                           inquiry->targets.bounds,
                           .state = inquiry};
     ProofOutcome outcome = PROOF_TOO_LONG;
-    if (!inquiry->check->is_paused && pause_is_watched())
+    if (!inquiry->check->is_paused && check_clock_is_watched())
         outcome = prover_run(kernel->prover, &launch, UNSEEN_STEPS);
     launch.survey = inquiry->plan.survey_bytes ? survey : NULL;
     if (outcome == PROOF_TOO_LONG || (outcome == PROOF_FAILS && launch.survey)) {
@@ -155,10 +155,11 @@ static const char *find_hindrance(const Inquiry *inquiry, const Twin *twin) {
         return twin_run_waits;
     if (inquiry->request->node && slice_may_stop(twin->slice))
         return "its check needs the host, and its addresses depend on other nodes";
-    if (activity_is_capturing())
+    if (stream_table_is_capturing())
         return "a stream was being captured";
-    if (activity_may_be_stuck() &&
-        activity_wait_for_all(activity_is_stalled() ? GLANCE_US : DOUBTFUL_US) != cudaSuccess)
+    if (stream_table_may_be_stuck() &&
+        stream_table_wait_for_all(stream_table_is_stalled() ? GLANCE_US : DOUBTFUL_US) !=
+            cudaSuccess)
         return "earlier work may have been waiting for it";
     return NULL;
 }
@@ -194,7 +195,7 @@ static void replay_output(Inquiry *inquiry) {
     run_twin(inquiry, twin_for(inquiry, SLICE_PRINTING), &same);
     error_clear(&same);
     device_if_open()->stream_synchronize(inquiry->launch->stream);
-    if (!activity_may_be_stuck())
+    if (!stream_table_may_be_stuck())
         device_if_open()->synchronize(); // Flushes it.
 }
 
@@ -204,7 +205,7 @@ static Plan plan_for(const Inquiry *inquiry, bool is_full) {
     dim3 grid = inquiry->launch->grid, block = inquiry->launch->block;
     Situation situation = {is_full,
                            inquiry->kernel->source.is_initialiser,
-                           pause_is_watched(),
+                           check_clock_is_watched(),
                            (double)grid.x * grid.y * grid.z * block.x * block.y * block.z,
                            inquiry->kernel->history,
                            device_if_open()->interprets_ptx};
@@ -278,7 +279,7 @@ static void inquire(Inquiry *inquiry, bool is_full, Error *err) {
         pass->hears_host = all.is_open;
     }
     if (facts->may_wait && !err->kind)
-        activity_note_waiter(pass->hears_host);
+        stream_table_note_waiter(pass->hears_host);
     if (inquiry->plan.may_repeat && !obstacle && !err->kind && !pass->reads.is_open)
         passed_add(kernel->passed, pass);
     check->writes = pass->writes;
@@ -300,7 +301,7 @@ static void examine(Inquiry *inquiry, Error *err) {
     enter_cell(inquiry);
     if (!kernel->facts) {
         check->coverage.gap = "its code cannot be read";
-        activity_note_waiter(true);
+        stream_table_note_waiter(true);
     } else if ((inquiry->plan = plan_for(inquiry, is_full)).is_needed &&
                !(inquiry->plan.may_repeat && repeats(inquiry, false))) {
         inquire(inquiry, is_full, err);
@@ -331,7 +332,7 @@ void checking_finish(const Check *check) {
     footprint_note_writes(&check->writes);
     if (!check->is_paused)
         return;
-    pause_end();
+    check_clock_end();
     g_rec_mutex_unlock(&lock);
 }
 
@@ -372,7 +373,7 @@ bool checking_explain_fault(Error *err) {
 
 bool checking_release_memory(void) {
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
-    return !activity_may_be_stuck() && !activity_is_capturing() && twin_memory_trim();
+    return !stream_table_may_be_stuck() && !stream_table_is_capturing() && twin_memory_trim();
 }
 
 uint64_t checking_edition(void) {

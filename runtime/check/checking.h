@@ -37,7 +37,7 @@ bool checking_end_cell(Error *err);
 void checking_stop_clocks(cudaStream_t stream, Check *check);
 // False, with a finding or an interrupt, if the launch must not be made.
 bool checking_examine(const CheckRequest *request, Check *check, Error *err);
-// Once the launch has been queued or given up, and pause_mark_end has been called if it
+// Once the launch has been queued or given up, and check_clock_mark_end has been called if it
 // `is_paused`.
 void checking_finish(const Check *check);
 // The memory that the launch's addresses depend on, and that which it may write.

@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-#include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
-#include "runtime/check/code/own_line.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/twin/own_line.h"
 
 enum { DEEPEST_DEFINITION = 4 };
 

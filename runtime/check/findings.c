@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "runtime/base/text.h"
-#include "runtime/check/code/own_line.h"
 #include "runtime/check/declarations.h"
+#include "runtime/shared/text.h"
+#include "runtime/shared/twin/own_line.h"
 
 enum { LINES_SHOWN = 5, MOST_BLOCK_THREADS = 1024 };
 

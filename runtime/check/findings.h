@@ -1,10 +1,10 @@
 // findings.h: the report on what a twin recorded.
 #pragma once
-#include "runtime/check/code/hooks.h"
-#include "runtime/check/code/sites.h"
-#include "runtime/check/code/twin_abi.h"
 #include "runtime/device/device.h"
-#include "runtime/memory/allocation.h"
+#include "runtime/shared/allocation.h"
+#include "runtime/shared/twin/hooks.h"
+#include "runtime/shared/twin/sites.h"
+#include "runtime/shared/twin/twin_abi.h"
 
 enum { FINDINGS_ARRAYS = 16 };
 

@@ -1,8 +1,8 @@
 // footprint.h: a small set of allocations, and when each was last written. Two allocations may be
 // taken for one, which only costs a check. Safe from any thread.
 #pragma once
-#include "runtime/check/code/pointers.h"
-#include "runtime/memory/allocation.h"
+#include "runtime/shared/allocation.h"
+#include "runtime/shared/twin/pointers.h"
 
 enum { FOOTPRINT_PLACES = 4096 };
 

@@ -4,10 +4,10 @@
 #include <library_types.h>
 #include <string.h>
 
-#include "runtime/base/nvidia_libraries.h"
-#include "runtime/check/activity.h"
 #include "runtime/check/wording.h"
+#include "runtime/device/stream_table.h"
 #include "runtime/memory/memory.h"
+#include "runtime/shared/nvidia_libraries.h"
 
 typedef enum { MATRIX, VECTOR, PIVOTS } Shape;
 
@@ -262,7 +262,7 @@ static bool check_pointers(Extent *extent, uint64_t address, cudaStream_t stream
                    .element_bytes = sizeof address};
     if (!check_extent(&list, address, name, err))
         return false;
-    if (!memory_find(address) || activity_is_capturing() || activity_may_be_stuck())
+    if (!memory_find(address) || stream_table_is_capturing() || stream_table_may_be_stuck())
         return true;
     g_autofree uint64_t *pointers = g_new(uint64_t, (size_t)list.columns);
     if (device->copy(pointers, (void *)address, (size_t)list.columns * sizeof address, stream) ||

@@ -4,7 +4,7 @@
 #include <driver_types.h>
 #include <stdint.h>
 
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 typedef struct Routine Routine;
 

@@ -1,9 +1,9 @@
 // passed.h: a kernel's launches that have passed a check in this cell, by all that their addresses
 // depend on. One thread at a time may use it.
 #pragma once
-#include "runtime/check/code/slice.h"
 #include "runtime/check/footprint.h"
 #include "runtime/device/device.h"
+#include "runtime/shared/twin/slice.h"
 
 typedef struct {
     uint64_t moment;     // Just before its check, from footprint_now.

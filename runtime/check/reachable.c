@@ -8,11 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/base/numbers.h"
 #include "runtime/device/device.h"
-#include "runtime/memory/choices.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/slots.h"
+#include "runtime/shared/numbers.h"
 
 // Beside a pinned, managed or pooled allocation, this much is taken to be nobody's, but only within
 // its own pages: the driver may put a module's variables in the very next one.

@@ -1,6 +1,7 @@
 // reachable.h: the memory that a kernel on the current device may touch. Safe from any thread.
 #pragma once
-#include "runtime/memory/allocation.h"
+#include "runtime/shared/allocation.h"
+#include <glib.h>
 
 // The runtime API tells of what the ledger does not know.
 void reachable_note_registered(const void *start, size_t bytes);

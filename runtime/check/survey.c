@@ -1,8 +1,8 @@
 #include "runtime/check/survey.h"
 
-#include "runtime/base/numbers.h"
-#include "runtime/check/activity.h"
 #include "runtime/device/assembly.h"
+#include "runtime/device/stream_table.h"
+#include "runtime/shared/numbers.h"
 
 enum { BLOCK_THREADS = 256, MOST_BLOCKS = 2048, LOADS_AT_ONCE = 8 };
 
@@ -93,9 +93,9 @@ bool survey_array(Bounds part, unsigned bits, int arch, cudaStream_t stream, Ran
                            .stream = stream,
                            (void *[]){&first, &last}};
     if (device->fill((void *)surveyor->extremes, 0, sizeof extremes, stream) ||
-        device->launch(&launch) || activity_finish_stream(stream) ||
+        device->launch(&launch) || stream_table_finish_stream(stream) ||
         device->copy(extremes, (void *)surveyor->extremes, sizeof extremes, stream) ||
-        activity_finish_stream(stream))
+        stream_table_finish_stream(stream))
         return false;
     *contents =
         range_between((int64_t)(~extremes[0] ^ SIGN_BIT), (int64_t)(extremes[1] ^ SIGN_BIT));

@@ -3,7 +3,7 @@
 #pragma once
 #include <driver_types.h>
 
-#include "runtime/check/code/proof.h"
+#include "runtime/shared/twin/proof.h"
 
 // Reads `part` of an array as signed integers of 32 or 64 `bits` on the current device, and waits
 // for `stream`. False if that cannot be done. One thread at a time may call it.

@@ -1,9 +1,9 @@
 #include "runtime/check/suspects.h"
 
-#include "runtime/base/text.h"
 #include "runtime/check/level.h"
 #include "runtime/check/wording.h"
 #include "runtime/memory/red_zones.h"
+#include "runtime/shared/text.h"
 
 enum { SHOWN = 4 };
 

@@ -3,7 +3,7 @@
 #pragma once
 #include <driver_types.h>
 
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 void suspects_begin_cell(void);
 // Such a launch is about to be queued. `symbol` is its kernel's, or NULL if that was told before.

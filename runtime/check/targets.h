@@ -1,7 +1,7 @@
 // targets.h: the memory that each of a launch's pointers leads into.
 #pragma once
-#include "runtime/check/code/proof.h"
 #include "runtime/check/footprint.h"
+#include "runtime/shared/twin/proof.h"
 
 typedef struct {
     unsigned count;

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "runtime/base/numbers.h"
 #include "runtime/check/wording.h"
 #include "runtime/memory/memory.h"
+#include "runtime/shared/numbers.h"
 
 enum { MAP_BYTES = 128, MOST_MAPS = 1 << 16 };
 

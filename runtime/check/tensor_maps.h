@@ -3,7 +3,7 @@
 #pragma once
 #include <stdint.h>
 
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 typedef struct {
     uint64_t address, box_bytes;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "runtime/base/running.h"
-#include "runtime/check/code/instrument.h"
 #include "runtime/device/assembly.h"
-#include "runtime/ptx/function_table.h"
+#include "runtime/shared/ptx/function_table.h"
+#include "runtime/shared/twin/instrument.h"
 
 // A constant or static variable, in the kernel's module and in the twin's.
 typedef struct {

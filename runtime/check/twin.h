@@ -1,9 +1,9 @@
 // twin.h: a kernel's twin, as it is loaded on the kernel's device. It tests the address of each of
 // the kernel's accesses, and writes none of the program's memory. It lives as long as the worker.
 #pragma once
-#include "runtime/check/code/slice.h"
-#include "runtime/check/code/twin_abi.h"
 #include "runtime/device/device.h"
+#include "runtime/shared/twin/slice.h"
+#include "runtime/shared/twin/twin_abi.h"
 
 typedef struct {
     const PtxModule *ptx; // As it was loaded, with device variables at their fixed addresses.

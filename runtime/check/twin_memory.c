@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "runtime/base/numbers.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/workspace.h"
+#include "runtime/shared/numbers.h"
 
 enum { ALIGNMENT = 512, SMALLEST_BYTES = 64 << 10, KEPT_BYTES = 1 << 20, KEPT_BAYS = 8 };
 

@@ -3,8 +3,8 @@
 #pragma once
 #include <driver_types.h>
 
-#include "runtime/check/code/twin_abi.h"
 #include "runtime/check/reachable.h"
+#include "runtime/shared/twin/twin_abi.h"
 
 // The room of the twins of one stream, which run one after another.
 typedef struct Bay Bay;

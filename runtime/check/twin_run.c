@@ -1,11 +1,11 @@
 #include "runtime/check/twin_run.h"
 
-#include "runtime/base/numbers.h"
-#include "runtime/check/activity.h"
-#include "runtime/check/code/instrument.h"
 #include "runtime/check/twin_memory.h"
 #include "runtime/check/verdicts.h"
 #include "runtime/check/wording.h"
+#include "runtime/device/stream_table.h"
+#include "runtime/shared/numbers.h"
+#include "runtime/shared/twin/instrument.h"
 
 enum {
     MOST_RUNS = 8, // A kernel that follows pointers may find more memory to copy on each.
@@ -139,7 +139,7 @@ static cudaError_t wait_for_end(const Attempt *attempt, TwinSignals *signals) {
             limit_us = MIN(limit_us, 2 * waited_us + GRACE_US);
         if (waited_us > limit_us || running_interrupted())
             signals->stop = attempt->tag;
-        activity_rest(waited_us);
+        stream_table_rest(waited_us);
     }
     return status;
 }

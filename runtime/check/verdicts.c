@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "runtime/check/activity.h"
 #include "runtime/check/findings.h"
 #include "runtime/check/twin_memory.h"
+#include "runtime/device/stream_table.h"
 #include "runtime/memory/red_zones.h"
 
 enum {
@@ -86,9 +86,9 @@ static void report(const RunOrigin *origin, const TwinSignals *signals, const Tw
 // A device that outlives a kernel's fault is past it here, since the finding explains that.
 static bool wait_for_twins(void) {
     const Device *device = device_if_open();
-    if (activity_is_capturing())
+    if (stream_table_is_capturing())
         return false;
-    cudaError_t status = activity_wait_for_all(PATIENCE_US);
+    cudaError_t status = stream_table_wait_for_all(PATIENCE_US);
     if (status && status != cudaErrorNotReady && device->recover && !running_interrupted()) {
         device->recover();
         return true;

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/reachable.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 // An address this near to an allocation is an overrun of it, whatever else lies there.
 enum { NEAR_BYTES = 4096 };

@@ -3,8 +3,8 @@
 #include <vector_types.h>
 
 #include "runtime/device/device.h"
-#include "runtime/memory/allocation.h"
-#include "runtime/ptx/module.h"
+#include "runtime/shared/allocation.h"
+#include "runtime/shared/ptx/module.h"
 
 // An array as its user knows it. Its text is its own.
 typedef struct {

@@ -8,8 +8,8 @@
 #include "runtime/cpu/cpu_model.h"
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
+#include "runtime/cpu/interpreter/device_heap.h"
 #include "runtime/device/status_words.h"
-#include "runtime/interpreter/device_heap.h"
 
 static int device_count;
 static _Thread_local int current_ordinal;

@@ -4,7 +4,7 @@
 
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
-#include "runtime/interpreter/backing.h"
+#include "runtime/cpu/interpreter/backing.h"
 #include "runtime/memory/slots.h"
 
 // A copy from pageable memory of up to this much is put aside; a larger one waits for its stream.

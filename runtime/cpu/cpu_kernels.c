@@ -1,15 +1,15 @@
 // The CPU device's modules, kernels and launches.
 #include <string.h>
 
-#include "runtime/base/architecture.h"
-#include "runtime/base/json.h"
 #include "runtime/cpu/cpu_fault.h"
 #include "runtime/cpu/cpu_limits.h"
 #include "runtime/cpu/cpu_model.h"
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
 #include "runtime/cpu/cpu_variables.h"
-#include "runtime/interpreter/grid.h"
+#include "runtime/cpu/interpreter/grid.h"
+#include "runtime/shared/architecture.h"
+#include "runtime/shared/json.h"
 
 struct DeviceModule {
     const PtxModule *ptx;

@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#include "runtime/base/numbers.h"
-#include "runtime/interpreter/device_heap.h"
+#include "runtime/cpu/interpreter/device_heap.h"
+#include "runtime/shared/numbers.h"
 
 enum { STACK_ALIGNMENT = 16 };
 

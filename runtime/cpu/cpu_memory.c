@@ -6,7 +6,7 @@
 #include "runtime/cpu/cpu_capacity.h"
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
-#include "runtime/interpreter/backing.h"
+#include "runtime/cpu/interpreter/backing.h"
 
 enum { TILE_BYTES = 4 << 20 };
 

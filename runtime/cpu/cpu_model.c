@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "runtime/base/architecture.h"
+#include "runtime/shared/architecture.h"
 
 // Of one multiprocessor.
 enum {

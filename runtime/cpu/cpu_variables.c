@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "runtime/interpreter/program.h"
-#include "runtime/interpreter/regions.h"
+#include "runtime/cpu/interpreter/program.h"
+#include "runtime/cpu/interpreter/regions.h"
 
 enum { ALIGNMENT_BYTES = 256 };
 

@@ -1,7 +1,7 @@
 #include "runtime/device/assembly.h"
 
-#include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
+#include "runtime/shared/json.h"
 
 cudaError_t assembly_load(const DeviceCode *code, int arch, DeviceModule **module, Error *err) {
     const Device *device = device_if_open();

@@ -9,13 +9,12 @@
 #include <stdint.h>
 #include <vector_types.h>
 
-#include "runtime/base/error.h"
-#include "runtime/ptx/module.h"
+#include "runtime/shared/architecture.h"
+#include "runtime/shared/error.h"
+#include "runtime/shared/ptx/module.h"
 
 // Blocks are made and mapped in multiples of this, at multiples of this.
 enum { DEVICE_PAGE_BYTES = 2 << 20 };
-// A set of devices fits a uint64_t.
-enum { DEVICE_MAX_COUNT = 64 };
 
 typedef uint64_t DeviceBlock; // Physical memory, which has no address until it is mapped.
 typedef struct DeviceModule DeviceModule;

@@ -4,7 +4,7 @@
 #pragma once
 #include <driver_types.h>
 
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 void handles_add(const void *handle, int ordinal);
 void handles_remove(const void *handle);

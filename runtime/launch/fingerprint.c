@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "runtime/base/text.h"
 #include "runtime/memory/slots.h"
+#include "runtime/shared/text.h"
 
 enum { KEPT_DIGITS = 16 };
 

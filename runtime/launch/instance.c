@@ -3,8 +3,8 @@
 #include "runtime/check/footprint.h"
 #include "runtime/device/assembly.h"
 #include "runtime/launch/kernel_fault.h"
-#include "runtime/ptx/function_table.h"
-#include "runtime/ptx/symbols.h"
+#include "runtime/shared/ptx/function_table.h"
+#include "runtime/shared/ptx/symbols.h"
 
 typedef struct {
     Storage *storage;

@@ -2,14 +2,14 @@
 
 #include <inttypes.h>
 
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
 #include "runtime/base/uplink.h"
 #include "runtime/check/checking.h"
 #include "runtime/check/wording.h"
 #include "runtime/launch/in_flight.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/stubs.h"
 #include "runtime/memory/memory.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 enum { SUSPECTS_SHOWN = 8 };
 
@@ -80,7 +80,7 @@ static void set_stopped(Error *err, const char *title) {
 
 static void describe(const DeviceFault *fault, Error *err) {
     g_autofree char *name = text_kernel_name(fault->symbol);
-    g_autofree char *place = registry_describe_location(fault->kernel, fault->location);
+    g_autofree char *place = stubs_describe_location(fault->kernel, fault->location);
     bool was_stopped = fault->error.kind == ERROR_INTERRUPT;
     if (was_stopped)
         set_stopped(err, text_kernel_title(name));
@@ -133,7 +133,7 @@ static bool describe_assert(const GArray *suspects, Error *err) {
                             NULL};
     g_autofree char *place = NULL;
     for (guint i = 0; i < suspects->len && !place; i++)
-        place = registry_describe_location(suspect_at(suspects, i).kernel->kernel, &location);
+        place = stubs_describe_location(suspect_at(suspects, i).kernel->kernel, &location);
     if (place)
         error_add_line(err, "  %s", place);
     g_autofree char *others =

@@ -2,7 +2,7 @@
 #pragma once
 #include <driver_types.h>
 
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // A call has met `status`, which leaves the context unusable, and which is all that a GPU tells of
 // a fault. `deed` is lasting text that follows a kernel's name: "makes a misaligned access".

@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
+#include "runtime/check/check_clock.h"
 #include "runtime/check/full/full.h"
-#include "runtime/check/pause.h"
 #include "runtime/device/handles.h"
 #include "runtime/launch/in_flight.h"
-#include "runtime/launch/registry.h"
 #include "runtime/launch/repeats.h"
+#include "runtime/launch/stubs.h"
 #include "runtime/launch/timing.h"
 
 static cudaError_t find_capturing(cudaStream_t stream, bool *capturing) {
@@ -69,7 +69,7 @@ static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site si
 cudaError_t launch_after_check(LoadedKernel *kernel, const DeviceLaunch *launch, const Check *check,
                                const Error *finding) {
     if (finding->kind && check->is_paused)
-        pause_mark_end(launch->stream);
+        check_clock_mark_end(launch->stream);
     cudaError_t status = finding->kind ? cudaSuccess : timing_launch(kernel, launch, check);
     checking_finish(check);
     return status;
@@ -83,7 +83,7 @@ cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
     if (!status)
         status = find_capturing(launch.stream, &capturing);
     if (status ||
-        (status = registry_prepare(request->handle, launch.stream, capturing, &kernel, err)) ||
+        (status = stubs_prepare(request->handle, launch.stream, capturing, &kernel, err)) ||
         (status = check_geometry(kernel, &launch, err)) ||
         (status = check_arguments(kernel, request, err)))
         return status;
@@ -93,7 +93,7 @@ cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
 
 cudaError_t launch_prepare_node(const void *handle, DeviceLaunch *launch, Error *err) {
     LoadedKernel *kernel;
-    cudaError_t status = registry_kernel(handle, &kernel, err);
+    cudaError_t status = stubs_kernel(handle, &kernel, err);
     if (status || (status = check_geometry(kernel, launch, err)))
         return status;
     launch->kernel = kernel->kernel;

@@ -4,7 +4,7 @@
 #include "runtime/launch/loaded_kernel.h"
 
 typedef struct {
-    const void *handle;  // As given to registry_add.
+    const void *handle;  // As given to stubs_add.
     DeviceLaunch launch; // Its `kernel` is found from the handle.
     Site site;
     // The sizes of the arguments on the host. Only <<<>>> knows them.

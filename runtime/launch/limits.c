@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "runtime/base/numbers.h"
+#include "runtime/shared/numbers.h"
 
 // A multiprocessor's registers are in four banks, and a warp takes whole units from one bank.
 enum { WARP_THREADS = 32, REGISTER_BANKS = 4, REGISTER_UNIT = 256 };

@@ -3,7 +3,7 @@
 #include <driver_types.h>
 #include <stdint.h>
 
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 typedef struct {
     unsigned grid[3], block[3];

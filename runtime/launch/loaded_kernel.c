@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "runtime/base/text.h"
-#include "runtime/memory/choices.h"
+#include "runtime/memory/memory.h"
+#include "runtime/shared/text.h"
 
 struct Settings {
     uint64_t digest, version;

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/check/footprint.h"
 #include "runtime/launch/module_loading.h"
 #include "runtime/memory/memory.h"
-#include "runtime/ptx/function_table.h"
-#include "runtime/ptx/symbols.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/ptx/function_table.h"
+#include "runtime/shared/ptx/symbols.h"
 
 struct Module {
     ModuleCode code;

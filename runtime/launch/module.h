@@ -4,8 +4,8 @@
 #include <driver_types.h>
 #include <stdint.h>
 
-#include "runtime/base/error.h"
-#include "runtime/memory/allocation.h"
+#include "runtime/shared/allocation.h"
+#include "runtime/shared/error.h"
 
 typedef struct Module Module;
 

@@ -1,4 +1,4 @@
-// module_loading.h: what registry.c needs of module.c, beyond module.h.
+// module_loading.h: what stubs.c needs of module.c, beyond module.h.
 #pragma once
 #include "runtime/launch/instance.h"
 #include "runtime/launch/module.h"

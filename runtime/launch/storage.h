@@ -2,7 +2,8 @@
 // variable's name, so a new worker finds it again. For a __constant__ variable it is the master
 // copy; a __managed__ variable has one for all devices. Callers hold the modules' lock.
 #pragma once
-#include "runtime/memory/allocation.h"
+#include "runtime/shared/allocation.h"
+#include "runtime/shared/error.h"
 
 typedef enum { SPACE_GLOBAL, SPACE_CONSTANT, SPACE_MANAGED } Space;
 

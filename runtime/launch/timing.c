@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "runtime/base/json.h"
-#include "runtime/check/pause.h"
+#include "runtime/check/check_clock.h"
 #include "runtime/launch/fingerprint.h"
 #include "runtime/launch/gate.h"
 #include "runtime/launch/samples.h"
+#include "runtime/shared/json.h"
 
 // More than a device's queue holds, so the oldest of this many has nearly always finished.
 enum { MAX_PENDING = 2048 };
@@ -165,7 +165,7 @@ static Stopwatch *stopwatch_take(const Device *device, const Row *row) {
 // as a pause ends.
 static bool needs_gate(const LoadedKernel *kernel, const Check *check) {
     return check->has_waited || !kernel->last_table ||
-           (kernel->last_table != table_serial && !pause_is_watched());
+           (kernel->last_table != table_serial && !check_clock_is_watched());
 }
 
 static cudaError_t start(const DeviceLaunch *launch, const Check *check, const Stopwatch *watch,
@@ -173,7 +173,7 @@ static cudaError_t start(const DeviceLaunch *launch, const Check *check, const S
     const Device *device = device_if_open();
     Gate gate = is_gated ? gate_close(launch->stream) : 0;
     if (check->is_paused)
-        pause_mark_end(launch->stream);
+        check_clock_mark_end(launch->stream);
     cudaError_t status = watch ? device->event_record(watch->start, launch->stream) : cudaSuccess;
     if (!status)
         status = device->launch(launch);

@@ -5,8 +5,8 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "runtime/base/numbers.h"
-#include "runtime/base/text.h"
+#include "runtime/shared/numbers.h"
+#include "runtime/shared/text.h"
 
 #define CAPACITY_BYTES (ARENA_BYTES / 2)
 // Nothing is mapped in the range after the file. Each absent name has a stretch of it.

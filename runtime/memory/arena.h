@@ -3,13 +3,8 @@
 #pragma once
 #include <stdint.h>
 
-#include "runtime/base/error.h"
-
-// Top-level variables live in one sparse file, which every worker maps here.
-#define ARENA_BASE UINT64_C(0x400000000000)
-#define ARENA_BYTES (UINT64_C(1) << 43)
-// The count of its bytes that are in use is its last word, out of the way of a cell's overruns.
-#define ARENA_USED_AT (ARENA_BYTES - sizeof(uint64_t))
+#include "runtime/shared/addresses.h"
+#include "runtime/shared/error.h"
 
 // Takes `fd`, the kernel's file.
 bool arena_map(int fd, Error *err);

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "runtime/memory/ledger.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
+#include "runtime/shared/ledger.h"
 
 static uint64_t host_bytes(int pages_name) {
     return (uint64_t)sysconf(pages_name) * (uint64_t)sysconf(_SC_PAGESIZE);

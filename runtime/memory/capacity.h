@@ -1,7 +1,7 @@
 // capacity.h: how much memory the machine has for each kind of allocation.
 #pragma once
 #include "runtime/device/device.h"
-#include "runtime/memory/allocation.h"
+#include "runtime/shared/allocation.h"
 
 // Whether `allocation` is more than the machine has at all, which a driver can be slow to notice.
 bool capacity_is_exceeded(const Device *device, const Allocation *allocation);

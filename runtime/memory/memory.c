@@ -3,20 +3,20 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "runtime/base/channel.h"
-#include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/memory/capacity.h"
-#include "runtime/memory/catalog.h"
+#include "runtime/memory/ledger_index.h"
 #include "runtime/memory/pointer_names.h"
 #include "runtime/memory/pool.h"
 #include "runtime/memory/red_zones.h"
 #include "runtime/memory/report.h"
+#include "runtime/shared/channel.h"
+#include "runtime/shared/json.h"
 
 // The lock is never held over a wait for the device or for the kernel process.
 static struct {
     GMutex lock;
-    Catalog *catalog;
+    LedgerIndex *catalog;
     Pool *pool;
     Ledger *ledger;
     _Atomic uint64_t free_count, protected_serial;
@@ -27,7 +27,7 @@ static struct {
 } memory;
 
 static void start(Ledger *ledger, bool has_keeper) {
-    memory.catalog = catalog_new(ledger);
+    memory.catalog = ledger_index_new(ledger);
     memory.pool = pool_new(ledger, has_keeper);
     memory.ledger = ledger;
     memory.has_keeper = has_keeper;
@@ -69,7 +69,7 @@ bool memory_adopt(int socket) {
     if (!ledger)
         return false;
     start(ledger, true);
-    memory.unrestored = catalog_nearest(memory.catalog, SLOTS_BASE) != NULL;
+    memory.unrestored = ledger_index_nearest(memory.catalog, SLOTS_BASE) != NULL;
     for (int64_t left = json_get_int(opening, "blocks"); left > 0; left--)
         if (!inherit_block(socket))
             return false;
@@ -86,13 +86,13 @@ static void report_lost(const Allocation *record, const char *reason, Error *los
 static bool restore_all(Error *err) {
     Error lost = {0};
     const Device *device = device_get(&lost);
-    g_autoptr(GPtrArray) live = catalog_list(memory.catalog);
+    g_autoptr(GPtrArray) live = ledger_index_list(memory.catalog);
     // Without a device nothing is dropped: the worker after this one may be able to open it.
     for (unsigned i = 0; device && i < live->len; i++) {
         cudaError_t status = pool_restore(memory.pool, device, live->pdata[i]);
         if (status) {
             report_lost(live->pdata[i], device->error_text(status), &lost);
-            catalog_drop(memory.catalog, live->pdata[i]);
+            ledger_index_drop(memory.catalog, live->pdata[i]);
         } else {
             red_zones_add(live->pdata[i]);
         }
@@ -147,11 +147,11 @@ static cudaError_t obtain(const Device *device, Allocation *allocation, unsigned
 
 static cudaError_t try_allocate(const Device *device, Allocation *allocation, unsigned flags) {
     lock();
-    cudaError_t status = catalog_is_full(memory.catalog) ? cudaErrorMemoryAllocation
-                                                         : obtain(device, allocation, flags);
+    cudaError_t status = ledger_index_is_full(memory.catalog) ? cudaErrorMemoryAllocation
+                                                              : obtain(device, allocation, flags);
     if (!status) {
-        catalog_add(memory.catalog, allocation);
-        red_zones_add(catalog_find(memory.catalog, allocation->address));
+        ledger_index_add(memory.catalog, allocation);
+        red_zones_add(ledger_index_find(memory.catalog, allocation->address));
     }
     unlock();
     return status;
@@ -222,13 +222,13 @@ static cudaError_t wait_for(const Device *device, int ordinal) {
 // cudaErrorInvalidValue if another thread has freed it first.
 static cudaError_t release(const Device *device, uint64_t address, const char *where) {
     lock();
-    Allocation *record = catalog_find(memory.catalog, address);
+    Allocation *record = ledger_index_find(memory.catalog, address);
     Allocation freed = record ? *record : (Allocation){0};
     if (freed.block) {
-        catalog_retire(memory.catalog, record, where);
+        ledger_index_retire(memory.catalog, record, where);
         pool_remove(memory.pool, device, &freed);
     } else if (record) {
-        catalog_drop(memory.catalog, record); // Anything may get this address next.
+        ledger_index_drop(memory.catalog, record); // Anything may get this address next.
     }
     unlock();
     if (freed.kind == ALLOCATION_PINNED)
@@ -279,7 +279,7 @@ uint64_t memory_free_count(void) {
 
 bool memory_set_layout(uint64_t address, const ArrayLayout *layout) {
     lock();
-    Allocation *record = catalog_find(memory.catalog, address);
+    Allocation *record = ledger_index_find(memory.catalog, address);
     bool found = record && record->address == address;
     if (found)
         record->layout = *layout;
@@ -289,13 +289,14 @@ bool memory_set_layout(uint64_t address, const ArrayLayout *layout) {
 
 void memory_set_version(const Allocation *allocation, uint32_t version) {
     lock();
-    Allocation *record = catalog_find(memory.catalog, allocation->address);
+    Allocation *record = ledger_index_find(memory.catalog, allocation->address);
     if (record)
         record->version = version;
     unlock();
 }
 
-static const Allocation *look_up(Allocation *(*find)(const Catalog *, uint64_t), uint64_t address) {
+static const Allocation *look_up(Allocation *(*find)(const LedgerIndex *, uint64_t),
+                                 uint64_t address) {
     lock();
     const Allocation *record = find(memory.catalog, address);
     unlock();
@@ -303,20 +304,20 @@ static const Allocation *look_up(Allocation *(*find)(const Catalog *, uint64_t),
 }
 
 const Allocation *memory_find(uint64_t address) {
-    return look_up(catalog_find, address);
+    return look_up(ledger_index_find, address);
 }
 
 const Allocation *memory_find_freed(uint64_t address) {
-    return look_up(catalog_find_freed, address);
+    return look_up(ledger_index_find_freed, address);
 }
 
 const Allocation *memory_nearest(uint64_t address) {
-    return look_up(catalog_nearest, address);
+    return look_up(ledger_index_nearest, address);
 }
 
 GPtrArray *memory_list(void) {
     lock();
-    GPtrArray *list = catalog_list(memory.catalog);
+    GPtrArray *list = ledger_index_list(memory.catalog);
     unlock();
     return list;
 }

@@ -5,8 +5,9 @@
 #pragma once
 #include <driver_types.h>
 
-#include "runtime/base/error.h"
-#include "runtime/memory/allocation.h"
+#include "runtime/base/running.h"
+#include "runtime/shared/error.h"
+#include "runtime/shared/ledger.h"
 
 // The worker calls this first of all, before anything else reads `socket`: it receives what
 // memory_keeper_hand_over sends. Needs no device. False if the kernel process has gone. A process
@@ -61,3 +62,6 @@ const Allocation *memory_nearest(uint64_t address);
 GPtrArray *memory_list(void);
 // Every allocation so far has a serial up to this, and every later one a greater.
 uint64_t memory_last_serial(void);
+
+// The worker's own, which never move. A stray write may have changed them.
+Choices *memory_choices(void);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 // The first group is the pointer, if the first argument is `&name` or `&name.member` after casts.
 #define ALLOCATING_CALL                                                                            \

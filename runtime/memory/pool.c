@@ -1,11 +1,12 @@
 #include "runtime/memory/pool.h"
 
+#include "runtime/memory/slots.h"
 #include <unistd.h>
 
-#include "runtime/base/json.h"
-#include "runtime/base/numbers.h"
 #include "runtime/base/uplink.h"
 #include "runtime/memory/holes.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/numbers.h"
 
 enum { SPARE_BLOCK_LIMIT = 16 };
 

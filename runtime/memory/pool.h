@@ -4,7 +4,7 @@
 // uses its own part. A larger one has a block to itself.
 #pragma once
 #include "runtime/device/device.h"
-#include "runtime/memory/ledger.h"
+#include "runtime/shared/ledger.h"
 
 // In a shared block, this much before and after each allocation belongs to no other.
 enum { POOL_RED_ZONE_BYTES = 512 };

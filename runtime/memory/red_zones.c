@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "runtime/base/numbers.h"
 #include "runtime/memory/pool.h"
+#include "runtime/shared/numbers.h"
 
 enum {
     PATTERN = 0xcb,

@@ -3,7 +3,7 @@
 #pragma once
 #include <driver_types.h>
 
-#include "runtime/memory/allocation.h"
+#include "runtime/shared/allocation.h"
 
 typedef struct {
     Allocation allocation; // It may have been freed since.

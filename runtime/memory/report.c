@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/memory/pointer_names.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 enum { HOLDERS_SHOWN = 5 };
 

@@ -1,7 +1,7 @@
 // report.h: allocations in the user's words.
 #pragma once
-#include "runtime/base/error.h"
-#include "runtime/memory/allocation.h"
+#include "runtime/shared/allocation.h"
+#include "runtime/shared/error.h"
 
 // The name that reaches the allocation now: a device variable's own, or that of a top-level pointer
 // to its start. NULL if it has none. Borrowed.

@@ -6,23 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Above ASan's shadow and the libraries of a process with an unlimited stack, and below the
-// addresses among which Criterion puts its shared memory at random.
-#define SLOTS_BASE UINT64_C(0x180000000000)
-#define SLOTS_BYTES (UINT64_C(1) << 43)
-enum { SLOT_SHIFT = 24, SLOT_COUNT = SLOTS_BYTES >> SLOT_SHIFT };
-
-typedef struct {
-    uint64_t begin, end; // Of the live allocation in the slot; both 0 if there is none.
-} SlotBounds;
-
-static inline bool slots_contain(uint64_t address) {
-    return address - SLOTS_BASE < SLOTS_BYTES;
-}
-
-static inline uint32_t slot_of(uint64_t address) {
-    return (uint32_t)((address - SLOTS_BASE) >> SLOT_SHIFT);
-}
+#include "runtime/shared/addresses.h"
 
 // SLOT_COUNT entries, indexed by slot_of. The table never moves.
 const SlotBounds *slots_bounds(void);
@@ -34,10 +18,6 @@ enum { SLOT_TABLE_ALIGNMENT = 1 << 16 }; // No page is larger.
 void slots_trim_table(void *begin, const void *end);
 
 // The rest is for the allocator, under its lock.
-
-typedef struct {
-    uint32_t small, large; // Where the search for each size goes on from.
-} SlotCursors;
 
 // Where to map `bytes` next; 0 if there is no room. The same calls give the same addresses.
 uint64_t slots_choose(SlotCursors *cursors, uint64_t bytes);

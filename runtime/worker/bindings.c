@@ -1,8 +1,8 @@
 #include "runtime/worker/bindings.h"
 
-#include "runtime/base/json.h"
 #include "runtime/base/variables.h"
 #include "runtime/memory/arena.h"
+#include "runtime/shared/json.h"
 
 static GHashTable *followers_by_name; // Each is a table of the type, by import.
 static GHashTable *name_by_import;    // Interned.

@@ -1,7 +1,7 @@
 // bindings.h: which variable each symbol of each library stands for. Code that an earlier cell left
 // behind, in a function pointer or a vtable, follows a variable that is declared again.
 #pragma once
-#include "runtime/worker/image.h"
+#include "runtime/shared/image.h"
 
 // Each accepts a NULL `import`, for a symbol that its library does not use.
 

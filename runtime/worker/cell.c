@@ -3,14 +3,14 @@
 #include "runtime/api/api.h"
 #include "runtime/api/registration.h"
 #include "runtime/arrays/declare.h"
-#include "runtime/base/json.h"
+#include "runtime/arrays/preview/animation.h"
+#include "runtime/arrays/preview/show.h"
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/level.h"
 #include "runtime/launch/module.h"
-#include "runtime/launch/registry.h"
-#include "runtime/preview/animation.h"
-#include "runtime/preview/show.h"
+#include "runtime/launch/stubs.h"
+#include "runtime/shared/json.h"
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/cell_checks.h"
 #include "runtime/worker/forwarding.h"
@@ -18,10 +18,10 @@
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/input.h"
 #include "runtime/worker/lifetime.h"
+#include "runtime/worker/measure/trial.h"
 #include "runtime/worker/program.h"
 #include "runtime/worker/statics.h"
 #include "runtime/worker/substitutes.h"
-#include "runtime/worker/trial.h"
 
 typedef struct {
     const json_t *request;
@@ -97,9 +97,9 @@ static bool open_module(Cell *cell, Error *err) {
         const Stub *stub = &g_array_index(stubs, Stub, i);
         const char *other = json_get_string(renamed, stub->symbol);
         const char *symbol = *other ? other : stub->symbol;
-        registry_add(cell->module, symbol, stub->marker);
+        stubs_add(cell->module, symbol, stub->marker);
         if (stub->function)
-            registry_add(cell->module, symbol, stub->function);
+            stubs_add(cell->module, symbol, stub->function);
     }
     return true;
 }

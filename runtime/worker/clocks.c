@@ -6,7 +6,7 @@
 #include <sys/time.h>
 #include <threads.h>
 
-#include "runtime/check/pause.h"
+#include "runtime/check/check_clock.h"
 
 #define NS_PER_S INT64_C(1000000000)
 // What std::future's timed waits call, by the system clock and by the steady one.
@@ -20,7 +20,7 @@
 
 static int64_t read_ns(clockid_t clock) {
     struct timespec now = {0};
-    pause_read_clock(clock, &now);
+    check_clock_read(clock, &now);
     return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
@@ -45,7 +45,7 @@ static int cell_gettimeofday(struct timeval *time, void *zone) {
 }
 
 static int cell_timespec_get(struct timespec *time, int base) {
-    return base == TIME_UTC && pause_read_clock(CLOCK_REALTIME, time) == 0 ? base : 0;
+    return base == TIME_UTC && check_clock_read(CLOCK_REALTIME, time) == 0 ? base : 0;
 }
 
 static double cell_omp_get_wtime(void) {
@@ -65,37 +65,37 @@ static int64_t cell_system_now(void) {
 
 static int cell_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                                const struct timespec *deadline) {
-    struct timespec real = pause_real_deadline(clock, *deadline);
+    struct timespec real = check_clock_real_deadline(clock, *deadline);
     return pthread_cond_clockwait(condition, mutex, clock, &real);
 }
 
 // The condition may have the monotonic clock, which is behind by just as much.
 static int cell_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                const struct timespec *deadline) {
-    struct timespec real = pause_real_deadline(CLOCK_REALTIME, *deadline);
+    struct timespec real = check_clock_real_deadline(CLOCK_REALTIME, *deadline);
     return pthread_cond_timedwait(condition, mutex, &real);
 }
 
 static int cell_cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *deadline) {
-    struct timespec real = pause_real_deadline(CLOCK_REALTIME, *deadline);
+    struct timespec real = check_clock_real_deadline(CLOCK_REALTIME, *deadline);
     return cnd_timedwait(condition, mutex, &real);
 }
 
 static int cell_mtx_timedlock(mtx_t *mutex, const struct timespec *deadline) {
-    struct timespec real = pause_real_deadline(CLOCK_REALTIME, *deadline);
+    struct timespec real = check_clock_real_deadline(CLOCK_REALTIME, *deadline);
     return mtx_timedlock(mutex, &real);
 }
 
 static int cell_timedjoin(pthread_t thread, void **result, const struct timespec *deadline) {
     if (!deadline)
         return pthread_join(thread, result);
-    struct timespec real = pause_real_deadline(CLOCK_REALTIME, *deadline);
+    struct timespec real = check_clock_real_deadline(CLOCK_REALTIME, *deadline);
     return pthread_timedjoin_np(thread, result, &real);
 }
 
 static int cell_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
                                 const struct timespec *deadline) {
-    struct timespec real = pause_real_deadline(clock, *deadline);
+    struct timespec real = check_clock_real_deadline(clock, *deadline);
     return pthread_mutex_clocklock(mutex, clock, &real);
 }
 
@@ -105,7 +105,7 @@ static int cell_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *d
 
 static int cell_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
                             const struct timespec *deadline) {
-    struct timespec real = pause_real_deadline(clock, *deadline);
+    struct timespec real = check_clock_real_deadline(clock, *deadline);
     return pthread_rwlock_clockrdlock(lock, clock, &real);
 }
 
@@ -115,7 +115,7 @@ static int cell_timedrdlock(pthread_rwlock_t *lock, const struct timespec *deadl
 
 static int cell_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
                             const struct timespec *deadline) {
-    struct timespec real = pause_real_deadline(clock, *deadline);
+    struct timespec real = check_clock_real_deadline(clock, *deadline);
     return pthread_rwlock_clockwrlock(lock, clock, &real);
 }
 
@@ -124,7 +124,7 @@ static int cell_timedwrlock(pthread_rwlock_t *lock, const struct timespec *deadl
 }
 
 static int cell_sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline) {
-    struct timespec real = pause_real_deadline(clock, *deadline);
+    struct timespec real = check_clock_real_deadline(clock, *deadline);
     return sem_clockwait(semaphore, clock, &real);
 }
 
@@ -142,7 +142,7 @@ static FutexWait *find_futex_wait(const char *symbol) {
 static bool cell_system_futex_wait(void *self, unsigned *word, unsigned value, bool has_deadline,
                                    int64_t seconds, int64_t nanoseconds) {
     struct timespec real =
-        pause_real_deadline(CLOCK_REALTIME, (struct timespec){seconds, nanoseconds});
+        check_clock_real_deadline(CLOCK_REALTIME, (struct timespec){seconds, nanoseconds});
     return find_futex_wait(SYSTEM_FUTEX_WAIT)(self, word, value, has_deadline, real.tv_sec,
                                               real.tv_nsec);
 }
@@ -150,7 +150,7 @@ static bool cell_system_futex_wait(void *self, unsigned *word, unsigned value, b
 static bool cell_steady_futex_wait(void *self, unsigned *word, unsigned value, bool has_deadline,
                                    int64_t seconds, int64_t nanoseconds) {
     struct timespec real =
-        pause_real_deadline(CLOCK_MONOTONIC, (struct timespec){seconds, nanoseconds});
+        check_clock_real_deadline(CLOCK_MONOTONIC, (struct timespec){seconds, nanoseconds});
     return find_futex_wait(STEADY_FUTEX_WAIT)(self, word, value, has_deadline, real.tv_sec,
                                               real.tv_nsec);
 }
@@ -159,7 +159,7 @@ const Substitute clocks_substitutes[] = {
     {"clock", (AnyFunction *)cell_clock},
     {"time", (AnyFunction *)cell_time},
     {"gettimeofday", (AnyFunction *)cell_gettimeofday},
-    {"clock_gettime", (AnyFunction *)pause_read_clock},
+    {"clock_gettime", (AnyFunction *)check_clock_read},
     {"timespec_get", (AnyFunction *)cell_timespec_get},
     {"omp_get_wtime", (AnyFunction *)cell_omp_get_wtime},
     {"_ZNSt6chrono3_V212steady_clock3nowEv", (AnyFunction *)cell_steady_now},

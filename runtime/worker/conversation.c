@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "runtime/base/channel.h"
 #include "runtime/base/uplink.h"
+#include "runtime/shared/channel.h"
+#include "runtime/shared/messages.h"
 #include "runtime/worker/host_libraries.h"
-#include "runtime/worker/wire.h"
 
 static RequestServer *server;
 static pid_t worker_pid;

@@ -1,6 +1,6 @@
 // conversation.h: the worker's end of its channel (wire.h). It carries runtime/base/uplink.h.
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // Returns the answer, or NULL.
 typedef json_t *RequestServer(const json_t *request, Error *err);

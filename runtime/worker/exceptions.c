@@ -2,7 +2,7 @@
 // caught that frame has gone, so the worker stands in front of the C++ library's throw.
 #include <dlfcn.h>
 
-#include "runtime/base/text.h"
+#include "runtime/shared/text.h"
 #include "runtime/worker/guard.h"
 
 // std::type_info, as the Itanium C++ ABI lays it out.

@@ -6,12 +6,12 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include "runtime/base/json.h"
 #include "runtime/base/running.h"
-#include "runtime/base/text.h"
 #include "runtime/base/uplink.h"
 #include "runtime/launch/module.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/stubs.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 #include "runtime/worker/guard.h"
 
 #if defined(__x86_64__)
@@ -135,7 +135,7 @@ void forwarding_note_run(Library *library, const json_t *request) {
             set_traps(other, true);
         g_hash_table_remove_all(trusted);
         module_note_edition((uint64_t)edition);
-        registry_forget_shortcuts();
+        stubs_forget_shortcuts();
     }
     g_strlcpy(library->origin, json_get_string(request, "origin"), sizeof library->origin);
     set_traps(library, false);

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "runtime/shared/messages.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/last_work.h"
-#include "runtime/worker/wire.h"
 
 struct Guard {
     sigjmp_buf landing;

@@ -8,12 +8,12 @@
 
 #include "runtime/api/api.h"
 #include "runtime/api/driver_calls.h"
-#include "runtime/base/nvidia_libraries.h"
-#include "runtime/base/text.h"
 #include "runtime/check/level.h"
 #include "runtime/check/operands.h"
 #include "runtime/device/device.h"
 #include "runtime/launch/repeats.h"
+#include "runtime/shared/nvidia_libraries.h"
+#include "runtime/shared/text.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/stand_ins.h"
 

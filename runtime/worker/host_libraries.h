@@ -1,6 +1,6 @@
 // host_libraries.h: the shared libraries that cells call without being linked to them.
 #pragma once
-#include "runtime/worker/image.h"
+#include "runtime/shared/image.h"
 
 // Loads the C++ library of `host_compiler`, or else the system's, and libm. Either path may be "".
 bool host_libraries_start(const char *host_compiler, const char *cudart, Error *err);

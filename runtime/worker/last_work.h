@@ -1,6 +1,6 @@
 // last_work.h: what becomes of the device's work when the worker is about to be replaced.
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // Starts the thread that ends the worker when an interrupt finds it stuck in a kernel that the
 // device cannot stop. The calling thread has every signal blocked.

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "runtime/arrays/access.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
 #include "runtime/base/variables.h"
 #include "runtime/memory/memory.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 #include "runtime/worker/statics.h"
 
 enum {

@@ -2,7 +2,7 @@
 // may hold a pointer to its code, its vtables or its strings.
 #pragma once
 #include "runtime/include/host/icuda/abi.h"
-#include "runtime/worker/image.h"
+#include "runtime/shared/image.h"
 
 typedef void CellFunction(void *argument);
 

@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
 #include "runtime/memory/arena.h"
 #include "runtime/memory/memory.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
-#include "runtime/worker/succession.h"
+#include "runtime/worker/redirects.h"
 
 // A variable's storage, with the step that built it. That is NULL if an earlier worker ran it, and
 // then there is nothing to destroy: only plain values outlive a worker.
@@ -99,7 +99,7 @@ static bool destroy(Retired *old, const json_t *successor, bool with_array, Erro
     else if (with_array && json_object_get(old->record, "element"))
         ok = free_array_of(storage, err);
     forwarding_resume();
-    succession_redirect(old->record, successor);
+    redirects_redirect(old->record, successor);
     arena_release(storage, (size_t)json_get_int(old->record, "size"));
     json_decref(old->record);
     return ok;
@@ -158,7 +158,7 @@ bool lifetime_declare(const Library *library, const IcudaStep *step, const char 
 
     Retired old = retire(name);
     json_t *record = make_record(&value, name);
-    succession_keep_address(old.record, record);
+    redirects_keep_address(old.record, record);
     variables_put(record);
     if (step->destroy)
         g_hash_table_insert(values_with_destructors(), g_strdup(name),

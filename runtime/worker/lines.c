@@ -6,7 +6,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "runtime/base/places.h"
+#include "runtime/shared/places.h"
 
 static GMutex lock; // For every library's places, and for `reading`.
 // Only one library is kept open: questions are nearly always about the cell that is running.

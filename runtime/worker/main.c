@@ -3,23 +3,23 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "runtime/base/channel.h"
-#include "runtime/base/json.h"
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/stubs.h"
 #include "runtime/memory/arena.h"
 #include "runtime/memory/memory.h"
+#include "runtime/shared/channel.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/messages.h"
 #include "runtime/worker/cell.h"
+#include "runtime/worker/choice.h"
 #include "runtime/worker/conversation.h"
-#include "runtime/worker/device_choice.h"
 #include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/input.h"
 #include "runtime/worker/requests.h"
 #include "runtime/worker/signals.h"
-#include "runtime/worker/wire.h"
 
 static bool take_over(const json_t *start, int storage_fd, Error *err) {
     size_t i;
@@ -47,7 +47,7 @@ int main(void) {
     conversation_start(requests_answer);
     guard_install();
     forwarding_install(cell_load);
-    registry_set_follower(forwarding_follow);
+    stubs_set_follower(forwarding_follow);
     input_install();
     Error err = {0};
     if (!take_over(start, storage_fd, &err))

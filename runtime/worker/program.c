@@ -7,7 +7,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/device/device.h"
 #include "runtime/device/handles.h"
@@ -15,6 +14,7 @@
 #include "runtime/memory/memory.h"
 #include "runtime/memory/pointer_names.h"
 #include "runtime/memory/report.h"
+#include "runtime/shared/json.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"

@@ -5,18 +5,18 @@
 #include <unistd.h>
 
 #include "runtime/api/api.h"
-#include "runtime/arrays/inventory.h"
-#include "runtime/base/json.h"
-#include "runtime/files/replay.h"
+#include "runtime/arrays/files/replay.h"
 #include "runtime/launch/module.h"
-#include "runtime/measure/inputs.h"
 #include "runtime/memory/memory.h"
+#include "runtime/shared/json.h"
 #include "runtime/worker/cell.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
+#include "runtime/worker/inventory.h"
 #include "runtime/worker/lifetime.h"
+#include "runtime/worker/measure/inputs.h"
+#include "runtime/worker/measure/sweep.h"
 #include "runtime/worker/statics.h"
-#include "runtime/worker/sweep.h"
 
 // One destructor's failure keeps no other name alive.
 static json_t *forget(const json_t *request, Error *err) {

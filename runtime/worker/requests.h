@@ -13,10 +13,10 @@
 //          Answer: {}
 //          With "trial": {"is_reference", "rtol", "atol"} it is a variant of a sweep (trial.h).
 //          Answer: {"median_us", "noise", "on_cpu"}
-// tune_begin    {"file"}: saves memory there. Answer: the backup (runtime/measure/backup.h).
+// tune_begin    {"file"}: saves memory there. Answer: the backup (runtime/worker/measure/backup.h).
 // tune_recover  {"backup", "is_last"}: restores it if this is a new worker, or the sweep is over.
 //               Answer: {"was_replaced"}; an error if a variant did what cannot be undone.
-// replay_load   See runtime/files/replay.h, which also has the worker's "file_loaded".
+// replay_load   See runtime/arrays/files/replay.h, which also has the worker's "file_loaded".
 // forget   {"names": [...], "statics": [{"name", "serial"}]}: destroys these variables and frees
 //          their named arrays, and retires the statics of these definitions. Answer: {}
 // devices  Answer: {"current": 0, "interprets_ptx", "arch": 90, "devices": [...]}, or an error.
@@ -42,10 +42,10 @@
 // sources   Answer: {"sources": {label such as "In[2]": text}}
 // describe  {"spelling"}, and describe_cell. Answer: {"library": path}, which has debugging
 //           information for that type, or for those of the running cell.
-// failed_asserts  Answer: see assert_filter_summary in kernel/link/assert_filter.h.
+// failed_asserts  Answer: see assert_filter_summary in kernel/notebook/link/assert_filter.h.
 // display   {"kind": "value" | "array" | "launches", "result": bool, ...}: see kernel/display/.
 #pragma once
-#include "runtime/base/error.h"
+#include "runtime/shared/error.h"
 
 // Returns the answer, or NULL.
 json_t *requests_answer(const json_t *request, Error *err);

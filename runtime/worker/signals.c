@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "runtime/api/host_probe.h"
+#include "runtime/shared/messages.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/last_work.h"
-#include "runtime/worker/wire.h"
 
 enum {
     HANDLER_STACK_BYTES = 1 << 18,

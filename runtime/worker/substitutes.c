@@ -4,11 +4,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "runtime/check/pause.h"
+#include "runtime/check/check_clock.h"
+#include "runtime/shared/messages.h"
 #include "runtime/worker/clocks.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
-#include "runtime/worker/wire.h"
 
 static void end_cell(int status, Error *err) {
     fflush(NULL);
@@ -70,7 +70,7 @@ static int cell_nanosleep(const struct timespec *time, struct timespec *left) {
 
 static int cell_clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
                                 struct timespec *left) {
-    struct timespec real = flags & TIMER_ABSTIME ? pause_real_deadline(clock, *time) : *time;
+    struct timespec real = flags & TIMER_ABSTIME ? check_clock_real_deadline(clock, *time) : *time;
     return after_sleep(clock_nanosleep(clock, flags, &real, left));
 }
 

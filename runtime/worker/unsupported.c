@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "runtime/base/nvidia_libraries.h"
 #include "runtime/device/device.h"
+#include "runtime/shared/nvidia_libraries.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/stand_ins.h"
 

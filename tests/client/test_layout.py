@@ -5,29 +5,64 @@ import re
 from harness import ROOT
 
 PAGE = (ROOT / "docs/architecture.md").read_text()
-FOLDERS = re.findall(r"^\| `((?:kernel|runtime)/(?:\w+/)?)` \|", PAGE, re.MULTILINE)
-SOURCES = [path for top in ("kernel", "runtime") for path in (ROOT / top).rglob("*.[ch]")]
+INCLUDES = {
+    str(path.relative_to(ROOT)): re.findall(r'#include "((?:kernel|runtime)/.*)"', path.read_text())
+    for top in ("kernel", "runtime")
+    for path in (ROOT / top).rglob("*.[ch]")
+}
+
+# The rooms that each may include. Any may include runtime/shared.
+KERNEL_EDGES = {
+    "cli": "jupyter session notebook display compile system",
+    "jupyter": "session display system",
+    "session": "magics notebook source display compile",
+    "magics": "notebook source display compile system",
+    "notebook": "source display compile system",
+    "source": "compile system",
+    "display": "compile",
+    "compile": "system",
+    "system": "",
+}
+RUNTIME_EDGES = {
+    "worker": "arrays api launch check cpu memory device base include",
+    "arrays": "api launch memory device base include",
+    "api": "launch check memory device base include",
+    "launch": "check memory device base",
+    "check": "memory device base include",
+    "cpu": "memory device base",
+    "memory": "device base",
+    "device": "base",
+    "base": "include",
+    "shared": "include",
+    "include": "",
+}
+EDGES = {
+    f"{top}/{room}": {f"{top}/{other}" for other in [room, *others.split()]} | {"runtime/shared"}
+    for top, edges in (("kernel", KERNEL_EDGES), ("runtime", RUNTIME_EDGES))
+    for room, others in edges.items()
+}
 
 
-def folder_of(path):
-    return "".join(f"{part}/" for part in str(path).split("/")[:-1][:2])
+def room_of(path):
+    return "/".join(path.split("/")[:2])
 
 
-def test_the_table_has_each_folder_once():
-    assert sorted(FOLDERS) == sorted({folder_of(path.relative_to(ROOT)) for path in SOURCES})
+def test_the_page_has_each_room_once_and_they_are_few():
+    listed = re.findall(r"^\| `((?:kernel|runtime)/\w+)/` \|", PAGE, re.MULTILINE)
+    assert sorted(listed) == sorted({room_of(path) for path in INCLUDES}) == sorted(EDGES)
+    assert len(listed) <= 20
 
 
-def test_a_folder_includes_only_those_below_it():
-    upward = [
-        f"{path.relative_to(ROOT)} includes {header}"
-        for path in SOURCES
-        for header in re.findall(r'#include "((?:kernel|runtime)/.*)"', path.read_text())
-        if FOLDERS.index(folder_of(header)) < FOLDERS.index(folder_of(path.relative_to(ROOT)))
-    ]
-    assert upward == []
+def test_a_room_includes_only_those_that_it_may():
+    assert [
+        f"{path} includes {header}"
+        for path, headers in INCLUDES.items()
+        for header in headers
+        if room_of(header) not in EDGES[room_of(path)]
+    ] == []
 
 
 def test_each_source_file_that_the_page_names_exists():
     named = set(re.findall(r"`([\w/]+\.[ch])`", PAGE))
     assert named
-    assert [name for name in named if not any(path.match(name) for path in SOURCES)] == []
+    assert [name for name in named if not any(f"/{p}".endswith(f"/{name}") for p in INCLUDES)] == []

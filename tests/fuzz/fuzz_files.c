@@ -6,8 +6,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "runtime/arrays/files/array_file.h"
 #include "runtime/device/device.h"
-#include "runtime/files/array_file.h"
 #include "runtime/memory/memory.h"
 #include "tests/fuzz/target.h"
 

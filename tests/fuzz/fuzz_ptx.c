@@ -1,10 +1,10 @@
 // A PTX module: it is parsed, its variables are moved, and each kernel is decoded for the CPU
 // device and made ready for each kind of check. Nothing is executed.
-#include "runtime/check/code/instrument.h"
-#include "runtime/check/code/proof.h"
 #include "runtime/check/full/full_code.h"
-#include "runtime/interpreter/program.h"
-#include "runtime/ptx/symbols.h"
+#include "runtime/cpu/interpreter/program.h"
+#include "runtime/shared/ptx/symbols.h"
+#include "runtime/shared/twin/instrument.h"
+#include "runtime/shared/twin/proof.h"
 #include "tests/fuzz/target.h"
 
 enum { REGISTERS = 64, STEPS = 4096, MOST_PARAMETER_BYTES = 1 << 15 };

@@ -2,8 +2,8 @@
 // with the right one.
 #include <string.h>
 
-#include "kernel/protocol/wire.h"
-#include "runtime/base/json.h"
+#include "kernel/jupyter/wire.h"
+#include "runtime/shared/json.h"
 #include "tests/fuzz/target.h"
 
 static const char key[] = "key";

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "kernel/assist/completeness.h"
 #include "kernel/compile/compiler.h"
-#include "kernel/link/worker_link.h"
 #include "kernel/magics/command.h"
 #include "kernel/magics/files.h"
+#include "kernel/notebook/link/worker_link.h"
+#include "kernel/session/assist/completeness.h"
 #include "kernel/session/session.h"
 #include "kernel/system/process.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 #include "tests/fuzz/target.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"

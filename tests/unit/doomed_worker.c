@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/base/channel.h"
-#include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
 #include "runtime/memory/memory.h"
+#include "runtime/shared/channel.h"
+#include "runtime/shared/json.h"
 
 static int child_socket;
 

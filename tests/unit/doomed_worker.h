@@ -1,7 +1,7 @@
 // doomed_worker.h: a child process that uses a keeper's memory as a worker does, and is then
 // killed.
 #pragma once
-#include "kernel/link/memory_keeper.h"
+#include "kernel/notebook/link/memory_keeper.h"
 
 // Runs `body` in a child that has adopted the keeper's memory, and ends it with SIGKILL. False if
 // it ended any other way.

@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/base/json.h"
 #include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
+#include "runtime/shared/json.h"
 
 enum { MAX_HANDLES = 8192 };
 

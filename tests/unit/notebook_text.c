@@ -2,9 +2,9 @@
 
 #include <criterion/criterion.h>
 
-#include "kernel/cell/lexer.h"
-#include "kernel/cell/reader.h"
-#include "kernel/cell/redefinition.h"
+#include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/reader.h"
+#include "kernel/source/cell/redefinition.h"
 
 // Finds every stretch live, which is what a malformed cell could make of a real one.
 static char *keep_everything(void *context, Span source, Side side, Error *err) {

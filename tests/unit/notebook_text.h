@@ -1,6 +1,6 @@
 // notebook_text.h: cells read into a scope without any compiler, and seeded text to try them on.
 #pragma once
-#include "kernel/cell/scope.h"
+#include "kernel/source/cell/scope.h"
 
 // Reads `text` as the next cell, in a new scope on top of `notebook`. NULL if it is refused.
 Cell *notebook_text_read(Scope *notebook, const char *text, Scope **staged);

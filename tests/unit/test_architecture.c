@@ -2,7 +2,7 @@
 #include <cuda.h>
 #include <cuda_occupancy.h>
 
-#include "runtime/base/architecture.h"
+#include "runtime/shared/architecture.h"
 
 static int toolkit_blocks(const Architecture *model, int threads, int registers, int shared_bytes) {
     size_t most_bytes = (size_t)(model->shared_bytes - model->shared_reserved_bytes);

@@ -7,13 +7,13 @@
 #include "kernel/display/display.h"
 #include "kernel/display/inventory_view.h"
 #include "runtime/arrays/declare.h"
-#include "runtime/arrays/inventory.h"
-#include "runtime/base/json.h"
+#include "runtime/arrays/preview/preview.h"
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
 #include "runtime/include/host/icuda/arrays_abi.h"
 #include "runtime/memory/memory.h"
-#include "runtime/preview/preview.h"
+#include "runtime/shared/json.h"
+#include "runtime/worker/inventory.h"
 #include "tests/unit/fake_device.h"
 
 #define SIZES(...)                                                                                 \

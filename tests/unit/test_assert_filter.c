@@ -1,8 +1,8 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "kernel/link/assert_filter.h"
-#include "runtime/base/json.h"
+#include "kernel/notebook/link/assert_filter.h"
+#include "runtime/shared/json.h"
 
 #define FAILURE(line, thread)                                                                      \
     "icuda@3:" #line ": k: block: [1,0,0], thread: [" #thread ",0,0] Assertion `i < n` failed.\n"

@@ -3,12 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "kernel/cache/cache.h"
+#include "kernel/compile/cache/cache.h"
 #include "kernel/compile/compiler.h"
 #include "kernel/system/process.h"
 #include "kernel/system/scratch.h"
-#include "runtime/base/json.h"
-#include "runtime/base/places.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/places.h"
 
 enum { HOST = 0, ARCH = 90 };
 

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/architecture.h"
 #include "runtime/cpu/cpu_capacity.h"
 #include "runtime/cpu/cpu_model.h"
-#include "runtime/gpu/hardware.h"
 #include "runtime/memory/memory.h"
-#include "runtime/worker/device_choice.h"
+#include "runtime/shared/architecture.h"
+#include "runtime/shared/hardware.h"
+#include "runtime/worker/choice.h"
 #include "tests/unit/fake_device.h"
 
 Test(device, an_unknown_choice_is_refused_every_time) {

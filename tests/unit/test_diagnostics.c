@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "kernel/compile/diagnostics.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 // As NVRTC 12.9 writes it.
 Test(diagnostics, an_error_with_a_capital_and_no_position_keeps_its_reason) {

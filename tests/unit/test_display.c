@@ -4,7 +4,7 @@
 #include "kernel/display/display.h"
 #include "kernel/display/inventory_view.h"
 #include "kernel/display/table.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 #define LOOKED_FOR                                                                                 \
     "Looked for bad addresses and failed asserts, not for races or unwritten memory (%%check)."

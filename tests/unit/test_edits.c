@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "kernel/notebook/edits.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 static json_t *history;
 

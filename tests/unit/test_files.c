@@ -2,8 +2,8 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#include "runtime/files/array_file.h"
-#include "runtime/files/formats.h"
+#include "runtime/arrays/files/array_file.h"
+#include "runtime/arrays/files/formats.h"
 
 static const Wanted doubles = {
     .element = {"double", 8, ICUDA_F64, 1, NULL}, .rank = 2, .extents = {-1, -1}};

@@ -8,7 +8,7 @@
 
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
-#include "runtime/worker/device_choice.h"
+#include "runtime/worker/choice.h"
 #include "tests/unit/doomed_worker.h"
 
 #define MIB (UINT64_C(1) << 20)

@@ -4,12 +4,12 @@
 
 #include "runtime/api/api.h"
 #include "runtime/api/launches.h"
-#include "runtime/base/json.h"
-#include "runtime/check/pause.h"
+#include "runtime/check/check_clock.h"
 #include "runtime/launch/module.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/stubs.h"
 #include "runtime/launch/timing.h"
 #include "runtime/memory/memory.h"
+#include "runtime/shared/json.h"
 #include "tests/unit/fake_launcher.h"
 
 TestSuite(launch, .init = fake_launcher_install);
@@ -25,7 +25,7 @@ static Module *open_module(const char *ptx, json_t *variables, Error *err) {
 }
 
 static void define(const char *ptx, const char *symbol) {
-    registry_add(open_module(ptx, NULL, &(Error){0}), symbol, &stub);
+    stubs_add(open_module(ptx, NULL, &(Error){0}), symbol, &stub);
 }
 
 static void launch_with(unsigned blocks, size_t shared_bytes, cudaStream_t stream, size_t bytes) {
@@ -120,7 +120,7 @@ Test(launch, a_kernels_first_in_each_cell_is_gated_unless_the_cell_has_a_stopwat
         cr_expect_eq(fake_launcher.host_calls, cell);
     }
     api_begin_cell();
-    pause_read_clock(CLOCK_MONOTONIC, &(struct timespec){0});
+    check_clock_read(CLOCK_MONOTONIC, &(struct timespec){0});
     launch(1);
     cr_expect_eq(fake_launcher.host_calls, 2);
 }
@@ -172,7 +172,7 @@ static unsigned char *define_variable(const char *ptx, const char *space, bool f
     Error err = {0};
     Module *module = open_module(ptx, variable(space, fresh), &err);
     cr_assert_not_null(module, "got: %s", err.message);
-    registry_add(module, "k", &stub);
+    stubs_add(module, "k", &stub);
     return (unsigned char *)module_variable_address(module, "v");
 }
 

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "kernel/cell/lexer.h"
+#include "kernel/source/cell/lexer.h"
 #include "tests/unit/notebook_text.h"
 
 // The tokens with `|` between them, and `@` before a magic.

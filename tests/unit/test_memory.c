@@ -5,6 +5,7 @@
 #include "runtime/memory/memory.h"
 #include "runtime/memory/pool.h"
 #include "runtime/memory/report.h"
+#include "runtime/memory/slots.h"
 #include "tests/unit/fake_device.h"
 
 #define MIB (UINT64_C(1) << 20)

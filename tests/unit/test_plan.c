@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "runtime/check/code/plan.h"
+#include "runtime/shared/twin/plan.h"
 
 enum { MANY = 1000, EARLY = 1 << 15 };
 

@@ -8,7 +8,7 @@
 #include "kernel/display/bundle.h"
 #include "kernel/display/chart.h"
 #include "kernel/display/font.h"
-#include "runtime/base/json.h"
+#include "runtime/shared/json.h"
 
 enum { SIDE = 512, CELLS = SIDE * SIDE };
 

@@ -2,7 +2,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "runtime/ptx/symbols.h"
+#include "runtime/shared/ptx/symbols.h"
 
 static const char module[] =
     ".version 8.0\n.target sm_80\n.address_size 64\n"

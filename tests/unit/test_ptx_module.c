@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "runtime/ptx/module.h"
+#include "runtime/shared/ptx/module.h"
 
 static const char sample[] =
     ".version 8.0\n.target sm_80, debug\n.address_size 64\n"

@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <inttypes.h>
 
-#include "runtime/check/code/range.h"
+#include "runtime/shared/twin/range.h"
 
 enum { SEED = 14, TRIALS = 400000 };
 

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <jansson.h>
 
-#include "kernel/protocol/sanitiser.h"
+#include "kernel/jupyter/sanitiser.h"
 
 static GString *sanitise(const char *bytes, size_t size, size_t step) {
     Sanitiser sanitiser = {0};

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
-#include "kernel/cell/layout.h"
-#include "kernel/cell/lexer.h"
+#include "kernel/source/cell/layout.h"
+#include "kernel/source/cell/lexer.h"
 #include "tests/unit/notebook_text.h"
 
 static guint count_named(const Scope *scope, const char *name) {

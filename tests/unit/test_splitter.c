@@ -1,8 +1,8 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "kernel/cell/lexer.h"
-#include "kernel/cell/splitter.h"
+#include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/splitter.h"
 #include "tests/unit/notebook_text.h"
 
 static const char *const kind_names[] = {

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "kernel/cache/cache.h"
+#include "kernel/compile/cache/cache.h"
 #include "kernel/compile/toolkit.h"
 #include "kernel/system/scratch.h"
 

@@ -3,16 +3,16 @@
 #include <criterion/criterion.h>
 #include <unistd.h>
 
-#include "kernel/cache/cache.h"
+#include "kernel/compile/cache/cache.h"
 #include "kernel/compile/compiler.h"
-#include "kernel/notebook/foresight.h"
+#include "kernel/notebook/preassembly.h"
 #include "kernel/system/process.h"
 #include "kernel/system/scratch.h"
-#include "runtime/base/json.h"
-#include "runtime/base/places.h"
-#include "runtime/check/code/instrument.h"
-#include "runtime/check/code/plan.h"
-#include "runtime/check/code/proof.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/places.h"
+#include "runtime/shared/twin/instrument.h"
+#include "runtime/shared/twin/plan.h"
+#include "runtime/shared/twin/proof.h"
 
 static char *folder;
 static Toolkit *toolkit;
@@ -291,7 +291,7 @@ Test(twin, foreseen_from_a_draft_is_the_one_that_the_worker_asks_for, .timeout =
     Unit unit = {headers, text, places, NULL};
     json_auto_t *draft = build_finish(compiler_start_draft(compiler, &unit, 90), -1, &err);
     cr_assert_not_null(draft, "%s", err.message);
-    foresight_start_twins(compiler, draft, places);
+    preassembly_start_twins(compiler, draft, places);
     for (; !has_cached_cubin(); g_usleep(10000)) // Any start stores the builds that have ended.
         build_cancel(compiler_start_draft(compiler, &unit, 90));
     read_kernel(source, 90);

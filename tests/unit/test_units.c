@@ -1,8 +1,8 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "kernel/unit/device_unit.h"
-#include "kernel/unit/host_unit.h"
+#include "kernel/source/unit/device_unit.h"
+#include "kernel/source/unit/host_unit.h"
 #include "tests/unit/notebook_text.h"
 
 // "" if the cell is refused or has nothing for that side.

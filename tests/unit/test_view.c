@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/arrays/indices.h"
-#include "runtime/preview/tiling.h"
+#include "runtime/arrays/preview/tiling.h"
 
 #define AT(number) ((IcudaExtent){(number), 0})
 #define NONE ((IcudaExtent){0, 1})

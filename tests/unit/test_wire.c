@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
-#include "kernel/protocol/wire.h"
-#include "runtime/base/json.h"
+#include "kernel/jupyter/wire.h"
+#include "runtime/shared/json.h"
 
 static const char key[] = "secret";
 static Wire *wire;

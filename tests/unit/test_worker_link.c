@@ -10,12 +10,12 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "kernel/link/worker_link.h"
+#include "kernel/notebook/link/worker_link.h"
 #include "kernel/system/process.h"
-#include "runtime/base/json.h"
-#include "runtime/base/places.h"
 #include "runtime/memory/slots.h"
-#include "runtime/worker/image.h"
+#include "runtime/shared/image.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/places.h"
 
 // A client that interrupts when the cell prints "stop me".
 struct Frontend {

@@ -2,13 +2,13 @@
 
 #include <stdio.h>
 
-#include "runtime/base/numbers.h"
 #include "runtime/check/full/full_code.h"
 #include "runtime/check/full/full_report.h"
 #include "runtime/check/full/written.h"
 #include "runtime/check/wording.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/workspace.h"
+#include "runtime/shared/numbers.h"
 
 enum { ALIGNMENT = 256, ARRAY_ALIGNMENT = 16, FEWEST_TENANTS = 1024, TENANTS_PER_STATE = 8 };
 #define MOST_STATE_BYTES (UINT64_C(1) << 32)

@@ -1,9 +1,9 @@
 #include "runtime/check/full/full_code.h"
 
-#include "runtime/base/json.h"
 #include "runtime/base/uplink.h"
-#include "runtime/check/code/instructions.h"
 #include "runtime/include/device/icuda/shadow_abi.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/twin/instructions.h"
 #include <inttypes.h>
 
 // Each hook's code has a scope with these registers.

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "runtime/check/code/instructions.h"
 #include "runtime/include/device/icuda/shadow_abi.h"
+#include "runtime/shared/twin/instructions.h"
 
 enum { WIDEST_GRANULE_SHIFT = 2, COPY_REACH = 256 };
 

@@ -1,6 +1,6 @@
 // full_plan.h: what the full check makes of a kernel's instructions, before any code is written.
 #pragma once
-#include "runtime/check/code/hooks.h"
+#include "runtime/shared/twin/hooks.h"
 
 typedef struct {
     const TwinProgram *program;

@@ -1,9 +1,9 @@
 #include "runtime/check/full/full_report.h"
 
-#include "runtime/check/code/own_line.h"
 #include "runtime/check/declarations.h"
 #include "runtime/check/wording.h"
 #include "runtime/memory/memory.h"
+#include "runtime/shared/twin/own_line.h"
 
 typedef struct {
     const FullPlan *plan;

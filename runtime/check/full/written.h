@@ -4,7 +4,7 @@
 #pragma once
 #include <glib.h>
 
-#include "runtime/memory/allocation.h"
+#include "runtime/shared/allocation.h"
 
 // Whether the cell that starts can write device memory through code that icuda does not see.
 void written_begin_cell(bool has_foreign_code);

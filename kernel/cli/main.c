@@ -1,0 +1,111 @@
+// The `icuda` command: one row and one function for each subcommand.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kernel/cli/doctor.h"
+#include "kernel/cli/install.h"
+#include "kernel/compile/compiler_process.h"
+#include "kernel/jupyter/server.h"
+#include "kernel/system/sweeper.h"
+#include "kernel/system/version.h"
+
+enum { EXIT_MISUSE = 2 };
+
+static const char usage[] =
+    "icuda: a Jupyter kernel whose cells are CUDA C\n"
+    "\n"
+    "  icuda install [--user]      register the kernel with Jupyter for this user\n"
+    "  icuda install --sys-prefix  register it in the active Python environment\n"
+    "  icuda install --prefix DIR  register it under DIR/share/jupyter\n"
+    "  icuda doctor                show what was found, and how to mend what was not\n"
+    "  icuda kernel -f FILE        serve the client that wrote this connection file\n"
+    "  icuda --version\n"
+    "  icuda --help\n";
+
+static int misuse(const char *problem) {
+    fprintf(stderr, "icuda: %s\n\n%s", problem, usage);
+    return EXIT_MISUSE;
+}
+
+static int fail(Error *err) {
+    fprintf(stderr, "icuda: %s\n", err->message);
+    error_clear(err);
+    return EXIT_FAILURE;
+}
+
+// Clients add arguments of their own, so any but -f is passed over.
+static int run_kernel(char **arguments) {
+    while (*arguments && !g_str_equal(*arguments, "-f"))
+        arguments++;
+    if (!arguments[0] || !arguments[1])
+        return misuse("kernel needs -f and a connection file");
+    Error err = {0};
+    sweeper_start();
+    bool ok = server_run(arguments[1], &err);
+    sweeper_stop();
+    return ok ? EXIT_SUCCESS : fail(&err);
+}
+
+static int run_install(char **arguments) {
+    Error err = {0};
+    g_autofree char *data_folder = NULL;
+    unsigned count = g_strv_length(arguments);
+    if (count == 0 || (count == 1 && g_str_equal(arguments[0], "--user")))
+        data_folder = install_user_folder();
+    else if (count == 1 && g_str_equal(arguments[0], "--sys-prefix"))
+        data_folder = install_environment_folder(&err);
+    else if (count == 1 && g_str_has_prefix(arguments[0], "--prefix="))
+        data_folder = install_prefix_folder(strchr(arguments[0], '=') + 1, &err);
+    else if (count == 2 && g_str_equal(arguments[0], "--prefix"))
+        data_folder = install_prefix_folder(arguments[1], &err);
+    else
+        return misuse("install takes one of --user, --sys-prefix and --prefix DIR");
+
+    g_autofree char *folder = data_folder ? install_kernelspec(data_folder, &err) : NULL;
+    if (!folder)
+        return fail(&err);
+    printf("Installed the \"CUDA C\" kernel in %s\n", folder);
+    return EXIT_SUCCESS;
+}
+
+static int run_doctor(char **arguments) {
+    if (*arguments)
+        return misuse("doctor takes no arguments");
+    return doctor_examine() ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int run_compiler(char **arguments G_GNUC_UNUSED) {
+    return compiler_process_main();
+}
+
+static int print_help(char **arguments G_GNUC_UNUSED) {
+    fputs(usage, stdout);
+    return EXIT_SUCCESS;
+}
+
+static int print_version(char **arguments G_GNUC_UNUSED) {
+    puts("icuda " ICUDA_VERSION);
+    return EXIT_SUCCESS;
+}
+
+static const struct {
+    const char *name;
+    int (*run)(char **arguments);
+} commands[] = {
+    {"kernel", run_kernel},       {"install", run_install},
+    {"compiler", run_compiler}, // Only a kernel starts this one.
+    {"--help", print_help},       {"-h", print_help},
+    {"--version", print_version}, {"doctor", run_doctor},
+};
+
+int main(int argc, char **argv) {
+    if (argc < 2)
+        return misuse("a command is needed");
+    if (argc == 3 && g_str_equal(argv[2], "--help"))
+        return print_help(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_equal(argv[1], commands[i].name))
+            return commands[i].run(argv + 2);
+    g_autofree char *problem = g_strdup_printf("unknown command '%s'", argv[1]);
+    return misuse(problem);
+}

@@ -1,0 +1,18 @@
+// export.h: the notebook as one file for nvcc. Its definitions come first, and the steps that it
+// has run make up `main`.
+#pragma once
+#include "kernel/notebook/journal.h"
+
+typedef struct {
+    GString *source;
+    char *command;         // That builds it.
+    GPtrArray *data_files; // The paths of those that it reads, which have been written beside it.
+    GPtrArray *caveats;    // Sentences on where it cannot do what the notebook did.
+} Export;
+
+// Makes the source for `path`, which is the caller's to write. Clear `export` whatever this
+// returns.
+bool export_make(Export *export, Notebook *notebook, Journal *journal, const char *path,
+                 Error *err);
+void export_clear(Export *export);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Export, export_clear)

@@ -1,0 +1,267 @@
+// notebook->kernels is {"notebook": {name: record}, "program": {name: record}}.
+// A record has the "current" and "previous" recipes of the kernels of one name, their "place",
+// their cell's "serial", whether they were "seen_by_nvcc", and "instances": {name: record with its
+// "symbol"}.
+#include "kernel/notebook/kernels.h"
+
+#include "kernel/notebook/kernel_family.h"
+#include "kernel/notebook/recipe.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
+
+enum { KEPT_INSTANCES = 64 };
+
+static json_t *member(json_t *object, const char *key) {
+    if (!json_object_get(object, key))
+        json_object_set_new_nocheck(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+char *family_name_of(const char *name) {
+    return g_strstrip(g_strndup(name, strcspn(name, "<(")));
+}
+
+// Without its arguments, or the namespaces that have no name.
+static char *name_of_definition(const char *symbol) {
+    g_autofree char *spelling = text_kernel_name(symbol);
+    g_autoptr(GString) name = g_string_new(spelling);
+    g_string_replace(name, "(anonymous namespace)::", "", 0);
+    return family_name_of(name->str);
+}
+
+static bool defines(const char *name, const json_t *kernel) {
+    g_autofree char *own = name_of_definition(json_get_string(kernel, "symbol"));
+    return g_str_equal(own, name);
+}
+
+// Takes `recipe`. Returns whether it is an edit.
+static bool advance(json_t *record, json_t *recipe) {
+    json_t *current = json_object_get(record, "current");
+    bool is_edit =
+        !g_str_equal(json_get_string(current, "digest"), json_get_string(recipe, "digest"));
+    if (is_edit && current)
+        json_object_set(record, "previous", current);
+    json_object_set_new(record, "current", recipe);
+    return is_edit;
+}
+
+static void set_place(json_t *record, const Scope *scope, const char *name) {
+    g_autoptr(GPtrArray) definitions = recipe_definitions(scope, name);
+    g_autoptr(GString) places = g_string_new(NULL);
+    unsigned serial = 0;
+    FOR_EACH (const Item, item, definitions) {
+        g_autofree char *place = item_place(item);
+        if (!g_str_has_suffix(places->str, place))
+            g_string_append_printf(places, "%s%s", places->len ? " or " : "", place);
+        serial = MAX(serial, item->cell->serial);
+    }
+    json_object_set_new(record, "place", json_text(places->str));
+    json_object_set_new(record, "serial", json_integer(serial));
+}
+
+static json_t *make_recipe(const Scope *scope, const char *name, const json_t *record,
+                           const char *instance) {
+    g_autoptr(Cell) empty = cell_new(G_MAXUINT);
+    return recipe_for_kernel(empty, scope, name, instance, json_get_bool(record, "seen_by_nvcc"));
+}
+
+// An instance for a lambda, or for a type that is local to a cell, exists in that cell alone.
+static bool can_be_named(const char *symbol) {
+    g_autofree char *whole = text_demangle(symbol);
+    return !strstr(whole, "{lambda(") && !strstr(whole, ")::") && !strstr(whole, "__nv_");
+}
+
+static json_t *with_digest(const json_t *recipe, const json_t *other) {
+    json_t *copy = json_copy((json_t *)recipe);
+    json_object_set(copy, "digest", json_object_get(other, "digest"));
+    return copy;
+}
+
+static void refresh_instances(const Scope *scope, const char *name, json_t *record) {
+    const char *spelling;
+    json_t *instance;
+    json_object_foreach (json_object_get(record, "instances"), spelling, instance) {
+        const char *symbol = json_get_string(instance, "symbol");
+        if (can_be_named(symbol))
+            advance(instance, make_recipe(scope, name, record, symbol));
+    }
+}
+
+static void note_instance(const Compilation *compilation, const char *name, json_t *record,
+                          const char *symbol) {
+    g_autofree char *spelling = text_kernel_name(symbol);
+    if (!strchr(spelling, '<'))
+        return;
+    json_t *instances = member(record, "instances"), *instance = member(instances, spelling);
+    json_object_set_new(instance, "symbol", json_text(symbol));
+    if (can_be_named(symbol)) {
+        advance(instance, make_recipe(compilation->host->scope, name, record, symbol));
+    } else {
+        json_auto_t *whole = recipe_for_compilation(compilation);
+        advance(instance, with_digest(whole, json_object_get(record, "current")));
+    }
+    if (json_object_size(instances) > KEPT_INSTANCES)
+        json_object_del(instances, json_object_iter_key(json_object_iter(instances)));
+}
+
+static void note_kernel(json_t *records, const Compilation *compilation, const char *name) {
+    const Scope *scope = compilation->host->scope;
+    json_t *record = member(records, name), *kernel;
+    if (!compilation->device)
+        json_object_set_new(record, "seen_by_nvcc", json_true());
+    if (advance(record, make_recipe(scope, name, record, NULL)))
+        refresh_instances(scope, name, record);
+    size_t i;
+    json_array_foreach (json_object_get(compilation->module, "kernels"), i, kernel)
+        if (strchr(json_get_string(kernel, "symbol"), 'I') && defines(name, kernel))
+            note_instance(compilation, name, record, json_get_string(kernel, "symbol"));
+}
+
+// A set, in order.
+static json_t *kernel_names(const GPtrArray *items) {
+    json_t *names = json_object();
+    FOR_EACH (const Item, item, items) {
+        g_autofree char *name =
+            item->is_kernel && !item->is_prototype ? item_full_name(item) : NULL;
+        if (name && !text_kernel_is_ours(name))
+            member(names, name);
+    }
+    return names;
+}
+
+static void note_program(json_t *kernels, const Compilation *compilation) {
+    const Reach *host = compilation->host;
+    json_t *records = kernel_names(host->cell->items), *record;
+    json_auto_t *whole = compilation->module ? recipe_for_compilation(compilation) : json_object();
+    const char *name;
+    json_object_foreach (records, name, record) {
+        json_auto_t *own = recipe_for_kernel(host->cell, host->scope, name, NULL, false);
+        json_object_update(record, json_object_get(member(kernels, "program"), name));
+        advance(record, with_digest(whole, own));
+        set_place(record, host->scope, name);
+    }
+    json_object_set_new(kernels, "program", records);
+}
+
+void kernels_note(Notebook *notebook, const Compilation *compilation) {
+    if (compilation->host->cell->is_program) {
+        note_program(notebook->kernels, compilation);
+        return;
+    }
+    const Reach *reach = compilation->device ? compilation->device : compilation->host;
+    g_autoptr(GPtrArray) items = g_ptr_array_new();
+    FOR_EACH (const Part, part, reach->parts)
+        g_ptr_array_add(items, part->item);
+    json_auto_t *names = kernel_names(items);
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
+        note_kernel(member(notebook->kernels, "notebook"), compilation, json_object_iter_key(at));
+}
+
+static bool has_symbol(const json_t *rows, const char *symbol, bool in_program) {
+    size_t i;
+    const json_t *row;
+    json_array_foreach (rows, i, row)
+        if (g_str_equal(json_get_string(row, "symbol"), symbol) &&
+            json_get_bool(row, "in_program") == in_program)
+            return true;
+    return false;
+}
+
+void family_add_row(const Family *family, const json_t *source, json_t *module, json_t *kernel) {
+    const char *symbol = json_get_string(kernel, "symbol");
+    if (!defines(family->name, kernel) || has_symbol(family->rows, symbol, family->in_program))
+        return;
+    g_autofree char *spelling = text_kernel_name(symbol), *whole = text_demangle(symbol);
+    g_autofree char *name = g_strconcat(family->name, strchr(spelling, '<'), NULL);
+    const char *found = strstr(whole, spelling);
+    g_autofree char *signature = g_strconcat(name, found ? found + strlen(spelling) : "", NULL);
+    json_t *row = json_pack(
+        "{s:o, s:o, s:O*, s:b, s:O, s:O*}", "name", json_text(name), "signature",
+        json_text(signature), "place", json_object_get(family->record, "place"), "in_program",
+        family->in_program, "module", module, "previous", json_object_get(source, "previous"));
+    json_object_update(row, kernel);
+    json_array_append_new(family->rows, row);
+}
+
+// `source` is the family's record, or that of an instance.
+static bool add_rows(const Family *family, const json_t *source, Error *err) {
+    json_auto_t *module = recipe_build(family->notebook, json_object_get(source, "current"), err);
+    size_t i;
+    json_t *kernel;
+    json_array_foreach (json_object_get(module, "kernels"), i, kernel)
+        family_add_row(family, source, module, kernel);
+    return module != NULL;
+}
+
+// An instance that an edit has made impossible is no longer in use.
+static bool add_instances(const Family *family, Error *err) {
+    const char *spelling;
+    const char *digest = json_get_string(json_object_get(family->record, "current"), "digest");
+    json_t *instance;
+    json_object_foreach (json_object_get(family->record, "instances"), spelling, instance) {
+        bool is_current =
+            can_be_named(json_get_string(instance, "symbol")) ||
+            g_str_equal(json_get_string(json_object_get(instance, "current"), "digest"), digest);
+        if (is_current && !add_rows(family, instance, err) && err->kind != ERROR_COMPILE)
+            return false;
+        error_clear(err);
+    }
+    return true;
+}
+
+bool family_compile(const Family *family, Error *err) {
+    const Scope *scope = family->notebook->scope;
+    if (!family->in_program) {
+        advance(family->record, make_recipe(scope, family->name, family->record, NULL));
+        refresh_instances(scope, family->name, family->record);
+        set_place(family->record, scope, family->name);
+    }
+    return add_rows(family, family->record, err) && add_instances(family, err);
+}
+
+json_t *family_compile_instance(const Family *family, const char *spelling, Error *err) {
+    json_auto_t *recipe =
+        make_recipe(family->notebook->scope, family->name, family->record, spelling);
+    return recipe_build(family->notebook, recipe, err);
+}
+
+GArray *family_list(Notebook *notebook, json_t *rows) {
+    GArray *families = g_array_new(false, false, sizeof(Family));
+    g_autoptr(GPtrArray) items = scope_items(notebook->scope);
+    json_auto_t *names = kernel_names(items);
+    json_t *own = member(notebook->kernels, "notebook"), *record;
+    const char *name;
+    json_object_foreach (names, name, record) {
+        record = member(own, name);
+        set_place(record, notebook->scope, name);
+        Family family = {notebook, json_object_iter_key(json_object_iter_at(own, name)), record,
+                         false, rows};
+        g_array_append_val(families, family);
+    }
+    json_object_foreach (member(notebook->kernels, "program"), name, record) {
+        Family family = {notebook, name, record, true, rows};
+        g_array_append_val(families, family);
+    }
+    return families;
+}
+
+json_t *kernels_list(Notebook *notebook, Error *err) {
+    json_auto_t *rows = json_array();
+    g_autoptr(GArray) families = family_list(notebook, rows);
+    for (guint i = 0; i < families->len; i++) {
+        const Family *family = &g_array_index(families, Family, i);
+        size_t before = json_array_size(rows);
+        bool ok = family_compile(family, err);
+        if (!ok && err->kind != ERROR_COMPILE)
+            return NULL;
+        g_autofree char *problem =
+            ok ? g_strdup("a template with no instance in use")
+               : g_strdup_printf("does not compile: %.*s", (int)strcspn(err->message, "\n"),
+                                 err->message);
+        error_clear(err);
+        if (json_array_size(rows) == before)
+            json_array_append_new(rows, json_pack("{s:o, s:o}", "name", json_text(family->name),
+                                                  "problem", json_text(problem)));
+    }
+    return json_incref(rows);
+}

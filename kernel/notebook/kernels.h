@@ -1,0 +1,18 @@
+// kernels.h: the kernels that a user can ask about: the notebook's, the instances of its
+// templates that cells have used, and the last program's. It remembers the previous edit of each.
+#pragma once
+#include "kernel/notebook/compilation.h"
+
+// Hears of each cell that has compiled.
+void kernels_note(Notebook *notebook, const Compilation *compilation);
+
+// Compiles every kernel as it is now. Each row is one of the compiler's "kernels", and also has
+//     "name", "signature", "place", "in_program", "module": the compiler's result,
+//     "previous": the recipe (recipe.h) of its previous edit, if there is one.
+// What has no code gives {"name", "problem"} instead.
+json_t *kernels_list(Notebook *notebook, Error *err);
+// The row of the one kernel that `wanted` means: "k", "space::k", "k<int, 3>" or "k(float *)".
+// Fails with the candidates if there is none, or several.
+json_t *kernels_find(Notebook *notebook, const char *wanted, Error *err);
+// The "symbol" and "module" of the previous edit of a row.
+json_t *kernels_previous(Notebook *notebook, const json_t *kernel, Error *err);

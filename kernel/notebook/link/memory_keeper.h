@@ -1,0 +1,28 @@
+// memory_keeper.h: the kernel process's hold on device memory. It owns the ledger, which workers
+// write in directly, and a descriptor for each physical block, so both outlive any worker.
+//
+// For each worker: hand over as the first thing on its channel, offer every message from it to
+// memory_keeper_serve, and when it dies read its channel to the end, offering those messages too.
+#pragma once
+#include "runtime/shared/allocation.h"
+#include "runtime/shared/error.h"
+
+typedef struct MemoryKeeper MemoryKeeper;
+
+// Raises this process's limit on open files. NULL if the ledger cannot be made.
+MemoryKeeper *memory_keeper_new(Error *err);
+void memory_keeper_free(MemoryKeeper *keeper); // Lets go of all the memory. Accepts NULL.
+
+// Sends what memory_adopt (runtime/memory/memory.h) receives. The last worker must have gone. With
+// many blocks it waits for the new worker to read. False if that has gone too.
+bool memory_keeper_hand_over(MemoryKeeper *keeper, int socket);
+
+// If `message`, as given to uplink_notify or uplink_call, is the keeper's business, acts on it,
+// takes `fd` (or -1) and returns true. A call is then to be answered with {}.
+bool memory_keeper_serve(MemoryKeeper *keeper, const json_t *message, int fd);
+
+uint64_t memory_keeper_block_bytes(const MemoryKeeper *keeper);
+
+// A new array of the user's live allocations (Allocation) that no later worker will have: pinned
+// and managed memory, and any that the device could not share. Ask before the next hand-over.
+GArray *memory_keeper_losses(const MemoryKeeper *keeper);

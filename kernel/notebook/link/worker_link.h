@@ -1,0 +1,48 @@
+// worker_link.h: the kernel's end of a worker. It starts and replaces the process, forwards its
+// output, and holds the descriptors of the memory that outlives it. runtime/worker/requests.h lists
+// the messages.
+#pragma once
+#include <stdint.h>
+
+#include "kernel/compile/toolkit.h"
+#include "kernel/display/frontend.h"
+
+typedef struct WorkerLink WorkerLink;
+
+// Answers a request from the worker that is not the link's own business; NULL with `err` set fails
+// it. It may call worker_link_call.
+typedef json_t *WorkerService(void *context, const json_t *request, Error *err);
+
+typedef struct {
+    void *context;
+    WorkerService *serve;
+    // A new array of the variable records that a new worker starts with.
+    json_t *(*variables)(void *context);
+    // The worker has gone, and `err` says why. Adds to it what was lost, which includes the memory
+    // in `losses` (of Allocation).
+    void (*died)(void *context, const GArray *losses, Error *err);
+} WorkerHooks;
+
+// Starts the first worker and returns without waiting for it.
+WorkerLink *worker_link_new(const Toolkit *toolkit, WorkerHooks hooks);
+// The same for one call, which runs a program: the worker is never replaced, and loses nothing.
+WorkerLink *worker_link_new_for_program(const Toolkit *toolkit, void *context,
+                                        WorkerService *serve);
+// Ends the worker and releases all its memory. Any thread may do it.
+void worker_link_free(WorkerLink *link);
+
+bool worker_link_is_alive(const WorkerLink *link);
+// Stops the worker and its children, without waiting for them to go.
+void worker_link_kill(WorkerLink *link);
+// The device memory that is held for the worker.
+uint64_t worker_link_block_bytes(const WorkerLink *link);
+
+// Takes `request`. Serves the worker until it answers, and returns the answer, or NULL with the
+// worker's error, its death or an interrupt. All its output has reached `frontend` by then.
+json_t *worker_link_call(WorkerLink *link, Frontend *frontend, json_t *request, Error *err);
+
+// Whether the bytes of a variable hold what may be an address that died with the worker: in its
+// own memory, or in an allocation that was lost.
+bool worker_link_holds_host_address(const WorkerLink *link, uint64_t address, uint64_t size);
+// Gives back the storage of a variable that no worker will have again.
+void worker_link_release_variable(WorkerLink *link, uint64_t address, uint64_t size);

@@ -1,0 +1,30 @@
+// compiled_magics.h: the magics that take host expressions, and so become statements of the cell.
+// A new one is a row in compiled_magics.c, and its translator.
+#pragma once
+#include "kernel/source/cell/builder.h"
+
+typedef struct {
+    Strings *strings;
+    const Scope *scope;
+    const Token *magic;
+    const char *name, *usage;
+    Span arguments; // After the name, without a closing semicolon or comment.
+} MagicLine;
+
+// Appends the C++ expression that does what `line` says. kernel/source/cell/operand.h helps.
+typedef bool MagicTranslator(const MagicLine *line, Tokens *out, Error *err);
+
+MagicTranslator compare_magic_translate, save_magic_translate, show_magic_translate;
+// These append more than an expression: a whole statement, and the head of one.
+MagicTranslator timeit_magic_translate, timeit_magic_translate_head;
+
+// Fails with a UsageError that gives the problem, the place and the magic's form.
+bool magic_line_misused(const MagicLine *line, const char *problem, Error *err);
+// The line as it was typed from `from`, one of its arguments, to its end: for a file's name.
+const char *magic_line_text_from(const MagicLine *line, const Token *from);
+
+// The name of each, and then %array's, which is compiled by array_magic.h. NULL past that.
+const char *compiled_magic_name_at(size_t index);
+bool compiled_magic_is(const Token *token);
+// Appends one whole statement.
+bool compiled_magic_add(Builder *builder, const Token *magic, Tokens *out, Error *err);

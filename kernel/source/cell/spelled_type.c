@@ -1,0 +1,55 @@
+#include "kernel/source/cell/spelled_type.h"
+
+#include <string.h>
+
+#include "kernel/source/cell/mentions.h"
+
+Span spelled_type_alias_target(const Scope *scope, const char *name) {
+    const Item *macro = scope_find_kind(scope, name, ITEM_MACRO, SIDE_BOTH);
+    if (macro && !macro->macro->is_function_like)
+        return macro->macro->body;
+    const Item *type = scope_find_kind(scope, name, ITEM_TYPE, SIDE_BOTH);
+    if (!type || type->declaration.class_body)
+        return (Span){0};
+    Span all = item_span(type);
+    if (token_is(all.begin, "using") && token_is(all.begin + 2, "="))
+        return (Span){all.begin + 3, all.end - 1};
+    if (token_is(all.begin, "typedef") && type->names->len == 1 && token_is(all.end - 2, name))
+        return (Span){all.begin + 1, all.end - 2};
+    return (Span){0};
+}
+
+Mentions *spelled_type_names(const Scope *scope, Span type) {
+    Mentions *names = mentions_new();
+    mentions_scan(names, type);
+    for (guint i = 0; i < names->names->len; i++)
+        mentions_scan(names, spelled_type_alias_target(scope, names->names->pdata[i]));
+    return names;
+}
+
+bool spelled_type_is_complex(const Scope *scope, Span type) {
+    g_autoptr(Mentions) behind = spelled_type_names(scope, type);
+    FOR_EACH (const char, name, behind->names)
+        if (strstr(name, "Complex"))
+            return true;
+    return false;
+}
+
+static bool names_class(const Scope *scope, const char *name) {
+    const GPtrArray *items = scope_find(scope, name);
+    FOR_EACH (const Item, item, items)
+        if (item->declaration.class_body && !token_is(item->declaration.class_key, "enum"))
+            return true;
+    bool is_notebooks = items && items->len > 0;
+    return !is_notebooks &&
+           g_regex_match_simple("^([a-z]+[1-4](_\\d+a)?|__half2|(__)?nv_bfloat162)$|[Cc]omplex",
+                                name, G_REGEX_RAW, 0);
+}
+
+bool spelled_type_has_members(const Scope *scope, Span type) {
+    g_autoptr(Mentions) behind = spelled_type_names(scope, type);
+    FOR_EACH (const char, name, behind->names)
+        if (names_class(scope, name))
+            return true;
+    return false;
+}

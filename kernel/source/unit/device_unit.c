@@ -1,0 +1,144 @@
+#include "kernel/source/unit/device_unit.h"
+
+#include <string.h>
+
+#include "kernel/source/unit/emission.h"
+#include "kernel/source/unit/hidden_variables.h"
+#include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
+
+static bool is_device_code(const Item *item) {
+    if (item->kind == ITEM_CHECK || item->kind == ITEM_INCLUDE)
+        return item->sides == SIDE_DEVICE;
+    return !item_is_step(item) && item->kind != ITEM_MACRO &&
+           span_has(item_span(item), "__global__ __device__ __constant__ __managed__");
+}
+
+Reach *device_unit_reach(const Reach *host) {
+    g_autoptr(Reach) reach = reach_new(host->cell, host->scope, SIDE_DEVICE);
+    FOR_EACH (Item, item, host->cell->items)
+        if (is_device_code(item))
+            reach_add(reach, item);
+    FOR_EACH (const Part, part, host->parts) {
+        Item *item = part->item;
+        if (item->is_kernel || (item->kind == ITEM_DEVICE_VARIABLE && !item->lost))
+            reach_add(reach, item);
+    }
+    return reach->parts->len > 0 ? g_steal_pointer(&reach) : NULL;
+}
+
+bool device_unit_has_templates(const Reach *reach) {
+    FOR_EACH (const Part, part, reach->parts)
+        if (part->item->is_kernel && item_is_template(part->item))
+            return true;
+    return false;
+}
+
+static char *variable_expression(const Part *part) {
+    return g_strdup_printf("&%sicuda_v%d::%s", part->item->enclosure.path, part->number,
+                           item_name(part->item));
+}
+
+static bool is_overloaded(const Reach *reach, const char *instance) {
+    g_autofree char *qualified = g_strndup(instance, strcspn(instance, "<"));
+    const char *colon = strrchr(qualified, ':');
+    const GPtrArray *namesakes = scope_find(reach->scope, colon ? colon + 1 : qualified);
+    int definitions = 0;
+    FOR_EACH (const Item, item, namesakes)
+        definitions += item->is_kernel && !item->is_prototype;
+    return definitions > 1;
+}
+
+// How device code names the instance that a stub stands for; NULL if it is no instance.
+static char *instance_expression(const Reach *reach, const char *stub) {
+    g_autofree char *name = text_kernel_name(stub);
+    if (!strchr(name, '<'))
+        return NULL;
+    g_autofree char *whole = text_demangle(stub);
+    const char *parameters = strstr(whole, name) + strlen(name);
+    // A parameter's type that depends on the template's arguments may not read back.
+    if (!is_overloaded(reach, name) || strstr(parameters, "::type"))
+        return g_steal_pointer(&name);
+    return g_strdup_printf("static_cast<void (*)%s>(%s)", parameters, name);
+}
+
+void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit) {
+    FOR_EACH (const char, stub, stubs) {
+        g_autofree char *name = text_kernel_name(stub);
+        reach_add_types(reach, name + strcspn(name, "<"));
+    }
+    reach_order(reach);
+    g_autoptr(Printer) printer = emission_start(reach, unit);
+    printer_line(printer, "#ifndef __NVCC__\n#define __NVCC__ 1\n#endif");
+    FOR_EACH (const Part, part, reach->parts) {
+        emission_define(printer, reach, part);
+        if (part->item->kind == ITEM_DEVICE_VARIABLE) {
+            g_autofree char *expression = variable_expression(part);
+            json_array_append_new(unit->names, json_text(expression));
+        }
+    }
+    printer_end_macros(printer);
+    FOR_EACH (const char, stub, stubs) {
+        g_autofree char *expression = instance_expression(reach, stub);
+        if (expression)
+            json_array_append_new(unit->names, json_text(expression));
+    }
+}
+
+static const char *space_of(const Declaration *variable) {
+    if (declaration_has(variable, "__constant__"))
+        return "constant";
+    return declaration_has(variable, "__managed__") ? "managed" : "global";
+}
+
+json_t *device_unit_variable(const Reach *reach, const Part *part, const char *symbol) {
+    const Item *item = part->item;
+    g_autofree char *name = item_full_name(item);
+    return json_pack("{s:o, s:o, s:s, s:b}", "name", json_text(name), "symbol", json_text(symbol),
+                     "space", space_of(&item->declaration), "fresh",
+                     (item->cell == reach->cell && !item->keeps_value) || reach->cell->is_program);
+}
+
+json_t *device_unit_variables(const Reach *reach, const json_t *result) {
+    json_t *variables = json_array();
+    FOR_EACH (const Part, part, reach->parts) {
+        if (part->item->kind != ITEM_DEVICE_VARIABLE)
+            continue;
+        g_autofree char *expression = variable_expression(part);
+        const char *symbol = json_get_string(json_object_get(result, "lowered"), expression);
+        json_array_append_new(variables, device_unit_variable(reach, part, symbol));
+    }
+    hidden_variables_add(reach, result, variables);
+    return variables;
+}
+
+// The two compilers may mangle a parameter's type apart; the kernel's name still tells.
+static const char *find_kernel(const json_t *kernels, const char *stub) {
+    g_autofree char *wanted = text_kernel_name(stub);
+    const char *found = "";
+    size_t i;
+    const json_t *kernel;
+    json_array_foreach (kernels, i, kernel)
+        if (g_str_equal(json_get_string(kernel, "symbol"), stub))
+            return "";
+    json_array_foreach (kernels, i, kernel) {
+        g_autofree char *name = text_kernel_name(json_get_string(kernel, "symbol"));
+        if (g_str_equal(name, wanted) && *found)
+            return "";
+        found = g_str_equal(name, wanted) ? json_get_string(kernel, "symbol") : found;
+    }
+    return found;
+}
+
+json_t *device_unit_stubs(const Reach *reach, const GPtrArray *stubs, const json_t *result) {
+    json_t *symbols = json_object();
+    FOR_EACH (const char, stub, stubs) {
+        g_autofree char *expression = instance_expression(reach, stub);
+        const char *symbol = expression
+                                 ? json_get_string(json_object_get(result, "lowered"), expression)
+                                 : find_kernel(json_object_get(result, "kernels"), stub);
+        if (*symbol)
+            json_object_set_new(symbols, stub, json_string(symbol));
+    }
+    return symbols;
+}

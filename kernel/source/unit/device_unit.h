@@ -1,0 +1,19 @@
+// device_unit.h: the text that NVRTC compiles for a cell.
+#pragma once
+#include "kernel/source/unit/printer.h"
+#include "kernel/source/unit/reach.h"
+
+// The cell's own device code, the kernels and device variables that its host side reaches, and all
+// that these need. NULL if there is nothing to compile.
+Reach *device_unit_reach(const Reach *host);
+// Whether it has kernel templates, whose instances only the host's compiler can name.
+bool device_unit_has_templates(const Reach *reach);
+// Completes and orders `reach`. `stubs` are the symbols of the host's stubs, or NULL if they are
+// not known yet.
+void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit);
+
+// For the compiler's `result`: the "variables" of runtime/launch/module.h, and the "stubs" of the
+// worker's "run" request.
+json_t *device_unit_variables(const Reach *reach, const json_t *result);
+json_t *device_unit_variable(const Reach *reach, const Part *part, const char *symbol); // One row.
+json_t *device_unit_stubs(const Reach *reach, const GPtrArray *stubs, const json_t *result);

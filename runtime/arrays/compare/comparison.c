@@ -1,0 +1,251 @@
+#include "runtime/arrays/compare/comparison.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/arrays/compare/comparison_walk.h"
+#include "runtime/arrays/lanes.h"
+#include "runtime/arrays/scalars.h"
+
+// `least` is the smallest number that the type has, and so the step between its small ones.
+static const struct {
+    IcudaReading reading;
+    double rtol, least;
+} kinds[] = {
+    [ICUDA_BOOL] = {ICUDA_READ_BOOL, 0, 0},
+    [ICUDA_I8] = {ICUDA_READ_SIGNED, 0, 0},
+    [ICUDA_U8] = {ICUDA_READ_UNSIGNED, 0, 0},
+    [ICUDA_I16] = {ICUDA_READ_SIGNED, 0, 0},
+    [ICUDA_U16] = {ICUDA_READ_UNSIGNED, 0, 0},
+    [ICUDA_I32] = {ICUDA_READ_SIGNED, 0, 0},
+    [ICUDA_U32] = {ICUDA_READ_UNSIGNED, 0, 0},
+    [ICUDA_I64] = {ICUDA_READ_SIGNED, 0, 0},
+    [ICUDA_U64] = {ICUDA_READ_UNSIGNED, 0, 0},
+    [ICUDA_F16] = {ICUDA_READ_F16, 2e-3, 0x1p-24},
+    [ICUDA_BF16] = {ICUDA_READ_BF16, 1.6e-2, 0x1p-133},
+    [ICUDA_F32] = {ICUDA_READ_F32, 1e-5, 0x1p-149},
+    [ICUDA_F64] = {ICUDA_READ_F64, 1e-11, 0x1p-1074},
+    [ICUDA_E4M3] = {ICUDA_READ_E4M3, 0.125, 0x1p-9},
+    [ICUDA_E5M2] = {ICUDA_READ_E5M2, 0.25, 0x1p-16},
+    [ICUDA_E8M0] = {ICUDA_READ_E8M0, 0, 0},
+};
+
+// Of the data's total size, the share that the default atol may hide.
+static const double hidden_share = 0.02;
+
+// What the default atol goes by.
+typedef struct {
+    double largest, mean;
+    double cancelling; // How large the sums that end near zero may have been on the way.
+} Scale;
+
+static bool continues(const IcudaRunSide *side, uint64_t count, const IcudaRunSide *next) {
+    return side->reading == next->reading && side->size == next->size &&
+           side->offset + count * side->step_bytes == next->offset;
+}
+
+// Adds one pair of numbers, to the last run if they follow on from it.
+static bool add_pair(Walk *walk, IcudaRun pair, Error *err) {
+    IcudaRun *next = walk->runs + walk->job.run_count;
+    if (next > walk->runs && continues(&next[-1].sides[0], next[-1].count, &pair.sides[0]) &&
+        continues(&next[-1].sides[1], next[-1].count, &pair.sides[1])) {
+        next[-1].count++;
+        return true;
+    }
+    if (walk->job.run_count == ICUDA_COMPARE_RUNS)
+        return error_set(err, ERROR_UNSUPPORTED, "%s has over %d members, too many to compare",
+                         walk->views[0]->element.type, ICUDA_COMPARE_RUNS);
+    walk->runs[walk->job.run_count++] = pair;
+    return true;
+}
+
+// What no lane covers, such as a pointer or a bit-field, is compared as bytes.
+static void add_other_bytes(GArray *lanes, uint64_t size) {
+    g_autofree bool *is_covered = g_new0(bool, size);
+    for (guint i = 0; i < lanes->len; i++) {
+        const Lane *lane = &g_array_index(lanes, Lane, i);
+        memset(is_covered + lane->offset, true, scalar_size(lane->scalar));
+    }
+    for (uint64_t offset = 0; offset < size; offset++)
+        if (!is_covered[offset])
+            g_array_append_vals(lanes, &(Lane){.offset = offset, .scalar = ICUDA_U8}, 1);
+}
+
+static bool list_numbers(const Element *element, GArray *all, bool *has_bytes, Error *err) {
+    Lanes lanes;
+    if (!lanes_find_all(element, &lanes, all, err))
+        return false;
+    // A sweep has no other way to compare such arrays, and bytes are the stricter test of two runs.
+    if (element->type_name && !lanes.is_known)
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "the members of %s cannot be found; define it at the top level",
+                         element->type);
+    if (element->type_name && lanes.has_odd_real)
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "%s cannot be compared: it holds a floating-point type that is wider "
+                         "than double",
+                         element->type);
+    if (lanes.left_out || all->len == 0) {
+        add_other_bytes(all, element->size);
+        *has_bytes = true;
+    }
+    return true;
+}
+
+static IcudaRunSide nth_number(const GArray *lanes, guint nth, IcudaRun *pair) {
+    const Lane *lane = &g_array_index(lanes, Lane, lanes->len > 1 ? nth : 0);
+    unsigned size = (unsigned)scalar_size(lane->scalar);
+    pair->rtol = fmax(pair->rtol, kinds[lane->scalar].rtol);
+    pair->atol = fmax(pair->atol, kinds[lane->scalar].least);
+    return (IcudaRunSide){lane->offset, kinds[lane->scalar].reading, size,
+                          lanes->len > 1 ? size : 0};
+}
+
+// Each run gets its default rtol, and its types' least step as atol.
+static bool pair_numbers(Walk *walk, Error *err) {
+    const Element *a = &walk->views[0]->element, *b = &walk->views[1]->element;
+    g_autoptr(GArray) left = g_array_new(false, false, sizeof(Lane));
+    g_autoptr(GArray) right = g_array_new(false, false, sizeof(Lane));
+    bool has_bytes = false;
+    if (!list_numbers(a, left, &has_bytes, err) || !list_numbers(b, right, &has_bytes, err))
+        return false;
+    if (has_bytes ? !g_str_equal(a->type, b->type) || left->len != right->len
+                  : left->len != right->len && MIN(left->len, right->len) != 1)
+        return error_set(err, ERROR_USAGE, "%s cannot be compared with %s", a->type, b->type);
+    for (guint nth = 0; nth < MAX(left->len, right->len); nth++) {
+        IcudaRun pair = {.count = 1};
+        pair.sides[0] = nth_number(left, nth, &pair);
+        pair.sides[1] = nth_number(right, nth, &pair);
+        if (!add_pair(walk, pair, err))
+            return false;
+    }
+    return true;
+}
+
+// A narrow type is rounded at the inputs too, and that error does not shrink where a sum cancels.
+static double default_atol(const IcudaRun *defaults, double rtol, Scale scale) {
+    bool is_narrow = defaults->rtol > kinds[ICUDA_F32].rtol;
+    double size = fmax(fmin(1, scale.largest), is_narrow ? scale.cancelling : 0);
+    return fmin(fmin(defaults->rtol, rtol) * size, fmax(hidden_share * scale.mean, defaults->atol));
+}
+
+static Tolerance apply_tolerance(IcudaRun *runs, const IcudaRun *defaults, int count,
+                                 Tolerance given, Scale scale) {
+    Tolerance widest = {0, 0};
+    for (int i = 0; i < count; i++) {
+        runs[i].rtol = given.rtol < 0 ? defaults[i].rtol : given.rtol;
+        runs[i].atol =
+            given.atol < 0 ? default_atol(&defaults[i], runs[i].rtol, scale) : given.atol;
+        widest = (Tolerance){fmax(widest.rtol, runs[i].rtol), fmax(widest.atol, runs[i].atol)};
+    }
+    return widest;
+}
+
+static bool is_one_value(const View *view) {
+    uint64_t low, bytes;
+    view_span(view, &low, &bytes);
+    return bytes == view->element.size && view_count(view) > 1;
+}
+
+static const Scale unit_scale = {1, INFINITY, 0};
+
+// A fixed atol would pass any two arrays of tiny numbers. A plain 0 has no size to go by.
+static Scale scale_of(const Walk *walk) {
+    const IcudaSizes *sizes = &walk->tally.sizes;
+    for (int side = 0; side < 2; side++)
+        if (sizes->largest[side] == 0 && is_one_value(walk->views[side]))
+            return unit_scale;
+    double count = (double)MAX(sizes->count, 1);
+    return (Scale){fmax(sizes->largest[0], sizes->largest[1]),
+                   (sizes->positive + sizes->negative) / count,
+                   4 * fmin(sizes->positive, sizes->negative) / count};
+}
+
+// The walk follows the memory of the first operand, or of the second if that is one value.
+static int axis_at(const Walk *walk, int step) {
+    const View *view = walk->views[is_one_value(walk->views[0])];
+    return view_is_column_major(view) ? step : view->rank - 1 - step;
+}
+
+static DifferenceMap make_map(const View *view) {
+    DifferenceMap map = {.cell_lengths = {1, 1}};
+    if (view->rank != 2)
+        return map;
+    for (int axis = 0; axis < 2; axis++) {
+        // Tiles are powers of two as a rule, so their edges fall between cells.
+        while ((map.cells[axis] = (view->extents[axis] - 1) / map.cell_lengths[axis] + 1) >
+               ICUDA_COMPARE_MAP_SIDE)
+            map.cell_lengths[axis] *= 2;
+    }
+    map.counts = g_new0(uint64_t, map.cells[0] * map.cells[1]);
+    return map;
+}
+
+static void plan_axes(Walk *walk, const DifferenceMap *map) {
+    const View *a = walk->views[0], *b = walk->views[1];
+    View positions = view_dense(0, (Element){.size = 1}, a->rank, a->extents, false);
+    walk->job.bases[0] = a->base;
+    walk->job.bases[1] = b->base;
+    walk->job.count = view_count(a);
+    walk->job.rank = a->rank;
+    for (int step = 0; step < ICUDA_COMPARE_RANK; step++)
+        walk->job.axes[step].cell_length = 1;
+    for (int step = 0; step < a->rank; step++) {
+        int axis = axis_at(walk, step);
+        walk->job.axes[step] = (IcudaCompareAxis){
+            .extent = a->extents[axis],
+            .weight = (uint64_t)positions.stride_bytes[axis],
+            .stride_bytes = {a->stride_bytes[axis], b->stride_bytes[axis]},
+            .cell_length = map->counts ? map->cell_lengths[axis] : 1,
+            .cell_weight = axis == 0 ? map->cells[1] : 1,
+        };
+    }
+    walk->map = map->counts;
+    walk->map_cells = map->cells[0] * map->cells[1];
+}
+
+static void take_figures(const Walk *walk, Comparison *result) {
+    const IcudaTally *tally = &walk->tally;
+    result->differing = tally->differing;
+    result->nans = tally->nans;
+    result->largest_error = tally->largest.error;
+    result->largest_at = tally->largest.position;
+    result->worst_error = tally->worst.error;
+    result->worst_at = tally->worst.position;
+    result->first_at = tally->first;
+    for (int step = 0; step < walk->job.rank; step++) {
+        result->low[axis_at(walk, step)] = tally->low[step];
+        result->high[axis_at(walk, step)] = tally->high[step];
+    }
+}
+
+bool comparison_run(const View *a, const View *b, Tolerance tolerance, Comparison *result,
+                    Error *err) {
+    *result = (Comparison){.count = view_count(a)};
+    g_autofree Walk *walk = g_new(Walk, 1);
+    *walk = (Walk){.views = {a, b}};
+    if (!pair_numbers(walk, err))
+        return false;
+    if (result->count == 0)
+        return true;
+    result->map = make_map(a);
+    plan_axes(walk, &result->map);
+
+    int count = walk->job.run_count;
+    g_autofree IcudaRun *defaults = g_memdup2(walk->runs, sizeof walk->runs);
+    Tolerance unscaled = apply_tolerance(walk->runs, defaults, count, tolerance, unit_scale);
+    if (!comparison_walk(walk, err))
+        return false;
+    result->tolerance = apply_tolerance(walk->runs, defaults, count, tolerance, scale_of(walk));
+    double narrower = count > 1 ? 0 : fmin(result->tolerance.atol, unscaled.atol);
+    bool may_change =
+        result->tolerance.atol != unscaled.atol && walk->tally.largest.error > narrower;
+    if (may_change && !comparison_walk(walk, err))
+        return false;
+    take_figures(walk, result);
+    return true;
+}
+
+void comparison_clear(Comparison *result) {
+    g_clear_pointer(&result->map.counts, g_free);
+}

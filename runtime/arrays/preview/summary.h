@@ -1,0 +1,23 @@
+// summary.h: reduces the tiles of an array of numbers where they lie, on the host or on a device
+// that the caller has waited for.
+#pragma once
+#include "runtime/arrays/preview/tiling.h"
+#include "runtime/arrays/scalars.h"
+
+// `min`, `max` and `sum` are of the finite values, and 0 if there is none.
+typedef struct {
+    long double min, max, sum;
+    uint64_t finite, nans, infinities;
+    uint64_t minus_infinities;          // They count among `infinities` too.
+    uint64_t first_nan, first_infinity; // Positions in row-major order.
+} Summary;
+
+void summary_merge(Summary *into, const Summary *part);
+
+// A new array with one for each tile, or NULL.
+Summary *summary_of_tiles(const Tiling *tiling, Error *err);
+bool summary_of_all(const View *numbers, Summary *all, Error *err);
+// Adds each finite number to the bin, of ICUDA_SUMMARY_BINS, that `scale` gives it.
+bool summary_count_bins(const View *numbers, IcudaScale scale, uint64_t *bins, Error *err);
+// A new array with a level from 0 to 255 for each tile of a tiling for threads, or NULL.
+uint8_t *summary_shrink(const Tiling *tiling, IcudaScale scale, Error *err);

@@ -1,0 +1,29 @@
+// check_clock.h: the time that checking takes, which a cell's own stopwatches leave out. One thread
+// at a time may pause; any may read.
+#pragma once
+#include <driver_types.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+// A pause lasts between two points of `stream`, so that the device measures it, and the work queued
+// before it is never left out. In order:
+void check_clock_mark_begin(cudaStream_t stream); // May be repeated, or lead to nothing.
+void check_clock_begin(void);                     // Once the stream has reached the mark.
+void check_clock_mark_end(cudaStream_t stream);
+// Waits a moment for the stream to reach that mark.
+void check_clock_end(void);
+
+// Puts the host's clocks right again, so that they never fall far behind the calendar.
+void check_clock_reset(void);
+// Whether the cell has read a clock or recorded an event since then.
+bool check_clock_is_watched(void);
+// As clock_gettime, on a clock that stands still during a pause.
+int check_clock_read(clockid_t clock, struct timespec *time);
+// What the real `clock` will read when the paused one reads `deadline`.
+struct timespec check_clock_real_deadline(clockid_t clock, struct timespec deadline);
+
+void check_clock_note_event(cudaEvent_t event); // It has just been recorded.
+void check_clock_forget_event(cudaEvent_t event);
+// The device's `elapsed_ms` between two events, less the pauses between their recordings.
+float check_clock_discount_ms(cudaEvent_t start, cudaEvent_t end, float elapsed_ms);

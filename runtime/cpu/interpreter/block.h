@@ -1,0 +1,50 @@
+// block.h: one block of threads while it runs: its warps, its shared memory and its barriers. It is
+// made once and started for one block of the grid after another.
+#pragma once
+#include "runtime/cpu/interpreter/code.h"
+#include "runtime/cpu/interpreter/grid.h"
+#include "runtime/cpu/interpreter/warp.h"
+
+// What all the blocks of a launch share.
+typedef struct {
+    const Grid *grid;
+    uint64_t workspace; // For a cooperative grid's barrier; else 0.
+    size_t local_bytes; // Of each thread.
+    atomic_bool has_failed;
+    GridFault *fault;
+} Launch;
+
+typedef struct {
+    uint32_t arrived; // A bit for each warp.
+    unsigned threads; // How many it waits for; 0 for all.
+    unsigned votes_for, votes_cast;
+} Barrier;
+
+struct Block {
+    Launch *launch;
+    uint64_t number;
+    uint3 index;
+    char *shared_memory;
+    size_t shared_bytes; // With any that is reserved.
+    size_t reserved_shared_offset;
+    Warp *warps;
+    unsigned warp_count;
+    uint32_t live_warps;
+    Barrier barriers[BARRIERS];
+    unsigned pending_barriers; // A bit for each that a warp has come to.
+    uint64_t bad_address;      // For the fault that is being raised.
+    bool has_failed;
+};
+
+typedef enum { BLOCK_ENDED, BLOCK_WORKING, BLOCK_POLLING } BlockState;
+
+Block *block_new(Launch *launch); // NULL if there is not the memory.
+void block_free(Block *block);
+void block_start(Block *block, uint64_t number);
+// Runs it until it ends or fails, or its warps have all had a turn and some want another.
+BlockState block_run(Block *block);
+// Fails the launch, unless another thread has. Takes the fault's error.
+void block_fail(Block *block, GridFault *fault);
+
+// Lets the warps go that wait at a barrier which is now complete.
+void block_release_barriers(Block *block);

@@ -1,0 +1,226 @@
+// Arguments and results lie in the frames, in local memory. What a wild local write must not be
+// able to damage, the way back and the saved registers, is on a stack apart.
+#include "runtime/cpu/interpreter/calls.h"
+
+#include "runtime/cpu/interpreter/block.h"
+#include "runtime/cpu/interpreter/builtins.h"
+#include "runtime/cpu/interpreter/decoding.h"
+#include "runtime/shared/text.h"
+
+enum { BUILTIN_ARGUMENTS = 8 };
+
+typedef struct {
+    size_t offset, bytes; // In the caller's frame.
+} Passed;
+
+typedef struct {
+    const Routine *caller;
+    const Routine *callee;       // NULL for a call through slots[0], or of a function with no body.
+    const PtxFunction *external; // That function.
+    const Builtin *builtin;
+    size_t result_count, argument_count;
+    Passed passed[]; // The results, then the arguments.
+} Call;
+
+static const Program *program_of(const Warp *warp) {
+    return warp->block->launch->grid->program;
+}
+
+static uint64_t *frame_pointer(const Warp *warp, unsigned lane) {
+    return (uint64_t *)lanes(warp, program_of(warp)->frame_pointer) + lane;
+}
+
+static char *frame_of(const Warp *warp, unsigned lane) {
+    return warp->local_memory + lane * warp->block->launch->local_bytes +
+           *frame_pointer(warp, lane);
+}
+
+static void save_registers(Warp *warp, unsigned lane, const GArray *registers, GByteArray *stack) {
+    for (guint i = 0; i < registers->len; i++) {
+        SavedRegister saved = g_array_index(registers, SavedRegister, i);
+        const guint8 *value = (guint8 *)warp->registers + saved.slot + lane * saved.bytes;
+        g_byte_array_append(stack, value, saved.bytes ? (guint)saved.bytes : sizeof(Mask));
+    }
+}
+
+static void pop(GByteArray *stack, void *value, size_t bytes) {
+    memcpy(value, stack->data + stack->len - bytes, bytes);
+    stack->len -= (guint)bytes;
+}
+
+static void restore_registers(Warp *warp, unsigned lane, const GArray *registers,
+                              GByteArray *stack) {
+    for (guint i = registers->len; i > 0; i--) {
+        SavedRegister saved = g_array_index(registers, SavedRegister, i - 1);
+        char *place = warp->registers + saved.slot;
+        Mask before = 0, *now = (Mask *)(void *)place;
+        if (saved.bytes) {
+            pop(stack, place + lane * saved.bytes, saved.bytes);
+        } else {
+            pop(stack, &before, sizeof before);
+            *now ^= (*now ^ before) & 1U << lane;
+        }
+    }
+}
+
+static const Routine *find_callee(Warp *warp, const Op *op, unsigned lane) {
+    const Call *call = op->data;
+    if (call->callee)
+        return call->callee;
+    uint64_t address = ((const uint64_t *)lanes(warp, op->slots[0]))[lane];
+    const GPtrArray *routines = program_of(warp)->frames.routines;
+    for (guint i = 0; address && i < routines->len; i++) {
+        const Routine *routine = routines->pdata[i];
+        if (routine->address == address &&
+            routine->function->parameter_count == call->argument_count &&
+            routine->function->result_count == call->result_count)
+            return routine;
+    }
+    if (address - FUNCTION_WINDOW < FUNCTION_WINDOW_BYTES)
+        warp_fail(warp, op, lane, cudaErrorNotSupported, ERROR_UNSUPPORTED,
+                  "calls through a pointer to a function that was not compiled with it, which the "
+                  "CPU device cannot follow");
+    else
+        warp_fail(warp, op, lane, cudaErrorInvalidPc, ERROR_INVALID_ACCESS,
+                  "calls through a pointer that is not to a device function");
+    return NULL;
+}
+
+static bool enter(Warp *warp, const Op *op, unsigned lane, const Routine *callee) {
+    const Call *call = op->data;
+    if (*frame_pointer(warp, lane) + call->caller->frame_bytes + callee->frame_bytes >
+        warp->block->launch->local_bytes) {
+        warp_fail(
+            warp, op, lane, cudaErrorIllegalAddress, ERROR_INVALID_ACCESS,
+            "overflows its stack; cudaDeviceSetLimit(cudaLimitStackSize, bytes) gives it more");
+        return false;
+    }
+    GByteArray **stack = &warp->schedule->call_stacks[lane];
+    *stack = *stack ? *stack : g_byte_array_new();
+    if (callee->is_reentrant)
+        save_registers(warp, lane, callee->registers, *stack);
+    g_byte_array_append(*stack, (const guint8 *)&op, sizeof(void *));
+
+    char *outer = frame_of(warp, lane), *inner = outer + call->caller->frame_bytes;
+    for (size_t i = 0; i < call->argument_count; i++) {
+        const PtxVariable *parameter = callee->function->parameters[i];
+        Passed argument = call->passed[call->result_count + i];
+        memcpy(inner + program_of(warp)->frames.offsets[parameter->index], outer + argument.offset,
+               MIN(argument.bytes, parameter->bytes));
+    }
+    *frame_pointer(warp, lane) += call->caller->frame_bytes;
+    warp_jump(warp, 1U << lane, callee->first_op);
+    return true;
+}
+
+static void call_routine(Warp *warp, const Op *op) {
+    warp->schedule->fuel--; // Recursion can be as endless as a loop.
+    EACH_LANE (lane, warp->active) {
+        const Routine *callee = find_callee(warp, op, lane);
+        if (!callee || !enter(warp, op, lane, callee))
+            return;
+    }
+}
+
+void calls_return(Warp *warp, const Op *op) {
+    const Routine *callee = op->data;
+    EACH_LANE (lane, warp->active) {
+        GByteArray *stack = warp->schedule->call_stacks[lane];
+        const Op *from = NULL;
+        pop(stack, &from, sizeof(void *));
+        if (callee->is_reentrant)
+            restore_registers(warp, lane, callee->registers, stack);
+        const Call *call = from->data;
+        const char *inner = frame_of(warp, lane);
+        *frame_pointer(warp, lane) -= call->caller->frame_bytes;
+        for (size_t i = 0; i < call->result_count; i++) {
+            const PtxVariable *result = callee->function->results[i];
+            memcpy(frame_of(warp, lane) + call->passed[i].offset,
+                   inner + program_of(warp)->frames.offsets[result->index],
+                   MIN(call->passed[i].bytes, result->bytes));
+        }
+        warp_jump(warp, 1U << lane, warp_place_of(warp, from) + 1);
+    }
+}
+
+void calls_unwind(Warp *warp, const Op *op) {
+    (void)op;
+    EACH_LANE (lane, warp->active) {
+        g_byte_array_set_size(warp->schedule->call_stacks[lane], 0);
+        *frame_pointer(warp, lane) = 0;
+    }
+}
+
+static void call_builtin(Warp *warp, const Op *op) {
+    const Call *call = op->data;
+    EACH_LANE (lane, warp->active) {
+        char *frame = frame_of(warp, lane);
+        uint64_t arguments[BUILTIN_ARGUMENTS] = {0};
+        for (size_t i = 0; i < MIN(call->argument_count, BUILTIN_ARGUMENTS); i++) {
+            Passed argument = call->passed[call->result_count + i];
+            memcpy(&arguments[i], frame + argument.offset, MIN(argument.bytes, sizeof *arguments));
+        }
+        uint64_t result = call->builtin->call(warp, op, lane, arguments);
+        if (warp->block->has_failed)
+            return;
+        if (call->result_count > 0)
+            memcpy(frame + call->passed[0].offset, &result,
+                   MIN(call->passed[0].bytes, sizeof result));
+    }
+}
+
+static void call_unknown(Warp *warp, const Op *op) {
+    g_autofree char *name = text_demangle(((const Call *)op->data)->external->name);
+    unsigned lane = (unsigned)__builtin_ctz(warp->active);
+    if (g_str_has_prefix(name, "__cudaCDP"))
+        warp_fail(warp, op, lane, cudaErrorNotSupported, ERROR_UNSUPPORTED,
+                  "uses dynamic parallelism (a launch or a runtime call in device code), which "
+                  "needs a GPU");
+    else
+        warp_fail(warp, op, lane, cudaErrorNotSupported, ERROR_UNSUPPORTED,
+                  "calls %s, which the CPU device does not have", name);
+}
+
+static bool list_passed(const Decoder *decoder, const PtxOperand *list, Passed *passed) {
+    for (size_t i = 0; i < list->item_count; i++) {
+        const PtxVariable *variable = list->items[i].variable;
+        if (!variable || variable->space != PTX_PARAM ||
+            variable->function != decoder->routine->function ||
+            decoder_is_kernel_parameter(decoder, variable))
+            return false;
+        passed[i] = (Passed){decoder->program->frames.offsets[variable->index], variable->bytes};
+    }
+    return true;
+}
+
+// call (results)?, function, (arguments)?, prototype?
+bool calls_decode(Decoder *decoder, const PtxInstruction *instruction) {
+    static const PtxOperand none = {.kind = PTX_LIST};
+    size_t position = decoder_operand(decoder, 0)->kind == PTX_LIST;
+    const PtxOperand *target = decoder_operand(decoder, position);
+    const PtxOperand *results = position ? decoder_operand(decoder, 0) : &none;
+    const PtxOperand *arguments =
+        position + 1 < instruction->operand_count && target[1].kind == PTX_LIST ? &target[1]
+                                                                                : &none;
+    size_t bytes = sizeof(Call) + (results->item_count + arguments->item_count) * sizeof(Passed);
+    g_autofree Call *call = g_malloc(bytes);
+    const PtxFunction *function = target->function;
+    *call = (Call){decoder->routine,
+                   function ? decoder->program->frames.routine_of[function->index] : NULL,
+                   function,
+                   function ? builtins_find(function->name) : NULL,
+                   results->item_count,
+                   arguments->item_count};
+    if (!list_passed(decoder, results, call->passed) ||
+        !list_passed(decoder, arguments, call->passed + call->result_count))
+        return false;
+    if (function && call->callee &&
+        (function->is_entry || function->parameter_count != call->argument_count ||
+         function->result_count != call->result_count))
+        return false;
+    Handler *run = call->callee || !function ? call_routine
+                   : call->builtin           ? call_builtin
+                                             : call_unknown;
+    Slot pointer = function ? 0 : decoder_source(decoder, target, PTX_U64);
+    return decoder_emit(decoder, (Op){run, {pointer}, .data = decoder_keep(decoder, call, bytes)});
+}

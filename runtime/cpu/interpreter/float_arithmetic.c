@@ -1,0 +1,239 @@
+// Floating-point arithmetic. An operation is written once, as an expression, and becomes lane loops
+// for f32 and f64 and a function on doubles. The function serves the halves and the rare modifiers:
+// a double has so many more bits that rounding its result again is the same as rounding once.
+#include <fenv.h>
+#include <float.h>
+#include <tgmath.h>
+
+#include "runtime/cpu/interpreter/float_form.h"
+
+typedef double Function(double a, double b, double c);
+
+typedef struct {
+    const char *opcode;
+    unsigned required, allowed; // Flags.
+    size_t sources;
+    Function *function;
+    Handler *f32, *f32_ftz, *f64; // Without a loop, an f32 is left to `function`.
+} Operation;
+
+typedef struct {
+    FloatForm form;
+    Function *function;
+    Handler *handler;
+} Plan;
+
+static const uint64_t QUIET = UINT64_C(1) << 51, INVALID = UINT64_C(0xfff8) << 48;
+
+// Unlike the narrower types, an f64 NaN passes its payload on.
+LANE_HELPER uint64_t f64_result(double value, double a, double b, double c) {
+    uint64_t nan = choose64(a != a, f64_bits(a), INVALID);
+    nan = choose64(c != c, f64_bits(c), nan);
+    nan = choose64(b != b, f64_bits(b), nan);
+    return choose64(value != value, nan | QUIET, f64_bits(value));
+}
+
+#define FUNCTION(name, expression)                                                                 \
+    LANE_HELPER double name(double a, G_GNUC_UNUSED double b, G_GNUC_UNUSED double c) {            \
+        return expression;                                                                         \
+    }
+
+static Handler run_general;
+
+// A result that is the least normal number may be one that a GPU flushes; see float_finish.
+#define FLUSHING_LOOP(name, single)                                                                \
+    VECTORISED static void name(Warp *warp, const Op *op) {                                        \
+        const float *a = lanes(warp, op->slots[1]), *b = lanes(warp, op->slots[2]);                \
+        const float *c = lanes(warp, op->slots[3]);                                                \
+        uint32_t results[LANES], doubtful = 0;                                                     \
+        EVERY_LANE (lane) {                                                                        \
+            float value =                                                                          \
+                single(f32_flushed(a[lane]), f32_flushed(b[lane]), f32_flushed(c[lane]));          \
+            results[lane] = f32_canonical(f32_flushed(value));                                     \
+            doubtful |= fabs(value) == FLT_MIN;                                                    \
+        }                                                                                          \
+        if (doubtful)                                                                              \
+            run_general(warp, op);                                                                 \
+        else                                                                                       \
+            write32(warp, op->slots[0], results);                                                  \
+    }
+
+#define WITH_F32_LOOPS(name, expression)                                                           \
+    FUNCTION(name, expression)                                                                     \
+    LANE_HELPER float name##_single(float a, G_GNUC_UNUSED float b, G_GNUC_UNUSED float c) {       \
+        return expression;                                                                         \
+    }                                                                                              \
+    LANE_LOOP(name##_f32, float, uint32_t, f32_canonical(name##_single(a, b, c)))                  \
+    FLUSHING_LOOP(name##_ftz, name##_single)
+
+#define WITH_LOOPS(name, expression)                                                               \
+    WITH_F32_LOOPS(name, expression)                                                               \
+    LANE_LOOP(name##_f64, double, uint64_t, f64_result(name(a, b, c), a, b, c))
+
+// Whether a is before b, which for -0 and +0 it is.
+#define PRECEDES(a, b) (((a) < (b)) | (((a) == (b)) & (copysign(1.0F, a) < 0)))
+#define CHOOSE(condition, yes, no)                                                                 \
+    _Generic(yes, float                                                                            \
+             : f32_value(choose32(condition, f32_bits(yes), f32_bits(no))), double                 \
+             : f64_value(choose64(condition, f64_bits(yes), f64_bits(no))))
+
+// clang-format off
+WITH_LOOPS(sum, a + b)
+WITH_LOOPS(difference, a - b)
+WITH_LOOPS(product, a * b)
+WITH_LOOPS(fused, fma(a, b, c))
+WITH_LOOPS(quotient, a / b)
+WITH_LOOPS(reciprocal, 1 / a)
+WITH_LOOPS(root, sqrt(a))
+WITH_LOOPS(magnitude, fabs(a))
+WITH_LOOPS(negation, -a)
+WITH_LOOPS(least, CHOOSE(PRECEDES(a, b) | (b != b), a, b))
+WITH_LOOPS(greatest, CHOOSE(PRECEDES(b, a) | (b != b), a, b))
+WITH_LOOPS(inverse_root, 1 / sqrt(a))
+WITH_F32_LOOPS(power_of_two, exp2(a))
+// The hardware multiplies by a reciprocal, which for so large a divisor is flushed to zero.
+WITH_F32_LOOPS(quick_quotient, a / CHOOSE(fabs(b) > 0x1p126F, b * INFINITY, b))
+FUNCTION(logarithm, log2(a))
+FUNCTION(sine, sin(a))
+FUNCTION(cosine, cos(a))
+FUNCTION(hyperbolic_tangent, tanh(a))
+LANE_LOOP(copy_sign_f32, float, float, copysign(b, a))
+LANE_LOOP(copy_sign_f64, double, double, copysign(b, a))
+// clang-format on
+
+// The .approx.ftz.f64 forms, which seed Newton's method, see and set only a double's upper word.
+static double upper_word(double value) {
+    return f64_value(float_flush(PTX_F64, f64_bits(value) & ~(uint64_t)UINT32_MAX));
+}
+
+static double seed(double value) {
+    return upper_word(isnan(value) ? f64_value(INT64_MAX) : value);
+}
+
+// clang-format off
+LANE_LOOP(reciprocal_seed, double, double, seed(1 / upper_word(a)))
+LANE_LOOP(inverse_root_seed, double, double, seed(1 / sqrt(upper_word(a))))
+// clang-format on
+
+// The exception to rounding twice: a tiny addend can decide a tie, yet vanish from a double. So an
+// inexact sum goes to its odd neighbour, which is never a tie. The product is exact.
+static double fused_to_odd(double a, double b, double c) {
+    double first = a * b, total = first + c, second = total - first;
+    double error = (first - (total - second)) + (c - second);
+    if (!isfinite(total) || error == 0 || f64_bits(total) & 1)
+        return total;
+    return nextafter(total, copysign(INFINITY, error));
+}
+
+static double evaluate(const Plan *plan, double a, double b, double c) {
+    if (plan->form.flags & FORM_NAN && isunordered(a, b))
+        return NAN;
+    if (plan->form.flags & FORM_XORSIGN)
+        return copysign(plan->function(fabs(a), fabs(b), c), copysign(1.0, a) * copysign(1.0, b));
+    return plan->function(a, b, c);
+}
+
+static void run_general(Warp *warp, const Op *op) {
+    const Plan *plan = op->data;
+    const FloatForm *form = &plan->form;
+    EACH_LANE (lane, warp->active) {
+        uint64_t bits = 0;
+        for (int part = 0; part < form->parts; part++) {
+            double in[3];
+            for (int i = 0; i < 3; i++)
+                in[i] = float_read(form, read_lane(warp, op->slots[1 + i], PTX_B32, lane), part);
+            bits |= float_finish(form, evaluate(plan, in[0], in[1], in[2]), part);
+        }
+        write_lane(warp, op->slots[0], PTX_B32, lane, bits);
+    }
+}
+
+// The compiler cannot move arithmetic out of an indirect call, to before or after the mode is set.
+static void run_directed(Warp *warp, const Op *op) {
+    static const int modes[] = {
+        [ROUND_ZERO] = FE_TOWARDZERO, [ROUND_DOWN] = FE_DOWNWARD, [ROUND_UP] = FE_UPWARD};
+    const Plan *plan = op->data;
+    fesetround(modes[plan->form.rounding]);
+    plan->handler(warp, op);
+    fesetround(FE_TONEAREST);
+}
+
+enum {
+    IEEE = FORM_ROUNDED | FORM_FTZ,
+    ESTIMATE = FORM_APPROX | FORM_FTZ,
+    EXTREME = FORM_FTZ | FORM_NAN | FORM_XORSIGN,
+    BEYOND_LOOPS = FORM_SAT | FORM_RELU | FORM_NAN | FORM_XORSIGN,
+};
+#define F32_LOOPS(name) name, name##_f32, name##_ftz
+#define LOOPS(name) F32_LOOPS(name), name##_f64
+
+// A new instruction is a row here. The first that fits is taken.
+static const Operation operations[] = {
+    {"add", 0, IEEE | FORM_SAT, 2, LOOPS(sum)},
+    {"sub", 0, IEEE | FORM_SAT, 2, LOOPS(difference)},
+    {"mul", 0, IEEE | FORM_SAT, 2, LOOPS(product)},
+    {"fma", 0, IEEE | FORM_SAT | FORM_RELU, 3, LOOPS(fused)},
+    {"mad", 0, IEEE | FORM_SAT, 3, LOOPS(fused)},
+    {"div", FORM_APPROX, ESTIMATE, 2, F32_LOOPS(quick_quotient), NULL},
+    {"div", 0, IEEE | FORM_FULL, 2, LOOPS(quotient)},
+    {"rcp", ESTIMATE, ESTIMATE, 1, F32_LOOPS(reciprocal), reciprocal_seed},
+    {"rcp", 0, IEEE | FORM_APPROX, 1, LOOPS(reciprocal)},
+    {"sqrt", 0, IEEE | FORM_APPROX, 1, LOOPS(root)},
+    {"rsqrt", ESTIMATE, ESTIMATE, 1, F32_LOOPS(inverse_root), inverse_root_seed},
+    {"rsqrt", 0, FORM_APPROX, 1, LOOPS(inverse_root)},
+    {"abs", 0, FORM_FTZ, 1, LOOPS(magnitude)},
+    {"neg", 0, FORM_FTZ, 1, LOOPS(negation)},
+    {"min", 0, EXTREME, 2, LOOPS(least)},
+    {"max", 0, EXTREME, 2, LOOPS(greatest)},
+    {"ex2", 0, ESTIMATE, 1, F32_LOOPS(power_of_two), NULL},
+    {"lg2", 0, ESTIMATE, 1, .function = logarithm},
+    {"sin", 0, ESTIMATE, 1, .function = sine},
+    {"cos", 0, ESTIMATE, 1, .function = cosine},
+    {"tanh", 0, FORM_APPROX, 1, .function = hyperbolic_tangent},
+    {"copysign", 0, 0, 2, .f32 = copy_sign_f32, .f64 = copy_sign_f64},
+};
+
+static const Operation *find_operation(const PtxInstruction *instruction, unsigned flags) {
+    for (const Operation *row = operations; row < operations + G_N_ELEMENTS(operations); row++)
+        if (g_str_equal(row->opcode, instruction->opcode) && !(row->required & ~flags) &&
+            !(flags & ~row->allowed) && instruction->operand_count == 1 + row->sources)
+            return row;
+    return NULL;
+}
+
+static Handler *choose_handler(const Operation *operation, const FloatForm *form) {
+    Handler *loop = NULL;
+    if (form->element == PTX_F32)
+        loop = form->flags & FORM_FTZ ? operation->f32_ftz : operation->f32;
+    if (form->element == PTX_F64)
+        return form->flags & BEYOND_LOOPS ? NULL : operation->f64;
+    if (loop && !(form->flags & BEYOND_LOOPS))
+        return loop;
+    return operation->function && form->element != PTX_TF32 ? run_general : NULL;
+}
+
+static bool decode_arithmetic(Decoder *decoder, const PtxInstruction *instruction) {
+    PtxType type = instruction->types[0];
+    if (!ptx_type_is_float(type) || instruction->types[1])
+        return false;
+    FloatForm form = float_form(instruction, type);
+    const Operation *operation = find_operation(instruction, form.flags);
+    if (!operation || form.rounding == ROUND_NEAREST_AWAY)
+        return false;
+    Plan plan = {form, operation->function, choose_handler(operation, &form)};
+    if (!plan.handler)
+        return false;
+    if (plan.function == fused && form.rounding == ROUND_NEAREST)
+        plan.function = fused_to_odd;
+
+    Op op = {.run = form.rounding == ROUND_NEAREST ? plan.handler : run_directed,
+             .data = decoder_keep(decoder, &plan, sizeof plan)};
+    // Handlers read three sources, so the last stands in for those that there are not.
+    for (size_t i = 1; i <= 3; i++)
+        op.slots[i] =
+            i <= operation->sources ? decoder_source_at(decoder, i, type) : op.slots[i - 1];
+    op.slots[0] = decoder_target_at(decoder, 0, type);
+    return decoder_emit(decoder, op);
+}
+
+const InstructionRow float_instructions[] = {{ANY_OPCODE, decode_arithmetic}, {0}};

@@ -1,0 +1,189 @@
+#include "runtime/cpu/interpreter/grid.h"
+
+#include <fenv.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+
+#include "runtime/cpu/interpreter/block.h"
+#include "runtime/cpu/interpreter/regions.h"
+#include "runtime/shared/numbers.h"
+
+// Our frames are larger than a GPU's, so recursion gets more room than the limit says.
+enum { STACK_GENEROSITY = 16 };
+enum { WORKSPACE_WORDS = 16, LOCAL_ALIGNMENT = 64, CLAIMS_PER_CORE = 16, LARGEST_CLAIM = 64 };
+
+// Reference counted, since a helper may get to it only after the launch has ended.
+typedef struct {
+    Launch launch;
+    uint64_t block_count, claim;
+    _Atomic uint64_t next_block;
+    GMutex lock;
+    GCond all_left;
+    int helpers; // At work on it.
+    bool is_over;
+} Job;
+
+// One thread's share of a job.
+typedef struct {
+    Job *job;
+    uint64_t next, end; // Blocks that it has claimed and not started.
+    GPtrArray *blocks;  // The first `running` are running.
+    guint running;
+} Runner;
+
+static bool claim_block(Runner *runner, uint64_t *number) {
+    Job *job = runner->job;
+    if (runner->next == runner->end) {
+        if (atomic_load_explicit(&job->next_block, memory_order_relaxed) >= job->block_count)
+            return false;
+        uint64_t first = atomic_fetch_add(&job->next_block, job->claim);
+        runner->next = MIN(first, job->block_count);
+        runner->end = MIN(runner->next + job->claim, job->block_count);
+    }
+    if (runner->next == runner->end)
+        return false;
+    *number = runner->next++;
+    return true;
+}
+
+static void fail(Launch *launch, cudaError_t status, ErrorKind kind, const char *message) {
+    if (atomic_exchange(&launch->has_failed, true))
+        return;
+    *launch->fault = (GridFault){.status = status};
+    error_set(&launch->fault->error, kind, "%s", message);
+}
+
+static void admit_block(Runner *runner) {
+    uint64_t number = 0;
+    if (!claim_block(runner, &number))
+        return;
+    if (runner->running == runner->blocks->len) {
+        Block *block = block_new(&runner->job->launch);
+        if (!block) {
+            fail(&runner->job->launch, cudaErrorMemoryAllocation, ERROR_OUT_OF_MEMORY,
+                 "needs more memory for its threads than this machine has");
+            return;
+        }
+        g_ptr_array_add(runner->blocks, block);
+    }
+    block_start(runner->blocks->pdata[runner->running++], number);
+}
+
+static bool must_stop(Launch *launch) {
+    if (atomic_load_explicit(launch->grid->stop, memory_order_relaxed))
+        fail(launch, cudaErrorLaunchTimeout, ERROR_INTERRUPT, "was interrupted");
+    return atomic_load_explicit(&launch->has_failed, memory_order_relaxed);
+}
+
+// True if all that go on are polling, and so may be waiting for a block that has not started.
+static bool give_turns(Runner *runner) {
+    void **blocks = runner->blocks->pdata;
+    bool all_poll = true;
+    for (guint i = 0; i < runner->running && !must_stop(&runner->job->launch);) {
+        Block *block = blocks[i];
+        BlockState state = block_run(block);
+        all_poll &= state != BLOCK_WORKING;
+        if (state != BLOCK_ENDED) {
+            i++;
+            continue;
+        }
+        blocks[i] = blocks[--runner->running];
+        blocks[runner->running] = block;
+    }
+    return all_poll;
+}
+
+// One block at a time is the quickest, so more are admitted only while those that run are waiting.
+static void run_blocks(Job *job) {
+    g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func((GDestroyNotify)block_free);
+    Runner runner = {.job = job, .blocks = blocks};
+    fesetenv(FE_DFL_ENV); // A thread inherits whatever rounding the cell had set.
+    guint most = MAX(job->launch.grid->resident_blocks, 1);
+    for (admit_block(&runner); runner.running > 0 && !must_stop(&job->launch);) {
+        if (!give_turns(&runner))
+            continue;
+        guint waiting = runner.running;
+        for (guint more = MAX(waiting, 1); more > 0 && runner.running < most; more--)
+            admit_block(&runner);
+        if (waiting > 0 && runner.running == waiting)
+            sched_yield();
+    }
+}
+
+static void clear_job(void *data) {
+    Job *job = data;
+    g_mutex_clear(&job->lock);
+    g_cond_clear(&job->all_left);
+}
+
+static void help(void *data, void *unused) {
+    (void)unused;
+    Job *job = data;
+    g_mutex_lock(&job->lock);
+    if (!job->is_over) {
+        job->helpers++;
+        g_mutex_unlock(&job->lock);
+        run_blocks(job);
+        g_mutex_lock(&job->lock);
+        job->helpers--;
+        g_cond_signal(&job->all_left);
+    }
+    g_mutex_unlock(&job->lock);
+    g_atomic_rc_box_release_full(job, clear_job);
+}
+
+// Its threads take no signals: those are for the cell's thread.
+static void *start_pool(void *unused) {
+    (void)unused;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int helpers = (int)g_get_num_processors() - 1;
+    GThreadPool *pool = helpers > 0 ? g_thread_pool_new(help, NULL, helpers, TRUE, NULL) : NULL;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pool;
+}
+
+static void run_job(Job *job) {
+    static GOnce once = G_ONCE_INIT;
+    GThreadPool *pool = job->block_count > 1 ? g_once(&once, start_pool, NULL) : NULL;
+    uint64_t cores = pool ? (uint64_t)g_thread_pool_get_max_threads(pool) + 1 : 1;
+    // Blocks that wait for each other must start in order, so only a large grid is claimed in runs.
+    job->claim = CLAMP(job->block_count / cores / CLAIMS_PER_CORE, 1,
+                       MIN(LARGEST_CLAIM, MAX(job->launch.grid->resident_blocks, 1)));
+    for (uint64_t i = 1;
+         i < MIN(cores, job->block_count) && g_thread_pool_unprocessed(pool) < cores; i++)
+        g_thread_pool_push(pool, g_atomic_rc_box_acquire(job), NULL);
+    run_blocks(job);
+    g_mutex_lock(&job->lock);
+    job->is_over = true;
+    while (job->helpers > 0)
+        g_cond_wait(&job->all_left, &job->lock);
+    g_mutex_unlock(&job->lock);
+}
+
+bool grid_run(const Grid *grid, GridFault *fault) {
+    const Frames *frames = &grid->program->frames;
+    size_t local_bytes =
+        frames->local_bytes + (frames->recurses ? STACK_GENEROSITY * grid->stack_bytes : 0);
+    uint32_t workspace[WORKSPACE_WORDS] = {0};
+    Region region = {(uintptr_t)workspace, (uintptr_t)workspace + sizeof workspace, 0};
+    if (grid->cooperative)
+        regions_add(region);
+
+    Job *job = g_atomic_rc_box_new0(Job);
+    job->launch = (Launch){.grid = grid,
+                           .workspace = grid->cooperative ? region.begin : 0,
+                           .local_bytes = round_up(local_bytes, LOCAL_ALIGNMENT),
+                           .fault = fault};
+    job->block_count = (uint64_t)grid->grid.x * grid->grid.y * grid->grid.z;
+    g_mutex_init(&job->lock);
+    g_cond_init(&job->all_left);
+    run_job(job);
+    bool ok = !job->launch.has_failed;
+    g_atomic_rc_box_release_full(job, clear_job);
+    if (grid->cooperative)
+        regions_remove(region.begin, NULL);
+    return ok;
+}

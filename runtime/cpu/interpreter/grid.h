@@ -1,0 +1,35 @@
+// grid.h: runs one launch to its end, with its blocks spread over all cores.
+#pragma once
+#include <driver_types.h>
+#include <stdatomic.h>
+#include <vector_types.h>
+
+#include "runtime/cpu/interpreter/program.h"
+
+typedef struct {
+    const Program *program;
+    dim3 grid, block;
+    size_t shared_bytes;    // Dynamic.
+    const void *parameters; // program_parameter_bytes of them.
+    bool cooperative;       // All its blocks must be able to wait for each other.
+    int multiprocessors;    // As the device claims.
+    // How many blocks can wait for each other: the occupancy of the whole device.
+    unsigned resident_blocks;
+    size_t stack_bytes; // Of a thread that recurses.
+    int device;
+    uint64_t barred_devices; // A bit for each whose memory it may not touch.
+    const atomic_bool *stop; // Ends the launch soon after it turns true.
+} Grid;
+
+// Why a launch ended early.
+typedef struct {
+    cudaError_t status; // cudaErrorLaunchTimeout if it was stopped.
+    Error error;        // What the thread did, without saying which kernel, thread or line.
+    const PtxLocation *location; // NULL if unknown.
+    uint3 thread, block;
+    uint64_t address; // Of a bad access to global or generic memory; else 0.
+} GridFault;
+
+// Returns when the launch has ended. Any number of threads may call it at once. On false, the
+// caller clears `fault->error`.
+bool grid_run(const Grid *grid, GridFault *fault);

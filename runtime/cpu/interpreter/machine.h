@@ -1,0 +1,139 @@
+// machine.h: what the handler of a decoded instruction works with: one warp, 32 lanes at a time.
+//
+// A register is an array over the lanes. Those of up to 32 bits are uint32_t, zero-extended
+// whatever their sign; those of 64 bits are uint64_t; a predicate is one Mask.
+#pragma once
+#include <driver_types.h>
+#include <string.h>
+
+#include "runtime/shared/float_bits.h"
+#include "runtime/shared/ptx/module.h"
+
+enum { LANES = 32, OP_SLOTS = 6 };
+
+typedef uint32_t Mask; // A bit for each lane.
+typedef uint32_t Slot; // A register's place in a warp's file, in bytes. Constants have one too.
+#define ALL_LANES UINT32_MAX
+
+typedef struct Warp Warp;
+typedef struct Op Op;
+typedef struct Block Block;
+
+// Runs `op` for warp->active, which is never empty, and changes no other lane's registers.
+typedef void Handler(Warp *warp, const Op *op);
+
+struct Op {
+    Handler *run;
+    Slot slots[OP_SLOTS]; // By custom, what it writes and then what it reads.
+    Slot guard;           // A predicate, or 0.
+    Mask guard_flip;
+    uint32_t mode; // These three are the handler's own.
+    int64_t offset;
+    const void *data;
+    const PtxInstruction *source;
+};
+
+struct Warp {
+    char *registers;
+    Mask active;
+    Mask live; // Lanes whose threads exist and have not exited.
+    // The rest is the scheduler's; see warp.h.
+    bool has_turned; // A handler has changed what runs next.
+    struct Schedule *schedule;
+    Block *block;
+    unsigned first_thread; // Lane 0's index in the block.
+    char *local_memory;
+    GArray *pending_copies; // Of cp.async; NULL until the first.
+};
+
+// A handler whose lane loops the compiler is to vectorise, for each instruction set worth having.
+#if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__SANITIZE_ADDRESS__)
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define VECTORISED
+#endif
+#define LANE_HELPER ALWAYS_INLINE
+
+#define EVERY_LANE(lane) for (int lane = 0; lane < LANES; lane++)
+// For work that is slow, or that an idle lane's values could make trap.
+#define EACH_LANE(lane, mask)                                                                      \
+    for (Mask lane##_left = (mask), lane;                                                          \
+         lane##_left && (lane = (Mask)__builtin_ctz(lane##_left), 1);                              \
+         lane##_left &= lane##_left - 1)
+
+// This folder is built without strict aliasing, so a register may be read as any type of its size.
+LANE_HELPER void *lanes(const Warp *warp, Slot slot) {
+    return __builtin_assume_aligned(warp->registers + slot, 64);
+}
+
+LANE_HELPER Mask read_mask(const Warp *warp, Slot slot) {
+    return *(const Mask *)(void *)(warp->registers + slot);
+}
+
+LANE_HELPER uint64_t low_bits(uint64_t count) {
+    return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+}
+
+LANE_HELPER bool is_64_bit_type(PtxType type) {
+    return type == PTX_B64 || type == PTX_U64 || type == PTX_S64 || type == PTX_F64;
+}
+
+// One lane of a register that holds a `type`, which is not a predicate.
+LANE_HELPER uint64_t read_lane(const Warp *warp, Slot slot, PtxType type, unsigned lane) {
+    if (is_64_bit_type(type))
+        return ((const uint64_t *)lanes(warp, slot))[lane];
+    return ((const uint32_t *)lanes(warp, slot))[lane];
+}
+
+LANE_HELPER void write_lane(Warp *warp, Slot slot, PtxType type, unsigned lane, uint64_t bits) {
+    if (is_64_bit_type(type))
+        ((uint64_t *)lanes(warp, slot))[lane] = bits;
+    else
+        ((uint32_t *)lanes(warp, slot))[lane] = (uint32_t)bits;
+}
+
+// These keep the active lanes of `values`, which is the handler's own array.
+LANE_HELPER void write32(Warp *warp, Slot slot, const void *restrict values) {
+    uint32_t *restrict to = lanes(warp, slot);
+    const uint32_t *from = values;
+    Mask active = warp->active;
+    if (active == ALL_LANES)
+        EVERY_LANE (lane)
+            to[lane] = from[lane];
+    else
+        EVERY_LANE (lane) {
+            uint32_t chosen = -(active >> lane & 1);
+            to[lane] = (from[lane] & chosen) | (to[lane] & ~chosen);
+        }
+}
+
+LANE_HELPER void write64(Warp *warp, Slot slot, const void *restrict values) {
+    uint64_t *restrict to = lanes(warp, slot);
+    const uint64_t *from = values;
+    uint64_t active = warp->active;
+    if (active == ALL_LANES)
+        EVERY_LANE (lane)
+            to[lane] = from[lane];
+    else
+        for (uint64_t lane = 0; lane < LANES; lane++) {
+            uint64_t chosen = -(active >> lane & 1);
+            to[lane] = (from[lane] & chosen) | (to[lane] & ~chosen);
+        }
+}
+
+LANE_HELPER void write_mask(Warp *warp, Slot slot, Mask bits) {
+    Mask *to = (Mask *)(void *)(warp->registers + slot);
+    *to = (bits & warp->active) | (*to & ~warp->active);
+}
+
+// Stops the whole launch, which fails with `status`. The handler returns straight after.
+void warp_fail(Warp *warp, const Op *op, unsigned lane, cudaError_t status, ErrorKind kind,
+               const char *format, ...) G_GNUC_PRINTF(6, 7);
+
+// For instructions with a member mask. `masks` and `values` (which may be NULL) are by lane.
+// Returns NULL if members have yet to arrive: the handler then returns, and is run again once they
+// have, at this or another such line. Otherwise returns every member's value, by lane.
+const uint64_t *warp_meet(Warp *warp, const Op *op, const Mask *masks, const uint64_t *values);
+// Notes that the active lanes may be waiting for another thread, as in a loop around an atomic, so
+// that other lanes, warps and blocks get their turn.
+void warp_note_polling(Warp *warp);

@@ -1,0 +1,152 @@
+#include "runtime/cpu/interpreter/program.h"
+
+#include "runtime/cpu/interpreter/decoding.h"
+
+static const InstructionRow *const families[] = {
+    control_instructions,    memory_instructions,     move_instructions,
+    barrier_instructions,    arithmetic_instructions, integer_form_instructions,
+    predicate_instructions,  float_instructions,      float_comparison_instructions,
+    conversion_instructions, video_instructions,      wmma_instructions,
+    collective_instructions, atomic_instructions,     async_instructions,
+};
+
+// From an opcode to its rows.
+static void *index_rows(void *unused) {
+    (void)unused;
+    GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
+        for (const InstructionRow *row = families[i]; row->opcode; row++) {
+            GSList *rows = g_hash_table_lookup(index, row->opcode);
+            g_hash_table_insert(index, (void *)row->opcode, g_slist_append(rows, (void *)row));
+        }
+    }
+    return index;
+}
+
+static void unsupported(Warp *warp, const Op *op) {
+    warp_fail(warp, op, (unsigned)__builtin_ctz(warp->active), cudaErrorNotSupported,
+              ERROR_UNSUPPORTED, "the CPU device cannot run the instruction %s",
+              op->source->spelling);
+}
+
+// Returns the guard's slot, or 0.
+static Slot start_instruction(Decoder *decoder, guint first_op) {
+    g_array_set_size(decoder->program->ops, first_op);
+    g_array_set_size(decoder->afterwards, 0);
+    decoder->temporaries_used = 0;
+    decoder->is_malformed = false;
+    if (!decoder->instruction->guard)
+        return 0;
+    PtxOperand plain = *decoder->instruction->guard;
+    plain.negated = false;
+    return decoder_source(decoder, &plain, PTX_PRED);
+}
+
+// Offers the instruction to each row for `opcode`. One that declines leaves no Ops behind.
+static bool offer(Decoder *decoder, const char *opcode, guint first_op) {
+    static GOnce once = G_ONCE_INIT;
+    const GSList *rows = g_hash_table_lookup(g_once(&once, index_rows, NULL), opcode);
+    for (; rows; rows = rows->next) {
+        const InstructionRow *row = rows->data;
+        if (row->decode(decoder, decoder->instruction) && !decoder->is_malformed)
+            return true;
+        start_instruction(decoder, first_op);
+    }
+    return false;
+}
+
+static void decode_instruction(Decoder *decoder, const PtxInstruction *instruction) {
+    GArray *ops = decoder->program->ops;
+    guint first = ops->len;
+    decoder->instruction = instruction;
+    Slot guard = start_instruction(decoder, first);
+    if (!offer(decoder, instruction->opcode, first) && !offer(decoder, ANY_OPCODE, first))
+        decoder_emit(decoder, (Op){.run = unsupported});
+    for (guint i = 0; i < decoder->afterwards->len; i++)
+        decoder_emit(decoder, g_array_index(decoder->afterwards, Op, i));
+    for (guint i = first; guard && i < ops->len; i++) {
+        g_array_index(ops, Op, i).guard = guard;
+        g_array_index(ops, Op, i).guard_flip = instruction->guard->negated ? ALL_LANES : 0;
+    }
+}
+
+static void decode_routine(Decoder *decoder, Routine *routine) {
+    static const char *const none[] = {NULL};
+    static const PtxInstruction implied_return = {
+        .spelling = "ret", .opcode = "ret", .modifiers = none};
+    const PtxFunction *function = routine->function;
+    GArray *ops = decoder->program->ops;
+    g_autofree guint *starts = g_new(guint, function->instruction_count + 1);
+    decoder_start_routine(decoder, routine);
+    routine->first_op = ops->len;
+    for (size_t i = 0; i <= function->instruction_count; i++) {
+        starts[i] = ops->len;
+        decode_instruction(decoder, i < function->instruction_count ? &function->instructions[i]
+                                                                    : &implied_return);
+    }
+    for (guint i = routine->first_op; i < ops->len; i++) {
+        Op *op = &g_array_index(ops, Op, i);
+        if (!op->run)
+            op->offset = starts[op->offset];
+    }
+}
+
+Program *program_decode(const PtxModule *module, const PtxFunction *entry,
+                        const uint64_t *addresses) {
+    Program *program = g_new(Program, 1);
+    *program = (Program){.entry = entry,
+                         .addresses = addresses,
+                         .frames = frames_lay_out(module, entry),
+                         .ops = g_array_new(FALSE, FALSE, sizeof(Op)),
+                         .presets = g_array_new(FALSE, FALSE, sizeof(Preset)),
+                         .block_presets = g_array_new(FALSE, FALSE, sizeof(Preset)),
+                         .kept = g_ptr_array_new_with_free_func(g_free)};
+    Decoder decoder = decoder_start(program);
+    for (guint i = 0; i < program->frames.routines->len; i++)
+        decode_routine(&decoder, program->frames.routines->pdata[i]);
+    decoder_finish(&decoder);
+    return program;
+}
+
+void program_free(Program *program) {
+    if (!program)
+        return;
+    frames_clear(&program->frames);
+    g_array_unref(program->ops);
+    g_array_unref(program->presets);
+    g_array_unref(program->block_presets);
+    g_ptr_array_unref(program->kept);
+    g_free(program);
+}
+
+size_t program_shared_bytes(const Program *program) {
+    return program->frames.shared_bytes;
+}
+
+size_t program_parameter_offset(const Program *program, size_t index) {
+    return program->frames.offsets[program->entry->parameters[index]->index];
+}
+
+size_t program_parameter_bytes(const Program *program) {
+    return program->frames.parameter_bytes;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * UINT64_C(0x9E3779B97F4A7C15);
+    return hash ^ hash >> 29;
+}
+
+// A digest of the code, so that a pointer stored by one cell finds the same function in another
+// cell's module, and never an edited one.
+uint64_t program_function_address(const PtxFunction *function) {
+    uint64_t hash = g_str_hash(function->name);
+    for (size_t i = 0; i < function->instruction_count; i++) {
+        const PtxInstruction *instruction = &function->instructions[i];
+        hash = mix(hash, g_str_hash(instruction->spelling));
+        for (size_t j = 0; j < instruction->operand_count; j++) {
+            const PtxOperand *operand = &instruction->operands[j];
+            hash = mix(hash, operand->bits + (uint64_t)operand->offset + (uint64_t)operand->index);
+        }
+    }
+    return FUNCTION_WINDOW + (hash >> 28 << 4);
+}

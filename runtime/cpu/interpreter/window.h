@@ -1,0 +1,54 @@
+// window.h: the stretch of one memory that an address points into. Inline, for ld and st.
+#pragma once
+#include "runtime/cpu/interpreter/access.h"
+#include "runtime/cpu/interpreter/backing.h"
+#include "runtime/cpu/interpreter/block.h"
+#include "runtime/cpu/interpreter/regions.h"
+
+// Lane n's byte at the address `begin + i` is `bytes[n * lane_stride + i]`, for i under `size`.
+typedef struct {
+    PtxSpace space; // Never generic.
+    uint64_t begin, size;
+    char *bytes;
+    size_t lane_stride;
+} Window;
+
+LANE_HELPER PtxSpace window_space_of(uint64_t generic) {
+    // Half a window below each counts too, so that a negative index is blamed on the right memory.
+    generic += WINDOW_BYTES / 2;
+    if (generic - SHARED_WINDOW < 2 * WINDOW_BYTES)
+        return PTX_SHARED;
+    if (generic - LOCAL_WINDOW < 2 * WINDOW_BYTES)
+        return PTX_LOCAL;
+    return generic - PARAM_WINDOW < 2 * WINDOW_BYTES ? PTX_PARAM : PTX_GLOBAL;
+}
+
+// Whether it is another device's memory, without peer access.
+LANE_HELPER bool window_is_barred(const Grid *grid, uint64_t address) {
+    return grid->barred_devices && backing_is_on(address, grid->barred_devices);
+}
+
+// Its size is 0 if no global memory holds `address`.
+LANE_HELPER Window window_find(const Warp *warp, PtxSpace space, uint64_t address) {
+    const Block *block = warp->block;
+    const Launch *launch = block->launch;
+    uint64_t if_generic = space == PTX_GENERIC ? UINT64_MAX : 0;
+    Region region;
+    switch (space = if_generic ? window_space_of(address) : space) {
+    case PTX_SHARED:
+        return (Window){space, SHARED_WINDOW & if_generic, block->shared_bytes,
+                        block->shared_memory, 0};
+    case PTX_LOCAL:
+        return (Window){space, LOCAL_WINDOW & if_generic, launch->local_bytes, warp->local_memory,
+                        launch->local_bytes};
+    case PTX_PARAM:
+        return (Window){space, PARAM_WINDOW & if_generic,
+                        launch->grid->program->frames.parameter_bytes,
+                        (char *)launch->grid->parameters, 0};
+    default:
+        if (!regions_find(address, &region) || window_is_barred(launch->grid, address))
+            return (Window){.space = space};
+        return (Window){space, region.begin, region.end - region.begin,
+                        (char *)(uintptr_t)(region.begin + region.to_host), 0};
+    }
+}

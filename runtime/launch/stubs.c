@@ -1,0 +1,168 @@
+#include "runtime/launch/stubs.h"
+
+#include "runtime/launch/module_loading.h"
+#include "runtime/shared/text.h"
+#include "runtime/shared/twin/own_line.h"
+
+typedef struct {
+    Module *module;
+    const char *symbol; // Interned.
+} Registration;
+
+static GHashTable *registrations; // From a handle. Under the modules' lock.
+// All there have been, newest first: a launch under way may hold any. They have a lock of their
+// own, since a fault may be described under the other.
+static GSList *loaded_kernels;
+static GMutex loaded_lock;
+
+// A kernel whose module has no variables needs no preparing, so a thread that has found it once
+// takes no lock for it, until a handle is registered or an attribute set.
+typedef struct {
+    const void *handle;
+    LoadedKernel *kernel;
+    uint64_t edition;
+} Shortcut;
+
+enum { SHORTCUT_COUNT = 8 };
+static const void *(*follower)(const void *handle);
+static _Atomic uint64_t edition = 1;
+static _Thread_local Shortcut shortcuts[SHORTCUT_COUNT];
+static _Thread_local size_t shortcuts_made;
+
+static GMutexLocker *lock_tables(void) {
+    GMutexLocker *locker = module_lock();
+    if (!registrations)
+        registrations = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return locker;
+}
+
+void stubs_add(Module *module, const char *symbol, const void *handle) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    edition++;
+    Registration registration = {module, g_intern_string(symbol)};
+    g_hash_table_insert(registrations, (void *)handle,
+                        g_memdup2(&registration, sizeof registration));
+}
+
+void stubs_set_follower(const void *(*follow)(const void *handle)) {
+    follower = follow;
+}
+
+void stubs_forget_shortcuts(void) {
+    edition++;
+}
+
+// It may load a module, so no lock is held.
+static const void *newest_of(const void *handle) {
+    return follower ? follower(handle) : handle;
+}
+
+static cudaError_t report_missing(const char *symbol, Error *err) {
+    g_autofree char *name = text_kernel_name(symbol);
+    error_set(err, ERROR_LAUNCH, "%s cannot start: no device code was compiled for it", name);
+    return cudaErrorInvalidDeviceFunction;
+}
+
+static json_t *find_places(const void *module) {
+    return module_places(module);
+}
+
+static void describe(LoadedKernel *kernel, const Registration *registration,
+                     const Instance *instance) {
+    kernel->module = registration->module;
+    kernel->ptx = instance_ptx(instance);
+    kernel->checked = checked_kernel_new(
+        &(KernelSource){.ptx = kernel->ptx,
+                        .arch = instance_arch(module_code(kernel->module), kernel->device),
+                        .symbol = registration->symbol,
+                        .module = instance_module(instance),
+                        .kernel = kernel->kernel,
+                        .settings_version = &kernel->settings_applied,
+                        .constants = instance_constants(instance),
+                        .find_places = find_places,
+                        .check_callee = module_check_callee,
+                        .owner = kernel->module,
+                        .is_initialiser = kernel->ours});
+}
+
+static cudaError_t find_kernel(const void *handle, Instance **instance, LoadedKernel **kernel,
+                               Error *err) {
+    const Registration *registration = g_hash_table_lookup(registrations, handle);
+    if (!registration) {
+        error_set(err, ERROR_CUDA, "the function is not a kernel");
+        return cudaErrorInvalidDeviceFunction;
+    }
+    const char *symbol = registration->symbol;
+    if (!registration->module)
+        return report_missing(symbol, err);
+    OnDevice *here = module_load(registration->module, err);
+    if (!here)
+        return cudaErrorInvalidKernelImage;
+    *instance = here->instance;
+    if (!(*kernel = g_hash_table_lookup(here->kernels, symbol))) {
+        cudaError_t status = loaded_kernel_new(instance_module(*instance), symbol, kernel);
+        if (status)
+            return status == cudaErrorSymbolNotFound ? report_missing(symbol, err) : status;
+        describe(*kernel, registration, *instance);
+        g_hash_table_insert(here->kernels, (void *)symbol, *kernel);
+        g_mutex_lock(&loaded_lock);
+        loaded_kernels = g_slist_prepend(loaded_kernels, *kernel);
+        g_mutex_unlock(&loaded_lock);
+    }
+    return loaded_kernel_update(*kernel);
+}
+
+cudaError_t stubs_kernel(const void *handle, LoadedKernel **kernel, Error *err) {
+    handle = newest_of(handle);
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    Instance *instance;
+    return find_kernel(handle, &instance, kernel, err);
+}
+
+static LoadedKernel *find_shortcut(const void *handle) {
+    for (const Shortcut *shortcut = shortcuts; shortcut < shortcuts + SHORTCUT_COUNT; shortcut++)
+        if (shortcut->handle == handle && shortcut->edition == edition &&
+            shortcut->kernel->device == device_if_open()->current())
+            return shortcut->kernel;
+    return NULL;
+}
+
+cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, bool capturing,
+                          LoadedKernel **kernel, Error *err) {
+    if ((*kernel = find_shortcut(handle)))
+        return cudaSuccess;
+    const void *newest = newest_of(handle);
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    Instance *instance = NULL;
+    cudaError_t status = find_kernel(newest, &instance, kernel, err);
+    if (status)
+        return status;
+    if (module_code((*kernel)->module)->variable_count == 0)
+        shortcuts[shortcuts_made++ % SHORTCUT_COUNT] = (Shortcut){handle, *kernel, edition};
+    return instance_refresh_constants(instance, stream, capturing);
+}
+
+cudaError_t stubs_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,
+                                Error *err) {
+    handle = newest_of(handle);
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    Instance *instance;
+    LoadedKernel *kernel = NULL;
+    edition++;
+    cudaError_t status = find_kernel(handle, &instance, &kernel, err);
+    return status ? status : loaded_kernel_set(kernel, attribute, value);
+}
+
+LoadedKernel *stubs_find_loaded(const DeviceKernel *kernel) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loaded_lock);
+    for (const GSList *link = loaded_kernels; link; link = link->next)
+        if (((const LoadedKernel *)link->data)->kernel == kernel)
+            return link->data;
+    return NULL;
+}
+
+char *stubs_describe_location(const DeviceKernel *kernel, const PtxLocation *location) {
+    const LoadedKernel *loaded = stubs_find_loaded(kernel);
+    json_auto_t *places = loaded ? module_places(loaded->module) : NULL;
+    return own_line_describe(places, location);
+}

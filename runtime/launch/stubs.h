@@ -1,0 +1,25 @@
+// stubs.h: from what host code has for a kernel to the kernel itself on the current device,
+// which is loaded there if need be. Safe from any thread.
+#pragma once
+#include "runtime/launch/loaded_kernel.h"
+#include "runtime/launch/module.h"
+
+// Makes the kernel `symbol` the one that is launched for `handle`: the address of a stub, or of its
+// marker. A kernel that the module lacks is an error only when it is launched.
+void stubs_add(Module *module, const char *symbol, const void *handle);
+// `follow` gives the handle that stands for an older one now. It is asked again for each handle
+// once the shortcuts are forgotten.
+void stubs_set_follower(const void *(*follow)(const void *handle));
+void stubs_forget_shortcuts(void);
+
+// The rest needs the device open.
+
+cudaError_t stubs_kernel(const void *handle, LoadedKernel **kernel, Error *err);
+// The same, for a launch on `stream`: what it needs first is queued there.
+cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, bool capturing,
+                          LoadedKernel **kernel, Error *err);
+cudaError_t stubs_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,
+                                Error *err);
+// "In[2]:5" for the innermost of the user's lines at `location` in `kernel`, or NULL.
+char *stubs_describe_location(const DeviceKernel *kernel, const PtxLocation *location);
+LoadedKernel *stubs_find_loaded(const DeviceKernel *kernel); // NULL if it is a library's.

@@ -1,0 +1,33 @@
+// addresses.h: the two fixed ranges of addresses that every worker maps: device memory, which is
+// cut into equal slots, and the arena of top-level variables.
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+// Above ASan's shadow and the libraries of a process with an unlimited stack, and below the
+// addresses among which Criterion puts its shared memory at random.
+#define SLOTS_BASE UINT64_C(0x180000000000)
+#define SLOTS_BYTES (UINT64_C(1) << 43)
+enum { SLOT_SHIFT = 24, SLOT_COUNT = SLOTS_BYTES >> SLOT_SHIFT };
+
+typedef struct {
+    uint64_t begin, end; // Of the live allocation in the slot; both 0 if there is none.
+} SlotBounds;
+
+static inline bool slots_contain(uint64_t address) {
+    return address - SLOTS_BASE < SLOTS_BYTES;
+}
+
+static inline uint32_t slot_of(uint64_t address) {
+    return (uint32_t)((address - SLOTS_BASE) >> SLOT_SHIFT);
+}
+
+typedef struct {
+    uint32_t small, large; // Where the search for each size goes on from.
+} SlotCursors;
+
+// Top-level variables live in one sparse file, which every worker maps here.
+#define ARENA_BASE UINT64_C(0x400000000000)
+#define ARENA_BYTES (UINT64_C(1) << 43)
+// The count of its bytes that are in use is its last word, out of the way of a cell's overruns.
+#define ARENA_USED_AT (ARENA_BYTES - sizeof(uint64_t))

@@ -1,0 +1,58 @@
+// ledger.h: the record of every allocation, in a memfd that the kernel process owns and the worker
+// writes in, so that it survives the worker's death at any instant with no message for each change.
+//
+// Only descriptors travel. From the worker (runtime/base/uplink.h):
+//     keep_block     {"block": id, "bytes", "device"} with its descriptor, before a record uses it
+//     release_block  {"block": id}
+//     await_blocks   a call; the answer means that the earlier notes have been acted on
+// To a new worker: {"blocks": count} with the ledger, then each block's keep_block note again.
+#pragma once
+#include "runtime/shared/addresses.h"
+#include "runtime/shared/allocation.h"
+#include "runtime/shared/architecture.h"
+#include "runtime/shared/error.h"
+
+#define LEDGER_KEEP_BLOCK "keep_block"
+#define LEDGER_RELEASE_BLOCK "release_block"
+#define LEDGER_AWAIT_BLOCKS "await_blocks"
+
+enum {
+    LEDGER_LIVE_LIMIT = 250000,
+    LEDGER_FREED_LIMIT = 4096,
+    LEDGER_CAPACITY = LEDGER_LIVE_LIMIT + LEDGER_FREED_LIMIT,
+};
+
+enum { CHOICES_MAX_ATTRIBUTES = 1024 };
+
+typedef struct {
+    uint64_t kernel; // A digest of its symbol and its device; 0 in an unused entry.
+    int attribute, value;
+} AttributeChoice;
+
+// What cells have asked of the devices, so that the next worker can ask for the same.
+typedef struct {
+    int device;                       // The current one of the cells' own thread.
+    uint64_t peers[DEVICE_MAX_COUNT]; // For each device, a bit for each that it has access to.
+    AttributeChoice attributes[CHOICES_MAX_ATTRIBUTES];
+    void *inputs; // What timed code is owed back (runtime/worker/measure/inputs.h), or NULL.
+} Choices;
+
+typedef struct {
+    uint64_t last_serial, last_block;
+    SlotCursors cursors;
+    Choices choices;
+    uint32_t used; // No record from here on has been written.
+    // A record's `state` is written last. Pages that are never touched cost nothing.
+    Allocation records[LEDGER_CAPACITY];
+} Ledger;
+
+// An empty ledger; `*fd` is the caller's.
+Ledger *ledger_create(int *fd, Error *err);
+Ledger *ledger_map(int fd); // NULL on failure.
+void ledger_unmap(Ledger *ledger);
+// How many records to look at, whatever a stray write has done to the ledger.
+uint32_t ledger_used(const Ledger *ledger);
+// Whether a record is live and of a kind that a later worker takes over.
+bool ledger_outlives_worker(const Allocation *record);
+// Lets this process hold a descriptor for each block of a full device.
+void ledger_raise_descriptor_limit(void);

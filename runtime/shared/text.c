@@ -1,0 +1,107 @@
+#include "runtime/shared/text.h"
+
+#include <dlfcn.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef char *Demangler(const char *name, char *buffer, size_t *length, int *status);
+
+const char *text_plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+char *text_bytes(uint64_t bytes) {
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes < 1024)
+        return g_strdup_printf("%u byte%s", (unsigned)bytes, text_plural(bytes));
+    int unit = (int)(g_bit_storage(bytes) - 1) / 10;
+    return g_strdup_printf("%.1f %s", (double)bytes / (double)(1ULL << 10 * unit), units[unit - 1]);
+}
+
+// Loaded late, because the worker chooses which C++ library it runs with.
+static void *find_demangler(void *unused) {
+    (void)unused;
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+    return library ? dlsym(library, "__cxa_demangle") : NULL;
+}
+
+char *text_demangle_type(const char *typeid_name) {
+    static GOnce once = G_ONCE_INIT;
+    Demangler *demangle = NULL;
+    *(void **)&demangle = g_once(&once, find_demangler, NULL);
+    char *plain = demangle ? demangle(typeid_name, NULL, NULL, NULL) : NULL;
+    GString *name = g_string_new(plain ? plain : typeid_name);
+    free(plain);
+    if (plain) // A macro of icuda/legacy.h turns it back.
+        g_string_replace(name, "cudaDeviceProp12", "cudaDeviceProp", 0);
+    return g_string_free(name, false);
+}
+
+char *text_demangle(const char *symbol) {
+    return g_str_has_prefix(symbol, "_Z") ? text_demangle_type(symbol) : g_strdup(symbol);
+}
+
+// A library's kernel has template arguments that run to pages, and too many for the demangler. Its
+// name is the library's and its own or, where that says little, its agent's or its scope's.
+static char *library_kernel_name(const char *symbol) {
+    if (!g_str_has_prefix(symbol, "_ZN3cub") && !g_str_has_prefix(symbol, "_ZN6thrust"))
+        return NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (char *at = (char *)symbol + strlen("_ZN"); g_ascii_isdigit(*at);) {
+        size_t length = strtoul(at, &at, 10);
+        length = strnlen(at, length);
+        g_ptr_array_add(names, g_strndup(at, length));
+        at += length;
+    }
+    const char *library = names->pdata[0], *own = names->pdata[names->len - 1];
+    if (names->len < 3 || g_ascii_isupper(*own))
+        return g_strdup_printf("%s::%s", library, own);
+    g_autoptr(GRegex) agent = g_regex_new("\\d([A-Z][A-Za-z]+Agent)I", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *scope = g_regex_match(agent, symbol, 0, &match)
+                                 ? g_match_info_fetch(match, 1)
+                                 : g_strdup(names->pdata[names->len - 2]);
+    return g_strdup_printf("%s::%s", library, scope);
+}
+
+// A lambda's type is named after the function around it, which may be a generated one.
+static char *without_lambda_scopes(char *name) {
+    if (!strstr(name, "{lambda("))
+        return name;
+    g_autofree char *whole = name;
+    g_autoptr(GRegex) lambda =
+        g_regex_new("(?(DEFINE)(?<group>[(<](?:[^()<>]|(?&group))*+[)>]))"
+                    "(?:(?:\\w+|\\{lambda(?&group)#\\d+\\})(?&group)*(?: const)?::)*"
+                    "\\{lambda(?&group)#\\d+\\}",
+                    G_REGEX_RAW, 0, NULL);
+    char *shorter = g_regex_replace_literal(lambda, whole, -1, 0, "lambda", 0, NULL);
+    return shorter ? shorter : g_steal_pointer(&whole);
+}
+
+char *text_kernel_name(const char *symbol) {
+    char *short_name = library_kernel_name(symbol);
+    if (short_name)
+        return short_name;
+    g_autofree char *full = without_lambda_scopes(text_demangle(symbol));
+    size_t end = strlen(full);
+    for (int depth = 0; end > 0 && (depth > 0 || g_str_equal(full + end - 1, ")"));) {
+        end--; // Backwards over the parameters.
+        depth += (full[end] == ')') - (full[end] == '(');
+    }
+    size_t start = end;
+    for (int depth = 0; start > 0 && (depth > 0 || full[start - 1] != ' ');) {
+        start--; // Backwards over the name, up to a template's return type.
+        depth +=
+            (full[start] == '>' || full[start] == ')') - (full[start] == '<' || full[start] == '(');
+    }
+    return g_strndup(full + start, end - start);
+}
+
+bool text_kernel_is_ours(const char *name) {
+    return g_str_has_prefix(name, TEXT_INITIALISER_PREFIX);
+}
+
+const char *text_kernel_title(const char *name) {
+    return text_kernel_is_ours(name) ? "an array's initialiser" : name;
+}

@@ -1,0 +1,20 @@
+// instructions.h: the questions that several passes ask of an instruction.
+#pragma once
+#include "runtime/shared/ptx/module.h"
+
+bool instruction_is(const PtxInstruction *instruction, const char *opcode);
+bool instruction_is_barrier(const PtxInstruction *instruction); // By either of its names.
+bool instruction_has_address(const PtxInstruction *instruction);
+bool instruction_passes_argument(const PtxInstruction *instruction); // To the call that follows.
+// Whether the register `index` is among `operands`, or inside one.
+bool operands_mention(const PtxOperand *operands, size_t count, int index);
+// The registers and lists of them that it sets, or NULL.
+const PtxOperand *instruction_target(const PtxInstruction *instruction);
+// The operand that names what a `call` calls; NULL for any other instruction.
+const PtxOperand *instruction_callee(const PtxInstruction *instruction);
+bool instruction_calls(const PtxInstruction *instruction, const char *external);
+bool instruction_fails(const PtxInstruction *instruction); // It is a trap or a failed assert.
+// Whether it reads memory in a way that sees what other threads have just written.
+bool instruction_reads_afresh(const PtxInstruction *instruction);
+// Whether a label among `operands` is at or before the instruction `from`.
+bool operands_jump_back(const PtxOperand *operands, size_t count, size_t from);

@@ -1,0 +1,18 @@
+// instrument.h: the pass that writes a kernel's twin, as a module of its own. It needs no device.
+#pragma once
+#include "runtime/shared/twin/slice.h"
+
+typedef struct {
+    const TwinHooks *hooks; // Optional.
+    void *state;
+    int registers; // The most that a thread may use.
+} Instrumenting;
+
+// The twin's text, in which the kernel has its own name. Its sites are added to `sites`.
+char *instrument_kernel(const Slice *slice, const Instrumenting *how, Sites *sites);
+// The size of the TwinArgument that follows the kernel's own parameters.
+size_t instrument_argument_bytes(const KernelFacts *facts);
+
+// The registers that a twin may use and still fit every block that the kernel, with its `own`,
+// fits. For a cooperative launch, as many blocks must fit at once too.
+int instrument_registers(const PtxFunction *entry, int own, bool cooperative);

@@ -1,0 +1,53 @@
+#include "runtime/shared/twin/plan.h"
+
+enum {
+    // A kernel's first launches in a cell are worth a wait. Later ones are a loop's, whose pace
+    // matters: a proof may then take about as long as a twin would.
+    EARLY_LAUNCHES = 32,
+    EARLY_STEPS = 1 << 15,
+    MOST_STEPS = 1 << 18,
+    LATER_STEPS = 1024,
+    THREADS_PER_STEP = 256,
+    MOST_FAILED_PROOFS = 3,
+    // A survey is for a launch that is large, and may well read much of the array.
+    FEWEST_SURVEYED_THREADS = 1 << 14,
+    BYTES_PER_THREAD = 64,
+    BYTES_PER_LOOPING_THREAD = 4096,
+    POLLING_LIMIT_S = 1,
+    FULL_POLLING_LIMIT_S = 10,
+};
+
+static bool is_worth_effort(const CheckHistory *history) {
+    return history->proofs < EARLY_LAUNCHES && !history->has_defied_proof;
+}
+
+static int64_t proof_steps(const Situation *situation) {
+    if (situation->history.failed_proofs >= MOST_FAILED_PROOFS)
+        return 0;
+    double least = is_worth_effort(&situation->history) ? EARLY_STEPS : LATER_STEPS;
+    return (int64_t)MIN(least + situation->threads / THREADS_PER_STEP, MOST_STEPS);
+}
+
+static double survey_bytes(const KernelFacts *facts, const Situation *situation) {
+    if (situation->threads < FEWEST_SURVEYED_THREADS || !is_worth_effort(&situation->history))
+        return 0;
+    bool reads_much = facts->has_loop && !situation->is_interpreted;
+    return situation->threads * (reads_much ? BYTES_PER_LOOPING_THREAD : BYTES_PER_THREAD);
+}
+
+Plan plan_check(const KernelFacts *facts, const Situation *situation) {
+    if (situation->is_full)
+        return (Plan){.is_needed = true,
+                      .twin = SLICE_WHOLE,
+                      .awaits = true,
+                      .polling_limit_s = FULL_POLLING_LIMIT_S};
+    if (situation->is_initialiser && facts->only_stores) // That store is ours, and is in bounds.
+        return (Plan){0};
+    return (Plan){.is_needed = true,
+                  .may_repeat = true,
+                  .proof_steps = proof_steps(situation),
+                  .twin = SLICE_ADDRESSES,
+                  .awaits = situation->is_timed || situation->history.twin_runs < EARLY_LAUNCHES,
+                  .polling_limit_s = POLLING_LIMIT_S,
+                  .survey_bytes = survey_bytes(facts, situation)};
+}

@@ -1,0 +1,307 @@
+#include "runtime/worker/measure/trial.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/api/api.h"
+#include "runtime/base/variables.h"
+#include "runtime/memory/memory.h"
+#include "runtime/memory/workspace.h"
+#include "runtime/shared/json.h"
+#include "runtime/worker/bindings.h"
+#include "runtime/worker/guard.h"
+#include "runtime/worker/lifetime.h"
+#include "runtime/worker/measure/answer.h"
+#include "runtime/worker/measure/coverage.h"
+#include "runtime/worker/measure/measure.h"
+#include "runtime/worker/measure/objects.h"
+#include "runtime/worker/measure/sweep.h"
+
+enum { TRIAL_TIME_US = 50000 };
+
+// A variable of the cell's own. It is in no table, so that it replaces none of the notebook's.
+typedef struct {
+    const IcudaStep *step;
+    char *storage;
+    size_t length;
+} Local;
+
+// A plain variable of the notebook's, with the value that each run starts from.
+typedef struct {
+    void *storage, *value;
+    size_t bytes;
+} Input;
+
+typedef struct {
+    const Library *library;
+    const json_t *bindings, *options;
+    const IcudaStep *first_timed;
+    GArray *locals, *inputs;
+    Objects *objects;
+    guint lasting_locals; // Those from the steps before `first_timed`.
+    uint64_t last_serial; // Of the allocations that were there before.
+    bool is_reference;
+    Bench *bench;
+    Measurement measurement;
+    Error failure;
+} Trial;
+
+// Variables
+
+static void clear_input(void *input) {
+    g_free(((Input *)input)->value);
+}
+
+static GArray *save_inputs(const json_t *bindings) {
+    GArray *inputs = g_array_new(false, false, sizeof(Input));
+    g_array_set_clear_func(inputs, clear_input);
+    size_t i;
+    const json_t *binding;
+    json_array_foreach (bindings, i, binding) {
+        const char *name = json_get_string(binding, "name");
+        const json_t *record = variables_find(name);
+        if (!record || lifetime_has_destructor(name))
+            continue;
+        Input input = {.storage = (void *)(uintptr_t)json_get_int(record, "address"),
+                       .bytes = (size_t)json_get_int(record, "size")};
+        input.value = g_memdup2(input.storage, input.bytes);
+        g_array_append_val(inputs, input);
+    }
+    return inputs;
+}
+
+static void restore_inputs(const GArray *inputs) {
+    for (guint i = 0; i < inputs->len; i++) {
+        const Input *input = &g_array_index(inputs, Input, i);
+        if (input->bytes)
+            memcpy(input->storage, input->value, input->bytes);
+    }
+}
+
+// The array that the trial has made, and that `local` points to; or NULL.
+static const Allocation *array_of(const Trial *trial, const Local *local) {
+    uint64_t address = 0;
+    if (local->step->pointee.type_name && !local->step->is_reference && local->length > 0)
+        memcpy(&address, local->storage, sizeof address);
+    const Allocation *found = address ? memory_find(address) : NULL;
+    bool is_own = found && found->address == address && found->serial > trial->last_serial &&
+                  found->kind != ALLOCATION_VARIABLE && found->kind != ALLOCATION_INTERNAL;
+    return is_own ? found : NULL;
+}
+
+// The last of `locals` is taken out first, so that a destructor that fails is not run again.
+static void destroy_locals(Trial *trial, guint keep) {
+    while (trial->locals->len > keep) {
+        Local local = g_array_index(trial->locals, Local, trial->locals->len - 1);
+        g_array_set_size(trial->locals, trial->locals->len - 1);
+        for (size_t i = local.length; local.step->destroy && i > 0; i--)
+            local.step->destroy(local.storage + (i - 1) * local.step->size);
+        const Allocation *array = array_of(trial, &local);
+        if (array)
+            workspace_free(array->address);
+        free(local.storage);
+    }
+}
+
+static void declare_local(Trial *trial, const IcudaStep *step) {
+    size_t length = step->length ? step->length() : 1, bytes = 0;
+    void *storage = NULL;
+    if (!g_size_checked_mul(&bytes, length, step->size) ||
+        posix_memalign(&storage, MAX(step->alignment, sizeof(void *)), MAX(bytes, 1)) != 0) {
+        Error err = {0};
+        error_set(&err, ERROR_OUT_OF_MEMORY, "there is no room for a variable of the cell");
+        running_fail(&err);
+        return;
+    }
+    memset(storage, 0, bytes);
+    bindings_fix(library_import(trial->library, step->symbol), storage);
+    // It has no length, and so nothing to destroy, until its initialiser has finished.
+    g_array_append_vals(trial->locals, &(Local){step, storage, 0}, 1);
+    step->run(storage);
+    g_array_index(trial->locals, Local, trial->locals->len - 1).length = length;
+}
+
+// Answers
+
+typedef bool Visit(const Trial *trial, const Output *output, Error *err);
+
+static bool visit_notebooks(const Trial *trial, const Allocation *allocation, Visit *visit,
+                            Error *err) {
+    const json_t *pointer = variables_pointing_at(allocation->address);
+    g_autofree char *key = g_strdup_printf("%" PRIu64, allocation->serial);
+    Output output = {key, sweep_name_of(allocation), allocation,
+                     json_object_get(pointer, "element")};
+    return visit(trial, &output, err);
+}
+
+static bool visit_local(const Trial *trial, const Local *local, Visit *visit, Error *err) {
+    const Allocation *array = array_of(trial, local);
+    size_t i;
+    const json_t *binding;
+    json_array_foreach (trial->bindings, i, binding) {
+        if (!array || !array->size ||
+            !g_str_equal(json_get_string(binding, "symbol"), local->step->symbol))
+            continue;
+        json_auto_t *element = variables_describe_element(&local->step->pointee);
+        const char *name = json_get_string(binding, "name");
+        return visit(trial, &(Output){name, name, array, element}, err);
+    }
+    return true;
+}
+
+// Visits the notebook's arrays, and those of the cell's first `locals` variables.
+static bool visit_arrays(const Trial *trial, guint locals, Visit *visit, Error *err) {
+    restore_inputs(trial->inputs); // Arrays keep their names, even if the cell swaps two pointers.
+    g_autoptr(GPtrArray) live = memory_list();
+    for (guint i = 0; i < live->len; i++) {
+        const Allocation *allocation = live->pdata[i];
+        if (allocation->kind != ALLOCATION_INTERNAL && allocation->serial <= trial->last_serial &&
+            allocation->size && !visit_notebooks(trial, allocation, visit, err))
+            return false;
+    }
+    for (guint i = 0; i < locals; i++)
+        if (!visit_local(trial, &g_array_index(trial->locals, Local, i), visit, err))
+            return false;
+    return true;
+}
+
+static Tolerance tolerance_of(const Trial *trial) {
+    return (Tolerance){json_get_number(trial->options, "rtol"),
+                       json_get_number(trial->options, "atol")};
+}
+
+static bool judge_answer(const Trial *trial, const Output *output, Error *err) {
+    if (!trial->is_reference)
+        return answer_check(output, tolerance_of(trial), err);
+    return answer_keep(output, err) &&
+           coverage_choose(output, measure_has_changed(trial->bench, output->allocation), err);
+}
+
+static bool fill(const Trial *trial G_GNUC_UNUSED, const Output *output, Error *err) {
+    return coverage_fill(output, err);
+}
+
+static bool judge_coverage(const Trial *trial, const Output *output, Error *err) {
+    return coverage_judge(output, trial->is_reference, tolerance_of(trial), err);
+}
+
+// The values that it then runs on are ours, so a failure is not held against the variant.
+static bool check_coverage(const Trial *trial, Error *err) {
+    if (!measure_start_again(trial->bench, err) ||
+        !visit_arrays(trial, trial->lasting_locals, fill, err))
+        return false;
+    if (measure_run_again(trial->bench, err))
+        return visit_arrays(trial, trial->locals->len, judge_coverage, err) &&
+               measure_start_again(trial->bench, err);
+    if (err->kind == ERROR_INTERRUPT || api_device_is_lost())
+        return false;
+    error_clear(err);
+    return (!trial->is_reference || coverage_give_up(err)) &&
+           measure_start_again(trial->bench, err);
+}
+
+static bool inspect(void *context, Bench *bench, Error *err) {
+    Trial *trial = context;
+    trial->bench = bench;
+    api_finish_work();
+    return sweep_check_undoable(trial->objects, err) &&
+           visit_arrays(trial, trial->locals->len, judge_answer, err) &&
+           (!coverage_has_outputs() || check_coverage(trial, err));
+}
+
+// Running
+
+// The arrays that open the cell are made once, outside the timing.
+static const IcudaStep *find_first_timed(const IcudaStep *steps) {
+    const IcudaStep *first = steps;
+    for (const IcudaStep *step = steps; step->run && step->symbol; step++)
+        if (step->owns_array && step[1].run)
+            first = step + 1;
+    return first;
+}
+
+static void run_timed_steps(void *context) {
+    Trial *trial = context;
+    destroy_locals(trial, trial->lasting_locals);
+    restore_inputs(trial->inputs);
+    for (const IcudaStep *step = trial->first_timed; step->run; step++) {
+        if (step->symbol)
+            declare_local(trial, step);
+        else
+            step->run(NULL);
+    }
+}
+
+static void restore_objects(void *trial) {
+    objects_restore(((Trial *)trial)->objects);
+}
+
+static void set_up_and_measure(void *context) {
+    Trial *trial = context;
+    objects_save(trial->objects);
+    for (const IcudaStep *step = trial->library->steps; step < trial->first_timed; step++)
+        declare_local(trial, step);
+    trial->lasting_locals = trial->locals->len;
+    if (trial->is_reference)
+        coverage_begin();
+    MeasureRequest request = {.run = run_timed_steps,
+                              .context = trial,
+                              .inspect = inspect,
+                              .reset = restore_objects,
+                              .time_us = TRIAL_TIME_US};
+    measure_code(&request, &trial->measurement, &trial->failure);
+}
+
+static void tear_down(void *trial) {
+    destroy_locals(trial, 0);
+}
+
+static void put_objects_back(void *context) {
+    Trial *trial = context;
+    objects_restore(trial->objects);
+    objects_discard_copies(trial->objects);
+}
+
+static void clean_up(Trial *trial, Error *err) {
+    Error later = {0};
+    const Library *library = trial->library;
+    guard_run(library, library->steps, tear_down, trial, err->kind ? &later : err);
+    guard_hold_interrupts(true);
+    guard_run(library, library->steps, put_objects_back, trial, err->kind ? &later : err);
+    guard_hold_interrupts(false);
+    restore_inputs(trial->inputs);
+    sweep_check_undoable(trial->objects, err->kind ? &later : err);
+    error_clear(&later);
+}
+
+json_t *trial_run(const Library *library, const json_t *request, Error *err) {
+    const json_t *bindings = json_object_get(request, "bindings");
+    g_autoptr(GArray) locals = g_array_new(false, false, sizeof(Local));
+    g_autoptr(GArray) inputs = save_inputs(bindings);
+    g_autoptr(Objects) objects = objects_new(library, bindings);
+    Trial trial = {.library = library,
+                   .bindings = bindings,
+                   .options = json_object_get(request, "trial"),
+                   .first_timed = find_first_timed(library->steps),
+                   .locals = locals,
+                   .inputs = inputs,
+                   .objects = objects,
+                   .last_serial = memory_last_serial()};
+    trial.is_reference = json_get_bool(trial.options, "is_reference");
+    if (trial.is_reference)
+        answer_forget();
+    sweep_protect_memory();
+    guard_run(library, library->steps, set_up_and_measure, &trial, err);
+    clean_up(&trial, err);
+    memory_protect(0);
+    if (trial.failure.kind)
+        error_move(err, &trial.failure);
+    const Measurement *found = &trial.measurement;
+    if (!err->kind && found->runs == 0)
+        error_set(err, ERROR_EXIT_STATUS, "the cell called exit(0)");
+    if (err->kind)
+        return NULL;
+    g_autofree char *remark = trial.is_reference ? coverage_describe() : NULL;
+    return json_pack("{s:f, s:f, s:b, s:o*}", "median_us", found->median_us, "noise", found->noise,
+                     "on_cpu", found->on_cpu, "remark", remark ? json_text(remark) : NULL);
+}
