@@ -7,11 +7,10 @@
 #include "kernel/compile/cache/cache.h"
 #include "kernel/compile/toolkit.h"
 #include "kernel/notebook/link/worker_binary.h"
+#include "kernel/notebook/link/worker_link.h"
 #include "kernel/system/process.h"
-#include "runtime/device/device.h"
 #include "runtime/shared/hardware.h"
 #include "runtime/shared/json.h"
-#include "runtime/worker/choice.h"
 
 // Cells run without a piece that is only a note.
 typedef enum { FOUND, NOTE, PROBLEM } Verdict;
@@ -41,8 +40,8 @@ static char *output_of(char **argv) {
     return ran && status == 0 ? g_steal_pointer(&output) : NULL;
 }
 
-static void examine_driver(const Device *device) {
-    if (!device->runs_nvidia_libraries) {
+static void examine_driver(bool is_used) {
+    if (!is_used) {
         report(NOTE, "driver",
                hardware_has_gpu("/") ? "not used, as ICUDA_DEVICE=cpu; unset that to use the GPU"
                                      : "not used: cells run on the CPU device, which needs none");
@@ -53,28 +52,27 @@ static void examine_driver(const Device *device) {
     report(FOUND, "driver", is_known ? g_strstrip(version) : "libcuda.so.1");
 }
 
-static bool examine_device(const Device *device, int ordinal) {
-    g_autofree char *piece = g_strdup_printf("device %d", ordinal);
-    DeviceIdentity identity;
-    cudaError_t status = device->identify(ordinal, &identity);
-    if (status)
-        return report(PROBLEM, piece, device->error_text(status));
-    g_autofree char *memory = g_format_size_full(identity.memory_bytes, G_FORMAT_SIZE_IEC_UNITS);
-    g_autofree char *text = g_strdup_printf("%s, sm_%d, %s", identity.name, identity.arch, memory);
-    return report(FOUND, piece, text);
-}
-
-static bool examine_devices(void) {
+// A worker is asked, so this is what a cell would meet.
+static bool examine_devices(const Toolkit *toolkit) {
     Error err = {0};
-    device_set_opener(device_choice_open);
-    const Device *device = device_get(&err);
-    if (!device)
+    WorkerLink *link = worker_link_new(toolkit, false);
+    json_auto_t *answer = worker_link_call(link, &(WorkerCaller){.frontend = &FRONTEND_NONE},
+                                           json_pack("{s:s}", "type", "devices"), &err);
+    worker_link_free(link);
+    if (!answer)
         return report_error(PROBLEM, "devices", &err);
-    examine_driver(device);
-    bool any_works = false;
-    for (int ordinal = 0; ordinal < device->count(); ordinal++)
-        any_works |= examine_device(device, ordinal);
-    return any_works;
+    examine_driver(!json_get_bool(answer, "interprets_ptx"));
+    size_t ordinal;
+    const json_t *device;
+    json_array_foreach (json_object_get(answer, "devices"), ordinal, device) {
+        g_autofree char *piece = g_strdup_printf("device %zu", ordinal);
+        g_autofree char *memory = g_format_size_full((guint64)json_get_int(device, "memory_bytes"),
+                                                     G_FORMAT_SIZE_IEC_UNITS);
+        g_autofree char *text = g_strdup_printf("%s, sm_%d, %s", json_get_string(device, "name"),
+                                                (int)json_get_int(device, "arch"), memory);
+        report(FOUND, piece, text);
+    }
+    return true;
 }
 
 static bool examine_toolkit_piece(const char *piece, const char *path) {
@@ -177,7 +175,7 @@ static void examine_jupyter(void) {
 
 bool doctor_examine(void) {
     Toolkit *toolkit = toolkit_find();
-    bool ok = examine_devices();
+    bool ok = examine_devices(toolkit);
     ok &= examine_toolkit(toolkit);
     ok &= examine_host_compiler(toolkit->host_compiler);
     ok &= examine_installation(toolkit);

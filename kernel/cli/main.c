@@ -4,6 +4,7 @@
 
 #include "kernel/cli/doctor.h"
 #include "kernel/cli/install.h"
+#include "kernel/cli/run_file.h"
 #include "kernel/compile/compiler_process.h"
 #include "kernel/jupyter/server.h"
 #include "kernel/system/sweeper.h"
@@ -14,6 +15,8 @@ enum { EXIT_MISUSE = 2 };
 static const char usage[] =
     "icuda: a Jupyter kernel whose cells are CUDA C\n"
     "\n"
+    "  icuda run FILE [FLAGS] [--check on|full|off] [-- ARGS]\n"
+    "                              build and run a file, checked and timed; FLAGS are nvcc's\n"
     "  icuda install [--user]      register the kernel with Jupyter for this user\n"
     "  icuda install --sys-prefix  register it in the active Python environment\n"
     "  icuda install --prefix DIR  register it under DIR/share/jupyter\n"
@@ -44,6 +47,30 @@ static int run_kernel(char **arguments) {
     bool ok = server_run(arguments[1], &err);
     sweeper_stop();
     return ok ? EXIT_SUCCESS : fail(&err);
+}
+
+// Options may stand before the file too, as they may for nvcc.
+static int run_command(char **arguments) {
+    g_autoptr(GPtrArray) flags = g_ptr_array_new();
+    const char *path = *arguments && **arguments != '-' ? *arguments++ : NULL, *check = "on";
+    for (; *arguments && !g_str_equal(*arguments, "--"); arguments++) {
+        if (g_str_equal(*arguments, "--check"))
+            check = arguments[1] ? *++arguments : "";
+        else if (g_str_has_prefix(*arguments, "--check="))
+            check = strchr(*arguments, '=') + 1;
+        else if (!path && **arguments != '-' && g_str_has_suffix(*arguments, ".cu"))
+            path = *arguments;
+        else
+            g_ptr_array_add(flags, *arguments);
+    }
+    g_ptr_array_add(flags, NULL);
+    SessionSettings settings = {(const char *const *)flags->pdata,
+                                (const char *const *)arguments + (*arguments != NULL), CHECK_OFF};
+    if (!path)
+        return misuse("run needs a file");
+    if (!check_level_parse(check, &settings.check))
+        return misuse("--check takes on, full or off");
+    return run_file(path, settings);
 }
 
 static int run_install(char **arguments) {
@@ -96,6 +123,7 @@ static const struct {
     {"compiler", run_compiler}, // Only a kernel starts this one.
     {"--help", print_help},       {"-h", print_help},
     {"--version", print_version}, {"doctor", run_doctor},
+    {"run", run_command},
 };
 
 int main(int argc, char **argv) {

@@ -7,10 +7,10 @@
 #include "kernel/display/plot.h"
 #include "runtime/shared/json.h"
 
-json_t *difference_map_render(const json_t *request) {
-    json_t *bundle = bundle_new(g_strdup(json_get_string(request, "text")), NULL);
-    const json_t *shares = json_object_get(request, "shares");
-    size_t count = json_array_size(shares), columns = (size_t)json_get_int(request, "columns");
+json_t *difference_map_render(const json_t *message) {
+    json_t *bundle = bundle_new(g_strdup(json_get_string(message, "text")), NULL);
+    const json_t *shares = json_object_get(message, "shares");
+    size_t count = json_array_size(shares), columns = (size_t)json_get_int(message, "columns");
     if (columns == 0 || count < columns)
         return bundle;
     g_autofree double *percents = g_new(double, count);
@@ -19,8 +19,8 @@ json_t *difference_map_render(const json_t *request) {
         percents[cell] = share > 0 ? 100 * share : NAN; // So a single one stands out.
     }
     PlotMap map = {
-        .grid = {count / columns, columns, (uint64_t)json_get_int(request, "height"),
-                 (uint64_t)json_get_int(request, "width")},
+        .grid = {count / columns, columns, (uint64_t)json_get_int(message, "height"),
+                 (uint64_t)json_get_int(message, "width")},
         .values = percents,
         .scale_top = 100,
     };

@@ -4,4 +4,4 @@
 
 // For {"text", "height", "width", "columns", "shares": [...]}: the share of each cell's elements
 // that differ, row by row. Gives a bundle.
-json_t *difference_map_render(const json_t *request);
+json_t *difference_map_render(const json_t *message);

@@ -26,7 +26,7 @@ static json_t *render_array(const json_t *preview) {
 
 static const struct {
     const char *kind;
-    json_t *(*render)(const json_t *request);
+    json_t *(*render)(const json_t *message);
 } renderers[] = {
     {"array", render_array},
     {"differences", difference_map_render},
@@ -34,9 +34,9 @@ static const struct {
     {"timeit", timeit_render},
 };
 
-json_t *display_render(const json_t *request) {
+json_t *display_render(const json_t *message) {
     for (size_t i = 0; i < G_N_ELEMENTS(renderers); i++)
-        if (g_str_equal(json_get_string(request, "kind"), renderers[i].kind))
-            return renderers[i].render(request);
-    return bundle_new(g_strdup(json_get_string(request, "text")), NULL);
+        if (g_str_equal(json_get_string(message, "kind"), renderers[i].kind))
+            return renderers[i].render(message);
+    return bundle_new(g_strdup(json_get_string(message, "text")), NULL);
 }

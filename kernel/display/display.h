@@ -4,4 +4,4 @@
 
 // A new bundle (bundle.h) for a "display" request. Each "kind" is a row in display.c, but for a
 // plain value, which is its "text".
-json_t *display_render(const json_t *request);
+json_t *display_render(const json_t *message);

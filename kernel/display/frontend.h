@@ -1,32 +1,35 @@
-// frontend.h: the client, as the code that serves one execute request sees it.
+// frontend.h: the user, as the code that serves one request sees them: a Jupyter client, or the
+// terminal of `icuda run`.
 #pragma once
+#include <glib.h>
 #include <jansson.h>
 #include <stdbool.h>
-#include <stddef.h>
 
-typedef struct Frontend Frontend;
 typedef enum { STREAM_STDOUT, STREAM_STDERR } StreamName;
 
-// Any bytes, cut anywhere. They are batched, and reach the client in order with the displays.
-void frontend_stream(Frontend *frontend, StreamName stream, const char *bytes, size_t size);
-void frontend_printf(Frontend *frontend, StreamName stream, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+// A value: a copy without `write` and `show` drops all output, and one with an `interrupt_fd` of -1
+// sees no interrupt.
+typedef struct {
+    void *self;
+    // Any bytes, cut anywhere. They reach the user in order with what is shown.
+    void (*write)(void *self, StreamName stream, const char *bytes, size_t size);
+    // Borrows `bundle` (bundle.h). A `frame` replaces what this request last showed under that
+    // name.
+    void (*show)(void *self, const json_t *bundle, bool is_result, const char *frame);
+    // Prompts the user, after the output so far, and waits for a line: a string without its
+    // newline. NULL at the end of input and on an interrupt.
+    json_t *(*read_line)(void *self);
+    int interrupt_fd;     // Readable from an interrupt until the request ends. Only poll it.
+    bool reserves_stdout; // It is for the user's code, so icuda's own words go to stderr.
+} Frontend;
 
-// Both take `bundle`: {"data": {MIME type: value}, "metadata": {...}}, metadata optional.
-void frontend_display(Frontend *frontend, json_t *bundle);
-void frontend_result(Frontend *frontend, json_t *bundle);
-// Takes `bundle` too. It replaces, in place, what this request last displayed under `name`.
-void frontend_display_frame(Frontend *frontend, const char *name, json_t *bundle);
+#define FRONTEND_NONE ((Frontend){.interrupt_fd = -1})
 
-// Prompts the user, after the output so far, and waits for a line: a string without its newline.
-// NULL at the end of input, where the client takes no prompts, and on an interrupt.
-json_t *frontend_read_line(Frontend *frontend);
-
-// Readable from the moment that the request is interrupted until it ends. Only poll it.
-int frontend_interrupt_fd(const Frontend *frontend);
+void frontend_stream(const Frontend *frontend, StreamName stream, const char *bytes, size_t size);
+// For icuda's own words.
+void frontend_printf(const Frontend *frontend, StreamName stream, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+// Both take `bundle`. `frame` may be NULL.
+void frontend_display(const Frontend *frontend, json_t *bundle);
+void frontend_show(const Frontend *frontend, json_t *bundle, bool is_result, const char *frame);
 bool frontend_interrupted(const Frontend *frontend);
-
-// While it is muted, streams and displays are dropped.
-void frontend_mute(Frontend *frontend, bool is_muted);
-// While it is held, an interrupt goes unseen: for short work that must not be left half done.
-void frontend_hold_interrupt(Frontend *frontend, bool holds);

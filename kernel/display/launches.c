@@ -155,16 +155,16 @@ static void append_checked(GString *line, const json_t *launches, bool is_full) 
                               "unwritten memory (%%check). ");
 }
 
-static void note_summary(Table *table, const json_t *request) {
+static void note_summary(Table *table, const json_t *message) {
     g_autoptr(GString) line = g_string_new(NULL);
-    append_checked(line, json_object_get(request, "launches"), json_get_bool(request, "is_full"));
-    const json_t *compile = json_object_get(request, "compile");
+    append_checked(line, json_object_get(message, "launches"), json_get_bool(message, "is_full"));
+    const json_t *compile = json_object_get(message, "compile");
     if (json_get_bool(compile, "cached"))
         g_string_append(line, "Compiled earlier (cached). ");
     else if (compile)
         g_string_append_printf(line, "Compiled in %.2f s. ",
                                json_get_number(compile, "time_us") / 1e6);
-    if (json_get_bool(request, "on_cpu"))
+    if (json_get_bool(message, "on_cpu"))
         g_string_append(line, "These are the CPU device's times, not a GPU's.");
     if (line->len)
         table_note(table, "%s", g_strchomp(line->str));
@@ -204,9 +204,9 @@ static void note_caveat(Table *table, const json_t *launches, const char *key, c
     }
 }
 
-static void add_notes(Table *table, const json_t *request) {
-    const json_t *launches = json_object_get(request, "launches");
-    note_summary(table, request);
+static void add_notes(Table *table, const json_t *message) {
+    const json_t *launches = json_object_get(message, "launches");
+    note_summary(table, message);
     note_caveat(table, launches, "gap", "The check of ", " was partial: ");
     note_caveat(table, launches, "obstacle", "A check of ", " was left out: ");
     note_caveat(table, launches, "timed_with_checks", "The time of ",
@@ -227,22 +227,22 @@ static json_t *finish_both(Table *upper_table, Table *lower_table) {
                       join_parts(upper, lower, "text/html"));
 }
 
-static void publish_figures(json_t *bundle, const json_t *request) {
+static void publish_figures(json_t *bundle, const json_t *message) {
     static const char *const keys[] = {"launches", "copies", "compile"};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        const json_t *value = json_object_get(request, keys[i]);
+        const json_t *value = json_object_get(message, keys[i]);
         if (json_array_size(value) || json_is_object(value))
             bundle_set_figures(bundle, keys[i], json_deep_copy(value));
     }
 }
 
-json_t *launches_render(const json_t *request) {
-    const json_t *launches = json_object_get(request, "launches");
-    Table *copies = copy_table(json_object_get(request, "copies"));
+json_t *launches_render(const json_t *message) {
+    const json_t *launches = json_object_get(message, "launches");
+    Table *copies = copy_table(json_object_get(message, "copies"));
     Table *kernels = json_array_size(launches) || !copies ? kernel_table(launches) : NULL;
     Table *last = copies ? copies : kernels;
-    add_notes(last, request);
+    add_notes(last, message);
     json_t *bundle = kernels && copies ? finish_both(kernels, copies) : table_finish(last);
-    publish_figures(bundle, request);
+    publish_figures(bundle, message);
     return bundle;
 }

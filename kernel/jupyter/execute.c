@@ -1,13 +1,11 @@
 #include "kernel/jupyter/execute.h"
 
+#include "kernel/jupyter/client.h"
 #include "kernel/jupyter/failure.h"
-#include "kernel/jupyter/frontend_owner.h"
 #include "runtime/shared/json.h"
 
 // A cell outside the history is In[0], so that it is never mistaken for one inside.
 enum { UNNUMBERED = 0 };
-
-enum { CELL_LIMIT_MIB = 8 };
 
 static bool is_silent(const Message *request) {
     return json_get_bool(request->content, "silent");
@@ -24,14 +22,18 @@ static const char *source_text(const json_t *source, Error *err) {
     const char *text = source ? json_string_value(source) : "";
     if (!text)
         error_set(err, ERROR_USAGE, "code must be a string");
-    else if (json_string_length(source) > (size_t)CELL_LIMIT_MIB << 20)
-        error_set(err, ERROR_USAGE, "a cell may hold %d MiB of text; load data from a file",
-                  CELL_LIMIT_MIB);
-    else if (strlen(text) != json_string_length(source))
-        error_set(err, ERROR_USAGE, "the code holds a NUL character; write it as \\0");
-    else
-        return text;
-    return NULL;
+    return text && session_accepts(text, json_string_length(source), err) ? text : NULL;
+}
+
+static Frontend without_output(const Kernel *kernel) {
+    return (Frontend){.interrupt_fd = interrupt_fd(kernel->interrupt)};
+}
+
+static bool execute(Kernel *kernel, Frontend frontend, const char *code, int number, const char *id,
+                    Error *err) {
+    g_autofree char *label = g_strdup_printf("In[%d]", number);
+    return session_is_farewell(kernel->session, code) ||
+           session_execute(kernel->session, frontend, code, label, id, err);
 }
 
 static bool run_shown(Kernel *kernel, const Message *request, const char *code, int number,
@@ -39,10 +41,9 @@ static bool run_shown(Kernel *kernel, const Message *request, const char *code, 
     messenger_publish(
         kernel->messenger, request, "execute_input",
         json_pack("{s:s, s:i}", "code", code, "execution_count", kernel->execution_count));
-    frontend_begin(kernel->frontend, request, kernel->execution_count);
-    bool ok =
-        session_execute(kernel->session, kernel->frontend, code, number, request->cell_id, err);
-    if (!frontend_end(kernel->frontend) && ok)
+    Frontend frontend = client_begin(kernel->client, request, kernel->execution_count);
+    bool ok = execute(kernel, frontend, code, number, request->cell_id, err);
+    if (!client_end(kernel->client) && ok)
         return error_set(err, ERROR_INTERRUPT, "the cell ran to its end, but its output was cut");
     return ok;
 }
@@ -52,25 +53,26 @@ static bool run_cell(Kernel *kernel, const Message *request, Error *err) {
     if (!code)
         return false;
     if (is_silent(request))
-        return session_execute(kernel->session, kernel->frontend, code, UNNUMBERED, NULL, err);
+        return execute(kernel, without_output(kernel), code, UNNUMBERED, NULL, err);
     if (!has_option(request, "store_history"))
         return run_shown(kernel, request, code, UNNUMBERED, err);
     int number = ++kernel->execution_count;
     bool ok = run_shown(kernel, request, code, number, err);
-    history_add(kernel->history, number, code, frontend_result_text(kernel->frontend));
+    history_add(kernel->history, number, code, client_result_text(kernel->client));
     return ok;
 }
 
 static json_t *evaluate(Kernel *kernel, const json_t *expression) {
     Error err = {0};
     const char *text = source_text(expression, &err);
-    json_t *bundle = text ? session_evaluate(kernel->session, kernel->frontend, text, &err) : NULL;
+    json_auto_t *bundle =
+        text ? session_evaluate(kernel->session, without_output(kernel), text, &err) : NULL;
     if (!bundle && err.kind != ERROR_NONE) {
         json_t *failure = failure_reply(&err);
         error_clear(&err);
         return failure;
     }
-    json_t *value = frontend_complete_bundle(bundle);
+    json_t *value = client_complete_bundle(bundle);
     json_object_set_new(value, "status", json_string("ok"));
     return value;
 }

@@ -1,5 +1,6 @@
 // kernel.h: the state that the request handlers share.
 #pragma once
+#include "kernel/jupyter/client.h"
 #include "kernel/jupyter/history.h"
 #include "kernel/jupyter/interrupt.h"
 #include "kernel/jupyter/messenger.h"
@@ -11,7 +12,7 @@ typedef struct {
 
     // The rest is the main thread's alone.
     Session *session;
-    Frontend *frontend;
+    Client *client;
     History *history;
     int execution_count;
     GQueue behind_failure; // Messages that were waiting on shell when a cell failed.

@@ -1,8 +1,8 @@
 #include "kernel/jupyter/requests.h"
 
+#include "kernel/jupyter/client.h"
 #include "kernel/jupyter/execute.h"
 #include "kernel/jupyter/failure.h"
-#include "kernel/jupyter/frontend_owner.h"
 #include "kernel/session/assist/completeness.h"
 #include "kernel/system/version.h"
 #include "runtime/shared/json.h"
@@ -41,11 +41,10 @@ static json_t *answer_complete(Kernel *kernel, const Message *request) {
 }
 
 static json_t *answer_inspect(Kernel *kernel, const Message *request) {
-    frontend_begin(kernel->frontend, request, kernel->execution_count);
-    g_autofree char *text =
-        session_inspect(kernel->session, kernel->frontend,
-                        json_get_string(request->content, "code"), cursor_of(request));
-    frontend_end(kernel->frontend);
+    Frontend frontend = client_begin(kernel->client, request, kernel->execution_count);
+    g_autofree char *text = session_inspect(
+        kernel->session, frontend, json_get_string(request->content, "code"), cursor_of(request));
+    client_end(kernel->client);
     json_t *data = text ? json_pack("{s:o}", "text/plain", json_text(text)) : json_object();
     return json_pack("{s:s, s:b, s:o, s:{}}", "status", "ok", "found", text != NULL, "data", data,
                      "metadata");
@@ -85,7 +84,7 @@ static json_t *answer_shutdown(Kernel *kernel, const Message *request) {
 }
 
 static json_t *refuse(Kernel *kernel G_GNUC_UNUSED, const Message *request) {
-    return failure_reply(&(Error){ERROR_USAGE, request->fault});
+    return failure_reply(&(Error){ERROR_USAGE, .message = request->fault});
 }
 
 typedef enum { SHELL_ONLY, CONTROL_TOO } Reach;

@@ -1,7 +1,7 @@
 #include "kernel/jupyter/server.h"
 
+#include "kernel/jupyter/client.h"
 #include "kernel/jupyter/control.h"
-#include "kernel/jupyter/frontend_owner.h"
 #include "kernel/jupyter/requests.h"
 
 static Message *next_request(Kernel *kernel) {
@@ -35,16 +35,16 @@ bool server_run(const char *connection_file, Error *err) {
                       json_pack("{s:s}", "execution_state", "starting"));
     kernel.interrupt = interrupt_new();
     Control *control = control_start(&kernel);
-    kernel.frontend = frontend_new(kernel.messenger, kernel.interrupt);
+    kernel.client = client_new(kernel.messenger, kernel.interrupt);
     kernel.history = history_new();
-    kernel.session = session_new();
+    kernel.session = session_new(SESSION_NOTEBOOK);
 
     serve_shell(&kernel);
 
     control_stop(control);
     session_free(kernel.session);
     history_free(kernel.history);
-    frontend_free(kernel.frontend);
+    client_free(kernel.client);
     interrupt_free(kernel.interrupt);
     messenger_close(kernel.messenger);
     return true;

@@ -38,7 +38,7 @@ char *command_find(const Notebook *notebook, const char *name) {
 }
 
 // Reads once, and forwards unless `frontend` is NULL. At the pipe's end, takes it out of the poll.
-static ssize_t forward(Frontend *frontend, struct pollfd *pipe, StreamName stream) {
+static ssize_t forward(const Frontend *frontend, struct pollfd *pipe, StreamName stream) {
     char bytes[CHUNK_BYTES];
     ssize_t size = pipe->fd < 0 ? -1 : read(pipe->fd, bytes, sizeof bytes);
     if (size > 0 && frontend)
@@ -49,7 +49,7 @@ static ssize_t forward(Frontend *frontend, struct pollfd *pipe, StreamName strea
 }
 
 // All that is in the pipe now, and no more: a background job may write for ever.
-static void forward_rest(Frontend *frontend, struct pollfd *pipe, StreamName stream) {
+static void forward_rest(const Frontend *frontend, struct pollfd *pipe, StreamName stream) {
     int waiting = 0;
     ioctl(pipe->fd, FIONREAD, &waiting);
     for (ssize_t size = 1; size > 0 && waiting >= 0; waiting -= (int)size)
@@ -57,10 +57,9 @@ static void forward_rest(Frontend *frontend, struct pollfd *pipe, StreamName str
 }
 
 // Returns whether something else still holds the pipes open.
-static bool follow(Frontend *frontend, const Process *process) {
-    struct pollfd watched[] = {{process->out, POLLIN, 0},
-                               {process->err, POLLIN, 0},
-                               {frontend_interrupt_fd(frontend), POLLIN, 0}};
+static bool follow(const Frontend *frontend, const Process *process) {
+    struct pollfd watched[] = {
+        {process->out, POLLIN, 0}, {process->err, POLLIN, 0}, {frontend->interrupt_fd, POLLIN, 0}};
     while (!process_has_ended(process) && !frontend_interrupted(frontend)) {
         bool is_silent = watched[0].fd < 0 && watched[1].fd < 0;
         poll(watched, G_N_ELEMENTS(watched), is_silent ? 1 : END_CHECK_MS);
@@ -98,14 +97,14 @@ static _Noreturn void mind_jobs(const Process *process, pid_t kernel) {
     }
 }
 
-bool command_run(Notebook *notebook, const char *const *argv, int *status, Error *err) {
-    g_autofree char *path = search_path(notebook);
+bool command_run(const Request *request, const char *const *argv, int *status, Error *err) {
+    g_autofree char *path = search_path(request->notebook);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PATH", path, true);
     Process process;
     if (!process_start(&process, argv, (const char *const *)environment, PROCESS_OUTPUT, err))
         return false;
-    bool pipes_are_held = follow(notebook->frontend, &process);
-    if (frontend_interrupted(notebook->frontend)) {
+    bool pipes_are_held = follow(&request->frontend, &process);
+    if (frontend_interrupted(&request->frontend)) {
         process_finish(&process);
         return error_set(err, ERROR_INTERRUPT, "the command was interrupted");
     }

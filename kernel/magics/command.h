@@ -4,6 +4,6 @@
 
 // Waits for `argv` alone. What it leaves in the background runs on until the kernel ends.
 // `*status` is as a shell would give it. Fails if it cannot start, or is interrupted.
-bool command_run(Notebook *notebook, const char *const *argv, int *status, Error *err);
+bool command_run(const Request *request, const char *const *argv, int *status, Error *err);
 // The path of a program on PATH or in the toolkit, or NULL.
 char *command_find(const Notebook *notebook, const char *name);

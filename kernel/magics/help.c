@@ -33,6 +33,6 @@ bool magic_help(const Invocation *call, Error *err) {
     if (!text)
         return error_set(err, ERROR_USAGE, "there is no magic %s; %%help lists them all",
                          call->words[0]);
-    frontend_printf(call->notebook->frontend, STREAM_STDOUT, "%s\n", text);
+    frontend_printf(&call->request->frontend, STREAM_STDOUT, "%s\n", text);
     return true;
 }

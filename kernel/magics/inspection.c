@@ -10,10 +10,10 @@
 enum { SHOWN_KERNELS = 200 };
 
 // `kernel` has a "symbol" and a "module".
-typedef Listing *Lister(Notebook *notebook, const json_t *kernel, Error *err);
+typedef Listing *Lister(const Request *request, const json_t *kernel, Error *err);
 
-static Listing *list_ptx(Notebook *notebook, const json_t *kernel, Error *err) {
-    (void)notebook;
+static Listing *list_ptx(const Request *request, const json_t *kernel, Error *err) {
+    (void)request;
     const json_t *module = json_object_get(kernel, "module");
     g_autofree char *text = NULL;
     g_autoptr(GError) cause = NULL;
@@ -24,12 +24,12 @@ static Listing *list_ptx(Notebook *notebook, const json_t *kernel, Error *err) {
     return NULL;
 }
 
-static Listing *list_sass(Notebook *notebook, const json_t *kernel, Error *err) {
+static Listing *list_sass(const Request *request, const json_t *kernel, Error *err) {
     const json_t *module = json_object_get(kernel, "module");
-    g_autofree char *tool = toolkit_find_disassembler(notebook->toolkit, err);
+    g_autofree char *tool = toolkit_find_disassembler(request->notebook->toolkit, err);
     const char *command[] = {tool, "-c", "-gi", json_get_string(module, "cubin"), NULL};
     g_autofree char *text =
-        tool ? tool_output(command, 0, frontend_interrupt_fd(notebook->frontend), err) : NULL;
+        tool ? tool_output(command, 0, request->frontend.interrupt_fd, err) : NULL;
     return text ? listing_of_sass(text, json_get_string(kernel, "symbol"),
                                   json_object_get(module, "places"))
                 : NULL;
@@ -67,7 +67,7 @@ static void add_kernel(Table *table, const json_t *kernel, const char *name, con
 }
 
 bool magic_kernels(const Invocation *call, Error *err) {
-    json_auto_t *kernels = kernels_list(call->notebook, err);
+    json_auto_t *kernels = kernels_list(call->request, err);
     if (!kernels)
         return false;
     Table *table =
@@ -79,7 +79,7 @@ bool magic_kernels(const Invocation *call, Error *err) {
     json_array_foreach (kernels, i, kernel) {
         const char *name = json_get_string(
             kernel, is_overloaded(kernels, kernel) && arch_of(kernel) ? "signature" : "name");
-        g_autoptr(Listing) ptx = arch_of(kernel) ? list_ptx(call->notebook, kernel, err) : NULL;
+        g_autoptr(Listing) ptx = arch_of(kernel) ? list_ptx(call->request, kernel, err) : NULL;
         if (ptx)
             add_kernel(table, kernel, name, ptx);
         else
@@ -94,7 +94,7 @@ bool magic_kernels(const Invocation *call, Error *err) {
                    arch);
     if (json_array_size(kernels) == 0)
         table_note(table, "No kernels.");
-    frontend_display(call->notebook->frontend, table_finish(table));
+    frontend_display(&call->request->frontend, table_finish(table));
     return true;
 }
 
@@ -111,7 +111,7 @@ static json_t *find_kernel(const Invocation *call, const GOptionEntry *options, 
     bool ok = g_option_context_parse_strv(context, &words, NULL) && words[1];
     g_autofree char *name = g_strjoinv(" ", words + 1);
     if (ok && *name != '-' && !strstr(name, " --"))
-        return kernels_find(call->notebook, name, err);
+        return kernels_find(call->request, name, err);
     magic_misused(call, err);
     return NULL;
 }
@@ -121,7 +121,7 @@ bool magic_occupancy(const Invocation *call, Error *err) {
     const GOptionEntry options[] = {
         {.long_name = "shared", .arg = G_OPTION_ARG_INT, .arg_data = &dynamic_bytes}, {0}};
     json_auto_t *kernel = find_kernel(call, options, err);
-    g_autoptr(Listing) ptx = kernel ? list_ptx(call->notebook, kernel, err) : NULL;
+    g_autoptr(Listing) ptx = kernel ? list_ptx(call->request, kernel, err) : NULL;
     if (!ptx)
         return false;
     if (dynamic_bytes < 0)
@@ -137,24 +137,23 @@ bool magic_occupancy(const Invocation *call, Error *err) {
                          shared_bytes, arch_of(kernel), most_bytes);
     KernelNeeds needs = {json_get_string(kernel, "name"), (int)json_get_int(kernel, "registers"),
                          (int)shared_bytes, largest_block(kernel, ptx)};
-    frontend_display(call->notebook->frontend, occupancy_view(architecture, &needs));
+    frontend_display(&call->request->frontend, occupancy_view(architecture, &needs));
     return true;
 }
 
-static json_t *view_changes(Notebook *notebook, const json_t *kernel, Lister *list,
+static json_t *view_changes(const Request *request, const json_t *kernel, Lister *list,
                             const ListingView *view, Error *err) {
-    json_auto_t *previous = kernels_previous(notebook, kernel, err);
-    g_autoptr(Listing) before = previous ? list(notebook, previous, err) : NULL;
-    g_autoptr(Listing) after = before ? list(notebook, kernel, err) : NULL;
+    json_auto_t *previous = kernels_previous(request, kernel, err);
+    g_autoptr(Listing) before = previous ? list(request, previous, err) : NULL;
+    g_autoptr(Listing) after = before ? list(request, kernel, err) : NULL;
     g_autofree char *steps =
-        after ? listing_compare(before, after, frontend_interrupt_fd(notebook->frontend), err)
-              : NULL;
+        after ? listing_compare(before, after, request->frontend.interrupt_fd, err) : NULL;
     return steps ? listing_view_changes(view, before, after, steps) : NULL;
 }
 
-static json_t *view_whole(Notebook *notebook, const json_t *kernel, Lister *list,
+static json_t *view_whole(const Request *request, const json_t *kernel, Lister *list,
                           const ListingView *view, Error *err) {
-    g_autoptr(Listing) listing = list(notebook, kernel, err);
+    g_autoptr(Listing) listing = list(request, kernel, err);
     return listing ? listing_view(view, listing) : NULL;
 }
 
@@ -172,11 +171,11 @@ static bool show_code(const Invocation *call, const char *language, Lister *list
         return magic_misused(call, err);
     g_autofree char *title = g_strdup_printf("%s of %s for sm_%d", language,
                                              json_get_string(kernel, "signature"), arch_of(kernel));
-    ListingView view = {title, call->notebook->sources, (unsigned)first_line - 1};
+    ListingView view = {title, call->request->notebook->sources, (unsigned)first_line - 1};
     json_t *bundle =
-        (compares ? view_changes : view_whole)(call->notebook, kernel, list, &view, err);
+        (compares ? view_changes : view_whole)(call->request, kernel, list, &view, err);
     if (bundle)
-        frontend_display(call->notebook->frontend, bundle);
+        frontend_display(&call->request->frontend, bundle);
     return bundle != NULL;
 }
 

@@ -3,7 +3,9 @@
 #include "kernel/notebook/notebook.h"
 
 typedef struct {
-    Notebook *notebook;
+    const Request *request;
+    // Runs a text as a cell. Only a magic that leads its cell has this.
+    bool (*run_cell)(const Request *request, const char *text, Error *err);
     const char *name; // With its `%`.
     int line_number;  // In its cell, for a magic that leads it.
     const char *line; // What follows the name, stripped.

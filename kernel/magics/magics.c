@@ -5,14 +5,10 @@
 
 #include "kernel/magics/magic.h"
 #include "kernel/magics/manual.h"
-#include "kernel/magics/state.h"
-#include "kernel/notebook/journal.h"
-#include "kernel/notebook/run.h"
-#include "kernel/source/cell/array_magic.h"
 #include "kernel/source/cell/compiled_magics.h"
 #include "kernel/source/cell/lexer.h"
 
-enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32, DEPTH_LIMIT = 16 };
+enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32 };
 
 typedef struct {
     const char *name;
@@ -103,13 +99,13 @@ static const Row *find_row(const char *line, Error *err) {
     return NULL;
 }
 
-static bool is_cell_magic(const char *line) {
+bool magics_is_for_cell(const char *line) {
     return g_str_has_prefix(line, "%%");
 }
 
-static bool check_inner_line(const char *line, Error *err) {
+bool magics_check_inner_line(const char *line, Error *err) {
     g_autofree char *name = g_strndup(line, magic_name_length(line));
-    if (is_cell_magic(name) && manual_find(name))
+    if (magics_is_for_cell(name) && manual_find(name))
         return error_set(err, ERROR_USAGE, "%s must be the first line of its cell", name);
     const Row *row = find_row(line, err);
     if (row && row->leading_only)
@@ -150,14 +146,14 @@ static char **split_words(const char *line, Error *err) {
 bool magic_run_instead(const Invocation *call, const char *code, Error *err) {
     g_autofree char *above = g_strnfill((gsize)call->line_number - 1, '\n');
     g_autofree char *text = g_strconcat(above, code, NULL);
-    return magics_run_cell(call->notebook, text, err);
+    return call->run_cell(call->request, text, err);
 }
 
 bool magic_misused(const Invocation *call, Error *err) {
     return error_set(err, ERROR_USAGE, "the form is %s", manual_find(call->name)->usage);
 }
 
-static bool invoke(Invocation call, const char *line, Error *err) {
+bool magics_invoke(Invocation call, const char *line, Error *err) {
     const Row *row = find_row(line, err);
     if (!row)
         return false;
@@ -172,73 +168,4 @@ static bool invoke(Invocation call, const char *line, Error *err) {
     if (call.word_count < row->fewest || call.word_count > MAX(row->most, 0))
         return magic_misused(&call, err);
     return row->run(&call, err);
-}
-
-bool magics_run_line(Notebook *notebook, const char *line, Error *err) {
-    return check_inner_line(line, err) && invoke((Invocation){.notebook = notebook}, line, err);
-}
-
-static bool is_plain_magic(const Token *token) {
-    return token->kind == TOKEN_MAGIC && !array_magic_is(token) && !compiled_magic_is(token);
-}
-
-static bool fail_at(const Token *magic, Error *err) {
-    if (err->kind == ERROR_USAGE && !strstr(err->message, magic->label))
-        error_add_line(err, "  %s:%d", magic->label, magic->line);
-    return false;
-}
-
-static bool run_cell_magic(Notebook *notebook, const Token *magic, const char *text, Error *err) {
-    const char *end = text + magic->offset + strlen(magic->text), *body = end + (*end == '\n');
-    g_autoptr(GString) placed = g_string_new(NULL);
-    for (const char *at = text; at < body; at++)
-        if (*at == '\n')
-            g_string_append_c(placed, '\n');
-    Invocation call = {notebook, .body = body, .placed_body = g_string_append(placed, body)->str};
-    return invoke(call, magic->text, err);
-}
-
-// Notebooks that were written for Python put `# comments` above their shell lines.
-static bool leads_to_magic(const Token *token) {
-    while (token->kind == TOKEN_DIRECTIVE &&
-           !token_is_directive(token, "include define undef if ifdef ifndef elif else endif "
-                                      "pragma error warning line"))
-        token++;
-    return is_plain_magic(token);
-}
-
-// The magics before the code run first, since they may change how it compiles.
-static bool run_cell(Notebook *notebook, const char *text, Error *err) {
-    if (!run_catch_up(notebook, err))
-        return false;
-    g_autoptr(Cell) cell = cell_new(++notebook->serial);
-    g_autoptr(Tokens) tokens = lex_cell(cell->strings, notebook->label, text);
-    Span rest = tokens_span(tokens);
-    for (; leads_to_magic(rest.begin); rest.begin++) {
-        if (rest.begin->kind == TOKEN_DIRECTIVE)
-            continue;
-        if (is_cell_magic(rest.begin->text))
-            return run_cell_magic(notebook, rest.begin, text, err);
-        if (!invoke((Invocation){notebook, .line_number = rest.begin->line}, rest.begin->text, err))
-            return fail_at(rest.begin, err);
-        if (!run_catch_up(notebook, err))
-            return false;
-    }
-    for (const Token *token = rest.begin; token < rest.end; token++) {
-        bool is_misplaced =
-            token > rest.begin && token->kind == TOKEN_MAGIC && is_cell_magic(token->text);
-        if ((is_plain_magic(token) || is_misplaced) && !check_inner_line(token->text, err))
-            return fail_at(token, err);
-    }
-    return rest.begin == rest.end ||
-           journal_run_code(notebook->magics->journal, notebook, cell, rest, err);
-}
-
-bool magics_run_cell(Notebook *notebook, const char *text, Error *err) {
-    if (notebook->magics->depth > DEPTH_LIMIT)
-        return error_set(err, ERROR_USAGE, "magics may nest %d deep", DEPTH_LIMIT);
-    notebook->magics->depth++;
-    bool ok = run_cell(notebook, text, err);
-    notebook->magics->depth--;
-    return ok;
 }

@@ -1,10 +1,12 @@
-// magics.h: runs a cell's text: its `%%magic`, its `%magic` and `!shell` lines, and its code.
+// magics.h: finds and runs a `%%magic`, `%magic` or `!shell` line.
 #pragma once
-#include "kernel/notebook/notebook.h"
+#include "kernel/magics/magic.h"
 
-bool magics_run_cell(Notebook *notebook, const char *text, Error *err);
-// For a line that the cell's code has come to.
-bool magics_run_line(Notebook *notebook, const char *line, Error *err);
+// Fills in the rest of `call` from `line`, and runs its magic.
+bool magics_invoke(Invocation call, const char *line, Error *err);
+bool magics_is_for_cell(const char *line);
+// Whether the line may stand among a cell's code.
+bool magics_check_inner_line(const char *line, Error *err);
 
 // Every magic, those that are compiled with the cell too, in order of name. NULL past the last.
 const char *magics_name_at(size_t index);

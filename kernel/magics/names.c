@@ -4,7 +4,7 @@
 #include "kernel/display/inventory_view.h"
 #include "kernel/display/table.h"
 #include "kernel/magics/magic.h"
-#include "kernel/magics/state.h"
+#include "kernel/notebook/lifecycle.h"
 #include "kernel/source/cell/redefinition.h"
 #include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
@@ -48,7 +48,7 @@ static char *describe(const Item *item) {
 
 bool magic_who(const Invocation *call, Error *err) {
     (void)err;
-    g_autoptr(GPtrArray) items = scope_items(call->notebook->scope);
+    g_autoptr(GPtrArray) items = scope_items(call->request->notebook->scope);
     Table *table = table_new((const char *const[]){"name", "kind", "declaration", "where", NULL});
     bool is_empty = true;
     FOR_EACH (const Item, item, items) {
@@ -64,14 +64,14 @@ bool magic_who(const Invocation *call, Error *err) {
     }
     if (is_empty)
         table_note(table, "The notebook has no definitions or variables.");
-    frontend_display(call->notebook->frontend, table_finish(table));
+    frontend_display(&call->request->frontend, table_finish(table));
     return true;
 }
 
 bool magic_arrays(const Invocation *call, Error *err) {
-    json_auto_t *answer = notebook_ask(call->notebook, json_pack("{s:s}", "type", "arrays"), err);
+    json_auto_t *answer = request_ask(call->request, json_pack("{s:s}", "type", "arrays"), err);
     if (answer)
-        frontend_display(call->notebook->frontend, inventory_view_arrays(answer));
+        frontend_display(&call->request->frontend, inventory_view_arrays(answer));
     return answer != NULL;
 }
 
@@ -97,7 +97,7 @@ static bool find_named(const GPtrArray *items, const char *name, GPtrArray *foun
 }
 
 bool magic_forget(const Invocation *call, Error *err) {
-    Scope *scope = call->notebook->scope;
+    Scope *scope = call->request->notebook->scope;
     g_autoptr(GPtrArray) items = scope_items(scope), found = g_ptr_array_new();
     g_auto(GStrv) given = list_names(call);
     for (char **name = given; *name; name++)
@@ -114,9 +114,9 @@ bool magic_forget(const Invocation *call, Error *err) {
     }
     FOR_EACH (Item, item, found)
         redefinition_remove(scope, item);
-    call->notebook->edition++;
-    return notebook_tell(call->notebook, json_pack("{s:s, s:o}", "type", "forget", "names", names),
-                         err);
+    call->request->notebook->edition++;
+    return request_tell(call->request, json_pack("{s:s, s:o}", "type", "forget", "names", names),
+                        err);
 }
 
 bool magic_free(const Invocation *call, Error *err) {
@@ -129,15 +129,14 @@ bool magic_free(const Invocation *call, Error *err) {
         else
             json_array_append_new(names, json_text(*word));
     }
-    return notebook_tell(
-        call->notebook,
+    return request_tell(
+        call->request,
         json_pack("{s:s, s:o, s:b}", "type", "free", "names", names, "unnamed", unnamed), err);
 }
 
 bool magic_reset(const Invocation *call, Error *err) {
     if (call->word_count > 0 && !g_str_equal(call->words[0], "-f")) // IPython's habit.
         return error_set(err, ERROR_USAGE, "%%reset takes no arguments");
-    notebook_reset(call->notebook);
-    journal_clear(call->notebook->magics->journal);
+    lifecycle_reset(call->request->notebook);
     return true;
 }

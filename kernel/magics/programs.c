@@ -5,7 +5,6 @@
 #include "kernel/magics/magic.h"
 #include "kernel/magics/profiler.h"
 #include "kernel/magics/sources.h"
-#include "kernel/magics/state.h"
 #include "kernel/notebook/run.h"
 #include "runtime/shared/json.h"
 
@@ -97,33 +96,34 @@ static void add_files(GArray *files, Strings *strings, json_t *group, const char
     }
 }
 
-static bool run_files(Notebook *notebook, Cell *cell, const GArray *files, const Options *options,
-                      Error *err) {
+static bool run_files(const Request *request, Cell *cell, const GArray *files,
+                      const Options *options, Error *err) {
     const char *profiler = options->values[PROFILER] ? options->values[PROFILER] : "ncu";
     if (options->values[PROFILE] && !options->values[TIMEIT] &&
-        profiler_is_at_hand(notebook, profiler)) {
+        profiler_is_at_hand(request, profiler)) {
         g_auto(GStrv) arguments = split_arguments(options->values[PROFILER_ARGS], err);
-        return arguments && profiler_run(notebook, files, profiler, arguments, err);
+        return arguments && profiler_run(request, files, profiler, arguments, err);
     }
     for (guint i = 0; i < files->len; i++) {
         const SourceFile *file = &g_array_index(files, SourceFile, i);
-        if (file->label != notebook->label)
-            json_object_set_new(notebook->sources, file->label, json_text(file->text));
+        if (file->label != request->label)
+            json_object_set_new(request->notebook->sources, file->label, json_text(file->text));
     }
     double run_ms = 0;
-    ProgramOptions how = {(const char *const[]){NULL}, .is_isolated = true, .run_ms = &run_ms};
+    ProgramOptions how = {request->notebook->arguments, .is_isolated = true, .run_ms = &run_ms};
     g_autoptr(Tokens) tokens = sources_join(cell->strings, files);
-    if (!run_program_tokens(notebook, cell, tokens_span(tokens), &how, err))
+    if (!run_program_tokens(request, cell, tokens_span(tokens), &how, err))
         return false;
     if (options->values[TIMEIT])
-        frontend_printf(notebook->frontend, STREAM_STDOUT,
+        frontend_printf(&request->frontend, STREAM_STDOUT,
                         "Wall time: %.3f ms for one run, without compiling\n", run_ms);
     return true;
 }
 
 // The cell's own flags follow the notebook's, for this run alone.
-static bool run_with_flags(Notebook *notebook, Cell *cell, const GArray *files,
+static bool run_with_flags(const Request *request, Cell *cell, const GArray *files,
                            const Options *options, Error *err) {
+    Notebook *notebook = request->notebook;
     g_auto(GStrv) own = split_arguments(options->values[COMPILER_ARGS], err);
     if (!own)
         return false;
@@ -134,29 +134,29 @@ static bool run_with_flags(Notebook *notebook, Cell *cell, const GArray *files,
     g_auto(GStrv) all = g_strv_builder_end(builder);
     if (!compiler_set_flags(notebook->compiler, (const char *const *)all, err))
         return false;
-    bool ok = run_files(notebook, cell, files, options, err);
+    bool ok = run_files(request, cell, files, options, err);
     return compiler_set_flags(notebook->compiler, (const char *const *)lasting, err) && ok;
 }
 
 // Runs `text`, which is the cell's, and the files of `group`, with the shared group's. Either may
 // be NULL.
-static bool run_group(Notebook *notebook, const char *text, json_t *group, const Options *options,
-                      Error *err) {
-    g_autoptr(Cell) cell = cell_new(++notebook->serial);
+static bool run_group(const Request *request, const char *text, json_t *group,
+                      const Options *options, Error *err) {
+    g_autoptr(Cell) cell = cell_new(++request->notebook->serial);
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(SourceFile));
-    json_t *shared = json_object_get(notebook->magics->groups, SHARED_GROUP);
+    json_t *shared = json_object_get(request->notebook->groups, SHARED_GROUP);
     if (text)
-        g_array_append_vals(files, &(SourceFile){".cu", notebook->label, text}, 1);
+        g_array_append_vals(files, &(SourceFile){".cu", request->label, text}, 1);
     add_files(files, cell->strings, group, "");
     if (shared != group)
         add_files(files, cell->strings, shared, SHARED_GROUP "/");
 
-    return run_with_flags(notebook, cell, files, options, err);
+    return run_with_flags(request, cell, files, options, err);
 }
 
 bool magic_program(const Invocation *call, Error *err) {
     ProgramOptions options = {.arguments = (const char *const *)call->words};
-    return run_program(call->notebook, call->placed_body, &options, err);
+    return run_program(call->request, call->placed_body, &options, err);
 }
 
 bool magic_load_extension(const Invocation *call, Error *err) {
@@ -190,14 +190,14 @@ static bool save_named_file(const Invocation *call, Options options, Error *err)
     g_mkdir_with_parents(NAMED_FILES_FOLDER, 0777);
     if (!files_write(path, text, false, err))
         return false;
-    frontend_printf(call->notebook->frontend, STREAM_STDOUT, "File written in %s\n", path);
+    frontend_printf(&call->request->frontend, STREAM_STDOUT, "File written in %s\n", path);
     const char *builds = options.values[options.values[COMPILE] ? COMPILE : COMPILER_ARGS];
     if (!builds || word_in(builds, "false False 0"))
         return true;
     if (*builds != '-')
         options.values[COMPILER_ARGS] = NULL;
     json_auto_t *headers = read_named_files(false);
-    return run_group(call->notebook, call->placed_body, headers, &options, err);
+    return run_group(call->request, call->placed_body, headers, &options, err);
 }
 
 bool magic_cuda(const Invocation *call, Error *err) {
@@ -205,21 +205,21 @@ bool magic_cuda(const Invocation *call, Error *err) {
     if (!parse_options(call, RUN_OPTIONS | 1 << NAME | 1 << COMPILE, 0, &options, err))
         return false;
     return options.values[NAME] ? save_named_file(call, options, err)
-                                : run_group(call->notebook, call->placed_body, NULL, &options, err);
+                                : run_group(call->request, call->placed_body, NULL, &options, err);
 }
 
 bool magic_cuda_run(const Invocation *call, Error *err) {
     Options options;
     json_auto_t *group = read_named_files(true);
     return parse_options(call, RUN_OPTIONS, 0, &options, err) &&
-           run_group(call->notebook, NULL, group, &options, err);
+           run_group(call->request, NULL, group, &options, err);
 }
 
 bool magic_group_save(const Invocation *call, Error *err) {
     Options options;
     if (!parse_options(call, 1 << NAME | 1 << GROUP, 1 << NAME | 1 << GROUP, &options, err))
         return false;
-    json_t *groups = call->notebook->magics->groups;
+    json_t *groups = call->request->notebook->groups;
     if (!json_object_get(groups, options.values[GROUP]))
         json_object_set_new(groups, options.values[GROUP], json_object());
     json_object_set_new(json_object_get(groups, options.values[GROUP]), options.values[NAME],
@@ -231,18 +231,18 @@ bool magic_group_run(const Invocation *call, Error *err) {
     Options options;
     if (!parse_options(call, RUN_OPTIONS | 1 << GROUP, 1 << GROUP, &options, err))
         return false;
-    json_t *group = json_object_get(call->notebook->magics->groups, options.values[GROUP]);
+    json_t *group = json_object_get(call->request->notebook->groups, options.values[GROUP]);
     if (!group)
         return error_set(err, ERROR_USAGE,
                          "there is no group %s; save its files with %%%%cuda_group_save",
                          options.values[GROUP]);
-    return run_group(call->notebook, NULL, group, &options, err);
+    return run_group(call->request, NULL, group, &options, err);
 }
 
 bool magic_group_delete(const Invocation *call, Error *err) {
     Options options;
     if (!parse_options(call, 1 << GROUP, 1 << GROUP, &options, err))
         return false;
-    json_object_del(call->notebook->magics->groups, options.values[GROUP]);
+    json_object_del(call->request->notebook->groups, options.values[GROUP]);
     return true;
 }

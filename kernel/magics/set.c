@@ -134,7 +134,7 @@ static char *code_for(const Scope *scope, const char *name, Span value, Error *e
 
 bool magic_set(const Invocation *call, Error *err) {
     g_autoptr(Strings) strings = strings_new();
-    g_autoptr(Tokens) tokens = lex_source(strings, call->notebook->label, call->line);
+    g_autoptr(Tokens) tokens = lex_source(strings, call->request->label, call->line);
     Span line = tokens_span(tokens);
     if (line.end > line.begin && token_is(line.end - 1, ";"))
         line.end--;
@@ -142,6 +142,6 @@ bool magic_set(const Invocation *call, Error *err) {
         !token_is(line.begin + 1, "="))
         return magic_misused(call, err);
     Span value = {line.begin + 2, line.end};
-    g_autofree char *code = code_for(call->notebook->scope, line.begin->text, value, err);
+    g_autofree char *code = code_for(call->request->notebook->scope, line.begin->text, value, err);
     return code && magic_run_instead(call, code, err);
 }

@@ -1,40 +1,38 @@
 // How code is built and run from here on: %device, %flags, %seed, %check and %%check.
 #include "kernel/display/inventory_view.h"
 #include "kernel/magics/magic.h"
-#include "kernel/magics/magics.h"
-#include "kernel/magics/state.h"
+#include "kernel/notebook/journal.h"
 
-static bool list_devices(Notebook *notebook, Error *err) {
-    json_auto_t *answer = notebook_ask(notebook, json_pack("{s:s}", "type", "devices"), err);
+static bool list_devices(const Request *request, Error *err) {
+    json_auto_t *answer = request_ask(request, json_pack("{s:s}", "type", "devices"), err);
     if (answer)
-        frontend_display(notebook->frontend, inventory_view_devices(answer));
+        frontend_display(&request->frontend, inventory_view_devices(answer));
     return answer != NULL;
 }
 
 bool magic_device(const Invocation *call, Error *err) {
     guint64 device = 0;
     if (call->word_count == 0)
-        return list_devices(call->notebook, err);
+        return list_devices(call->request, err);
     if (!g_ascii_string_to_unsigned(call->words[0], 10, 0, G_MAXINT, &device, NULL))
         return error_set(err, ERROR_USAGE, "%%device takes a device's number, not %s",
                          call->words[0]);
-    if (!notebook_tell(call->notebook,
-                       json_pack("{s:s, s:i}", "type", "select_device", "device", (int)device),
-                       err))
+    if (!request_tell(call->request,
+                      json_pack("{s:s, s:i}", "type", "select_device", "device", (int)device), err))
         return false;
     g_autofree char *code = g_strdup_printf("cudaSetDevice(%d);", (int)device);
-    journal_add_statement(call->notebook->magics->journal, call->notebook, code);
+    journal_add_statement(call->request, code);
     return true;
 }
 
 bool magic_flags(const Invocation *call, Error *err) {
-    Compiler *compiler = call->notebook->compiler;
+    Compiler *compiler = call->request->notebook->compiler;
     bool clears = call->word_count == 1 && g_str_equal(call->words[0], "--clear");
 
     if (call->word_count > 0)
         return compiler_set_flags(compiler, (const char *const *)call->words + clears, err);
     g_autofree char *flags = g_strjoinv(" ", (char **)compiler_flags(compiler));
-    frontend_printf(call->notebook->frontend, STREAM_STDOUT, "%s\n",
+    frontend_printf(&call->request->frontend, STREAM_STDOUT, "%s\n",
                     *flags ? flags : "No flags are set.");
     return true;
 }
@@ -44,25 +42,22 @@ bool magic_seed(const Invocation *call, Error *err) {
     if (!g_ascii_string_to_unsigned(call->words[0], 10, 0, G_MAXUINT64, &seed, NULL))
         return error_set(err, ERROR_USAGE, "%%seed takes a whole number from 0 to 2^64 - 1, not %s",
                          call->words[0]);
-    call->notebook->random_key = (RandomKey){.seed = seed};
+    call->request->notebook->random_key = (RandomKey){.seed = seed};
     return true;
 }
 
 bool magic_check(const Invocation *call, Error *err) {
-    Notebook *notebook = call->notebook;
+    Notebook *notebook = call->request->notebook;
     if (call->word_count == 0)
-        frontend_printf(notebook->frontend, STREAM_STDOUT, "Checking is %s.\n",
-                        notebook->checks_by_default ? "on" : "off");
-    else if (word_in(call->words[0], "on off"))
-        notebook->checks_by_default = g_str_equal(call->words[0], "on");
-    else
-        return error_set(err, ERROR_USAGE, "%%check takes on or off, not %s", call->words[0]);
+        frontend_printf(&call->request->frontend, STREAM_STDOUT, "Checking is %s.\n",
+                        check_level_name(notebook->check));
+    else if (!check_level_parse(call->words[0], &notebook->check))
+        return error_set(err, ERROR_USAGE, "%%check takes on, full or off, not %s", call->words[0]);
     return true;
 }
 
 bool magic_check_cell(const Invocation *call, Error *err) {
-    call->notebook->checks_fully = true;
-    bool ok = magics_run_cell(call->notebook, call->placed_body, err);
-    call->notebook->checks_fully = false;
-    return ok;
+    Request checking = *call->request;
+    checking.checks_fully = true;
+    return call->run_cell(&checking, call->placed_body, err);
 }

@@ -8,19 +8,19 @@
 #include "kernel/magics/magic.h"
 #include "runtime/shared/json.h"
 
-static bool tell_worker(Notebook *notebook, const char *name, const char *value, const char *folder,
-                        Error *err) {
-    return notebook_tell(notebook,
-                         json_pack("{s:s, s:o, s:o, s:o}", "type", "surroundings", "name",
-                                   json_text(name), "value", json_text(value), "folder",
-                                   json_text(folder)),
-                         err);
+static bool tell_worker(const Request *request, const char *name, const char *value,
+                        const char *folder, Error *err) {
+    return request_tell(request,
+                        json_pack("{s:s, s:o, s:o, s:o}", "type", "surroundings", "name",
+                                  json_text(name), "value", json_text(value), "folder",
+                                  json_text(folder)),
+                        err);
 }
 
 bool magic_pwd(const Invocation *call, Error *err) {
     (void)err;
     g_autofree char *folder = g_get_current_dir();
-    frontend_printf(call->notebook->frontend, STREAM_STDOUT, "%s\n", folder);
+    frontend_printf(&call->request->frontend, STREAM_STDOUT, "%s\n", folder);
     return true;
 }
 
@@ -36,12 +36,12 @@ bool magic_cd(const Invocation *call, Error *err) {
     g_autofree char *folder = g_get_current_dir();
     g_setenv("OLDPWD", previous, true);
     g_setenv("PWD", folder, true);
-    return tell_worker(call->notebook, "PWD", folder, folder, err) &&
+    return tell_worker(call->request, "PWD", folder, folder, err) &&
            (is_quiet || magic_pwd(call, err));
 }
 
 // Notebooks get shared with their output, so the list leaves out what looks like a secret.
-static void list_variables(Frontend *frontend) {
+static void list_variables(const Frontend *frontend) {
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++) {
         bool is_secret = g_regex_match_simple("key|token|secret|passw|credential", *name,
@@ -51,7 +51,7 @@ static void list_variables(Frontend *frontend) {
     }
 }
 
-static bool show_variable(Frontend *frontend, const char *name, Error *err) {
+static bool show_variable(const Frontend *frontend, const char *name, Error *err) {
     if (!g_getenv(name))
         return error_set(err, ERROR_USAGE, "the environment has no variable %s", name);
     frontend_printf(frontend, STREAM_STDOUT, "%s\n", g_getenv(name));
@@ -59,7 +59,7 @@ static bool show_variable(Frontend *frontend, const char *name, Error *err) {
 }
 
 bool magic_env(const Invocation *call, Error *err) {
-    Frontend *frontend = call->notebook->frontend;
+    const Frontend *frontend = &call->request->frontend;
     if (!*call->line) {
         list_variables(frontend);
         return true;
@@ -74,5 +74,5 @@ bool magic_env(const Invocation *call, Error *err) {
     if (!*name || !g_setenv(name, value, true))
         return magic_misused(call, err);
     frontend_printf(frontend, STREAM_STDOUT, "env: %s=%s\n", name, value);
-    return tell_worker(call->notebook, name, value, "", err);
+    return tell_worker(call->request, name, value, "", err);
 }

@@ -2,7 +2,6 @@
 #include "kernel/magics/export/export.h"
 #include "kernel/magics/files.h"
 #include "kernel/magics/magic.h"
-#include "kernel/magics/state.h"
 
 bool magic_writefile(const Invocation *call, Error *err) {
     bool appends = false;
@@ -23,7 +22,7 @@ bool magic_writefile(const Invocation *call, Error *err) {
     g_autofree char *text = g_strconcat(call->body, is_open ? "\n" : "", NULL);
     if (!files_write(path, text, appends, err))
         return false;
-    frontend_printf(call->notebook->frontend, STREAM_STDOUT, "%s %s\n",
+    frontend_printf(&call->request->frontend, STREAM_STDOUT, "%s %s\n",
                     !exists   ? "Writing"
                     : appends ? "Appending to"
                               : "Overwriting",
@@ -34,13 +33,13 @@ bool magic_writefile(const Invocation *call, Error *err) {
 bool magic_export(const Invocation *call, Error *err) {
     if (!g_str_has_suffix(call->words[0], ".cu")) // It would be easy to write over the notebook.
         return error_set(err, ERROR_USAGE, "%%export writes a .cu file, not %s", call->words[0]);
-    Notebook *notebook = call->notebook;
+    const Request *request = call->request;
     g_autofree char *path = files_expand_home(call->words[0]);
     g_auto(Export) export = {0};
-    if (!export_make(&export, notebook, notebook->magics->journal, path, err) ||
+    if (!export_make(&export, request, path, err) ||
         !files_write(path, export.source->str, false, err))
         return false;
-    Frontend *frontend = notebook->frontend;
+    const Frontend *frontend = &request->frontend;
     frontend_printf(frontend, STREAM_STDOUT, "Wrote %s. Build it with: %s\n", path, export.command);
     FOR_EACH (const char, file, export.data_files)
         frontend_printf(frontend, STREAM_STDOUT,

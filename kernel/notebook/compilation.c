@@ -25,28 +25,28 @@ static void job_clear(Job *job) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
 
-static bool finish_job(Notebook *notebook, Job *job, Compilation *compilation, json_t **result,
+static bool finish_job(const Request *request, Job *job, Compilation *compilation, json_t **result,
                        Error *err) {
     bool is_cached = !build_is_under_way(job->build);
     gint64 began_us = g_get_monotonic_time();
-    *result = notebook_finish_build(notebook, g_steal_pointer(&job->build), err);
+    *result = request_finish_build(request, g_steal_pointer(&job->build), err);
     if (!is_cached)
         compilation->waited_us += g_get_monotonic_time() - began_us;
     return *result && json_object_set(*result, "places", job->unit.places) == 0;
 }
 
-static bool finish_library(Notebook *notebook, Job *job, Compilation *compilation, Error *err) {
+static bool finish_library(const Request *request, Job *job, Compilation *compilation, Error *err) {
     if (!job->build)
         return true;
-    if (!finish_job(notebook, job, compilation, &compilation->library, err))
+    if (!finish_job(request, job, compilation, &compilation->library, err))
         return false;
     compilation->source = job->unit;
     job->unit = (Unit){0};
     return true;
 }
 
-static bool finish_host(Notebook *notebook, Job *job, Compilation *compilation, Error *err) {
-    if (!finish_library(notebook, job, compilation, err))
+static bool finish_host(const Request *request, Job *job, Compilation *compilation, Error *err) {
+    if (!finish_library(request, job, compilation, err))
         return false;
     if (compilation->library && compilation->device && !compilation->stubs)
         compilation->stubs = image_list_stubs(json_get_string(compilation->library, "library"));
@@ -65,25 +65,26 @@ static bool fail_as_lost(const Item *variable, Error *err) {
                      item_name(variable), variable->lost);
 }
 
-static bool build_device(Notebook *notebook, Compilation *compilation, Error *err) {
+static bool build_device(const Request *request, Compilation *compilation, Error *err) {
+    Notebook *notebook = request->notebook;
     Reach *reach = compilation->device;
     int arch = 0;
     if (find_lost(reach))
         return fail_as_lost(find_lost(reach), err);
-    if (!notebook_arch(notebook, &arch, err))
+    if (!request_arch(request, &arch, err))
         return false;
     g_auto(Job) job = {0};
     device_unit_write(reach, compilation->stubs, &job.unit);
     job.build = compiler_start_device(notebook->compiler, &job.unit, arch);
     bool foresees = build_is_under_way(job.build) && notebook->has_gpu &&
-                    notebook->checks_by_default && !notebook->checks_fully;
+                    request_check_level(request) == CHECK_DEFAULT;
     if (foresees && preassembly_has_cores_for_draft()) {
         gint64 began_us = g_get_monotonic_time();
         preassembly_look_ahead(notebook->compiler, &job.unit, arch, job.build,
-                               frontend_interrupt_fd(notebook->frontend));
+                               request->frontend.interrupt_fd);
         compilation->waited_us += g_get_monotonic_time() - began_us;
     }
-    if (finish_job(notebook, &job, compilation, &compilation->module, err)) {
+    if (finish_job(request, &job, compilation, &compilation->module, err)) {
         if (foresees)
             preassembly_start_twins(notebook->compiler, compilation->module, job.unit.places);
         return true;
@@ -93,18 +94,18 @@ static bool build_device(Notebook *notebook, Compilation *compilation, Error *er
 }
 
 // The two sides are built at once, unless the device must hear of template instances first.
-static bool build_sides(Notebook *notebook, Compilation *compilation, Error *err) {
+static bool build_sides(const Request *request, Compilation *compilation, Error *err) {
     g_auto(Job) host = {0};
     if (host_unit_is_needed(compilation->host->cell)) {
         host_unit_write(compilation->host, &host.unit);
-        host.build = compiler_start_host(notebook->compiler, &host.unit);
+        host.build = compiler_start_host(request->notebook->compiler, &host.unit);
     }
     const Reach *device = compilation->device;
     if (device && device_unit_has_templates(device) &&
-        !finish_host(notebook, &host, compilation, err))
+        !finish_host(request, &host, compilation, err))
         return false;
-    return (!device || build_device(notebook, compilation, err)) &&
-           finish_host(notebook, &host, compilation, err);
+    return (!device || build_device(request, compilation, err)) &&
+           finish_host(request, &host, compilation, err);
 }
 
 static bool is_whole(const Compilation *compilation) {
@@ -112,7 +113,7 @@ static bool is_whole(const Compilation *compilation) {
 }
 
 // Replaces what there is of the split in `compilation`. `reason` is for the user, who has to wait.
-static bool build_whole(Notebook *notebook, Compilation *compilation, const char *reason,
+static bool build_whole(const Request *request, Compilation *compilation, const char *reason,
                         Error *err) {
     bool is_relocatable = route_needs_device_runtime(compilation->device);
     Reach *reach = whole_unit_reach(compilation->host->cell, compilation->host->scope);
@@ -122,31 +123,32 @@ static bool build_whole(Notebook *notebook, Compilation *compilation, const char
         if (part->item->kind == ITEM_DEVICE_VARIABLE && part->item->lost)
             return fail_as_lost(part->item, err);
     int arch = 0;
-    if (!notebook_arch(notebook, &arch, err))
+    if (!request_arch(request, &arch, err))
         return false;
     g_auto(Job) job = {0};
     host_unit_write(reach, &job.unit);
-    job.build = compiler_start_whole(notebook->compiler, &job.unit, arch, is_relocatable);
+    job.build = compiler_start_whole(request->notebook->compiler, &job.unit, arch, is_relocatable);
     if (build_is_under_way(job.build))
-        frontend_printf(notebook->frontend, STREAM_STDERR,
+        frontend_printf(&request->frontend, STREAM_STDERR,
                         "Compiling with nvcc, which takes several seconds, because %s.\n", reason);
-    if (!finish_library(notebook, &job, compilation, err))
+    if (!finish_library(request, &job, compilation, err))
         return false;
     compilation->module = json_incref(compilation->library);
     return true;
 }
 
-static bool build_by_either_route(Notebook *notebook, Compilation *compilation, Error *err) {
+static bool build_by_either_route(const Request *request, Compilation *compilation, Error *err) {
     const char *reason = route_need_of_nvcc(compilation->host, compilation->device);
     if (reason)
-        return build_whole(notebook, compilation, reason, err);
-    if (build_sides(notebook, compilation, err))
+        return build_whole(request, compilation, reason, err);
+    if (build_sides(request, compilation, err))
         return true;
-    if (err->kind != ERROR_COMPILE || !notebook->toolkit->nvcc || find_lost(compilation->host) ||
-        !route_may_be_at_fault(notebook, compilation->host, compilation->device, err))
+    if (err->kind != ERROR_COMPILE || !request->notebook->toolkit->nvcc ||
+        find_lost(compilation->host) ||
+        !route_may_be_at_fault(request, compilation->host, compilation->device, err))
         return false;
     error_clear(err);
-    return build_whole(notebook, compilation, "the quick compilers could not build this cell", err);
+    return build_whole(request, compilation, "the quick compilers could not build this cell", err);
 }
 
 static bool is_made_afresh(const Item *item) {
@@ -173,14 +175,14 @@ static bool check_definitions(const Compilation *compilation, Error *err) {
     return true;
 }
 
-bool compilation_build(Notebook *notebook, const Cell *cell, const Scope *staged,
+bool compilation_build(const Request *request, const Cell *cell, const Scope *staged,
                        Compilation *compilation, Error *err) {
     compilation->host = host_unit_reach(cell, staged);
     compilation->device = device_unit_reach(compilation->host);
     if (!check_definitions(compilation, err))
         return false;
-    if (build_by_either_route(notebook, compilation, err)) {
-        remarks_show_warnings(notebook, compilation);
+    if (build_by_either_route(request, compilation, err)) {
+        remarks_show_warnings(request, compilation);
         return true;
     }
     // Code written for a variable's old type need not compile with its new one.
@@ -205,16 +207,17 @@ GPtrArray *compilation_parts(const Reach *host, const Reach *device) {
     return parts;
 }
 
-json_t *compilation_describe(Notebook *notebook, const Compilation *compilation, Error *err) {
+json_t *compilation_describe(const Request *request, const Compilation *compilation, Error *err) {
     g_autoptr(GString) text = g_string_new(compilation->source.text->str);
     Unit unit = compilation->source;
     unit.text = g_string_append(text, "\nstruct " UNIT_DESCRIBED ";\n");
     if (!is_whole(compilation))
-        return notebook_finish_build(notebook, compiler_start_host(notebook->compiler, &unit), err);
-    Build *build = compiler_start_whole(notebook->compiler, &unit,
+        return request_finish_build(request,
+                                    compiler_start_host(request->notebook->compiler, &unit), err);
+    Build *build = compiler_start_whole(request->notebook->compiler, &unit,
                                         (int)json_get_int(compilation->library, "arch"),
                                         json_get_bool(compilation->library, "is_relocatable"));
-    return notebook_finish_build(notebook, build, err);
+    return request_finish_build(request, build, err);
 }
 
 const char *compilation_route(const Compilation *compilation) {
@@ -222,27 +225,27 @@ const char *compilation_route(const Compilation *compilation) {
 }
 
 json_t *compilation_request(const Compilation *compilation) {
-    json_t *request = json_pack("{s:s, s:O, s:O, s:o, s:o}", "type", "run", "library",
+    json_t *message = json_pack("{s:s, s:O, s:O, s:o, s:o}", "type", "run", "library",
                                 json_object_get(compilation->library, "library"), "places",
                                 json_object_get(compilation->library, "places"), "bindings",
                                 host_unit_bindings(compilation->host), "statics",
                                 host_unit_statics(compilation->host));
     // nvcc's constructors register the kernels, which the worker must know from the start.
-    if (json_object_size(json_object_get(request, "statics")) && !is_whole(compilation))
-        json_object_set_new(request, "constructs_late", json_true());
+    if (json_object_size(json_object_get(message, "statics")) && !is_whole(compilation))
+        json_object_set_new(message, "constructs_late", json_true());
     const Reach *device = compilation->device;
     if (device) {
         json_t *module = json_copy(compilation->module);
         json_object_set_new(module, "variables", device_unit_variables(device, module));
-        json_object_set_new(request, "stubs",
+        json_object_set_new(message, "stubs",
                             device_unit_stubs(device, compilation->stubs, module));
-        json_object_set_new(request, "module", module);
+        json_object_set_new(message, "module", module);
     } else if (is_whole(compilation)) {
         json_t *module = json_copy(compilation->module);
         json_object_set_new(module, "variables", whole_unit_variables(compilation->host, module));
-        json_object_set_new(request, "module", module);
+        json_object_set_new(message, "module", module);
     }
-    return request;
+    return message;
 }
 
 static bool defines_kernel(const Cell *cell, const char *symbol) {

@@ -16,7 +16,7 @@ typedef struct {
 
 // Fills in `compilation`, which the caller clears whatever the outcome. Warnings about the cell's
 // own text go to the user.
-bool compilation_build(Notebook *notebook, const Cell *cell, const Scope *staged,
+bool compilation_build(const Request *request, const Cell *cell, const Scope *staged,
                        Compilation *compilation, Error *err);
 void compilation_clear(Compilation *compilation);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compilation, compilation_clear)
@@ -24,7 +24,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compilation, compilation_clear)
 // A new array of the Parts of both sides. `device` may be NULL.
 GPtrArray *compilation_parts(const Reach *host, const Reach *device);
 // Builds the host's library again, with debugging information for its types.
-json_t *compilation_describe(Notebook *notebook, const Compilation *compilation, Error *err);
+json_t *compilation_describe(const Request *request, const Compilation *compilation, Error *err);
 // "nvrtc" or "nvcc".
 const char *compilation_route(const Compilation *compilation);
 // The worker's "run" request.

@@ -3,8 +3,9 @@
 #include "kernel/source/unit/host_unit.h"
 #include "runtime/shared/json.h"
 
-json_t *description_serve(Notebook *notebook, const json_t *request, Error *err) {
-    const char *spelling = json_get_string(request, "spelling");
+json_t *description_serve(const Request *request, const json_t *message, Error *err) {
+    Notebook *notebook = request->notebook;
+    const char *spelling = json_get_string(message, "spelling");
     g_autoptr(Cell) empty = cell_new(++notebook->serial);
     g_autoptr(Reach) reach = reach_new(empty, notebook->scope, SIDE_HOST);
     reach_add_types(reach, spelling);
@@ -15,5 +16,5 @@ json_t *description_serve(Notebook *notebook, const json_t *request, Error *err)
                            "\nstruct " UNIT_DESCRIBED " { std::remove_cv_t<%s> value; };\n"
                            "ICUDA_EXPORT " UNIT_DESCRIBED " *icuda_use;\n",
                            spelling);
-    return notebook_finish_build(notebook, compiler_start_host(notebook->compiler, &unit), err);
+    return request_finish_build(request, compiler_start_host(notebook->compiler, &unit), err);
 }

@@ -4,4 +4,4 @@
 
 // For a request {"spelling"}. Gives {"library": path}, whose debugging information has a struct
 // `icuda_described` with one member of that type.
-json_t *description_serve(Notebook *notebook, const json_t *request, Error *err);
+json_t *description_serve(const Request *request, const json_t *message, Error *err);

@@ -53,12 +53,13 @@ const GPtrArray *journal_cells(Journal *journal) {
     return journal->entries;
 }
 
-static Entry *add(Journal *journal, Notebook *notebook, Cell *cell, Outcome outcome) {
+static Entry *add(const Request *request, Cell *cell, Outcome outcome) {
     Entry *entry = g_new(Entry, 1);
-    *entry = (Entry){{cell_ref(cell), g_strdup(notebook->label), outcome, notebook->random_key},
-                     cell->serial,
-                     NULL};
-    g_ptr_array_add(journal->entries, entry);
+    *entry =
+        (Entry){{cell_ref(cell), g_strdup(request->label), outcome, request->notebook->random_key},
+                cell->serial,
+                NULL};
+    g_ptr_array_add(request->notebook->journal->entries, entry);
     return entry;
 }
 
@@ -119,9 +120,11 @@ static void fold_predecessor(Journal *journal, Notebook *notebook, Entry *entry)
     }
 }
 
-bool journal_run_code(Journal *journal, Notebook *notebook, Cell *cell, Span span, Error *err) {
-    Entry *entry = add(journal, notebook, cell, OUTCOME_RUNNING);
-    bool ok = run_code(notebook, cell, span, err);
+bool journal_run_code(const Request *request, Cell *cell, Span span, Error *err) {
+    Notebook *notebook = request->notebook;
+    Journal *journal = notebook->journal;
+    Entry *entry = add(request, cell, OUTCOME_RUNNING);
+    bool ok = run_code(request, cell, span, err);
     entry->past.outcome = ok ? OUTCOME_FINISHED : OUTCOME_FAILED;
     bool has_run = ok || (err->kind != ERROR_COMPILE && err->kind != ERROR_USAGE) ||
                    has_values(cell) || has_item_in_force(notebook->scope, cell);
@@ -132,12 +135,12 @@ bool journal_run_code(Journal *journal, Notebook *notebook, Cell *cell, Span spa
     return ok;
 }
 
-void journal_add_statement(Journal *journal, Notebook *notebook, const char *code) {
-    if (notebook->run) // The running cell has the magic's line, in its place.
+void journal_add_statement(const Request *request, const char *code) {
+    if (request->run) // The running cell has the magic's line, in its place.
         return;
-    g_autoptr(Cell) cell = cell_new(++notebook->serial);
-    const char *label = strings_copy(cell->strings, notebook->label, -1);
-    add(journal, notebook, cell, OUTCOME_FINISHED);
+    g_autoptr(Cell) cell = cell_new(++request->notebook->serial);
+    const char *label = strings_copy(cell->strings, request->label, -1);
+    add(request, cell, OUTCOME_FINISHED);
     cell_add_item(cell, ITEM_STATEMENT, lex_source(cell->strings, label, code));
 }
 

@@ -11,16 +11,14 @@ typedef struct {
     RandomKey random_key; // As the cell began.
 } PastCell;
 
-typedef struct Journal Journal;
-
 Journal *journal_new(void);
 void journal_free(Journal *journal);
 void journal_clear(Journal *journal);
 // Of PastCell; borrowed until the next cell ends.
 const GPtrArray *journal_cells(Journal *journal);
 // As run_code, and the cell joins the journal unless it changed nothing.
-bool journal_run_code(Journal *journal, Notebook *notebook, Cell *cell, Span span, Error *err);
+bool journal_run_code(const Request *request, Cell *cell, Span span, Error *err);
 // Notes a statement that does what a magic has just done.
-void journal_add_statement(Journal *journal, Notebook *notebook, const char *code);
+void journal_add_statement(const Request *request, const char *code);
 // How many of the cell's items are known to have run to their end.
 guint journal_items_done(const PastCell *past);

@@ -4,7 +4,7 @@
 
 // The kernels of one name, while their rows are gathered.
 typedef struct {
-    Notebook *notebook;
+    const Request *request;
     const char *name;
     json_t *record;
     bool in_program;
@@ -12,7 +12,7 @@ typedef struct {
 } Family;
 
 // A Family for each name, the notebook's first. They borrow from the kernels, and share `rows`.
-GArray *family_list(Notebook *notebook, json_t *rows);
+GArray *family_list(const Request *request, json_t *rows);
 // Compiles a family's kernels as they are now, and adds a row for each.
 bool family_compile(const Family *family, Error *err);
 // The compiler's result for one instance, such as "fill<int, 3>", which need not be in use.

@@ -103,9 +103,9 @@ static json_t *find_instance(const Family *family, const char *arguments, Error 
     return choose(family->rows, json_array_size(family->rows) == 1 ? family->name : spelling, err);
 }
 
-json_t *kernels_find(Notebook *notebook, const char *wanted, Error *err) {
+json_t *kernels_find(const Request *request, const char *wanted, Error *err) {
     json_auto_t *rows = json_array();
-    g_autoptr(GArray) families = family_list(notebook, rows);
+    g_autoptr(GArray) families = family_list(request, rows);
     g_autofree char *name = family_name_of(wanted);
     const Family *family = find_family(families, name, err);
     if (!family || !family_compile(family, err))
@@ -119,9 +119,9 @@ json_t *kernels_find(Notebook *notebook, const char *wanted, Error *err) {
 }
 
 // The edit may have changed the parameters, and with them the symbol.
-json_t *kernels_previous(Notebook *notebook, const json_t *kernel, Error *err) {
+json_t *kernels_previous(const Request *request, const json_t *kernel, Error *err) {
     const json_t *recipe = json_object_get(kernel, "previous"), *other;
-    json_auto_t *module = recipe ? recipe_build(notebook, recipe, err) : NULL;
+    json_auto_t *module = recipe ? recipe_build(request, recipe, err) : NULL;
     if (recipe && !module)
         return NULL;
     const char *symbol = json_get_string(kernel, "symbol"), *found = NULL;

@@ -185,7 +185,7 @@ void family_add_row(const Family *family, const json_t *source, json_t *module, 
 
 // `source` is the family's record, or that of an instance.
 static bool add_rows(const Family *family, const json_t *source, Error *err) {
-    json_auto_t *module = recipe_build(family->notebook, json_object_get(source, "current"), err);
+    json_auto_t *module = recipe_build(family->request, json_object_get(source, "current"), err);
     size_t i;
     json_t *kernel;
     json_array_foreach (json_object_get(module, "kernels"), i, kernel)
@@ -210,7 +210,7 @@ static bool add_instances(const Family *family, Error *err) {
 }
 
 bool family_compile(const Family *family, Error *err) {
-    const Scope *scope = family->notebook->scope;
+    const Scope *scope = family->request->notebook->scope;
     if (!family->in_program) {
         advance(family->record, make_recipe(scope, family->name, family->record, NULL));
         refresh_instances(scope, family->name, family->record);
@@ -221,11 +221,12 @@ bool family_compile(const Family *family, Error *err) {
 
 json_t *family_compile_instance(const Family *family, const char *spelling, Error *err) {
     json_auto_t *recipe =
-        make_recipe(family->notebook->scope, family->name, family->record, spelling);
-    return recipe_build(family->notebook, recipe, err);
+        make_recipe(family->request->notebook->scope, family->name, family->record, spelling);
+    return recipe_build(family->request, recipe, err);
 }
 
-GArray *family_list(Notebook *notebook, json_t *rows) {
+GArray *family_list(const Request *request, json_t *rows) {
+    Notebook *notebook = request->notebook;
     GArray *families = g_array_new(false, false, sizeof(Family));
     g_autoptr(GPtrArray) items = scope_items(notebook->scope);
     json_auto_t *names = kernel_names(items);
@@ -234,20 +235,20 @@ GArray *family_list(Notebook *notebook, json_t *rows) {
     json_object_foreach (names, name, record) {
         record = member(own, name);
         set_place(record, notebook->scope, name);
-        Family family = {notebook, json_object_iter_key(json_object_iter_at(own, name)), record,
+        Family family = {request, json_object_iter_key(json_object_iter_at(own, name)), record,
                          false, rows};
         g_array_append_val(families, family);
     }
     json_object_foreach (member(notebook->kernels, "program"), name, record) {
-        Family family = {notebook, name, record, true, rows};
+        Family family = {request, name, record, true, rows};
         g_array_append_val(families, family);
     }
     return families;
 }
 
-json_t *kernels_list(Notebook *notebook, Error *err) {
+json_t *kernels_list(const Request *request, Error *err) {
     json_auto_t *rows = json_array();
-    g_autoptr(GArray) families = family_list(notebook, rows);
+    g_autoptr(GArray) families = family_list(request, rows);
     for (guint i = 0; i < families->len; i++) {
         const Family *family = &g_array_index(families, Family, i);
         size_t before = json_array_size(rows);

@@ -10,9 +10,9 @@ void kernels_note(Notebook *notebook, const Compilation *compilation);
 //     "name", "signature", "place", "in_program", "module": the compiler's result,
 //     "previous": the recipe (recipe.h) of its previous edit, if there is one.
 // What has no code gives {"name", "problem"} instead.
-json_t *kernels_list(Notebook *notebook, Error *err);
+json_t *kernels_list(const Request *request, Error *err);
 // The row of the one kernel that `wanted` means: "k", "space::k", "k<int, 3>" or "k(float *)".
 // Fails with the candidates if there is none, or several.
-json_t *kernels_find(Notebook *notebook, const char *wanted, Error *err);
+json_t *kernels_find(const Request *request, const char *wanted, Error *err);
 // The "symbol" and "module" of the previous edit of a row.
-json_t *kernels_previous(Notebook *notebook, const json_t *kernel, Error *err);
+json_t *kernels_previous(const Request *request, const json_t *kernel, Error *err);

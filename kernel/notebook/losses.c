@@ -60,11 +60,11 @@ static bool is_lost(const Notebook *notebook, const GArray *allocations, const I
                                           field_of(variable, "size"));
 }
 
-static void lose(Notebook *notebook, Item *variable, const Error *cause) {
+static void lose(const Request *request, Item *variable, const Error *cause) {
     variable->lost = g_strdup_printf("what it held went with the %s in %s; declare it again",
-                                     error_name(cause->kind), notebook->label);
+                                     error_name(cause->kind), request->label);
     if (variable->value)
-        worker_link_release_variable(notebook->link, field_of(variable, "address"),
+        worker_link_release_variable(request->notebook->link, field_of(variable, "address"),
                                      field_of(variable, "size"));
 }
 
@@ -97,8 +97,9 @@ static void add_names(Error *err, const char *heading, const GPtrArray *items) {
         error_add_line(err, "  %s %s.", heading, names->str);
 }
 
-void losses_report(void *context, const GArray *allocations, Error *err) {
-    Notebook *notebook = context;
+void losses_report(const void *context, const GArray *allocations, Error *err) {
+    const Request *request = context;
+    const Notebook *notebook = request->notebook;
     g_autoptr(GPtrArray) items = scope_items(notebook->scope);
     g_autoptr(GPtrArray) lost = g_ptr_array_new(), restarted = g_ptr_array_new();
     FOR_EACH (Item, item, items) {
@@ -106,7 +107,7 @@ void losses_report(void *context, const GArray *allocations, Error *err) {
             g_ptr_array_add(restarted, item);
         if (!values_has(item) || !is_lost(notebook, allocations, item))
             continue;
-        lose(notebook, item, err);
+        lose(request, item, err);
         if (!g_str_has_prefix(item_name(item), "icuda_"))
             g_ptr_array_add(lost, item);
     }

@@ -1,21 +1,20 @@
-// notebook.h: what lasts from cell to cell in the kernel process, and the tools that serve it.
+// notebook.h: what lasts from cell to cell in the kernel process, and one request to it.
 #pragma once
 #include "kernel/compile/compiler.h"
 #include "kernel/notebook/link/worker_link.h"
 #include "kernel/source/cell/scope.h"
+#include "runtime/shared/messages.h"
 
 typedef struct Notebook Notebook;
 typedef struct ProgramProcess ProgramProcess;
 typedef struct Run Run;
+typedef struct Journal Journal;
 
 // What decides the values of the next array that calls randu() or randn().
 typedef struct {
     uint64_t seed;
     uint32_t array; // How many such arrays have been made since the seed was set.
 } RandomKey;
-
-// Runs a magic or shell line that a cell's code has come to.
-typedef bool MagicRunner(Notebook *notebook, const char *line, Error *err);
 
 struct Notebook {
     Toolkit *toolkit;
@@ -31,34 +30,37 @@ struct Notebook {
     json_t *sources;      // From a label, such as "In[3]", to its text.
     json_t *kernels;      // Private to kernels.c.
     unsigned serial;      // Of the newest cell.
-    MagicRunner *run_magic;
-    struct MagicState *magics; // The session's, for the magics alone.
-    bool has_gpu;              // False until the worker has been asked.
-    bool checks_by_default;
+    Journal *journal;
+    json_t *groups;  // From a group's name to an object from each file's name to its text.
+    bool is_command; // It runs one cell, in the foreground of `icuda run`.
+    const char *const *arguments; // Of that cell, if it is a program; else NULL.
+    bool has_gpu;                 // False until the worker has been asked.
+    CheckLevel check;
     RandomKey random_key;
     json_t *edit_times; // The history of edits.h.
-
-    // While a request is served:
-    Frontend *frontend;
-    const char *label;
-    const char *cell_id; // As in item.h.
-    bool checks_fully;
-    json_t **result; // Where the last line's bundle goes instead of to the client, or NULL.
-    Run *run;        // The innermost cell that is running, or NULL.
 };
 
-Notebook *notebook_new(MagicRunner *run_magic);
-void notebook_free(Notebook *notebook);
-// Forgets every definition, variable and array.
-void notebook_reset(Notebook *notebook);
+// What differs from one request to the next. To change it for a part of the work, pass on a copy.
+typedef struct {
+    Notebook *notebook;
+    Frontend frontend;
+    const WorkerHooks *hooks; // Their context is the Request.
+    const char *label;        // Of the cell's text, such as "In[3]".
+    const char *cell_id;      // As in item.h.
+    bool checks_fully;        // Whatever the notebook's level is.
+    json_t **result;          // Where the last line's bundle goes instead of to the user, or NULL.
+    Run *run;                 // The innermost cell that is running, or NULL.
+    int depth;                // Of cells that magics such as %time are running.
+} Request;
 
-// Takes `request`; see runtime/worker/requests.h.
-json_t *notebook_ask(Notebook *notebook, json_t *request, Error *err);
+CheckLevel request_check_level(const Request *request);
+// Takes `message` for the worker; see runtime/shared/messages.h.
+json_t *request_ask(const Request *request, json_t *message, Error *err);
 // The same where the answer says nothing.
-bool notebook_tell(Notebook *notebook, json_t *request, Error *err);
+bool request_tell(const Request *request, json_t *message, Error *err);
 // The compute capability to compile for: the current device's, or a common one if there is none.
-bool notebook_arch(Notebook *notebook, int *arch, Error *err);
-json_t *notebook_finish_build(Notebook *notebook, Build *build, Error *err);
+bool request_arch(const Request *request, int *arch, Error *err);
+json_t *request_finish_build(const Request *request, Build *build, Error *err);
 
 // `text` with the source line after each position that stands alone on a line.
 char *notebook_quote_sources(const Notebook *notebook, const char *text);

@@ -57,17 +57,17 @@ static GPtrArray *list_items(const Compilation *compilation) {
 }
 
 // A run with the same library and the same statics takes over the code of the last.
-void origins_note(Notebook *notebook, const Compilation *compilation, json_t *request) {
-    json_t *module = json_object_get(request, "module");
-    g_autofree char *statics = json_dumps(json_object_get(request, "statics"), JSON_COMPACT);
-    g_autofree char *all = g_strconcat(json_get_string(request, "library"), statics,
+void origins_note(Notebook *notebook, const Compilation *compilation, json_t *message) {
+    json_t *module = json_object_get(message, "module");
+    g_autofree char *statics = json_dumps(json_object_get(message, "statics"), JSON_COMPACT);
+    g_autofree char *all = g_strconcat(json_get_string(message, "library"), statics,
                                        json_get_string(module, "ptx"), NULL);
     char *key = g_compute_checksum_for_string(G_CHECKSUM_MD5, all, -1);
     Origin origin = {cell_ref((Cell *)compilation->host->cell), list_items(compilation),
                      compilation->host->parts->len, g_strdup(notebook->flags)};
     json_auto_t *stamp =
         json_pack("{s:s, s:I}", "origin", key, "edition", (json_int_t)notebook->edition);
-    json_object_update(request, stamp);
+    json_object_update(message, stamp);
     if (module)
         json_object_update(module, stamp);
     g_hash_table_replace(notebook->origins, key, g_memdup2(&origin, sizeof origin));
@@ -277,16 +277,16 @@ static char *renumber(const Question *question, const Reach *reach) {
     return g_strdelimit(g_string_free(symbol, FALSE), "\1", 'i');
 }
 
-static json_t *compile_again(Notebook *notebook, const Question *question, const Scope *now,
+static json_t *compile_again(const Request *request, const Question *question, const Scope *now,
                              Error *err) {
     g_autoptr(Scope) staged = scope_new(now);
     g_autoptr(Cell) copy = copy_steps(question->origin->cell, staged);
     g_auto(Compilation) compilation = {0};
-    if (!compilation_build(notebook, copy, staged, &compilation, err))
+    if (!compilation_build(request, copy, staged, &compilation, err))
         return NULL;
     json_t *run = compilation_request(&compilation);
     g_autofree char *symbol = renumber(question, compilation.host);
-    origins_note(notebook, &compilation, run);
+    origins_note(request->notebook, &compilation, run);
     return json_pack("{s:o, s:o}", "run", run, "symbol", json_text(symbol));
 }
 
@@ -312,10 +312,11 @@ static json_t *refuse(const Item *edit, Error *err) {
     return NULL;
 }
 
-json_t *origins_serve(Notebook *notebook, const Scope *now, const json_t *request, Error *err) {
+json_t *origins_serve(const Request *request, const Scope *now, const json_t *message, Error *err) {
     g_autoptr(Mentions) names = mentions_new();
-    Question question = {g_hash_table_lookup(notebook->origins, json_get_string(request, "origin")),
-                         json_get_string(request, "symbols"), names, false};
+    Question question = {
+        g_hash_table_lookup(request->notebook->origins, json_get_string(message, "origin")),
+        json_get_string(message, "symbols"), names, false};
     if (!question.origin)
         return json_object();
     read_symbols(&question);
@@ -327,11 +328,12 @@ json_t *origins_serve(Notebook *notebook, const Scope *now, const json_t *reques
     g_autoptr(Reach) old = reach_of(&question, earlier), new = reach_of(&question, later);
     const Item *edit = find_edit(old, new),
                *misfit = edit ? find_new_shape(&question, old, now) : NULL;
-    if (!edit && (old->parts->len == 0 || g_str_equal(question.origin->flags, notebook->flags)))
+    if (!edit &&
+        (old->parts->len == 0 || g_str_equal(question.origin->flags, request->notebook->flags)))
         return json_object();
-    if (misfit || !json_get_bool(request, "wants_code"))
+    if (misfit || !json_get_bool(message, "wants_code"))
         return refuse(misfit ? misfit : edit, err);
     g_autoptr(Cell) held = edit ? cell_ref(edit->cell) : NULL;
-    json_t *answer = compile_again(notebook, &question, now, err);
+    json_t *answer = compile_again(request, &question, now, err);
     return answer || err->kind == ERROR_INTERRUPT ? answer : refuse(edit, err);
 }

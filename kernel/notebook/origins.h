@@ -4,11 +4,11 @@
 #include "kernel/notebook/compilation.h"
 
 GHashTable *origins_new(void);
-// Remembers `compilation`, and gives its "run" `request` an "origin" and the notebook's "edition".
-void origins_note(Notebook *notebook, const Compilation *compilation, json_t *request);
+// Remembers `compilation`, and gives its "run" `message` an "origin" and the notebook's "edition".
+void origins_note(Notebook *notebook, const Compilation *compilation, json_t *message);
 // Whether code that was made from the parent of `staged` may mean something else once `cell` has
 // run.
 bool origins_are_outdated_by(const Scope *staged, const Cell *cell);
 
 // Answers the worker's "newest_code" by the definitions of `now`.
-json_t *origins_serve(Notebook *notebook, const Scope *now, const json_t *request, Error *err);
+json_t *origins_serve(const Request *request, const Scope *now, const json_t *message, Error *err);

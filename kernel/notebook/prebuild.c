@@ -21,7 +21,7 @@ typedef struct {
 } Waiting;
 
 typedef struct {
-    Notebook *notebook;
+    const Request *request;
     int arch;
     GHashTable *jobs; // By their units' digests.
     GQueue running;
@@ -43,7 +43,7 @@ static void free_waiting(void *data) {
 
 static bool finish_oldest(Batch *batch, Error *err) {
     Job *job = g_queue_pop_head(&batch->running);
-    job->result = notebook_finish_build(batch->notebook, g_steal_pointer(&job->build), err);
+    job->result = request_finish_build(batch->request, g_steal_pointer(&job->build), err);
     if (err->kind == ERROR_INTERRUPT)
         return false;
     error_clear(err);
@@ -59,7 +59,7 @@ static char *digest_of(const Unit *unit, Side side) {
 }
 
 static Build *start_build(const Batch *batch, const Unit *unit, Side side, bool is_relocatable) {
-    Compiler *compiler = batch->notebook->compiler;
+    Compiler *compiler = batch->request->notebook->compiler;
     if (side == SIDE_BOTH)
         return compiler_start_whole(compiler, unit, batch->arch, is_relocatable);
     return side == SIDE_HOST ? compiler_start_host(compiler, unit)
@@ -122,12 +122,12 @@ static bool submit_waiting(Batch *batch, const Waiting *waiting, Error *err) {
     return submit_device(batch, waiting->device, stubs, err);
 }
 
-bool prebuild(Notebook *notebook, const GPtrArray *cells, PrebuildProgress *progress, void *context,
-              Error *err) {
+bool prebuild(const Request *request, const GPtrArray *cells, PrebuildProgress *progress,
+              void *context, Error *err) {
     g_autoptr(GHashTable) jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_job);
     g_autoptr(GPtrArray) later = g_ptr_array_new_with_free_func(free_waiting);
-    Batch batch = {.notebook = notebook, .jobs = jobs};
-    bool ok = notebook_arch(notebook, &batch.arch, err);
+    Batch batch = {.request = request, .jobs = jobs};
+    bool ok = request_arch(request, &batch.arch, err);
     for (guint i = 0; ok && i < cells->len; i++) {
         progress(context, i - later->len);
         ok = submit_cell(&batch, cells->pdata[i], later, err);

@@ -8,5 +8,5 @@ typedef void PrebuildProgress(void *context, unsigned done);
 
 // `cells` holds const Staging *. Fails only if it is stopped: a unit's errors are left for
 // compilation_build to report.
-bool prebuild(Notebook *notebook, const GPtrArray *cells, PrebuildProgress *progress, void *context,
-              Error *err);
+bool prebuild(const Request *request, const GPtrArray *cells, PrebuildProgress *progress,
+              void *context, Error *err);

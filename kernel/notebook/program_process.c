@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "kernel/notebook/services.h"
 #include "runtime/shared/json.h"
 
 // A driver takes as long to let go of a context as a program takes to compile, so the cell waits
@@ -41,6 +40,8 @@ static void end_in_background(ProgramProcess *process, WorkerLink *link) {
 }
 
 void program_process_expect(Notebook *notebook) {
+    if (notebook->is_command)
+        return;
     if (!notebook->program_process)
         notebook->program_process = g_new0(ProgramProcess, 1);
     ProgramProcess *process = notebook->program_process;
@@ -52,20 +53,26 @@ void program_process_expect(Notebook *notebook) {
         end_in_background(process, process->spare);
     g_free(process->surroundings);
     process->surroundings = g_steal_pointer(&surroundings);
-    process->spare = worker_link_new_for_program(notebook->toolkit, notebook, services_serve);
+    process->spare = worker_link_new(notebook->toolkit, false);
 }
 
-bool program_process_run(Notebook *notebook, json_t *request, const char *const *arguments,
+bool program_process_run(const Request *request, json_t *message, const char *const *arguments,
                          Error *err) {
+    Notebook *notebook = request->notebook;
     json_t *argv = json_pack("[s]", "./a.out");
-    for (; arguments && *arguments; arguments++)
-        json_array_append_new(argv, json_text(*arguments));
-    json_object_set_new(request, "argv", argv);
+    for (; arguments && *arguments; arguments++) {
+        g_autofree char *escaped = g_strescape(*arguments, NULL);
+        json_array_append_new(argv, json_string(escaped));
+    }
+    json_object_set_new(message, "argv", argv);
 
+    WorkerCaller caller = {&request->frontend, request, {.serve = request->hooks->serve}};
+    if (notebook->is_command) // Its worker has no other use.
+        return request_tell(request, message, err);
     program_process_expect(notebook);
     ProgramProcess *process = notebook->program_process;
     WorkerLink *link = g_steal_pointer(&process->spare);
-    json_auto_t *answer = worker_link_call(link, notebook->frontend, request, err);
+    json_auto_t *answer = worker_link_call(link, &caller, message, err);
     worker_link_kill(link);
     if (worker_link_block_bytes(link) >= BLOCK_BYTES_WORTH_WAITING_FOR)
         worker_link_free(link);

@@ -87,34 +87,34 @@ json_t *recipe_for_compilation(const Compilation *compilation) {
                      pack_unit(&unit, json_get_bool(compilation->module, "is_relocatable")));
 }
 
-static json_t *build_unit(Notebook *notebook, const json_t *packed, bool by_nvcc, Error *err) {
+static json_t *build_unit(const Request *request, const json_t *packed, bool by_nvcc, Error *err) {
     int arch = 0;
-    if (!notebook_arch(notebook, &arch, err))
+    if (!request_arch(request, &arch, err))
         return NULL;
     g_autoptr(GString) headers = g_string_new(json_get_string(packed, "headers"));
     g_autoptr(GString) text = g_string_new(json_get_string(packed, "text"));
     Unit unit = {headers, text, json_object_get(packed, "places"),
                  json_object_get(packed, "names")};
-    Build *build = by_nvcc ? compiler_start_whole(notebook->compiler, &unit, arch,
+    Build *build = by_nvcc ? compiler_start_whole(request->notebook->compiler, &unit, arch,
                                                   json_get_bool(packed, "is_relocatable"))
-                           : compiler_start_device(notebook->compiler, &unit, arch);
+                           : compiler_start_device(request->notebook->compiler, &unit, arch);
     if (by_nvcc && build_is_under_way(build))
-        frontend_printf(notebook->frontend, STREAM_STDERR,
+        frontend_printf(&request->frontend, STREAM_STDERR,
                         "Compiling with nvcc, which takes several seconds.\n");
-    json_t *result = notebook_finish_build(notebook, build, err);
+    json_t *result = request_finish_build(request, build, err);
     if (result)
         json_object_set(result, "places", unit.places);
     return result;
 }
 
-json_t *recipe_build(Notebook *notebook, const json_t *recipe, Error *err) {
+json_t *recipe_build(const Request *request, const json_t *recipe, Error *err) {
     const json_t *quick = json_object_get(recipe, "nvrtc"),
                  *whole = json_object_get(recipe, "nvcc");
     if (quick) {
-        json_t *result = build_unit(notebook, quick, false, err);
+        json_t *result = build_unit(request, quick, false, err);
         if (result || !whole || err->kind != ERROR_COMPILE)
             return result;
         error_clear(err);
     }
-    return build_unit(notebook, whole, true, err);
+    return build_unit(request, whole, true, err);
 }

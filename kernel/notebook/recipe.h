@@ -11,7 +11,7 @@ json_t *recipe_for_kernel(const Cell *cell, const Scope *scope, const char *name
 // For all that `compilation` holds. It has no digest.
 json_t *recipe_for_compilation(const Compilation *compilation);
 // The compiler's result under the current flags, with its "places".
-json_t *recipe_build(Notebook *notebook, const json_t *recipe, Error *err);
+json_t *recipe_build(const Request *request, const json_t *recipe, Error *err);
 
 // The definitions in `scope` of the kernels whose name, with its namespaces, is `name`.
 GPtrArray *recipe_definitions(const Scope *scope, const char *name);

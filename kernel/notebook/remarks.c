@@ -64,14 +64,14 @@ void remarks_explain_device_error(const Scope *scope, Error *err) {
             err, "%s is a host function: declare it __host__ __device__ to call it here.", name);
 }
 
-static bool is_about_cell(const Notebook *notebook, const Cell *cell, const char *warning) {
+static bool is_about_cell(const Request *request, const Cell *cell, const char *warning) {
     g_autofree char *label = g_strndup(warning, strcspn(warning, ":"));
-    return g_str_equal(label, notebook->label) || json_object_get(cell->headers, label);
+    return g_str_equal(label, request->label) || json_object_get(cell->headers, label);
 }
 
 // Earlier cells have had their warnings, and the two compilers often have the same to say of a
 // line.
-void remarks_show_warnings(Notebook *notebook, const Compilation *compilation) {
+void remarks_show_warnings(const Request *request, const Compilation *compilation) {
     g_autofree char *all = g_strconcat(json_get_string(compilation->module, "warnings"),
                                        json_get_string(compilation->library, "warnings"), NULL);
     if (!*all)
@@ -79,11 +79,11 @@ void remarks_show_warnings(Notebook *notebook, const Compilation *compilation) {
     g_auto(GStrv) warnings = g_regex_split_simple("\\n(?! )", all, 0, 0);
     g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
     for (char **warning = warnings; *warning; warning++) {
-        if (!is_about_cell(notebook, compilation->host->cell, *warning) ||
+        if (!is_about_cell(request, compilation->host->cell, *warning) ||
             !g_hash_table_add(shown, *warning))
             continue;
-        g_autofree char *quoted = notebook_quote_sources(notebook, *warning);
-        frontend_printf(notebook->frontend, STREAM_STDERR, "%s\n", quoted);
+        g_autofree char *quoted = notebook_quote_sources(request->notebook, *warning);
+        frontend_printf(&request->frontend, STREAM_STDERR, "%s\n", quoted);
     }
 }
 
@@ -110,34 +110,34 @@ static bool is_edit(const Scope *scope, const Item *item) {
     return replaces;
 }
 
-void remarks_note_failure(Notebook *notebook, const Cell *cell) {
+void remarks_note_failure(const Request *request, const Cell *cell) {
     FOR_EACH (const Item, item, cell->items) {
         g_autofree char *name = item_full_name(item);
-        if (is_edit(notebook->scope, item))
-            json_object_set_new(notebook->failed_edits, name, json_text(notebook->label));
+        if (is_edit(request->notebook->scope, item))
+            json_object_set_new(request->notebook->failed_edits, name, json_text(request->label));
     }
 }
 
-static void name_old_version(Notebook *notebook, const Cell *cell, const Item *item,
+static void name_old_version(const Request *request, const Cell *cell, const Item *item,
                              json_t *named) {
     g_autofree char *name = item_full_name(item);
-    const char *edit = json_get_string(notebook->failed_edits, name);
+    const char *edit = json_get_string(request->notebook->failed_edits, name);
     if (!*edit || item->cell == cell || item->is_prototype || json_object_get(named, name))
         return;
     json_object_set_new(named, name, json_true());
-    frontend_printf(notebook->frontend, STREAM_STDERR,
+    frontend_printf(&request->frontend, STREAM_STDERR,
                     "This uses %s as it is in %s, since its edit in %s did not compile.\n", name,
                     item_label(item), edit);
 }
 
-void remarks_name_old_versions(Notebook *notebook, const Compilation *compilation) {
-    if (json_object_size(notebook->failed_edits) == 0)
+void remarks_name_old_versions(const Request *request, const Compilation *compilation) {
+    if (json_object_size(request->notebook->failed_edits) == 0)
         return;
     json_auto_t *named = json_object();
     g_autoptr(GPtrArray) parts = compilation_parts(compilation->host, compilation->device);
     FOR_EACH (const Part, part, parts) {
-        name_old_version(notebook, compilation->host->cell, part->item, named);
+        name_old_version(request, compilation->host->cell, part->item, named);
         FOR_EACH (const Item, macro, part->uses->macros)
-            name_old_version(notebook, compilation->host->cell, macro, named);
+            name_old_version(request, compilation->host->cell, macro, named);
     }
 }

@@ -8,10 +8,10 @@ void remarks_place_error(const Compilation *compilation, Error *err);
 // Adds a remedy to the failure of a device unit, where there is one.
 void remarks_explain_device_error(const Scope *scope, Error *err);
 // Shows the warnings about the cell itself, once each.
-void remarks_show_warnings(Notebook *notebook, const Compilation *compilation);
+void remarks_show_warnings(const Request *request, const Compilation *compilation);
 
 // These hear whether the definitions of each cell have taken effect.
 void remarks_note_success(Notebook *notebook, const Cell *cell);
-void remarks_note_failure(Notebook *notebook, const Cell *cell);
+void remarks_note_failure(const Request *request, const Cell *cell);
 // Tells the user of each definition that the cell reaches and whose latest edit did not compile.
-void remarks_name_old_versions(Notebook *notebook, const Compilation *compilation);
+void remarks_name_old_versions(const Request *request, const Compilation *compilation);

@@ -173,7 +173,8 @@ static void release_cell(void *item) {
     cell_unref(((Item *)item)->cell);
 }
 
-void revisions_commit(Notebook *notebook, const GPtrArray *revisions, GPtrArray *dropped) {
+void revisions_commit(const Request *request, const GPtrArray *revisions, GPtrArray *dropped) {
+    Notebook *notebook = request->notebook;
     FOR_EACH (const Revision, revision, revisions) {
         g_autoptr(GPtrArray) stale = scope_items_of(notebook->scope, revision->watched);
         g_autoptr(GPtrArray) held = g_ptr_array_new_with_free_func(release_cell);
@@ -183,7 +184,7 @@ void revisions_commit(Notebook *notebook, const GPtrArray *revisions, GPtrArray 
         FOR_EACH (const Item, variable, variables) {
             char *name = item_full_name(variable);
             g_ptr_array_add(dropped, name);
-            frontend_printf(notebook->frontend, STREAM_STDERR,
+            frontend_printf(&request->frontend, STREAM_STDERR,
                             "%s is dropped, because its declaration has changed.\n", name);
         }
         guint index;

@@ -13,4 +13,4 @@ bool revisions_depend_on(const Notebook *notebook, const char *macro);
 GPtrArray *revisions_make(Notebook *notebook, Scope *staged, const ReaderTools *tools, Error *err);
 // Makes them in the notebook's own scope. `dropped` gets the names (to free) of the variables that
 // lose their values, of which the user is told.
-void revisions_commit(Notebook *notebook, const GPtrArray *revisions, GPtrArray *dropped);
+void revisions_commit(const Request *request, const GPtrArray *revisions, GPtrArray *dropped);

@@ -111,7 +111,7 @@ const char *route_need_of_nvcc(const Reach *host, const Reach *device) {
 // After a failure
 
 typedef struct {
-    Notebook *notebook;
+    const Request *request;
     const Reach *host, *device;
     const char *name; // What the message is about.
 } Suspicion;
@@ -149,7 +149,8 @@ static bool is_in_host_headers(const Suspicion *suspicion, const char *space) {
     g_auto(Unit) unit = {0};
     printer_free(printer_new(&unit, SIDE_HOST, false));
     headers_write(suspicion->host, unit.headers, unit.places);
-    if (!compiler_headers_may_declare(suspicion->notebook->compiler, &unit, suspicion->name))
+    if (!compiler_headers_may_declare(suspicion->request->notebook->compiler, &unit,
+                                      suspicion->name))
         return false;
     FOR_EACH (const Part, part, suspicion->host->parts)
         if (is_using_directive(part->item) && token_is(item_span(part->item).begin + 2, "std"))
@@ -157,10 +158,10 @@ static bool is_in_host_headers(const Suspicion *suspicion, const char *space) {
     g_string_append_printf(unit.text,
                            "#ifndef %s\nnamespace icuda_probe { using %s::%s; }\n#endif\n",
                            suspicion->name, space, suspicion->name);
-    Notebook *notebook = suspicion->notebook;
+    const Request *request = suspicion->request;
     Error err = {0};
-    json_auto_t *result =
-        notebook_finish_build(notebook, compiler_start_host(notebook->compiler, &unit), &err);
+    json_auto_t *result = request_finish_build(
+        request, compiler_start_host(request->notebook->compiler, &unit), &err);
     error_clear(&err);
     return result != NULL;
 }
@@ -202,7 +203,7 @@ static bool host_lacks_standard_name(const Suspicion *suspicion) {
 
 // The libcu++ of CUDA 12.0 and 12.1 gives NVRTC types that are not the host's.
 static bool is_redeclared_by_header(const Suspicion *suspicion) {
-    const Toolkit *toolkit = suspicion->notebook->toolkit;
+    const Toolkit *toolkit = suspicion->request->notebook->toolkit;
     return toolkit->major == 12 && toolkit->minor < 2;
 }
 
@@ -232,7 +233,7 @@ static const struct {
      NULL},
 };
 
-bool route_may_be_at_fault(Notebook *notebook, const Reach *host, const Reach *device,
+bool route_may_be_at_fault(const Request *request, const Reach *host, const Reach *device,
                            const Error *failure) {
     g_autofree char *first = g_strndup(failure->message, strcspn(failure->message, "\n"));
     for (size_t i = 0; i < G_N_ELEMENTS(symptoms); i++) {
@@ -242,7 +243,7 @@ bool route_may_be_at_fault(Notebook *notebook, const Reach *host, const Reach *d
             continue;
         g_autofree char *name = g_match_info_fetch(match, 1);
         return !symptoms[i].confirm ||
-               symptoms[i].confirm(&(Suspicion){notebook, host, device, name});
+               symptoms[i].confirm(&(Suspicion){request, host, device, name});
     }
     return false;
 }

@@ -10,5 +10,5 @@ const char *route_need_of_nvcc(const Reach *host, const Reach *device);
 // Whether device code launches kernels or calls the runtime.
 bool route_needs_device_runtime(const Reach *device);
 // Whether the split may be the cause of the CompileError `failure`, and not the cell.
-bool route_may_be_at_fault(Notebook *notebook, const Reach *host, const Reach *device,
+bool route_may_be_at_fault(const Request *request, const Reach *host, const Reach *device,
                            const Error *failure);

@@ -18,7 +18,7 @@
 #include "runtime/shared/json.h"
 
 struct Run {
-    Notebook *notebook;
+    const Request *request;
     Cell *cell;
     const Scope *staged;
     const Compilation *compilation;
@@ -29,15 +29,15 @@ struct Run {
 };
 
 static char *preprocess(void *context, Span source, Side side, Error *err) {
-    Notebook *notebook = context;
+    const Request *request = context;
     int arch = 0;
-    if (side == SIDE_DEVICE && !notebook_arch(notebook, &arch, err))
+    if (side == SIDE_DEVICE && !request_arch(request, &arch, err))
         return NULL;
     g_auto(Unit) unit = {0};
     g_autoptr(Printer) printer = printer_new(&unit, side, false);
     printer_tokens(printer, source);
-    json_auto_t *result = notebook_finish_build(
-        notebook, compiler_start_preprocess(notebook->compiler, &unit, arch), err);
+    json_auto_t *result = request_finish_build(
+        request, compiler_start_preprocess(request->notebook->compiler, &unit, arch), err);
     return result ? g_strdup(json_get_string(result, "text")) : NULL;
 }
 
@@ -53,7 +53,7 @@ static bool has_instance(const json_t *kernels, const Item *kernel) {
 }
 
 static void report_kernels(const Run *run) {
-    Frontend *frontend = run->notebook->frontend;
+    const Frontend *frontend = &run->request->frontend;
     json_auto_t *kernels = compilation_own_kernels(run->compilation);
     json_t *bundle = inventory_view_kernels(kernels);
     if (bundle)
@@ -74,7 +74,7 @@ static void drop_changed(Run *run, GPtrArray *dropped) {
         char *name = item_full_name(item);
         bool is_replaced = !scope_has(run->staged, item);
         if (!is_replaced)
-            frontend_printf(run->notebook->frontend, STREAM_STDERR,
+            frontend_printf(&run->request->frontend, STREAM_STDERR,
                             "%s is dropped, because %.*s.\n", name, (int)strcspn(item->lost, ";"),
                             item->lost);
         bool is_set_afresh = item->kind == ITEM_DEVICE_VARIABLE && is_replaced;
@@ -90,7 +90,7 @@ static json_t *list_replaced_statics(const Run *run) {
     json_t *owners = json_array();
     g_autoptr(GPtrArray) names = scope_changed_names(run->staged);
     FOR_EACH (const char, name, names) {
-        const GPtrArray *namesakes = scope_find(run->notebook->scope, name);
+        const GPtrArray *namesakes = scope_find(run->request->notebook->scope, name);
         FOR_EACH (const Item, old, namesakes) {
             if (scope_has(run->staged, old) || !view_has_static_state(old))
                 continue;
@@ -103,7 +103,8 @@ static json_t *list_replaced_statics(const Run *run) {
 }
 
 bool run_commit_definitions(Run *run, Error *err) {
-    Notebook *notebook = run->notebook;
+    const Request *request = run->request;
+    Notebook *notebook = request->notebook;
     if (run->is_trial)
         return true;
     kernels_note(notebook, run->compilation);
@@ -120,7 +121,7 @@ bool run_commit_definitions(Run *run, Error *err) {
         if (item_lasts(item) && item->kind != ITEM_VARIABLE)
             redefinition_apply(notebook->scope, item, dropped);
     }
-    revisions_commit(notebook, run->revisions, dropped);
+    revisions_commit(request, run->revisions, dropped);
     revisions_watch(notebook, run->cell);
     remarks_note_success(notebook, run->cell);
     report_kernels(run);
@@ -128,8 +129,8 @@ bool run_commit_definitions(Run *run, Error *err) {
     FOR_EACH (const char, name, dropped)
         json_array_append_new(names, json_text(name));
     return (dropped->len == 0 && json_array_size(statics) == 0) ||
-           notebook_tell(
-               notebook,
+           request_tell(
+               request,
                json_pack("{s:s, s:O, s:O}", "type", "forget", "names", names, "statics", statics),
                err);
 }
@@ -138,8 +139,8 @@ void run_commit_variable(Run *run, const char *symbol, json_t *record) {
     Item *variable = host_unit_variable(run->compilation->host, symbol);
     if (!variable)
         return;
-    values_note(run->notebook, run->notebook->scope, variable, record);
-    redefinition_apply(run->notebook->scope, variable, NULL);
+    values_note(run->request->notebook, run->request->notebook->scope, variable, record);
+    redefinition_apply(run->request->notebook->scope, variable, NULL);
 }
 
 void run_note_load(Run *run, const json_t *load) {
@@ -155,9 +156,9 @@ const Compilation *run_compilation(const Run *run) {
     return run->compilation;
 }
 
-json_t *run_find_newest_code(const Run *run, const json_t *request, Error *err) {
-    const Scope *now = run->is_trial ? scope_parent(run->staged) : run->notebook->scope;
-    return origins_serve(run->notebook, now, request, err);
+json_t *run_find_newest_code(const Run *run, const json_t *message, Error *err) {
+    const Scope *now = run->is_trial ? scope_parent(run->staged) : run->request->notebook->scope;
+    return origins_serve(run->request, now, message, err);
 }
 
 const char *run_route(const Run *run) {
@@ -178,24 +179,20 @@ static bool has_effects(const Cell *cell) {
 }
 
 static bool execute(Run *run, Error *err) {
-    Notebook *notebook = run->notebook;
+    const Request *request = run->request;
     if (!run->compilation->library || !has_effects(run->cell))
         return run_commit_definitions(run, err);
-    Run *outer = notebook->run;
-    notebook->run = run;
-    json_t *request = compilation_request(run->compilation);
-    const char *check = notebook->checks_fully        ? "full"
-                        : notebook->checks_by_default ? "default"
-                                                      : "off";
-    json_object_set_new(request, "check", json_string(check));
+    Request running = *request;
+    running.run = run;
+    json_t *message = compilation_request(run->compilation);
+    json_object_set_new(message, "check", json_integer(request_check_level(request)));
     if (!run->program)
-        origins_note(notebook, run->compilation, request);
+        origins_note(request->notebook, run->compilation, message);
     gint64 start_us = g_get_monotonic_time();
-    bool ok = run->program ? program_process_run(notebook, request, run->program->arguments, err)
-                           : notebook_tell(notebook, request, err);
+    bool ok = run->program ? program_process_run(&running, message, run->program->arguments, err)
+                           : request_tell(&running, message, err);
     if (run->program && run->program->run_ms)
         *run->program->run_ms = (double)(g_get_monotonic_time() - start_us) / 1e3;
-    notebook->run = outer;
     return ok;
 }
 
@@ -203,16 +200,18 @@ static char *list_flags(const Notebook *notebook) {
     return g_strjoinv("\n", (char **)compiler_flags(notebook->compiler));
 }
 
-static ReaderTools tools_of(Notebook *notebook, const char *flags) {
-    return (ReaderTools){
-        compiler_include_folders(notebook->compiler), {preprocess, notebook}, flags};
+static ReaderTools tools_of(const Request *request, const char *flags) {
+    return (ReaderTools){compiler_include_folders(request->notebook->compiler),
+                         {preprocess, (void *)request},
+                         flags};
 }
 
 // As run_read, and `*revisions` gets those that it has made.
-static Scope *read_and_revise(Notebook *notebook, Cell *cell, Span span, const Scope *scope,
+static Scope *read_and_revise(const Request *request, Cell *cell, Span span, const Scope *scope,
                               GPtrArray **revisions, Error *err) {
+    Notebook *notebook = request->notebook;
     g_autofree char *flags = list_flags(notebook);
-    ReaderTools tools = tools_of(notebook, flags);
+    ReaderTools tools = tools_of(request, flags);
     g_autoptr(Scope) staged = reader_read(cell, span, scope, &tools, err);
     json_object_update(notebook->sources, cell->headers);
     if (staged && !cell->is_program && scope)
@@ -220,13 +219,14 @@ static Scope *read_and_revise(Notebook *notebook, Cell *cell, Span span, const S
     return err->kind ? NULL : g_steal_pointer(&staged);
 }
 
-Scope *run_read(Notebook *notebook, Cell *cell, Span span, const Scope *scope, Error *err) {
+Scope *run_read(const Request *request, Cell *cell, Span span, const Scope *scope, Error *err) {
     g_autoptr(GPtrArray) revisions = NULL;
-    return read_and_revise(notebook, cell, span, scope, &revisions, err);
+    return read_and_revise(request, cell, span, scope, &revisions, err);
 }
 
 static bool build_and_run(Run run, Error *err) {
-    Notebook *notebook = run.notebook;
+    const Request *request = run.request;
+    Notebook *notebook = request->notebook;
     g_auto(Compilation) compilation = {0};
     run.compilation = &compilation;
     if (run.program) {
@@ -235,62 +235,64 @@ static bool build_and_run(Run run, Error *err) {
         g_autofree char *flags = notebook->flags;
         notebook->flags = list_flags(notebook);
         bool has_same_flags = g_str_equal(flags, notebook->flags);
-        run.changed = values_mark_changed(notebook, run.staged,
+        run.changed = values_mark_changed(request, run.staged,
                                           has_same_flags ? VALUES_EDITED : VALUES_FLAGS_EDITED);
         values_keep_tables(notebook, run.cell, run.staged);
         notebook->edition += !has_same_flags || (run.revisions && run.revisions->len) ||
                              origins_are_outdated_by(run.staged, run.cell);
     }
-    bool ok = compilation_build(notebook, run.cell, run.staged, &compilation, err);
+    bool ok = compilation_build(request, run.cell, run.staged, &compilation, err);
     if (ok)
-        remarks_name_old_versions(notebook, &compilation);
+        remarks_name_old_versions(request, &compilation);
     ok = ok && execute(&run, err);
     remarks_place_error(&compilation, err);
     if (run.changed) {
         values_restore(run.changed);
         g_ptr_array_unref(run.changed);
-        remarks_note_failure(notebook, run.cell);
+        remarks_note_failure(request, run.cell);
     }
     return ok;
 }
 
-bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err) {
-    const ProgramOptions plain = {.arguments = (const char *const[]){NULL}};
-    cell->id = notebook->cell_id ? strings_copy(cell->strings, notebook->cell_id, -1) : NULL;
+bool run_code(const Request *request, Cell *cell, Span span, Error *err) {
+    const ProgramOptions plain = {.arguments = request->notebook->arguments};
+    cell->id = request->cell_id ? strings_copy(cell->strings, request->cell_id, -1) : NULL;
     g_autoptr(GPtrArray) revisions = NULL;
     g_autoptr(Scope) staged =
-        read_and_revise(notebook, cell, span, notebook->scope, &revisions, err);
+        read_and_revise(request, cell, span, request->notebook->scope, &revisions, err);
     return staged &&
-           build_and_run((Run){notebook, cell, staged, .program = cell->is_program ? &plain : NULL,
+           build_and_run((Run){request, cell, staged, .program = cell->is_program ? &plain : NULL,
                                .revisions = revisions},
                          err);
 }
 
-bool run_catch_up(Notebook *notebook, Error *err) {
+bool run_catch_up(const Request *request, Error *err) {
+    Notebook *notebook = request->notebook;
     g_autofree char *flags = list_flags(notebook);
-    ReaderTools tools = tools_of(notebook, flags);
+    ReaderTools tools = tools_of(request, flags);
     if (g_str_equal(flags, notebook->flags) && !revisions_are_due(notebook, &tools))
         return true;
     g_autoptr(Cell) empty = cell_new(++notebook->serial);
     g_autoptr(Scope) staged = scope_new(notebook->scope);
     g_autoptr(GPtrArray) revisions = revisions_make(notebook, staged, &tools, err);
-    return revisions && build_and_run((Run){notebook, empty, staged, .revisions = revisions}, err);
+    return revisions && build_and_run((Run){request, empty, staged, .revisions = revisions}, err);
 }
 
-bool run_program(Notebook *notebook, const char *text, const ProgramOptions *options, Error *err) {
-    g_autoptr(Cell) cell = cell_new(++notebook->serial);
-    g_autoptr(Tokens) tokens = lex_source(cell->strings, notebook->label, text);
-    return run_program_tokens(notebook, cell, tokens_span(tokens), options, err);
+bool run_program(const Request *request, const char *text, const ProgramOptions *options,
+                 Error *err) {
+    g_autoptr(Cell) cell = cell_new(++request->notebook->serial);
+    g_autoptr(Tokens) tokens = lex_source(cell->strings, request->label, text);
+    return run_program_tokens(request, cell, tokens_span(tokens), options, err);
 }
 
-bool run_program_tokens(Notebook *notebook, Cell *cell, Span span, const ProgramOptions *options,
-                        Error *err) {
+bool run_program_tokens(const Request *request, Cell *cell, Span span,
+                        const ProgramOptions *options, Error *err) {
     g_autoptr(Scope) staged =
-        run_read(notebook, cell, span, options->is_isolated ? NULL : notebook->scope, err);
+        run_read(request, cell, span, options->is_isolated ? NULL : request->notebook->scope, err);
     if (staged && !cell->is_program)
         return error_set(err, ERROR_USAGE,
                          "a program needs a main function, and this cell defines none");
-    return staged && build_and_run((Run){notebook, cell, staged, .program = options}, err);
+    return staged && build_and_run((Run){request, cell, staged, .program = options}, err);
 }
 
 void staging_clear(Staging *staging) {
@@ -301,29 +303,29 @@ void staging_clear(Staging *staging) {
 // A variable whose type the variant changes is lost to that variant alone.
 static json_t *build_trial(const Run *run, Compilation *compilation, Error *err) {
     g_autoptr(GPtrArray) changed =
-        values_mark_changed(run->notebook, scope_parent(run->staged), VALUES_VARIED);
-    bool is_built = compilation_build(run->notebook, run->cell, run->staged, compilation, err);
-    json_t *request = is_built ? compilation_request(compilation) : NULL;
+        values_mark_changed(run->request, scope_parent(run->staged), VALUES_VARIED);
+    bool is_built = compilation_build(run->request, run->cell, run->staged, compilation, err);
+    json_t *message = is_built ? compilation_request(compilation) : NULL;
     values_restore(changed);
-    return request;
+    return message;
 }
 
-json_t *run_trial(Notebook *notebook, const Staging *variant, json_t *trial, Error *err) {
+json_t *run_trial(const Request *request, const Staging *variant, json_t *trial, Error *err) {
+    Notebook *notebook = request->notebook;
     g_auto(Compilation) compilation = {0};
-    Run run = {notebook, variant->cell, variant->scope, &compilation, .is_trial = true};
-    json_t *request = build_trial(&run, &compilation, err);
-    if (!request) {
+    Run run = {request, variant->cell, variant->scope, &compilation, .is_trial = true};
+    json_t *message = build_trial(&run, &compilation, err);
+    if (!message) {
         json_decref(trial);
         return NULL;
     }
-    json_object_set_new(request, "trial", trial);
+    json_object_set_new(message, "trial", trial);
     notebook->edition++;
-    origins_note(notebook, &compilation, request);
+    origins_note(notebook, &compilation, message);
     notebook->edition++;
-    json_object_set_new(request, "check", json_string(notebook->checks_fully ? "full" : "default"));
-    Run *outer = notebook->run;
-    notebook->run = &run;
-    json_t *answer = notebook_ask(notebook, request, err);
-    notebook->run = outer;
-    return answer;
+    json_object_set_new(message, "check",
+                        json_integer(MAX(request_check_level(request), CHECK_DEFAULT)));
+    Request running = *request;
+    running.run = &run;
+    return request_ask(&running, message, err);
 }

@@ -3,22 +3,23 @@
 #include "kernel/notebook/compilation.h"
 
 // `span` is the cell's tokens, whose strings it owns. A cell that does not compile changes nothing.
-bool run_code(Notebook *notebook, Cell *cell, Span span, Error *err);
+bool run_code(const Request *request, Cell *cell, Span span, Error *err);
 
 // Brings the notebook up to date with its headers and its flags.
-bool run_catch_up(Notebook *notebook, Error *err);
+bool run_catch_up(const Request *request, Error *err);
 
 typedef struct {
-    const char *const *arguments; // After argv[0]; NULL-terminated.
+    const char *const *arguments; // After argv[0]; NULL-terminated, or NULL.
     bool is_isolated;             // It takes no definition from the notebook.
     double *run_ms;               // Gets the time that it took once it was built; may be NULL.
 } ProgramOptions;
 
 // Runs `text`, whose lines are numbered as the cell's are, as a program.
-bool run_program(Notebook *notebook, const char *text, const ProgramOptions *options, Error *err);
+bool run_program(const Request *request, const char *text, const ProgramOptions *options,
+                 Error *err);
 // The same for tokens, whose strings `cell` owns.
-bool run_program_tokens(Notebook *notebook, Cell *cell, Span span, const ProgramOptions *options,
-                        Error *err);
+bool run_program_tokens(const Request *request, Cell *cell, Span span,
+                        const ProgramOptions *options, Error *err);
 
 // A cell that has been read, and the scope that has its items on top of what it was read in.
 typedef struct {
@@ -28,16 +29,16 @@ typedef struct {
 void staging_clear(Staging *staging);
 
 // Adds the items of `span` to `cell`, and returns a new scope on top of `scope`, or NULL.
-Scope *run_read(Notebook *notebook, Cell *cell, Span span, const Scope *scope, Error *err);
+Scope *run_read(const Request *request, Cell *cell, Span span, const Scope *scope, Error *err);
 // Builds a variant of a sweep, has the worker time it, and commits nothing. Its scope lies on one
 // that sets its values. Takes `trial`; runtime/worker/requests.h has that and the answer.
-json_t *run_trial(Notebook *notebook, const Staging *variant, json_t *trial, Error *err);
+json_t *run_trial(const Request *request, const Staging *variant, json_t *trial, Error *err);
 
 // The worker's "loaded" and "declared": the cell's definitions take effect, and then each variable.
 bool run_commit_definitions(Run *run, Error *err);
 void run_commit_variable(Run *run, const char *symbol, json_t *record);
 void run_note_load(Run *run, const json_t *load); // The worker's "file_loaded".
-json_t *run_find_newest_code(const Run *run, const json_t *request, Error *err);
+json_t *run_find_newest_code(const Run *run, const json_t *message, Error *err);
 const Compilation *run_compilation(const Run *run);
 // The compiler of its device code: "nvrtc" or "nvcc".
 const char *run_route(const Run *run);

@@ -113,7 +113,8 @@ static const char *find_new_size(const Notebook *notebook, const Scope *staged,
     return NULL;
 }
 
-GPtrArray *values_mark_changed(const Notebook *notebook, const Scope *staged, ValuesChange change) {
+GPtrArray *values_mark_changed(const Request *request, const Scope *staged, ValuesChange change) {
+    Notebook *notebook = request->notebook;
     GPtrArray *changed = g_ptr_array_new();
     g_autoptr(GPtrArray) declared = scope_changed_names(staged), names = shaping_names(staged);
     bool has_change = declared->len || change == VALUES_FLAGS_EDITED;
@@ -126,11 +127,11 @@ GPtrArray *values_mark_changed(const Notebook *notebook, const Scope *staged, Va
                                       : NULL;
         if (values_has(item) && has_new_layout(notebook, staged, item, names))
             item->lost =
-                g_strdup_printf("its type changed in %s; declare it again", notebook->label);
+                g_strdup_printf("its type changed in %s; declare it again", request->label);
         else if (size)
             item->lost =
                 g_strdup_printf("the %s that it was declared with changed in %s; declare it again",
-                                size, notebook->label);
+                                size, request->label);
         else
             continue;
         g_ptr_array_add(changed, item);
@@ -190,9 +191,9 @@ void values_restore(GPtrArray *changed) {
         g_clear_pointer(&item->lost, g_free);
 }
 
-json_t *values_records(void *notebook) {
+json_t *values_records(const void *request) {
     json_t *records = json_array();
-    g_autoptr(GPtrArray) items = scope_items(((Notebook *)notebook)->scope);
+    g_autoptr(GPtrArray) items = scope_items(((const Request *)request)->notebook->scope);
     FOR_EACH (const Item, item, items)
         if (values_has(item) && item->value)
             json_array_append(records, item->value);

@@ -14,12 +14,12 @@ typedef enum { VALUES_EDITED, VALUES_FLAGS_EDITED, VALUES_VARIED } ValuesChange;
 // The notebook's variables whose types or lengths mean something else in `staged`, which lies on
 // the notebook's scope. Each is marked as lost, which values_restore undoes if the cell does not
 // compile.
-GPtrArray *values_mark_changed(const Notebook *notebook, const Scope *staged, ValuesChange change);
+GPtrArray *values_mark_changed(const Request *request, const Scope *staged, ValuesChange change);
 void values_restore(GPtrArray *changed);
 
 // After that: lets a table that the host fills keep its values when `cell` declares it again, with
 // no initialiser and the same type. A table is __constant__, or an array that no kernel writes.
 void values_keep_tables(const Notebook *notebook, const Cell *cell, const Scope *staged);
 
-// A hook of kernel/notebook/link/worker_link.h, with the Notebook as its context.
-json_t *values_records(void *notebook);
+// A hook of kernel/notebook/link/worker_link.h, with the Request as its context.
+json_t *values_records(const void *request);

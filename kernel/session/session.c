@@ -1,12 +1,14 @@
 #include "kernel/session/session.h"
 
 #include "kernel/display/bundle.h"
-#include "kernel/magics/magics.h"
-#include "kernel/magics/state.h"
+#include "kernel/notebook/lifecycle.h"
 #include "kernel/session/assist/completion.h"
 #include "kernel/session/assist/explanation.h"
+#include "kernel/session/driver.h"
 #include "kernel/session/pasted_text.h"
 #include "runtime/shared/json.h"
+
+#define UNNUMBERED "In[0]"
 
 struct Session {
     Notebook *notebook;
@@ -18,10 +20,9 @@ static void release_text(void *text) {
     json_decref(text);
 }
 
-Session *session_new(void) {
+Session *session_new(SessionKind kind) {
     Session *session = g_new(Session, 1);
-    session->notebook = notebook_new(magics_run_line);
-    session->notebook->magics = magic_state_new();
+    session->notebook = lifecycle_open(kind == SESSION_COMMAND);
     session->reference = reference_new(session->notebook->toolkit);
     session->texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, release_text);
     return session;
@@ -29,17 +30,30 @@ Session *session_new(void) {
 
 void session_free(Session *session) {
     reference_free(session->reference);
-    magic_state_free(session->notebook->magics);
-    notebook_free(session->notebook);
+    lifecycle_close(session->notebook);
     g_hash_table_unref(session->texts);
     g_free(session);
 }
 
-static bool explain(Session *session, const char *name, Error *err) {
-    char *text = explanation_of(session->notebook, session->reference, name);
+bool session_configure(Session *session, SessionSettings settings, Error *err) {
+    session->notebook->check = settings.check;
+    session->notebook->arguments = settings.arguments;
+    return compiler_set_flags(session->notebook->compiler, settings.flags, err);
+}
+
+bool session_accepts(const char *code, size_t size, Error *err) {
+    if (size > SESSION_CELL_BYTES)
+        return error_set(err, ERROR_USAGE, "a cell may hold %d MiB of text; load data from a file",
+                         SESSION_CELL_BYTES >> 20);
+    return !memchr(code, '\0', size) ||
+           error_set(err, ERROR_USAGE, "the code holds a NUL character; write it as \\0");
+}
+
+static bool explain(Session *session, const Request *request, const char *name, Error *err) {
+    char *text = explanation_of(request, session->reference, name);
     if (!text)
         return error_set(err, ERROR_USAGE, "nothing is known of %s; see %%who and %%help", name);
-    frontend_display(session->notebook->frontend, bundle_new(text, NULL));
+    frontend_display(&request->frontend, bundle_new(text, NULL));
     return true;
 }
 
@@ -62,33 +76,26 @@ bool session_is_farewell(const Session *session, const char *code) {
     return !own || own->len == 0;
 }
 
-bool session_execute(Session *session, Frontend *frontend, const char *text, int number,
-                     const char *id, Error *err) {
-    Notebook *notebook = session->notebook;
-    if (session_is_farewell(session, text))
-        return true;
+static bool execute(Session *session, const Request *request, const char *text, Error *err) {
     g_autofree char *code = pasted_text_tidy(text);
-    g_autofree char *label = g_strdup_printf("In[%d]", number);
-    json_object_set(notebook->sources, label, shared_text(session, code));
-    notebook->frontend = frontend;
-    notebook->label = label;
-    notebook->cell_id = id;
+    json_object_set_nocheck(session->notebook->sources, request->label, shared_text(session, code));
     g_autofree char *asked = explanation_asked_by(code);
-    bool ok = asked ? explain(session, asked, err) : magics_run_cell(notebook, code, err);
-    notebook->label = notebook->cell_id = NULL;
-    if (!ok) {
-        g_autofree char *quoted = notebook_quote_sources(notebook, err->message);
-        error_set(err, err->kind, "%s", quoted);
-    }
+    bool ok = asked ? explain(session, request, asked, err) : driver_run_cell(request, code, err);
+    if (!ok)
+        error_reword(err, notebook_quote_sources(session->notebook, err->message));
     return ok;
 }
 
-json_t *session_evaluate(Session *session, Frontend *frontend, const char *expression, Error *err) {
+bool session_execute(Session *session, Frontend frontend, const char *code, const char *label,
+                     const char *id, Error *err) {
+    Request request = {session->notebook, frontend, &driver_hooks, label, .cell_id = id};
+    return execute(session, &request, code, err);
+}
+
+json_t *session_evaluate(Session *session, Frontend frontend, const char *expression, Error *err) {
     json_auto_t *bundle = NULL;
-    session->notebook->result = &bundle;
-    bool ok = session_execute(session, frontend, expression, 0, NULL, err);
-    session->notebook->result = NULL;
-    if (!ok)
+    Request request = {session->notebook, frontend, &driver_hooks, UNNUMBERED, .result = &bundle};
+    if (!execute(session, &request, expression, err))
         return NULL;
     return bundle ? json_incref(bundle) : bundle_new(g_strdup(""), NULL);
 }
@@ -97,11 +104,7 @@ json_t *session_complete(Session *session, const char *before_cursor) {
     return completion_offer(session->notebook, session->reference, before_cursor);
 }
 
-char *session_inspect(Session *session, Frontend *frontend, const char *code, size_t cursor) {
-    Notebook *notebook = session->notebook;
-    notebook->frontend = frontend;
-    notebook->label = "In[0]";
-    char *text = explanation_at(notebook, session->reference, code, cursor);
-    notebook->label = NULL;
-    return text;
+char *session_inspect(Session *session, Frontend frontend, const char *code, size_t cursor) {
+    Request request = {session->notebook, frontend, &driver_hooks, .label = UNNUMBERED};
+    return explanation_at(&request, session->reference, code, cursor);
 }

@@ -2,22 +2,40 @@
 #pragma once
 #include "kernel/display/frontend.h"
 #include "runtime/shared/error.h"
+#include "runtime/shared/messages.h"
 
 typedef struct Session Session;
 
+enum { SESSION_CELL_BYTES = 8 << 20 };
+
+// A command runs one cell, whose code has the process's own stdin, stdout and signals.
+typedef enum { SESSION_NOTEBOOK, SESSION_COMMAND } SessionKind;
+
 // Returns at once: the compiler and the worker warm up in their own processes.
-Session *session_new(void);
+Session *session_new(SessionKind kind);
 void session_free(Session *session); // Ends its processes and removes its files.
 
-// Runs `code` as In[number]. `id` is the client's lasting name for the cell, or NULL.
-bool session_execute(Session *session, Frontend *frontend, const char *code, int number,
+typedef struct {
+    const char *const *flags;     // As %flags takes them.
+    const char *const *arguments; // Of a program, after argv[0]. Borrowed.
+    CheckLevel check;
+} SessionSettings;
+
+// Both lists end with NULL.
+bool session_configure(Session *session, SessionSettings settings, Error *err);
+
+// Whether `size` bytes can be a cell.
+bool session_accepts(const char *code, size_t size, Error *err);
+// Runs `code`, whose positions read `label`:line. `id` is the client's lasting name for the cell,
+// or NULL.
+bool session_execute(Session *session, Frontend frontend, const char *code, const char *label,
                      const char *id, Error *err);
-// Whether `code` is the `exit` or `quit` that leaves a console. Running it does nothing.
+// Whether `code` is the `exit` or `quit` that leaves a console.
 bool session_is_farewell(const Session *session, const char *code);
 // The value of a request's user expression as a display bundle, or NULL. It shows nothing.
-json_t *session_evaluate(Session *session, Frontend *frontend, const char *expression, Error *err);
+json_t *session_evaluate(Session *session, Frontend frontend, const char *expression, Error *err);
 
 // See kernel/session/assist/completion.h.
 json_t *session_complete(Session *session, const char *before_cursor);
 // Plain text about the name at byte `cursor`, or NULL.
-char *session_inspect(Session *session, Frontend *frontend, const char *code, size_t cursor);
+char *session_inspect(Session *session, Frontend frontend, const char *code, size_t cursor);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -19,10 +20,13 @@ typedef struct {
     ProcessFlags flags;
 } ChildSetup;
 
+static _Atomic pid_t foreground;
+
 // Runs between fork and exec.
 static void set_up_child(void *data) {
     const ChildSetup *setup = data;
-    setpgid(0, 0);
+    if (!(setup->flags & PROCESS_FOREGROUND))
+        setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != setup->parent)
         _exit(1);
@@ -53,23 +57,34 @@ bool process_start(Process *process, const char *const *argv, const char *const 
     if (flags & PROCESS_CHANNEL && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_set(err, ERROR_USAGE, "cannot start %s: %s", argv[0], g_strerror(errno));
 
-    int *out = flags & (PROCESS_OUTPUT | PROCESS_MERGED_OUTPUT) ? &process->out : NULL;
+    bool is_foreground = flags & PROCESS_FOREGROUND;
+    int *out =
+        flags & (PROCESS_OUTPUT | PROCESS_MERGED_OUTPUT) && !is_foreground ? &process->out : NULL;
     int *errors = flags & PROCESS_OUTPUT ? &process->err : NULL;
     GSpawnFlags how = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES |
-                      (out ? 0 : G_SPAWN_STDOUT_TO_DEV_NULL) |
+                      (is_foreground ? G_SPAWN_CHILD_INHERITS_STDIN
+                       : out         ? 0
+                                     : G_SPAWN_STDOUT_TO_DEV_NULL) |
                       (errors ? 0 : G_SPAWN_STDERR_TO_DEV_NULL);
     ChildSetup setup = {getpid(), flags};
-    const int target = PROCESS_CHANNEL_FD;
+    int own_stderr =
+        is_foreground ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, PROCESS_STDERR_FD + 1) : -1;
+    const int sources[] = {ends[1], own_stderr},
+              targets[] = {PROCESS_CHANNEL_FD, PROCESS_STDERR_FD};
     g_autoptr(GError) cause = NULL;
     bool started = g_spawn_async_with_pipes_and_fds(
-        NULL, argv, environment, how, set_up_child, &setup, -1, -1, -1, &ends[1], &target,
-        ends[1] >= 0, &process->pid, NULL, out, errors, &cause);
+        NULL, argv, environment, how, set_up_child, &setup, -1, -1, -1, sources, targets,
+        (ends[1] >= 0) + (own_stderr >= 0), &process->pid, NULL, out, errors, &cause);
     close_if_open(ends[1]);
+    close_if_open(own_stderr);
     if (!started) {
         close_if_open(ends[0]);
         return error_set(err, ERROR_USAGE, "%s", cause->message);
     }
-    sweeper_mind_group(process->pid, true);
+    if (is_foreground)
+        foreground = process->pid;
+    else
+        sweeper_mind_group(process->pid, true);
     process->channel = ends[0];
     set_nonblocking(process->out);
     set_nonblocking(process->err);
@@ -104,11 +119,21 @@ bool process_has_ended(const Process *process) {
            info.si_pid != 0;
 }
 
+pid_t process_foreground(void) {
+    return foreground;
+}
+
+void process_kill(const Process *process) {
+    kill(process->pid == foreground ? process->pid : -process->pid, SIGKILL);
+}
+
 int process_finish(Process *process) {
     if (!process->pid)
         return 0;
     int status = 0;
-    kill(-process->pid, SIGKILL);
+    process_kill(process);
+    if (process->pid == foreground)
+        foreground = 0;
     sweeper_mind_group(process->pid, false);
     while (waitpid(process->pid, &status, 0) < 0 && errno == EINTR)
         continue;

@@ -6,13 +6,16 @@
 
 #include "runtime/shared/error.h"
 
-enum { PROCESS_CHANNEL_FD = 3 }; // Where the child finds its end of the channel.
+enum { PROCESS_CHANNEL_FD = 3, PROCESS_STDERR_FD = 4 }; // Where the child finds these.
 
 typedef enum {
     PROCESS_CHANNEL = 1 << 0,       // A socket for runtime/shared/channel.h.
     PROCESS_OUTPUT = 1 << 1,        // Pipes from stdout and stderr; else both go to /dev/null.
     PROCESS_MERGED_OUTPUT = 1 << 2, // One pipe, `out`, from both.
     PROCESS_BACKGROUND = 1 << 3,    // Lowest scheduling priority.
+    // It stays in our process group, as a shell's command would, and has our stdin and stdout, and
+    // our stderr as PROCESS_STDERR_FD. It needs a channel.
+    PROCESS_FOREGROUND = 1 << 4,
 } ProcessFlags;
 
 // Descriptors that were not asked for are -1. The pipes do not block.
@@ -31,6 +34,10 @@ bool process_await(int fd, int interrupt_fd, int patience_ms);
 // as above.
 GString *process_read_to_end(const Process *process, size_t most_bytes, int interrupt_fd,
                              int patience_ms);
+// The child in the foreground, or 0. Safe from any thread.
+pid_t process_foreground(void);
+// Kills the child and its group, without waiting.
+void process_kill(const Process *process);
 // Whether the child has ended; never blocks.
 bool process_has_ended(const Process *process);
 // Kills what is left of the group, reaps the child and closes the descriptors. Returns the wait

@@ -162,6 +162,11 @@ const ModuleCode *module_code(const Module *module) {
     return &module->code;
 }
 
+bool module_driver_may_assert(const Module *module) {
+    const Device *device = device_if_open();
+    return !(device && device->interprets_ptx) && strstr(module->code.ptx, "__assertfail");
+}
+
 json_t *module_places(const Module *module) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&places_lock);
     return json_incref(module->places);

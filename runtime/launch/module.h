@@ -16,6 +16,8 @@ typedef struct Module Module;
 // Modules live as long as the worker, and one with the same code and the same storage is reused,
 // under the new places. Needs a device only for variables.
 Module *module_open(const json_t *description, Error *err);
+// Whether it has an assert, whose failures a GPU's driver prints.
+bool module_driver_may_assert(const Module *module);
 // Device code cannot be led to a newer version, so what has been edited is a LostValue.
 void module_note_edition(uint64_t newest); // As in a "run" request.
 uint64_t module_edition(void);

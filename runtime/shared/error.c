@@ -28,8 +28,13 @@ bool error_set(Error *err, ErrorKind kind, const char *format, ...) {
     char *message = g_strdup_vprintf(format, args); // The arguments may be the old message.
     va_end(args);
     g_free(err->message);
-    *err = (Error){kind, message};
+    *err = (Error){kind, message, 0};
     return false;
+}
+
+void error_reword(Error *err, char *message) {
+    g_free(err->message);
+    err->message = message;
 }
 
 void error_add_line(Error *err, const char *format, ...) {
@@ -37,7 +42,7 @@ void error_add_line(Error *err, const char *format, ...) {
     va_start(args, format);
     g_autofree char *line = g_strdup_vprintf(format, args);
     va_end(args);
-    error_set(err, err->kind, "%s\n%s", err->message, line);
+    error_reword(err, g_strdup_printf("%s\n%s", err->message, line));
 }
 
 bool error_move(Error *to, Error *from) {
@@ -57,7 +62,8 @@ const char *error_name(ErrorKind kind) {
 }
 
 json_t *error_to_json(const Error *err) {
-    return json_pack("{s:s, s:o}", "name", names[err->kind], "message", json_text(err->message));
+    return json_pack("{s:s, s:i, s:o}", "name", names[err->kind], "status", err->status, "message",
+                     json_text(err->message));
 }
 
 bool error_from_json(Error *err, const json_t *json) {
@@ -65,5 +71,7 @@ bool error_from_json(Error *err, const json_t *json) {
     for (size_t i = ERROR_NONE + 1; i < G_N_ELEMENTS(names); i++)
         if (g_str_equal(names[i], json_get_string(json, "name")))
             kind = (ErrorKind)i;
-    return error_set(err, kind, "%s", json_get_string(json, "message"));
+    error_set(err, kind, "%s", json_get_string(json, "message"));
+    err->status = (int)json_get_int(json, "status");
+    return false;
 }

@@ -29,10 +29,13 @@ typedef enum {
 typedef struct {
     ErrorKind kind;
     char *message;
+    int status; // What a command would have ended with: its exit status, or minus a signal; or 0.
 } Error;
 
 // Replaces what `err` held. Returns false, so that a failing function can return its result.
 bool error_set(Error *err, ErrorKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+// Replaces the message alone. Takes `message`.
+void error_reword(Error *err, char *message);
 // Adds a line to the message.
 void error_add_line(Error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // Hands `from` over to `to` and leaves it clear. Returns false.

@@ -16,10 +16,10 @@
 #include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
-#include "runtime/worker/input.h"
 #include "runtime/worker/lifetime.h"
 #include "runtime/worker/measure/trial.h"
 #include "runtime/worker/program.h"
+#include "runtime/worker/standard_streams.h"
 #include "runtime/worker/statics.h"
 #include "runtime/worker/substitutes.h"
 
@@ -147,7 +147,7 @@ static bool load_and_bind(Cell *cell, Error *err) {
         return false;
     lines_set_places(cell->library, json_object_get(cell->request, "places"));
     substitutes_apply(cell->library);
-    input_apply(cell->library);
+    standard_streams_apply(cell->library, cell->module && module_driver_may_assert(cell->module));
     statics_share(cell->library, json_object_get(cell->request, "statics"));
     bind_symbols(cell);
     forwarding_note_run(cell->library, cell->request);
@@ -213,9 +213,9 @@ json_t *cell_run(const json_t *request, Error *err) {
     running = &cell;
     if (!outer) {
         declare_release_unfinished();
-        check_level_set(json_get_string(request, "check"));
+        check_level_set((CheckLevel)json_get_int(request, "check"));
         api_begin_cell();
-        input_begin_cell();
+        standard_streams_begin_cell();
     }
     json_auto_t *answer = NULL;
     if (prepare(&cell, err)) {

@@ -126,4 +126,5 @@ void fault_describe(const Fault *fault, Error *err) {
         error_set(err, ERROR_HOST_CRASH, "host code ended with %s%s", meanings[fault->signal],
                   detail);
     }
+    err->status = fault->signal == WIRE_INTERRUPT_SIGNAL ? 0 : -fault->signal;
 }

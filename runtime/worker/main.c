@@ -17,9 +17,9 @@
 #include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
-#include "runtime/worker/input.h"
 #include "runtime/worker/requests.h"
 #include "runtime/worker/signals.h"
+#include "runtime/worker/standard_streams.h"
 
 static bool take_over(const json_t *start, int storage_fd, Error *err) {
     size_t i;
@@ -48,7 +48,7 @@ int main(void) {
     guard_install();
     forwarding_install(cell_load);
     stubs_set_follower(forwarding_follow);
-    input_install();
+    standard_streams_install(json_get_bool(start, "is_foreground"));
     Error err = {0};
     if (!take_over(start, storage_fd, &err))
         conversation_abandon(&err);

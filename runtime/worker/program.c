@@ -63,6 +63,7 @@ static _Noreturn void end_with(int status, bool has_returned) {
     if (status & STATUS_MASK) {
         error_set(&err, ERROR_EXIT_STATUS, "the program %s status %d",
                   has_returned ? "returned from main with" : "called exit with", status);
+        err.status = status & STATUS_MASK;
         guard_add_place(&err, NULL);
     }
     conclude(&err);
@@ -153,7 +154,7 @@ static const Substitute substitutes[] = {
 static char **make_argv(const json_t *words) {
     char **argv = g_new0(char *, json_array_size(words) + 1);
     for (size_t i = 0; i < json_array_size(words); i++)
-        argv[i] = g_strdup(json_string_value(json_array_get(words, i)));
+        argv[i] = g_strcompress(json_string_value(json_array_get(words, i)));
     return argv;
 }
 

@@ -21,6 +21,7 @@ static void cell_exit(int status) {
     Error err = {0};
     if (status != 0 && !conversation_is_forked()) {
         error_set(&err, ERROR_EXIT_STATUS, "the cell called exit with status %d", status);
+        err.status = status & UINT8_MAX;
         guard_add_place(&err, NULL);
     }
     end_cell(status, &err);
@@ -31,6 +32,7 @@ void icuda_returned(int status) {
     Error err = {0};
     if (status != 0)
         error_set(&err, ERROR_EXIT_STATUS, "the cell returned status %d", status);
+    err.status = status & UINT8_MAX;
     end_cell(status, &err);
 }
 
@@ -42,6 +44,7 @@ static void cell_assert_fail(const char *expression, const char *file, unsigned 
         g_error("assertion failed: %s", expression);
     Error err = {0};
     error_set(&err, ERROR_HOST_CRASH, "assertion failed in host code: %s", expression);
+    err.status = -SIGABRT;
     guard_add_place(&err, NULL);
     guard_leave(&err);
 }

@@ -27,6 +27,7 @@ from tests.bench import (
     pasted_program,
     previews,
     recovery,
+    run_command,
     start,
     timeit,
     tune,
@@ -39,6 +40,7 @@ from tests.client.harness import on_gpu
 GROUPS = {
     "edit": edit_to_result,
     "program": pasted_program,
+    "run": run_command,
     "typo": typos,
     "unchanged": unchanged,
     "headers": heavy_headers,

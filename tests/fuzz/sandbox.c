@@ -21,15 +21,22 @@ static json_t *files; // From a path to its text.
 
 // Playing
 
+static void show(void *self, const json_t *bundle, bool is_result, const char *frame) {
+    g_assert_true(json_is_string(json_object_get(json_object_get(bundle, "data"), "text/plain")));
+}
+
+static const Frontend frontend = {.show = show, .interrupt_fd = -1};
+
 static void assist(Session *session, const char *cell) {
     json_decref(completeness_judge(cell));
     json_decref(session_complete(session, cell));
-    g_free(session_inspect(session, NULL, cell, strlen(cell)));
+    g_free(session_inspect(session, frontend, cell, strlen(cell)));
 }
 
 static void execute(Session *session, const char *cell, int number) {
     Error err = {0};
-    if (!session_execute(session, NULL, cell, number, NULL, &err))
+    g_autofree char *label = g_strdup_printf("In[%d]", number);
+    if (!session_execute(session, frontend, cell, label, NULL, &err))
         g_assert_true(err.kind != ERROR_NONE && *err.message);
     error_clear(&err);
 }
@@ -37,7 +44,7 @@ static void execute(Session *session, const char *cell, int number) {
 void sandbox_play(const char *prelude, const uint8_t *data, size_t size) {
     target_folder();
     files = json_object();
-    Session *session = session_new();
+    Session *session = session_new(SESSION_NOTEBOOK);
     g_autofree char *text = g_utf8_make_valid((const char *)data, (gssize)size); // As JSON's is.
     g_auto(GStrv) first = g_strsplit(prelude, "\n---\n", -1);
     g_auto(GStrv) cells = g_strsplit(text, "\n---\n", -1);
@@ -51,39 +58,6 @@ void sandbox_play(const char *prelude, const uint8_t *data, size_t size) {
     session_free(session);
     g_clear_pointer(&files, json_decref);
 }
-
-// The client
-
-void __wrap_frontend_stream(Frontend *frontend, StreamName stream, const char *bytes, size_t size) {
-}
-
-void __wrap_frontend_printf(Frontend *frontend, StreamName stream, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_free(g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
-
-void __wrap_frontend_display(Frontend *frontend, json_t *bundle) {
-    g_assert_true(json_is_string(json_object_get(json_object_get(bundle, "data"), "text/plain")));
-    json_decref(bundle);
-}
-
-void __wrap_frontend_display_frame(Frontend *frontend, const char *name, json_t *bundle) {
-    __wrap_frontend_display(frontend, bundle);
-}
-
-int __wrap_frontend_interrupt_fd(const Frontend *frontend) {
-    return -1;
-}
-
-bool __wrap_frontend_interrupted(const Frontend *frontend) {
-    return false;
-}
-
-void __wrap_frontend_mute(Frontend *frontend, bool is_muted) {}
-
-void __wrap_frontend_hold_interrupt(Frontend *frontend, bool holds) {}
 
 // The compilers. A Build is its own result.
 
@@ -145,15 +119,10 @@ void __wrap_build_cancel(Build *build) {
     json_decref((json_t *)build);
 }
 
-// The worker. A WorkerLink is its hooks.
+// The worker
 
-WorkerLink *__wrap_worker_link_new(const Toolkit *toolkit, WorkerHooks hooks) {
-    return g_memdup2(&hooks, sizeof hooks);
-}
-
-WorkerLink *__wrap_worker_link_new_for_program(const Toolkit *toolkit, void *context,
-                                               WorkerService *serve) {
-    return __wrap_worker_link_new(toolkit, (WorkerHooks){.context = context, .serve = serve});
+WorkerLink *__wrap_worker_link_new(const Toolkit *toolkit, bool is_foreground) {
+    return g_malloc(1);
 }
 
 void __wrap_worker_link_free(WorkerLink *link) {
@@ -171,27 +140,28 @@ uint64_t __wrap_worker_link_block_bytes(const WorkerLink *link) {
 }
 
 // Takes `report`.
-static void tell_kernel(const WorkerHooks *hooks, json_t *report) {
+static void tell_kernel(const WorkerCaller *caller, json_t *report) {
     Error err = {0};
-    json_decref(hooks->serve(hooks->context, report, &err));
+    json_decref(caller->hooks.serve(caller->context, report, &err));
     json_decref(report);
     error_clear(&err);
 }
 
-static void run_cell(const WorkerHooks *hooks, const json_t *request) {
-    tell_kernel(hooks, json_pack("{s:s}", "type", "loaded"));
+static void run_cell(const WorkerCaller *caller, const json_t *request) {
+    tell_kernel(caller, json_pack("{s:s}", "type", "loaded"));
     size_t i;
     const json_t *binding;
     json_array_foreach (json_object_get(request, "bindings"), i, binding)
         if (g_str_equal(json_get_string(binding, "kind"), "new"))
-            tell_kernel(hooks, json_pack("{s:s, s:s, s:{s:s, s:s}}", "type", "declared", "symbol",
-                                         json_get_string(binding, "symbol"), "variable", "name",
-                                         json_get_string(binding, "name"), "type", "T*"));
+            tell_kernel(caller, json_pack("{s:s, s:s, s:{s:s, s:s}}", "type", "declared", "symbol",
+                                          json_get_string(binding, "symbol"), "variable", "name",
+                                          json_get_string(binding, "name"), "type", "T*"));
 }
 
-json_t *__wrap_worker_link_call(WorkerLink *link, Frontend *frontend, json_t *request, Error *err) {
+json_t *__wrap_worker_link_call(WorkerLink *link, const WorkerCaller *caller, json_t *request,
+                                Error *err) {
     if (g_str_equal(json_get_string(request, "type"), "run") && !json_object_get(request, "trial"))
-        run_cell((const WorkerHooks *)link, request);
+        run_cell(caller, request);
     json_decref(request);
     return json_pack("{s:i, s:f}", "arch", ARCH, "median_us", 1.0);
 }
@@ -203,7 +173,7 @@ bool __wrap_process_start(Process *process, const char *const *argv, const char 
     g_error("the sandbox has a gap: %s was about to start", argv[0]);
 }
 
-bool __wrap_command_run(Notebook *notebook, const char *const *argv, int *status, Error *err) {
+bool __wrap_command_run(const Request *request, const char *const *argv, int *status, Error *err) {
     *status = 0;
     return true;
 }

@@ -10,10 +10,12 @@
 static AssertFilter filter;
 static GString *shown;
 
-void frontend_stream(Frontend *frontend, StreamName stream, const char *bytes, size_t size) {
-    (void)frontend, (void)stream;
+static void hear(void *self, StreamName stream, const char *bytes, size_t size) {
+    (void)self, (void)stream;
     g_string_append_len(shown, bytes, (gssize)size);
 }
+
+static const Frontend frontend = {.write = hear};
 
 static void set_up(void) {
     shown = g_string_new(NULL);
@@ -29,9 +31,9 @@ TestSuite(assert_filter, .init = set_up, .fini = tear_down);
 Test(assert_filter, keeps_the_users_text_and_counts_the_first_failure_however_it_is_cut) {
     const char *text = "one\nhalf " FAILURE(2, 7) FAILURE(2, 8) FAILURE(5, 0) "two\nunended";
     for (size_t cut = 0; cut <= strlen(text); cut++) {
-        assert_filter_feed(&filter, text, cut, NULL);
-        assert_filter_feed(&filter, text + cut, strlen(text) - cut, NULL);
-        assert_filter_flush(&filter, NULL);
+        assert_filter_feed(&filter, text, cut, &frontend);
+        assert_filter_feed(&filter, text + cut, strlen(text) - cut, &frontend);
+        assert_filter_flush(&filter, &frontend);
         cr_assert_str_eq(shown->str, "one\nhalf two\nunended");
         json_auto_t *first = assert_filter_summary(&filter);
         cr_assert_str_eq(json_get_string(first, "file"), "icuda@3");
@@ -45,6 +47,6 @@ Test(assert_filter, keeps_the_users_text_and_counts_the_first_failure_however_it
 }
 
 Test(assert_filter, shows_a_progress_bar_at_once) {
-    assert_filter_feed(&filter, "\r10%", strlen("\r10%"), NULL);
+    assert_filter_feed(&filter, "\r10%", strlen("\r10%"), &frontend);
     cr_expect_str_eq(shown->str, "\r10%");
 }

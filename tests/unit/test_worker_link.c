@@ -17,47 +17,34 @@
 #include "runtime/shared/json.h"
 #include "runtime/shared/places.h"
 
-// A client that interrupts when the cell prints "stop me".
-struct Frontend {
+static struct {
     GString *output;
     int interrupt_fd;
-    bool interrupted;
-};
+} client;
 
-void frontend_stream(Frontend *frontend, StreamName stream, const char *bytes, size_t size) {
-    (void)stream;
-    g_string_append_len(frontend->output, bytes, (gssize)size);
+// It interrupts when the cell prints "stop me".
+static void hear(void *self, StreamName stream, const char *bytes, size_t size) {
+    (void)self, (void)stream;
+    g_string_append_len(client.output, bytes, (gssize)size);
     if (g_strstr_len(bytes, (gssize)size, "stop me"))
-        frontend->interrupted = true;
-}
-
-int frontend_interrupt_fd(const Frontend *frontend) {
-    return frontend->interrupt_fd;
-}
-
-bool frontend_interrupted(const Frontend *frontend) {
-    return frontend->interrupted;
-}
-
-json_t *frontend_read_line(Frontend *frontend) {
-    (void)frontend;
-    return NULL;
+        eventfd_write(client.interrupt_fd, 1);
 }
 
 static Toolkit *toolkit;
 static WorkerLink *worker;
-static Frontend client;
+static WorkerHooks hooks;
 static char *folder;
 static json_t *records, *versions;
 static int deaths;
 static Error err;
 
 static json_t *call(json_t *request, Error *failure) {
-    return worker_link_call(worker, &client, request, failure);
+    Frontend frontend = {.write = hear, .interrupt_fd = client.interrupt_fd};
+    return worker_link_call(worker, &(WorkerCaller){&frontend, NULL, hooks}, request, failure);
 }
 
 // The one magic is a name to forget.
-static json_t *serve(void *context, const json_t *request, Error *failure) {
+static json_t *serve(const void *context, const json_t *request, Error *failure) {
     (void)context;
     json_t *record = json_object_get(request, "variable");
     if (record)
@@ -69,7 +56,7 @@ static json_t *serve(void *context, const json_t *request, Error *failure) {
     return json_object();
 }
 
-static json_t *surviving_records(void *context) {
+static json_t *surviving_records(const void *context) {
     (void)context;
     json_t *kept = json_array(), *record;
     const char *name;
@@ -80,7 +67,7 @@ static json_t *surviving_records(void *context) {
     return kept;
 }
 
-static void count_death(void *context, const GArray *losses, Error *failure) {
+static void count_death(const void *context, const GArray *losses, Error *failure) {
     (void)context, (void)losses, (void)failure;
     deaths++;
 }
@@ -91,10 +78,12 @@ static void set_up(void) {
     g_autofree char *beside_tests = process_sibling_path(binary + strlen("../"));
     cr_assert(symlink(binary, beside_tests) == 0 || errno == EEXIST);
     folder = g_dir_make_tmp("icuda-test-XXXXXX", NULL);
-    client = (Frontend){g_string_new(""), eventfd(0, EFD_CLOEXEC), false};
+    client.output = g_string_new("");
+    client.interrupt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     records = json_object();
     versions = json_object();
-    worker = worker_link_new(toolkit, (WorkerHooks){NULL, serve, surviving_records, count_death});
+    hooks = (WorkerHooks){serve, surviving_records, count_death};
+    worker = worker_link_new(toolkit, false);
 }
 
 static void tear_down(void) {
@@ -170,7 +159,7 @@ static bool run(const char *code) {
     json_t *places = json_object();
     places_add(places, "cell", "In[7]", 0);
     g_string_truncate(client.output, 0);
-    client.interrupted = false;
+    eventfd_read(client.interrupt_fd, &(eventfd_t){0});
     error_clear(&err);
     json_t *answer =
         call(json_pack("{s:s, s:s, s:o, s:o, s:O}", "type", "run", "library", library, "places",

@@ -9,20 +9,19 @@ static void write_heading(ExportText *text, const Export *export) {
         export_text_line(text, "// %s", caveat);
 }
 
-bool export_make(Export *export, Notebook *notebook, Journal *journal, const char *path,
-                 Error *err) {
+bool export_make(Export *export, const Request *request, const char *path, Error *err) {
     *export = (Export){0};
     g_auto(ExportPlan) plan = {0};
-    if (!export_plan_make(journal, notebook->scope, &plan, err))
+    if (!export_plan_make(request->notebook->journal, request->notebook->scope, &plan, err))
         return false;
     g_autoptr(Strings) strings = strings_new();
     g_autoptr(GPtrArray) macros = g_ptr_array_new();
-    ExportText text = {notebook, g_string_new(NULL), "", strings, macros};
+    ExportText text = {request, g_string_new(NULL), "", strings, macros};
     g_auto(ExportDefinitions) definitions = export_definitions_find(&text, plan.steps);
     *export = (Export){
         .source = text.out,
-        .command =
-            export_preamble_command(path, compiler_flags(notebook->compiler), definitions.items),
+        .command = export_preamble_command(path, compiler_flags(request->notebook->compiler),
+                                           definitions.items),
         .data_files = g_ptr_array_new_with_free_func(g_free),
         .caveats = g_ptr_array_ref(plan.caveats),
     };

@@ -12,7 +12,6 @@ typedef struct {
 
 // Makes the source for `path`, which is the caller's to write. Clear `export` whatever this
 // returns.
-bool export_make(Export *export, Notebook *notebook, Journal *journal, const char *path,
-                 Error *err);
+bool export_make(Export *export, const Request *request, const char *path, Error *err);
 void export_clear(Export *export);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Export, export_clear)

@@ -46,7 +46,7 @@ static void find_globals(ExportDefinitions *definitions) {
 ExportDefinitions export_definitions_find(ExportText *text, const GPtrArray *steps) {
     ExportDefinitions definitions = {
         .text = text,
-        .scope = text->notebook->scope,
+        .scope = text->request->notebook->scope,
         .steps = steps,
         .items = g_ptr_array_new(),
         .globals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),

@@ -29,10 +29,10 @@ bool export_loads_write(ExportText *text, const Cell *cell, const char *path, GP
         char *file = g_strdup_printf("%s.%u.bin", path, files->len + 1);
         g_ptr_array_add(files, file);
         g_autofree char *absolute = g_canonicalize_filename(file, NULL);
-        if (!notebook_tell(text->notebook,
-                           json_pack("{s:s, s:O, s:o}", "type", "replay_load", "load", load, "to",
-                                     json_text(absolute)),
-                           err))
+        if (!request_tell(text->request,
+                          json_pack("{s:s, s:O, s:o}", "type", "replay_load", "load", load, "to",
+                                    json_text(absolute)),
+                          err))
             return false;
         write_entry(text, load, file);
     }

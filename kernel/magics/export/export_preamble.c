@@ -47,7 +47,8 @@ char *export_preamble_command(const char *path, const char *const *flags,
 }
 
 static void write_flag_macros(ExportText *text) {
-    for (const char *const *flag = compiler_flags(text->notebook->compiler); *flag; flag++) {
+    for (const char *const *flag = compiler_flags(text->request->notebook->compiler); *flag;
+         flag++) {
         if (!g_str_has_prefix(*flag, "-D"))
             continue;
         g_auto(GStrv) parts = g_strsplit((*flag)[2] ? *flag + 2 : flag[1], "=", 2);
@@ -67,7 +68,7 @@ static void write_includes(ExportText *text, const GPtrArray *definitions) {
             export_text_define(text, item);
     for (size_t i = 0; i < G_N_ELEMENTS(implied); i++) {
         const char *name = strings_printf(text->strings, "<%s>", implied[i]);
-        if (!scope_find_kind(text->notebook->scope, name, ITEM_INCLUDE, SIDE_BOTH))
+        if (!scope_find_kind(text->request->notebook->scope, name, ITEM_INCLUDE, SIDE_BOTH))
             export_text_line(text, "#include %s", name);
     }
     FOR_EACH (const Item, item, definitions)

@@ -47,7 +47,8 @@ void export_text_define(ExportText *text, Item *macro) {
 
 void export_text_prepare(ExportText *text, const Item *item) {
     for (Side side = SIDE_HOST; side <= SIDE_DEVICE; side++) {
-        g_autoptr(Uses) uses = uses_find(text->notebook->scope, item, item_span(item), side);
+        g_autoptr(Uses) uses =
+            uses_find(text->request->notebook->scope, item, item_span(item), side);
         FOR_EACH (const char, name, uses->mentions->names)
             undefine(text, name, uses->macros, side);
         FOR_EACH (Item, macro, uses->macros)
@@ -57,7 +58,7 @@ void export_text_prepare(ExportText *text, const Item *item) {
 
 // What was typed between two tokens, or NULL if they were not typed next to each other.
 static char *typed_gap(const ExportText *text, const Token *before, const Token *token) {
-    const json_t *json = json_object_get(text->notebook->sources, token->label);
+    const json_t *json = json_object_get(text->request->notebook->sources, token->label);
     const char *source = json_string_value(json);
     size_t start = before->offset + strlen(before->text);
     if (before->label != token->label || start > token->offset ||

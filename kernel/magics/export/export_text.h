@@ -3,7 +3,7 @@
 #include "kernel/notebook/notebook.h"
 
 typedef struct {
-    Notebook *notebook;
+    const Request *request;
     GString *out;
     const char *indent;
     Strings *strings;

@@ -12,7 +12,7 @@
 enum { PROGRESS_INTERVAL_US = 100000 };
 
 typedef struct {
-    Notebook *notebook;
+    const Request *request;
     const TuneLine *line;
     const GPtrArray *variants;
     json_t *backup; // See runtime/worker/measure/backup.h.
@@ -28,7 +28,7 @@ static void show_progress(Sweep *sweep, const char *stage, unsigned done) {
     sweep->shown_at_us = g_get_monotonic_time();
     json_t *bundle = tuning_progress(stage, done, sweep->variants->len);
     bundle_set_figures(bundle, "tune_compile_s", json_real((double)sweep->compile_us / 1e6));
-    frontend_display_frame(sweep->notebook->frontend, "%%tune", bundle);
+    frontend_show(&sweep->request->frontend, bundle, false, "%%tune");
 }
 
 static void note_progress(Sweep *sweep, const char *stage, unsigned done) {
@@ -45,7 +45,7 @@ static bool compile_all(Sweep *sweep, Error *err) {
     FOR_EACH (Variant, variant, sweep->variants)
         g_ptr_array_add(cells, &variant->body);
     gint64 start_us = g_get_monotonic_time();
-    bool ok = prebuild(sweep->notebook, cells, note_compiled, sweep, err);
+    bool ok = prebuild(sweep->request, cells, note_compiled, sweep, err);
     sweep->compile_us = g_get_monotonic_time() - start_us;
     return ok;
 }
@@ -88,7 +88,7 @@ static void add_failure(Sweep *sweep, const Variant *variant, const Error *failu
     json_object_set_new(result, "error", json_string(error_name(failure->kind)));
     g_autofree char *label = tuning_label(result);
     if (strstr(failure->message, "\n  Lost"))
-        frontend_printf(sweep->notebook->frontend, STREAM_STDERR, "%s: %s\n", label,
+        frontend_printf(&sweep->request->frontend, STREAM_STDERR, "%s: %s\n", label,
                         failure->message);
     if (!sweep->first_failure.kind)
         error_set(&sweep->first_failure, failure->kind, "no variant works; with %s: %s", label,
@@ -96,31 +96,31 @@ static void add_failure(Sweep *sweep, const Variant *variant, const Error *failu
 }
 
 static json_t *run_variant(Sweep *sweep, const Variant *variant, Error *err) {
-    Notebook *notebook = sweep->notebook;
+    const Request *request = sweep->request;
     json_t *trial = json_pack("{s:b, s:f, s:f}", "is_reference", !sweep->has_answer, "rtol",
                               sweep->line->rtol, "atol", sweep->line->atol);
-    RandomKey key = notebook->random_key;
-    frontend_mute(notebook->frontend, true);
-    json_t *timing = run_trial(notebook, &variant->body, trial, err);
-    frontend_mute(notebook->frontend, false);
-    notebook->random_key = key;
+    RandomKey key = request->notebook->random_key;
+    Request muted = *request;
+    muted.frontend.write = NULL;
+    muted.frontend.show = NULL;
+    json_t *timing = run_trial(&muted, &variant->body, trial, err);
+    request->notebook->random_key = key;
     sweep->has_answer |= timing != NULL;
     return timing;
 }
 
 // Copying memory may outlast the second after which an interrupt ends the worker.
-static json_t *ask_to_the_end(Notebook *notebook, json_t *request, Error *err) {
-    frontend_hold_interrupt(notebook->frontend, true);
-    json_t *answer = notebook_ask(notebook, request, err);
-    frontend_hold_interrupt(notebook->frontend, false);
-    return answer;
+static json_t *ask_to_the_end(const Request *request, json_t *message, Error *err) {
+    Request steady = *request;
+    steady.frontend.interrupt_fd = -1;
+    return request_ask(&steady, message, err);
 }
 
 // A variant may have ended the worker halfway through its writes.
 static bool recover(Sweep *sweep, bool is_last, Error *err) {
-    json_t *request = json_pack("{s:s, s:O, s:b}", "type", "tune_recover", "backup", sweep->backup,
+    json_t *message = json_pack("{s:s, s:O, s:b}", "type", "tune_recover", "backup", sweep->backup,
                                 "is_last", is_last);
-    json_auto_t *answer = ask_to_the_end(sweep->notebook, request, err);
+    json_auto_t *answer = ask_to_the_end(sweep->request, message, err);
     sweep->has_answer &= !json_get_bool(answer, "was_replaced");
     return answer != NULL;
 }
@@ -152,7 +152,7 @@ static bool try_all(Sweep *sweep, Error *err) {
     bool ok = true;
     for (guint i = 0; ok && i < sweep->variants->len; i++) {
         note_progress(sweep, "timing", i);
-        ok = frontend_interrupted(sweep->notebook->frontend)
+        ok = frontend_interrupted(&sweep->request->frontend)
                  ? error_set(err, ERROR_INTERRUPT, "the sweep was interrupted")
                  : try_variant(sweep, sweep->variants->pdata[i], err);
     }
@@ -165,8 +165,8 @@ static bool try_all_with_backup(Sweep *sweep, Error *err) {
         return false;
     g_autofree char *path = g_build_filename(folder, "arrays", NULL);
     sweep->backup =
-        notebook_ask(sweep->notebook,
-                     json_pack("{s:s, s:o}", "type", "tune_begin", "file", json_text(path)), err);
+        request_ask(sweep->request,
+                    json_pack("{s:s, s:o}", "type", "tune_begin", "file", json_text(path)), err);
     bool ok = sweep->backup && try_all(sweep, err);
     json_decref(sweep->backup);
     scratch_remove(folder);
@@ -180,20 +180,20 @@ static void report(Sweep *sweep) {
     show_progress(sweep, stage, tried);
     if (tried > 0)
         frontend_display(
-            sweep->notebook->frontend,
+            &sweep->request->frontend,
             tuning_results(sweep->results, sweep->variants->len - tried, sweep->on_cpu));
 }
 
-bool tune_run(Notebook *notebook, const char *arguments, const char *text, Error *err) {
+bool tune_run(const Request *request, const char *arguments, const char *text, Error *err) {
     g_auto(TuneLine) line = {0};
     if (!tune_line_parse(&line, arguments, err))
         return false;
-    g_autoptr(Cell) cell = cell_new(++notebook->serial);
-    g_autoptr(GPtrArray) variants = tune_variants_read(notebook, &line, cell, text, err);
+    g_autoptr(Cell) cell = cell_new(++request->notebook->serial);
+    g_autoptr(GPtrArray) variants = tune_variants_read(request, &line, cell, text, err);
     if (!variants)
         return false;
     json_auto_t *results = json_array();
-    Sweep sweep = {.notebook = notebook, .line = &line, .variants = variants, .results = results};
+    Sweep sweep = {.request = request, .line = &line, .variants = variants, .results = results};
     bool ok = compile_all(&sweep, err) && try_all_with_backup(&sweep, err);
     report(&sweep);
     if (ok && !sweep.reference)

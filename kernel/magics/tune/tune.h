@@ -5,4 +5,4 @@
 
 // `arguments` follow %%tune (tune_line.h), and `text` is the cell. Shows the results, and leaves
 // the notebook as it was. Fails if no variant works.
-bool tune_run(Notebook *notebook, const char *arguments, const char *text, Error *err);
+bool tune_run(const Request *request, const char *arguments, const char *text, Error *err);

@@ -11,7 +11,7 @@
 #include "kernel/source/unit/host_unit.h"
 
 typedef struct {
-    Notebook *notebook;
+    const Request *request;
     const TuneLine *line;
     Span body;
     Staging plain;      // The cell as it was typed.
@@ -51,7 +51,7 @@ static void note_conditions(Reading *reading) {
     }
     FOR_EACH (const TuneParameter, parameter, reading->line->parameters)
         if (mentions_of(tested, parameter->name) ||
-            revisions_depend_on(reading->notebook, parameter->name))
+            revisions_depend_on(reading->request->notebook, parameter->name))
             g_hash_table_add(reading->used, (void *)parameter->name);
 }
 
@@ -162,13 +162,14 @@ static void rewrite(const Reading *reading, unsigned combination, Span span, Str
 }
 
 static bool read_overrides(const Reading *reading, Variant *variant, Error *err) {
-    Notebook *notebook = reading->notebook;
+    const Request *request = reading->request;
+    Notebook *notebook = request->notebook;
     Cell *cell = variant->overrides.cell = cell_new(++notebook->serial);
     g_autoptr(Tokens) tokens = tokens_new();
     FOR_EACH (const char, name, reading->macros) {
         g_autofree char *text = g_strdup_printf(
             "#define %s %s", name, tune_line_value(reading->line, variant->combination, name));
-        g_autoptr(Tokens) directive = lex_source(cell->strings, notebook->label, text);
+        g_autoptr(Tokens) directive = lex_source(cell->strings, request->label, text);
         tokens_add_span(tokens, tokens_span(directive));
     }
     FOR_EACH (const Item, item, reading->holders) {
@@ -177,17 +178,17 @@ static bool read_overrides(const Reading *reading, Variant *variant, Error *err)
         rewrite(reading, variant->combination, all, cell->strings, tokens);
         tokens_add_code(tokens, cell->strings, all.end - 1, "%s", item->enclosure.closing);
     }
-    variant->overrides.scope = run_read(notebook, cell, tokens_span(tokens), notebook->scope, err);
+    variant->overrides.scope = run_read(request, cell, tokens_span(tokens), notebook->scope, err);
     return variant->overrides.scope;
 }
 
 static bool read_body(const Reading *reading, Variant *variant, Error *err) {
-    Cell *cell = variant->body.cell = cell_new(++reading->notebook->serial);
+    Cell *cell = variant->body.cell = cell_new(++reading->request->notebook->serial);
     cell->is_variant = true;
     g_autoptr(Tokens) tokens = tokens_new();
     rewrite(reading, variant->combination, reading->body, cell->strings, tokens);
     variant->body.scope =
-        run_read(reading->notebook, cell, tokens_span(tokens), variant->overrides.scope, err);
+        run_read(reading->request, cell, tokens_span(tokens), variant->overrides.scope, err);
     return variant->body.scope;
 }
 
@@ -230,7 +231,7 @@ static bool check_count(const char *verdicts, Error *err) {
 
 static bool read_all(Reading *reading, GPtrArray *variants, Error *err) {
     g_autofree char *verdicts =
-        tune_where(reading->notebook, reading->plain.scope, reading->line, err);
+        tune_where(reading->request, reading->plain.scope, reading->line, err);
     if (!verdicts || !check_count(verdicts, err))
         return false;
     plan(reading);
@@ -260,19 +261,20 @@ static void free_variant(void *data) {
     g_free(variant);
 }
 
-GPtrArray *tune_variants_read(Notebook *notebook, const TuneLine *line, Cell *cell,
+GPtrArray *tune_variants_read(const Request *request, const TuneLine *line, Cell *cell,
                               const char *text, Error *err) {
-    g_autoptr(Tokens) typed = lex_cell(cell->strings, notebook->label, text);
+    Notebook *notebook = request->notebook;
+    g_autoptr(Tokens) typed = lex_cell(cell->strings, request->label, text);
     g_autoptr(Tokens) whole = inclusion_flatten(cell, tokens_span(typed),
                                                 compiler_include_folders(notebook->compiler), err);
     if (!whole || !check_magics(tokens_span(whole), err))
         return NULL;
     Span body = tokens_span(whole);
-    g_autoptr(Scope) scope = run_read(notebook, cell, body, notebook->scope, err);
+    g_autoptr(Scope) scope = run_read(request, cell, body, notebook->scope, err);
     g_autoptr(GPtrArray) sites = g_ptr_array_new(), holders = g_ptr_array_new();
     g_autoptr(GPtrArray) macros = g_ptr_array_new();
     g_autoptr(GHashTable) used = g_hash_table_new(g_str_hash, g_str_equal);
-    Reading reading = {notebook, line, body, {cell, scope}, sites, holders, macros, used};
+    Reading reading = {request, line, body, {cell, scope}, sites, holders, macros, used};
     g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func(free_variant);
     return scope && read_all(&reading, variants, err) ? g_steal_pointer(&variants) : NULL;
 }

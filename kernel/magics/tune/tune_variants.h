@@ -12,5 +12,5 @@ typedef struct {
 
 // A new array of the variants of `text` that --where keeps, or NULL. There is at least one.
 // `cell` is new, and must outlive them.
-GPtrArray *tune_variants_read(Notebook *notebook, const TuneLine *line, Cell *cell,
+GPtrArray *tune_variants_read(const Request *request, const TuneLine *line, Cell *cell,
                               const char *text, Error *err);

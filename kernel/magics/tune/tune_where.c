@@ -106,14 +106,14 @@ static char *read_verdicts(const char *library, unsigned count, Error *err) {
     return NULL;
 }
 
-char *tune_where(Notebook *notebook, const Scope *scope, const TuneLine *line, Error *err) {
+char *tune_where(const Request *request, const Scope *scope, const TuneLine *line, Error *err) {
     if (!line->where)
         return g_strnfill(line->combinations, '1');
-    g_autoptr(Cell) cell = cell_new(++notebook->serial);
-    g_autoptr(Tokens) condition = lex_source(cell->strings, notebook->label, line->where);
+    g_autoptr(Cell) cell = cell_new(++request->notebook->serial);
+    g_autoptr(Tokens) condition = lex_source(cell->strings, request->label, line->where);
     g_autoptr(GPtrArray) open = g_ptr_array_new();
     Token place = {
-        .sides = SIDE_BOTH, .line = 1, .label = strings_copy(cell->strings, notebook->label, -1)};
+        .sides = SIDE_BOTH, .line = 1, .label = strings_copy(cell->strings, request->label, -1)};
     Substitution with = {line, scope, cell->strings, &place, 0, open, 0};
     g_autoptr(Tokens) code = write_verdicts(&with, tokens_span(condition));
     if (is_too_large(&with)) {
@@ -123,9 +123,9 @@ char *tune_where(Notebook *notebook, const Scope *scope, const TuneLine *line, E
                   DEPTH_LIMIT, WORK_LIMIT_BYTES >> 20);
         return NULL;
     }
-    g_autoptr(Scope) staged = run_read(notebook, cell, tokens_span(code), scope, err);
+    g_autoptr(Scope) staged = run_read(request, cell, tokens_span(code), scope, err);
     g_auto(Compilation) compilation = {0};
-    if (staged && compilation_build(notebook, cell, staged, &compilation, err))
+    if (staged && compilation_build(request, cell, staged, &compilation, err))
         return read_verdicts(json_get_string(compilation.library, "library"), line->combinations,
                              err);
     if (err->kind == ERROR_COMPILE) {

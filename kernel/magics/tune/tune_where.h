@@ -5,4 +5,4 @@
 
 // A new string with a '1' or a '0' for each combination, or NULL. The condition may name what
 // `scope` has.
-char *tune_where(Notebook *notebook, const Scope *scope, const TuneLine *line, Error *err);
+char *tune_where(const Request *request, const Scope *scope, const TuneLine *line, Error *err);

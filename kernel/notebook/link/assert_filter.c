@@ -47,7 +47,8 @@ static void filter_line(AssertFilter *filter, const char *line, size_t size, GSt
     count_failure(filter, parts);
 }
 
-void assert_filter_feed(AssertFilter *filter, const char *bytes, size_t size, Frontend *frontend) {
+void assert_filter_feed(AssertFilter *filter, const char *bytes, size_t size,
+                        const Frontend *frontend) {
     if (!filter->unfinished)
         filter->unfinished = g_string_new(NULL);
     GString *text = g_string_append_len(filter->unfinished, bytes, (gssize)size);
@@ -75,7 +76,7 @@ bool assert_filter_holds_text(const AssertFilter *filter) {
     return !may_be_drivers || text->len > LONGEST_HELD_BYTES;
 }
 
-void assert_filter_flush(AssertFilter *filter, Frontend *frontend) {
+void assert_filter_flush(AssertFilter *filter, const Frontend *frontend) {
     if (!assert_filter_holds_text(filter))
         return;
     frontend_stream(frontend, STREAM_STDERR, filter->unfinished->str, filter->unfinished->len);

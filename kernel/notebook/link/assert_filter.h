@@ -14,9 +14,10 @@ typedef struct {
 } AssertFilter;
 
 // Forwards the whole lines that are not the driver's, and holds back the rest of `bytes`.
-void assert_filter_feed(AssertFilter *filter, const char *bytes, size_t size, Frontend *frontend);
+void assert_filter_feed(AssertFilter *filter, const char *bytes, size_t size,
+                        const Frontend *frontend);
 bool assert_filter_holds_text(const AssertFilter *filter);
-void assert_filter_flush(AssertFilter *filter, Frontend *frontend);
+void assert_filter_flush(AssertFilter *filter, const Frontend *frontend);
 
 // A new {"file", "line", "block": "0,0,0", "thread", "expression", "count"} for the first failure,
 // or {} if there was none.

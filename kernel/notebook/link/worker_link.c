@@ -15,8 +15,7 @@
 
 struct WorkerLink {
     const Toolkit *toolkit;
-    WorkerHooks hooks;
-    bool is_for_program;
+    bool is_foreground;
     WorkerProcess worker;
     MemoryKeeper *keeper;
     int storage_fd;
@@ -42,15 +41,16 @@ static bool create_storage(WorkerLink *link, Error *err) {
 }
 
 // A worker that dies while it is being briefed is found dead by the next call.
-static bool start_worker(WorkerLink *link, Error *err) {
+static bool start_worker(WorkerLink *link, const WorkerCaller *caller, Error *err) {
     if ((link->storage_fd < 0 && !create_storage(link, err)) ||
         (!link->keeper && !(link->keeper = memory_keeper_new(err))) ||
-        !worker_process_start(&link->worker, link->toolkit, err))
+        !worker_process_start(&link->worker, link->toolkit, link->is_foreground, err))
         return false;
-    json_t *variables = link->deaths ? link->hooks.variables(link->hooks.context) : json_array();
-    json_t *start = json_pack("{s:o, s:o, s:o}", "variables", variables, "host_compiler",
-                              json_text(link->toolkit->host_compiler), "cudart",
-                              json_text(link->toolkit->cudart));
+    json_t *variables = link->deaths ? caller->hooks.variables(caller->context) : json_array();
+    json_t *start =
+        json_pack("{s:b, s:o, s:o, s:o}", "is_foreground", link->is_foreground, "variables",
+                  variables, "host_compiler", json_text(link->toolkit->host_compiler), "cudart",
+                  json_text(link->toolkit->cudart));
     int channel = link->worker.process.channel;
     if (!memory_keeper_hand_over(link->keeper, channel) ||
         !channel_send(channel, start, link->storage_fd))
@@ -60,25 +60,22 @@ static bool start_worker(WorkerLink *link, Error *err) {
 }
 
 // If it fails, the next call tries again and reports why.
-static void start_worker_ahead(WorkerLink *link) {
+static void start_worker_ahead(WorkerLink *link, const WorkerCaller *caller) {
     Error ignored = {0};
-    start_worker(link, &ignored);
+    start_worker(link, caller, &ignored);
     error_clear(&ignored);
 }
 
-WorkerLink *worker_link_new(const Toolkit *toolkit, WorkerHooks hooks) {
+WorkerLink *worker_link_new(const Toolkit *toolkit, bool is_foreground) {
     WorkerLink *link = g_new(WorkerLink, 1);
-    *link = (WorkerLink){.toolkit = toolkit, .hooks = hooks, .storage_fd = -1};
+    *link = (WorkerLink){.toolkit = toolkit, .is_foreground = is_foreground, .storage_fd = -1};
     link->numbers = json_object();
-    start_worker_ahead(link);
+    start_worker_ahead(link, NULL);
     return link;
 }
 
-WorkerLink *worker_link_new_for_program(const Toolkit *toolkit, void *context,
-                                        WorkerService *serve) {
-    WorkerLink *link = worker_link_new(toolkit, (WorkerHooks){.context = context, .serve = serve});
-    link->is_for_program = true;
-    return link;
+static bool is_for_program(const WorkerLink *link, const WorkerCaller *caller) {
+    return link->is_foreground || !caller->hooks.died;
 }
 
 bool worker_link_is_alive(const WorkerLink *link) {
@@ -87,7 +84,7 @@ bool worker_link_is_alive(const WorkerLink *link) {
 
 void worker_link_kill(WorkerLink *link) {
     if (link->worker.process.pid)
-        kill(-link->worker.process.pid, SIGKILL);
+        process_kill(&link->worker.process);
 }
 
 uint64_t worker_link_block_bytes(const WorkerLink *link) {
@@ -136,34 +133,34 @@ static void read_last_messages(WorkerLink *link, Error *cause) {
     }
 }
 
-static void report_losses(WorkerLink *link, Error *err) {
+static void report_losses(WorkerLink *link, const WorkerCaller *caller, Error *err) {
     g_autoptr(GArray) losses = memory_keeper_losses(link->keeper);
     for (guint i = 0; i < losses->len; i++) {
         const Allocation *lost = &g_array_index(losses, Allocation, i);
         host_addresses_add(link->dead_addresses, lost->address, lost->address + lost->size);
     }
-    link->hooks.died(link->hooks.context, losses, err);
+    caller->hooks.died(caller->context, losses, err);
 }
 
 // In these two, `err` is clear, or says why the worker must go; it is then the whole report.
-static void end_worker(WorkerLink *link, Frontend *frontend, Error *err) {
+static void end_worker(WorkerLink *link, const WorkerCaller *caller, Error *err) {
     worker_process_kill(&link->worker);
     read_last_messages(link, err);
-    worker_process_drain(&link->worker, frontend);
-    worker_process_finish(&link->worker,
-                          link->is_for_program ? "the program" : "the process that runs cells",
-                          err->kind ? NULL : err);
+    worker_process_drain(&link->worker, caller->frontend);
+    worker_process_finish(
+        &link->worker, is_for_program(link, caller) ? "the program" : "the process that runs cells",
+        err->kind ? NULL : err);
 }
 
-static void replace_worker(WorkerLink *link, Frontend *frontend, Error *err) {
+static void replace_worker(WorkerLink *link, const WorkerCaller *caller, Error *err) {
     remember_addresses(link);
-    end_worker(link, frontend, err);
+    end_worker(link, caller, err);
     link->deaths++;
     if (link->died_idle)
         error_add_line(err, "  That happened between cells, so run this one again.");
-    report_losses(link, err);
+    report_losses(link, caller, err);
     error_set(&link->last_death, err->kind, "%s", err->message);
-    start_worker_ahead(link);
+    start_worker_ahead(link, caller);
 }
 
 static bool send_message(WorkerLink *link, const char *kind, json_t *body) {
@@ -180,31 +177,31 @@ static void note_declaration(WorkerLink *link, const json_t *request) {
                         json_object_get(record, "address"));
 }
 
-static json_t *ask_user(Frontend *frontend, Error *err) {
-    json_t *line = frontend_read_line(frontend);
+static json_t *ask_user(const Frontend *frontend, Error *err) {
+    json_t *line = frontend->read_line ? frontend->read_line(frontend->self) : NULL;
     if (line || !frontend_interrupted(frontend))
         return json_pack("{s:o*}", "line", line);
     error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
     return NULL;
 }
 
-static json_t *answer_request(WorkerLink *link, Frontend *frontend, const json_t *request,
+static json_t *answer_request(WorkerLink *link, const WorkerCaller *caller, const json_t *request,
                               Error *err) {
     if (g_str_equal(json_get_string(request, "type"), "input"))
-        return ask_user(frontend, err);
+        return ask_user(caller->frontend, err);
     if (g_str_equal(json_get_string(request, "type"), "failed_asserts"))
         return assert_filter_summary(&link->worker.asserts);
     if (memory_keeper_serve(link->keeper, request, -1))
         return json_object();
-    return link->hooks.serve(link->hooks.context, request, err);
+    return caller->hooks.serve(caller->context, request, err);
 }
 
 // False if the worker cannot be answered.
-static bool serve(WorkerLink *link, Frontend *frontend, const json_t *request) {
+static bool serve(WorkerLink *link, const WorkerCaller *caller, const json_t *request) {
     unsigned deaths = link->deaths;
     note_declaration(link, request);
     Error err = {0};
-    json_t *answer = answer_request(link, frontend, request, &err);
+    json_t *answer = answer_request(link, caller, request, &err);
     bool sent = false;
     if (link->deaths != deaths)
         json_decref(answer);
@@ -217,10 +214,10 @@ static bool serve(WorkerLink *link, Frontend *frontend, const json_t *request) {
 
 // The message that answers the request. NULL if the worker is past answering, with `err` set if it
 // is known why.
-static json_t *await_reply(WorkerLink *link, Frontend *frontend, Error *err) {
+static json_t *await_reply(WorkerLink *link, const WorkerCaller *caller, Error *err) {
     for (;;) {
-        WorkerEvent event = worker_process_wait(&link->worker, frontend);
-        if (event == WORKER_IGNORES_INTERRUPT && link->is_for_program) {
+        WorkerEvent event = worker_process_wait(&link->worker, caller->frontend);
+        if (event == WORKER_IGNORES_INTERRUPT && is_for_program(link, caller)) {
             error_set(err, ERROR_INTERRUPT, "the program was interrupted");
         } else if (event == WORKER_IGNORES_INTERRUPT) {
             error_set(err, ERROR_INTERRUPT,
@@ -233,40 +230,40 @@ static json_t *await_reply(WorkerLink *link, Frontend *frontend, Error *err) {
         const json_t *request = json_object_get(message, "request");
         const json_t *fatal = json_object_get(message, "fatal");
         bool goes_on =
-            fatal ? error_from_json(err, fatal) : !request || serve(link, frontend, request);
+            fatal ? error_from_json(err, fatal) : !request || serve(link, caller, request);
         json_decref(message);
         if (!goes_on)
             return NULL;
     }
 }
 
-static json_t *exchange(WorkerLink *link, Frontend *frontend, json_t *request, Error *err) {
+static json_t *exchange(WorkerLink *link, const WorkerCaller *caller, json_t *request, Error *err) {
     if (link->depth == 0) {
         link->worker.give_up_at_us = 0;
         link->died_idle = process_has_ended(&link->worker.process);
     }
     link->depth++;
-    json_t *reply =
-        send_message(link, "request", request) ? await_reply(link, frontend, err) : NULL;
+    json_t *reply = send_message(link, "request", request) ? await_reply(link, caller, err) : NULL;
     link->depth--;
     return reply;
 }
 
-json_t *worker_link_call(WorkerLink *link, Frontend *frontend, json_t *request, Error *err) {
-    if (!link->worker.process.pid && !start_worker(link, err)) {
+json_t *worker_link_call(WorkerLink *link, const WorkerCaller *caller, json_t *request,
+                         Error *err) {
+    if (!link->worker.process.pid && !start_worker(link, caller, err)) {
         json_decref(request);
         return NULL;
     }
     unsigned deaths = link->deaths;
     Error failure = {0};
-    json_t *reply = exchange(link, frontend, request, &failure);
+    json_t *reply = exchange(link, caller, request, &failure);
     json_t *answer = json_incref(json_object_get(reply, "answer"));
     if (link->deaths != deaths) // A nested call has met the death, and dealt with it.
         error_set(&failure, link->last_death.kind, "%s", link->last_death.message);
-    else if (!reply && link->is_for_program)
-        end_worker(link, frontend, &failure);
+    else if (!reply && is_for_program(link, caller))
+        end_worker(link, caller, &failure);
     else if (!reply)
-        replace_worker(link, frontend, &failure);
+        replace_worker(link, caller, &failure);
     else if (!answer)
         error_from_json(&failure, json_object_get(reply, "error"));
     json_decref(reply);

@@ -11,23 +11,27 @@ typedef struct WorkerLink WorkerLink;
 
 // Answers a request from the worker that is not the link's own business; NULL with `err` set fails
 // it. It may call worker_link_call.
-typedef json_t *WorkerService(void *context, const json_t *request, Error *err);
+typedef json_t *WorkerService(const void *context, const json_t *message, Error *err);
 
 typedef struct {
-    void *context;
     WorkerService *serve;
     // A new array of the variable records that a new worker starts with.
-    json_t *(*variables)(void *context);
+    json_t *(*variables)(const void *context);
     // The worker has gone, and `err` says why. Adds to it what was lost, which includes the memory
-    // in `losses` (of Allocation).
-    void (*died)(void *context, const GArray *losses, Error *err);
+    // in `losses` (of Allocation). NULL for a call that runs a program, whose worker is not
+    // replaced.
+    void (*died)(const void *context, const GArray *losses, Error *err);
 } WorkerHooks;
 
-// Starts the first worker and returns without waiting for it.
-WorkerLink *worker_link_new(const Toolkit *toolkit, WorkerHooks hooks);
-// The same for one call, which runs a program: the worker is never replaced, and loses nothing.
-WorkerLink *worker_link_new_for_program(const Toolkit *toolkit, void *context,
-                                        WorkerService *serve);
+typedef struct {
+    const Frontend *frontend;
+    const void *context; // Of the hooks.
+    WorkerHooks hooks;
+} WorkerCaller;
+
+// Starts the first worker and returns without waiting for it. For `is_foreground`, see
+// PROCESS_FOREGROUND.
+WorkerLink *worker_link_new(const Toolkit *toolkit, bool is_foreground);
 // Ends the worker and releases all its memory. Any thread may do it.
 void worker_link_free(WorkerLink *link);
 
@@ -38,8 +42,8 @@ void worker_link_kill(WorkerLink *link);
 uint64_t worker_link_block_bytes(const WorkerLink *link);
 
 // Takes `request`. Serves the worker until it answers, and returns the answer, or NULL with the
-// worker's error, its death or an interrupt. All its output has reached `frontend` by then.
-json_t *worker_link_call(WorkerLink *link, Frontend *frontend, json_t *request, Error *err);
+// worker's error, its death or an interrupt. All its output has reached the frontend by then.
+json_t *worker_link_call(WorkerLink *link, const WorkerCaller *caller, json_t *request, Error *err);
 
 // Whether the bytes of a variable hold what may be an address that died with the worker: in its
 // own memory, or in an allocation that was lost.

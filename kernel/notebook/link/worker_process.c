@@ -14,6 +14,7 @@
 #include "runtime/shared/messages.h"
 
 _Static_assert((int)PROCESS_CHANNEL_FD == (int)WIRE_CHANNEL_FD, "where the worker looks for it");
+_Static_assert((int)PROCESS_STDERR_FD == (int)WIRE_STDERR_FD, "where the worker looks for it");
 
 enum {
     INTERRUPT_PERIOD_MS = 1,
@@ -24,12 +25,15 @@ enum {
     READ_BYTES = 1 << 16,
 };
 
-bool worker_process_start(WorkerProcess *worker, const Toolkit *toolkit, Error *err) {
+bool worker_process_start(WorkerProcess *worker, const Toolkit *toolkit, bool is_foreground,
+                          Error *err) {
     g_autofree char *path = worker_binary_find(toolkit, err);
     const char *argv[] = {path, NULL};
     *worker = (WorkerProcess){.exit_fd = -1};
     if (!path ||
-        !process_start(&worker->process, argv, NULL, PROCESS_CHANNEL | PROCESS_OUTPUT, err))
+        !process_start(&worker->process, argv, NULL,
+                       PROCESS_CHANNEL | PROCESS_OUTPUT | (is_foreground ? PROCESS_FOREGROUND : 0),
+                       err))
         return false;
     worker->exit_fd = (int)syscall(SYS_pidfd_open, worker->process.pid, 0);
     struct timeval limit = {.tv_sec = STALL_LIMIT_S};
@@ -39,7 +43,7 @@ bool worker_process_start(WorkerProcess *worker, const Toolkit *toolkit, Error *
 }
 
 // Only what is there now, so that a thread that never stops printing cannot hold the kernel here.
-static void forward(WorkerProcess *worker, Frontend *frontend, StreamName stream) {
+static void forward(WorkerProcess *worker, const Frontend *frontend, StreamName stream) {
     int fd = stream == STREAM_STDOUT ? worker->process.out : worker->process.err, waiting = 0;
     if (fd < 0 || ioctl(fd, FIONREAD, &waiting) != 0)
         return;
@@ -53,12 +57,12 @@ static void forward(WorkerProcess *worker, Frontend *frontend, StreamName stream
     }
 }
 
-static void forward_both(WorkerProcess *worker, Frontend *frontend) {
+static void forward_both(WorkerProcess *worker, const Frontend *frontend) {
     forward(worker, frontend, STREAM_STDOUT);
     forward(worker, frontend, STREAM_STDERR);
 }
 
-void worker_process_drain(WorkerProcess *worker, Frontend *frontend) {
+void worker_process_drain(WorkerProcess *worker, const Frontend *frontend) {
     forward_both(worker, frontend);
     assert_filter_flush(&worker->asserts, frontend);
 }
@@ -80,7 +84,7 @@ static bool press_interrupt(WorkerProcess *worker) {
     return now_us < worker->give_up_at_us;
 }
 
-WorkerEvent worker_process_wait(WorkerProcess *worker, Frontend *frontend) {
+WorkerEvent worker_process_wait(WorkerProcess *worker, const Frontend *frontend) {
     Process *process = &worker->process;
     for (;;) {
         bool interrupted = frontend_interrupted(frontend);
@@ -92,7 +96,7 @@ WorkerEvent worker_process_wait(WorkerProcess *worker, Frontend *frontend) {
             [OUT] = {process->out, POLLIN, 0},
             [ERR] = {process->err, POLLIN, 0},
             [EXIT] = {worker->exit_fd, POLLIN, 0},
-            [INTERRUPT] = {interrupted ? -1 : frontend_interrupt_fd(frontend), POLLIN, 0},
+            [INTERRUPT] = {interrupted ? -1 : frontend->interrupt_fd, POLLIN, 0},
         };
         int idle_ms = worker->exit_fd < 0 ? EXIT_CHECK_PERIOD_MS : -1;
         if (assert_filter_holds_text(&worker->asserts))
@@ -125,6 +129,7 @@ void worker_process_kill(WorkerProcess *worker) {
 static void describe_end(const char *subject, int status, Error *err) {
     if (WIFEXITED(status)) {
         error_set(err, ERROR_EXIT_STATUS, "%s exited with status %d", subject, WEXITSTATUS(status));
+        err->status = WEXITSTATUS(status);
         return;
     }
     int number = WTERMSIG(status);
@@ -132,6 +137,7 @@ static void describe_end(const char *subject, int status, Error *err) {
     error_set(err, ERROR_HOST_CRASH, "%s was ended by signal SIG%s (%s)%s", subject,
               name ? name : "RT", g_strsignal(number),
               number == SIGKILL ? ", perhaps because the machine ran out of memory" : "");
+    err->status = -number;
 }
 
 void worker_process_finish(WorkerProcess *worker, const char *name, Error *err) {

@@ -18,11 +18,12 @@ typedef enum {
     WORKER_IGNORES_INTERRUPT,
 } WorkerEvent;
 
-bool worker_process_start(WorkerProcess *worker, const Toolkit *toolkit, Error *err);
+bool worker_process_start(WorkerProcess *worker, const Toolkit *toolkit, bool is_foreground,
+                          Error *err);
 // Forwards output, and passes on an interrupt, until one of the events.
-WorkerEvent worker_process_wait(WorkerProcess *worker, Frontend *frontend);
+WorkerEvent worker_process_wait(WorkerProcess *worker, const Frontend *frontend);
 // Forwards all that has been written so far.
-void worker_process_drain(WorkerProcess *worker, Frontend *frontend);
+void worker_process_drain(WorkerProcess *worker, const Frontend *frontend);
 // Kills it and waits for that. What it wrote and sent can still be read, without blocking.
 void worker_process_kill(WorkerProcess *worker);
 // Releases it, and sets `err` (which may be NULL) to how it ended, calling it `name`.

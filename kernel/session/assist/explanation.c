@@ -26,9 +26,9 @@ static char *source_of(const Notebook *notebook, Span span) {
                : span_text(span);
 }
 
-static void add_resources(Notebook *notebook, const char *name, GString *out) {
+static void add_resources(const Request *request, const char *name, GString *out) {
     Error err = {0};
-    json_auto_t *kernel = kernels_find(notebook, name, &err);
+    json_auto_t *kernel = kernels_find(request, name, &err);
     if (kernel)
         g_string_append_printf(
             out, "%d registers; %d bytes shared, %d local, %d spilled\n",
@@ -38,23 +38,22 @@ static void add_resources(Notebook *notebook, const char *name, GString *out) {
 }
 
 // The summary is what a cell of the name alone shows.
-static void add_summary(Notebook *notebook, const char *name, GString *out) {
-    if (scope_find_kind(notebook->scope, name, ITEM_MACRO, SIDE_BOTH))
+static void add_summary(const Request *request, const char *name, GString *out) {
+    if (scope_find_kind(request->notebook->scope, name, ITEM_MACRO, SIDE_BOTH))
         return; // It could expand to any code.
     Error err = {0};
     json_auto_t *bundle = NULL;
-    json_t **outer = notebook->result;
-    notebook->result = &bundle;
-    g_autoptr(Cell) cell = cell_new(++notebook->serial);
-    g_autoptr(Tokens) tokens = lex_cell(cell->strings, notebook->label, name);
-    if (run_code(notebook, cell, tokens_span(tokens), &err))
+    Request asking = *request;
+    asking.result = &bundle;
+    g_autoptr(Cell) cell = cell_new(++request->notebook->serial);
+    g_autoptr(Tokens) tokens = lex_cell(cell->strings, request->label, name);
+    if (run_code(&asking, cell, tokens_span(tokens), &err))
         g_string_append_printf(out, "%s\n",
                                json_get_string(json_object_get(bundle, "data"), "text/plain"));
-    notebook->result = outer;
     error_clear(&err);
 }
 
-static void add_item(Notebook *notebook, const Item *item, GString *out) {
+static void add_item(const Request *request, const Item *item, GString *out) {
     g_autofree char *name = item_full_name(item), *place = item_place(item);
     Span span = item_span(item);
     if (item->value) {
@@ -66,33 +65,33 @@ static void add_item(Notebook *notebook, const Item *item, GString *out) {
     if (item->lost)
         g_string_append_printf(out, "lost: %s\n", item->lost);
     else if (item->is_kernel)
-        add_resources(notebook, name, out);
+        add_resources(request, name, out);
     else if (item->is_array && values_has(item))
-        add_summary(notebook, name, out);
+        add_summary(request, name, out);
     g_string_append_printf(out, "defined at %s\n\n", place);
     if (!item->is_array && !item->value) {
-        g_autofree char *source = source_of(notebook, span);
+        g_autofree char *source = source_of(request->notebook, span);
         g_string_append_printf(out, "%s\n\n", source);
     }
 }
 
-char *explanation_of(Notebook *notebook, Reference *reference, const char *name) {
+char *explanation_of(const Request *request, Reference *reference, const char *name) {
     if (*name == '%' || *name == '!')
         return explain_magic(name);
     const char *colon = strrchr(name, ':'), *own = colon ? colon + 1 : name;
     g_autofree char *path = g_strndup(name, (size_t)(own - name));
     g_autoptr(GPtrArray) items = g_ptr_array_new(); // A summary's cell may move the scope's own.
-    FOR_EACH (Item, item, scope_find(notebook->scope, own))
+    FOR_EACH (Item, item, scope_find(request->notebook->scope, own))
         if (item->kind != ITEM_UNDEF && g_str_has_suffix(item->enclosure.path, path))
             g_ptr_array_add(items, item);
     if (items->len == 0) {
-        reference_include_all(reference, notebook->scope);
+        reference_include_all(reference, request->notebook->scope);
         const ReferenceEntry *entry = g_hash_table_lookup(reference_entries(reference), name);
         return entry ? reference_describe(entry) : NULL;
     }
     GString *out = g_string_new(NULL);
     FOR_EACH (const Item, item, items)
-        add_item(notebook, item, out);
+        add_item(request, item, out);
     return g_strchomp(g_string_free(out, false));
 }
 
@@ -120,29 +119,30 @@ static const Token *token_at(Span span, size_t cursor) {
     return found;
 }
 
-static char *explain_code(Notebook *notebook, Reference *reference, Span span, size_t cursor) {
+static char *explain_code(const Request *request, Reference *reference, Span span, size_t cursor) {
     const Token *token = token_at(span, cursor);
     if (!token)
         return NULL;
     bool is_member = token > span.begin && token_in(token - 1, ". ->");
     char *text = token->kind == TOKEN_NAME && !is_member
-                     ? explanation_of(notebook, reference, token->text)
+                     ? explanation_of(request, reference, token->text)
                      : NULL;
     const Token *callee = text ? NULL : callee_around(span.begin, token);
-    return callee ? explanation_of(notebook, reference, callee->text) : text;
+    return callee ? explanation_of(request, reference, callee->text) : text;
 }
 
-char *explanation_at(Notebook *notebook, Reference *reference, const char *code, size_t cursor) {
+char *explanation_at(const Request *request, Reference *reference, const char *code,
+                     size_t cursor) {
     g_autoptr(Strings) strings = strings_new();
     g_autoptr(Tokens) tokens = lex_cell(strings, "", code);
     const Token *line = token_at(tokens_span(tokens), cursor);
     if (!line || line->kind != TOKEN_MAGIC)
-        return explain_code(notebook, reference, tokens_span(tokens), cursor);
+        return explain_code(request, reference, tokens_span(tokens), cursor);
     g_autofree char *name = g_strndup(line->text, magic_name_length(line->text));
     g_autoptr(Tokens) inside = lex_inside(strings, line);
     char *text =
         cursor > line->offset + strlen(name)
-            ? explain_code(notebook, reference, tokens_span(inside), cursor - line->offset - 1)
+            ? explain_code(request, reference, tokens_span(inside), cursor - line->offset - 1)
             : NULL;
     return text ? text : explain_magic(name);
 }

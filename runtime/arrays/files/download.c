@@ -5,6 +5,7 @@
 #include "runtime/arrays/access.h"
 #include "runtime/arrays/files/dataset.h"
 #include "runtime/arrays/scalars.h"
+#include "runtime/base/running.h"
 
 // One copy takes the gaps between elements too, if it is cheap or mostly of use.
 enum { BLOCK_BYTES = 4 << 20, CHEAP_COPY_BYTES = 128 << 10, MOST_WASTE = 4 };

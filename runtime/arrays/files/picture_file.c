@@ -8,6 +8,7 @@
 #include "runtime/arrays/files/download.h"
 #include "runtime/arrays/files/formats.h"
 #include "runtime/arrays/scalars.h"
+#include "runtime/base/running.h"
 
 enum { DEFLATE_BEST_RATIO = 1032 };
 

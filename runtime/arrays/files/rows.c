@@ -6,6 +6,7 @@
 
 #include "runtime/arrays/files/dataset.h"
 #include "runtime/arrays/files/numeral.h"
+#include "runtime/base/running.h"
 
 enum { STEP_BYTES = 64 << 10 };
 

@@ -9,6 +9,7 @@
 
 #include "runtime/arrays/access.h"
 #include "runtime/arrays/scalars.h"
+#include "runtime/base/running.h"
 #include "runtime/device/device.h"
 #include "runtime/shared/numbers.h"
 

@@ -75,7 +75,7 @@ void warp_fail(Warp *warp, const Op *op, unsigned lane, cudaError_t status, Erro
     va_list args;
     va_start(args, format);
     GridFault fault = {status,
-                       {kind, g_strdup_vprintf(format, args)},
+                       {kind, .message = g_strdup_vprintf(format, args)},
                        op->source->location,
                        specials_thread_index(warp, lane),
                        warp->block->index,

@@ -1,4 +1,4 @@
-#include "runtime/worker/input.h"
+#include "runtime/worker/standard_streams.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -9,11 +9,12 @@
 #include <unistd.h>
 
 #include "runtime/base/uplink.h"
+#include "runtime/shared/messages.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/substitutes.h"
 
 // The lock of `stream` covers the rest.
-static FILE *stream;
+static FILE *stream; // NULL in the foreground.
 static GString *unread;
 static int file = -1; // What freopen has put in the user's place.
 
@@ -60,7 +61,11 @@ static int seek_input(void *unused, off64_t *offset, int whence) {
     return -1;
 }
 
-void input_install(void) {
+void standard_streams_install(bool is_foreground) {
+    if (is_foreground) {
+        fcntl(WIRE_STDERR_FD, F_SETFD, FD_CLOEXEC);
+        return;
+    }
     unread = g_string_new(NULL);
     stdin = stream =
         fopencookie(NULL, "r", (cookie_io_functions_t){.read = read_input, .seek = seek_input});
@@ -90,8 +95,8 @@ static void clear_cin(void) {
         clear((char *)cin + (*cin)[BASE_OFFSET_SLOT], 0);
 }
 
-void input_begin_cell(void) {
-    if (ftrylockfile(stream) != 0)
+void standard_streams_begin_cell(void) {
+    if (!stream || ftrylockfile(stream) != 0)
         return; // A thread of an earlier cell is still reading.
     switch_to(-1);
     clear_cin();
@@ -147,6 +152,9 @@ static const Substitute substitutes[] = {
     {NULL, NULL},
 };
 
-void input_apply(const Library *library) {
-    substitutes_apply_table(library, substitutes);
+void standard_streams_apply(const Library *library, bool driver_may_assert) {
+    if (stream)
+        substitutes_apply_table(library, substitutes);
+    else if (!driver_may_assert)
+        dup2(WIRE_STDERR_FD, STDERR_FILENO);
 }

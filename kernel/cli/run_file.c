@@ -1,0 +1,155 @@
+#include "kernel/cli/run_file.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "kernel/system/process.h"
+#include "kernel/system/sweeper.h"
+#include "runtime/shared/json.h"
+
+enum { SIGNAL_STATUS_BASE = 128, CHUNK_BYTES = 1 << 16 };
+
+// Signals
+//
+// One that is meant for the command goes to the worker, where the program may handle it. The
+// request is interrupted only once the worker has ended.
+
+static const int relayed_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+
+typedef struct {
+    sigset_t signals;
+    int interrupt_fd;
+    atomic_int last_signal;
+    pthread_t thread;
+} Relay;
+
+static void *relay_signals(void *data) {
+    Relay *relay = data;
+    for (siginfo_t info; TEMP_FAILURE_RETRY(sigwaitinfo(&relay->signals, &info)) > 0;) {
+        if (info.si_signo == SIGCHLD && info.si_pid == getpid())
+            break;
+        Process worker = {.pid = process_foreground()};
+        if (info.si_signo != SIGCHLD) {
+            relay->last_signal = info.si_signo;
+            if (worker.pid && info.si_code != SI_KERNEL) // A terminal's has reached it already.
+                kill(worker.pid, info.si_signo);
+        }
+        if (relay->last_signal && (!worker.pid || process_has_ended(&worker)))
+            eventfd_write(relay->interrupt_fd, 1);
+    }
+    return NULL;
+}
+
+// Call it before any thread starts. Signals wait until relay_start.
+static void relay_prepare(Relay *relay) {
+    *relay = (Relay){.interrupt_fd = eventfd(0, EFD_CLOEXEC)};
+    sigemptyset(&relay->signals);
+    sigaddset(&relay->signals, SIGCHLD);
+    for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
+        sigaddset(&relay->signals, relayed_signals[i]);
+    pthread_sigmask(SIG_BLOCK, &relay->signals, NULL);
+}
+
+static void relay_start(Relay *relay) {
+    pthread_create(&relay->thread, NULL, relay_signals, relay);
+}
+
+static void relay_stop(Relay *relay) {
+    pthread_kill(relay->thread, SIGCHLD);
+    pthread_join(relay->thread, NULL);
+    close(relay->interrupt_fd);
+}
+
+// The signal that ended the cell from outside, or 0. Such an end has no report.
+static int ending_signal(const Relay *relay, const Error *err) {
+    if (err->status == -SIGPIPE || (err->status < 0 && sigismember(&relay->signals, -err->status)))
+        return -err->status;
+    return err->kind == ERROR_INTERRUPT ? relay->last_signal : 0;
+}
+
+// A shell stops its script only if the command dies of the signal too.
+static void die_of(int number) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+}
+
+// Output
+
+static void write_stream(void *self G_GNUC_UNUSED, StreamName stream, const char *bytes,
+                         size_t size) {
+    FILE *file = stream == STREAM_STDOUT ? stdout : stderr;
+    fwrite(bytes, 1, size, file);
+    fflush(file);
+}
+
+// A frame is a passing view of work in progress.
+static void show(void *self G_GNUC_UNUSED, const json_t *bundle, bool is_result G_GNUC_UNUSED,
+                 const char *frame) {
+    const char *text = json_get_string(json_object_get(bundle, "data"), "text/plain");
+    if (!frame && *text)
+        fprintf(stderr, "%s%s", text, g_str_has_suffix(text, "\n") ? "" : "\n");
+}
+
+// The whole
+
+// The file may be a pipe, or have no end, so no more is read than a cell can hold.
+static char *read_code(const char *path, Error *err) {
+    FILE *file = fopen(path, "re");
+    g_autoptr(GString) code = g_string_new(NULL);
+    char chunk[CHUNK_BYTES];
+    for (size_t size;
+         file && code->len <= SESSION_CELL_BYTES && (size = fread(chunk, 1, sizeof chunk, file));)
+        g_string_append_len(code, chunk, (gssize)size);
+    if (!file || ferror(file))
+        error_set(err, ERROR_USAGE, "cannot read %s: %s", path, g_strerror(errno));
+    else if (g_str_has_prefix(code->str, "\xFF\xFE") || g_str_has_prefix(code->str, "\xFE\xFF"))
+        error_set(err, ERROR_USAGE, "%s is in UTF-16; save it as UTF-8", path);
+    if (file)
+        fclose(file);
+    bool ok = !err->kind && session_accepts(code->str, code->len, err);
+    return ok ? g_string_free(g_steal_pointer(&code), false) : NULL;
+}
+
+// Returns the signal that ended it, or 0.
+static int run_code(const char *code, const char *label, SessionSettings settings, Error *err) {
+    Relay relay;
+    sweeper_start();
+    relay_prepare(&relay);
+    Session *session = session_new(SESSION_COMMAND);
+    relay_start(&relay);
+    Frontend terminal = {.write = write_stream,
+                         .show = show,
+                         .interrupt_fd = relay.interrupt_fd,
+                         .reserves_stdout = true};
+    if (session_configure(session, settings, err))
+        session_execute(session, terminal, code, label, NULL, err);
+    relay_stop(&relay);
+    session_free(session);
+    sweeper_stop();
+    return ending_signal(&relay, err);
+}
+
+int run_file(const char *path, SessionSettings settings) {
+    Error err = {0};
+    g_autofree char *code = read_code(path, &err), *label = g_utf8_make_valid(path, -1);
+    int number = code ? run_code(code, label, settings, &err) : 0;
+    if (number)
+        die_of(number);
+    // A program's own status is its answer, as it is from any command.
+    if (err.kind && err.status <= 0)
+        fprintf(stderr, "%s: %s\n", error_name(err.kind), g_strchomp(err.message));
+    int status = err.status < 0 ? SIGNAL_STATUS_BASE - err.status
+                 : err.status   ? err.status
+                                : err.kind != ERROR_NONE;
+    error_clear(&err);
+    return status;
+}

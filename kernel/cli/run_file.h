@@ -1,0 +1,6 @@
+// run_file.h: `icuda run`, which runs a file as one cell, with the terminal as its front end.
+#pragma once
+#include "kernel/session/session.h"
+
+// Returns the exit status, unless the process ends by the signal that ended the cell.
+int run_file(const char *path, SessionSettings settings);
