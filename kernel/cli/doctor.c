@@ -56,20 +56,18 @@ static void examine_driver(bool is_used) {
 static bool examine_devices(const Toolkit *toolkit) {
     Error err = {0};
     WorkerLink *link = worker_link_new(toolkit, false);
-    json_auto_t *answer = worker_link_call(link, &(WorkerCaller){.frontend = &FRONTEND_NONE},
-                                           json_pack("{s:s}", "type", "devices"), &err);
+    g_auto(Answer) answer = {0};
+    bool ok = worker_link_call(link, &(WorkerCaller){.frontend = &FRONTEND_NONE},
+                               &(Ask){.kind = ASK_DEVICES}, &answer, &err);
     worker_link_free(link);
-    if (!answer)
+    if (!ok)
         return report_error(PROBLEM, "devices", &err);
-    examine_driver(!json_get_bool(answer, "interprets_ptx"));
-    size_t ordinal;
-    const json_t *device;
-    json_array_foreach (json_object_get(answer, "devices"), ordinal, device) {
-        g_autofree char *piece = g_strdup_printf("device %zu", ordinal);
-        g_autofree char *memory = g_format_size_full((guint64)json_get_int(device, "memory_bytes"),
-                                                     G_FORMAT_SIZE_IEC_UNITS);
-        g_autofree char *text = g_strdup_printf("%s, sm_%d, %s", json_get_string(device, "name"),
-                                                (int)json_get_int(device, "arch"), memory);
+    examine_driver(!answer.devices.interprets_ptx);
+    LIST_EACH (ListedDevice, device, answer.devices.all) {
+        g_autofree char *piece = g_strdup_printf("device %td", device - answer.devices.all.at);
+        g_autofree char *memory = g_format_size_full(device->memory_bytes, G_FORMAT_SIZE_IEC_UNITS);
+        g_autofree char *text =
+            g_strdup_printf("%s, sm_%d, %s", device->name, device->arch, memory);
         report(FOUND, piece, text);
     }
     return true;

@@ -63,7 +63,9 @@ static Build *take_over(Compiler *compiler, const char *key) {
     return NULL;
 }
 
-static Build *start_build(Compiler *compiler, const BuildKind *kind, const Unit *unit, int arch) {
+// Takes `arch`, which may be NULL.
+static Build *start_exactly(Compiler *compiler, const BuildKind *kind, const Unit *unit,
+                            char *arch) {
     Build *build = g_new0(Build, 1);
     build->kind = kind;
     build->compiler = compiler;
@@ -73,9 +75,7 @@ static Build *start_build(Compiler *compiler, const BuildKind *kind, const Unit 
     build->text = g_strdup(unit->text->str);
     build->places = json_deep_copy(unit->places);
     build->names = unit->names ? json_deep_copy(unit->names) : json_array();
-    if (arch)
-        build->arch =
-            compiler->flags->arch ? g_strdup(compiler->flags->arch) : g_strdup_printf("%d", arch);
+    build->arch = arch;
     build->key = compute_key(build);
     Build *same = take_over(compiler, build->key);
     if (same) {
@@ -86,6 +86,14 @@ static Build *start_build(Compiler *compiler, const BuildKind *kind, const Unit 
     if (!build->record && (build->scratch = cache_make_scratch(compiler->cache, &build->failure)))
         kind->start(build, &build->failure);
     return build;
+}
+
+static Build *start_build(Compiler *compiler, const BuildKind *kind, const Unit *unit, int arch) {
+    const char *chosen = compiler->flags->arch;
+    return start_exactly(compiler, kind, unit,
+                         !arch    ? NULL
+                         : chosen ? g_strdup(chosen)
+                                  : g_strdup_printf("%d", arch));
 }
 
 Build *compiler_start_host(Compiler *compiler, const Unit *unit) {
@@ -105,10 +113,21 @@ Build *compiler_start_whole(Compiler *compiler, const Unit *unit, int arch, bool
                        arch);
 }
 
+Build *compiler_start_own(Compiler *compiler, const char *code, const char *name, int arch) {
+    g_autoptr(GString) headers = g_string_new(NULL), text = g_string_new(code);
+    json_auto_t *places = json_object(), *names = json_pack("[s*]", name);
+    return start_exactly(compiler, &device_build, &(Unit){headers, text, places, names},
+                         g_strdup_printf("%d", arch));
+}
+
+// PTX for sm_90a assembles for that alone.
 Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch) {
     g_autoptr(GString) text = g_string_new(ptx);
-    return start_build(compiler, assembly_needs_ptxas(ptx) ? &ptxas_build : &assembly_build,
-                       &(Unit){.text = text}, arch);
+    g_autofree char *target = g_strdup_printf(".target sm_%d", arch);
+    const char *found = strstr(ptx, target), *suffix = found ? found + strlen(target) : "";
+    return start_exactly(compiler, assembly_needs_ptxas(ptx) ? &ptxas_build : &assembly_build,
+                         &(Unit){.text = text},
+                         g_strdup_printf("%d%.*s", arch, (int)strspn(suffix, "af"), suffix));
 }
 
 Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch) {

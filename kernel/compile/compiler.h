@@ -32,14 +32,16 @@ const char *compiler_definitions(const Compiler *compiler); // Their macros, as 
 const char *const *compiler_include_folders(const Compiler *compiler);
 
 // None of these fails or blocks; all copy what they need. `arch` is a compute capability such as
-// 90, which an -arch flag overrides.
+// 90. For the user's code an -arch flag overrides it.
 //
 // Result: {"library": path, "warnings": text}
 Build *compiler_start_host(Compiler *compiler, const Unit *unit);
 // Result: {"ptx": path, "cubin": path, "arch": 90, "warnings": text, "lowered": {name: symbol},
 //          "kernels": [{"symbol", "registers", "shared_bytes", "stack_bytes", "spill_bytes"}]}
 Build *compiler_start_device(Compiler *compiler, const Unit *unit, int arch);
-// The same without the assembler, which takes a third of the time. Result: {"ptx": path, "arch":
+// The same for the runtime's own `code`, with one `name` to lower, or NULL.
+Build *compiler_start_own(Compiler *compiler, const char *code, const char *name, int arch);
+// A unit without the assembler, which takes a third of the time. Result: {"ptx": path, "arch":
 // 90}
 Build *compiler_start_draft(Compiler *compiler, const Unit *unit, int arch);
 // Both sides' text at once, by nvcc. Relocatable code may call the device runtime; its cubin cannot

@@ -8,51 +8,42 @@
 
 enum { SHOWN_UNNAMED_ARRAYS = 100 };
 
-static bool has_name(const json_t *array) {
-    return *json_get_string(array, "name");
-}
-
-static void add_array(Table *table, const json_t *array) {
-    const char *declared_as = json_get_string(array, "declared_as");
-    const char *memory = json_get_string(array, "memory");
-    g_autofree char *shape = array_text_shape(json_object_get(array, "shape"));
-    g_autofree char *size = text_bytes((uint64_t)json_get_int(array, "bytes"));
-    if (has_name(array))
-        table_cell(table, "%s", json_get_string(array, "name"));
+static void add_array(Table *table, const ListedArray *array) {
+    g_autofree char *shape = array_text_shape(array->shape), *size = text_bytes(array->bytes);
+    if (*array->name)
+        table_cell(table, "%s", array->name);
     else
-        table_cell(table, "(unnamed%s%s)", *declared_as ? ", was " : "", declared_as);
-    table_cell(table, "%s", json_get_string(array, "type"));
-    table_cell(table, "%s%s", shape, json_get_bool(array, "column_major") ? " column-major" : "");
-    table_cell(table, "%lld", (long long)json_get_int(array, "bytes"));
+        table_cell(table, "(unnamed%s%s)", *array->declared_as ? ", was " : "", array->declared_as);
+    table_cell(table, "%s", array->type);
+    table_cell(table, "%s%s", shape, array->column_major ? " column-major" : "");
+    table_cell(table, "%llu", (unsigned long long)array->bytes);
     table_cell(table, "%s", size);
-    if (g_str_equal(memory, "device"))
-        table_cell(table, "%d", (int)json_get_int(array, "device"));
+    if (array->kind == ALLOCATION_PINNED || array->kind == ALLOCATION_MANAGED)
+        table_cell(table, "%s", array->kind == ALLOCATION_PINNED ? "pinned" : "managed");
     else
-        table_cell(table, "%s", memory);
-    table_cell(table, "%s", json_get_string(array, "where"));
+        table_cell(table, "%d", array->device);
+    table_cell(table, "%s", array->where);
 }
 
 // Returns how many rows it added.
-static size_t add_arrays(Table *table, const json_t *arrays, bool named, uint64_t *bytes) {
-    size_t added = 0, index;
-    const json_t *array;
-    json_array_foreach (arrays, index, array) {
-        if (has_name(array) != named)
+static size_t add_arrays(Table *table, const Answer *answer, bool named, uint64_t *bytes) {
+    size_t added = 0;
+    LIST_EACH (ListedArray, array, answer->arrays) {
+        if ((*array->name != '\0') != named)
             continue;
         add_array(table, array);
-        *bytes += (uint64_t)json_get_int(array, "bytes");
+        *bytes += array->bytes;
         added++;
     }
     return added;
 }
 
-json_t *inventory_view_arrays(const json_t *answer) {
-    const json_t *arrays = json_object_get(answer, "arrays");
+json_t *inventory_view_arrays(const Answer *answer) {
     Table *table = table_new((const char *[]){"name", "type", "shape", ">bytes", ">size", "device",
                                               "allocated at", NULL});
     uint64_t bytes = 0;
-    size_t named = add_arrays(table, arrays, true, &bytes);
-    size_t unnamed = add_arrays(table, arrays, false, &bytes);
+    size_t named = add_arrays(table, answer, true, &bytes);
+    size_t unnamed = add_arrays(table, answer, false, &bytes);
     g_autofree char *total = text_bytes(bytes);
 
     table_limit(table, (unsigned)named + SHOWN_UNNAMED_ARRAYS);
@@ -66,20 +57,18 @@ json_t *inventory_view_arrays(const json_t *answer) {
     return table_finish(table);
 }
 
-json_t *inventory_view_devices(const json_t *answer) {
+json_t *inventory_view_devices(const DeviceList *devices) {
     Table *table = table_new((const char *[]){">device", "name", "architecture", ">multiprocessors",
                                               ">memory", "", NULL});
-    size_t ordinal;
-    const json_t *device;
-    json_array_foreach (json_object_get(answer, "devices"), ordinal, device) {
-        g_autofree char *memory = text_bytes((uint64_t)json_get_int(device, "memory_bytes"));
-        table_cell(table, "%zu", ordinal);
-        table_cell(table, "%s", json_get_string(device, "name"));
-        table_cell(table, "sm_%d", (int)json_get_int(device, "arch"));
-        table_cell(table, "%d", (int)json_get_int(device, "processors"));
+    LIST_EACH (ListedDevice, device, devices->all) {
+        int ordinal = (int)(device - devices->all.at);
+        g_autofree char *memory = text_bytes(device->memory_bytes);
+        table_cell(table, "%d", ordinal);
+        table_cell(table, "%s", device->name);
+        table_cell(table, "sm_%d", device->arch);
+        table_cell(table, "%d", device->processors);
         table_cell(table, "%s", memory);
-        table_cell(table, "%s",
-                   (size_t)json_get_int(answer, "current") == ordinal ? "current" : "");
+        table_cell(table, "%s", devices->current == ordinal ? "current" : "");
     }
     return table_finish(table);
 }

@@ -6,7 +6,6 @@
 #include "kernel/magics/magic.h"
 #include "kernel/notebook/lifecycle.h"
 #include "kernel/source/cell/redefinition.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 enum { DESCRIPTION_CHARACTERS = 80 };
@@ -69,10 +68,11 @@ bool magic_who(const Invocation *call, Error *err) {
 }
 
 bool magic_arrays(const Invocation *call, Error *err) {
-    json_auto_t *answer = request_ask(call->request, json_pack("{s:s}", "type", "arrays"), err);
-    if (answer)
-        frontend_display(&call->request->frontend, inventory_view_arrays(answer));
-    return answer != NULL;
+    g_auto(Answer) answer = {0};
+    if (!request_ask(call->request, &(Ask){.kind = ASK_ARRAYS}, &answer, err))
+        return false;
+    frontend_display(&call->request->frontend, inventory_view_arrays(&answer));
+    return true;
 }
 
 // Commas part them as spaces do.
@@ -105,33 +105,31 @@ bool magic_forget(const Invocation *call, Error *err) {
             return error_set(err, ERROR_USAGE, "%%forget: the notebook has no %s; see %%who",
                              *name);
 
-    json_t *names = json_array();
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_unref);
     FOR_EACH (Item, item, found) {
         g_ptr_array_add(cells, cell_ref(item->cell)); // A class may take a later one with it.
-        g_autofree char *name = item_full_name(item);
-        json_array_append_new(names, json_text(name));
+        g_ptr_array_add(names, item_full_name(item));
     }
     FOR_EACH (Item, item, found)
         redefinition_remove(scope, item);
     call->request->notebook->edition++;
-    return request_tell(call->request, json_pack("{s:s, s:o}", "type", "forget", "names", names),
-                        err);
+    return request_ask(call->request, &(Ask){ASK_FORGET, .forget.names = LIST_OF_POINTERS(names)},
+                       NULL, err);
 }
 
 bool magic_free(const Invocation *call, Error *err) {
     g_auto(GStrv) given = list_names(call);
-    json_t *names = json_array();
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
     bool unnamed = false;
     for (char **word = given; *word; word++) {
         if (g_str_equal(*word, "--unnamed"))
             unnamed = true;
         else
-            json_array_append_new(names, json_text(*word));
+            g_ptr_array_add(names, *word);
     }
-    return request_tell(
-        call->request,
-        json_pack("{s:s, s:o, s:b}", "type", "free", "names", names, "unnamed", unnamed), err);
+    return request_ask(call->request, &(Ask){ASK_FREE, .free = {LIST_OF_POINTERS(names), unnamed}},
+                       NULL, err);
 }
 
 bool magic_reset(const Invocation *call, Error *err) {

@@ -30,7 +30,7 @@ static bool takes_type_from_value(const Item *item) {
 }
 
 static Content content_of(const Item *item) {
-    const char *compiled = json_string_value(json_object_get(item->value, "type"));
+    const char *compiled = item->value ? item->value->type : NULL;
     if (!compiled && takes_type_from_value(item)) {
         const Token *first = old_value(item).begin;
         if (token_in(first, "true false"))

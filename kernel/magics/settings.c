@@ -4,10 +4,11 @@
 #include "kernel/notebook/journal.h"
 
 static bool list_devices(const Request *request, Error *err) {
-    json_auto_t *answer = request_ask(request, json_pack("{s:s}", "type", "devices"), err);
-    if (answer)
-        frontend_display(&request->frontend, inventory_view_devices(answer));
-    return answer != NULL;
+    g_auto(Answer) answer = {0};
+    if (!request_ask(request, &(Ask){.kind = ASK_DEVICES}, &answer, err))
+        return false;
+    frontend_display(&request->frontend, inventory_view_devices(&answer.devices));
+    return true;
 }
 
 bool magic_device(const Invocation *call, Error *err) {
@@ -17,8 +18,8 @@ bool magic_device(const Invocation *call, Error *err) {
     if (!g_ascii_string_to_unsigned(call->words[0], 10, 0, G_MAXINT, &device, NULL))
         return error_set(err, ERROR_USAGE, "%%device takes a device's number, not %s",
                          call->words[0]);
-    if (!request_tell(call->request,
-                      json_pack("{s:s, s:i}", "type", "select_device", "device", (int)device), err))
+    if (!request_ask(call->request, &(Ask){ASK_SELECT_DEVICE, .select_device = (int)device}, NULL,
+                     err))
         return false;
     g_autofree char *code = g_strdup_printf("cudaSetDevice(%d);", (int)device);
     journal_add_statement(call->request, code);

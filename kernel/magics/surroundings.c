@@ -6,15 +6,11 @@
 
 #include "kernel/magics/files.h"
 #include "kernel/magics/magic.h"
-#include "runtime/shared/json.h"
 
 static bool tell_worker(const Request *request, const char *name, const char *value,
                         const char *folder, Error *err) {
-    return request_tell(request,
-                        json_pack("{s:s, s:o, s:o, s:o}", "type", "surroundings", "name",
-                                  json_text(name), "value", json_text(value), "folder",
-                                  json_text(folder)),
-                        err);
+    return request_ask(request, &(Ask){ASK_SURROUNDINGS, .surroundings = {name, value, folder}},
+                       NULL, err);
 }
 
 bool magic_pwd(const Invocation *call, Error *err) {

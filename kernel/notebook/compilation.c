@@ -6,6 +6,7 @@
 #include "kernel/notebook/remarks.h"
 #include "kernel/notebook/route.h"
 #include "kernel/source/cell/constants.h"
+#include "kernel/source/cell/spelled_arrays.h"
 #include "kernel/source/unit/device_unit.h"
 #include "kernel/source/unit/host_unit.h"
 #include "kernel/source/unit/whole_unit.h"
@@ -220,32 +221,59 @@ json_t *compilation_describe(const Request *request, const Compilation *compilat
     return request_finish_build(request, build, err);
 }
 
+json_t *compilation_describe_type(const Request *request, const char *spelling, Error *err) {
+    Notebook *notebook = request->notebook;
+    g_autoptr(Cell) empty = cell_new(++notebook->serial);
+    g_autoptr(Reach) reach = reach_new(empty, notebook->scope, SIDE_HOST);
+    reach_add_types(reach, spelling);
+    reach_order(reach);
+    g_auto(Unit) unit = {0};
+    host_unit_write(reach, &unit);
+    g_string_append_printf(unit.text,
+                           "\nstruct " UNIT_DESCRIBED " { std::remove_cv_t<%s> value; };\n"
+                           "ICUDA_EXPORT " UNIT_DESCRIBED " *icuda_use;\n",
+                           spelling);
+    return request_finish_build(request, compiler_start_host(notebook->compiler, &unit), err);
+}
+
 const char *compilation_route(const Compilation *compilation) {
     return is_whole(compilation) ? "nvcc" : "nvrtc";
 }
 
-json_t *compilation_request(const Compilation *compilation) {
-    json_t *message = json_pack("{s:s, s:O, s:O, s:o, s:o}", "type", "run", "library",
-                                json_object_get(compilation->library, "library"), "places",
-                                json_object_get(compilation->library, "places"), "bindings",
-                                host_unit_bindings(compilation->host), "statics",
-                                host_unit_statics(compilation->host));
+static ModuleSpec describe_module(const Compilation *compilation, Store *store) {
+    const json_t *built = compilation->module;
+    ModuleSpec module = {
+        json_get_string(built, "ptx"),     json_get_string(built, "cubin"),
+        (int)json_get_int(built, "arch"),  json_get_bool(built, "is_relocatable"),
+        json_object_get(built, "kernels"), .places = json_object_get(built, "places")};
+    store_keep_list(store, &module.variables,
+                    compilation->device ? device_unit_variables(compilation->device, built)
+                                        : whole_unit_variables(compilation->host, built));
+    return module;
+}
+
+RunSpec compilation_spec(const Compilation *compilation, Store *store) {
+    const Reach *host = compilation->host;
+    store_keep_json(store, json_incref(compilation->library));
+    store_keep_json(store, json_incref(compilation->module));
+    RunSpec run = {host->cell->is_program ? RUN_PROGRAM : RUN_CELL,
+                   json_get_string(compilation->library, "library"),
+                   json_object_get(compilation->library, "places"),
+                   .statics = store_keep_json(store, host_unit_statics(host))};
+    store_keep_list(store, &run.bindings, host_unit_bindings(host, store));
     // nvcc's constructors register the kernels, which the worker must know from the start.
-    if (json_object_size(json_object_get(message, "statics")) && !is_whole(compilation))
-        json_object_set_new(message, "constructs_late", json_true());
-    const Reach *device = compilation->device;
-    if (device) {
-        json_t *module = json_copy(compilation->module);
-        json_object_set_new(module, "variables", device_unit_variables(device, module));
-        json_object_set_new(message, "stubs",
-                            device_unit_stubs(device, compilation->stubs, module));
-        json_object_set_new(message, "module", module);
-    } else if (is_whole(compilation)) {
-        json_t *module = json_copy(compilation->module);
-        json_object_set_new(module, "variables", whole_unit_variables(compilation->host, module));
-        json_object_set_new(message, "module", module);
+    run.constructs_late = json_object_size(run.statics) && !is_whole(compilation);
+    if (compilation->module)
+        run.module = describe_module(compilation, store);
+    if (compilation->device)
+        run.stubs = store_keep_json(
+            store, device_unit_stubs(compilation->device, compilation->stubs, compilation->module));
+    if (run.kind == RUN_PROGRAM) {
+        run.pointer_names = store_keep_json(store, json_object());
+        FOR_EACH (const Part, part, host->parts)
+            spelled_arrays_list_allocations(item_span(part->item), run.pointer_names);
     }
-    return message;
+    return run;
 }
 
 static bool defines_kernel(const Cell *cell, const char *symbol) {

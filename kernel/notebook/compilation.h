@@ -25,9 +25,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compilation, compilation_clear)
 GPtrArray *compilation_parts(const Reach *host, const Reach *device);
 // Builds the host's library again, with debugging information for its types.
 json_t *compilation_describe(const Request *request, const Compilation *compilation, Error *err);
+// The same for a unit that has only one of the notebook's types.
+json_t *compilation_describe_type(const Request *request, const char *spelling, Error *err);
 // "nvrtc" or "nvcc".
 const char *compilation_route(const Compilation *compilation);
-// The worker's "run" request.
-json_t *compilation_request(const Compilation *compilation);
+// What the worker needs to run it, which is `store`'s.
+RunSpec compilation_spec(const Compilation *compilation, Store *store);
 // The compiler's rows for the kernels that the cell itself defines.
 json_t *compilation_own_kernels(const Compilation *compilation);

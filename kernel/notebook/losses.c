@@ -3,7 +3,6 @@
 #include "kernel/notebook/values.h"
 #include "kernel/source/unit/view.h"
 #include "runtime/shared/allocation.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 enum { NAMES_SHOWN = 20 };
@@ -43,10 +42,6 @@ static bool storage_is_among(const GArray *allocations, const Item *device_varia
     return false;
 }
 
-static uint64_t field_of(const Item *variable, const char *key) {
-    return (uint64_t)json_get_int(variable->value, key);
-}
-
 static bool is_lost(const Notebook *notebook, const GArray *allocations, const Item *variable) {
     const Declaration *declaration = &variable->declaration;
     if (!variable->value)
@@ -55,17 +50,17 @@ static bool is_lost(const Notebook *notebook, const GArray *allocations, const I
     // These handles are plain integers.
     if (declaration_has(declaration, "cufftHandle cudaTextureObject_t cudaSurfaceObject_t"))
         return true;
-    return !values_is_numbers(notebook->scope, variable) &&
-           worker_link_holds_host_address(notebook->link, field_of(variable, "address"),
-                                          field_of(variable, "size"));
+    return !variable->value->only_numbers && !values_is_numbers(notebook->scope, variable) &&
+           worker_link_holds_host_address(notebook->link, variable->value->address,
+                                          variable->value->size);
 }
 
 static void lose(const Request *request, Item *variable, const Error *cause) {
     variable->lost = g_strdup_printf("what it held went with the %s in %s; declare it again",
                                      error_name(cause->kind), request->label);
     if (variable->value)
-        worker_link_release_variable(request->notebook->link, field_of(variable, "address"),
-                                     field_of(variable, "size"));
+        worker_link_release_variable(request->notebook->link, variable->value->address,
+                                     variable->value->size);
 }
 
 // Only a `static` before a plain declaration: constants and shared memory hold no state.
@@ -111,6 +106,7 @@ void losses_report(const void *context, const GArray *allocations, Error *err) {
         if (!g_str_has_prefix(item_name(item), "icuda_"))
             g_ptr_array_add(lost, item);
     }
+    err->has_losses = lost->len || allocations->len;
     bool arrays_are_lost = add_lost_memory(allocations, err);
     add_names(err,
               allocations->len ? "Lost, with that memory or as they held host addresses or handles:"

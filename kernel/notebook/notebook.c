@@ -11,21 +11,17 @@ CheckLevel request_check_level(const Request *request) {
     return request->checks_fully ? CHECK_FULL : request->notebook->check;
 }
 
-json_t *request_ask(const Request *request, json_t *message, Error *err) {
+bool request_ask(const Request *request, const Ask *ask, Answer *answer, Error *err) {
     return worker_link_call(request->notebook->link,
-                            &(WorkerCaller){&request->frontend, request, *request->hooks}, message,
-                            err);
-}
-
-bool request_tell(const Request *request, json_t *message, Error *err) {
-    json_auto_t *answer = request_ask(request, message, err);
-    return answer != NULL;
+                            &(WorkerCaller){&request->frontend, request, *request->hooks}, ask,
+                            answer, err);
 }
 
 bool request_arch(const Request *request, int *arch, Error *err) {
-    json_auto_t *answer = request_ask(request, json_pack("{s:s}", "type", "devices"), err);
-    *arch = answer ? (int)json_get_int(answer, "arch") : DEFAULT_ARCH;
-    request->notebook->has_gpu = answer && !json_get_bool(answer, "interprets_ptx");
+    g_auto(Answer) answer = {0};
+    bool has_device = request_ask(request, &(Ask){.kind = ASK_DEVICES}, &answer, err);
+    *arch = has_device ? answer.devices.all.at[answer.devices.current].arch : DEFAULT_ARCH;
+    request->notebook->has_gpu = has_device && !answer.devices.interprets_ptx;
     if (err->kind == ERROR_HOST_CRASH || err->kind == ERROR_INTERRUPT)
         return false;
     error_clear(err); // The first launch says what is wrong with the device.

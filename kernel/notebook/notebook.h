@@ -10,12 +10,6 @@ typedef struct ProgramProcess ProgramProcess;
 typedef struct Run Run;
 typedef struct Journal Journal;
 
-// What decides the values of the next array that calls randu() or randn().
-typedef struct {
-    uint64_t seed;
-    uint32_t array; // How many such arrays have been made since the seed was set.
-} RandomKey;
-
 struct Notebook {
     Toolkit *toolkit;
     Compiler *compiler;
@@ -54,10 +48,8 @@ typedef struct {
 } Request;
 
 CheckLevel request_check_level(const Request *request);
-// Takes `message` for the worker; see runtime/shared/messages.h.
-json_t *request_ask(const Request *request, json_t *message, Error *err);
-// The same where the answer says nothing.
-bool request_tell(const Request *request, json_t *message, Error *err);
+// Asks the worker. `answer` may be NULL.
+bool request_ask(const Request *request, const Ask *ask, Answer *answer, Error *err);
 // The compute capability to compile for: the current device's, or a common one if there is none.
 bool request_arch(const Request *request, int *arch, Error *err);
 json_t *request_finish_build(const Request *request, Build *build, Error *err);

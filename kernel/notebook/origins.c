@@ -9,7 +9,6 @@
 #include "kernel/source/cell/lexer.h"
 #include "kernel/source/cell/redefinition.h"
 #include "kernel/source/unit/view.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 typedef struct {
@@ -57,19 +56,13 @@ static GPtrArray *list_items(const Compilation *compilation) {
 }
 
 // A run with the same library and the same statics takes over the code of the last.
-void origins_note(Notebook *notebook, const Compilation *compilation, json_t *message) {
-    json_t *module = json_object_get(message, "module");
-    g_autofree char *statics = json_dumps(json_object_get(message, "statics"), JSON_COMPACT);
-    g_autofree char *all = g_strconcat(json_get_string(message, "library"), statics,
-                                       json_get_string(module, "ptx"), NULL);
+void origins_note(Notebook *notebook, const Compilation *compilation, RunSpec *run, Store *store) {
+    g_autofree char *statics = json_dumps(run->statics, JSON_COMPACT);
+    g_autofree char *all = g_strconcat(run->library, statics, run->module.ptx, NULL);
     char *key = g_compute_checksum_for_string(G_CHECKSUM_MD5, all, -1);
     Origin origin = {cell_ref((Cell *)compilation->host->cell), list_items(compilation),
                      compilation->host->parts->len, g_strdup(notebook->flags)};
-    json_auto_t *stamp =
-        json_pack("{s:s, s:I}", "origin", key, "edition", (json_int_t)notebook->edition);
-    json_object_update(message, stamp);
-    if (module)
-        json_object_update(module, stamp);
+    run->origin = (CodeOrigin){store_keep(store, g_strdup(key)), notebook->edition};
     g_hash_table_replace(notebook->origins, key, g_memdup2(&origin, sizeof origin));
 }
 
@@ -277,17 +270,17 @@ static char *renumber(const Question *question, const Reach *reach) {
     return g_strdelimit(g_string_free(symbol, FALSE), "\1", 'i');
 }
 
-static json_t *compile_again(const Request *request, const Question *question, const Scope *now,
-                             Error *err) {
+static bool compile_again(const Request *request, const Question *question, const Scope *now,
+                          Answer *answer, Error *err) {
     g_autoptr(Scope) staged = scope_new(now);
     g_autoptr(Cell) copy = copy_steps(question->origin->cell, staged);
     g_auto(Compilation) compilation = {0};
     if (!compilation_build(request, copy, staged, &compilation, err))
-        return NULL;
-    json_t *run = compilation_request(&compilation);
-    g_autofree char *symbol = renumber(question, compilation.host);
-    origins_note(request->notebook, &compilation, run);
-    return json_pack("{s:o, s:o}", "run", run, "symbol", json_text(symbol));
+        return false;
+    answer->newest_code.run = compilation_spec(&compilation, &answer->store);
+    answer->newest_code.symbol = store_keep(&answer->store, renumber(question, compilation.host));
+    origins_note(request->notebook, &compilation, &answer->newest_code.run, &answer->store);
+    return true;
 }
 
 // The whole
@@ -306,19 +299,20 @@ static void read_symbols(Question *question) {
     add_derived_classes(question);
 }
 
-static json_t *refuse(const Item *edit, Error *err) {
+static bool refuse(const Item *edit, Error *err) {
     g_autofree char *name = edit ? item_full_name(edit) : g_strdup("the flags");
-    error_set(err, ERROR_LOST_VALUE, "from before a change to %s", name);
-    return NULL;
+    return error_set(err, ERROR_LOST_VALUE, "from before a change to %s", name);
 }
 
-json_t *origins_serve(const Request *request, const Scope *now, const json_t *message, Error *err) {
+bool origins_serve(const Request *request, const Scope *now, const Ask *ask, Answer *answer,
+                   Error *err) {
     g_autoptr(Mentions) names = mentions_new();
     Question question = {
-        g_hash_table_lookup(request->notebook->origins, json_get_string(message, "origin")),
-        json_get_string(message, "symbols"), names, false};
+        g_hash_table_lookup(request->notebook->origins,
+                            ask->newest_code.origin ? ask->newest_code.origin : ""),
+        ask->newest_code.symbols, names, false};
     if (!question.origin)
-        return json_object();
+        return true;
     read_symbols(&question);
     g_autoptr(Scope) recorded = scope_new(NULL);
     FOR_EACH (Item, item, question.origin->items)
@@ -330,10 +324,10 @@ json_t *origins_serve(const Request *request, const Scope *now, const json_t *me
                *misfit = edit ? find_new_shape(&question, old, now) : NULL;
     if (!edit &&
         (old->parts->len == 0 || g_str_equal(question.origin->flags, request->notebook->flags)))
-        return json_object();
-    if (misfit || !json_get_bool(message, "wants_code"))
+        return true;
+    if (misfit || !ask->newest_code.wants_code)
         return refuse(misfit ? misfit : edit, err);
     g_autoptr(Cell) held = edit ? cell_ref(edit->cell) : NULL;
-    json_t *answer = compile_again(request, &question, now, err);
-    return answer || err->kind == ERROR_INTERRUPT ? answer : refuse(edit, err);
+    return compile_again(request, &question, now, answer, err) ||
+           (err->kind != ERROR_INTERRUPT && refuse(edit, err));
 }

@@ -4,11 +4,12 @@
 #include "kernel/notebook/compilation.h"
 
 GHashTable *origins_new(void);
-// Remembers `compilation`, and gives its "run" `message` an "origin" and the notebook's "edition".
-void origins_note(Notebook *notebook, const Compilation *compilation, json_t *message);
+// Remembers `compilation`, and gives its `run` an origin.
+void origins_note(Notebook *notebook, const Compilation *compilation, RunSpec *run, Store *store);
 // Whether code that was made from the parent of `staged` may mean something else once `cell` has
 // run.
 bool origins_are_outdated_by(const Scope *staged, const Cell *cell);
 
-// Answers the worker's "newest_code" by the definitions of `now`.
-json_t *origins_serve(const Request *request, const Scope *now, const json_t *message, Error *err);
+// Answers ASK_NEWEST_CODE by the definitions of `now`.
+bool origins_serve(const Request *request, const Scope *now, const Ask *ask, Answer *answer,
+                   Error *err);

@@ -2,8 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "runtime/shared/json.h"
-
 // A driver takes as long to let go of a context as a program takes to compile, so the cell waits
 // for that only if the next one may need the memory.
 enum { BLOCK_BYTES_WORTH_WAITING_FOR = 256 << 20 };
@@ -56,30 +54,29 @@ void program_process_expect(Notebook *notebook) {
     process->spare = worker_link_new(notebook->toolkit, false);
 }
 
-bool program_process_run(const Request *request, json_t *message, const char *const *arguments,
+bool program_process_run(const Request *request, Ask ask, const char *const *arguments,
                          Error *err) {
     Notebook *notebook = request->notebook;
-    json_t *argv = json_pack("[s]", "./a.out");
-    for (; arguments && *arguments; arguments++) {
-        g_autofree char *escaped = g_strescape(*arguments, NULL);
-        json_array_append_new(argv, json_string(escaped));
-    }
-    json_object_set_new(message, "argv", argv);
+    g_autoptr(GPtrArray) escaped = g_ptr_array_new_with_free_func(g_free);
+    for (; arguments && *arguments; arguments++)
+        g_ptr_array_add(escaped, g_strescape(*arguments, NULL));
+    ask.run.arguments.at = (const char *const *)escaped->pdata;
+    ask.run.arguments.count = escaped->len;
 
     WorkerCaller caller = {&request->frontend, request, {.serve = request->hooks->serve}};
     if (notebook->is_command) // Its worker has no other use.
-        return request_tell(request, message, err);
+        return request_ask(request, &ask, NULL, err);
     program_process_expect(notebook);
     ProgramProcess *process = notebook->program_process;
     WorkerLink *link = g_steal_pointer(&process->spare);
-    json_auto_t *answer = worker_link_call(link, &caller, message, err);
+    bool ok = worker_link_call(link, &caller, &ask, NULL, err);
     worker_link_kill(link);
     if (worker_link_block_bytes(link) >= BLOCK_BYTES_WORTH_WAITING_FOR)
         worker_link_free(link);
     else
         end_in_background(process, link);
     program_process_expect(notebook);
-    return answer != NULL;
+    return ok;
 }
 
 void program_process_dismiss(Notebook *notebook) {

@@ -33,7 +33,7 @@ static bool is_to_blame(const Token *token, const char *culprit, const char *mes
 }
 
 void remarks_place_error(const Compilation *compilation, Error *err) {
-    if (err->kind != ERROR_COMPILE || !compilation->host || strchr(err->message, '\n'))
+    if (err->kind != ERROR_COMPILE || !compilation->host || !error_is_bare(err))
         return;
     g_autofree char *culprit = find_culprit(err->message);
     g_autoptr(GPtrArray) parts = compilation_parts(compilation->host, compilation->device);

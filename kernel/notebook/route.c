@@ -235,7 +235,7 @@ static const struct {
 
 bool route_may_be_at_fault(const Request *request, const Reach *host, const Reach *device,
                            const Error *failure) {
-    g_autofree char *first = g_strndup(failure->message, strcspn(failure->message, "\n"));
+    g_autofree char *first = error_headline(failure);
     for (size_t i = 0; i < G_N_ELEMENTS(symptoms); i++) {
         g_autoptr(GRegex) regex = g_regex_new(symptoms[i].pattern, G_REGEX_RAW, 0, NULL);
         g_autoptr(GMatchInfo) match = NULL;

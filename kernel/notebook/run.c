@@ -86,17 +86,16 @@ static void drop_changed(Run *run, GPtrArray *dropped) {
 }
 
 // The definitions with static state that the cell is about to replace.
-static json_t *list_replaced_statics(const Run *run) {
-    json_t *owners = json_array();
+static GArray *list_replaced_statics(const Run *run, Store *store) {
+    GArray *owners = g_array_new(false, false, sizeof(Definition));
     g_autoptr(GPtrArray) names = scope_changed_names(run->staged);
     FOR_EACH (const char, name, names) {
         const GPtrArray *namesakes = scope_find(run->request->notebook->scope, name);
         FOR_EACH (const Item, old, namesakes) {
             if (scope_has(run->staged, old) || !view_has_static_state(old))
                 continue;
-            g_autofree char *owner = item_full_name(old);
-            json_array_append_new(owners, json_pack("{s:o, s:i}", "name", json_text(owner),
-                                                    "serial", (int)old->cell->serial));
+            Definition owner = {store_keep(store, item_full_name(old)), old->cell->serial};
+            g_array_append_val(owners, owner);
         }
     }
     return owners;
@@ -113,7 +112,8 @@ bool run_commit_definitions(Run *run, Error *err) {
         return true;
     }
     g_autoptr(GPtrArray) dropped = g_ptr_array_new_with_free_func(g_free);
-    json_auto_t *statics = list_replaced_statics(run);
+    g_auto(Store) store = {0};
+    g_autoptr(GArray) statics = list_replaced_statics(run, &store);
     drop_changed(run, dropped);
     FOR_EACH (Item, item, run->cell->items) {
         if (item->kind == ITEM_DEVICE_VARIABLE)
@@ -125,44 +125,36 @@ bool run_commit_definitions(Run *run, Error *err) {
     revisions_watch(notebook, run->cell);
     remarks_note_success(notebook, run->cell);
     report_kernels(run);
-    json_auto_t *names = json_array();
-    FOR_EACH (const char, name, dropped)
-        json_array_append_new(names, json_text(name));
-    return (dropped->len == 0 && json_array_size(statics) == 0) ||
-           request_tell(
-               request,
-               json_pack("{s:s, s:O, s:O}", "type", "forget", "names", names, "statics", statics),
-               err);
+    return (dropped->len == 0 && statics->len == 0) ||
+           request_ask(request,
+                       &(Ask){ASK_FORGET, .forget = {LIST_OF_POINTERS(dropped), LIST_OF(statics)}},
+                       NULL, err);
 }
 
-void run_commit_variable(Run *run, const char *symbol, json_t *record) {
+void run_commit_variable(Run *run, const char *symbol, const Variable *value) {
     Item *variable = host_unit_variable(run->compilation->host, symbol);
     if (!variable)
         return;
-    values_note(run->request->notebook, run->request->notebook->scope, variable, record);
+    values_note(run->request->notebook, run->request->notebook->scope, variable, value);
     redefinition_apply(run->request->notebook->scope, variable, NULL);
 }
 
-void run_note_load(Run *run, const json_t *load) {
+void run_note_load(Run *run, const Ask *ask) {
     Cell *cell = run->cell;
     if (!cell->loads)
         cell->loads = json_array();
-    size_t count = json_array_size(cell->loads);
-    if (count == 0 || !json_equal(json_array_get(cell->loads, count - 1), load))
-        json_array_append_new(cell->loads, json_deep_copy(load));
+    json_auto_t *load = ask_pack(ask);
+    if (!json_equal(json_array_get(cell->loads, json_array_size(cell->loads) - 1), load))
+        json_array_append(cell->loads, load);
 }
 
 const Compilation *run_compilation(const Run *run) {
     return run->compilation;
 }
 
-json_t *run_find_newest_code(const Run *run, const json_t *message, Error *err) {
+bool run_find_newest_code(const Run *run, const Ask *ask, Answer *answer, Error *err) {
     const Scope *now = run->is_trial ? scope_parent(run->staged) : run->request->notebook->scope;
-    return origins_serve(run->request, now, message, err);
-}
-
-const char *run_route(const Run *run) {
-    return compilation_route(run->compilation);
+    return origins_serve(run->request, now, ask, answer, err);
 }
 
 json_t *run_compile_time(const Run *run) {
@@ -184,13 +176,14 @@ static bool execute(Run *run, Error *err) {
         return run_commit_definitions(run, err);
     Request running = *request;
     running.run = run;
-    json_t *message = compilation_request(run->compilation);
-    json_object_set_new(message, "check", json_integer(request_check_level(request)));
+    g_auto(Store) store = {0};
+    Ask ask = {ASK_RUN, .run = compilation_spec(run->compilation, &store)};
+    ask.run.check = request_check_level(request);
     if (!run->program)
-        origins_note(request->notebook, run->compilation, message);
+        origins_note(request->notebook, run->compilation, &ask.run, &store);
     gint64 start_us = g_get_monotonic_time();
-    bool ok = run->program ? program_process_run(&running, message, run->program->arguments, err)
-                           : request_tell(&running, message, err);
+    bool ok = run->program ? program_process_run(&running, ask, run->program->arguments, err)
+                           : request_ask(&running, &ask, NULL, err);
     if (run->program && run->program->run_ms)
         *run->program->run_ms = (double)(g_get_monotonic_time() - start_us) / 1e3;
     return ok;
@@ -300,32 +293,27 @@ void staging_clear(Staging *staging) {
     g_clear_pointer(&staging->cell, cell_unref);
 }
 
-// A variable whose type the variant changes is lost to that variant alone.
-static json_t *build_trial(const Run *run, Compilation *compilation, Error *err) {
-    g_autoptr(GPtrArray) changed =
-        values_mark_changed(run->request, scope_parent(run->staged), VALUES_VARIED);
-    bool is_built = compilation_build(run->request, run->cell, run->staged, compilation, err);
-    json_t *message = is_built ? compilation_request(compilation) : NULL;
-    values_restore(changed);
-    return message;
-}
-
-json_t *run_trial(const Request *request, const Staging *variant, json_t *trial, Error *err) {
+bool run_trial(const Request *request, const Staging *variant, TrialOptions options, Answer *answer,
+               Error *err) {
     Notebook *notebook = request->notebook;
     g_auto(Compilation) compilation = {0};
-    Run run = {request, variant->cell, variant->scope, &compilation, .is_trial = true};
-    json_t *message = build_trial(&run, &compilation, err);
-    if (!message) {
-        json_decref(trial);
-        return NULL;
-    }
-    json_object_set_new(message, "trial", trial);
+    g_auto(Store) store = {0};
+    // A variable whose type the variant changes is lost to that variant alone.
+    g_autoptr(GPtrArray) changed =
+        values_mark_changed(request, scope_parent(variant->scope), VALUES_VARIED);
+    bool is_built = compilation_build(request, variant->cell, variant->scope, &compilation, err);
+    Ask ask = {ASK_RUN, .run = is_built ? compilation_spec(&compilation, &store) : (RunSpec){0}};
+    values_restore(changed);
+    if (!is_built)
+        return false;
+    ask.run.kind = options.is_reference ? RUN_REFERENCE : RUN_VARIANT;
+    ask.run.rtol = options.rtol;
+    ask.run.atol = options.atol;
+    ask.run.check = MAX(request_check_level(request), CHECK_DEFAULT);
     notebook->edition++;
-    origins_note(notebook, &compilation, message);
+    origins_note(notebook, &compilation, &ask.run, &store);
     notebook->edition++;
-    json_object_set_new(message, "check",
-                        json_integer(MAX(request_check_level(request), CHECK_DEFAULT)));
     Request running = *request;
-    running.run = &run;
-    return request_ask(&running, message, err);
+    running.run = &(Run){request, variant->cell, variant->scope, &compilation, .is_trial = true};
+    return request_ask(&running, &ask, answer, err);
 }

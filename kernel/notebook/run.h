@@ -30,17 +30,22 @@ void staging_clear(Staging *staging);
 
 // Adds the items of `span` to `cell`, and returns a new scope on top of `scope`, or NULL.
 Scope *run_read(const Request *request, Cell *cell, Span span, const Scope *scope, Error *err);
-// Builds a variant of a sweep, has the worker time it, and commits nothing. Its scope lies on one
-// that sets its values. Takes `trial`; runtime/worker/requests.h has that and the answer.
-json_t *run_trial(const Request *request, const Staging *variant, json_t *trial, Error *err);
 
-// The worker's "loaded" and "declared": the cell's definitions take effect, and then each variable.
+typedef struct {
+    bool is_reference;
+    double rtol, atol;
+} TrialOptions;
+
+// Builds a variant of a sweep, has the worker time it, and commits nothing. Its scope lies on one
+// that sets its values.
+bool run_trial(const Request *request, const Staging *variant, TrialOptions options, Answer *answer,
+               Error *err);
+
+// ASK_LOADED and ASK_DECLARED: the cell's definitions take effect, and then each variable.
 bool run_commit_definitions(Run *run, Error *err);
-void run_commit_variable(Run *run, const char *symbol, json_t *record);
-void run_note_load(Run *run, const json_t *load); // The worker's "file_loaded".
-json_t *run_find_newest_code(const Run *run, const json_t *message, Error *err);
+void run_commit_variable(Run *run, const char *symbol, const Variable *value);
+void run_note_load(Run *run, const Ask *ask);
+bool run_find_newest_code(const Run *run, const Ask *ask, Answer *answer, Error *err);
 const Compilation *run_compilation(const Run *run);
-// The compiler of its device code: "nvrtc" or "nvcc".
-const char *run_route(const Run *run);
 // {"time_us", "cached"}: how long it waited for the compilers, and whether none had to run.
 json_t *run_compile_time(const Run *run);

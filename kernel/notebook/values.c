@@ -5,7 +5,6 @@
 #include "kernel/source/cell/layout.h"
 #include "kernel/source/cell/lexer.h"
 #include "kernel/source/cell/sizes.h"
-#include "runtime/shared/json.h"
 
 bool values_has(const Item *item) {
     return item->layout && !item->lost;
@@ -21,13 +20,13 @@ static void add_captured_types(const Scope *scope, const Item *closure, Strings 
                                 : NULL;
         if (named && named != closure && token_is(token + 1, "=") &&
             token_is(token + 2, token->text))
-            tokens_add_code(out, strings, token, "%s", json_get_string(named->value, "type"));
+            tokens_add_code(out, strings, token, "%s", item_type(named));
     }
 }
 
 static Tokens *type_of(const Scope *scope, const Item *variable, Strings *strings) {
     const Declaration *declaration = &variable->declaration;
-    const char *spelled = json_get_string(variable->value, "type");
+    const char *spelled = item_type(variable);
     Tokens *type = tokens_new();
     if (strchr(spelled, '{')) {
         add_captured_types(scope, variable, strings, type);
@@ -41,7 +40,7 @@ static Tokens *type_of(const Scope *scope, const Item *variable, Strings *string
 }
 
 static bool is_closure(const Item *variable) {
-    return strchr(json_get_string(variable->value, "type"), '{');
+    return strchr(item_type(variable), '{');
 }
 
 // `variables` is the scope of those that it may have captured.
@@ -53,9 +52,11 @@ static char *layout_now(const Scope *scope, const Scope *variables, const Item *
     return g_strconcat(layout, captures, NULL);
 }
 
-void values_note(const Notebook *notebook, const Scope *scope, Item *variable, json_t *record) {
-    json_decref(variable->value);
-    variable->value = json_incref(record);
+void values_note(const Notebook *notebook, const Scope *scope, Item *variable,
+                 const Variable *value) {
+    g_clear_pointer(&variable->value, g_free);
+    if (value)
+        *(variable->value = g_new(Variable, 1)) = variable_intern(*value);
     g_free(variable->layout);
     variable->layout = layout_now(scope, scope, variable);
     json_decref(variable->sizes);
@@ -82,7 +83,7 @@ static GPtrArray *shaping_names(const Scope *scope) {
 
 // A layout spells every name that it depends on, but for those in the variable's own type.
 static bool may_depend_on(const Item *variable, const GPtrArray *names) {
-    const char *type = json_get_string(variable->value, "type");
+    const char *type = item_type(variable);
     FOR_EACH (const char, name, names)
         if (!*type || strstr(type, name) || strstr(variable->layout, name))
             return true;
@@ -191,12 +192,12 @@ void values_restore(GPtrArray *changed) {
         g_clear_pointer(&item->lost, g_free);
 }
 
-json_t *values_records(const void *request) {
-    json_t *records = json_array();
+GArray *values_records(const void *request) {
+    GArray *records = g_array_new(false, false, sizeof(Variable));
     g_autoptr(GPtrArray) items = scope_items(((const Request *)request)->notebook->scope);
     FOR_EACH (const Item, item, items)
         if (values_has(item) && item->value)
-            json_array_append(records, item->value);
+            g_array_append_val(records, *item->value);
     return records;
 }
 

@@ -6,8 +6,9 @@ bool values_has(const Item *item);
 // Whether a host variable is surely made of numbers alone.
 bool values_is_numbers(const Scope *scope, const Item *variable);
 
-// Notes that `variable` now has a value: the worker's `record`, or NULL for a device variable.
-void values_note(const Notebook *notebook, const Scope *scope, Item *variable, json_t *record);
+// Notes that `variable` now has a value: the worker's `value`, or NULL for a device variable.
+void values_note(const Notebook *notebook, const Scope *scope, Item *variable,
+                 const Variable *value);
 
 typedef enum { VALUES_EDITED, VALUES_FLAGS_EDITED, VALUES_VARIED } ValuesChange;
 
@@ -22,4 +23,4 @@ void values_restore(GPtrArray *changed);
 void values_keep_tables(const Notebook *notebook, const Cell *cell, const Scope *staged);
 
 // A hook of kernel/notebook/link/worker_link.h, with the Request as its context.
-json_t *values_records(const void *request);
+GArray *values_records(const void *request);

@@ -1,10 +1,11 @@
 #include "kernel/session/driver.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "kernel/display/display.h"
+#include "kernel/display/findings.h"
 #include "kernel/magics/magics.h"
-#include "kernel/notebook/description.h"
 #include "kernel/notebook/edits.h"
 #include "kernel/notebook/journal.h"
 #include "kernel/notebook/losses.h"
@@ -13,6 +14,7 @@
 #include "kernel/source/cell/array_magic.h"
 #include "kernel/source/cell/compiled_magics.h"
 #include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/spelled_arrays.h"
 #include "runtime/shared/json.h"
 
 enum { DEPTH_LIMIT = 16 };
@@ -24,7 +26,7 @@ static bool is_plain_magic(const Token *token) {
 }
 
 static bool fail_at(const Token *magic, Error *err) {
-    if (err->kind == ERROR_USAGE && !strstr(err->message, magic->label))
+    if (err->kind == ERROR_USAGE && !err->is_placed)
         error_add_line(err, "  %s:%d", magic->label, magic->line);
     return false;
 }
@@ -82,118 +84,116 @@ bool driver_run_cell(const Request *request, const char *text, Error *err) {
     Request inner = *request;
     if (inner.depth++ > DEPTH_LIMIT)
         return error_set(err, ERROR_USAGE, "magics may nest %d deep", DEPTH_LIMIT);
-    return run_cell(&inner, text, err);
+    bool ok = run_cell(&inner, text, err);
+    err->is_placed = !ok;
+    return ok;
 }
 
 // The worker's requests
 
-static json_t *serve_loaded(const Request *request, const json_t *message, Error *err) {
-    (void)message;
-    return run_commit_definitions(request->run, err) ? json_object() : NULL;
-}
-
-static json_t *serve_declared(const Request *request, const json_t *message, Error *err) {
-    (void)err;
-    run_commit_variable(request->run, json_get_string(message, "symbol"),
-                        json_object_get(message, "variable"));
-    return json_object();
-}
-
-static json_t *serve_magic(const Request *request, const json_t *message, Error *err) {
-    const char *line = json_get_string(message, "line");
-    return magics_check_inner_line(line, err) &&
-                   magics_invoke((Invocation){.request = request}, line, err)
-               ? json_object()
-               : NULL;
-}
-
-// The worker knows neither the kernels' earlier edits nor what the cell took to compile.
-static json_t *render_timings(const Request *request, const json_t *message) {
-    json_auto_t *table = json_deep_copy(message);
-    edits_compare(request->notebook->edit_times, table);
-    json_object_set_new(table, "compile", run_compile_time(request->run));
-    return display_render(table);
-}
-
-static json_t *serve_display(const Request *request, const json_t *message, Error *err) {
-    (void)err;
-    bool is_timings = g_str_equal(json_get_string(message, "kind"), "launches");
-    json_t *bundle = is_timings ? render_timings(request, message) : display_render(message);
+static void show(const Request *request, const Ask *ask) {
+    json_t *figures = ask->display.figures;
+    // The worker knows neither the kernels' earlier edits nor what the cell took to compile.
+    if (g_str_equal(json_get_string(figures, "kind"), "launches")) {
+        edits_compare(request->notebook->edit_times, figures);
+        json_object_set_new(figures, "compile", run_compile_time(request->run));
+    }
+    json_t *bundle = display_render(figures);
     json_t *own = json_object_get(json_object_get(bundle, "metadata"), "icuda");
-    if (request->run && json_object_get(own, "launches"))
-        json_object_set_new(own, "route", json_string(run_route(request->run)));
-    const char *frame = json_string_value(json_object_get(message, "frame"));
-    bool is_result = !frame && json_get_bool(message, "result");
-    if (is_result && request->result && !*request->result)
+    if (json_object_get(own, "launches"))
+        json_object_set_new(own, "route",
+                            json_string(compilation_route(run_compilation(request->run))));
+    if (ask->display.is_result && request->result && !*request->result)
         *request->result = bundle;
     else
-        frontend_show(&request->frontend, bundle, is_result, frame);
-    return json_object();
+        frontend_show(&request->frontend, bundle, ask->display.is_result, ask->display.frame);
 }
 
-static json_t *serve_assemble(const Request *request, const json_t *message, Error *err) {
-    Build *build =
-        compiler_start_assembly(request->notebook->compiler, json_get_string(message, "ptx"),
-                                (int)json_get_int(message, "arch"));
-    return request_finish_build(request, build, err);
+// The result is as kernel/compile/compiler.h says.
+static json_t *build(const Request *request, const Ask *ask, Error *err) {
+    Compiler *compiler = request->notebook->compiler;
+    if (ask->kind == ASK_DESCRIBE)
+        return ask->describe ? compilation_describe_type(request, ask->describe, err)
+                             : compilation_describe(request, run_compilation(request->run), err);
+    return request_finish_build(
+        request,
+        ask->kind == ASK_ASSEMBLE
+            ? compiler_start_assembly(compiler, ask->build.text, ask->build.arch)
+            : compiler_start_own(compiler, ask->build.text, ask->build.name, ask->build.arch),
+        err);
 }
 
-static json_t *serve_compile(const Request *request, const json_t *message, Error *err) {
-    g_autoptr(GString) headers = g_string_new(NULL);
-    g_autoptr(GString) text = g_string_new(json_get_string(message, "text"));
-    json_auto_t *places = json_object();
-    Unit unit = {headers, text, places, json_object_get(message, "names")};
-    Build *build = compiler_start_device(request->notebook->compiler, &unit,
-                                         (int)json_get_int(message, "arch"));
-    return request_finish_build(request, build, err);
+static bool serve_build(const Request *request, const Ask *ask, Answer *answer, Error *err) {
+    const json_t *built = store_keep_json(&answer->store, build(request, ask, err));
+    answer->built.library = json_get_string(built, "library");
+    answer->built.ptx = json_get_string(built, "ptx");
+    answer->built.cubin = json_get_string(built, "cubin");
+    if (ask->kind == ASK_COMPILE && ask->build.name)
+        answer->built.symbol = json_get_string(json_object_get(built, "lowered"), ask->build.name);
+    return built;
 }
 
-static json_t *serve_describe_cell(const Request *request, const json_t *message, Error *err) {
-    (void)message;
-    return compilation_describe(request, run_compilation(request->run), err);
+// A variable at file scope may be declared in any text that its module was made from.
+static void look_up_array(const json_t *sources, json_t *places, const char *used_at,
+                          NamedArray *array) {
+    const char *colon = strrchr(used_at, ':'), *file;
+    g_autofree char *label = colon ? g_strndup(used_at, (size_t)(colon - used_at)) : NULL;
+    if (!label ||
+        spelled_arrays_apply(json_get_string(sources, label), (int)strtol(colon + 1, NULL, 10),
+                             array) ||
+        !*array->name)
+        return;
+    const json_t *place;
+    json_object_foreach (places, file, place)
+        if (spelled_arrays_apply(json_get_string(sources, json_get_string(place, "label")), INT_MAX,
+                                 array))
+            return;
 }
 
-static json_t *serve_newest_code(const Request *request, const json_t *message, Error *err) {
-    return run_find_newest_code(request->run, message, err);
+static bool word_report(const Notebook *notebook, FindingReport report, Error *err) {
+    g_autofree Finding *findings =
+        g_memdup2(report.findings.at, report.findings.count * sizeof *findings);
+    for (size_t i = 0; i < report.findings.count; i++)
+        if (findings[i].spot.array.is_declared)
+            look_up_array(notebook->sources, report.places, findings[i].first.place,
+                          &findings[i].spot.array);
+    report.findings.at = findings;
+    findings_word(&report, err);
+    return false;
 }
 
-static json_t *serve_file_loaded(const Request *request, const json_t *message, Error *err) {
-    (void)err;
-    run_note_load(request->run, message);
-    return json_object();
-}
-
-static json_t *serve_sources(const Request *request, const json_t *message, Error *err) {
-    (void)message, (void)err;
-    return json_pack("{s:O}", "sources", request->notebook->sources);
-}
-
-static json_t *serve_random_key(const Request *request, const json_t *message, Error *err) {
-    (void)message, (void)err;
-    RandomKey *key = &request->notebook->random_key;
-    return json_pack("{s:I, s:I}", "seed", (json_int_t)key->seed, "array",
-                     (json_int_t)key->array++);
-}
-
-static const struct {
-    const char *type;
-    json_t *(*serve)(const Request *request, const json_t *message, Error *err);
-} services[] = {
-    {"sources", serve_sources},         {"loaded", serve_loaded},
-    {"declared", serve_declared},       {"magic", serve_magic},
-    {"display", serve_display},         {"assemble", serve_assemble},
-    {"compile", serve_compile},         {"describe", description_serve},
-    {"random_key", serve_random_key},   {"describe_cell", serve_describe_cell},
-    {"file_loaded", serve_file_loaded}, {"newest_code", serve_newest_code},
-};
-
-static json_t *serve(const void *request, const json_t *message, Error *err) {
-    const char *type = json_get_string(message, "type");
-    for (size_t i = 0; i < G_N_ELEMENTS(services); i++)
-        if (g_str_equal(type, services[i].type) && ((const Request *)request)->run)
-            return services[i].serve(request, message, err);
-    error_set(err, ERROR_USAGE, "no cell is running");
-    return NULL;
+static bool serve(const void *context, const Ask *ask, Answer *answer, Error *err) {
+    const Request *request = context;
+    if (ask->kind == ASK_REPORT)
+        return word_report(request->notebook, ask->report, err);
+    switch (request->run ? ask->kind : ASK_KINDS) {
+    case ASK_LOADED:
+        return run_commit_definitions(request->run, err);
+    case ASK_DECLARED:
+        run_commit_variable(request->run, ask->declared.symbol, &ask->declared.variable);
+        return true;
+    case ASK_MAGIC:
+        return magics_check_inner_line(ask->magic, err) &&
+               magics_invoke((Invocation){.request = request}, ask->magic, err);
+    case ASK_ASSEMBLE:
+    case ASK_COMPILE:
+    case ASK_DESCRIBE:
+        return serve_build(request, ask, answer, err);
+    case ASK_NEWEST_CODE:
+        return run_find_newest_code(request->run, ask, answer, err);
+    case ASK_DISPLAY:
+        show(request, ask);
+        return true;
+    case ASK_RANDOM_KEY:
+        answer->random_key = request->notebook->random_key;
+        request->notebook->random_key.array++;
+        return true;
+    case ASK_FILE_LOADED:
+        run_note_load(request->run, ask);
+        return true;
+    default:
+        return error_set(err, ERROR_USAGE, "no cell is running");
+    }
 }
 
 const WorkerHooks driver_hooks = {serve, values_records, losses_report};

@@ -69,7 +69,8 @@ static void wait_for_devices(void) {
 }
 
 static bool has_same_headline(const Error *a, const Error *b) {
-    return a->kind == b->kind && strncmp(a->message, b->message, strcspn(b->message, "\n")) == 0;
+    g_autofree char *headline = error_headline(b);
+    return a->kind == b->kind && g_str_has_prefix(a->message, headline);
 }
 
 // Takes `other`, which may be clear, or may tell of the same thing.

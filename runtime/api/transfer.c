@@ -12,7 +12,6 @@
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 static const Allocation *allocation_of(Region region) {
@@ -50,17 +49,15 @@ static void report_overrun(const Transfer *transfer, const char *verb, const cha
 // On the host, only a top-level variable has bounds that are known.
 static bool check_bounds(const Transfer *transfer, const char *verb, uint64_t address,
                          uint64_t span, const Allocation *allocation) {
-    json_auto_t *holder = allocation ? NULL : variables_holding(address);
-    if (!allocation && !holder)
+    Variable holder = allocation ? (Variable){0} : variables_holding(address);
+    if (!allocation && !holder.name)
         return true;
-    uint64_t size = allocation ? allocation->size : (uint64_t)json_get_int(holder, "size");
-    uint64_t offset =
-        address - (allocation ? allocation->address : (uint64_t)json_get_int(holder, "address"));
+    uint64_t size = allocation ? allocation->size : holder.size;
+    uint64_t offset = address - (allocation ? allocation->address : holder.address);
     if (span <= size - offset)
         return true;
     g_autofree char *label =
-        allocation ? allocation_label(allocation)
-                   : g_strconcat("the host's ", json_get_string(holder, "name"), NULL);
+        allocation ? allocation_label(allocation) : g_strconcat("the host's ", holder.name, NULL);
     report_overrun(transfer, verb, label, size, offset, span);
     return false;
 }
@@ -107,9 +104,8 @@ static char *describe_side(Region region, const Allocation *allocation) {
         g_autofree char *label = allocation_label(allocation);
         return g_strdup_printf("device memory (%s)", label);
     }
-    json_auto_t *holder = variables_holding((uint64_t)region.start);
-    return holder ? g_strdup_printf("host memory (%s)", json_get_string(holder, "name"))
-                  : g_strdup("host memory");
+    Variable holder = variables_holding((uint64_t)region.start);
+    return holder.name ? g_strdup_printf("host memory (%s)", holder.name) : g_strdup("host memory");
 }
 
 static bool belies(Region region, const Allocation *allocation, bool said_to_be_device) {

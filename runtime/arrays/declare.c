@@ -164,7 +164,7 @@ void icuda_array_retire(const void *old, const void *fresh) {
         return;
     // After `x = y`, what x held is still y's.
     if (!g_str_equal(allocation->name, successor->name) &&
-        variables_pointing_at(allocation->address))
+        variables_pointing_at(allocation->address).name)
         return;
     Error err = {0};
     if (memory_free(allocation->address, SITE_OF_CALLER(), &err) != cudaSuccess)

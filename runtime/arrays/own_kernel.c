@@ -2,26 +2,23 @@
 
 #include "runtime/arrays/access.h"
 #include "runtime/base/uplink.h"
-#include "runtime/shared/json.h"
 
-static json_t *build(const Device *device, const OwnKernelSource *source, Error *err) {
+static bool build(const Device *device, const OwnKernelSource *source, Answer *answer, Error *err) {
     DeviceIdentity identity;
     if (!access_check(device->identify(device->current(), &identity), "naming the device", err))
-        return NULL;
+        return false;
     g_autofree char *text = g_strdup_printf("#include <%s>\n", source->header);
-    return uplink_call(json_pack("{s:s, s:s, s:[s], s:i}", "type", "compile", "text", text, "names",
-                                 source->name, "arch", identity.arch),
-                       err);
+    return uplink_ask(&(Ask){ASK_COMPILE, .build = {text, source->name, identity.arch}}, answer,
+                      err);
 }
 
-static bool load(const Device *device, const OwnKernelSource *source, const json_t *built,
+static bool load(const Device *device, const OwnKernelSource *source, const Answer *answer,
                  OwnKernel *own, Error *err) {
     g_autofree char *ptx = NULL;
-    if (!g_file_get_contents(json_get_string(built, "ptx"), &ptx, NULL, NULL))
+    if (!g_file_get_contents(answer->built.ptx, &ptx, NULL, NULL))
         return error_set(err, ERROR_CUDA, "the code of %s has left the compile cache",
                          source->header);
-    DeviceCode code = {.cubin_path = json_get_string(built, "cubin"), .ptx = ptx};
-    const char *symbol = json_get_string(json_object_get(built, "lowered"), source->name);
+    DeviceCode code = {.cubin_path = answer->built.cubin, .ptx = ptx};
     DeviceModule *module = NULL;
     size_t bytes = 0;
 
@@ -31,7 +28,7 @@ static bool load(const Device *device, const OwnKernelSource *source, const json
     for (int i = 0; status == cudaSuccess && i < OWN_KERNEL_VARIABLES && source->variables[i]; i++)
         status = device->module_global(module, source->variables[i], &own->variables[i], &bytes);
     if (status == cudaSuccess)
-        status = device->module_kernel(module, symbol, &own->kernel);
+        status = device->module_kernel(module, answer->built.symbol, &own->kernel);
     return access_check(status, "loading the code that reads an array", err);
 }
 
@@ -43,8 +40,8 @@ const OwnKernel *own_kernel_find(const Device *device, const OwnKernelSource *so
     OwnKernel *kept = g_hash_table_lookup(loaded, key), fresh = {0};
     if (kept)
         return kept;
-    json_auto_t *built = build(device, source, err);
-    if (built && load(device, source, built, &fresh, err))
+    g_auto(Answer) answer = {0};
+    if (build(device, source, &answer, err) && load(device, source, &answer, &fresh, err))
         g_hash_table_insert(loaded, g_steal_pointer(&key), kept = g_memdup2(&fresh, sizeof fresh));
     return kept;
 }

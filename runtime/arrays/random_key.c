@@ -2,16 +2,12 @@
 #include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
 #include "runtime/include/host/icuda/fill.h"
-#include "runtime/shared/json.h"
 
 void icuda_random_key(unsigned long long *seed, unsigned *array) {
     Error err = {0};
-    json_t *key = uplink_call(json_pack("{s:s}", "type", "random_key"), &err);
-    if (!key) {
+    g_auto(Answer) answer = {0};
+    if (!uplink_ask(&(Ask){.kind = ASK_RANDOM_KEY}, &answer, &err))
         running_fail(&err);
-        return;
-    }
-    *seed = (unsigned long long)json_get_int(key, "seed");
-    *array = (unsigned)json_get_int(key, "array");
-    json_decref(key);
+    *seed = answer.random_key.seed;
+    *array = answer.random_key.array;
 }

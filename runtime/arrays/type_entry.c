@@ -8,7 +8,6 @@
 
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
-#include "runtime/shared/json.h"
 
 #define TYPE_NAME_PREFIX "_ZN5icuda9type_nameI"
 
@@ -94,14 +93,15 @@ static bool find_in_cell(Dwarf *dwarf, const Element *element, Dwarf_Die *user) 
     return false;
 }
 
-// Takes `request`.
-static bool look_in(json_t *request, Finder *find, const Element *element, TypeEntry *entry,
+// `spelling` is as ASK_DESCRIBE takes it.
+static bool look_in(const char *spelling, Finder *find, const Element *element, TypeEntry *entry,
                     Error *err) {
-    json_auto_t *built = uplink_call(request, err);
+    g_auto(Answer) answer = {0};
+    bool built = uplink_ask(&(Ask){ASK_DESCRIBE, .describe = spelling}, &answer, err);
     if (!built && err->kind == ERROR_INTERRUPT)
         return false;
     error_clear(err);
-    entry->fd = built ? open(json_get_string(built, "library"), O_RDONLY | O_CLOEXEC) : -1;
+    entry->fd = built ? open(answer.built.library, O_RDONLY | O_CLOEXEC) : -1;
     if (entry->fd < 0)
         return true;
     if (!(entry->dwarf = dwarf_begin(entry->fd, DWARF_C_READ)))
@@ -116,12 +116,9 @@ static bool look_in(json_t *request, Finder *find, const Element *element, TypeE
 bool type_entry_find(const Element *element, TypeEntry *entry, Error *err) {
     g_autofree char *spelling = element->type_name ? variables_spell_type(element->type_name, false)
                                                    : g_strdup(element->type);
-    if (!strstr(spelling, ")::") &&
-        !look_in(json_pack("{s:s, s:o}", "type", "describe", "spelling", json_text(spelling)),
-                 find_described, element, entry, err))
+    if (!strstr(spelling, ")::") && !look_in(spelling, find_described, element, entry, err))
         return false;
-    return entry->dwarf || !element->type_name ||
-           look_in(json_pack("{s:s}", "type", "describe_cell"), find_in_cell, element, entry, err);
+    return entry->dwarf || !element->type_name || look_in(NULL, find_in_cell, element, entry, err);
 }
 
 void type_entry_clear(TypeEntry *entry) {

@@ -2,14 +2,7 @@
 #pragma once
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/error.h"
-
-typedef struct {
-    const char *type; // Borrowed.
-    uint64_t size;    // 0 if the type does not say, as for void.
-    IcudaScalar scalar;
-    int lanes;
-    IcudaTypeName *type_name; // Where a cell gave the type; else NULL.
-} Element;
+#include "runtime/shared/messages.h"
 
 // Its `type` lasts, and is as the user would write it.
 Element element_from_cell(const IcudaElement *given);

@@ -4,7 +4,7 @@
 #include <library_types.h>
 #include <string.h>
 
-#include "runtime/check/wording.h"
+#include "runtime/check/spots.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/nvidia_libraries.h"
@@ -238,12 +238,13 @@ static bool check_extent(const Extent *extent, uint64_t address, const char *nam
                             : 0;
     if (allocation ? end <= (double)allocation->size : !memory_find_freed(address))
         return true;
-    g_autofree char *target =
-        allocation ? wording_last_element(allocation, end, extent->element_bytes)
-                   : wording_global(&(GlobalAccess){address, .bytes = extent->element_bytes});
+    Spot spot = allocation
+                    ? spots_at_end(allocation, end, extent->element_bytes)
+                    : spots_in_global(&(GlobalAccess){address, .bytes = extent->element_bytes});
     g_autofree char *shape = describe(extent, name);
-    error_set(err, ERROR_INVALID_ACCESS, "%s %s %s", extent->routine->name,
-              extent->operand->is_written ? "writes" : "reads", target);
+    g_autofree char *who = g_strconcat(extent->routine->name,
+                                       extent->operand->is_written ? " writes" : " reads", NULL);
+    spots_report_unchecked(who, spot, err);
     error_add_line(err, "  Its operand %s.", shape);
     return false;
 }

@@ -1,7 +1,7 @@
 #include "runtime/check/suspects.h"
 
 #include "runtime/check/level.h"
-#include "runtime/check/wording.h"
+#include "runtime/check/spots.h"
 #include "runtime/memory/red_zones.h"
 #include "runtime/shared/text.h"
 
@@ -16,7 +16,7 @@ void suspects_begin_cell(void) {
 }
 
 void suspects_note(const char *symbol, cudaStream_t stream) {
-    g_autofree char *name = symbol ? wording_kernel(symbol) : NULL;
+    g_autofree char *name = symbol ? text_symbol_title(symbol) : NULL;
     if (name && !g_queue_find(&names, g_intern_string(name)))
         g_queue_push_tail(&names, (void *)g_intern_string(name));
     if (!device_if_open()->interprets_ptx) // That lets no access reach a red zone.
@@ -38,10 +38,10 @@ bool suspects_examine(Error *err) {
     RedZoneDamage damage;
     if (!red_zones_examine(&damage))
         return true;
-    NamedArray array = wording_allocation(&damage.allocation, PTX_NO_TYPE, 1);
-    g_autofree char *overrun = wording_overrun(&array, damage.offset, 1);
+    Spot spot = spots_in_allocation(&damage.allocation, damage.offset, PTX_NO_TYPE, 1);
+    spot.kind = SPOT_OUTSIDE_OR_MISALIGNED;
     g_autofree char *kernels = list_names();
-    error_set(err, ERROR_INVALID_ACCESS, "a launch that could not be checked wrote %s", overrun);
+    spots_report_unchecked("a launch that could not be checked wrote", spot, err);
     if (damage.others)
         error_add_line(err, "  There were writes just outside %u other array%s too.", damage.others,
                        text_plural(damage.others));

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "runtime/check/wording.h"
+#include "runtime/check/spots.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/numbers.h"
 
@@ -24,10 +24,9 @@ bool tensor_maps_check(const TensorShape *shape, Error *err) {
     g_autoptr(GString) sizes = g_string_new(NULL);
     for (unsigned axis = 0; axis < shape->rank; axis++)
         g_string_append_printf(sizes, "%s%" PRIu64, axis ? " x " : "", shape->sizes[axis]);
-    g_autofree char *last = wording_last_element(allocation, end, shape->element_bytes);
-    return error_set(err, ERROR_INVALID_ACCESS,
-                     "the globalDim (%s) and globalStrides of this tensor map reach %s", sizes->str,
-                     last);
+    g_autofree char *who = g_strdup_printf(
+        "the globalDim (%s) and globalStrides of this tensor map reach", sizes->str);
+    return spots_report_unchecked(who, spots_at_end(allocation, end, shape->element_bytes), err);
 }
 
 void tensor_maps_note(const void *bytes, const TensorShape *shape) {

@@ -11,7 +11,7 @@
 typedef struct {
     uint64_t from, to;
     size_t bytes;
-} Variable;
+} TwinVariable;
 
 Twin *twin_new(KernelSource *source, Slice *slice, bool is_cooperative,
                const TwinAnalysis *analysis) {
@@ -22,7 +22,7 @@ Twin *twin_new(KernelSource *source, Slice *slice, bool is_cooperative,
                    analysis,
                    .learned = g_array_new(false, false, sizeof(uint64_t)),
                    .sites = sites_new(),
-                   .variables = g_array_new(false, false, sizeof(Variable)),
+                   .variables = g_array_new(false, false, sizeof(TwinVariable)),
                    .settings_version = UINT64_MAX};
     return twin;
 }
@@ -74,7 +74,7 @@ static bool load_text(Twin *twin, const char *text, Error *err) {
 
 static void find_variable(Twin *twin, const char *name) {
     const Device *device = device_if_open();
-    Variable variable;
+    TwinVariable variable;
     if (!device->module_global(twin->source->module, name, &variable.from, &variable.bytes) &&
         !device->module_global(twin->module, name, &variable.to, &variable.bytes))
         g_array_append_val(twin->variables, variable);
@@ -154,7 +154,7 @@ cudaError_t twin_start(Twin *twin, const DeviceLaunch *launch, TwinArgument *arg
         status = device->fill((void *)twin->records, 0, twin_record_bytes(twin), launch->stream);
     twin->has_records = false;
     for (guint i = 0; !status && i < twin->variables->len; i++) {
-        Variable variable = g_array_index(twin->variables, Variable, i);
+        TwinVariable variable = g_array_index(twin->variables, TwinVariable, i);
         status = device->copy((void *)variable.to, (void *)variable.from, variable.bytes,
                               launch->stream);
     }

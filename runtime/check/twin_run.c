@@ -2,9 +2,9 @@
 
 #include "runtime/check/twin_memory.h"
 #include "runtime/check/verdicts.h"
-#include "runtime/check/wording.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/shared/numbers.h"
+#include "runtime/shared/text.h"
 #include "runtime/shared/twin/instrument.h"
 
 enum {
@@ -186,7 +186,7 @@ static void note_unapplied(const TwinRun *run, Error *err) {
 }
 
 static void report_interrupt(const TwinRun *run, Error *err) {
-    g_autofree char *kernel = wording_kernel(run->twin->source->symbol);
+    g_autofree char *kernel = text_symbol_title(run->twin->source->symbol);
     g_autofree char *place = running_describe(run->site);
     error_set(err, ERROR_INTERRUPT, "the cell was interrupted while %s was being checked", kernel);
     if (place)
@@ -195,7 +195,7 @@ static void report_interrupt(const TwinRun *run, Error *err) {
 }
 
 static void check_callee(const TwinRun *run, uint64_t address, Error *err) {
-    g_autofree char *kernel = wording_kernel(run->twin->source->symbol);
+    g_autofree char *kernel = text_symbol_title(run->twin->source->symbol);
     if (!run->twin->source->check_callee(kernel, address, run->launch->stream, err))
         note_unapplied(run, err);
 }

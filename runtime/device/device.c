@@ -67,3 +67,18 @@ void device_warm(void) {
 void device_use(const Device *device) {
     opened = device;
 }
+
+cudaError_t device_copy_now(void *to, const void *from, size_t bytes, cudaStream_t stream) {
+    const Device *device = device_if_open();
+    cudaError_t status = device->copy(to, from, bytes, stream);
+    return status ? status : device->stream_synchronize(stream);
+}
+
+DeviceVisit device_visit(int ordinal) {
+    int previous = device_if_open()->current();
+    return (DeviceVisit){device_if_open()->select(ordinal), previous};
+}
+
+void device_leave(DeviceVisit *visit) {
+    device_if_open()->select(visit->previous);
+}

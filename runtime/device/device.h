@@ -189,3 +189,15 @@ void device_warm(void);
 
 // What cudaGetDeviceProperties gives.
 cudaError_t device_properties(const Device *device, int ordinal, struct cudaDeviceProp *properties);
+
+// Copies on the open device, and waits for `stream`.
+cudaError_t device_copy_now(void *to, const void *from, size_t bytes, cudaStream_t stream);
+
+// Makes a device current until a g_auto(DeviceVisit) ends. Do not fail the cell meanwhile.
+typedef struct {
+    cudaError_t status;
+    int previous;
+} DeviceVisit;
+DeviceVisit device_visit(int ordinal);
+void device_leave(DeviceVisit *visit);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DeviceVisit, device_leave)

@@ -14,13 +14,13 @@ typedef struct {
     void *initial_value;
     uint64_t copied_version;
     cudaStream_t copied_on; // Another stream may run ahead of that copy.
-} Binding;
+} Tie;
 
 struct Instance {
     const ModuleCode *code;
     DeviceModule *module;
     const PtxModule *ptx;
-    Binding bindings[]; // One for each variable.
+    Tie bindings[]; // One for each variable.
 };
 
 static bool succeeded(cudaError_t status, const char *doing, Error *err) {
@@ -101,7 +101,7 @@ static bool load_code(Instance *instance, Error *err) {
 
 static cudaError_t find_own_copy(Instance *instance, size_t index) {
     const DeviceVariable *variable = &instance->code->variables[index];
-    Binding *binding = &instance->bindings[index];
+    Tie *binding = &instance->bindings[index];
     cudaError_t status = device_if_open()->module_global(
         instance->module, variable->symbol, &binding->own_address, &binding->own_bytes);
     binding->own_bytes = MIN(binding->own_bytes, variable->bytes);
@@ -111,7 +111,7 @@ static cudaError_t find_own_copy(Instance *instance, size_t index) {
     return copy_now(binding->initial_value, (void *)binding->own_address, binding->own_bytes);
 }
 
-static cudaError_t give_value(const Binding *binding, size_t bytes) {
+static cudaError_t give_value(const Tie *binding, size_t bytes) {
     Storage *storage = binding->storage;
     void *to = (void *)storage->address;
     const void *from = binding->initial_value;
@@ -135,7 +135,7 @@ bool instance_give_values(Instance *instance, Error *err) {
 }
 
 Instance *instance_load(const ModuleCode *code, Error *err) {
-    Instance *instance = g_malloc0(sizeof *instance + code->variable_count * sizeof(Binding));
+    Instance *instance = g_malloc0(sizeof *instance + code->variable_count * sizeof(Tie));
     instance->code = code;
     bool ok = find_storage(instance, err) && load_code(instance, err);
     for (size_t i = 0; ok && i < code->variable_count; i++)
@@ -179,7 +179,7 @@ Storage *instance_storage(const Instance *instance, size_t variable_index) {
     return instance->bindings[variable_index].storage;
 }
 
-static bool is_stale(const Binding *binding, cudaStream_t stream) {
+static bool is_stale(const Tie *binding, cudaStream_t stream) {
     return binding->storage->unsettled || binding->copied_version != binding->storage->version ||
            binding->copied_on != stream || stream == cudaStreamPerThread;
 }
@@ -187,7 +187,7 @@ static bool is_stale(const Binding *binding, cudaStream_t stream) {
 // A captured launch carries its own copy, so that each replay sees the values of its time.
 cudaError_t instance_refresh_constants(Instance *instance, cudaStream_t stream, bool capturing) {
     for (size_t i = 0; i < instance->code->variable_count; i++) {
-        Binding *binding = &instance->bindings[i];
+        Tie *binding = &instance->bindings[i];
         if (!binding->initial_value || !(capturing || is_stale(binding, stream)))
             continue;
         cudaError_t status =

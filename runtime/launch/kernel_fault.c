@@ -4,11 +4,10 @@
 
 #include "runtime/base/uplink.h"
 #include "runtime/check/checking.h"
-#include "runtime/check/wording.h"
+#include "runtime/check/spots.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/stubs.h"
 #include "runtime/memory/memory.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 enum { SUSPECTS_SHOWN = 8 };
@@ -26,8 +25,11 @@ static struct {
 static void add_address(Error *err, uint64_t address) {
     if (memory_find(address))
         return;
-    g_autofree char *target = wording_global(&(GlobalAccess){.address = address, .bytes = 1});
-    error_add_line(err, "  It reaches %s.", target);
+    Error reach = {0};
+    spots_report_unchecked(
+        "It reaches", spots_in_global(&(GlobalAccess){.address = address, .bytes = 1}), &reach);
+    error_add_line(err, "  %s.", reach.message);
+    error_clear(&reach);
 }
 
 static LaunchOrigin suspect_at(const GArray *suspects, guint index) {
@@ -88,7 +90,9 @@ static void describe(const DeviceFault *fault, Error *err) {
         error_set(err, fault->error.kind, "%s %s", text_kernel_title(name), fault->error.message);
     if (place)
         error_add_line(err, "  %s", place);
-    g_autofree char *thread = wording_thread(fault->thread, fault->block);
+    g_autofree char *thread =
+        text_thread((uint64_t[]){fault->thread.x, fault->thread.y, fault->thread.z},
+                    (uint64_t[]){fault->block.x, fault->block.y, fault->block.z});
     if (!was_stopped)
         error_add_line(err, "  %s", thread);
     if (!was_stopped && fault->address)
@@ -114,32 +118,25 @@ static cudaError_t report_known(const Device *device, Error *err) {
 // A device that gives only a status
 
 // The driver prints them when it next waits, and the kernel process picks them out of stderr.
-static json_t *failed_asserts(void) {
-    Error ignored = {0};
-    device_if_open()->synchronize();
-    json_t *summary = uplink_call(json_pack("{s:s}", "type", "failed_asserts"), &ignored);
-    error_clear(&ignored);
-    return summary;
-}
-
 static bool describe_assert(const GArray *suspects, Error *err) {
-    json_auto_t *failure = failed_asserts();
-    int64_t count = json_get_int(failure, "count");
+    device_if_open()->synchronize();
+    g_auto(Answer) answer = {0};
+    uplink_try(&(Ask){.kind = ASK_FAILED_ASSERTS}, &answer);
+    const FailedAsserts *failure = &answer.failed_asserts;
+    uint64_t count = failure->count;
     if (count == 0)
         return false;
     error_set(err, ERROR_DEVICE_ASSERT, "%s fails assert(%s)", title_of_all(suspects),
-              json_get_string(failure, "expression"));
-    PtxLocation location = {json_get_string(failure, "file"), (int)json_get_int(failure, "line"),
-                            NULL};
+              failure->expression);
+    PtxLocation location = {failure->file, failure->line, NULL};
     g_autofree char *place = NULL;
     for (guint i = 0; i < suspects->len && !place; i++)
         place = stubs_describe_location(suspect_at(suspects, i).kernel->kernel, &location);
     if (place)
         error_add_line(err, "  %s", place);
     g_autofree char *others =
-        count > 1 ? g_strdup_printf("; at least %" PRId64 " threads in all", count) : g_strdup("");
-    error_add_line(err, "  thread (%s) of block (%s)%s", json_get_string(failure, "thread"),
-                   json_get_string(failure, "block"), others);
+        count > 1 ? g_strdup_printf("; at least %" PRIu64 " threads in all", count) : g_strdup("");
+    error_add_line(err, "  thread (%s) of block (%s)%s", failure->thread, failure->block, others);
     return true;
 }
 

@@ -6,7 +6,6 @@
 #include "runtime/check/footprint.h"
 #include "runtime/launch/module_loading.h"
 #include "runtime/memory/memory.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/ptx/function_table.h"
 #include "runtime/shared/ptx/symbols.h"
 
@@ -39,53 +38,35 @@ GMutexLocker *module_lock(void) {
 // Opening
 
 // The compiler names its files for their contents.
-static char *module_key(const json_t *description) {
-    GString *key = g_string_new(json_get_string(description, "cubin"));
-    size_t i;
-    const json_t *variable;
-    json_array_foreach (json_object_get(description, "variables"), i, variable)
-        g_string_append_printf(key, "\n%s %s", json_get_string(variable, "symbol"),
-                               json_get_string(variable, "name"));
+static char *module_key(const ModuleSpec *spec) {
+    GString *key = g_string_new(spec->cubin);
+    LIST_EACH (ModuleVariable, variable, spec->variables)
+        g_string_append_printf(key, "\n%s %s", variable->symbol, variable->name);
     return g_string_free(key, false);
 }
 
-static Space space_named(const char *name) {
-    if (strcmp(name, "constant") == 0)
-        return SPACE_CONSTANT;
-    return strcmp(name, "managed") == 0 ? SPACE_MANAGED : SPACE_GLOBAL;
-}
-
-// Leaves out those that the compiler dropped.
-static void read_variables(ModuleCode *code, const json_t *variables) {
-    code->variables = g_new(DeviceVariable, json_array_size(variables));
-    size_t i;
-    const json_t *variable;
-    json_array_foreach (variables, i, variable) {
-        const char *symbol = json_get_string(variable, "symbol");
-        size_t bytes = ptx_variable_bytes(code->ptx, symbol);
-        if (bytes)
-            code->variables[code->variable_count++] =
-                (DeviceVariable){g_strdup(json_get_string(variable, "name")), g_strdup(symbol),
-                                 space_named(json_get_string(variable, "space")), bytes, 0};
-    }
-}
-
-static Module *module_new(const json_t *description, Error *err) {
+static Module *module_new(const ModuleSpec *spec, Error *err) {
     char *ptx;
-    if (!g_file_get_contents(json_get_string(description, "ptx"), &ptx, NULL, NULL)) {
+    if (!g_file_get_contents(spec->ptx, &ptx, NULL, NULL)) {
         error_set(err, ERROR_USAGE,
                   "the compiled device code cannot be read from the cache; run the cell again");
         return NULL;
     }
     Module *module = g_new(Module, 1);
     *module = (Module){{.ptx = ptx,
-                        .cubin_path = g_strdup(json_get_string(description, "cubin")),
-                        .arch = (int)json_get_int(description, "arch"),
-                        .is_relocatable = json_get_bool(description, "is_relocatable"),
-                        .kernels = json_deep_copy(json_object_get(description, "kernels"))},
+                        .cubin_path = g_strdup(spec->cubin),
+                        .arch = spec->arch,
+                        .is_relocatable = spec->is_relocatable,
+                        .kernels = json_deep_copy(spec->kernels),
+                        .variables = g_new(DeviceVariable, spec->variables.count)},
                        g_array_new(false, true, sizeof(OnDevice)),
                        .places = NULL};
-    read_variables(&module->code, json_object_get(description, "variables"));
+    LIST_EACH (ModuleVariable, variable, spec->variables) {
+        size_t bytes = ptx_variable_bytes(ptx, variable->symbol); // 0 if the compiler dropped it.
+        if (bytes)
+            module->code.variables[module->code.variable_count++] = (DeviceVariable){
+                g_strdup(variable->name), g_strdup(variable->symbol), variable->space, bytes, 0};
+    }
     return module;
 }
 
@@ -117,43 +98,39 @@ OnDevice *module_load(Module *module, Error *err) {
     return here;
 }
 
-static bool open_variables(Module *module, const json_t *variables, Error *err) {
+static bool open_variables(Module *module, const ModuleSpec *spec, Error *err) {
     if (!device_get(err))
         return false;
-    size_t i;
-    const json_t *described;
-    json_array_foreach (variables, i, described) {
-        size_t index = variable_index(module, json_get_string(described, "name"));
+    LIST_EACH (ModuleVariable, described, spec->variables) {
+        size_t index = variable_index(module, described->name);
         if (index == module->code.variable_count)
             continue;
         DeviceVariable *variable = &module->code.variables[index];
         g_hash_table_replace(definers, variable->name, module);
-        variable->version = (uint32_t)json_get_int(described, "version");
-        if (json_get_bool(described, "fresh") ||
-            (variable->version && storage_is_outdated(variable)))
+        variable->version = described->version;
+        if (described->is_fresh || (variable->version && storage_is_outdated(variable)))
             storage_renew(variable);
     }
     return module_load(module, err) != NULL;
 }
 
-Module *module_open(const json_t *description, Error *err) {
+Module *module_open(const ModuleSpec *spec, CodeOrigin origin, Error *err) {
     g_autoptr(GMutexLocker) locker = module_lock();
-    g_autofree char *key = module_key(description);
+    g_autofree char *key = module_key(spec);
     Module *module = g_hash_table_lookup(modules, key);
     if (!module) {
-        if (!(module = module_new(description, err)))
+        if (!(module = module_new(spec, err)))
             return NULL;
         g_hash_table_insert(modules, g_steal_pointer(&key), module);
     }
     g_mutex_lock(&places_lock);
     json_decref(module->places);
-    module->places = json_incref(json_object_get(description, "places"));
+    module->places = json_incref(spec->places);
     g_mutex_unlock(&places_lock);
     g_free(module->origin);
-    module->origin = g_strdup(json_get_string(description, "origin"));
-    module->edition = (uint64_t)json_get_int(description, "edition");
-    if (module->code.variable_count &&
-        !open_variables(module, json_object_get(description, "variables"), err))
+    module->origin = g_strdup(origin.key);
+    module->edition = origin.edition;
+    if (module->code.variable_count && !open_variables(module, spec, err))
         return NULL;
     return module;
 }
@@ -188,12 +165,10 @@ bool module_check_code(const Module *module, const char *symbols, const char *su
                        const char *remedy, Error *err) {
     if (module->edition == edition)
         return true;
-    json_auto_t *answer = uplink_call(json_pack("{s:s, s:s, s:o}", "type", "newest_code", "origin",
-                                                module->origin, "symbols", json_text(symbols)),
-                                      err);
+    bool is_newest = uplink_ask(
+        &(Ask){ASK_NEWEST_CODE, .newest_code = {module->origin, symbols, false}}, NULL, err);
     g_autofree char *age = err->kind == ERROR_LOST_VALUE ? g_strdup(err->message) : NULL;
-    return age ? error_set(err, ERROR_LOST_VALUE, "%s %s; %s", subject, age, remedy)
-               : answer != NULL;
+    return age ? error_set(err, ERROR_LOST_VALUE, "%s %s; %s", subject, age, remedy) : is_newest;
 }
 
 // The symbols of all the functions in its table, if one of them is at `address`; else NULL.

@@ -6,20 +6,17 @@
 
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/error.h"
+#include "runtime/shared/messages.h"
 
 typedef struct Module Module;
 
-// `description` is the compiler's result ("ptx", "cubin", "arch", "kernels"), with "places" and
-//     "variables": [{"name", "symbol", "space": "global" | "constant" | "managed", "fresh": bool}]
-// A variable has one storage for its name, in device memory that outlives the worker; "fresh" sets
-// it to its initial value now, as does an optional "version" that is not the stored value's.
 // Modules live as long as the worker, and one with the same code and the same storage is reused,
 // under the new places. Needs a device only for variables.
-Module *module_open(const json_t *description, Error *err);
+Module *module_open(const ModuleSpec *spec, CodeOrigin origin, Error *err);
 // Whether it has an assert, whose failures a GPU's driver prints.
 bool module_driver_may_assert(const Module *module);
 // Device code cannot be led to a newer version, so what has been edited is a LostValue.
-void module_note_edition(uint64_t newest); // As in a "run" request.
+void module_note_edition(uint64_t newest); // As in a CodeOrigin.
 uint64_t module_edition(void);
 // For the functions `symbols`, with spaces between. The error is "`subject` from before a change to
 // f; `remedy`".
@@ -31,7 +28,7 @@ bool module_check_callee(const char *kernel, uint64_t address, cudaStream_t stre
 // What host code has for the address of a device variable, as cudaMemcpyToSymbol takes it.
 uint64_t module_variable_address(const Module *module, const char *name);
 // Makes `shadow`, nvcc's stand-in on the host for the variable `symbol`, mean that variable.
-// Returns its address as above, or 0 if it is none of the module's "variables".
+// Returns its address as above, or 0 if it is none of the module's variables.
 uint64_t module_register_shadow(Module *module, const char *symbol, const void *shadow);
 // Releases the storage of a device variable, if there is one of this name.
 void module_forget_variable(const char *name);

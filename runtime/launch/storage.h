@@ -4,8 +4,7 @@
 #pragma once
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/error.h"
-
-typedef enum { SPACE_GLOBAL, SPACE_CONSTANT, SPACE_MANAGED } Space;
+#include "runtime/shared/messages.h"
 
 typedef struct {
     char *name, *symbol;

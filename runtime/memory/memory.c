@@ -11,12 +11,11 @@
 #include "runtime/memory/red_zones.h"
 #include "runtime/memory/report.h"
 #include "runtime/shared/channel.h"
-#include "runtime/shared/json.h"
 
 // The lock is never held over a wait for the device or for the kernel process.
 static struct {
     GMutex lock;
-    LedgerIndex *catalog;
+    LedgerIndex *index;
     Pool *pool;
     Ledger *ledger;
     _Atomic uint64_t free_count, protected_serial;
@@ -27,7 +26,7 @@ static struct {
 } memory;
 
 static void start(Ledger *ledger, bool has_keeper) {
-    memory.catalog = ledger_index_new(ledger);
+    memory.index = ledger_index_new(ledger);
     memory.pool = pool_new(ledger, has_keeper);
     memory.ledger = ledger;
     memory.has_keeper = has_keeper;
@@ -35,7 +34,7 @@ static void start(Ledger *ledger, bool has_keeper) {
 
 static void lock(void) {
     g_mutex_lock(&memory.lock);
-    if (!memory.catalog)
+    if (!memory.index)
         start(g_new0(Ledger, 1), false);
 }
 
@@ -50,18 +49,26 @@ Choices *memory_choices(void) {
     return choices;
 }
 
-static bool inherit_block(int socket) {
-    int fd = -1;
-    json_auto_t *note = channel_receive(socket, &fd);
-    if (fd >= 0)
-        pool_inherit(memory.pool, note, fd);
-    return note != NULL;
+static bool inherit_blocks(int socket) {
+    for (;;) {
+        int fd = -1;
+        json_auto_t *note = channel_receive(socket, &fd);
+        g_auto(Store) store = {0};
+        Error unread = {0};
+        Ask ask;
+        bool is_read = ask_unpack(note, &ask, &store, &unread);
+        error_clear(&unread);
+        if (!is_read || ask.kind != ASK_KEEP_BLOCK)
+            return is_read;
+        if (fd >= 0)
+            pool_inherit(memory.pool, ask.block, fd);
+    }
 }
 
 bool memory_adopt(int socket) {
     ledger_raise_descriptor_limit();
     int fd = -1;
-    json_auto_t *opening = channel_receive(socket, &fd);
+    json_decref(channel_receive(socket, &fd));
     if (fd < 0)
         return false;
     Ledger *ledger = ledger_map(fd);
@@ -69,11 +76,8 @@ bool memory_adopt(int socket) {
     if (!ledger)
         return false;
     start(ledger, true);
-    memory.unrestored = ledger_index_nearest(memory.catalog, SLOTS_BASE) != NULL;
-    for (int64_t left = json_get_int(opening, "blocks"); left > 0; left--)
-        if (!inherit_block(socket))
-            return false;
-    return true;
+    memory.unrestored = ledger_index_nearest(memory.index, SLOTS_BASE) != NULL;
+    return inherit_blocks(socket);
 }
 
 static void report_lost(const Allocation *record, const char *reason, Error *lost) {
@@ -86,13 +90,13 @@ static void report_lost(const Allocation *record, const char *reason, Error *los
 static bool restore_all(Error *err) {
     Error lost = {0};
     const Device *device = device_get(&lost);
-    g_autoptr(GPtrArray) live = ledger_index_list(memory.catalog);
+    g_autoptr(GPtrArray) live = ledger_index_list(memory.index);
     // Without a device nothing is dropped: the worker after this one may be able to open it.
     for (unsigned i = 0; device && i < live->len; i++) {
         cudaError_t status = pool_restore(memory.pool, device, live->pdata[i]);
         if (status) {
             report_lost(live->pdata[i], device->error_text(status), &lost);
-            ledger_index_drop(memory.catalog, live->pdata[i]);
+            ledger_index_drop(memory.index, live->pdata[i]);
         } else {
             red_zones_add(live->pdata[i]);
         }
@@ -115,11 +119,8 @@ static bool give_back_spares(const Device *device) {
     lock();
     bool released = pool_trim(memory.pool, device);
     unlock();
-    if (released && memory.has_keeper) {
-        Error ignored = {0}; // With no kernel process left, nothing holds the blocks either.
-        json_decref(uplink_call(json_pack("{ss}", "type", LEDGER_AWAIT_BLOCKS), &ignored));
-        error_clear(&ignored);
-    }
+    if (released && memory.has_keeper)
+        uplink_try(&(Ask){.kind = ASK_AWAIT_BLOCKS}, NULL);
     return released;
 }
 
@@ -147,11 +148,11 @@ static cudaError_t obtain(const Device *device, Allocation *allocation, unsigned
 
 static cudaError_t try_allocate(const Device *device, Allocation *allocation, unsigned flags) {
     lock();
-    cudaError_t status = ledger_index_is_full(memory.catalog) ? cudaErrorMemoryAllocation
-                                                              : obtain(device, allocation, flags);
+    cudaError_t status = ledger_index_is_full(memory.index) ? cudaErrorMemoryAllocation
+                                                            : obtain(device, allocation, flags);
     if (!status) {
-        ledger_index_add(memory.catalog, allocation);
-        red_zones_add(ledger_index_find(memory.catalog, allocation->address));
+        ledger_index_add(memory.index, allocation);
+        red_zones_add(ledger_index_find(memory.index, allocation->address));
     }
     unlock();
     return status;
@@ -222,13 +223,13 @@ static cudaError_t wait_for(const Device *device, int ordinal) {
 // cudaErrorInvalidValue if another thread has freed it first.
 static cudaError_t release(const Device *device, uint64_t address, const char *where) {
     lock();
-    Allocation *record = ledger_index_find(memory.catalog, address);
+    Allocation *record = ledger_index_find(memory.index, address);
     Allocation freed = record ? *record : (Allocation){0};
     if (freed.block) {
-        ledger_index_retire(memory.catalog, record, where);
+        ledger_index_retire(memory.index, record, where);
         pool_remove(memory.pool, device, &freed);
     } else if (record) {
-        ledger_index_drop(memory.catalog, record); // Anything may get this address next.
+        ledger_index_drop(memory.index, record); // Anything may get this address next.
     }
     unlock();
     if (freed.kind == ALLOCATION_PINNED)
@@ -279,7 +280,7 @@ uint64_t memory_free_count(void) {
 
 bool memory_set_layout(uint64_t address, const ArrayLayout *layout) {
     lock();
-    Allocation *record = ledger_index_find(memory.catalog, address);
+    Allocation *record = ledger_index_find(memory.index, address);
     bool found = record && record->address == address;
     if (found)
         record->layout = *layout;
@@ -289,7 +290,7 @@ bool memory_set_layout(uint64_t address, const ArrayLayout *layout) {
 
 void memory_set_version(const Allocation *allocation, uint32_t version) {
     lock();
-    Allocation *record = ledger_index_find(memory.catalog, allocation->address);
+    Allocation *record = ledger_index_find(memory.index, allocation->address);
     if (record)
         record->version = version;
     unlock();
@@ -298,7 +299,7 @@ void memory_set_version(const Allocation *allocation, uint32_t version) {
 static const Allocation *look_up(Allocation *(*find)(const LedgerIndex *, uint64_t),
                                  uint64_t address) {
     lock();
-    const Allocation *record = find(memory.catalog, address);
+    const Allocation *record = find(memory.index, address);
     unlock();
     return record;
 }
@@ -317,7 +318,7 @@ const Allocation *memory_nearest(uint64_t address) {
 
 GPtrArray *memory_list(void) {
     lock();
-    GPtrArray *list = ledger_index_list(memory.catalog);
+    GPtrArray *list = ledger_index_list(memory.index);
     unlock();
     return list;
 }

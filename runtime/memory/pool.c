@@ -5,7 +5,6 @@
 
 #include "runtime/base/uplink.h"
 #include "runtime/memory/holes.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/numbers.h"
 
 enum { SPARE_BLOCK_LIMIT = 16 };
@@ -56,18 +55,14 @@ static Block *add_block(Pool *pool, uint64_t id, int device, uint64_t bytes) {
     return block;
 }
 
-void pool_inherit(Pool *pool, const json_t *note, int fd) {
-    Block *block =
-        add_block(pool, (uint64_t)json_get_int(note, "block"), (int)json_get_int(note, "device"),
-                  (uint64_t)json_get_int(note, "bytes"));
+void pool_inherit(Pool *pool, BlockNote note, int fd) {
+    Block *block = add_block(pool, note.id, note.device, note.bytes);
     block->inherited_fd = fd;
 }
 
-static void tell_keeper(const Pool *pool, const char *type, const Block *block, int fd) {
+static void tell_keeper(const Pool *pool, AskKind kind, const Block *block, int fd) {
     if (pool->has_keeper)
-        uplink_notify(json_pack("{ss sI sI si}", "type", type, "block", (json_int_t)block->id,
-                                "bytes", (json_int_t)block->bytes, "device", block->device),
-                      fd);
+        uplink_notify(&(Ask){kind, .block = {block->id, block->bytes, block->device}}, fd);
 }
 
 static cudaError_t create_block(Pool *pool, const Device *device, int ordinal, uint64_t bytes,
@@ -80,7 +75,7 @@ static cudaError_t create_block(Pool *pool, const Device *device, int ordinal, u
     *block = add_block(pool, ++pool->ledger->last_block, ordinal, bytes);
     (*block)->handle = handle;
     if (fd >= 0) {
-        tell_keeper(pool, LEDGER_KEEP_BLOCK, *block, fd);
+        tell_keeper(pool, ASK_KEEP_BLOCK, *block, fd);
         close(fd);
     }
     return cudaSuccess;
@@ -91,7 +86,7 @@ static void release_block(Pool *pool, const Device *device, Block *block) {
         close(block->inherited_fd);
     else
         device->block_release(block->handle);
-    tell_keeper(pool, LEDGER_RELEASE_BLOCK, block, -1);
+    tell_keeper(pool, ASK_RELEASE_BLOCK, block, -1);
     pool->released_any = true;
     g_tree_remove(pool->blocks, (void *)block->id);
     g_array_unref(block->holes);

@@ -5,6 +5,7 @@
 #pragma once
 #include "runtime/device/device.h"
 #include "runtime/shared/ledger.h"
+#include "runtime/shared/messages.h"
 
 // In a shared block, this much before and after each allocation belongs to no other.
 enum { POOL_RED_ZONE_BYTES = 512 };
@@ -19,7 +20,7 @@ typedef struct Pool Pool;
 // With `has_keeper`, the kernel process is told of each block that comes or goes.
 Pool *pool_new(Ledger *ledger, bool has_keeper);
 // Learns of an earlier worker's block from its keep_block note. Takes `fd`.
-void pool_inherit(Pool *pool, const json_t *note, int fd);
+void pool_inherit(Pool *pool, BlockNote note, int fd);
 
 // Gives `allocation`, whose device and size are set, a place in a block and a mapped address.
 cudaError_t pool_place(Pool *pool, const Device *device, Allocation *allocation);

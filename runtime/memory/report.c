@@ -5,7 +5,6 @@
 
 #include "runtime/base/variables.h"
 #include "runtime/memory/pointer_names.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 enum { HOLDERS_SHOWN = 5 };
@@ -28,10 +27,9 @@ void report_speak_of_program(void) {
                         "The program's largest holders (%arrays lists the notebook's):"};
 }
 
-static bool points_at(const json_t *variable, uint64_t address) {
-    if (!json_object_get(variable, "element") || json_get_int(variable, "size") != sizeof address)
-        return false;
-    return memcmp((const void *)json_get_int(variable, "address"), &address, sizeof address) == 0;
+static bool points_at(Variable variable, uint64_t address) {
+    return variable.element.type && variable.size == sizeof address &&
+           memcmp((const void *)variable.address, &address, sizeof address) == 0;
 }
 
 const char *allocation_name(const Allocation *allocation) {
@@ -40,8 +38,8 @@ const char *allocation_name(const Allocation *allocation) {
     // The name that it was declared under comes before any alias.
     if (*allocation->name && points_at(variables_find(allocation->name), allocation->address))
         return allocation->name;
-    const json_t *pointer = variables_pointing_at(allocation->address);
-    return pointer ? json_get_string(pointer, "name") : pointer_names_find(allocation->address);
+    const char *pointer = variables_pointing_at(allocation->address).name;
+    return pointer ? pointer : pointer_names_find(allocation->address);
 }
 
 char *allocation_label(const Allocation *allocation) {

@@ -1,5 +1,7 @@
 #include "runtime/shared/error.h"
 
+#include <string.h>
+
 #include "runtime/shared/json.h"
 
 static const char *const names[] = {
@@ -28,7 +30,7 @@ bool error_set(Error *err, ErrorKind kind, const char *format, ...) {
     char *message = g_strdup_vprintf(format, args); // The arguments may be the old message.
     va_end(args);
     g_free(err->message);
-    *err = (Error){kind, message, 0};
+    *err = (Error){kind, .message = message};
     return false;
 }
 
@@ -55,6 +57,14 @@ bool error_move(Error *to, Error *from) {
 void error_clear(Error *err) {
     g_free(err->message);
     *err = (Error){0};
+}
+
+char *error_headline(const Error *err) {
+    return g_strndup(err->message, strcspn(err->message, "\n"));
+}
+
+bool error_is_bare(const Error *err) {
+    return !strchr(err->message, '\n');
 }
 
 const char *error_name(ErrorKind kind) {

@@ -30,6 +30,8 @@ typedef struct {
     ErrorKind kind;
     char *message;
     int status; // What a command would have ended with: its exit status, or minus a signal; or 0.
+    bool has_losses; // The worker was replaced, and values went with it.
+    bool is_placed;  // Its cell has added the position, if there is one to add.
 } Error;
 
 // Replaces what `err` held. Returns false, so that a failing function can return its result.
@@ -41,6 +43,11 @@ void error_add_line(Error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // Hands `from` over to `to` and leaves it clear. Returns false.
 bool error_move(Error *to, Error *from);
 void error_clear(Error *err);
+
+// The first line of the message.
+char *error_headline(const Error *err);
+// Whether there is no other, and so no position yet.
+bool error_is_bare(const Error *err);
 
 // Jupyter's `ename`, such as "CompileError".
 const char *error_name(ErrorKind kind);

@@ -1,20 +1,13 @@
 // ledger.h: the record of every allocation, in a memfd that the kernel process owns and the worker
 // writes in, so that it survives the worker's death at any instant with no message for each change.
 //
-// Only descriptors travel. From the worker (runtime/base/uplink.h):
-//     keep_block     {"block": id, "bytes", "device"} with its descriptor, before a record uses it
-//     release_block  {"block": id}
-//     await_blocks   a call; the answer means that the earlier notes have been acted on
-// To a new worker: {"blocks": count} with the ledger, then each block's keep_block note again.
+// Only descriptors travel. A new worker is sent an ASK_AWAIT_BLOCKS after each block's
+// ASK_KEEP_BLOCK, and the ledger's descriptor before them all.
 #pragma once
 #include "runtime/shared/addresses.h"
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/architecture.h"
 #include "runtime/shared/error.h"
-
-#define LEDGER_KEEP_BLOCK "keep_block"
-#define LEDGER_RELEASE_BLOCK "release_block"
-#define LEDGER_AWAIT_BLOCKS "await_blocks"
 
 enum {
     LEDGER_LIVE_LIMIT = 250000,
@@ -34,7 +27,8 @@ typedef struct {
     int device;                       // The current one of the cells' own thread.
     uint64_t peers[DEVICE_MAX_COUNT]; // For each device, a bit for each that it has access to.
     AttributeChoice attributes[CHOICES_MAX_ATTRIBUTES];
-    void *inputs; // What timed code is owed back (runtime/worker/measure/inputs.h), or NULL.
+    void
+        *checkpoint; // What timed code is owed back (runtime/worker/measure/checkpoint.h), or NULL.
 } Choices;
 
 typedef struct {

@@ -1,7 +1,5 @@
 #include "runtime/shared/messages.h"
 
-#include <glib.h>
-
 static const char *const check_names[] = {
     [CHECK_OFF] = "off", [CHECK_DEFAULT] = "on", [CHECK_FULL] = "full"};
 
@@ -17,4 +15,195 @@ bool check_level_parse(const char *name, CheckLevel *level) {
         }
     }
     return false;
+}
+
+Variable variable_intern(Variable variable) {
+    variable.name = g_intern_string(variable.name);
+    variable.type = g_intern_string(variable.type);
+    variable.element.type = g_intern_string(variable.element.type);
+    return variable;
+}
+
+// The tables
+
+static const Field named_array_fields[] = {FIELD(NamedArray, name),
+                                           FIELD(NamedArray, label),
+                                           FIELD(NamedArray, type),
+                                           FIELD(NamedArray, qualifier),
+                                           FIELD(NamedArray, bytes),
+                                           FIELD(NamedArray, element_bytes),
+                                           FIELD(NamedArray, rank),
+                                           FIELD(NamedArray, shape),
+                                           FIELD(NamedArray, column_major),
+                                           FIELD(NamedArray, is_declared),
+                                           {0}};
+static const Field spot_fields[] = {
+    FIELD(Spot, kind),        STRUCT_FIELD(Spot, array, named_array_fields),
+    FIELD(Spot, offset),      FIELD(Spot, address),
+    FIELD(Spot, bytes),       FIELD(Spot, alignment),
+    FIELD(Spot, freed_at),    FIELD(Spot, device),
+    FIELD(Spot, from_device), {0}};
+static const Field party_fields[] = {
+    FIELD(Party, place), FIELD(Party, deed), FIELD(Party, thread), FIELD(Party, block), {0}};
+static const Field finding_fields[] = {FIELD(Finding, kind),
+                                       STRUCT_FIELD(Finding, spot, spot_fields),
+                                       STRUCT_FIELD(Finding, first, party_fields),
+                                       STRUCT_FIELD(Finding, second, party_fields),
+                                       FIELD(Finding, text),
+                                       FIELD(Finding, thread_count),
+                                       FIELD(Finding, is_count_whole),
+                                       {0}};
+static const Field element_fields[] = {
+    FIELD(Element, type), FIELD(Element, size), FIELD(Element, scalar), FIELD(Element, lanes), {0}};
+static const Field variable_fields[] = {FIELD(Variable, name),
+                                        FIELD(Variable, type),
+                                        FIELD(Variable, address),
+                                        FIELD(Variable, size),
+                                        STRUCT_FIELD(Variable, element, element_fields),
+                                        FIELD(Variable, only_numbers),
+                                        FIELD(Variable, has_destructor),
+                                        FIELD(Variable, owns_array),
+                                        {0}};
+static const Field listed_array_fields[] = {
+    FIELD(ListedArray, name),   FIELD(ListedArray, declared_as),
+    FIELD(ListedArray, type),   FIELD(ListedArray, where),
+    FIELD(ListedArray, shape),  FIELD(ListedArray, column_major),
+    FIELD(ListedArray, bytes),  FIELD(ListedArray, kind),
+    FIELD(ListedArray, device), {0}};
+static const Field file_load_fields[] = {FIELD(FileLoad, name),
+                                         FIELD(FileLoad, path),
+                                         FIELD(FileLoad, file),
+                                         FIELD(FileLoad, stamp),
+                                         STRUCT_FIELD(FileLoad, element, element_fields),
+                                         FIELD(FileLoad, is_complex),
+                                         FIELD(FileLoad, column_major),
+                                         FIELD(FileLoad, rank),
+                                         FIELD(FileLoad, given),
+                                         FIELD(FileLoad, shape),
+                                         {0}};
+static const Field binding_fields[] = {FIELD(Binding, symbol),   FIELD(Binding, name),
+                                       FIELD(Binding, reason),   FIELD(Binding, kind),
+                                       FIELD(Binding, is_timed), {0}};
+static const Field module_variable_fields[] = {
+    FIELD(ModuleVariable, name),     FIELD(ModuleVariable, symbol),  FIELD(ModuleVariable, space),
+    FIELD(ModuleVariable, is_fresh), FIELD(ModuleVariable, version), {0}};
+static const Field module_spec_fields[] = {
+    FIELD(ModuleSpec, ptx),
+    FIELD(ModuleSpec, cubin),
+    FIELD(ModuleSpec, arch),
+    FIELD(ModuleSpec, is_relocatable),
+    FIELD(ModuleSpec, kernels),
+    FIELD(ModuleSpec, places),
+    LIST_FIELD(ModuleSpec, variables, module_variable_fields),
+    {0}};
+static const Field run_spec_fields[] = {
+    FIELD(RunSpec, kind),           FIELD(RunSpec, library),
+    FIELD(RunSpec, places),         STRUCT_FIELD(RunSpec, module, module_spec_fields),
+    FIELD(RunSpec, stubs),          LIST_FIELD(RunSpec, bindings, binding_fields),
+    FIELD(RunSpec, statics),        FIELD(RunSpec, origin.key),
+    FIELD(RunSpec, origin.edition), FIELD(RunSpec, constructs_late),
+    FIELD(RunSpec, check),          LIST_FIELD(RunSpec, arguments, NULL),
+    FIELD(RunSpec, pointer_names),  FIELD(RunSpec, rtol),
+    FIELD(RunSpec, atol),           {0}};
+static const Field definition_fields[] = {FIELD(Definition, name), FIELD(Definition, serial), {0}};
+static const Field listed_device_fields[] = {FIELD(ListedDevice, name),
+                                             FIELD(ListedDevice, arch),
+                                             FIELD(ListedDevice, processors),
+                                             FIELD(ListedDevice, memory_bytes),
+                                             {0}};
+static const Field build_fields[] = {
+    FIELD(Ask, build.text), FIELD(Ask, build.name), FIELD(Ask, build.arch), {0}};
+static const Field built_fields[] = {FIELD(Answer, built.library),
+                                     FIELD(Answer, built.ptx),
+                                     FIELD(Answer, built.cubin),
+                                     FIELD(Answer, built.symbol),
+                                     {0}};
+static const Field tune_fields[] = {FIELD(Ask, tune.file), FIELD(Ask, tune.is_last), {0}};
+static const Field block_fields[] = {
+    FIELD(Ask, block.id), FIELD(Ask, block.bytes), FIELD(Ask, block.device), {0}};
+static const Field file_fields[] = {
+    STRUCT_FIELD(Ask, file.load, file_load_fields), FIELD(Ask, file.to), {0}};
+
+static const struct {
+    const Field *ask, *answer;
+} tables[ASK_KINDS] = {
+    [ASK_START] = {FIELDS(LIST_FIELD(Ask, start.variables, variable_fields),
+                          FIELD(Ask, start.host_compiler), FIELD(Ask, start.cudart),
+                          FIELD(Ask, start.is_foreground)),
+                   NULL},
+    [ASK_RUN] = {FIELDS(STRUCT_FIELD(Ask, run, run_spec_fields)),
+                 FIELDS(FIELD(Answer, run.median_us), FIELD(Answer, run.noise),
+                        FIELD(Answer, run.on_cpu), FIELD(Answer, run.remark))},
+    [ASK_FORGET] = {FIELDS(LIST_FIELD(Ask, forget.names, NULL),
+                           LIST_FIELD(Ask, forget.statics, definition_fields)),
+                    NULL},
+    [ASK_SURROUNDINGS] = {FIELDS(FIELD(Ask, surroundings.name), FIELD(Ask, surroundings.value),
+                                 FIELD(Ask, surroundings.folder)),
+                          NULL},
+    [ASK_DEVICES] = {NULL,
+                     FIELDS(LIST_FIELD(Answer, devices.all, listed_device_fields),
+                            FIELD(Answer, devices.current), FIELD(Answer, devices.interprets_ptx))},
+    [ASK_SELECT_DEVICE] = {FIELDS(FIELD(Ask, select_device)), NULL},
+    [ASK_ARRAYS] = {NULL, FIELDS(LIST_FIELD(Answer, arrays, listed_array_fields))},
+    [ASK_FREE] = {FIELDS(LIST_FIELD(Ask, free.names, NULL), FIELD(Ask, free.unnamed)), NULL},
+    [ASK_REPLAY_LOAD] = {file_fields, NULL},
+    [ASK_TUNE_BEGIN] = {tune_fields, NULL},
+    [ASK_TUNE_RECOVER] = {tune_fields, FIELDS(FIELD(Answer, was_replaced))},
+    [ASK_DECLARED] = {FIELDS(FIELD(Ask, declared.symbol),
+                             STRUCT_FIELD(Ask, declared.variable, variable_fields)),
+                      NULL},
+    [ASK_MAGIC] = {FIELDS(FIELD(Ask, magic)), NULL},
+    [ASK_INPUT] = {NULL, FIELDS(FIELD(Answer, input))},
+    [ASK_ASSEMBLE] = {build_fields, built_fields},
+    [ASK_COMPILE] = {build_fields, built_fields},
+    [ASK_DESCRIBE] = {FIELDS(FIELD(Ask, describe)), built_fields},
+    [ASK_NEWEST_CODE] = {FIELDS(FIELD(Ask, newest_code.origin), FIELD(Ask, newest_code.symbols),
+                                FIELD(Ask, newest_code.wants_code)),
+                         FIELDS(STRUCT_FIELD(Answer, newest_code.run, run_spec_fields),
+                                FIELD(Answer, newest_code.symbol))},
+    [ASK_FAILED_ASSERTS] =
+        {NULL, FIELDS(FIELD(Answer, failed_asserts.file), FIELD(Answer, failed_asserts.expression),
+                      FIELD(Answer, failed_asserts.block), FIELD(Answer, failed_asserts.thread),
+                      FIELD(Answer, failed_asserts.line), FIELD(Answer, failed_asserts.count))},
+    [ASK_REPORT] = {FIELDS(FIELD(Ask, report.kernel), FIELD(Ask, report.launched_at),
+                           FIELD(Ask, report.places),
+                           LIST_FIELD(Ask, report.findings, finding_fields),
+                           FIELD(Ask, report.omitted)),
+                    NULL},
+    [ASK_DISPLAY] = {FIELDS(FIELD(Ask, display.figures), FIELD(Ask, display.frame),
+                            FIELD(Ask, display.is_result)),
+                     NULL},
+    [ASK_RANDOM_KEY] = {NULL,
+                        FIELDS(FIELD(Answer, random_key.seed), FIELD(Answer, random_key.array))},
+    [ASK_FILE_LOADED] = {file_fields, NULL},
+    [ASK_KEEP_BLOCK] = {block_fields, NULL},
+    [ASK_RELEASE_BLOCK] = {block_fields, NULL},
+};
+
+json_t *ask_pack(const Ask *ask) {
+    json_t *json = schema_pack(tables[ask->kind].ask, ask);
+    json_object_set_new(json, "kind", json_integer(ask->kind));
+    return json;
+}
+
+bool ask_unpack(const json_t *json, Ask *ask, Store *store, Error *err) {
+    *ask = (Ask){0};
+    if (!schema_unpack(FIELDS(FIELD(Ask, kind)), json, ask, store, err))
+        return false;
+    if (ask->kind >= ASK_KINDS)
+        return error_set(err, ERROR_HOST_CRASH,
+                         "a message between icuda's processes is of no known kind");
+    return schema_unpack(tables[ask->kind].ask, json, ask, store, err);
+}
+
+json_t *answer_pack(AskKind kind, const Answer *answer) {
+    return schema_pack(tables[kind].answer, answer);
+}
+
+bool answer_unpack(AskKind kind, const json_t *json, Answer *answer, Error *err) {
+    return !answer || schema_unpack(tables[kind].answer, json, answer, &answer->store, err);
+}
+
+void answer_clear(Answer *answer) {
+    store_clear(&answer->store);
 }

@@ -105,3 +105,14 @@ bool text_kernel_is_ours(const char *name) {
 const char *text_kernel_title(const char *name) {
     return text_kernel_is_ours(name) ? "an array's initialiser" : name;
 }
+
+char *text_symbol_title(const char *symbol) {
+    g_autofree char *name = text_kernel_name(symbol);
+    return g_strdup(text_kernel_title(name));
+}
+
+char *text_thread(const uint64_t *thread, const uint64_t *block) {
+    return g_strdup_printf("thread (%u,%u,%u) of block (%u,%u,%u)", (unsigned)thread[0],
+                           (unsigned)thread[1], (unsigned)thread[2], (unsigned)block[0],
+                           (unsigned)block[1], (unsigned)block[2]);
+}

@@ -17,3 +17,7 @@ char *text_kernel_name(const char *symbol);
 bool text_kernel_is_ours(const char *name);
 // What reports call it: `name`, or "an array's initialiser" for one of icuda's own.
 const char *text_kernel_title(const char *name);
+// The title of the kernel with this symbol.
+char *text_symbol_title(const char *symbol);
+// "thread (232,0,0) of block (3,0,0)", from three indices of each.
+char *text_thread(const uint64_t *thread, const uint64_t *block);

@@ -2,7 +2,6 @@
 
 #include "runtime/base/variables.h"
 #include "runtime/memory/arena.h"
-#include "runtime/shared/json.h"
 
 static GHashTable *followers_by_name; // Each is a table of the type, by import.
 static GHashTable *name_by_import;    // Interned.
@@ -29,10 +28,9 @@ static void stop_following(Import *import) {
 }
 
 static void point_at_variable(void *import, void *type, void *name) {
-    const json_t *record = variables_find(name);
-    bool fits = record && g_str_equal(json_get_string(record, "type"), type);
-    image_redirect(import,
-                   fits ? (void *)(uintptr_t)json_get_int(record, "address") : arena_absent(name));
+    Variable variable = variables_find(name);
+    bool fits = variable.name && g_str_equal(variable.type, type);
+    image_redirect(import, fits ? (void *)variable.address : arena_absent(name));
 }
 
 void bindings_follow(Import *import, const char *name, const char *type) {

@@ -24,8 +24,7 @@
 #include "runtime/worker/substitutes.h"
 
 typedef struct {
-    const json_t *request;
-    const json_t *bindings;
+    const RunSpec *run;
     Library *library;
     Module *module; // NULL if the cell has no device code.
 } Cell;
@@ -36,62 +35,48 @@ const Library *cell_running_library(void) {
     return running->library;
 }
 
-const json_t *cell_running_bindings(void) {
-    return running->bindings;
-}
-
-static bool tell_kernel(json_t *request, Error *err) {
-    json_t *answer = uplink_call(request, err);
-    json_decref(answer);
-    return answer != NULL;
+const RunSpec *cell_running_spec(void) {
+    return running->run;
 }
 
 static bool is_program(const Cell *cell) {
-    return json_object_get(cell->request, "argv") != NULL;
+    return cell->run->kind == RUN_PROGRAM;
 }
 
 static bool load(Cell *cell, Error *err) {
-    const char *path = json_get_string(cell->request, "library");
-    bool constructs = !is_program(cell) && !json_get_bool(cell->request, "constructs_late");
+    const char *path = cell->run->library;
+    bool constructs = !is_program(cell) && !cell->run->constructs_late;
     cell->library = (is_program(cell) ? library_open_again : library_open)(path, constructs, err);
-    if (cell->library &&
-        statics_need_fresh_copy(cell->library, json_object_get(cell->request, "statics")))
+    if (cell->library && statics_need_fresh_copy(cell->library, cell->run->statics))
         cell->library = library_open_again(path, constructs, err);
     return cell->library != NULL;
 }
 
-static bool has_kind(const json_t *binding, const char *kind) {
-    return g_str_equal(json_get_string(binding, "kind"), kind);
-}
-
-static Import *import_of(const Cell *cell, const json_t *binding) {
-    return library_import(cell->library, json_get_string(binding, "symbol"));
+static Import *import_of(const Cell *cell, const Binding *binding) {
+    return library_import(cell->library, binding->symbol);
 }
 
 static bool check_nothing_is_lost(const Cell *cell, Error *err) {
-    size_t i;
-    const json_t *binding;
-    json_array_foreach (cell->bindings, i, binding) {
-        const char *name = json_get_string(binding, "name");
+    LIST_EACH (Binding, binding, cell->run->bindings) {
+        const char *name = binding->name;
         if (!import_of(cell, binding))
             continue;
-        if (has_kind(binding, "lost"))
+        if (binding->kind == BINDING_LOST)
             return error_set(err, ERROR_LOST_VALUE, "%s has lost its value: %s", name,
-                             json_get_string(binding, "reason"));
-        if (has_kind(binding, "kept") && !variables_find(name))
+                             binding->reason);
+        if (binding->kind == BINDING_KEPT && !variables_find(name).name)
             return error_set(err, ERROR_LOST_VALUE, "%s has no value; declare it again", name);
     }
     return true;
 }
 
 static bool open_module(Cell *cell, Error *err) {
-    const json_t *description = json_object_get(cell->request, "module");
-    if (!json_is_object(description))
+    if (!cell->run->module.ptx)
         return true;
-    if (!(cell->module = module_open(description, err)))
+    if (!(cell->module = module_open(&cell->run->module, cell->run->origin, err)))
         return false;
     registration_bind(cell->library->image.base, cell->module);
-    const json_t *renamed = json_object_get(cell->request, "stubs");
+    const json_t *renamed = cell->run->stubs;
     const GArray *stubs = cell->library->image.stubs;
     for (guint i = 0; i < stubs->len; i++) {
         const Stub *stub = &g_array_index(stubs, Stub, i);
@@ -105,23 +90,19 @@ static bool open_module(Cell *cell, Error *err) {
 }
 
 static const char *name_declared_by(const Cell *cell, const IcudaStep *step) {
-    size_t i;
-    const json_t *binding;
-    json_array_foreach (cell->bindings, i, binding)
-        if (g_str_equal(json_get_string(binding, "symbol"), step->symbol))
-            return json_get_string(binding, "name");
+    LIST_EACH (Binding, binding, cell->run->bindings)
+        if (g_str_equal(binding->symbol, step->symbol))
+            return binding->name;
     g_assert_not_reached();
 }
 
 static void bind_symbols(const Cell *cell) {
-    size_t i;
-    const json_t *binding;
-    json_array_foreach (cell->bindings, i, binding) {
-        const char *name = json_get_string(binding, "name");
+    LIST_EACH (Binding, binding, cell->run->bindings) {
+        const char *name = binding->name;
         Import *import = import_of(cell, binding);
-        if (has_kind(binding, "kept"))
-            bindings_follow(import, name, json_get_string(variables_find(name), "type"));
-        else if (has_kind(binding, "device") && import && cell->module)
+        if (binding->kind == BINDING_KEPT)
+            bindings_follow(import, name, variables_find(name).type);
+        else if (binding->kind == BINDING_DEVICE && import && cell->module)
             bindings_fix(import, (void *)(uintptr_t)module_variable_address(cell->module, name));
     }
     for (const IcudaStep *step = cell->library->steps; step->run; step++)
@@ -145,22 +126,22 @@ static bool construct(const Cell *cell, Error *err) {
 static bool load_and_bind(Cell *cell, Error *err) {
     if (!load(cell, err) || !check_nothing_is_lost(cell, err) || !open_module(cell, err))
         return false;
-    lines_set_places(cell->library, json_object_get(cell->request, "places"));
+    lines_set_places(cell->library, cell->run->places);
     substitutes_apply(cell->library);
     standard_streams_apply(cell->library, cell->module && module_driver_may_assert(cell->module));
-    statics_share(cell->library, json_object_get(cell->request, "statics"));
+    statics_share(cell->library, cell->run->statics);
     bind_symbols(cell);
-    forwarding_note_run(cell->library, cell->request);
+    forwarding_note_run(cell->library, cell->run->origin);
     return true;
 }
 
 static bool prepare(Cell *cell, Error *err) {
-    return load_and_bind(cell, err) && tell_kernel(json_pack("{s:s}", "type", "loaded"), err) &&
+    return load_and_bind(cell, err) && uplink_ask(&(Ask){.kind = ASK_LOADED}, NULL, err) &&
            construct(cell, err);
 }
 
-Library *cell_load(const json_t *request, Error *err) {
-    Cell cell = {request, json_object_get(request, "bindings"), NULL, NULL};
+Library *cell_load(const RunSpec *run, Error *err) {
+    Cell cell = {run, NULL, NULL};
     return load_and_bind(&cell, err) && construct(&cell, err) ? cell.library : NULL;
 }
 
@@ -172,11 +153,10 @@ static bool run_step(const Cell *cell, const IcudaStep *step, Error *err) {
     return guard_run(cell->library, step, step->run, NULL, err);
 }
 
-static json_t *run_steps(const Cell *cell, Error *err) {
+static void run_steps(const Cell *cell, Error *err) {
     for (const IcudaStep *step = cell->library->steps; step->run; step++)
         if (!run_step(cell, step, err))
             break;
-    return json_object();
 }
 
 // Of several errors, the user hears of the first.
@@ -207,32 +187,33 @@ static void finish_program(Error *err) {
     finish(false, err);
 }
 
-json_t *cell_run(const json_t *request, Error *err) {
+bool cell_run(const RunSpec *run, TrialResult *result, Error *err) {
     const Cell *outer = running;
-    Cell cell = {request, json_object_get(request, "bindings"), NULL, NULL};
+    Cell cell = {run, NULL, NULL};
     running = &cell;
     if (!outer) {
         declare_release_unfinished();
-        check_level_set((CheckLevel)json_get_int(request, "check"));
+        check_level_set(run->check);
         api_begin_cell();
         standard_streams_begin_cell();
     }
-    json_auto_t *answer = NULL;
     if (prepare(&cell, err)) {
         cell_checks_begin(cell.library, !outer);
         if (is_program(&cell))
-            program_run(cell.library, request, finish_program);
-        answer = json_object_get(request, "trial") ? trial_run(cell.library, request, err)
-                                                   : run_steps(&cell, err);
+            program_run(cell.library, run, finish_program);
+        if (run->kind == RUN_CELL)
+            run_steps(&cell, err);
+        else
+            trial_run(cell.library, run, result, err);
     }
     running = outer;
     if (!outer)
         finish(true, err);
-    return err->kind ? NULL : json_incref(answer);
+    return !err->kind;
 }
 
 void icuda_magic(const char *line) {
     Error err = {0};
-    if (!tell_kernel(json_pack("{s:s, s:o}", "type", "magic", "line", json_text(line)), &err))
+    if (!uplink_ask(&(Ask){ASK_MAGIC, .magic = line}, NULL, &err))
         running_fail(&err);
 }

@@ -91,7 +91,7 @@ void conversation_serve(void) {
 
 void conversation_conclude(Error *err) {
     g_rec_mutex_lock(&turn);
-    reply(err->kind ? NULL : json_object(), err);
+    reply(err->kind ? NULL : answer_pack(ASK_RUN, &(Answer){0}), err);
     for (;;)
         pause();
 }

@@ -10,7 +10,6 @@
 #include "runtime/base/uplink.h"
 #include "runtime/launch/module.h"
 #include "runtime/launch/stubs.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 #include "runtime/worker/guard.h"
 
@@ -35,7 +34,6 @@ static GRecMutex lock;
 static LibraryLoader *load_library;
 static GHashTable *entries; // By address, for all that have ever had a trap.
 static GHashTable *trusted; // The libraries in which some function has none.
-static json_int_t edition;
 static _Thread_local int suspensions;
 static GPtrArray *spared; // The entries whose traps have been lifted meanwhile.
 
@@ -124,20 +122,19 @@ static void set_traps(Library *library, bool are_set) {
     set_writable(library, false);
 }
 
-void forwarding_note_run(Library *library, const json_t *request) {
+void forwarding_note_run(Library *library, CodeOrigin origin) {
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
     g_hash_table_remove(trusted, library);
-    if (edition != json_get_int(request, "edition")) {
-        edition = json_get_int(request, "edition");
+    if (module_edition() != origin.edition) {
         GHashTableIter each;
         g_hash_table_iter_init(&each, trusted);
         for (void *other; g_hash_table_iter_next(&each, &other, NULL);)
             set_traps(other, true);
         g_hash_table_remove_all(trusted);
-        module_note_edition((uint64_t)edition);
+        module_note_edition(origin.edition);
         stubs_forget_shortcuts();
     }
-    g_strlcpy(library->origin, json_get_string(request, "origin"), sizeof library->origin);
+    g_strlcpy(library->origin, origin.key ? origin.key : "", sizeof library->origin);
     set_traps(library, false);
     g_hash_table_add(trusted, library);
 }
@@ -165,16 +162,15 @@ static void explain(const Entry *entry, Error *err) {
 }
 
 static const void *ask(const Entry *entry, Error *err) {
-    json_auto_t *answer = uplink_call(
-        json_pack("{s:s, s:s, s:o, s:b}", "type", "newest_code", "origin", entry->library->origin,
-                  "symbols", json_text(entry->function->symbol), "wants_code", true),
-        err);
-    const json_t *run = json_object_get(answer, "run");
-    if (answer && !run)
+    g_auto(Answer) answer = {0};
+    Ask question = {ASK_NEWEST_CODE,
+                    .newest_code = {entry->library->origin, entry->function->symbol, true}};
+    bool is_answered = uplink_ask(&question, &answer, err);
+    if (is_answered && !answer.newest_code.run.library)
         return entry->function->address;
-    const Library *newest = run ? load_library(run, err) : NULL;
-    const void *target = newest ? find_function(newest, json_get_string(answer, "symbol")) : NULL;
-    if (!target && (newest || (!answer && err->kind == ERROR_LOST_VALUE)))
+    const Library *newest = is_answered ? load_library(&answer.newest_code.run, err) : NULL;
+    const void *target = newest ? find_function(newest, answer.newest_code.symbol) : NULL;
+    if (!target && (newest || (!is_answered && err->kind == ERROR_LOST_VALUE)))
         explain(entry, err);
     return target;
 }

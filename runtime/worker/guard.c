@@ -58,7 +58,7 @@ static char *describe(Site site) {
 
 // An error that says no more than its headline has no place yet.
 static void fail(Error *err) {
-    if (err->kind && err->kind != ERROR_INTERRUPT && !strchr(err->message, '\n'))
+    if (err->kind && err->kind != ERROR_INTERRUPT && error_is_bare(err))
         guard_add_place(err, NULL);
     if (active)
         guard_leave(err);

@@ -29,7 +29,7 @@ static void *(*flush_ostream)(void *stream);
 static void *open_compilers_cxx_library(const char *host_compiler) {
     const char *argv[] = {host_compiler, "-print-file-name=" CXX_LIBRARY, NULL};
     g_autofree char *path = NULL;
-    if (!*host_compiler ||
+    if (!host_compiler ||
         !g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL,
                       NULL, NULL, &path, NULL, NULL, NULL) ||
         !g_path_is_absolute(g_strstrip(path)))
@@ -43,8 +43,8 @@ static bool load_globally(const char *path, Error *err) {
 }
 
 bool host_libraries_start(const char *host_compiler, const char *cudart, Error *err) {
-    cudart_path = g_strdup(cudart);
-    api_use_cudart(cudart);
+    cudart_path = g_strdup(cudart ? cudart : "");
+    api_use_cudart(cudart_path);
     if (!open_compilers_cxx_library(host_compiler) && !load_globally(CXX_LIBRARY, err))
         return false;
     cout = dlsym(RTLD_DEFAULT, "_ZSt4cout");

@@ -1,14 +1,9 @@
-// inventory.h: the worker's answers about its arrays and devices (runtime/worker/requests.h).
-// Each returns the answer, or NULL with `err` set.
+// inventory.h: the worker's answers about its arrays and devices.
 #pragma once
-#include "runtime/shared/error.h"
+#include "runtime/shared/messages.h"
 
-// {"arrays": [{"name": "" if it has none, "declared_as", "type", "shape": [...], "column_major",
-//              "bytes", "memory": "device", "managed" or "pinned", "device", "where"}]},
-// oldest first. Needs no device.
-json_t *inventory_arrays(const json_t *request, Error *err);
-// Frees all that `request` names, or nothing. Answer: {}
-json_t *inventory_free(const json_t *request, Error *err);
-// {"current", "arch", "devices": [{"name", "arch", "processors", "memory_bytes"}]}
-json_t *inventory_devices(const json_t *request, Error *err);
-json_t *inventory_select_device(const json_t *request, Error *err);
+// Each serves the request of its name. The first needs no device.
+bool inventory_arrays(const Ask *ask, Answer *answer, Error *err);
+bool inventory_free(const Ask *ask, Answer *answer, Error *err);
+bool inventory_devices(const Ask *ask, Answer *answer, Error *err);
+bool inventory_select_device(const Ask *ask, Answer *answer, Error *err);

@@ -8,7 +8,6 @@
 #include "runtime/arrays/access.h"
 #include "runtime/base/variables.h"
 #include "runtime/memory/memory.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 #include "runtime/worker/statics.h"
 
@@ -128,11 +127,9 @@ static void add_static(void *data, void *bytes, void *ranges) {
 
 static void add_variables(Search *search) {
     statics_for_each(add_static, search->host);
-    const char *name;
-    json_t *variable;
-    json_object_foreach (variables_all(), name, variable) {
-        HostRange range = {(uint64_t)json_get_int(variable, "address"),
-                           (uint64_t)json_get_int(variable, "size")};
+    g_autoptr(GArray) variables = variables_list();
+    ARRAY_EACH (const Variable, variable, variables) {
+        HostRange range = {variable->address, variable->size};
         g_array_append_val(search->host, range);
     }
 }

@@ -6,7 +6,6 @@
 #include "runtime/base/variables.h"
 #include "runtime/memory/arena.h"
 #include "runtime/memory/memory.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/forwarding.h"
@@ -24,7 +23,7 @@ typedef struct {
 
 // A variable that has left the tables, and is still to be destroyed.
 typedef struct {
-    json_t *record; // NULL if there was none.
+    Variable variable; // Without a name if there was none.
     Value value;
 } Retired;
 
@@ -43,26 +42,18 @@ static char *spell_type(const Value *value) {
     return text_demangle_type(array);
 }
 
-static json_t *make_record(const Value *value, const char *name) {
+static Variable describe(const Value *value, const char *name) {
     const IcudaStep *step = value->step;
     g_autofree char *type = spell_type(value);
-    size_t bytes = value->length * step->size;
-    json_t *record = json_pack("{s:o, s:I, s:I, s:o}", "name", json_text(name), "address",
-                               (json_int_t)(uintptr_t)value->storage, "size", (json_int_t)bytes,
-                               "type", json_text(type));
-    if (step->pointee.type_name)
-        json_object_set_new(record, "element", variables_describe_element(&step->pointee));
-    if (step->only_numbers)
-        json_object_set_new(record, "only_numbers", json_true());
-    if (step->destroy)
-        json_object_set_new(record, "has_destructor", json_true());
-    if (step->owns_array)
-        json_object_set_new(record, "owns_array", json_true());
-    return record;
+    Element element =
+        step->pointee.type_name ? variables_describe_element(&step->pointee) : (Element){0};
+    return variable_intern((Variable){name, type, (uintptr_t)value->storage,
+                                      value->length * step->size, element, step->only_numbers,
+                                      step->destroy, step->owns_array});
 }
 
 static Retired retire(const char *name) {
-    Retired old = {json_incref((json_t *)variables_find(name)), {0}};
+    Retired old = {variables_find(name), {0}};
     const Value *value = g_hash_table_lookup(values_with_destructors(), name);
     if (value)
         old.value = *value;
@@ -81,34 +72,32 @@ static bool free_array_of(const void *pointer, Error *err) {
     uint64_t address;
     memcpy(&address, pointer, sizeof address);
     const Allocation *allocation = memory_find(address);
-    if (!allocation || allocation->address != address || variables_pointing_at(address))
+    if (!allocation || allocation->address != address || variables_pointing_at(address).name)
         return true;
     bool is_array = allocation->kind == ALLOCATION_PLAIN || allocation->kind == ALLOCATION_ARRAY ||
                     allocation->kind == ALLOCATION_MANAGED;
     return !is_array || memory_free(address, 0, err) == cudaSuccess;
 }
 
-static bool destroy(Retired *old, const json_t *successor, bool with_array, Error *err) {
-    if (!old->record)
+static bool destroy(Retired *old, const Variable *successor, bool with_array, Error *err) {
+    if (!old->variable.name)
         return true;
-    void *storage = (void *)(uintptr_t)json_get_int(old->record, "address");
+    void *storage = (void *)old->variable.address;
     bool ok = true;
     forwarding_suspend();
     if (old->value.step)
         ok = guard_run(old->value.library, old->value.step, run_destructors, &old->value, err);
-    else if (with_array && json_object_get(old->record, "element"))
+    else if (with_array && old->variable.element.type)
         ok = free_array_of(storage, err);
     forwarding_resume();
-    redirects_redirect(old->record, successor);
-    arena_release(storage, (size_t)json_get_int(old->record, "size"));
-    json_decref(old->record);
+    redirects_redirect(&old->variable, successor);
+    arena_release(storage, old->variable.size);
     return ok;
 }
 
 void lifetime_expect(const Library *library, const IcudaStep *step, const char *name) {
     // A length is not known yet, but any array of the same items will do for the old variable.
-    const json_t *old = variables_find(name);
-    size_t old_length = step->size ? (size_t)json_get_int(old, "size") / step->size : 0;
+    size_t old_length = step->size ? variables_find(name).size / step->size : 0;
     g_autofree char *type = spell_type(&(Value){library, step, NULL, old_length});
     bindings_follow(library_import(library, step->symbol), name, type);
 }
@@ -143,34 +132,27 @@ static bool initialise(const Value *value, const char *name, Error *err) {
     return false;
 }
 
-static bool announce(const IcudaStep *step, json_t *record, Error *err) {
-    json_t *answer = uplink_call(json_pack("{s:s, s:s, s:o}", "type", "declared", "symbol",
-                                           step->symbol, "variable", json_deep_copy(record)),
-                                 err);
-    json_decref(answer);
-    return answer != NULL;
-}
-
 bool lifetime_declare(const Library *library, const IcudaStep *step, const char *name, Error *err) {
     Value value = {library, step, NULL, 1};
     if (!allocate(&value, name, err) || !initialise(&value, name, err))
         return false;
 
     Retired old = retire(name);
-    json_t *record = make_record(&value, name);
-    redirects_keep_address(old.record, record);
-    variables_put(record);
+    Variable variable = describe(&value, name);
+    redirects_keep_address(&old.variable, &variable);
+    variables_put(variable);
     if (step->destroy)
         g_hash_table_insert(values_with_destructors(), g_strdup(name),
                             g_memdup2(&value, sizeof value));
-    bindings_follow(library_import(library, step->symbol), name, json_get_string(record, "type"));
+    bindings_follow(library_import(library, step->symbol), name, variable.type);
     bindings_refresh(name);
 
     // The kernel hears first, so that the new value is kept even if the old destructor crashes.
     Error later = {0};
-    bool announced = announce(step, record, err);
-    bool with_array = step->owns_array || json_get_bool(old.record, "owns_array");
-    bool destroyed = destroy(&old, record, with_array, announced ? err : &later);
+    bool announced =
+        uplink_ask(&(Ask){ASK_DECLARED, .declared = {step->symbol, variable}}, NULL, err);
+    bool with_array = step->owns_array || old.variable.owns_array;
+    bool destroyed = destroy(&old, &variable, with_array, announced ? err : &later);
     error_clear(&later);
     return announced && destroyed;
 }
@@ -180,8 +162,4 @@ bool lifetime_forget(const char *name, Error *err) {
     bool ok = destroy(&old, NULL, true, err);
     bindings_drop(name);
     return ok;
-}
-
-bool lifetime_has_destructor(const char *name) {
-    return g_hash_table_contains(values_with_destructors(), name);
 }

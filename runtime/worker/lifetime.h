@@ -9,5 +9,3 @@ void lifetime_expect(const Library *library, const IcudaStep *step, const char *
 bool lifetime_declare(const Library *library, const IcudaStep *step, const char *name, Error *err);
 // Destroys the variable, if there is one, and frees its named array. It has gone even on failure.
 bool lifetime_forget(const char *name, Error *err);
-// Whether the variable `name` is more than its bytes.
-bool lifetime_has_destructor(const char *name);

@@ -7,14 +7,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "runtime/base/uplink.h"
 #include "runtime/device/device.h"
 #include "runtime/device/handles.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/pointer_names.h"
 #include "runtime/memory/report.h"
-#include "runtime/shared/json.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
@@ -32,7 +30,7 @@ typedef struct {
 
 static struct {
     const Library *library;
-    const json_t *request;
+    const RunSpec *run;
     ProgramFinisher *finish;
     GAsyncQueue *exit_handlers; // Newest first.
     size_t finalisers_left;
@@ -131,8 +129,8 @@ static cudaError_t program_reset_device(void) {
         if (goes_at_reset(allocation))
             status = memory_free(allocation->address, SITE_OF_CALLER(), &err);
     }
-    const json_t *module = json_object_get(program.request, "module");
-    if (!status && json_is_object(module) && !module_open(module, &err))
+    const RunSpec *run = program.run;
+    if (!status && run->module.ptx && !module_open(&run->module, run->origin, &err))
         status = cudaErrorUnknown;
     if (err.kind)
         running_fail(&err);
@@ -151,10 +149,11 @@ static const Substitute substitutes[] = {
     {NULL, NULL},
 };
 
-static char **make_argv(const json_t *words) {
-    char **argv = g_new0(char *, json_array_size(words) + 1);
-    for (size_t i = 0; i < json_array_size(words); i++)
-        argv[i] = g_strcompress(json_string_value(json_array_get(words, i)));
+static char **make_argv(const RunSpec *run) {
+    char **argv = g_new0(char *, run->arguments.count + 2);
+    argv[0] = g_strdup("./a.out");
+    for (size_t i = 0; i < run->arguments.count; i++)
+        argv[i + 1] = g_strcompress(run->arguments.at[i]);
     return argv;
 }
 
@@ -177,27 +176,20 @@ static void make_up_for_used_stack(void) {
     setrlimit(RLIMIT_STACK, &limit);
 }
 
-static void learn_pointer_names(void) {
-    Error ignored = {0}; // Reports then say where the memory was allocated instead.
-    json_auto_t *answer = uplink_call(json_pack("{s:s}", "type", "sources"), &ignored);
-    pointer_names_start(json_object_get(answer, "sources"));
-    error_clear(&ignored);
-}
-
-void program_run(const Library *library, const json_t *request, ProgramFinisher *finish) {
+void program_run(const Library *library, const RunSpec *run, ProgramFinisher *finish) {
     program.library = library;
-    program.request = request;
+    program.run = run;
     program.finish = finish;
     program.exit_handlers = g_async_queue_new();
     program.finalisers_left = library->image.finalisers.count;
     substitutes_apply_table(library, substitutes);
     make_up_for_used_stack();
-    learn_pointer_names();
+    pointer_names_start(run->pointer_names);
     report_speak_of_program();
 
     Error err = {0};
     if (library->image.main)
-        guard_run(library, NULL, start, make_argv(json_object_get(request, "argv")), &err);
+        guard_run(library, NULL, start, make_argv(run), &err);
     else
         error_set(&err, ERROR_COMPILE, "the program has no main");
     conclude(&err);

@@ -28,9 +28,9 @@ typedef int Function(EVERY_ARGUMENT(PARAMETER));
     static int enter_##index(EVERY_ARGUMENT(PARAMETER)) {                                          \
         return stand_ins[index].serve(&stand_ins[index], (uint64_t[]){EVERY_ARGUMENT(NAME)});      \
     }
-#define LIST(index) enter_##index,
+#define ENTRY(index) enter_##index,
 EVERY_INDEX(DEFINE)
-static Function *const functions[COUNT] = {EVERY_INDEX(LIST)};
+static Function *const functions[COUNT] = {EVERY_INDEX(ENTRY)};
 // clang-format on
 
 void *stand_in_new(const StandIn *stand_in) {

@@ -30,8 +30,9 @@ static ssize_t stop_on_return(void) {
 // False on an interrupt. At the end of input it adds nothing.
 static bool ask_for_line(void) {
     Error err = {0};
-    json_auto_t *answer = uplink_call(json_pack("{s:s}", "type", "input"), &err);
-    const json_t *line = json_object_get(answer, "line");
+    g_auto(Answer) answer = {0};
+    uplink_ask(&(Ask){.kind = ASK_INPUT}, &answer, &err);
+    const json_t *line = answer.input;
     if (line) {
         g_string_append_len(unread, json_string_value(line), (gssize)json_string_length(line));
         g_string_append_c(unread, '\n');

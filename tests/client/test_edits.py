@@ -17,6 +17,7 @@ from edit_kinds import KINDS, Kind
 from harness import Kernel
 
 CELLS, STEPS = 12, 14
+SECONDS = float(os.environ.get("EDIT_SECONDS", "0"))
 INCLUDES = "".join(
     f"#include <{name}>\n"
     for name in ("algorithm", "array", "functional", "memory", "optional", "string", "vector")
@@ -177,9 +178,10 @@ def play(kernel, seed, folder):
     return sum(map(len, expected)), notebook.lost
 
 
+@pytest.mark.timeout(600 + SECONDS)
 @pytest.mark.parametrize("first", range(3))
 def test_a_cell_gives_what_the_notebooks_text_means(tmp_path, first):
-    end = time.monotonic() + float(os.environ.get("EDIT_SECONDS", "0"))
+    end = time.monotonic() + SECONDS
     answered = lost = 0
     for seed in itertools.count(int(os.environ.get("EDIT_SEED", "0")) + first, 3):
         with Kernel(tmp_path) as kernel:

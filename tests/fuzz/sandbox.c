@@ -139,31 +139,31 @@ uint64_t __wrap_worker_link_block_bytes(const WorkerLink *link) {
     return UINT64_MAX; // So it is freed at once, with no thread.
 }
 
-// Takes `report`.
-static void tell_kernel(const WorkerCaller *caller, json_t *report) {
+static void tell_kernel(const WorkerCaller *caller, const Ask *ask) {
     Error err = {0};
-    json_decref(caller->hooks.serve(caller->context, report, &err));
-    json_decref(report);
+    g_auto(Answer) answer = {0};
+    caller->hooks.serve(caller->context, ask, &answer, &err);
     error_clear(&err);
 }
 
-static void run_cell(const WorkerCaller *caller, const json_t *request) {
-    tell_kernel(caller, json_pack("{s:s}", "type", "loaded"));
-    size_t i;
-    const json_t *binding;
-    json_array_foreach (json_object_get(request, "bindings"), i, binding)
-        if (g_str_equal(json_get_string(binding, "kind"), "new"))
-            tell_kernel(caller, json_pack("{s:s, s:s, s:{s:s, s:s}}", "type", "declared", "symbol",
-                                          json_get_string(binding, "symbol"), "variable", "name",
-                                          json_get_string(binding, "name"), "type", "T*"));
-}
-
-json_t *__wrap_worker_link_call(WorkerLink *link, const WorkerCaller *caller, json_t *request,
-                                Error *err) {
-    if (g_str_equal(json_get_string(request, "type"), "run") && !json_object_get(request, "trial"))
-        run_cell(caller, request);
-    json_decref(request);
-    return json_pack("{s:i, s:f}", "arch", ARCH, "median_us", 1.0);
+bool __wrap_worker_link_call(WorkerLink *link, const WorkerCaller *caller, const Ask *ask,
+                             Answer *answer, Error *err) {
+    static const ListedDevice device = {"", ARCH, 1, 1};
+    if (ask->kind == ASK_DEVICES)
+        answer->devices = (DeviceList){.all = {&device, 1}};
+    if (ask->kind != ASK_RUN)
+        return true;
+    if (ask->run.kind >= RUN_VARIANT) {
+        if (answer)
+            answer->run.median_us = 1;
+        return true;
+    }
+    tell_kernel(caller, &(Ask){.kind = ASK_LOADED});
+    LIST_EACH (Binding, binding, ask->run.bindings)
+        if (binding->kind == BINDING_NEW)
+            tell_kernel(caller, &(Ask){ASK_DECLARED, .declared = {binding->symbol,
+                                                                  {binding->name, .type = "T*"}}});
+    return true;
 }
 
 // Processes and files

@@ -32,7 +32,6 @@ static void notify(json_t *note, int fd) {
 
 static json_t *call(json_t *request, Error *err) {
     (void)err;
-    json_object_set_new(request, "wants_answer", json_true());
     notify(request, -1);
     return channel_receive(child_socket, NULL);
 }
@@ -40,8 +39,12 @@ static json_t *call(json_t *request, Error *err) {
 static void serve(MemoryKeeper *keeper, int socket) {
     json_auto_t *answer = json_object();
     int fd;
+    g_auto(Store) store = {0};
+    Error err = {0};
+    Ask ask;
     for (json_t *message; (message = channel_receive(socket, &fd)); json_decref(message))
-        if (memory_keeper_serve(keeper, message, fd) && json_get_bool(message, "wants_answer"))
+        if (ask_unpack(message, &ask, &store, &err) && memory_keeper_serve(keeper, &ask, fd) &&
+            ask.kind == ASK_AWAIT_BLOCKS)
             channel_send(socket, answer, -1);
 }
 

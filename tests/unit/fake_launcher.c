@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include "runtime/base/running.h"
-#include "runtime/base/uplink.h"
-#include "runtime/shared/json.h"
+#include "tests/unit/fake_kernel.h"
 
 enum { MAX_HANDLES = 8192 };
 
@@ -168,17 +167,11 @@ static cudaError_t launch(const DeviceLaunch *request) {
     return cudaSuccess;
 }
 
-static json_t *assemble(json_t *request, Error *err) {
-    (void)err;
+static bool assemble(const Ask *ask, Answer *answer, Error *err G_GNUC_UNUSED) {
     g_free(fake_launcher.assembled);
-    fake_launcher.assembled = g_strdup(json_get_string(request, "ptx"));
-    json_decref(request);
-    return json_pack("{s:s}", "cubin", "assembled");
-}
-
-static void drop_note(json_t *note, int fd) {
-    (void)fd;
-    json_decref(note);
+    fake_launcher.assembled = g_strdup(ask->build.text);
+    answer->built.cubin = "assembled";
+    return true;
 }
 
 static bool never(void) {
@@ -215,15 +208,13 @@ void fake_launcher_install(void) {
     device.kernel_parameter = kernel_parameter;
     device.launch = launch;
     device_use(&device);
-    uplink_install((Uplink){assemble, drop_note});
+    fake_kernel_install(assemble);
     running_install((Runner){.fail = error_clear, .interrupted = never, .describe = describe});
 }
 
-json_t *fake_module(const char *ptx, json_t *variables) {
+ModuleSpec fake_module(const char *ptx) {
     int file = memfd_create("ptx", 0);
-    if (write(file, ptx, strlen(ptx)) < 0)
-        return NULL;
+    g_assert_true(write(file, ptx, strlen(ptx)) >= 0);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-    return json_pack("{s:s, s:s, s:i, s:o*}", "ptx", path, "cubin", ptx, "arch", 90, "variables",
-                     variables);
+    return (ModuleSpec){g_intern_string(path), ptx, .arch = 90};
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include <jansson.h>
 
+#include "runtime/shared/messages.h"
 #include "tests/unit/fake_device.h"
 
 enum { FAKE_VARIABLE_BYTES = 16, FAKE_INITIAL_BYTE = 7 };
@@ -24,4 +25,4 @@ extern FakeLauncherState fake_launcher;
 void fake_launcher_install(void);
 // A module's description, for this PTX. Takes `variables`, which may be NULL. Any symbol but
 // "absent" is a kernel of 32 registers that takes one int.
-json_t *fake_module(const char *ptx, json_t *variables);
+ModuleSpec fake_module(const char *ptx);

@@ -8,13 +8,13 @@
 #include "kernel/display/inventory_view.h"
 #include "runtime/arrays/declare.h"
 #include "runtime/arrays/preview/preview.h"
-#include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
 #include "runtime/include/host/icuda/arrays_abi.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/json.h"
 #include "runtime/worker/inventory.h"
 #include "tests/unit/fake_device.h"
+#include "tests/unit/fake_kernel.h"
 
 #define SIZES(...)                                                                                 \
     .rank = G_N_ELEMENTS(((IcudaExtent[]){__VA_ARGS__})), .extents = (IcudaExtent[]) {             \
@@ -57,14 +57,12 @@ static void keep_text(json_t *bundle) {
     json_decref(bundle);
 }
 
-static json_t *serve(json_t *request, Error *err) {
-    bool is_display = g_str_equal(json_get_string(request, "type"), "display");
-    if (is_display)
-        keep_text(display_render(request));
-    else
-        error_set(err, ERROR_UNSUPPORTED, "asked to %s", json_get_string(request, "type"));
-    json_decref(request);
-    return is_display ? json_object() : NULL;
+static bool serve(const Ask *ask, Answer *answer G_GNUC_UNUSED, Error *err) {
+    if (ask->kind != ASK_DISPLAY)
+        return error_set(err, ERROR_UNSUPPORTED, "asked to %s",
+                         ask->kind == ASK_COMPILE ? "compile" : "do more");
+    keep_text(display_render(ask->display.figures));
+    return true;
 }
 
 static void fail(Error *err) {
@@ -80,7 +78,7 @@ static void set_up(void) {
     device.fill = fill;
     device.stream_synchronize = wait_for_stream;
     device_use(&device);
-    uplink_install((Uplink){.call = serve});
+    fake_kernel_install(serve);
     running_install((Runner){.fail = fail});
 }
 
@@ -105,9 +103,8 @@ static const void *preview(const void *address, int index_count, const IcudaInde
 }
 
 static void name_pointer(const char *name, float **storage) {
-    variables_put(json_pack("{s:s, s:I, s:i, s:o}", "name", name, "address",
-                            (json_int_t)(uintptr_t)storage, "size", (int)sizeof *storage, "element",
-                            variables_describe_element(&floats)));
+    variables_put((Variable){name, "float*", (uintptr_t)storage, sizeof *storage,
+                             .element = variables_describe_element(&floats)});
 }
 
 static float *counting(char order, uint64_t rows, uint64_t columns) {
@@ -219,12 +216,11 @@ Test(arrays, a_replaced_array_is_freed_and_says_so) {
     expect_failure(ERROR_INVALID_ACCESS, "was freed");
 }
 
-static bool free_arrays(json_t *request) {
-    json_t *answer = inventory_free(request, &failure);
-    bool ok = answer != NULL;
-    json_decref(answer);
-    json_decref(request);
-    return ok;
+// With no names, it frees the unnamed.
+static bool free_arrays(const char *first, const char *second) {
+    return inventory_free(
+        &(Ask){ASK_FREE, .free = {{(const char *[]){first, second}, first ? 2 : 0}, !first}}, NULL,
+        &failure);
 }
 
 Test(arrays, free_takes_all_that_it_names_or_nothing) {
@@ -232,12 +228,12 @@ Test(arrays, free_takes_all_that_it_names_or_nothing) {
     counting('C', 1, 1);
     name_pointer("a", &a);
     name_pointer("alias", &alias);
-    cr_expect_not(free_arrays(json_pack("{s:[s, s]}", "names", "a", "nowhere")));
+    cr_expect_not(free_arrays("a", "nowhere"));
     expect_failure(ERROR_USAGE, "nowhere");
     cr_expect_eq(live_count(), 2);
-    cr_expect(free_arrays(json_pack("{s:b}", "unnamed", true)));
+    cr_expect(free_arrays(NULL, NULL));
     cr_expect(live_count() == 1 && memory_find((uintptr_t)a));
-    cr_expect(free_arrays(json_pack("{s:[s, s]}", "names", "a", "alias")));
+    cr_expect(free_arrays("a", "alias"));
     cr_expect_eq(live_count(), 0);
 }
 
@@ -247,9 +243,9 @@ Test(arrays, the_list_types_plain_memory_by_its_pointer_and_shows_what_lost_its_
     cr_assert_not(memory_allocate(&(MemoryRequest){.size = 40}, &address, &failure));
     float *p = (float *)address;
     name_pointer("p", &p);
-    json_t *answer = inventory_arrays(NULL, &failure);
-    keep_text(inventory_view_arrays(answer));
-    json_decref(answer);
+    g_auto(Answer) answer = {0};
+    inventory_arrays(NULL, &answer, &failure);
+    keep_text(inventory_view_arrays(&answer));
     cr_expect(g_regex_match_simple("p +float +\\[10] +40 .*\n\\(unnamed, was x\\) +float +"
                                    "\\[2]\\[3] +24 ",
                                    shown, 0, 0),

@@ -35,12 +35,12 @@ Test(assert_filter, keeps_the_users_text_and_counts_the_first_failure_however_it
         assert_filter_feed(&filter, text + cut, strlen(text) - cut, &frontend);
         assert_filter_flush(&filter, &frontend);
         cr_assert_str_eq(shown->str, "one\nhalf two\nunended");
-        json_auto_t *first = assert_filter_summary(&filter);
-        cr_assert_str_eq(json_get_string(first, "file"), "icuda@3");
-        cr_assert_eq(json_get_int(first, "line"), 2);
-        cr_assert_str_eq(json_get_string(first, "thread"), "7,0,0");
-        cr_assert_str_eq(json_get_string(first, "expression"), "i < n");
-        cr_assert_eq(json_get_int(first, "count"), 2);
+        const FailedAsserts *first = &filter.first;
+        cr_assert_str_eq(first->file, "icuda@3");
+        cr_assert_eq(first->line, 2);
+        cr_assert_str_eq(first->thread, "7,0,0");
+        cr_assert_str_eq(first->expression, "i < n");
+        cr_assert_eq(first->count, 2);
         assert_filter_clear(&filter);
         g_string_truncate(shown, 0);
     }

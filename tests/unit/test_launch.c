@@ -17,11 +17,11 @@ TestSuite(launch, .init = fake_launcher_install);
 static const char stub = 0;
 static const cudaStream_t other_stream = (cudaStream_t)0x1000;
 
-static Module *open_module(const char *ptx, json_t *variables, Error *err) {
-    json_t *description = fake_module(ptx, variables);
-    Module *module = module_open(description, err);
-    json_decref(description);
-    return module;
+static Module *open_module(const char *ptx, const ModuleVariable *variable, Error *err) {
+    ModuleSpec spec = fake_module(ptx);
+    spec.variables.at = variable;
+    spec.variables.count = variable != NULL;
+    return module_open(&spec, (CodeOrigin){0}, err);
 }
 
 static void define(const char *ptx, const char *symbol) {
@@ -163,12 +163,14 @@ Test(launch, a_kernels_attribute_outlasts_its_module) {
 
 // Device variables
 
-static json_t *variable(const char *space, bool fresh) {
-    return json_pack("[{s:s, s:s, s:s, s:b}]", "name", "v", "symbol", "v", "space", space, "fresh",
-                     fresh);
+static const ModuleVariable *variable(Space space, bool is_fresh) {
+    static ModuleVariable only = {"v", .symbol = "v"};
+    only.space = space;
+    only.is_fresh = is_fresh;
+    return &only;
 }
 
-static unsigned char *define_variable(const char *ptx, const char *space, bool fresh) {
+static unsigned char *define_variable(const char *ptx, Space space, bool fresh) {
     Error err = {0};
     Module *module = open_module(ptx, variable(space, fresh), &err);
     cr_assert_not_null(module, "got: %s", err.message);
@@ -179,43 +181,43 @@ static unsigned char *define_variable(const char *ptx, const char *space, bool f
 static const char global_ptx[] = ".global .b8 v[16]; .entry k() { mov.u64 %rd1, v; }";
 
 Test(launch, a_variable_keeps_its_value_until_it_is_declared_again) {
-    unsigned char *v = define_variable(global_ptx, "global", true);
+    unsigned char *v = define_variable(global_ptx, SPACE_GLOBAL, true);
     g_autofree char *use = g_strdup_printf("%%rd1, 0x%" PRIx64 ";", (uint64_t)v);
     cr_expect_not_null(strstr(fake_launcher.assembled, use));
     cr_expect_eq(v[15], FAKE_INITIAL_BYTE);
     v[15] = 42;
-    cr_expect_eq(define_variable(".global .b8 v[16]; // edited", "global", false), v);
+    cr_expect_eq(define_variable(".global .b8 v[16]; // edited", SPACE_GLOBAL, false), v);
     cr_expect_eq(v[15], 42);
-    cr_expect_eq(define_variable(global_ptx, "global", true), v);
+    cr_expect_eq(define_variable(global_ptx, SPACE_GLOBAL, true), v);
     cr_expect_eq(v[15], FAKE_INITIAL_BYTE);
     cr_expect_eq(fake_launcher.modules, 2);
     cr_expect_eq(cudaFree(v), cudaErrorInvalidValue);
 }
 
 Test(launch, a_variable_whose_size_has_changed_is_lost_until_it_is_declared_again) {
-    define_variable(global_ptx, "global", true);
+    define_variable(global_ptx, SPACE_GLOBAL, true);
     Error err = {0};
-    cr_expect_null(open_module(".global .b8 v[32];", variable("global", false), &err));
+    cr_expect_null(open_module(".global .b8 v[32];", variable(SPACE_GLOBAL, false), &err));
     cr_expect_eq(err.kind, ERROR_LOST_VALUE);
     error_clear(&err);
-    unsigned char *v = define_variable(".global .b8 v[32];", "global", true);
+    unsigned char *v = define_variable(".global .b8 v[32];", SPACE_GLOBAL, true);
     cr_expect_eq(v[31], 0);
     module_forget_variable("v");
     cr_expect_null(memory_find((uint64_t)v));
 }
 
 Test(launch, a_managed_variable_that_has_gone_is_lost_and_not_reset) {
-    unsigned char *v = define_variable(global_ptx, "managed", true);
-    cr_expect_eq(define_variable(global_ptx, "managed", true), v);
+    unsigned char *v = define_variable(global_ptx, SPACE_MANAGED, true);
+    cr_expect_eq(define_variable(global_ptx, SPACE_MANAGED, true), v);
     Error err = {0};
     memory_free((uint64_t)v, 0, &err);
-    cr_expect_null(open_module(".global .b8 v[16];", variable("managed", false), &err));
+    cr_expect_null(open_module(".global .b8 v[16];", variable(SPACE_MANAGED, false), &err));
     cr_expect_eq(err.kind, ERROR_LOST_VALUE);
     error_clear(&err);
 }
 
 Test(launch, each_device_has_its_own_variable) {
-    unsigned char *v = define_variable(global_ptx, "global", true), first = 1, second = 0;
+    unsigned char *v = define_variable(global_ptx, SPACE_GLOBAL, true), first = 1, second = 0;
     cudaMemcpyToSymbol(v, &first, 1, 0, cudaMemcpyHostToDevice);
     cudaSetDevice(1);
     cudaMemcpyFromSymbol(&second, v, 1, 0, cudaMemcpyDeviceToHost);
@@ -225,9 +227,9 @@ Test(launch, each_device_has_its_own_variable) {
 }
 
 Test(launch, a_constant_is_copied_into_a_module_only_when_it_is_stale) {
-    unsigned char *v = define_variable(".const .b8 v[16];", "constant", true), value = 42;
+    unsigned char *v = define_variable(".const .b8 v[16];", SPACE_CONSTANT, true), value = 42;
     cudaMemcpyToSymbol(v, &value, 1, 3, cudaMemcpyHostToDevice);
-    define_variable(".const .b8 v[16]; // edited", "constant", false);
+    define_variable(".const .b8 v[16]; // edited", SPACE_CONSTANT, false);
     launch(1);
     cr_expect_eq(fake_launcher.own_copy[3], 42);
     int copies = fake_launcher.copies;
@@ -235,7 +237,7 @@ Test(launch, a_constant_is_copied_into_a_module_only_when_it_is_stale) {
     cr_expect_eq(fake_launcher.copies, copies);
     launch_with(1, 0, other_stream, sizeof(int));
     cr_expect_eq(fake_launcher.copies, copies + 1);
-    define_variable(".const .b8 v[16]; // edited", "constant", true);
+    define_variable(".const .b8 v[16]; // edited", SPACE_CONSTANT, true);
     launch(1);
     cr_expect_eq(fake_launcher.own_copy[3], FAKE_INITIAL_BYTE);
     cr_expect_null(fake_launcher.assembled);
@@ -243,7 +245,7 @@ Test(launch, a_constant_is_copied_into_a_module_only_when_it_is_stale) {
 
 Test(launch, a_constant_written_through_its_address_reaches_the_next_launch) {
     void *address;
-    cudaGetSymbolAddress(&address, define_variable(".const .b8 v[16];", "constant", true));
+    cudaGetSymbolAddress(&address, define_variable(".const .b8 v[16];", SPACE_CONSTANT, true));
     launch(1);
     *(char *)address = 9;
     launch(1);

@@ -46,8 +46,8 @@ static void release(uint64_t address) {
 }
 
 static void declare_pointer(const char *name, const uint64_t *storage) {
-    variables_put(json_pack("{ss sI si s{}}", "name", name, "address", (json_int_t)storage, "size",
-                            8, "element"));
+    variables_put(
+        (Variable){name, "void*", (uintptr_t)storage, sizeof *storage, .element.type = "void"});
 }
 
 static void expect_message(const char *part) {

@@ -142,6 +142,5 @@ Test(memory_keeper, holds_a_descriptor_for_each_block_until_it_is_freed) {
 }
 
 Test(memory_keeper, leaves_other_messages_alone) {
-    json_auto_t *message = json_pack("{ss}", "type", "magic");
-    cr_expect_not(memory_keeper_serve(keeper, message, -1));
+    cr_expect_not(memory_keeper_serve(keeper, &(Ask){.kind = ASK_MAGIC}, -1));
 }

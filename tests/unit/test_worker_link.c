@@ -34,36 +34,37 @@ static Toolkit *toolkit;
 static WorkerLink *worker;
 static WorkerHooks hooks;
 static char *folder;
-static json_t *records, *versions;
+static GHashTable *records; // Of Variables, by name.
+static json_t *versions;
 static int deaths;
 static Error err;
 
-static json_t *call(json_t *request, Error *failure) {
+static bool call(const Ask *ask, Error *failure) {
     Frontend frontend = {.write = hear, .interrupt_fd = client.interrupt_fd};
-    return worker_link_call(worker, &(WorkerCaller){&frontend, NULL, hooks}, request, failure);
+    return worker_link_call(worker, &(WorkerCaller){&frontend, NULL, hooks}, ask, NULL, failure);
 }
 
 // The one magic is a name to forget.
-static json_t *serve(const void *context, const json_t *request, Error *failure) {
-    (void)context;
-    json_t *record = json_object_get(request, "variable");
-    if (record)
-        json_object_set(records, json_get_string(record, "name"), record);
-    if (g_str_equal(json_get_string(request, "type"), "magic"))
-        return call(
-            json_pack("{s:s, s:[s]}", "type", "forget", "names", json_get_string(request, "line")),
-            failure);
-    return json_object();
+static bool serve(const void *context, const Ask *ask, Answer *answer, Error *failure) {
+    (void)context, (void)answer;
+    if (ask->kind == ASK_DECLARED) {
+        Variable variable = variable_intern(ask->declared.variable);
+        g_hash_table_insert(records, (char *)variable.name, g_memdup2(&variable, sizeof variable));
+    }
+    return ask->kind != ASK_MAGIC ||
+           call(&(Ask){ASK_FORGET, .forget.names = {&ask->magic, 1}}, failure);
 }
 
-static json_t *surviving_records(const void *context) {
+static GArray *surviving_records(const void *context) {
     (void)context;
-    json_t *kept = json_array(), *record;
-    const char *name;
-    json_object_foreach (records, name, record)
-        if (!worker_link_holds_host_address(worker, (uint64_t)json_get_int(record, "address"),
-                                            (uint64_t)json_get_int(record, "size")))
-            json_array_append(kept, record);
+    GArray *kept = g_array_new(false, false, sizeof(Variable));
+    g_autoptr(GList) all = g_hash_table_get_values(records);
+    for (const GList *link = all; link; link = link->next) {
+        const Variable *variable = link->data;
+        if (variable->only_numbers ||
+            !worker_link_holds_host_address(worker, variable->address, variable->size))
+            g_array_append_val(kept, *variable);
+    }
     return kept;
 }
 
@@ -80,7 +81,7 @@ static void set_up(void) {
     folder = g_dir_make_tmp("icuda-test-XXXXXX", NULL);
     client.output = g_string_new("");
     client.interrupt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    records = json_object();
+    records = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     versions = json_object();
     hooks = (WorkerHooks){serve, surviving_records, count_death};
     worker = worker_link_new(toolkit, false);
@@ -138,8 +139,8 @@ static char *build(const char *code) {
     return library;
 }
 
-static json_t *bindings_in(const char *code) {
-    json_t *bindings = json_array();
+static GArray *bindings_in(const char *code) {
+    GArray *bindings = g_array_new(false, false, sizeof(Binding));
     g_autoptr(GRegex) pattern = g_regex_new("(KEPT|LOST|NEW)\\([^,]+, (\\w+)", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(pattern, code, 0, &match); g_match_info_matches(match);
@@ -147,26 +148,28 @@ static json_t *bindings_in(const char *code) {
         g_autofree char *macro = g_match_info_fetch(match, 1);
         g_autofree char *name = g_match_info_fetch(match, 2);
         g_autofree char *kind = g_ascii_strdown(macro, -1);
-        json_array_append_new(bindings,
-                              json_pack("{s:s++, s:s, s:s, s:s}", "symbol", kind, ".", name, "name",
-                                        name, "kind", kind, "reason", "its type changed"));
+        g_autofree char *symbol = g_strconcat(kind, ".", name, NULL);
+        Binding binding = {g_intern_string(symbol), g_intern_string(name), "its type changed",
+                           *kind == 'k'   ? BINDING_KEPT
+                           : *kind == 'n' ? BINDING_NEW
+                                          : BINDING_LOST,
+                           false};
+        g_array_append_val(bindings, binding);
     }
     return bindings;
 }
 
 static bool run(const char *code) {
     g_autofree char *library = build(code);
-    json_t *places = json_object();
+    json_auto_t *places = json_object();
     places_add(places, "cell", "In[7]", 0);
     g_string_truncate(client.output, 0);
     eventfd_read(client.interrupt_fd, &(eventfd_t){0});
     error_clear(&err);
-    json_t *answer =
-        call(json_pack("{s:s, s:s, s:o, s:o, s:O}", "type", "run", "library", library, "places",
-                       places, "bindings", bindings_in(code), "statics", versions),
-             &err);
-    json_decref(answer);
-    return answer != NULL;
+    g_autoptr(GArray) bindings = bindings_in(code);
+    return call(&(Ask){ASK_RUN, .run = {RUN_CELL, library, places, .bindings = LIST_OF(bindings),
+                                        .statics = versions}},
+                &err);
 }
 
 static void expect_output(const char *code, const char *output) {
@@ -180,8 +183,8 @@ static void expect_error(const char *code, ErrorKind kind, const char *pattern) 
               code, error_name(err.kind), err.message);
 }
 
-static const char *type_of(const char *name) {
-    return json_get_string(json_object_get(records, name), "type");
+static const Variable *record_of(const char *name) {
+    return g_hash_table_lookup(records, name);
 }
 
 Test(worker_link, variables_last_and_their_records_spell_their_types) {
@@ -191,12 +194,12 @@ Test(worker_link, variables_last_and_their_records_spell_their_types) {
                   "STEPS(MAKE(n), MAKE(r), MAKE(a), MAKE(w), MAKE(p), DO(r *= 2))",
                   "");
     expect_output("KEPT(int, n) KEPT(float[2], a) STEPS(DO(printf(\"%d %g\", n, a[1])))", "8 2");
-    cr_expect_str_eq(type_of("r"), "int&");
-    cr_expect_str_eq(type_of("a"), "float const [2]");
-    cr_expect_eq(json_get_int(json_object_get(records, "w"), "address") % 8192, 0);
-    const json_t *element = json_object_get(json_object_get(records, "p"), "element");
-    cr_expect_str_eq(json_get_string(element, "type"), "float4");
-    cr_expect_eq(json_get_int(element, "lanes"), 4);
+    cr_expect_str_eq(record_of("r")->type, "int&");
+    cr_expect_str_eq(record_of("a")->type, "float const [2]");
+    cr_expect_eq(record_of("w")->address % 8192, 0);
+    const Element *element = &record_of("p")->element;
+    cr_expect_str_eq(element->type, "float4");
+    cr_expect_eq(element->lanes, 4);
 }
 
 Test(worker_link, an_array_gets_its_length_when_its_step_runs) {
@@ -207,7 +210,7 @@ Test(worker_link, an_array_gets_its_length_when_its_step_runs) {
     expect_output(sized, "");
     expect_output("NEW(long, n, = 1L << 60) STEPS(MAKE(n))", "");
     expect_error(sized, ERROR_OUT_OF_MEMORY, "h needs*In[7]:1");
-    cr_expect_str_eq(type_of("h"), "float [1000]");
+    cr_expect_str_eq(record_of("h")->type, "float [1000]");
 }
 
 #define NOISY "struct Noisy { int id; ~Noisy() { printf(\"~%d\", id); } };"

@@ -1,21 +1,15 @@
 #include "kernel/magics/export/export_loads.h"
 
 #include "kernel/source/cell/lexer.h"
-#include "runtime/shared/json.h"
 
-static void write_entry(ExportText *text, const json_t *load, const char *file) {
+static void write_entry(ExportText *text, const FileLoad *load, const char *file) {
     g_autoptr(Strings) strings = strings_new();
     g_autoptr(GString) shape = g_string_new(NULL);
-    size_t i;
-    const json_t *extent;
-    json_array_foreach (json_object_get(load, "shape"), i, extent)
-        g_string_append_printf(shape, "%s%" JSON_INTEGER_FORMAT, i ? ", " : "",
-                               json_integer_value(extent));
+    for (int axis = 0; axis < load->rank; axis++)
+        g_string_append_printf(shape, "%s%" G_GUINT64_FORMAT, axis ? ", " : "", load->shape[axis]);
     g_autofree char *name = g_path_get_basename(file);
-    export_text_line(text, "    {%s, %s, %s, {%s}},",
-                     strings_quote(strings, json_get_string(load, "name")),
-                     strings_quote(strings, json_get_string(load, "path")),
-                     strings_quote(strings, name), shape->str);
+    export_text_line(text, "    {%s, %s, %s, {%s}},", strings_quote(strings, load->name),
+                     strings_quote(strings, load->path), strings_quote(strings, name), shape->str);
 }
 
 bool export_loads_write(ExportText *text, const Cell *cell, const char *path, GPtrArray *files,
@@ -29,12 +23,13 @@ bool export_loads_write(ExportText *text, const Cell *cell, const char *path, GP
         char *file = g_strdup_printf("%s.%u.bin", path, files->len + 1);
         g_ptr_array_add(files, file);
         g_autofree char *absolute = g_canonicalize_filename(file, NULL);
-        if (!request_tell(text->request,
-                          json_pack("{s:s, s:O, s:o}", "type", "replay_load", "load", load, "to",
-                                    json_text(absolute)),
-                          err))
+        g_auto(Store) store = {0};
+        Ask loaded;
+        if (!ask_unpack(load, &loaded, &store, err) ||
+            !request_ask(text->request,
+                         &(Ask){ASK_REPLAY_LOAD, .file = {loaded.file.load, absolute}}, NULL, err))
             return false;
-        write_entry(text, load, file);
+        write_entry(text, &loaded.file.load, file);
     }
     export_text_line(text, "};");
     return true;

@@ -4,7 +4,6 @@
 
 #include "kernel/source/cell/lexer.h"
 #include "kernel/source/cell/uses.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 void export_text_line(ExportText *text, const char *format, ...) {

@@ -15,7 +15,7 @@ typedef struct {
     const Request *request;
     const TuneLine *line;
     const GPtrArray *variants;
-    json_t *backup; // See runtime/worker/measure/backup.h.
+    const char *checkpoint; // Its path.
     json_t *results;
     const Variant *reference; // The first that worked, or NULL.
     bool has_answer;          // The worker holds the reference's.
@@ -83,11 +83,11 @@ static json_t *add_result(Sweep *sweep, const Variant *variant, const char *stat
 // What a variant took down with the worker is the user's to know in full.
 static void add_failure(Sweep *sweep, const Variant *variant, const Error *failure) {
     json_t *result = add_result(sweep, variant, status_of(failure->kind));
-    g_autofree char *headline = g_strndup(failure->message, strcspn(failure->message, "\n"));
+    g_autofree char *headline = error_headline(failure);
     json_object_set_new(result, "reason", json_text(headline));
     json_object_set_new(result, "error", json_string(error_name(failure->kind)));
     g_autofree char *label = tuning_label(result);
-    if (strstr(failure->message, "\n  Lost"))
+    if (failure->has_losses)
         frontend_printf(&sweep->request->frontend, STREAM_STDERR, "%s: %s\n", label,
                         failure->message);
     if (!sweep->first_failure.kind)
@@ -95,50 +95,43 @@ static void add_failure(Sweep *sweep, const Variant *variant, const Error *failu
                   failure->message);
 }
 
-static json_t *run_variant(Sweep *sweep, const Variant *variant, Error *err) {
-    const Request *request = sweep->request;
-    json_t *trial = json_pack("{s:b, s:f, s:f}", "is_reference", !sweep->has_answer, "rtol",
-                              sweep->line->rtol, "atol", sweep->line->atol);
-    RandomKey key = request->notebook->random_key;
-    Request muted = *request;
+static bool run_variant(Sweep *sweep, const Variant *variant, Answer *answer, Error *err) {
+    Request muted = *sweep->request;
     muted.frontend.write = NULL;
     muted.frontend.show = NULL;
-    json_t *timing = run_trial(&muted, &variant->body, trial, err);
-    request->notebook->random_key = key;
-    sweep->has_answer |= timing != NULL;
-    return timing;
-}
-
-// Copying memory may outlast the second after which an interrupt ends the worker.
-static json_t *ask_to_the_end(const Request *request, json_t *message, Error *err) {
-    Request steady = *request;
-    steady.frontend.interrupt_fd = -1;
-    return request_ask(&steady, message, err);
+    RandomKey key = muted.notebook->random_key;
+    bool ok = run_trial(&muted, &variant->body,
+                        (TrialOptions){!sweep->has_answer, sweep->line->rtol, sweep->line->atol},
+                        answer, err);
+    muted.notebook->random_key = key;
+    sweep->has_answer |= ok;
+    return ok;
 }
 
 // A variant may have ended the worker halfway through its writes.
 static bool recover(Sweep *sweep, bool is_last, Error *err) {
-    json_t *message = json_pack("{s:s, s:O, s:b}", "type", "tune_recover", "backup", sweep->backup,
-                                "is_last", is_last);
-    json_auto_t *answer = ask_to_the_end(sweep->request, message, err);
-    sweep->has_answer &= !json_get_bool(answer, "was_replaced");
-    return answer != NULL;
+    Request steady = *sweep->request;
+    steady.frontend.interrupt_fd = -1; // Copying may outlast the second that an interrupt allows.
+    g_auto(Answer) answer = {0};
+    bool ok = request_ask(&steady, &(Ask){ASK_TUNE_RECOVER, .tune = {sweep->checkpoint, is_last}},
+                          &answer, err);
+    sweep->has_answer &= !answer.was_replaced;
+    return ok;
 }
 
 // False only if the sweep cannot go on.
 static bool try_variant(Sweep *sweep, const Variant *variant, Error *err) {
-    if (sweep->reference && !sweep->has_answer) {
-        json_auto_t *again = run_variant(sweep, sweep->reference, err);
-        if (!again)
-            return false;
-    }
+    if (sweep->reference && !sweep->has_answer && !run_variant(sweep, sweep->reference, NULL, err))
+        return false;
     Error failure = {0};
-    json_auto_t *timing = run_variant(sweep, variant, &failure);
-    if (timing) {
-        sweep->on_cpu = json_get_bool(timing, "on_cpu");
+    g_auto(Answer) answer = {0};
+    if (run_variant(sweep, variant, &answer, &failure)) {
+        const TrialResult *timing = &answer.run;
+        sweep->on_cpu = timing->on_cpu;
         sweep->reference = sweep->reference ? sweep->reference : variant;
-        json_object_del(timing, "on_cpu");
-        json_object_update(add_result(sweep, variant, "ok"), timing);
+        json_object_update_new(add_result(sweep, variant, "ok"),
+                               json_pack("{s:f, s:f, s:s*}", "median_us", timing->median_us,
+                                         "noise", timing->noise, "remark", timing->remark));
         return true;
     }
     if (failure.kind == ERROR_INTERRUPT)
@@ -159,16 +152,14 @@ static bool try_all(Sweep *sweep, Error *err) {
     return recover(sweep, true, err) && ok;
 }
 
-static bool try_all_with_backup(Sweep *sweep, Error *err) {
+static bool try_all_with_checkpoint(Sweep *sweep, Error *err) {
     char *folder = scratch_make(NULL, err);
     if (!folder)
         return false;
     g_autofree char *path = g_build_filename(folder, "arrays", NULL);
-    sweep->backup =
-        request_ask(sweep->request,
-                    json_pack("{s:s, s:o}", "type", "tune_begin", "file", json_text(path)), err);
-    bool ok = sweep->backup && try_all(sweep, err);
-    json_decref(sweep->backup);
+    sweep->checkpoint = path;
+    bool ok = request_ask(sweep->request, &(Ask){ASK_TUNE_BEGIN, .tune.file = path}, NULL, err) &&
+              try_all(sweep, err);
     scratch_remove(folder);
     return ok;
 }
@@ -194,7 +185,7 @@ bool tune_run(const Request *request, const char *arguments, const char *text, E
         return false;
     json_auto_t *results = json_array();
     Sweep sweep = {.request = request, .line = &line, .variants = variants, .results = results};
-    bool ok = compile_all(&sweep, err) && try_all_with_backup(&sweep, err);
+    bool ok = compile_all(&sweep, err) && try_all_with_checkpoint(&sweep, err);
     report(&sweep);
     if (ok && !sweep.reference)
         return error_move(err, &sweep.first_failure);

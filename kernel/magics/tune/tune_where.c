@@ -129,7 +129,7 @@ char *tune_where(const Request *request, const Scope *scope, const TuneLine *lin
         return read_verdicts(json_get_string(compilation.library, "library"), line->combinations,
                              err);
     if (err->kind == ERROR_COMPILE) {
-        g_autofree char *reason = g_strndup(err->message, strcspn(err->message, "\n"));
+        g_autofree char *reason = error_headline(err);
         error_set(err, ERROR_USAGE, "%%%%tune: --where %s is no constant expression: %s",
                   line->where, reason);
     }

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/shared/json.h"
-
 #define LINE_END "` failed.\n"
 
 enum { LONGEST_HELD_BYTES = 1 << 14 };
@@ -24,13 +22,17 @@ static const GRegex *line_pattern(void) {
 }
 
 static void count_failure(AssertFilter *filter, char **parts) {
-    json_int_t line = strtol(parts[LINE_NUMBER], NULL, 10);
-    if (!filter->first)
-        filter->first = json_pack("{s:o, s:I, s:s, s:s, s:o}", "file", json_text(parts[FILE_NAME]),
-                                  "line", line, "block", parts[BLOCK], "thread", parts[THREAD],
-                                  "expression", json_text(parts[EXPRESSION]));
-    filter->count += line == json_get_int(filter->first, "line") &&
-                     g_str_equal(parts[FILE_NAME], json_get_string(filter->first, "file"));
+    int line = (int)strtol(parts[LINE_NUMBER], NULL, 10);
+    Store *store = &filter->store;
+    if (!filter->first.file)
+        filter->first = (FailedAsserts){store_keep(store, g_strdup(parts[FILE_NAME])),
+                                        store_keep(store, g_strdup(parts[EXPRESSION])),
+                                        store_keep(store, g_strdup(parts[BLOCK])),
+                                        store_keep(store, g_strdup(parts[THREAD])),
+                                        line,
+                                        0};
+    filter->first.count +=
+        line == filter->first.line && g_str_equal(parts[FILE_NAME], filter->first.file);
 }
 
 static void filter_line(AssertFilter *filter, const char *line, size_t size, GString *passed) {
@@ -70,7 +72,7 @@ bool assert_filter_holds_text(const AssertFilter *filter) {
     const GString *text = filter->unfinished;
     if (!text || text->len == 0)
         return false;
-    const char *file = filter->first ? json_get_string(filter->first, "file") : NULL;
+    const char *file = filter->first.file;
     bool may_be_drivers = strstr(text->str, "icuda@") ||
                           (file && strncmp(text->str, file, MIN(text->len, strlen(file))) == 0);
     return !may_be_drivers || text->len > LONGEST_HELD_BYTES;
@@ -83,16 +85,9 @@ void assert_filter_flush(AssertFilter *filter, const Frontend *frontend) {
     g_string_truncate(filter->unfinished, 0);
 }
 
-json_t *assert_filter_summary(const AssertFilter *filter) {
-    json_t *summary = filter->first ? json_copy(filter->first) : json_object();
-    if (filter->first)
-        json_object_set_new(summary, "count", json_integer(filter->count));
-    return summary;
-}
-
 void assert_filter_clear(AssertFilter *filter) {
     if (filter->unfinished)
         g_string_free(filter->unfinished, true);
-    json_decref(filter->first);
+    store_clear(&filter->store);
     *filter = (AssertFilter){0};
 }

@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include "runtime/shared/channel.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/ledger.h"
 
 typedef struct {
-    json_t *note; // As the worker sent it.
+    BlockNote note;
     int fd;
 } KeptBlock;
 
@@ -20,7 +19,6 @@ struct MemoryKeeper {
 
 static void free_block(void *data) {
     KeptBlock *block = data;
-    json_decref(block->note);
     close(block->fd);
     g_free(block);
 }
@@ -73,44 +71,43 @@ static void keep_only_survivors(MemoryKeeper *keeper) {
     keeper->blocks = needed;
 }
 
+static bool send_note(int socket, Ask note, int fd) {
+    json_auto_t *packed = ask_pack(&note);
+    return channel_send(socket, packed, fd);
+}
+
 bool memory_keeper_hand_over(MemoryKeeper *keeper, int socket) {
     keep_only_survivors(keeper);
-    json_auto_t *opening = json_pack("{si}", "blocks", (int)g_hash_table_size(keeper->blocks));
+    json_auto_t *opening = json_object();
     bool sent = channel_send(socket, opening, keeper->ledger_fd);
     g_autoptr(GList) blocks = g_hash_table_get_values(keeper->blocks);
     for (const GList *link = blocks; sent && link; link = link->next) {
         const KeptBlock *block = link->data;
-        sent = channel_send(socket, block->note, block->fd);
+        sent = send_note(socket, (Ask){ASK_KEEP_BLOCK, .block = block->note}, block->fd);
     }
-    return sent;
+    return sent && send_note(socket, (Ask){.kind = ASK_AWAIT_BLOCKS}, -1);
 }
 
-bool memory_keeper_serve(MemoryKeeper *keeper, const json_t *message, int fd) {
-    const char *type = json_get_string(message, "type");
-    void *id = (void *)json_get_int(message, "block");
-    if (strcmp(type, LEDGER_KEEP_BLOCK) == 0) {
-        // A descriptor that this process had no room for shows in memory_keeper_losses.
-        if (fd >= 0) {
-            KeptBlock *block = g_new(KeptBlock, 1);
-            *block = (KeptBlock){json_deep_copy(message), fd};
-            g_hash_table_insert(keeper->blocks, id, block);
-        }
+// A descriptor that this process had no room for shows in memory_keeper_losses.
+bool memory_keeper_serve(MemoryKeeper *keeper, const Ask *ask, int fd) {
+    if (ask->kind == ASK_KEEP_BLOCK && fd >= 0) {
+        KeptBlock block = {ask->block, fd};
+        g_hash_table_insert(keeper->blocks, (void *)ask->block.id, g_memdup2(&block, sizeof block));
         return true;
     }
-    if (strcmp(type, LEDGER_RELEASE_BLOCK) == 0)
-        g_hash_table_remove(keeper->blocks, id);
-    else if (strcmp(type, LEDGER_AWAIT_BLOCKS) != 0)
-        return false;
     if (fd >= 0)
         close(fd);
-    return true;
+    if (ask->kind == ASK_RELEASE_BLOCK)
+        g_hash_table_remove(keeper->blocks, (void *)ask->block.id);
+    return ask->kind == ASK_KEEP_BLOCK || ask->kind == ASK_RELEASE_BLOCK ||
+           ask->kind == ASK_AWAIT_BLOCKS;
 }
 
 uint64_t memory_keeper_block_bytes(const MemoryKeeper *keeper) {
     uint64_t bytes = 0;
     g_autoptr(GList) blocks = g_hash_table_get_values(keeper->blocks);
     for (const GList *link = blocks; link; link = link->next)
-        bytes += (uint64_t)json_get_int(((const KeptBlock *)link->data)->note, "bytes");
+        bytes += ((const KeptBlock *)link->data)->note.bytes;
     return bytes;
 }
 

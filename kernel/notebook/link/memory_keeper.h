@@ -6,6 +6,7 @@
 #pragma once
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/error.h"
+#include "runtime/shared/messages.h"
 
 typedef struct MemoryKeeper MemoryKeeper;
 
@@ -17,9 +18,8 @@ void memory_keeper_free(MemoryKeeper *keeper); // Lets go of all the memory. Acc
 // many blocks it waits for the new worker to read. False if that has gone too.
 bool memory_keeper_hand_over(MemoryKeeper *keeper, int socket);
 
-// If `message`, as given to uplink_notify or uplink_call, is the keeper's business, acts on it,
-// takes `fd` (or -1) and returns true. A call is then to be answered with {}.
-bool memory_keeper_serve(MemoryKeeper *keeper, const json_t *message, int fd);
+// Takes `fd`, or -1. False if `ask` is not about blocks.
+bool memory_keeper_serve(MemoryKeeper *keeper, const Ask *ask, int fd);
 
 uint64_t memory_keeper_block_bytes(const MemoryKeeper *keeper);
 

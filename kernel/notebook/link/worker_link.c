@@ -10,7 +10,6 @@
 #include "kernel/notebook/link/worker_process.h"
 #include "runtime/shared/addresses.h"
 #include "runtime/shared/channel.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/messages.h"
 
 struct WorkerLink {
@@ -19,9 +18,8 @@ struct WorkerLink {
     WorkerProcess worker;
     MemoryKeeper *keeper;
     int storage_fd;
-    json_t *numbers; // By name, the addresses of the variables that hold only numbers.
-    int depth;       // Calls in progress.
-    bool died_idle;  // The worker had ended before the outermost of them.
+    int depth;      // Calls in progress.
+    bool died_idle; // The worker had ended before the outermost of them.
     // Of the workers that have died: how many, and why and with what addresses the last one did.
     unsigned deaths;
     Error last_death;
@@ -46,16 +44,15 @@ static bool start_worker(WorkerLink *link, const WorkerCaller *caller, Error *er
         (!link->keeper && !(link->keeper = memory_keeper_new(err))) ||
         !worker_process_start(&link->worker, link->toolkit, link->is_foreground, err))
         return false;
-    json_t *variables = link->deaths ? caller->hooks.variables(caller->context) : json_array();
-    json_t *start =
-        json_pack("{s:b, s:o, s:o, s:o}", "is_foreground", link->is_foreground, "variables",
-                  variables, "host_compiler", json_text(link->toolkit->host_compiler), "cudart",
-                  json_text(link->toolkit->cudart));
+    g_autoptr(GArray) variables =
+        link->deaths ? caller->hooks.variables(caller->context) : g_array_new(false, false, 1);
+    json_auto_t *start =
+        ask_pack(&(Ask){ASK_START, .start = {LIST_OF(variables), link->toolkit->host_compiler,
+                                             link->toolkit->cudart, link->is_foreground}});
     int channel = link->worker.process.channel;
     if (!memory_keeper_hand_over(link->keeper, channel) ||
         !channel_send(channel, start, link->storage_fd))
         worker_process_kill(&link->worker);
-    json_decref(start);
     return true;
 }
 
@@ -69,7 +66,6 @@ static void start_worker_ahead(WorkerLink *link, const WorkerCaller *caller) {
 WorkerLink *worker_link_new(const Toolkit *toolkit, bool is_foreground) {
     WorkerLink *link = g_new(WorkerLink, 1);
     *link = (WorkerLink){.toolkit = toolkit, .is_foreground = is_foreground, .storage_fd = -1};
-    link->numbers = json_object();
     start_worker_ahead(link, NULL);
     return link;
 }
@@ -98,19 +94,28 @@ void worker_link_free(WorkerLink *link) {
     memory_keeper_free(link->keeper);
     if (link->storage_fd >= 0)
         close(link->storage_fd);
-    json_decref(link->numbers);
     error_clear(&link->last_death);
     host_addresses_free(link->dead_addresses);
     g_free(link);
+}
+
+// Takes `fd`. `packed` may be NULL, or about something else.
+static void tell_keeper(WorkerLink *link, const json_t *packed, int fd) {
+    g_auto(Store) store = {0};
+    Error unread = {0};
+    Ask ask;
+    if (packed && ask_unpack(packed, &ask, &store, &unread))
+        memory_keeper_serve(link->keeper, &ask, fd);
+    else if (fd >= 0)
+        close(fd);
+    error_clear(&unread);
 }
 
 // The next message, after a note in it has been acted on; NULL at the channel's end.
 static json_t *receive(WorkerLink *link) {
     int fd = -1;
     json_t *message = channel_receive(link->worker.process.channel, &fd);
-    const json_t *note = json_object_get(message, "note");
-    if (!(note && memory_keeper_serve(link->keeper, note, fd)) && fd >= 0)
-        close(fd);
+    tell_keeper(link, json_object_get(message, "note"), fd);
     return message;
 }
 
@@ -124,10 +129,7 @@ static void remember_addresses(WorkerLink *link) {
 
 static void read_last_messages(WorkerLink *link, Error *cause) {
     for (json_t *message; (message = receive(link)); json_decref(message)) {
-        const json_t *request = json_object_get(message, "request");
         const json_t *fatal = json_object_get(message, "fatal");
-        if (request)
-            memory_keeper_serve(link->keeper, request, -1);
         if (fatal && !cause->kind)
             error_from_json(cause, fatal);
     }
@@ -170,36 +172,30 @@ static bool send_message(WorkerLink *link, const char *kind, json_t *body) {
     return sent;
 }
 
-static void note_declaration(WorkerLink *link, const json_t *request) {
-    const json_t *record = json_object_get(request, "variable");
-    if (json_get_bool(record, "only_numbers"))
-        json_object_set(link->numbers, json_get_string(record, "name"),
-                        json_object_get(record, "address"));
-}
-
-static json_t *ask_user(const Frontend *frontend, Error *err) {
-    json_t *line = frontend->read_line ? frontend->read_line(frontend->self) : NULL;
-    if (line || !frontend_interrupted(frontend))
-        return json_pack("{s:o*}", "line", line);
-    error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
-    return NULL;
+static bool ask_user(const Frontend *frontend, Answer *answer, Error *err) {
+    if (frontend->read_line)
+        answer->input = store_keep_json(&answer->store, frontend->read_line(frontend->self));
+    return answer->input || !frontend_interrupted(frontend) ||
+           error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
 }
 
 static json_t *answer_request(WorkerLink *link, const WorkerCaller *caller, const json_t *request,
                               Error *err) {
-    if (g_str_equal(json_get_string(request, "type"), "input"))
-        return ask_user(caller->frontend, err);
-    if (g_str_equal(json_get_string(request, "type"), "failed_asserts"))
-        return assert_filter_summary(&link->worker.asserts);
-    if (memory_keeper_serve(link->keeper, request, -1))
-        return json_object();
-    return caller->hooks.serve(caller->context, request, err);
+    g_auto(Answer) answer = {0};
+    Ask ask;
+    bool ok = ask_unpack(request, &ask, &answer.store, err);
+    if (ok && ask.kind == ASK_INPUT)
+        ok = ask_user(caller->frontend, &answer, err);
+    else if (ok && ask.kind == ASK_FAILED_ASSERTS)
+        answer.failed_asserts = link->worker.asserts.first;
+    else if (ok && !memory_keeper_serve(link->keeper, &ask, -1))
+        ok = caller->hooks.serve(caller->context, &ask, &answer, err);
+    return ok ? answer_pack(ask.kind, &answer) : NULL;
 }
 
 // False if the worker cannot be answered.
 static bool serve(WorkerLink *link, const WorkerCaller *caller, const json_t *request) {
     unsigned deaths = link->deaths;
-    note_declaration(link, request);
     Error err = {0};
     json_t *answer = answer_request(link, caller, request, &err);
     bool sent = false;
@@ -248,36 +244,26 @@ static json_t *exchange(WorkerLink *link, const WorkerCaller *caller, json_t *re
     return reply;
 }
 
-json_t *worker_link_call(WorkerLink *link, const WorkerCaller *caller, json_t *request,
-                         Error *err) {
-    if (!link->worker.process.pid && !start_worker(link, caller, err)) {
-        json_decref(request);
-        return NULL;
-    }
+bool worker_link_call(WorkerLink *link, const WorkerCaller *caller, const Ask *ask, Answer *answer,
+                      Error *err) {
+    if (!link->worker.process.pid && !start_worker(link, caller, err))
+        return false;
     unsigned deaths = link->deaths;
     Error failure = {0};
-    json_t *reply = exchange(link, caller, request, &failure);
-    json_t *answer = json_incref(json_object_get(reply, "answer"));
+    json_auto_t *reply = exchange(link, caller, ask_pack(ask), &failure);
+    const json_t *packed = json_object_get(reply, "answer");
     if (link->deaths != deaths) // A nested call has met the death, and dealt with it.
         error_set(&failure, link->last_death.kind, "%s", link->last_death.message);
     else if (!reply && is_for_program(link, caller))
         end_worker(link, caller, &failure);
     else if (!reply)
         replace_worker(link, caller, &failure);
-    else if (!answer)
+    else if (!packed)
         error_from_json(&failure, json_object_get(reply, "error"));
-    json_decref(reply);
-    if (!answer)
-        error_move(err, &failure);
-    return answer;
+    return packed ? answer_unpack(ask->kind, packed, answer, err) : error_move(err, &failure);
 }
 
 bool worker_link_holds_host_address(const WorkerLink *link, uint64_t address, uint64_t size) {
-    const char *name;
-    json_t *numbers_at;
-    json_object_foreach (link->numbers, name, numbers_at)
-        if ((uint64_t)json_integer_value(numbers_at) == address)
-            return false;
     return link->dead_addresses && host_addresses_occur_in(link->dead_addresses, link->storage_fd,
                                                            address - ARENA_BASE, size);
 }

@@ -1,22 +1,23 @@
 // worker_link.h: the kernel's end of a worker. It starts and replaces the process, forwards its
-// output, and holds the descriptors of the memory that outlives it. runtime/worker/requests.h lists
+// output, and holds the descriptors of the memory that outlives it. runtime/shared/messages.h lists
 // the messages.
 #pragma once
 #include <stdint.h>
 
 #include "kernel/compile/toolkit.h"
 #include "kernel/display/frontend.h"
+#include "runtime/shared/messages.h"
 
 typedef struct WorkerLink WorkerLink;
 
-// Answers a request from the worker that is not the link's own business; NULL with `err` set fails
-// it. It may call worker_link_call.
-typedef json_t *WorkerService(const void *context, const json_t *message, Error *err);
+// Answers a request from the worker that is not the link's own business. It may call
+// worker_link_call.
+typedef bool WorkerService(const void *context, const Ask *ask, Answer *answer, Error *err);
 
 typedef struct {
     WorkerService *serve;
-    // A new array of the variable records that a new worker starts with.
-    json_t *(*variables)(const void *context);
+    // A new array of the Variables that a new worker starts with.
+    GArray *(*variables)(const void *context);
     // The worker has gone, and `err` says why. Adds to it what was lost, which includes the memory
     // in `losses` (of Allocation). NULL for a call that runs a program, whose worker is not
     // replaced.
@@ -41,9 +42,10 @@ void worker_link_kill(WorkerLink *link);
 // The device memory that is held for the worker.
 uint64_t worker_link_block_bytes(const WorkerLink *link);
 
-// Takes `request`. Serves the worker until it answers, and returns the answer, or NULL with the
-// worker's error, its death or an interrupt. All its output has reached the frontend by then.
-json_t *worker_link_call(WorkerLink *link, const WorkerCaller *caller, json_t *request, Error *err);
+// Serves the worker until it answers. False for the worker's error, its death or an interrupt. All
+// its output has reached the frontend by then. `answer` may be NULL.
+bool worker_link_call(WorkerLink *link, const WorkerCaller *caller, const Ask *ask, Answer *answer,
+                      Error *err);
 
 // Whether the bytes of a variable hold what may be an address that died with the worker: in its
 // own memory, or in an allocation that was lost.

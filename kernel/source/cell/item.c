@@ -1,6 +1,5 @@
 #include "kernel/source/cell/item.h"
 
-#include "runtime/shared/json.h"
 #include "runtime/shared/numbers.h"
 #include "runtime/shared/text.h"
 
@@ -10,7 +9,7 @@ static void free_item(void *data) {
     g_ptr_array_unref(item->names);
     g_ptr_array_unref(item->owners);
     macro_free(item->macro);
-    json_decref(item->value);
+    g_free(item->value);
     json_decref(item->sizes);
     g_free(item->layout);
     g_free(item->lost);
@@ -119,7 +118,7 @@ char *item_place(const Item *item) {
 }
 
 const char *item_type(const Item *item) {
-    return json_get_string(item->value, "type");
+    return item->value ? item->value->type : "";
 }
 
 bool item_declares(const Item *item, const char *name) {

@@ -5,6 +5,7 @@
 
 #include "kernel/source/cell/declaration.h"
 #include "kernel/source/cell/macro.h"
+#include "runtime/shared/messages.h"
 
 typedef enum {
     ITEM_INCLUDE, // Of a system header; the project's own are split like the cell.
@@ -52,7 +53,7 @@ typedef struct {
     Macro *macro;
 
     // For variables, once their declaration has run:
-    json_t *value;    // The worker's record; see runtime/worker/requests.h.
+    Variable *value;  // As the worker has it, with interned texts.
     char *layout;     // Of the notebook's types in it; see layout.h.
     json_t *sizes;    // See sizes.h; may be NULL.
     bool keeps_value; // A device variable takes over that of the one that it replaces.
@@ -67,7 +68,7 @@ struct Cell {
     GPtrArray *items;
     GHashTable *macro_history; // From a name to its ITEM_MACROs and ITEM_UNDEFs here, in order.
     json_t *headers;           // From the label of each header that it split to the text.
-    json_t *loads;   // The files that it read as it ran (runtime/arrays/files/replay.h), or NULL.
+    json_t *loads;   // The files that it read as it ran (each a packed ASK_FILE_LOADED), or NULL.
     bool is_variant; // Of a sweep, which must undo what it does.
     // If its reading may have to be repeated (premises.h):
     json_t *premises;

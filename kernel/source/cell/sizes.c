@@ -54,6 +54,32 @@ static bool is_class(const Item *item) {
            !token_is(item->declaration.class_key, "enum");
 }
 
+static bool is_mentioned(const Declaration *member, const Mentions *names) {
+    Span own = member->class_body ? span_inside(member->class_body) : (Span){0};
+    for (const Token *token = own.begin; token < own.end; token++)
+        if (token->kind == TOKEN_NAME && mentions_of(names, token->text))
+            return true;
+    if (token_is(member->all.begin, "using"))
+        return mentions_of(names, member->all.begin[1].text);
+    Declarator each = member->first;
+    while (each.name && !mentions_of(names, each.name->text))
+        if (!declaration_next_declarator(NULL, &each))
+            return false;
+    return each.name;
+}
+
+// As for `Config::size`, whose value may rest on other members, and on names outside the class.
+static void scan_mentioned_members(const Declaration *type, Mentions *names) {
+    mentions_scan(names, (Span){type->class_name + 1, type->class_body});
+    for (guint known = 0; known < names->names->len;) {
+        known = names->names->len;
+        Span rest = span_inside(type->class_body);
+        for (Declaration member; declaration_next_member(&rest, &member);)
+            if (span_has(member.all, "static enum using typedef") && is_mentioned(&member, names))
+                mentions_scan(names, member.all);
+    }
+}
+
 // Adds the names that it is made of to `names`, unless that is NULL. "" if it means nothing.
 static char *meaning_of(const Scope *scope, const char *flags, const char *name, Mentions *names) {
     GString *out = g_string_new(NULL);
@@ -70,6 +96,8 @@ static char *meaning_of(const Scope *scope, const char *flags, const char *name,
             g_string_append_printf(out, "%s ", token->text);
         if (names && !text)
             mentions_scan(names, span);
+        else if (names && item->declaration.class_body)
+            scan_mentioned_members(&item->declaration, names);
     }
     if (out->len == 0)
         append_flag(flags, name, out);

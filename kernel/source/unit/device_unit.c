@@ -85,28 +85,30 @@ void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit) {
     }
 }
 
-static const char *space_of(const Declaration *variable) {
+static Space space_of(const Declaration *variable) {
     if (declaration_has(variable, "__constant__"))
-        return "constant";
-    return declaration_has(variable, "__managed__") ? "managed" : "global";
+        return SPACE_CONSTANT;
+    return declaration_has(variable, "__managed__") ? SPACE_MANAGED : SPACE_GLOBAL;
 }
 
-json_t *device_unit_variable(const Reach *reach, const Part *part, const char *symbol) {
+void device_unit_add_variable(const Reach *reach, const Part *part, const char *symbol,
+                              GArray *variables) {
     const Item *item = part->item;
     g_autofree char *name = item_full_name(item);
-    return json_pack("{s:o, s:o, s:s, s:b}", "name", json_text(name), "symbol", json_text(symbol),
-                     "space", space_of(&item->declaration), "fresh",
-                     (item->cell == reach->cell && !item->keeps_value) || reach->cell->is_program);
+    ModuleVariable variable = {
+        g_intern_string(name), g_intern_string(symbol ? symbol : ""), space_of(&item->declaration),
+        (item->cell == reach->cell && !item->keeps_value) || reach->cell->is_program, 0};
+    g_array_append_val(variables, variable);
 }
 
-json_t *device_unit_variables(const Reach *reach, const json_t *result) {
-    json_t *variables = json_array();
+GArray *device_unit_variables(const Reach *reach, const json_t *result) {
+    GArray *variables = g_array_new(false, false, sizeof(ModuleVariable));
     FOR_EACH (const Part, part, reach->parts) {
         if (part->item->kind != ITEM_DEVICE_VARIABLE)
             continue;
         g_autofree char *expression = variable_expression(part);
         const char *symbol = json_get_string(json_object_get(result, "lowered"), expression);
-        json_array_append_new(variables, device_unit_variable(reach, part, symbol));
+        device_unit_add_variable(reach, part, symbol, variables);
     }
     hidden_variables_add(reach, result, variables);
     return variables;

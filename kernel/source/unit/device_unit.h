@@ -12,8 +12,8 @@ bool device_unit_has_templates(const Reach *reach);
 // not known yet.
 void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit);
 
-// For the compiler's `result`: the "variables" of runtime/launch/module.h, and the "stubs" of the
-// worker's "run" request.
-json_t *device_unit_variables(const Reach *reach, const json_t *result);
-json_t *device_unit_variable(const Reach *reach, const Part *part, const char *symbol); // One row.
+// For the compiler's `result`: a ModuleSpec's `variables`, and a RunSpec's `stubs`.
+GArray *device_unit_variables(const Reach *reach, const json_t *result);
+void device_unit_add_variable(const Reach *reach, const Part *part, const char *symbol,
+                              GArray *variables);
 json_t *device_unit_stubs(const Reach *reach, const GPtrArray *stubs, const json_t *result);

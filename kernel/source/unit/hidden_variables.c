@@ -122,36 +122,33 @@ static unsigned version_of(const Reach *reach, const char *name, const PtxDefine
     return MAX(g_string_hash(version), 1);
 }
 
-static bool is_listed(const json_t *variables, const char *key, const char *value) {
-    size_t i;
-    const json_t *variable;
-    json_array_foreach (variables, i, variable)
-        if (g_str_equal(json_get_string(variable, key), value))
+static bool is_listed(const GArray *variables, const char *symbol, const char *name) {
+    ARRAY_EACH (const ModuleVariable, variable, variables)
+        if (g_str_equal(variable->symbol, symbol) || g_str_equal(variable->name, name))
             return true;
     return false;
 }
 
-void hidden_variables_add(const Reach *reach, const json_t *result, json_t *variables) {
+void hidden_variables_add(const Reach *reach, const json_t *result, GArray *variables) {
     g_autofree char *ptx = NULL;
     if (!g_file_get_contents(json_get_string(result, "ptx"), &ptx, NULL, NULL))
         return; // The worker cannot read it either, and says so.
     g_autoptr(GArray) defined = ptx_list_variables(ptx);
     for (guint i = 0; i < defined->len; i++) {
         const PtxDefinedVariable *found = &g_array_index(defined, PtxDefinedVariable, i);
-        if (found->symbol[0] == '$' || is_listed(variables, "symbol", found->symbol))
+        if (found->symbol[0] == '$')
             continue;
         g_autofree char *name = name_of(found->symbol);
         if (g_regex_match_simple(NOT_THE_USERS, name, G_REGEX_RAW, 0) ||
-            is_listed(variables, "name", name))
+            is_listed(variables, found->symbol, name))
             continue;
         unsigned version = version_of(reach, name, found);
-        const char *space = found->is_constant  ? "constant"
-                            : found->is_managed ? "managed"
-                                                : "global";
+        Space space = found->is_constant  ? SPACE_CONSTANT
+                      : found->is_managed ? SPACE_MANAGED
+                                          : SPACE_GLOBAL;
+        ModuleVariable variable = {g_intern_string(name), g_intern_string(found->symbol), space,
+                                   reach->cell->is_program, version};
         if (version)
-            json_array_append_new(
-                variables, json_pack("{s:o, s:o, s:s, s:b, s:I}", "name", json_text(name), "symbol",
-                                     json_text(found->symbol), "space", space, "fresh",
-                                     reach->cell->is_program, "version", (json_int_t)version));
+            g_array_append_val(variables, variable);
     }
 }

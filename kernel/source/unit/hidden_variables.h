@@ -5,6 +5,6 @@
 
 // Adds them to `variables`, which has the others, as runtime/launch/module.h describes. `result` is
 // what the compiler made of `reach`.
-void hidden_variables_add(const Reach *reach, const json_t *result, json_t *variables);
+void hidden_variables_add(const Reach *reach, const json_t *result, GArray *variables);
 // Whether `item` is the template of a device variable that can change.
 bool hidden_variables_is_template(const Item *item);

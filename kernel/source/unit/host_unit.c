@@ -166,7 +166,7 @@ static bool needs_copier(const Reach *reach, const Part *part, GHashTable *timed
         return false;
     if (item->cell == reach->cell)
         return is_timed && !item->is_array;
-    return (is_timed || reach->cell->is_variant) && json_get_bool(item->value, "has_destructor");
+    return (is_timed || reach->cell->is_variant) && item->value && item->value->has_destructor;
 }
 
 static void write_objects(Printer *printer, const Reach *reach) {
@@ -194,27 +194,25 @@ void host_unit_write(const Reach *reach, Unit *unit) {
     write_objects(printer, reach);
 }
 
-static const char *binding_kind(const Reach *reach, const Item *item) {
+static BindingKind binding_kind(const Reach *reach, const Item *item) {
     if (item->lost)
-        return "lost";
+        return BINDING_LOST;
     if (item->kind == ITEM_DEVICE_VARIABLE)
-        return "device";
-    return item->cell == reach->cell ? "new" : "kept";
+        return BINDING_DEVICE;
+    return item->cell == reach->cell ? BINDING_NEW : BINDING_KEPT;
 }
 
-json_t *host_unit_bindings(const Reach *reach) {
+GArray *host_unit_bindings(const Reach *reach, Store *store) {
     g_autoptr(GHashTable) timed = find_timed(reach);
-    json_t *bindings = json_array();
+    GArray *bindings = g_array_new(false, false, sizeof(Binding));
     FOR_EACH (const Part, part, reach->parts) {
         if (!item_has_storage(part->item))
             continue;
-        g_autofree char *name = item_full_name(part->item);
-        json_array_append_new(bindings,
-                              json_pack("{s:o, s:o, s:s, s:o, s:b}", "symbol",
-                                        json_sprintf("%s%d", symbol_prefix, part->number), "name",
-                                        json_text(name), "kind", binding_kind(reach, part->item),
-                                        "reason", json_text(part->item->lost), "is_timed",
-                                        g_hash_table_contains(timed, part)));
+        Binding binding = {store_keep(store, g_strdup_printf("%s%d", symbol_prefix, part->number)),
+                           store_keep(store, item_full_name(part->item)),
+                           store_keep(store, g_strdup(part->item->lost)),
+                           binding_kind(reach, part->item), g_hash_table_contains(timed, part)};
+        g_array_append_val(bindings, binding);
     }
     return bindings;
 }

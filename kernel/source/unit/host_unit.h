@@ -9,8 +9,8 @@ Reach *host_unit_reach(const Cell *cell, const Scope *scope);
 bool host_unit_is_needed(const Cell *cell);
 void host_unit_write(const Reach *reach, Unit *unit);
 
-// The "bindings" and "statics" of the worker's "run" request.
-json_t *host_unit_bindings(const Reach *reach);
+// The `bindings` and `statics` of a RunSpec.
+GArray *host_unit_bindings(const Reach *reach, Store *store);
 json_t *host_unit_statics(const Reach *reach);
 // The variable behind a binding's symbol, or NULL.
 Item *host_unit_variable(const Reach *reach, const char *symbol);

@@ -29,16 +29,16 @@ static char *find_symbol(const char *ptx, const Part *variable) {
     return g_regex_match(regex, ptx, 0, &match) ? g_match_info_fetch(match, 1) : g_strdup(name);
 }
 
-json_t *whole_unit_variables(const Reach *reach, const json_t *result) {
+GArray *whole_unit_variables(const Reach *reach, const json_t *result) {
     g_autofree char *ptx = NULL;
-    json_t *variables = json_array();
+    GArray *variables = g_array_new(false, false, sizeof(ModuleVariable));
     FOR_EACH (const Part, part, reach->parts) {
         if (part->item->kind != ITEM_DEVICE_VARIABLE)
             continue;
         if (!ptx && !g_file_get_contents(json_get_string(result, "ptx"), &ptx, NULL, NULL))
             break; // The worker cannot read it either, and says so.
         g_autofree char *symbol = find_symbol(ptx, part);
-        json_array_append_new(variables, device_unit_variable(reach, part, symbol));
+        device_unit_add_variable(reach, part, symbol, variables);
     }
     hidden_variables_add(reach, result, variables);
     return variables;

@@ -6,4 +6,4 @@
 // All of the cell's items, with all that they need, in order.
 Reach *whole_unit_reach(const Cell *cell, const Scope *scope);
 // For the compiler's `result`: the "variables" of runtime/launch/module.h.
-json_t *whole_unit_variables(const Reach *reach, const json_t *result);
+GArray *whole_unit_variables(const Reach *reach, const json_t *result);

@@ -2,16 +2,45 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/arrays/files/formats.h"
-#include "runtime/arrays/files/replay.h"
 #include "runtime/arrays/files/upload.h"
 #include "runtime/arrays/shape.h"
+#include "runtime/base/uplink.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/atomic_file.h"
+
+static bool take_stamp(const char *file, int64_t *stamp) {
+    struct stat status = {0};
+    bool exists = stat(file, &status) == 0;
+    stamp[0] = status.st_size;
+    stamp[1] = status.st_mtim.tv_sec;
+    stamp[2] = status.st_mtim.tv_nsec;
+    return exists;
+}
+
+// The load itself has worked, whatever comes of this.
+static void note_load(const char *name, const char *path, const char *file, const Wanted *wanted,
+                      const Dataset *dataset) {
+    g_autofree char *absolute = g_canonicalize_filename(file, NULL);
+    FileLoad load = {name,
+                     path,
+                     absolute,
+                     .element = wanted->element,
+                     .is_complex = wanted->is_complex,
+                     .column_major = wanted->column_major,
+                     .rank = wanted->rank};
+    take_stamp(file, load.stamp);
+    for (int axis = 0; axis < wanted->rank; axis++) {
+        load.given[axis] = wanted->extents[axis];
+        load.shape[axis] = dataset->extents[axis];
+    }
+    uplink_try(&(Ask){ASK_FILE_LOADED, .file.load = load}, NULL);
+}
 
 static bool name_file(const char *verb, const char *path, Error *err) {
     if (err->kind != ERROR_USAGE)
@@ -91,7 +120,7 @@ bool array_file_load(const IcudaArray *array, bool is_complex, const char *path,
               format->read(format, &dataset, &wanted, err) &&
               make_array(array, &dataset, &wanted, site, address, err);
     if (ok)
-        replay_note(array->name, path, expanded, &wanted, &dataset);
+        note_load(array->name, path, expanded, &wanted, &dataset);
     dataset_close(&dataset);
     return ok || name_file("load", path, err);
 }
@@ -126,4 +155,41 @@ bool array_file_save(const View *view, bool is_complex, const char *path, Error 
     g_autofree char *target = realpath(expanded, NULL); // A link stays one.
     return (saving.format && replace_file(&saving, target ? target : expanded, err)) ||
            name_file("save", path, err);
+}
+
+// Loading again, for %export
+
+static bool store_bytes(const Dataset *dataset, const Wanted *wanted, const char *to, Error *err) {
+    uint64_t bytes = wanted->element.size, address = 0;
+    for (int axis = 0; axis < wanted->rank; axis++)
+        bytes *= dataset->extents[axis];
+    if (memory_allocate(&(MemoryRequest){.kind = ALLOCATION_INTERNAL, .size = bytes}, &address,
+                        err))
+        return false;
+    View view =
+        view_dense(address, (Element){"unsigned char", 1, ICUDA_U8, 1, NULL}, 1, &bytes, false);
+    bool ok =
+        upload_dataset(dataset, wanted, address, err) && array_file_save(&view, false, to, err);
+    Error ignored = {0}; // A device that cannot free is about to lose its worker.
+    memory_free(address, 0, &ignored);
+    error_clear(&ignored);
+    return ok;
+}
+
+bool array_file_replay(const FileLoad *load, const char *to, Error *err) {
+    const char *file = load->file;
+    int64_t stamp[G_N_ELEMENTS(load->stamp)];
+    if (!take_stamp(file, stamp) || memcmp(stamp, load->stamp, sizeof stamp) != 0)
+        return error_set(err, ERROR_USAGE,
+                         "%%export needs %s, which has changed or gone since %s was loaded from it",
+                         load->path, load->name);
+    Wanted wanted = {load->element, load->is_complex, load->column_major, load->rank, {0}};
+    memcpy(wanted.extents, load->given, sizeof wanted.extents);
+    const FileFormat *format = formats_find(file, wanted.element, err);
+    Dataset dataset = {0};
+    bool ok = format && dataset_open(&dataset, file, err) &&
+              format->read(format, &dataset, &wanted, err) &&
+              store_bytes(&dataset, &wanted, to, err);
+    dataset_close(&dataset);
+    return ok;
 }

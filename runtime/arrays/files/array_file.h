@@ -8,3 +8,5 @@ bool array_file_load(const IcudaArray *array, bool is_complex, const char *path,
                      uint64_t *address, Error *err);
 // The caller has waited for the view's device. A failure leaves what was at `path`.
 bool array_file_save(const View *view, bool is_complex, const char *path, Error *err);
+// Does `load` again, into the .bin file `to`. Fails if its file has changed since.
+bool array_file_replay(const FileLoad *load, const char *to, Error *err);

@@ -9,7 +9,6 @@
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
-#include "runtime/shared/json.h"
 
 enum {
     SHORTEST_GAP_US = 100000,
@@ -89,8 +88,7 @@ static bool draw(Animation *animation, const Operand *operand, const char *plot,
     json_t *preview = preview_gather(operand, plot, err);
     if (!preview)
         return false;
-    json_object_set_new(preview, "frame", json_string(animation->id));
-    bool ok = show_display(preview, err);
+    bool ok = show_in_place(preview, animation->id, err);
     int64_t end_us = g_get_monotonic_time();
     animation->next_us =
         end_us + CLAMP((end_us - start_us) * GAP_PER_DRAWING, SHORTEST_GAP_US, LONGEST_GAP_US);
@@ -120,8 +118,8 @@ static Animation *find_animation(const char *file, int line, const char *variabl
 }
 
 static const char *variable_at(const volatile void *address) {
-    json_auto_t *variable = variables_holding((uintptr_t)address);
-    return g_intern_string(json_get_string(variable, "name"));
+    const char *name = variables_holding((uintptr_t)address).name;
+    return name ? name : g_intern_string("");
 }
 
 static bool show_frame(IcudaOperand *given, const char *plot, const IcudaCall *call, Error *err) {

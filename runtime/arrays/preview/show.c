@@ -4,13 +4,9 @@
 #include "runtime/base/uplink.h"
 #include "runtime/shared/json.h"
 
-static bool send_display(json_t *display, bool is_result, Error *err) {
-    json_object_set_new(display, "type", json_string("display"));
-    json_object_set_new(display, "result", json_boolean(is_result));
-    json_t *answer = uplink_call(display, err);
-    bool ok = answer != NULL;
-    json_decref(answer);
-    return ok;
+static bool send_display(json_t *display, const char *frame, bool is_result, Error *err) {
+    json_auto_t *figures = display;
+    return uplink_ask(&(Ask){ASK_DISPLAY, .display = {figures, frame, is_result}}, NULL, err);
 }
 
 bool show_launches(Error *err) {
@@ -18,18 +14,22 @@ bool show_launches(Error *err) {
     if (!table)
         return true;
     json_object_set_new(table, "kind", json_string("launches"));
-    return send_display(table, false, err);
+    return send_display(table, NULL, false, err);
 }
 
 bool show_result(json_t *display, Error *err) {
     if (show_launches(err))
-        return send_display(display, true, err);
+        return send_display(display, NULL, true, err);
     json_decref(display);
     return false;
 }
 
 bool show_display(json_t *display, Error *err) {
-    return send_display(display, false, err);
+    return send_display(display, NULL, false, err);
+}
+
+bool show_in_place(json_t *display, const char *frame, Error *err) {
+    return send_display(display, frame, false, err);
 }
 
 bool show_text(const char *text, Error *err) {

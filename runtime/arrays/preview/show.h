@@ -8,4 +8,6 @@ bool show_launches(Error *err);
 bool show_result(json_t *display, Error *err);
 // The same in the middle of a cell, where the timing table is not yet due.
 bool show_display(json_t *display, Error *err);
+// The same in place of the last display under that name.
+bool show_in_place(json_t *display, const char *frame, Error *err);
 bool show_text(const char *text, Error *err); // A result that is text alone.

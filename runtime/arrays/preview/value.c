@@ -13,7 +13,6 @@
 #include "runtime/base/variables.h"
 #include "runtime/include/host/icuda/arrays_abi.h"
 #include "runtime/memory/memory.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 enum {
@@ -169,12 +168,8 @@ void icuda_fetch(void *to, const volatile void *from, size_t size) {
 }
 
 size_t icuda_variable_size(const volatile void *address) {
-    const char *name;
-    json_t *record;
-    json_object_foreach (variables_all(), name, record)
-        if ((uintptr_t)json_get_int(record, "address") == (uintptr_t)address)
-            return (size_t)json_get_int(record, "size");
-    return 0;
+    Variable variable = variables_holding((uintptr_t)address);
+    return variable.address == (uintptr_t)address ? variable.size : 0;
 }
 
 void icuda_result_begin(void) {

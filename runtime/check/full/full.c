@@ -5,10 +5,10 @@
 #include "runtime/check/full/full_code.h"
 #include "runtime/check/full/full_report.h"
 #include "runtime/check/full/written.h"
-#include "runtime/check/wording.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/workspace.h"
 #include "runtime/shared/numbers.h"
+#include "runtime/shared/text.h"
 
 enum { ALIGNMENT = 256, ARRAY_ALIGNMENT = 16, FEWEST_TENANTS = 1024, TENANTS_PER_STATE = 8 };
 #define MOST_STATE_BYTES (UINT64_C(1) << 32)
@@ -201,7 +201,7 @@ static void tell_if_partial(FullCheck *check, const IcudaShadow *shadow) {
     if ((!unmodelled && !shadow->is_partial) || check->told_partial_in == cell_number)
         return;
     check->told_partial_in = cell_number;
-    g_autofree char *kernel = wording_kernel(check->plan.program->entry->name);
+    g_autofree char *kernel = text_symbol_title(check->plan.program->entry->name);
     if (unmodelled)
         fprintf(stderr,
                 "The check of %s is partial: it does not follow what %s reads and writes.\n",

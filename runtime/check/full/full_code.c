@@ -2,7 +2,6 @@
 
 #include "runtime/base/uplink.h"
 #include "runtime/include/device/icuda/shadow_abi.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/twin/instructions.h"
 #include <inttypes.h>
 
@@ -27,12 +26,11 @@ static char *extract_library(const PtxModule *module) {
 }
 
 static char *build_library(int arch, Error *err) {
-    json_auto_t *built =
-        uplink_call(json_pack("{s:s, s:s, s:[], s:i}", "type", "compile", "text",
-                              "#include <icuda/shadow.h>\n", "names", "arch", arch),
-                    err);
+    g_auto(Answer) answer = {0};
+    bool built = uplink_ask(
+        &(Ask){ASK_COMPILE, .build = {"#include <icuda/shadow.h>\n", NULL, arch}}, &answer, err);
     g_autofree char *ptx = NULL;
-    if (built && !g_file_get_contents(json_get_string(built, "ptx"), &ptx, NULL, NULL))
+    if (built && !g_file_get_contents(answer.built.ptx, &ptx, NULL, NULL))
         error_set(err, ERROR_CUDA, "the code for the full check has left the compile cache");
     g_autoptr(PtxModule) module = ptx ? ptx_parse(ptx, err) : NULL;
     return module ? extract_library(module) : NULL;

@@ -29,30 +29,30 @@ static cudaError_t module_kernel(DeviceModule *module, const char *symbol, Devic
     return status ? status : (cudaError_t)gpu_driver.cuFuncLoad(found);
 }
 
-#define FIELD(name)                                                                                \
+#define MEMBER_AT(name)                                                                            \
     offsetof(struct cudaFuncAttributes, name), sizeof((struct cudaFuncAttributes *)0)->name
 
 static const struct {
     size_t offset, size;
     CUfunction_attribute attribute;
 } attribute_fields[] = {
-    {FIELD(sharedSizeBytes), CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES},
-    {FIELD(constSizeBytes), CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES},
-    {FIELD(localSizeBytes), CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES},
-    {FIELD(maxThreadsPerBlock), CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
-    {FIELD(numRegs), CU_FUNC_ATTRIBUTE_NUM_REGS},
-    {FIELD(ptxVersion), CU_FUNC_ATTRIBUTE_PTX_VERSION},
-    {FIELD(binaryVersion), CU_FUNC_ATTRIBUTE_BINARY_VERSION},
-    {FIELD(cacheModeCA), CU_FUNC_ATTRIBUTE_CACHE_MODE_CA},
-    {FIELD(maxDynamicSharedSizeBytes), CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES},
-    {FIELD(preferredShmemCarveout), CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT},
-    {FIELD(clusterDimMustBeSet), CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET},
-    {FIELD(requiredClusterWidth), CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH},
-    {FIELD(requiredClusterHeight), CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT},
-    {FIELD(requiredClusterDepth), CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH},
-    {FIELD(clusterSchedulingPolicyPreference),
+    {MEMBER_AT(sharedSizeBytes), CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES},
+    {MEMBER_AT(constSizeBytes), CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES},
+    {MEMBER_AT(localSizeBytes), CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES},
+    {MEMBER_AT(maxThreadsPerBlock), CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
+    {MEMBER_AT(numRegs), CU_FUNC_ATTRIBUTE_NUM_REGS},
+    {MEMBER_AT(ptxVersion), CU_FUNC_ATTRIBUTE_PTX_VERSION},
+    {MEMBER_AT(binaryVersion), CU_FUNC_ATTRIBUTE_BINARY_VERSION},
+    {MEMBER_AT(cacheModeCA), CU_FUNC_ATTRIBUTE_CACHE_MODE_CA},
+    {MEMBER_AT(maxDynamicSharedSizeBytes), CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES},
+    {MEMBER_AT(preferredShmemCarveout), CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT},
+    {MEMBER_AT(clusterDimMustBeSet), CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET},
+    {MEMBER_AT(requiredClusterWidth), CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH},
+    {MEMBER_AT(requiredClusterHeight), CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT},
+    {MEMBER_AT(requiredClusterDepth), CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH},
+    {MEMBER_AT(clusterSchedulingPolicyPreference),
      CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE},
-    {FIELD(nonPortableClusterSizeAllowed), CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED},
+    {MEMBER_AT(nonPortableClusterSizeAllowed), CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED},
 };
 
 static cudaError_t kernel_attributes(DeviceKernel *kernel, struct cudaFuncAttributes *attributes) {

@@ -43,7 +43,7 @@ void coverage_begin(void) {
 // is filled only if no kernel reads it, or else with zeros, and only if the run left no trace
 // there.
 bool coverage_choose(const Output *output, bool has_changed, Error *err) {
-    View view = answer_view(output);
+    View view = outputs_view(output);
     Certainty write = footprint_was_written(output->allocation, began);
     bool is_real = view.element.scalar != ICUDA_OPAQUE && !scalar_is_whole(view.element.scalar);
     bool is_read = !is_real && footprint_may_have_been_read(output->allocation, began);
@@ -98,7 +98,7 @@ bool coverage_judge(const Output *output, bool is_reference, Tolerance tolerance
     Target *target = target_of(output);
     if (!target || (!is_reference && !target->written))
         return true;
-    View view = answer_view(output), filled = view;
+    View view = outputs_view(output), filled = view;
     g_autofree char *element =
         memset(g_malloc(view.element.size), target->filler, view.element.size);
     filled.base = (uintptr_t)element;

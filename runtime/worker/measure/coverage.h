@@ -2,7 +2,7 @@
 // in place hides that, so the variant runs once more, on arrays that have been filled with
 // something else.
 #pragma once
-#include "runtime/worker/measure/answer.h"
+#include "runtime/worker/measure/outputs.h"
 
 // Call it before the reference's first run. It forgets an earlier reference.
 void coverage_begin(void);

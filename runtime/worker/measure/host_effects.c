@@ -4,22 +4,21 @@
 #include <string.h>
 
 #include "runtime/base/variables.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 #include "runtime/worker/measure/host_values.h"
 #include "runtime/worker/measure/objects.h"
 #include "runtime/worker/statics.h"
 
 struct HostEffects {
-    const json_t *bindings;
+    const RunSpec *run;
     Objects *objects;
     // From each static's address to its bytes after the first run, which may have initialised it.
     GHashTable *statics;
 };
 
-HostEffects *host_effects_new(const Library *library, const json_t *bindings) {
+HostEffects *host_effects_new(const Library *library, const RunSpec *run) {
     HostEffects *effects = g_new(HostEffects, 1);
-    *effects = (HostEffects){bindings, objects_new(library, bindings), NULL};
+    *effects = (HostEffects){run, objects_new(library, run), NULL};
     return effects;
 }
 
@@ -63,16 +62,13 @@ static void add_if_changed(void *address, void *copy, void *names) {
 }
 
 // A stream or another handle points to a type that has no size, and a literal lies in a library.
-static bool leads_to_host_memory(const json_t *record) {
-    const json_t *element = json_object_get(record, "element");
-    bool is_handle = element && !json_get_int(element, "size") &&
-                     !g_str_equal(json_get_string(element, "type"), "void");
-    if (is_handle || json_get_bool(record, "only_numbers") ||
-        g_str_has_suffix(json_get_string(record, "type"), " const*"))
+static bool leads_to_host_memory(Variable variable) {
+    Element element = variable.element;
+    bool is_handle = element.type && !element.size && !g_str_equal(element.type, "void");
+    if (is_handle || variable.only_numbers || g_str_has_suffix(variable.type, " const*"))
         return false;
-    const char *storage = (const char *)(uintptr_t)json_get_int(record, "address");
-    for (int64_t at = 0; at + (int64_t)sizeof(void *) <= json_get_int(record, "size");
-         at += sizeof(void *)) {
+    const char *storage = (const char *)variable.address;
+    for (size_t at = 0; at + sizeof(void *) <= variable.size; at += sizeof(void *)) {
         void *word;
         memcpy(&word, storage + at, sizeof word);
         if (host_values_is_foreign_address((uintptr_t)word) && !dladdr(word, &(Dl_info){0}))
@@ -85,13 +81,10 @@ void host_effects_list(const HostEffects *effects, GPtrArray *changed, GPtrArray
     objects_list_changed(effects->objects, changed);
     if (effects->statics)
         g_hash_table_foreach(effects->statics, add_if_changed, changed);
-    size_t i;
-    const json_t *binding;
-    json_array_foreach (effects->bindings, i, binding) {
-        const char *name = g_intern_string(json_get_string(binding, "name"));
-        const json_t *record = json_get_bool(binding, "is_timed") ? variables_find(name) : NULL;
-        if (record && !objects_has_copy(effects->objects, name) &&
-            !g_ptr_array_find(changed, name, NULL) && leads_to_host_memory(record))
+    LIST_EACH (Binding, binding, effects->run->bindings) {
+        const char *name = binding->is_timed ? variables_find(binding->name).name : NULL;
+        if (name && !objects_has_copy(effects->objects, name) &&
+            !g_ptr_array_find(changed, name, NULL) && leads_to_host_memory(variables_find(name)))
             g_ptr_array_add(pointers, (void *)name);
     }
 }

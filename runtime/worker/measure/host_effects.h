@@ -1,12 +1,12 @@
 // host_effects.h: what %timeit's code does on the host, beyond the variables that are mere bytes.
 // Objects that can be copied are put back, and the rest is found so that the cell can name it.
 #pragma once
+#include "runtime/shared/messages.h"
 #include "runtime/worker/library.h"
 
 typedef struct HostEffects HostEffects;
 
-// `bindings` are those of the running library.
-HostEffects *host_effects_new(const Library *library, const json_t *bindings);
+HostEffects *host_effects_new(const Library *library, const RunSpec *run);
 void host_effects_free(HostEffects *effects);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostEffects, host_effects_free)
 

@@ -7,15 +7,14 @@
 #include "runtime/base/variables.h"
 #include "runtime/memory/arena.h"
 #include "runtime/memory/memory.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/numbers.h"
 
 enum { WORD = sizeof(uint64_t), SMALL_BYTES = 4096 };
 
 typedef struct {
     const char *name;
-    char *storage, *copy;
-    size_t size;
+    char *storage;
+    size_t size, copy_offset;
     bool only_numbers, was_changed, is_changed, stays;
 } Value;
 
@@ -27,39 +26,50 @@ struct HostValues {
     Value at[]; // The frame is the last. Their copies follow.
 };
 
-static GArray *list_values(Frame frame) {
+static char *copy_of(const Value *value) {
+    return (char *)value + value->copy_offset;
+}
+
+static void add_value(GArray *list, Variable variable) {
+    Value value = {variable.name, (char *)variable.address, variable.size,
+                   .only_numbers = variable.only_numbers};
+    if (variable.name && !variable.has_destructor)
+        g_array_append_val(list, value);
+}
+
+static GArray *list_values(Frame frame, const RunSpec *run) {
     GArray *list = g_array_new(false, false, sizeof(Value));
-    const char *name;
-    const json_t *record;
-    json_object_foreach (variables_all(), name, record) {
-        Value value = {.name = g_intern_string(name),
-                       .storage = (char *)(uintptr_t)json_get_int(record, "address"),
-                       .size = (size_t)json_get_int(record, "size"),
-                       .only_numbers = json_get_bool(record, "only_numbers")};
-        if (!json_get_bool(record, "has_destructor"))
-            g_array_append_val(list, value);
+    if (run) {
+        LIST_EACH (Binding, binding, run->bindings)
+            add_value(list, variables_find(binding->name));
+    } else {
+        g_autoptr(GArray) all = variables_list();
+        ARRAY_EACH (const Variable, variable, all)
+            add_value(list, *variable);
     }
     Value locals = {.name = "", .storage = frame.low, .size = (size_t)(frame.high - frame.low)};
     return g_array_append_val(list, locals);
 }
 
-size_t host_values_size(Frame frame) {
-    g_autoptr(GArray) list = list_values(frame);
+size_t host_values_size(Frame frame, const RunSpec *run) {
+    g_autoptr(GArray) list = list_values(frame, run);
     size_t bytes = sizeof(HostValues);
     for (guint i = 0; i < list->len; i++)
         bytes += sizeof(Value) + round_up(g_array_index(list, Value, i).size, WORD);
     return bytes;
 }
 
-HostValues *host_values_save(void *room, Frame frame) {
-    g_autoptr(GArray) list = list_values(frame);
+HostValues *host_values_save(void *room, Frame frame, const RunSpec *run) {
+    g_autoptr(GArray) list = list_values(frame, run);
     HostValues *values = room;
     *values = (HostValues){frame, memory_last_serial(), false, list->len};
     char *copy = (char *)(values->at + list->len);
     for (guint i = 0; i < list->len; i++) {
         Value *value = &values->at[i];
         *value = g_array_index(list, Value, i);
-        value->copy = value->size ? memcpy(copy, value->storage, value->size) : copy;
+        value->copy_offset = (size_t)(copy - (char *)value);
+        if (value->size)
+            memcpy(copy, value->storage, value->size);
         copy += round_up(value->size, WORD);
     }
     return values;
@@ -114,7 +124,7 @@ static bool starts_local(const Frame *frame, const char *word) {
 
 static bool can_undo(const HostValues *values, const Value *value) {
     for (size_t at = 0; !value->only_numbers && at + WORD <= value->size; at += WORD) {
-        uint64_t old = word_at(value->copy + at), now = word_at(value->storage + at);
+        uint64_t old = word_at(copy_of(value) + at), now = word_at(value->storage + at);
         if (old == now)
             continue;
         if (value->storage == values->frame.low &&
@@ -135,24 +145,28 @@ void host_values_restore(HostValues *values, bool is_thorough) {
     for (Value *value = values->at; value < end; value++) {
         bool is_watched = is_thorough || value->was_changed || value->size <= SMALL_BYTES;
         value->is_changed = is_watched && value->size && !value->stays &&
-                            memcmp(value->storage, value->copy, value->size) != 0;
+                            memcmp(value->storage, copy_of(value), value->size) != 0;
         value->was_changed |= value->is_changed;
     }
     for (Value *value = values->at; value < end; value++)
         value->stays |= value->is_changed && !can_undo(values, value);
     for (Value *value = values->at; value < end; value++)
         if (value->is_changed && !value->stays)
-            memcpy(value->storage, value->copy, value->size);
+            memcpy(value->storage, copy_of(value), value->size);
+}
+
+void host_values_put_back(const HostValues *values) {
+    for (const Value *value = values->at; value < values->at + values->count; value++)
+        if (variables_holding((uintptr_t)value->storage).name && value->size)
+            memcpy(value->storage, copy_of(value), value->size);
 }
 
 // The frame went with that worker, and so did the variables that held its addresses.
 void host_values_recover(HostValues *values) {
     values->count--;
     values->is_inherited = true;
-    for (Value *value = values->at; value < values->at + values->count; value++) {
-        json_auto_t *record = variables_holding((uintptr_t)value->storage);
-        value->stays |= !record;
-    }
+    for (Value *value = values->at; value < values->at + values->count; value++)
+        value->stays |= !variables_holding((uintptr_t)value->storage).name;
     host_values_restore(values, true);
 }
 

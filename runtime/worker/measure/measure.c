@@ -9,7 +9,7 @@
 #include "runtime/device/stream_table.h"
 #include "runtime/launch/repeats.h"
 #include "runtime/memory/workspace.h"
-#include "runtime/worker/measure/inputs.h"
+#include "runtime/worker/measure/checkpoint.h"
 #include "runtime/worker/measure/scan.h"
 #include "runtime/worker/measure/silence.h"
 #include "runtime/worker/measure/stopwatch.h"
@@ -36,7 +36,7 @@ struct Bench {
     uint64_t error_mark;
     DeviceKernel *scan;          // NULL where it would be interpreted.
     uint64_t flush, flush_bytes; // The scan's word, then two runs of zeros of this size.
-    Inputs *inputs;
+    Checkpoint *checkpoint;
     Stopwatch watch;
     GArray *samples_us;
     double sum, sum_of_squares;
@@ -80,7 +80,7 @@ static bool prepare(Bench *bench, Error *err) {
             return false;
     }
     return settle(bench, stopwatch_open(&bench->watch), err) &&
-           (bench->inputs = inputs_save(bench->scan, bench->request->frame, err));
+           (bench->checkpoint = checkpoint_take(bench->scan, bench->request->frame, err));
 }
 
 // Running
@@ -99,12 +99,12 @@ static bool run_first(Bench *bench, Error *err) {
     bool ok = settle(bench, cudaSuccess, err);
     if (!request->tables_first_run)
         json_decref(api_take_launches());
-    return ok && settle(bench, inputs_find_changes(bench->inputs), err) &&
+    return ok && settle(bench, checkpoint_find_changes(bench->checkpoint), err) &&
            (!request->inspect || request->inspect(request->context, bench, err));
 }
 
 bool measure_has_changed(const Bench *bench, const Allocation *allocation) {
-    return inputs_have_changed(bench->inputs, allocation);
+    return checkpoint_has_changed(bench->checkpoint, allocation);
 }
 
 static bool reset(const MeasureRequest *request, Error *err) {
@@ -112,7 +112,7 @@ static bool reset(const MeasureRequest *request, Error *err) {
 }
 
 bool measure_start_again(Bench *bench, Error *err) {
-    return reset(bench->request, err) && settle(bench, inputs_restore(bench->inputs), err);
+    return reset(bench->request, err) && settle(bench, checkpoint_restore(bench->checkpoint), err);
 }
 
 bool measure_run_again(Bench *bench, Error *err) {
@@ -135,7 +135,7 @@ static bool run_lap(const Bench *bench, Lap *lap, Error *err) {
     if (!reset(bench->request, err))
         return false;
     uint64_t launches = repeats_launch_count();
-    cudaError_t status = inputs_reset(bench->inputs);
+    cudaError_t status = checkpoint_reset(bench->checkpoint);
     if (status || (status = flush_cache(bench)))
         return settle(bench, status, err);
     if (!(status = stopwatch_start(&bench->watch)))
@@ -186,7 +186,7 @@ static bool take_samples(Bench *bench, Error *err) {
         bool is_long = g_get_monotonic_time() - lap_began > bench->time_us;
         bool is_warming = lap_began - began < bench->time_us / WARM_UP_PARTS;
         // Code that keeps state on the host may write something else the second time.
-        if (laps == 0 && !settle(bench, inputs_find_changes(bench->inputs), err))
+        if (laps == 0 && !settle(bench, checkpoint_find_changes(bench->checkpoint), err))
             return false;
         misses = lap.is_spoiled ? misses + 1 : 0;
         if (lap.is_spoiled && (is_long || misses == MISSES_BEFORE_RELEASE)) {
@@ -228,15 +228,15 @@ static Measurement summarise(const Bench *bench) {
 
 // Where the device is lost, so is this worker, and the next one does it.
 static void put_back(const Bench *bench, Error *err) {
-    cudaError_t status = inputs_restore(bench->inputs);
+    cudaError_t status = checkpoint_restore(bench->checkpoint);
     if (status && api_device_is_lost()) {
         if (!err->kind)
             settle(bench, status, err);
         return;
     }
     if (bench->request->stayed)
-        inputs_list_stayed(bench->inputs, bench->request->stayed);
-    inputs_free(bench->inputs);
+        checkpoint_list_stayed(bench->checkpoint, bench->request->stayed);
+    checkpoint_free(bench->checkpoint);
     if (status && err->kind)
         error_add_line(err, "  What the timed code wrote could not be undone.");
     else if (status)
@@ -260,7 +260,7 @@ bool measure_code(const MeasureRequest *request, Measurement *result, Error *err
     is_measuring = true;
     if (prepare(&bench, err) && run_first(&bench, err) && repeat(&bench, err))
         *result = summarise(&bench);
-    if (bench.inputs)
+    if (bench.checkpoint)
         put_back(&bench, err);
     workspace_free(bench.flush);
     stopwatch_close(&bench.watch);

@@ -34,7 +34,7 @@ typedef struct {
 
 // Whatever ends a run (a finding, a launch that cannot start, a failed call, an interrupt) comes
 // back in `err`, counts as collected, and does not end the cell. Memory is put back in every case:
-// by inputs_recover in the next worker, if this one does not live to do it.
+// by checkpoint_recover in the next worker, if this one does not live to do it.
 bool measure_code(const MeasureRequest *request, Measurement *result, Error *err);
 
 // For a request's `inspect`:

@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "runtime/base/variables.h"
-#include "runtime/shared/json.h"
 #include "runtime/worker/guard.h"
-#include "runtime/worker/lifetime.h"
 
 typedef struct {
     const char *name; // Interned.
@@ -20,33 +18,28 @@ struct Objects {
     Object at[];
 };
 
-static const IcudaObject *find_copier(const Library *library, const json_t *bindings,
+static const IcudaObject *find_copier(const Library *library, const RunSpec *run,
                                       const char *name) {
-    size_t i;
-    const json_t *binding;
-    json_array_foreach (bindings, i, binding) {
-        if (!g_str_equal(json_get_string(binding, "name"), name))
+    LIST_EACH (Binding, binding, run->bindings) {
+        if (!g_str_equal(binding->name, name))
             continue;
         for (const IcudaObject *row = library->objects; row && row->symbol; row++)
-            if (row->save && g_str_equal(row->symbol, json_get_string(binding, "symbol")))
+            if (row->save && g_str_equal(row->symbol, binding->symbol))
                 return row;
     }
     return NULL;
 }
 
 // Those that the cell does not name are among them, as a pointer or a reference may lead there.
-Objects *objects_new(const Library *library, const json_t *bindings) {
-    Objects *objects =
-        g_malloc0(sizeof *objects + json_object_size(variables_all()) * sizeof(Object));
-    const char *name;
-    const json_t *record;
-    json_object_foreach (variables_all(), name, record) {
-        if (!lifetime_has_destructor(name))
+Objects *objects_new(const Library *library, const RunSpec *run) {
+    g_autoptr(GArray) variables = variables_list();
+    Objects *objects = g_malloc0(sizeof *objects + variables->len * sizeof(Object));
+    ARRAY_EACH (const Variable, variable, variables) {
+        if (!variable->has_destructor)
             continue;
         Object *object = &objects->at[objects->count++];
-        *object = (Object){
-            g_intern_string(name), (void *)(uintptr_t)json_get_int(record, "address"),
-            (size_t)json_get_int(record, "size"), find_copier(library, bindings, name), NULL};
+        *object = (Object){variable->name, (void *)variable->address, variable->size,
+                           find_copier(library, run, variable->name), NULL};
         if (!object->copier)
             object->saved = g_memdup2(object->storage, object->size);
     }

@@ -1,12 +1,12 @@
 // objects.h: the notebook's variables that have destructors, while code is timed. Those that the
 // library can copy are put back, and the others are watched.
 #pragma once
+#include "runtime/shared/messages.h"
 #include "runtime/worker/library.h"
 
 typedef struct Objects Objects;
 
-// `bindings` are those of the library's "run" request.
-Objects *objects_new(const Library *library, const json_t *bindings);
+Objects *objects_new(const Library *library, const RunSpec *run);
 void objects_free(Objects *objects);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Objects, objects_free)
 

@@ -2,10 +2,8 @@
 
 #include "runtime/base/variables.h"
 #include "runtime/memory/memory.h"
-#include "runtime/shared/json.h"
-#include "runtime/worker/lifetime.h"
-#include "runtime/worker/measure/answer.h"
-#include "runtime/worker/measure/backup.h"
+#include "runtime/worker/measure/checkpoint.h"
+#include "runtime/worker/measure/outputs.h"
 
 static struct {
     bool has_begun;       // In this worker.
@@ -19,30 +17,20 @@ static void start(void) {
     error_clear(&sweep.refusal);
 }
 
-json_t *sweep_begin(const json_t *request, Error *err) {
-    json_auto_t *plain = json_array();
-    const char *name;
-    json_t *record;
-    json_object_foreach (variables_all(), name, record)
-        if (!lifetime_has_destructor(name))
-            json_array_append(plain, record);
+bool sweep_begin(const Ask *ask, Answer *answer G_GNUC_UNUSED, Error *err) {
     start();
-    return backup_save(json_get_string(request, "file"), plain, err);
+    return checkpoint_write(ask->tune.file, err);
 }
 
-json_t *sweep_recover(const json_t *request, Error *err) {
-    bool was_replaced = !sweep.has_begun, is_last = json_get_bool(request, "is_last");
-    if (was_replaced)
+bool sweep_recover(const Ask *ask, Answer *answer, Error *err) {
+    answer->was_replaced = !sweep.has_begun;
+    if (answer->was_replaced)
         start();
-    if (is_last)
-        answer_forget();
-    if ((was_replaced || is_last) && !backup_restore(json_object_get(request, "backup"), err))
-        return NULL;
-    if (sweep.refusal.kind) {
-        error_move(err, &sweep.refusal);
-        return NULL;
-    }
-    return json_pack("{s:b}", "was_replaced", was_replaced);
+    if (ask->tune.is_last)
+        outputs_forget();
+    if ((answer->was_replaced || ask->tune.is_last) && !checkpoint_read(ask->tune.file, err))
+        return false;
+    return !sweep.refusal.kind || error_move(err, &sweep.refusal);
 }
 
 void sweep_protect_memory(void) {
@@ -50,8 +38,8 @@ void sweep_protect_memory(void) {
 }
 
 const char *sweep_name_of(const Allocation *allocation) {
-    const json_t *pointer = variables_pointing_at(allocation->address);
-    const char *name = pointer ? json_get_string(pointer, "name") : allocation->name;
+    const char *pointer = variables_pointing_at(allocation->address).name;
+    const char *name = pointer ? pointer : allocation->name;
     return *name ? name : "an unnamed array";
 }
 

@@ -1,11 +1,11 @@
-// sweep.h: what lasts from one trial of a sweep to the next: the backup, and whether a variant has
-// done what cannot be undone. requests.h has the messages.
+// sweep.h: what lasts from one trial of a sweep to the next: the checkpoint, and whether a variant
+// has done what cannot be undone.
 #pragma once
 #include "runtime/shared/allocation.h"
 #include "runtime/worker/measure/objects.h"
 
-json_t *sweep_begin(const json_t *request, Error *err);
-json_t *sweep_recover(const json_t *request, Error *err);
+bool sweep_begin(const Ask *ask, Answer *answer, Error *err);
+bool sweep_recover(const Ask *ask, Answer *answer, Error *err);
 
 // Calls memory_protect for the notebook's own allocations.
 void sweep_protect_memory(void);

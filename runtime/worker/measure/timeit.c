@@ -75,7 +75,7 @@ static json_t *list_names(const GPtrArray *names) {
 
 static bool time_and_show(const IcudaTimeit *options, Timed timed, Frame frame, Error *err) {
     g_autoptr(HostEffects) effects = timed.effects =
-        host_effects_new(cell_running_library(), cell_running_bindings());
+        host_effects_new(cell_running_library(), cell_running_spec());
     g_autoptr(GPtrArray) stayed = g_ptr_array_new(), pointers = g_ptr_array_new();
     MeasureRequest request = {.run = run_timed,
                               .context = &timed,

@@ -7,14 +7,12 @@
 #include "runtime/base/variables.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/workspace.h"
-#include "runtime/shared/json.h"
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/guard.h"
-#include "runtime/worker/lifetime.h"
-#include "runtime/worker/measure/answer.h"
 #include "runtime/worker/measure/coverage.h"
 #include "runtime/worker/measure/measure.h"
 #include "runtime/worker/measure/objects.h"
+#include "runtime/worker/measure/outputs.h"
 #include "runtime/worker/measure/sweep.h"
 
 enum { TRIAL_TIME_US = 50000 };
@@ -26,17 +24,12 @@ typedef struct {
     size_t length;
 } Local;
 
-// A plain variable of the notebook's, with the value that each run starts from.
-typedef struct {
-    void *storage, *value;
-    size_t bytes;
-} Input;
-
 typedef struct {
     const Library *library;
-    const json_t *bindings, *options;
+    const RunSpec *run;
     const IcudaStep *first_timed;
-    GArray *locals, *inputs;
+    GArray *locals;
+    HostValues *inputs; // What each run starts from.
     Objects *objects;
     guint lasting_locals; // Those from the steps before `first_timed`.
     uint64_t last_serial; // Of the allocations that were there before.
@@ -47,36 +40,6 @@ typedef struct {
 } Trial;
 
 // Variables
-
-static void clear_input(void *input) {
-    g_free(((Input *)input)->value);
-}
-
-static GArray *save_inputs(const json_t *bindings) {
-    GArray *inputs = g_array_new(false, false, sizeof(Input));
-    g_array_set_clear_func(inputs, clear_input);
-    size_t i;
-    const json_t *binding;
-    json_array_foreach (bindings, i, binding) {
-        const char *name = json_get_string(binding, "name");
-        const json_t *record = variables_find(name);
-        if (!record || lifetime_has_destructor(name))
-            continue;
-        Input input = {.storage = (void *)(uintptr_t)json_get_int(record, "address"),
-                       .bytes = (size_t)json_get_int(record, "size")};
-        input.value = g_memdup2(input.storage, input.bytes);
-        g_array_append_val(inputs, input);
-    }
-    return inputs;
-}
-
-static void restore_inputs(const GArray *inputs) {
-    for (guint i = 0; i < inputs->len; i++) {
-        const Input *input = &g_array_index(inputs, Input, i);
-        if (input->bytes)
-            memcpy(input->storage, input->value, input->bytes);
-    }
-}
 
 // The array that the trial has made, and that `local` points to; or NULL.
 static const Allocation *array_of(const Trial *trial, const Local *local) {
@@ -127,31 +90,27 @@ typedef bool Visit(const Trial *trial, const Output *output, Error *err);
 
 static bool visit_notebooks(const Trial *trial, const Allocation *allocation, Visit *visit,
                             Error *err) {
-    const json_t *pointer = variables_pointing_at(allocation->address);
     g_autofree char *key = g_strdup_printf("%" PRIu64, allocation->serial);
     Output output = {key, sweep_name_of(allocation), allocation,
-                     json_object_get(pointer, "element")};
+                     variables_pointing_at(allocation->address).element};
     return visit(trial, &output, err);
 }
 
 static bool visit_local(const Trial *trial, const Local *local, Visit *visit, Error *err) {
     const Allocation *array = array_of(trial, local);
-    size_t i;
-    const json_t *binding;
-    json_array_foreach (trial->bindings, i, binding) {
-        if (!array || !array->size ||
-            !g_str_equal(json_get_string(binding, "symbol"), local->step->symbol))
-            continue;
-        json_auto_t *element = variables_describe_element(&local->step->pointee);
-        const char *name = json_get_string(binding, "name");
-        return visit(trial, &(Output){name, name, array, element}, err);
-    }
+    LIST_EACH (Binding, binding, trial->run->bindings)
+        if (array && array->size && g_str_equal(binding->symbol, local->step->symbol))
+            return visit(trial,
+                         &(Output){binding->name, binding->name, array,
+                                   variables_describe_element(&local->step->pointee)},
+                         err);
     return true;
 }
 
 // Visits the notebook's arrays, and those of the cell's first `locals` variables.
 static bool visit_arrays(const Trial *trial, guint locals, Visit *visit, Error *err) {
-    restore_inputs(trial->inputs); // Arrays keep their names, even if the cell swaps two pointers.
+    host_values_put_back(
+        trial->inputs); // Arrays keep their names, even if the cell swaps two pointers.
     g_autoptr(GPtrArray) live = memory_list();
     for (guint i = 0; i < live->len; i++) {
         const Allocation *allocation = live->pdata[i];
@@ -166,14 +125,13 @@ static bool visit_arrays(const Trial *trial, guint locals, Visit *visit, Error *
 }
 
 static Tolerance tolerance_of(const Trial *trial) {
-    return (Tolerance){json_get_number(trial->options, "rtol"),
-                       json_get_number(trial->options, "atol")};
+    return (Tolerance){trial->run->rtol, trial->run->atol};
 }
 
 static bool judge_answer(const Trial *trial, const Output *output, Error *err) {
     if (!trial->is_reference)
-        return answer_check(output, tolerance_of(trial), err);
-    return answer_keep(output, err) &&
+        return outputs_check(output, tolerance_of(trial), err);
+    return outputs_keep(output, err) &&
            coverage_choose(output, measure_has_changed(trial->bench, output->allocation), err);
 }
 
@@ -223,7 +181,7 @@ static const IcudaStep *find_first_timed(const IcudaStep *steps) {
 static void run_timed_steps(void *context) {
     Trial *trial = context;
     destroy_locals(trial, trial->lasting_locals);
-    restore_inputs(trial->inputs);
+    host_values_put_back(trial->inputs);
     for (const IcudaStep *step = trial->first_timed; step->run; step++) {
         if (step->symbol)
             declare_local(trial, step);
@@ -269,27 +227,26 @@ static void clean_up(Trial *trial, Error *err) {
     guard_hold_interrupts(true);
     guard_run(library, library->steps, put_objects_back, trial, err->kind ? &later : err);
     guard_hold_interrupts(false);
-    restore_inputs(trial->inputs);
+    host_values_put_back(trial->inputs);
     sweep_check_undoable(trial->objects, err->kind ? &later : err);
     error_clear(&later);
 }
 
-json_t *trial_run(const Library *library, const json_t *request, Error *err) {
-    const json_t *bindings = json_object_get(request, "bindings");
+void trial_run(const Library *library, const RunSpec *run, TrialResult *result, Error *err) {
     g_autoptr(GArray) locals = g_array_new(false, false, sizeof(Local));
-    g_autoptr(GArray) inputs = save_inputs(bindings);
-    g_autoptr(Objects) objects = objects_new(library, bindings);
+    g_autofree HostValues *inputs =
+        host_values_save(g_malloc(host_values_size((Frame){0}, run)), (Frame){0}, run);
+    g_autoptr(Objects) objects = objects_new(library, run);
     Trial trial = {.library = library,
-                   .bindings = bindings,
-                   .options = json_object_get(request, "trial"),
+                   .run = run,
+                   .is_reference = run->kind == RUN_REFERENCE,
                    .first_timed = find_first_timed(library->steps),
                    .locals = locals,
                    .inputs = inputs,
                    .objects = objects,
                    .last_serial = memory_last_serial()};
-    trial.is_reference = json_get_bool(trial.options, "is_reference");
     if (trial.is_reference)
-        answer_forget();
+        outputs_forget();
     sweep_protect_memory();
     guard_run(library, library->steps, set_up_and_measure, &trial, err);
     clean_up(&trial, err);
@@ -299,9 +256,6 @@ json_t *trial_run(const Library *library, const json_t *request, Error *err) {
     const Measurement *found = &trial.measurement;
     if (!err->kind && found->runs == 0)
         error_set(err, ERROR_EXIT_STATUS, "the cell called exit(0)");
-    if (err->kind)
-        return NULL;
-    g_autofree char *remark = trial.is_reference ? coverage_describe() : NULL;
-    return json_pack("{s:f, s:f, s:b, s:o*}", "median_us", found->median_us, "noise", found->noise,
-                     "on_cpu", found->on_cpu, "remark", remark ? json_text(remark) : NULL);
+    g_autofree char *remark = trial.is_reference && !err->kind ? coverage_describe() : NULL;
+    *result = (TrialResult){found->median_us, found->noise, found->on_cpu, g_intern_string(remark)};
 }

@@ -1,4 +1,4 @@
-#include "runtime/worker/measure/answer.h"
+#include "runtime/worker/measure/outputs.h"
 
 #include <inttypes.h>
 
@@ -6,7 +6,6 @@
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/workspace.h"
-#include "runtime/shared/json.h"
 
 typedef struct {
     View view; // Of the copy, which starts at its base.
@@ -28,31 +27,26 @@ static GHashTable *answers(void) {
     return by_key;
 }
 
-View answer_view(const Output *output) {
-    const json_t *given = output->allocation->layout.type[0] ? NULL : output->element;
-    Element element = {json_get_string(given, "type"), (uint64_t)json_get_int(given, "size"),
-                       (IcudaScalar)json_get_int(given, "scalar"),
-                       (int)json_get_int(given, "lanes"), NULL};
+View outputs_view(const Output *output) {
+    Element element = output->allocation->layout.type[0] ? (Element){0} : output->element;
     return view_of_allocation(output->allocation, output->allocation->address, element);
 }
 
-bool answer_keep(const Output *output, Error *err) {
+bool outputs_keep(const Output *output, Error *err) {
     const Allocation *allocation = output->allocation;
     MemoryRequest request = {.kind = ALLOCATION_INTERNAL, .size = allocation->size};
     uint64_t copy = 0;
     if (memory_allocate(&request, &copy, err) != cudaSuccess)
         return false;
     Kept *kept = g_new(Kept, 1);
-    *kept = (Kept){answer_view(output), allocation->size, NULL};
+    *kept = (Kept){outputs_view(output), allocation->size, NULL};
     kept->view.base = copy;
     kept->view.element.type = kept->type = g_strdup(kept->view.element.type);
     g_hash_table_insert(answers(), g_strdup(output->key), kept);
 
-    const Device *device = device_if_open();
-    cudaError_t status = device->copy((void *)(uintptr_t)copy,
-                                      (void *)(uintptr_t)allocation->address, kept->bytes, NULL);
-    return access_check(status ? status : device->stream_synchronize(NULL),
-                        "keeping the first variant's answer", err);
+    return access_check(
+        device_copy_now((void *)copy, (void *)allocation->address, kept->bytes, NULL),
+        "keeping the first variant's answer", err);
 }
 
 // An array that nothing wrote may hold NaNs, which would not pass as numbers.
@@ -69,9 +63,9 @@ static bool compare_bits(uint64_t address, const Kept *kept, bool *are_same, Err
     return ok;
 }
 
-bool answer_check(const Output *output, Tolerance tolerance, Error *err) {
+bool outputs_check(const Output *output, Tolerance tolerance, Error *err) {
     const Kept *kept = g_hash_table_lookup(answers(), output->key);
-    View view = answer_view(output);
+    View view = outputs_view(output);
     if (!kept || !view_has_shape_of(&view, &kept->view))
         return true;
     bool are_same = false;
@@ -89,6 +83,6 @@ bool answer_check(const Output *output, Tolerance tolerance, Error *err) {
                      comparison.differing, comparison.count, comparison.worst_error);
 }
 
-void answer_forget(void) {
+void outputs_forget(void) {
     g_hash_table_remove_all(answers());
 }
