@@ -1,7 +1,6 @@
 // The runtime API's calls that allocate, free and describe memory.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
-#include "runtime/api/graphs.h"
 #include "runtime/check/checking.h"
 #include "runtime/check/full/written.h"
 #include "runtime/check/reachable.h"
@@ -140,7 +139,7 @@ cudaError_t cudaFreeHost(void *ptr) {
 cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream) {
     MemoryRequest request = {.kind = ALLOCATION_PLAIN, .size = size};
     return SERVE_INTO(devPtr,
-                      graphs_is_capturing(hStream)
+                      stream_table_is_captured(hStream)
                           ? HAND_ON(cudaErrorNotSupported, cudaMallocAsync, devPtr, size, hStream)
                           : allocate(devPtr, request, SITE_OF_CALLER()));
 }
@@ -150,7 +149,7 @@ static cudaError_t allocate_from_pool(void **pointer, size_t size, cudaMemPool_t
     if (!call_device()->runs_nvidia_libraries)
         return allocate(pointer, (MemoryRequest){.kind = ALLOCATION_PLAIN, .size = size}, site);
     cudaError_t status = CUDART(cudaMallocFromPoolAsync, pointer, size, pool, stream);
-    if (status || !size || graphs_is_capturing(stream))
+    if (status || !size || stream_table_is_captured(stream))
         return status;
     return allocate(
         pointer,

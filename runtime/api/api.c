@@ -8,8 +8,8 @@
 #include "runtime/api/graphs.h"
 #include "runtime/api/last_error.h"
 #include "runtime/api/status.h"
+#include "runtime/base/running.h"
 #include "runtime/check/checking.h"
-#include "runtime/check/level.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/launch/timing.h"
@@ -48,6 +48,7 @@ void api_begin_cell(void) {
     error_clear(&between_cells);
     discard_timings();
     in_flight_clear();
+    running_begin_cell();
     checking_begin_cell();
 }
 
@@ -160,7 +161,7 @@ json_t *api_take_launches(void) {
     if (!json_array_size(rows) && !has_copies)
         return NULL;
     return json_pack("{s:O, s:O, s:b, s:b}", "launches", rows, "copies", copies, "on_cpu",
-                     device_if_open()->interprets_ptx, "is_full", check_level() == CHECK_FULL);
+                     device_if_open()->interprets_ptx, "is_full", this_cell.check == CHECK_FULL);
 }
 
 uint64_t api_error_mark(void) {

@@ -8,7 +8,7 @@
 
 #include "runtime/base/running.h"
 #include "runtime/device/device.h"
-#include "runtime/device/handles.h"
+#include "runtime/device/stream_table.h"
 
 // Opens the device, evaluates `status` if there is one, and records a failure under the name and
 // the caller of the function that it is written in.
@@ -19,7 +19,7 @@
 #define SERVE_INTO(out, status) SERVE((out) ? (status) : cudaErrorInvalidValue)
 // `status`, which is not evaluated if cudaDeviceReset has ended the stream or event `handle`.
 #define USING(handle, status)                                                                      \
-    (handles_check(handle, call_error()) ? cudaErrorInvalidResourceHandle : (status))
+    (stream_table_check(handle, call_error()) ? cudaErrorInvalidResourceHandle : (status))
 // Defines `name` as a second name of a call in the same file.
 #define ALSO_NAMED(function, name) __typeof__(function) name __attribute__((alias(#function)))
 

@@ -1,8 +1,7 @@
 #include "runtime/api/copy_timing.h"
 
-#include "runtime/api/graphs.h"
+#include "runtime/base/running.h"
 #include "runtime/device/stream_table.h"
-#include "runtime/launch/repeats.h"
 #include "runtime/launch/samples.h"
 
 typedef struct {
@@ -48,7 +47,7 @@ static cudaEvent_t event_new(void) {
 }
 
 void copy_timing_begin(TimedCopy *copy) {
-    copy->is_left_out = repeats_are_on() || graphs_is_capturing(copy->stream);
+    copy->is_left_out = this_cell.is_repeating || stream_table_is_captured(copy->stream);
     if (copy->is_left_out || copy->is_elsewhere || copy->bytes < COPY_TIMED_BYTES ||
         stream_table_is_capturing() || !is_sampled(copy))
         return;

@@ -6,7 +6,7 @@
 #include "runtime/api/api.h"
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
-#include "runtime/check/level.h"
+#include "runtime/base/running.h"
 #include "runtime/check/tensor_maps.h"
 
 // The driver API has no last error, so a failure is its caller's business alone.
@@ -88,7 +88,7 @@ static CUresult encode_tiled(CUtensorMap *map, CUtensorMapDataType type, cuuint3
         return status;
     tensor_maps_note(map, &shape);
     Error err = {0};
-    if (check_level() == CHECK_OFF || tensor_maps_check(&shape, &err))
+    if (this_cell.check == CHECK_OFF || tensor_maps_check(&shape, &err))
         return CUDA_SUCCESS;
     running_add_place(&err, SITE_OF_CALLER());
     running_fail(&err);

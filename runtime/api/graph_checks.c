@@ -3,8 +3,8 @@
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/api/graph_contents.h"
+#include "runtime/base/running.h"
 #include "runtime/check/full/full.h"
-#include "runtime/check/level.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
@@ -251,7 +251,7 @@ static void examine_nodes(Graph *graph, cudaStream_t stream, Site site, Check *c
             g_hash_table_contains(graph->disabled, node->handle))
             continue;
         if (!node->is_dependent && checking_examine(&request, check, err) &&
-            check_level() == CHECK_FULL)
+            this_cell.check == CHECK_FULL)
             full_note_applied(node->kernel->parameter_bytes, node->launch.arguments);
         add_coverage(&all, node->is_dependent ? node->coverage : check->coverage);
         graph->writes.is_open |= !node->is_dependent && check->writes.is_open;
@@ -262,7 +262,7 @@ static void examine_nodes(Graph *graph, cudaStream_t stream, Site site, Check *c
 }
 
 static bool check_code(Graph *graph, Error *err) {
-    if (!graph || graph->is_unknown || graph->code_edition == module_edition())
+    if (!graph || graph->is_unknown || graph->code_edition == this_cell.edition)
         return true;
     graph->contents = graph->contents ? graph->contents : graph_contents_read(graph->own);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -275,7 +275,7 @@ static bool check_code(Graph *graph, Error *err) {
                                "make the graph again", err))
             return false;
     }
-    graph->code_edition = module_edition();
+    graph->code_edition = this_cell.edition;
     return true;
 }
 
@@ -283,7 +283,7 @@ bool graph_checks_examine(DeviceLaunch *launch, Site site, Check *check, Error *
     check->writes.is_open = true;
     g_autoptr(GMutexLocker) locker = lock_graphs();
     Graph *graph = g_hash_table_lookup(graphs, launch->graph);
-    if (!check_code(graph, err) || check_level() == CHECK_OFF)
+    if (!check_code(graph, err) || this_cell.check == CHECK_OFF)
         return !err->kind;
     if (!graph || graph->is_unknown) {
         check->coverage.gap = "it was made or changed in a way that icuda cannot follow";

@@ -6,26 +6,19 @@
 #include "runtime/api/cudart.h"
 #include "runtime/api/graph_checks.h"
 #include "runtime/api/kernel_nodes.h"
+#include "runtime/base/running.h"
 #include "runtime/check/full/written.h"
 #include "runtime/launch/launch.h"
-#include "runtime/launch/repeats.h"
 
-typedef struct {
-    cudaStream_t stream;
-    bool owns_graph; // The graph was made for this capture.
-} Capture;
-
-static _Thread_local GSList *captures;
-
-static cudaError_t note_capture(cudaError_t status, Capture capture) {
+static cudaError_t note_capture(cudaError_t status, StreamCapture capture) {
     if (!status)
-        captures = g_slist_prepend(captures, g_memdup2(&capture, sizeof capture));
+        stream_table_begin_capture(capture);
     return status;
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
     return SERVE_ON_GPU(
-        note_capture(CUDART(cudaStreamBeginCapture, stream, mode), (Capture){stream, true}));
+        note_capture(CUDART(cudaStreamBeginCapture, stream, mode), (StreamCapture){stream, true}));
 }
 
 #if CUDART_VERSION >= 12030
@@ -35,41 +28,19 @@ cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph
                                           size_t numDependencies, enum cudaStreamCaptureMode mode) {
     return SERVE_ON_GPU(note_capture(CUDART(cudaStreamBeginCaptureToGraph, stream, graph,
                                             dependencies, dependencyData, numDependencies, mode),
-                                     (Capture){stream, false}));
+                                     (StreamCapture){stream, false}));
 }
 #endif
 
-// A relaxed capture may be ended by another thread, whose list then lacks it.
-void graphs_forget_capture(cudaStream_t stream) {
-    for (GSList *link = captures; link; link = link->next) {
-        if (((Capture *)link->data)->stream == stream) {
-            g_free(link->data);
-            captures = g_slist_delete_link(captures, link);
-            return;
-        }
-    }
-}
-
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
-    graphs_forget_capture(stream);
+    stream_table_end_capture(stream);
     return SERVE_ON_GPU(CUDART(cudaStreamEndCapture, stream, pGraph));
-}
-
-bool graphs_is_capturing(cudaStream_t stream) {
-    enum cudaStreamCaptureStatus capture;
-    return call_device()->stream_capture_status(stream, &capture) == cudaSuccess &&
-           capture != cudaStreamCaptureStatusNone;
 }
 
 bool graphs_abandon_captures(void) {
     bool any = false;
-    while (captures) {
-        Capture capture = *(Capture *)captures->data;
+    for (StreamCapture capture; stream_table_take_capture(&capture); any = true) {
         cudaGraph_t graph = NULL;
-        graphs_forget_capture(capture.stream);
-        if (!graphs_is_capturing(capture.stream))
-            continue;
-        any = true;
         if (!CUDART(cudaStreamEndCapture, capture.stream, &graph) && capture.owns_graph)
             CUDART(cudaGraphDestroy, graph);
     }
@@ -98,11 +69,11 @@ static LoadedKernel *row_of(cudaGraphExec_t instance) {
 
 static cudaError_t launch_graph(cudaGraphExec_t instance, cudaStream_t stream, Site site) {
     DeviceLaunch launch = {.graph = instance, .stream = stream};
-    if (graphs_is_capturing(stream))
+    if (stream_table_is_captured(stream))
         return call_device()->launch(&launch);
     written_forget_all();
     kernel_nodes_refresh_constants(stream);
-    if (repeats_are_on()) {
+    if (this_cell.is_repeating) {
         footprint_note_any_write();
         return call_device()->launch(&launch);
     }

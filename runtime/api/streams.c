@@ -1,7 +1,6 @@
 // The runtime API's streams, events and host functions.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
-#include "runtime/api/graphs.h"
 #include "runtime/check/check_clock.h"
 #include "runtime/device/stream_table.h"
 
@@ -9,8 +8,7 @@ static cudaError_t create_stream(unsigned flags, int priority, cudaStream_t *str
     cudaError_t status = call_device()->stream_create(flags, priority, stream);
     if (status)
         return status;
-    stream_table_note_stream(*stream);
-    handles_add(*stream, call_device()->current());
+    stream_table_add(*stream, true);
     return cudaSuccess;
 }
 
@@ -27,9 +25,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int fla
 }
 
 static cudaError_t destroy_stream(cudaStream_t stream) {
-    graphs_forget_capture(stream);
-    stream_table_forget_stream(stream);
-    handles_remove(stream);
+    stream_table_remove_stream(stream);
     return call_device()->stream_destroy(stream);
 }
 
@@ -132,7 +128,7 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
 static cudaError_t create_event(unsigned flags, cudaEvent_t *event) {
     cudaError_t status = call_device()->event_create(flags, event);
     if (!status)
-        handles_add(*event, call_device()->current());
+        stream_table_add(*event, false);
     return status;
 }
 
@@ -146,7 +142,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags) {
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
     check_clock_forget_event(event);
-    handles_remove(event);
+    stream_table_remove_event(event);
     return SERVE(call_device()->event_destroy(event));
 }
 

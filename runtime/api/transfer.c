@@ -4,9 +4,9 @@
 
 #include "runtime/api/copy_timing.h"
 #include "runtime/api/host_probe.h"
+#include "runtime/base/running.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/full/written.h"
-#include "runtime/check/level.h"
 #include "runtime/check/reachable.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
@@ -132,7 +132,7 @@ static cudaError_t check_direction(const Transfer *transfer, const Allocation *t
     bool bad_from = belies(transfer->from, from, directions[kind].from_device);
     bool is_reversed =
         bad_to && bad_from && directions[kind].to_device != directions[kind].from_device;
-    if (!is_reversed && (!(bad_to || bad_from) || check_level() == CHECK_OFF))
+    if (!is_reversed && (!(bad_to || bad_from) || this_cell.check == CHECK_OFF))
         return cudaSuccess;
     g_autofree char *what =
         bad_to ? describe_side(transfer->to, to) : describe_side(transfer->from, from);

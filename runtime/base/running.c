@@ -1,6 +1,14 @@
 #include "runtime/base/running.h"
 
+CellRun this_cell = {.number = 1};
 static Runner installed;
+
+void running_begin_cell(void) {
+    this_cell.number++;
+    this_cell.threads = 0;
+    this_cell.devices_used = 0;
+    this_cell.has_waiter = this_cell.has_hosts_waiter = this_cell.is_stalled = false;
+}
 
 void running_install(Runner runner) {
     installed = runner;
@@ -13,7 +21,7 @@ void running_fail(Error *err) {
 }
 
 bool running_interrupted(void) {
-    return installed.interrupted && installed.interrupted();
+    return this_cell.is_interrupted;
 }
 
 bool running_may_continue(Error *err) {

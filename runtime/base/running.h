@@ -1,9 +1,35 @@
 // running.h: the cell that is running in this worker, as the layers under it see it.
 #pragma once
-#include <stdint.h>
+#include <stdatomic.h>
 
-#include "runtime/shared/error.h"
-#include "runtime/shared/places.h"
+#include "runtime/shared/messages.h"
+
+// What a magic runs in a cell is part of that cell. Any thread may use the atomic members; the rest
+// are for the cell's own.
+typedef struct {
+    _Atomic uint64_t number; // Never 0. A module's own state is stale if it has another's.
+    _Atomic CheckLevel check;
+    _Atomic uint64_t edition; // As in a CodeOrigin.
+    atomic_bool is_interrupted;
+    atomic_bool
+        has_foreign_code; // It can write device memory through code that icuda does not see.
+    uint64_t last_serial; // Of the allocations that were there before it.
+    const RunSpec *spec;  // Of the innermost run; NULL between cells.
+    const struct Library *library;
+
+    // Code that has run once is being run again, to be timed. Its launches then go straight to the
+    // device, and no work enters the cell's table.
+    atomic_bool is_repeating;
+    _Atomic uint64_t repeated_launches;
+
+    // For runtime/device/stream_table.c:
+    atomic_uint threads; // That have made a runtime call.
+    _Atomic uint64_t devices_used;
+    atomic_bool has_waiter, has_hosts_waiter, is_stalled;
+} CellRun;
+
+extern CellRun this_cell;
+void running_begin_cell(void);
 
 // Ends the cell with `err`, which it takes. On the cell's own thread it does not return, so hold no
 // lock. On another thread it returns, and the cell fails at the end of its step.
@@ -27,7 +53,6 @@ void running_add_place(Error *err, Site site);
 // clears the error and returns.
 typedef struct {
     void (*fail)(Error *err);
-    bool (*interrupted)(void);
     char *(*describe)(Site site);
     bool (*attempt)(void (*code)(void *context), void *context, Error *err);
 } Runner;

@@ -1,5 +1,6 @@
 #include "runtime/check/checked_kernel.h"
 
+#include "runtime/base/running.h"
 #include "runtime/check/full/full.h"
 
 CheckedKernel *checked_kernel_new(const KernelSource *source) {
@@ -22,11 +23,11 @@ static void read_code(CheckedKernel *kernel, json_t *places) {
     kernel->prover = code ? prover_new(code) : NULL;
 }
 
-void checked_kernel_enter_cell(CheckedKernel *kernel, uint64_t cell) {
+void checked_kernel_enter_cell(CheckedKernel *kernel) {
     json_auto_t *places = kernel->source.find_places(kernel->source.owner);
     if (!kernel->cell)
         read_code(kernel, places);
-    kernel->cell = cell;
+    kernel->cell = this_cell.number;
     kernel->history = (CheckHistory){.has_defied_proof = kernel->history.has_defied_proof};
     kernel->is_suspect = kernel->waits = false;
     if (!kernel->facts)

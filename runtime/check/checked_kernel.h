@@ -23,7 +23,7 @@ typedef struct {
 
 // It is read only when it is first checked.
 CheckedKernel *checked_kernel_new(const KernelSource *source);
-void checked_kernel_enter_cell(CheckedKernel *kernel, uint64_t cell);
+void checked_kernel_enter_cell(CheckedKernel *kernel);
 
 unsigned checked_kernel_cluster_blocks(CheckedKernel *kernel, const DeviceLaunch *launch);
 // `aliased` is from targets_aliased. The twin may not have been loaded yet.

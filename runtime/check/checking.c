@@ -1,7 +1,7 @@
 #include "runtime/check/checking.h"
 
+#include "runtime/base/running.h"
 #include "runtime/check/check_clock.h"
-#include "runtime/check/level.h"
 #include "runtime/check/survey.h"
 #include "runtime/check/suspects.h"
 #include "runtime/check/twin_memory.h"
@@ -18,7 +18,6 @@ enum {
 
 // For every CheckedKernel, and all that is for one thread at a time. A paused Check holds it too.
 static GRecMutex lock;
-static uint64_t cell = 1;
 static Error late_finding;
 
 typedef struct {
@@ -32,11 +31,9 @@ typedef struct {
 } Inquiry;
 
 void checking_begin_cell(void) {
-    stream_table_begin_cell();
     check_clock_reset();
     memory_set_reclaimer(checking_release_memory);
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
-    cell++;
     suspects_begin_cell();
     verdicts_begin_cell();
     verdicts_collect(&late_finding);
@@ -287,17 +284,17 @@ static void inquire(Inquiry *inquiry, bool is_full, Error *err) {
 }
 
 static void enter_cell(Inquiry *inquiry) {
-    if (inquiry->kernel->cell == cell)
+    if (inquiry->kernel->cell == this_cell.number)
         return;
     if (!inquiry->kernel->cell)
         checking_stop_clocks(inquiry->launch->stream, inquiry->check);
-    checked_kernel_enter_cell(inquiry->kernel, cell);
+    checked_kernel_enter_cell(inquiry->kernel);
 }
 
 static void examine(Inquiry *inquiry, Error *err) {
     CheckedKernel *kernel = inquiry->kernel;
     Check *check = inquiry->check;
-    bool is_full = check_level() == CHECK_FULL;
+    bool is_full = this_cell.check == CHECK_FULL;
     enter_cell(inquiry);
     if (!kernel->facts) {
         check->coverage.gap = "its code cannot be read";
@@ -315,7 +312,7 @@ static void examine(Inquiry *inquiry, Error *err) {
 bool checking_examine(const CheckRequest *request, Check *check, Error *err) {
     check->coverage = (Coverage){0};
     check->writes.is_open = true;
-    if (check_level() == CHECK_OFF)
+    if (this_cell.check == CHECK_OFF)
         return true;
     Inquiry inquiry; // Most of it is for a launch that is no repeat, and clearing it would show.
     inquiry.request = request;
@@ -340,8 +337,8 @@ void checking_list_memory(const CheckRequest *request, Footprint *reads, Footpri
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
     Inquiry inquiry = {.kernel = request->kernel, .launch = request->launch};
     *reads = *writes = (Footprint){.is_open = true};
-    if (inquiry.kernel->cell != cell)
-        checked_kernel_enter_cell(inquiry.kernel, cell);
+    if (inquiry.kernel->cell != this_cell.number)
+        checked_kernel_enter_cell(inquiry.kernel);
     if (!inquiry.kernel->facts)
         return;
     targets_find(inquiry.kernel->facts, request->launch->arguments, &inquiry.targets);
@@ -378,5 +375,5 @@ bool checking_release_memory(void) {
 
 uint64_t checking_edition(void) {
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
-    return cell + twin_memory_edition() + memory_last_serial() + memory_free_count();
+    return this_cell.number + twin_memory_edition() + memory_last_serial() + memory_free_count();
 }

@@ -1,10 +1,10 @@
 #include "runtime/check/footprint.h"
+#include "runtime/base/running.h"
 
 #include <stdatomic.h>
 
 static _Atomic uint64_t moments, all_written_at, written_at[FOOTPRINT_PLACES];
 static _Atomic uint64_t all_read_at, read_at[FOOTPRINT_PLACES];
-static atomic_bool has_unseen_writes;
 
 void footprint_add_place(Footprint *footprint, uint16_t place) {
     for (unsigned i = 0; i < footprint->count; i++)
@@ -47,17 +47,13 @@ void footprint_note_reads(const Footprint *reads) {
         stamp(&read_at[reads->places[i]]);
 }
 
-void footprint_begin_cell(bool has_foreign_code) {
-    has_unseen_writes = has_foreign_code;
-    footprint_note_any_write();
-}
-
 uint64_t footprint_now(void) {
     return ++moments;
 }
 
 bool footprint_is_unwritten_since(const Footprint *footprint, uint64_t moment) {
-    if (footprint->is_open || (footprint->count && (has_unseen_writes || all_written_at >= moment)))
+    if (footprint->is_open ||
+        (footprint->count && (this_cell.has_foreign_code || all_written_at >= moment)))
         return false;
     for (unsigned i = 0; i < footprint->count; i++)
         if (written_at[footprint->places[i]] >= moment)
@@ -68,7 +64,8 @@ bool footprint_is_unwritten_since(const Footprint *footprint, uint64_t moment) {
 Certainty footprint_was_written(const Allocation *allocation, uint64_t since) {
     if (written_at[allocation->serial % FOOTPRINT_PLACES] >= since)
         return CERTAINLY;
-    return has_unseen_writes || all_written_at >= since || allocation_is_host_visible(allocation)
+    return this_cell.has_foreign_code || all_written_at >= since ||
+                   allocation_is_host_visible(allocation)
                ? PERHAPS
                : CERTAINLY_NOT;
 }
@@ -76,5 +73,6 @@ Certainty footprint_was_written(const Allocation *allocation, uint64_t since) {
 // What writes unseen reads unseen too.
 bool footprint_may_have_been_read(const Allocation *allocation, uint64_t since) {
     return read_at[allocation->serial % FOOTPRINT_PLACES] >= since || all_read_at >= since ||
-           has_unseen_writes || all_written_at >= since || allocation_is_host_visible(allocation);
+           this_cell.has_foreign_code || all_written_at >= since ||
+           allocation_is_host_visible(allocation);
 }

@@ -21,8 +21,6 @@ void footprint_note_writes(const Footprint *writes);
 void footprint_note_any_write(void);
 // Of reads, only those of checked launches are told of.
 void footprint_note_reads(const Footprint *reads);
-// Whether the cell that starts can write device memory through code that icuda does not see.
-void footprint_begin_cell(bool has_foreign_code);
 
 uint64_t footprint_now(void);
 bool footprint_is_unwritten_since(const Footprint *footprint, uint64_t moment);

@@ -1,6 +1,6 @@
 #include "runtime/check/suspects.h"
 
-#include "runtime/check/level.h"
+#include "runtime/base/running.h"
 #include "runtime/check/spots.h"
 #include "runtime/memory/red_zones.h"
 #include "runtime/shared/text.h"
@@ -10,7 +10,7 @@ enum { SHOWN = 4 };
 static GQueue names; // Interned.
 
 void suspects_begin_cell(void) {
-    if (check_level() == CHECK_OFF)
+    if (this_cell.check == CHECK_OFF)
         red_zones_abandon();
     g_queue_clear(&names);
 }

@@ -1,17 +1,36 @@
-// stream_table.h: what else is using the devices. A check must not wait for work that is itself
-// waiting for the host. Safe from any thread.
+// stream_table.h: the streams, events and captures that cell code has made, and what else is using
+// the devices. A check must not wait for work that is itself waiting for the host. Safe from any
+// thread.
 #pragma once
 #include <driver_types.h>
-#include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
-void stream_table_begin_cell(void);
+#include "runtime/shared/error.h"
+
+// A new stream or event of the current device.
+void stream_table_add(const void *handle, bool is_stream);
+// Both come just before it is destroyed.
+void stream_table_remove_stream(cudaStream_t stream);
+void stream_table_remove_event(cudaEvent_t event);
+// For a program's cudaDeviceReset. The device keeps what is ended, so that a stale handle never
+// means a new one.
+void stream_table_end_all(int ordinal);
+// cudaErrorInvalidResourceHandle, with the reason in `err`, if `handle` has been ended.
+cudaError_t stream_table_check(const void *handle, Error *err);
+
+typedef struct {
+    cudaStream_t stream;
+    bool owns_graph; // The graph was made for this capture.
+} StreamCapture;
+
+void stream_table_begin_capture(StreamCapture capture);
+void stream_table_end_capture(cudaStream_t stream);
+// Takes out one of the calling thread's that is still open; false if there is none.
+bool stream_table_take_capture(StreamCapture *capture);
+bool stream_table_is_captured(cudaStream_t stream);
 
 // Every runtime call tells of itself.
 void stream_table_note_call(int ordinal);
-void stream_table_note_stream(cudaStream_t stream);
-void stream_table_forget_stream(cudaStream_t stream); // Just before it is destroyed.
 // Work has been queued that may be waiting for something that the host has yet to do: for other
 // work, or for the host's own writes and calls if it `hears_host`.
 void stream_table_note_waiter(bool hears_host);

@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
+#include "runtime/base/running.h"
 #include "runtime/check/check_clock.h"
 #include "runtime/check/full/full.h"
-#include "runtime/device/handles.h"
+#include "runtime/device/stream_table.h"
 #include "runtime/launch/in_flight.h"
-#include "runtime/launch/repeats.h"
 #include "runtime/launch/stubs.h"
 #include "runtime/launch/timing.h"
 
@@ -47,8 +47,8 @@ static cudaError_t check_arguments(const LoadedKernel *kernel, const LaunchReque
 // The launch is known to be valid, and is to run now. Whatever is done to a user's kernel beyond
 // starting it is done here.
 static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site site, Error *err) {
-    if (repeats_are_on()) {
-        repeats_note_launch();
+    if (this_cell.is_repeating) {
+        this_cell.repeated_launches++;
         footprint_note_any_write();
         return device_if_open()->launch(launch);
     }
@@ -79,7 +79,7 @@ cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
     DeviceLaunch launch = request->launch;
     LoadedKernel *kernel;
     bool capturing;
-    cudaError_t status = handles_check(launch.stream, err);
+    cudaError_t status = stream_table_check(launch.stream, err);
     if (!status)
         status = find_capturing(launch.stream, &capturing);
     if (status ||

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
 #include "runtime/check/footprint.h"
 #include "runtime/launch/module_loading.h"
@@ -151,19 +152,9 @@ json_t *module_places(const Module *module) {
 
 // Edits
 
-static _Atomic uint64_t edition;
-
-void module_note_edition(uint64_t newest) {
-    edition = newest;
-}
-
-uint64_t module_edition(void) {
-    return edition;
-}
-
 bool module_check_code(const Module *module, const char *symbols, const char *subject,
                        const char *remedy, Error *err) {
-    if (module->edition == edition)
+    if (module->edition == this_cell.edition)
         return true;
     bool is_newest = uplink_ask(
         &(Ask){ASK_NEWEST_CODE, .newest_code = {module->origin, symbols, false}}, NULL, err);

@@ -16,8 +16,6 @@ Module *module_open(const ModuleSpec *spec, CodeOrigin origin, Error *err);
 // Whether it has an assert, whose failures a GPU's driver prints.
 bool module_driver_may_assert(const Module *module);
 // Device code cannot be led to a newer version, so what has been edited is a LostValue.
-void module_note_edition(uint64_t newest); // As in a CodeOrigin.
-uint64_t module_edition(void);
 // For the functions `symbols`, with spaces between. The error is "`subject` from before a change to
 // f; `remedy`".
 bool module_check_code(const Module *module, const char *symbols, const char *subject,

@@ -5,9 +5,9 @@
 #include "runtime/arrays/declare.h"
 #include "runtime/arrays/preview/animation.h"
 #include "runtime/arrays/preview/show.h"
+#include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
-#include "runtime/check/level.h"
 #include "runtime/launch/module.h"
 #include "runtime/launch/stubs.h"
 #include "runtime/shared/json.h"
@@ -16,6 +16,7 @@
 #include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
+#include "runtime/worker/leaks.h"
 #include "runtime/worker/lifetime.h"
 #include "runtime/worker/measure/trial.h"
 #include "runtime/worker/program.h"
@@ -28,16 +29,6 @@ typedef struct {
     Library *library;
     Module *module; // NULL if the cell has no device code.
 } Cell;
-
-static const Cell *running; // The innermost: what a magic runs in a cell is part of that cell.
-
-const Library *cell_running_library(void) {
-    return running->library;
-}
-
-const RunSpec *cell_running_spec(void) {
-    return running->run;
-}
 
 static bool is_program(const Cell *cell) {
     return cell->run->kind == RUN_PROGRAM;
@@ -177,7 +168,8 @@ static void finish(bool seeks_leaks, Error *err) {
     keep_first(err, &next);
     if (!api_device_is_lost())
         declare_release_unfinished();
-    cell_checks_end(seeks_leaks && !err->kind);
+    if (seeks_leaks && !err->kind && this_cell.check == CHECK_FULL)
+        leaks_report(this_cell.last_serial);
     if (running_interrupted() && !err->kind)
         error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
 }
@@ -188,16 +180,18 @@ static void finish_program(Error *err) {
 }
 
 bool cell_run(const RunSpec *run, TrialResult *result, Error *err) {
-    const Cell *outer = running;
+    const RunSpec *outer = this_cell.spec;
+    const Library *outer_library = this_cell.library;
     Cell cell = {run, NULL, NULL};
-    running = &cell;
+    this_cell.spec = run;
     if (!outer) {
         declare_release_unfinished();
-        check_level_set(run->check);
+        this_cell.check = run->check;
         api_begin_cell();
         standard_streams_begin_cell();
     }
     if (prepare(&cell, err)) {
+        this_cell.library = cell.library;
         cell_checks_begin(cell.library, !outer);
         if (is_program(&cell))
             program_run(cell.library, run, finish_program);
@@ -206,7 +200,8 @@ bool cell_run(const RunSpec *run, TrialResult *result, Error *err) {
         else
             trial_run(cell.library, run, result, err);
     }
-    running = outer;
+    this_cell.spec = outer;
+    this_cell.library = outer_library;
     if (!outer)
         finish(true, err);
     return !err->kind;

@@ -7,7 +7,3 @@
 bool cell_run(const RunSpec *run, TrialResult *result, Error *err);
 // Readies the library, and runs none of its steps. NULL on failure.
 Library *cell_load(const RunSpec *run, Error *err);
-
-// Of the cell that is running.
-const Library *cell_running_library(void);
-const RunSpec *cell_running_spec(void);

@@ -2,15 +2,11 @@
 
 #include <dlfcn.h>
 
+#include "runtime/base/running.h"
 #include "runtime/check/footprint.h"
-#include "runtime/check/full/full.h"
 #include "runtime/check/full/written.h"
-#include "runtime/check/level.h"
 #include "runtime/memory/memory.h"
 #include "runtime/worker/leaks.h"
-
-static bool has_foreign_code;
-static uint64_t leak_mark;
 
 // A graph writes only when it is launched, which icuda sees.
 static bool is_nvidias(const char *symbol) {
@@ -21,7 +17,7 @@ static bool is_nvidias(const char *symbol) {
         return false;
     Dl_info theirs, ours;
     void *definition = dlsym(RTLD_DEFAULT, symbol);
-    return definition && dladdr(definition, &theirs) && dladdr(&leak_mark, &ours) &&
+    return definition && dladdr(definition, &theirs) && dladdr(&this_cell, &ours) &&
            theirs.dli_fbase != ours.dli_fbase;
 }
 
@@ -35,15 +31,10 @@ static bool calls_nvidias_libraries(const Library *library) {
 }
 
 void cell_checks_begin(const Library *library, bool is_outermost) {
-    has_foreign_code = (has_foreign_code && !is_outermost) || calls_nvidias_libraries(library);
-    written_begin_cell(has_foreign_code);
-    footprint_begin_cell(has_foreign_code);
-    if (is_outermost && check_level() == CHECK_FULL)
-        leak_mark = memory_last_serial();
-}
-
-void cell_checks_end(bool seeks_leaks) {
-    full_end_cell();
-    if (seeks_leaks && check_level() == CHECK_FULL)
-        leaks_report(leak_mark);
+    this_cell.has_foreign_code =
+        (this_cell.has_foreign_code && !is_outermost) || calls_nvidias_libraries(library);
+    written_begin_cell(this_cell.has_foreign_code);
+    footprint_note_any_write();
+    if (is_outermost)
+        this_cell.last_serial = memory_last_serial();
 }

@@ -4,5 +4,3 @@
 
 // Before its first step. What a magic runs in the middle of a cell is not `is_outermost`.
 void cell_checks_begin(const Library *library, bool is_outermost);
-// Once the devices are idle.
-void cell_checks_end(bool seeks_leaks);

@@ -125,13 +125,13 @@ static void set_traps(Library *library, bool are_set) {
 void forwarding_note_run(Library *library, CodeOrigin origin) {
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
     g_hash_table_remove(trusted, library);
-    if (module_edition() != origin.edition) {
+    if (this_cell.edition != origin.edition) {
         GHashTableIter each;
         g_hash_table_iter_init(&each, trusted);
         for (void *other; g_hash_table_iter_next(&each, &other, NULL);)
             set_traps(other, true);
         g_hash_table_remove_all(trusted);
-        module_note_edition(origin.edition);
+        this_cell.edition = origin.edition;
         stubs_forget_shortcuts();
     }
     g_strlcpy(library->origin, origin.key ? origin.key : "", sizeof library->origin);

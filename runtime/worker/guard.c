@@ -22,7 +22,7 @@ typedef struct {
 } Position;
 
 static _Thread_local Guard *volatile active;
-static atomic_bool is_interrupted, trap_is_set;
+static atomic_bool trap_is_set;
 static GMutex lock; // For the two below, which other threads use.
 static Position position;
 static Error thread_error;
@@ -68,17 +68,13 @@ static void fail(Error *err) {
     g_mutex_unlock(&lock);
 }
 
-static bool interrupted(void) {
-    return is_interrupted;
-}
-
 static bool attempt(CellFunction *code, void *context, Error *err) {
     Position now = current_position();
     return guard_run(now.library, now.step, code, context, err);
 }
 
 void guard_install(void) {
-    running_install((Runner){fail, interrupted, describe, attempt});
+    running_install((Runner){fail, describe, attempt});
     Trace trace;
     trace_take(&trace); // The first one loads the unwinder, which a signal handler must not.
 }
@@ -162,10 +158,6 @@ void guard_leave_for(const Fault *fault) {
     Guard *guard = guard_suspend();
     guard->fault = *fault;
     siglongjmp(guard->landing, 1);
-}
-
-void guard_set_interrupted(bool interrupted) {
-    is_interrupted = interrupted;
 }
 
 void guard_hold_interrupts(bool held) {

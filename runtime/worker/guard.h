@@ -21,11 +21,10 @@ bool guard_check_threads(Error *err);
 Guard *guard_suspend(void);
 void guard_resume(Guard *guard);
 
-// Whether the calling thread is inside guard_run. Safe in a signal handler, as are the next three.
+// Whether the calling thread is inside guard_run. Safe in a signal handler, as are the next two.
 bool guard_is_active(void);
 // Leaves the calling thread's guard_run, with the error that describes `fault`.
 _Noreturn void guard_leave_for(const Fault *fault);
-void guard_set_interrupted(bool interrupted);
 // While they are held, cell code on this thread runs to its end.
 void guard_hold_interrupts(bool held);
 // Makes cell code fault when it next runs, until guard_run ends or this is called with false.

@@ -8,10 +8,9 @@
 
 #include "runtime/api/api.h"
 #include "runtime/api/driver_calls.h"
-#include "runtime/check/level.h"
+#include "runtime/base/running.h"
 #include "runtime/check/operands.h"
 #include "runtime/device/device.h"
-#include "runtime/launch/repeats.h"
 #include "runtime/shared/nvidia_libraries.h"
 #include "runtime/shared/text.h"
 #include "runtime/worker/guard.h"
@@ -136,7 +135,7 @@ static cudaStream_t stream_of(const StandIn *stand_in, const uint64_t *arguments
 
 static int call_checked(const StandIn *stand_in, const uint64_t *arguments) {
     Error err = {0};
-    if (check_level() == CHECK_OFF || repeats_are_on() ||
+    if (this_cell.check == CHECK_OFF || this_cell.is_repeating ||
         operands_check(stand_in->data, arguments, stream_of(stand_in, arguments), &err))
         return stand_in_call(stand_in->original, arguments);
     guard_add_place(&err, NULL);

@@ -6,7 +6,7 @@
 
 typedef void CellFunction(void *argument);
 
-typedef struct {
+typedef struct Library {
     char *path;
     void *handle;
     Image image;

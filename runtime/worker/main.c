@@ -84,7 +84,7 @@ static json_t *dispatch(const json_t *request, Error *err) {
 static json_t *answer_request(const json_t *request, Error *err) {
     static atomic_int depth;
     if (depth++ == 0)
-        guard_set_interrupted(false);
+        this_cell.is_interrupted = false;
     Guard *waiting = guard_suspend(); // A nested request must be answered, so it never jumps out.
     json_t *answer = dispatch(request, err);
     guard_resume(waiting);

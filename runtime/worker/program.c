@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/device/device.h"
-#include "runtime/device/handles.h"
+#include "runtime/device/stream_table.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/pointer_names.h"
@@ -119,7 +119,7 @@ static cudaError_t program_reset_device(void) {
     if (status)
         return status;
     const Device *device = device_if_open();
-    handles_end_all(device->current());
+    stream_table_end_all(device->current());
     if (device->clear_heap && device->count() == 1)
         device->clear_heap();
     Error err = {0};

@@ -66,7 +66,7 @@ static void on_interrupt(int number, siginfo_t *info, void *context) {
     int saved_errno = errno;
     if (!running_interrupted())
         misses = 0;
-    guard_set_interrupted(true);
+    this_cell.is_interrupted = true;
     last_work_note_interrupt();
     if (guard_is_active() && library_at(fault_program_counter(context)))
         leave_interrupted(info, context);

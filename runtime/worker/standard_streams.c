@@ -20,7 +20,7 @@ static int file = -1; // What freopen has put in the user's place.
 
 // To jump from here would leave the stream locked, so the cell is stopped as it gets the result.
 static ssize_t stop_on_return(void) {
-    guard_set_interrupted(true);
+    this_cell.is_interrupted = true;
     if (guard_is_active())
         guard_set_trap(true);
     errno = EIO; // Not EINTR, which callers try again.

@@ -174,10 +174,6 @@ static bool assemble(const Ask *ask, Answer *answer, Error *err G_GNUC_UNUSED) {
     return true;
 }
 
-static bool never(void) {
-    return false;
-}
-
 static char *describe(Site site) {
     (void)site;
     return g_strdup("In[1]:2");
@@ -209,7 +205,7 @@ void fake_launcher_install(void) {
     device.launch = launch;
     device_use(&device);
     fake_kernel_install(assemble);
-    running_install((Runner){.fail = error_clear, .interrupted = never, .describe = describe});
+    running_install((Runner){.fail = error_clear, .describe = describe});
 }
 
 ModuleSpec fake_module(const char *ptx) {

@@ -29,8 +29,6 @@ typedef struct {
     bool has_all_writes;    // The maps have been read back, and miss nothing.
 } Run;
 
-static _Atomic uint64_t cell_number = 1;
-
 static void drop_maps(Run *run) {
     g_clear_pointer(&run->maps, g_array_unref);
     g_clear_pointer(&run->watched, g_array_unref);
@@ -198,9 +196,9 @@ static cudaError_t prepare(void *state, DeviceModule *module, const DeviceLaunch
 
 static void tell_if_partial(FullCheck *check, const IcudaShadow *shadow) {
     const char *unmodelled = check->plan.unmodelled;
-    if ((!unmodelled && !shadow->is_partial) || check->told_partial_in == cell_number)
+    if ((!unmodelled && !shadow->is_partial) || check->told_partial_in == this_cell.number)
         return;
-    check->told_partial_in = cell_number;
+    check->told_partial_in = this_cell.number;
     g_autofree char *kernel = text_symbol_title(check->plan.program->entry->name);
     if (unmodelled)
         fprintf(stderr,
@@ -238,9 +236,4 @@ void full_note_applied(const GArray *parameter_bytes, void *const *arguments) {
         written_note_map(&g_array_index(run->maps, WrittenMap, i));
     if (run)
         drop_maps(run);
-}
-
-void full_end_cell(void) {
-    cell_number++;
-    g_private_replace(&own_run, NULL);
 }

@@ -10,5 +10,3 @@ extern const TwinAnalysis full_analysis;
 // last run of a full twin wrote now counts as written; with no such run, all that the launch can
 // reach does. `parameter_bytes` (of size_t) is NULL if unknown.
 void full_note_applied(const GArray *parameter_bytes, void *const *arguments);
-// Forgets a run that took no effect, and releases this thread's shadow memory.
-void full_end_cell(void);

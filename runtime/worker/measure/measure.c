@@ -7,7 +7,6 @@
 #include "runtime/arrays/preview/show.h"
 #include "runtime/base/running.h"
 #include "runtime/device/stream_table.h"
-#include "runtime/launch/repeats.h"
 #include "runtime/memory/workspace.h"
 #include "runtime/worker/measure/checkpoint.h"
 #include "runtime/worker/measure/scan.h"
@@ -134,14 +133,14 @@ static cudaError_t flush_cache(const Bench *bench) {
 static bool run_lap(const Bench *bench, Lap *lap, Error *err) {
     if (!reset(bench->request, err))
         return false;
-    uint64_t launches = repeats_launch_count();
+    uint64_t launches = this_cell.repeated_launches;
     cudaError_t status = checkpoint_reset(bench->checkpoint);
     if (status || (status = flush_cache(bench)))
         return settle(bench, status, err);
     if (!(status = stopwatch_start(&bench->watch)))
         run_code(bench, err);
     cudaError_t stopped = stopwatch_stop(&bench->watch, lap);
-    if (bench->watch.holds && launches == repeats_launch_count())
+    if (bench->watch.holds && launches == this_cell.repeated_launches)
         lap->is_spoiled |= lap->was_idle || device_if_open()->interprets_ptx;
     return settle(bench, status ? status : stopped, err);
 }
@@ -202,9 +201,9 @@ static bool take_samples(Bench *bench, Error *err) {
 
 static bool repeat(Bench *bench, Error *err) {
     Silence silence = silence_begin();
-    repeats_set(true);
+    this_cell.is_repeating = true;
     bool ok = take_samples(bench, err);
-    repeats_set(false);
+    this_cell.is_repeating = false;
     silence_end(silence);
     return ok;
 }

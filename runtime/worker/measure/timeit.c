@@ -7,7 +7,6 @@
 #include "runtime/base/running.h"
 #include "runtime/device/device.h"
 #include "runtime/shared/json.h"
-#include "runtime/worker/cell.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/measure/host_effects.h"
 #include "runtime/worker/measure/measure.h"
@@ -75,7 +74,7 @@ static json_t *list_names(const GPtrArray *names) {
 
 static bool time_and_show(const IcudaTimeit *options, Timed timed, Frame frame, Error *err) {
     g_autoptr(HostEffects) effects = timed.effects =
-        host_effects_new(cell_running_library(), cell_running_spec());
+        host_effects_new(this_cell.library, this_cell.spec);
     g_autoptr(GPtrArray) stayed = g_ptr_array_new(), pointers = g_ptr_array_new();
     MeasureRequest request = {.run = run_timed,
                               .context = &timed,
