@@ -6,8 +6,8 @@
 #include "kernel/cli/install.h"
 #include "kernel/compile/cache/cache.h"
 #include "kernel/compile/toolkit.h"
-#include "kernel/notebook/link/worker_binary.h"
 #include "kernel/notebook/link/worker_link.h"
+#include "kernel/notebook/link/worker_process.h"
 #include "kernel/system/process.h"
 #include "runtime/shared/hardware.h"
 #include "runtime/shared/json.h"
@@ -116,7 +116,7 @@ static bool examine_host_compiler(char *path) {
 
 static bool examine_installation(const Toolkit *toolkit) {
     Error err = {0};
-    g_autofree char *worker = worker_binary_find(toolkit, &err);
+    g_autofree char *worker = worker_process_find_binary(toolkit, &err);
     if (!worker)
         return report_error(PROBLEM, "worker", &err);
     g_autofree char *headers = process_sibling_path("include");

@@ -8,15 +8,6 @@
 
 enum { MOST_LEFT = 6 };
 
-char *build_strip_positions(const char *headers) {
-    g_auto(GStrv) lines = g_strsplit(headers, "\n", -1);
-    GString *kept = g_string_new(NULL);
-    for (char **line = lines; *line; line++)
-        if (**line && !g_str_has_prefix(*line, "#line "))
-            g_string_append_printf(kept, "%s\n", *line);
-    return g_string_free(kept, false);
-}
-
 static char *compute_key(Build *build) {
     BuildKey *key = build_start_key(build->compiler, build->kind->name);
     g_autofree char *names = json_dumps(build->names, JSON_COMPACT);

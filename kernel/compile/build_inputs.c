@@ -181,9 +181,18 @@ BuildKey *build_start_key(Compiler *compiler, const char *purpose) {
     build_key_add(key, compiler->identity);
     for (size_t i = 0; i < G_N_ELEMENTS(tool_variables); i++)
         build_key_add(key, g_getenv(tool_variables[i]));
-    build_key_add_all(key, compiler_flags(compiler));
-    build_key_add_all(key, compiler_include_folders(compiler));
+    build_key_add_all(key, (const char *const *)compiler->flags->given);
+    build_key_add_all(key, flags_list(compiler->flags->include_folders));
     add_libraries(key, compiler->flags);
     add_passed_files(compiler, key);
     return key;
+}
+
+char *build_strip_positions(const char *headers) {
+    g_auto(GStrv) lines = g_strsplit(headers, "\n", -1);
+    GString *kept = g_string_new(NULL);
+    for (char **line = lines; *line; line++)
+        if (**line && !g_str_has_prefix(*line, "#line "))
+            g_string_append_printf(kept, "%s\n", *line);
+    return g_string_free(kept, false);
 }

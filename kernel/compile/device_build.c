@@ -6,7 +6,6 @@
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/folder_alias.h"
 #include "kernel/compile/host_tool.h"
-#include "kernel/compile/ptxas_log.h"
 #include "kernel/system/scratch.h"
 #include "runtime/shared/json.h"
 
@@ -51,7 +50,7 @@ static json_t *nvrtc_request(const Compiler *compiler, const char *target, const
     g_autofree char *own = g_build_filename(compiler->own_headers, "device", NULL);
     g_autofree char *here = g_get_current_dir();
     add_option(options, "-I", folder_alias(own));
-    add_include_folders(options, compiler_include_folders(compiler));
+    add_include_folders(options, flags_list(compiler->flags->include_folders));
     add_include_folders(options, (const char *const *)compiler->toolkit->include_folders);
     if (has_user_includes)
         add_option(options, "-I", folder_alias(here));

@@ -68,7 +68,8 @@ GPtrArray *host_tool_command(const Compiler *compiler) {
     g_autofree char *own = g_build_filename(compiler->own_headers, "host", NULL);
     COMMAND_ADD(command, toolkit->host_compiler);
     g_ptr_array_extend_and_steal(command, host_tool_options(compiler));
-    for (const char *const *folder = compiler_include_folders(compiler); *folder; folder++)
+    for (const char *const *folder = flags_list(compiler->flags->include_folders); *folder;
+         folder++)
         COMMAND_ADD(command, "-I", *folder);
     // Last for <name>, so that a user's file called "array" or "time.h" hides nothing.
     COMMAND_ADD(command, "-iquote", here, "-idirafter", here, "-isystem", own);

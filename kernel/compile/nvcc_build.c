@@ -6,7 +6,6 @@
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/folder_alias.h"
 #include "kernel/compile/host_tool.h"
-#include "kernel/compile/ptxas_log.h"
 #include "kernel/system/scratch.h"
 
 #define UNIT_START "#line 1 \"icuda@unit\"\n"
@@ -42,7 +41,8 @@ static GPtrArray *host_options(const Compiler *compiler) {
     }
     const char *own = folder_alias(compiler->own_headers);
     g_ptr_array_add(words, g_strconcat("-I", own, "/nvcc", NULL));
-    for (const char *const *folder = compiler_include_folders(compiler); *folder; folder++)
+    for (const char *const *folder = flags_list(compiler->flags->include_folders); *folder;
+         folder++)
         add_option(words, "-I", folder_alias(*folder));
     g_ptr_array_add(words, g_strconcat("-isystem", own, "/host", NULL));
     // Last for <name>, so that a user's file called "array" or "time.h" hides nothing.

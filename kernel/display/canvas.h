@@ -33,3 +33,11 @@ void canvas_line(Canvas *canvas, double x0, double y0, double x1, double y1, Col
 bool canvas_fits(const Canvas *canvas);
 // The PNG in base64, with coarser colours if it would pass the limit. NULL if none fits.
 char *canvas_png(const Canvas *canvas);
+
+// A small monospaced font of strokes, for the labels of plots. It has printable ASCII.
+
+enum { FONT_HEIGHT = 9 }; // Of a digit; descenders go below.
+
+int font_width(const char *text);
+// From the top left corner of the first character.
+void font_draw(Canvas *canvas, int x, int y, const char *text, Colour colour);

@@ -2,8 +2,8 @@
 #include <glib.h>
 #include <math.h>
 
+#include "kernel/display/canvas.h"
 #include "kernel/display/chart.h"
-#include "kernel/display/font.h"
 
 enum {
     LEVELS = 128,

@@ -1,10 +1,10 @@
 // What the compiler made: %kernels, %occupancy, %ptx and %sass.
-#include "kernel/compile/tool_output.h"
 #include "kernel/display/listing_view.h"
 #include "kernel/display/occupancy_view.h"
 #include "kernel/display/table.h"
 #include "kernel/magics/magic.h"
 #include "kernel/notebook/kernels.h"
+#include "kernel/system/process.h"
 #include "runtime/shared/json.h"
 
 enum { SHOWN_KERNELS = 200 };
@@ -29,7 +29,7 @@ static Listing *list_sass(const Request *request, const json_t *kernel, Error *e
     g_autofree char *tool = toolkit_find_disassembler(request->notebook->toolkit, err);
     const char *command[] = {tool, "-c", "-gi", json_get_string(module, "cubin"), NULL};
     g_autofree char *text =
-        tool ? tool_output(command, 0, request->frontend.interrupt_fd, err) : NULL;
+        tool ? process_output(command, 0, request->frontend.interrupt_fd, err) : NULL;
     return text ? listing_of_sass(text, json_get_string(kernel, "symbol"),
                                   json_object_get(module, "places"))
                 : NULL;

@@ -26,21 +26,18 @@ bool magic_misused(const Invocation *call, Error *err);
 // names.c
 Magic magic_who, magic_arrays, magic_forget, magic_free, magic_reset;
 // settings.c
-Magic magic_device, magic_flags, magic_seed, magic_check, magic_check_cell;
+Magic magic_device, magic_flags, magic_seed, magic_check, magic_check_cell, magic_cd, magic_pwd,
+    magic_env, magic_time, magic_tune;
 // shell.c
 Magic magic_shell, magic_script, magic_pip;
 // writing.c
 Magic magic_writefile, magic_export;
-// surroundings.c
-Magic magic_cd, magic_pwd, magic_env;
-// timing.c
-Magic magic_time, magic_tune;
 // programs.c
 Magic magic_program, magic_load_extension, magic_cuda, magic_cuda_run, magic_group_save,
     magic_group_run, magic_group_delete;
 // inspection.c
 Magic magic_kernels, magic_occupancy, magic_ptx, magic_sass;
-// help.c
+// manual.c
 Magic magic_help;
 // set.c
 Magic magic_set;

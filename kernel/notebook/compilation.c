@@ -160,7 +160,7 @@ static bool is_made_afresh(const Item *item) {
 // Unlike a variable that is lost, such a definition would not fail where it is used.
 static bool check_definitions(const Compilation *compilation, Error *err) {
     const Reach *reach = compilation->host;
-    g_autoptr(GPtrArray) parts = compilation_parts(reach, compilation->device);
+    g_autoptr(GPtrArray) parts = reach_all_parts(reach, compilation->device);
     FOR_EACH (const Part, part, parts) {
         const Item *item = part->item;
         if (item->lost && !item_has_storage(item))
@@ -199,13 +199,6 @@ void compilation_clear(Compilation *compilation) {
     json_decref(compilation->module);
     unit_clear(&compilation->source);
     compilation->source = (Unit){0};
-}
-
-GPtrArray *compilation_parts(const Reach *host, const Reach *device) {
-    GPtrArray *parts = g_ptr_array_copy(host->parts, NULL, NULL);
-    if (device)
-        g_ptr_array_extend(parts, device->parts, NULL, NULL);
-    return parts;
 }
 
 json_t *compilation_describe(const Request *request, const Compilation *compilation, Error *err) {

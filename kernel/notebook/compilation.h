@@ -21,8 +21,6 @@ bool compilation_build(const Request *request, const Cell *cell, const Scope *st
 void compilation_clear(Compilation *compilation);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compilation, compilation_clear)
 
-// A new array of the Parts of both sides. `device` may be NULL.
-GPtrArray *compilation_parts(const Reach *host, const Reach *device);
 // Builds the host's library again, with debugging information for its types.
 json_t *compilation_describe(const Request *request, const Compilation *compilation, Error *err);
 // The same for a unit that has only one of the notebook's types.

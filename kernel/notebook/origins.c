@@ -46,7 +46,7 @@ static void hold(GPtrArray *items, GHashTable *held, Item *item) {
 static GPtrArray *list_items(const Compilation *compilation) {
     GPtrArray *items = g_ptr_array_new_with_free_func(release_item);
     g_autoptr(GHashTable) held = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) parts = compilation_parts(compilation->host, compilation->device);
+    g_autoptr(GPtrArray) parts = reach_all_parts(compilation->host, compilation->device);
     FOR_EACH (const Part, part, parts)
         hold(items, held, part->item);
     FOR_EACH (const Part, part, parts)

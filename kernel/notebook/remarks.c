@@ -36,7 +36,7 @@ void remarks_place_error(const Compilation *compilation, Error *err) {
     if (err->kind != ERROR_COMPILE || !compilation->host || !error_is_bare(err))
         return;
     g_autofree char *culprit = find_culprit(err->message);
-    g_autoptr(GPtrArray) parts = compilation_parts(compilation->host, compilation->device);
+    g_autoptr(GPtrArray) parts = reach_all_parts(compilation->host, compilation->device);
     FOR_EACH (const Part, part, parts) {
         Span all = item_span(part->item);
         for (const Token *token = all.begin; token < all.end; token++) {
@@ -134,7 +134,7 @@ void remarks_name_old_versions(const Request *request, const Compilation *compil
     if (json_object_size(request->notebook->failed_edits) == 0)
         return;
     json_auto_t *named = json_object();
-    g_autoptr(GPtrArray) parts = compilation_parts(compilation->host, compilation->device);
+    g_autoptr(GPtrArray) parts = reach_all_parts(compilation->host, compilation->device);
     FOR_EACH (const Part, part, parts) {
         name_old_version(request, compilation->host->cell, part->item, named);
         FOR_EACH (const Item, macro, part->uses->macros)

@@ -46,3 +46,9 @@ int process_finish(Process *process);
 
 // A file installed beside the running binary, such as "icuda-worker-13" or "include".
 char *process_sibling_path(const char *name);
+
+// Runs a program to its end for what it prints.
+
+// Its stdout and stderr together. Fails if it cannot start, ends with a status above
+// `highest_status` or prints too much, and with an interrupt once `interrupt_fd` is readable.
+char *process_output(const char *const *argv, int highest_status, int interrupt_fd, Error *err);

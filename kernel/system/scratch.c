@@ -1,7 +1,6 @@
 #include "kernel/system/scratch.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
@@ -24,7 +23,7 @@ char *scratch_make(const char *parent, Error *err) {
         scratch_report(absolute, errno, err);
         return NULL;
     }
-    sweeper_mind_folder(folder, true);
+    sweeper_mind_folder(folder);
     return g_steal_pointer(&folder);
 }
 
@@ -38,18 +37,10 @@ char *scratch_make_plain(const char *preferred, Error *err) {
     return scratch_make(P_tmpdir, err);
 }
 
-static int remove_one(const char *path, const struct stat *info G_GNUC_UNUSED,
-                      int kind G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED) {
-    remove(path);
-    return 0;
-}
-
 void scratch_remove(char *folder) {
-    enum { OPEN_FOLDERS = 8 };
     if (!folder)
         return;
-    nftw(folder, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    sweeper_mind_folder(folder, false);
+    sweeper_remove_folder(folder);
     g_free(folder);
 }
 

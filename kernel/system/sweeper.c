@@ -1,17 +1,18 @@
 #include "kernel/system/sweeper.h"
 
 #include <errno.h>
+#include <ftw.h>
+#include <glib.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "kernel/system/scratch.h"
-
 // A note is one packet: '+' or '-', then a group's number or a folder's absolute path.
-enum { NOTE_BYTES = PATH_MAX + 2, REMOVAL_TRIES = 100, REMOVAL_PAUSE_US = 20000 };
+enum { NOTE_BYTES = PATH_MAX + 2, OPEN_FOLDERS = 8, REMOVAL_TRIES = 100, REMOVAL_PAUSE_US = 20000 };
 
 static int sweeper_fd = -1;
 
@@ -29,10 +30,16 @@ static GHashTable *gather_notes(int fd) {
     return minded;
 }
 
+static int remove_one(const char *path, const struct stat *info G_GNUC_UNUSED,
+                      int kind G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED) {
+    remove(path);
+    return 0;
+}
+
 // A process that has just been killed may still finish making a file.
 static void remove_folder(const char *path) {
     for (int i = 0; i < REMOVAL_TRIES; i++) {
-        scratch_remove(g_strdup(path));
+        sweeper_remove_folder(path);
         if (access(path, F_OK) != 0)
             return;
         g_usleep(REMOVAL_PAUSE_US);
@@ -99,6 +106,11 @@ void sweeper_mind_group(pid_t group, bool minds) {
     tell(number, minds);
 }
 
-void sweeper_mind_folder(const char *path, bool minds) {
-    tell(path, minds);
+void sweeper_mind_folder(const char *path) {
+    tell(path, true);
+}
+
+void sweeper_remove_folder(const char *path) {
+    nftw(path, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    tell(path, false);
 }

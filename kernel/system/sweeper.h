@@ -11,4 +11,5 @@ void sweeper_start(void);
 void sweeper_stop(void);
 
 void sweeper_mind_group(pid_t group, bool minds);
-void sweeper_mind_folder(const char *path, bool minds);
+void sweeper_mind_folder(const char *path);
+void sweeper_remove_folder(const char *path); // Now, with all that is in it.

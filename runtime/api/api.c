@@ -171,3 +171,23 @@ uint64_t api_error_mark(void) {
 bool api_take_error(uint64_t mark, Error *err) {
     return last_error_collect_since(mark, err);
 }
+
+// The runtime API's error handling. None of it opens a device.
+
+cudaError_t cudaGetLastError(void) {
+    cudart_adopt_error();
+    return last_error_collect();
+}
+
+cudaError_t cudaPeekAtLastError(void) {
+    cudart_adopt_error();
+    return last_error_peek();
+}
+
+const char *cudaGetErrorName(cudaError_t error) {
+    return status_name(error);
+}
+
+const char *cudaGetErrorString(cudaError_t error) {
+    return status_text(error);
+}

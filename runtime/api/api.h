@@ -6,9 +6,6 @@
 
 #include "runtime/shared/error.h"
 
-// Where the toolkit's libcudart is. It is loaded when a call first needs it.
-void api_use_cudart(const char *path);
-
 // Takes up the current device and the peer access of an earlier worker, the first time it is
 // called.
 void api_restore_choices(void);

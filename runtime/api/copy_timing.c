@@ -2,7 +2,7 @@
 
 #include "runtime/base/running.h"
 #include "runtime/device/stream_table.h"
-#include "runtime/launch/samples.h"
+#include "runtime/launch/timing.h"
 
 typedef struct {
     uint64_t count, bytes;

@@ -3,32 +3,10 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "runtime/api/api.h"
 #include "runtime/api/call.h"
 #include "runtime/shared/nvidia_libraries.h"
 
 typedef cudaError_t GetLastError(void);
-
-static char *cudart_path;
-
-void api_use_cudart(const char *path) {
-    g_free(cudart_path);
-    cudart_path = path && *path ? g_strdup(path) : NULL;
-}
-
-static CudartFunction *find_in(void *library, const char *name) {
-    void *address = dlsym(library, name);
-    CudartFunction *function;
-    memcpy(&function, &address, sizeof function);
-    return function;
-}
-
-CudartFunction *cudart_find(const char *name) {
-    static void *_Atomic library;
-    if (!library && cudart_path)
-        library = dlopen(cudart_path, RTLD_LAZY);
-    return find_in(library ? library : RTLD_NEXT, name);
-}
 
 // Only a libcudart that the worker has put behind our definitions can hold an error of a cell's.
 // libcudart opens the driver for this call too, so it is asked only once the device is open.
@@ -38,7 +16,7 @@ static cudaError_t collect(void) {
     if (!device || !device->runs_nvidia_libraries)
         return cudaSuccess;
     if (!get_last_error)
-        get_last_error = (GetLastError *)find_in(RTLD_NEXT, "cudaGetLastError");
+        get_last_error = (GetLastError *)cudart_find_in(RTLD_NEXT, "cudaGetLastError");
     return get_last_error ? get_last_error() : cudaSuccess;
 }
 

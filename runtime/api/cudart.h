@@ -4,12 +4,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "runtime/api/cudart_loader.h"
 #include "runtime/base/running.h"
 
-typedef void CudartFunction(void);
-
-// Loads libcudart if need be. NULL if there is none, or it lacks the function.
-CudartFunction *cudart_find(const char *name);
 // Makes an error that libcudart has had on this thread one of ours, for cudaGetLastError to
 // collect.
 void cudart_adopt_error(void);

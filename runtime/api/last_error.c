@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "runtime/api/call.h"
 #include "runtime/api/status.h"
 
 typedef struct {

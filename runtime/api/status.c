@@ -1,6 +1,6 @@
 #include "runtime/api/status.h"
 
-#include "runtime/api/cudart.h"
+#include "runtime/api/cudart_loader.h"
 #include "runtime/device/status_words.h"
 #include "runtime/launch/kernel_fault.h"
 

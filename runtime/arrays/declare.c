@@ -9,8 +9,11 @@
 #include "runtime/arrays/scalars.h"
 #include "runtime/arrays/shape.h"
 #include "runtime/arrays/view.h"
+#include "runtime/base/running.h"
+#include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
+#include "runtime/include/host/icuda/fill.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/numbers.h"
 
@@ -169,4 +172,16 @@ void icuda_array_retire(const void *old, const void *fresh) {
     Error err = {0};
     if (memory_free(allocation->address, SITE_OF_CALLER(), &err) != cudaSuccess)
         running_fail(&err);
+}
+
+// Random keys. The kernel process keeps the seed and counts the random arrays, so both outlive a
+// worker.
+
+void icuda_random_key(unsigned long long *seed, unsigned *array) {
+    Error err = {0};
+    g_auto(Answer) answer = {0};
+    if (!uplink_ask(&(Ask){.kind = ASK_RANDOM_KEY}, &answer, &err))
+        running_fail(&err);
+    *seed = answer.random_key.seed;
+    *array = answer.random_key.array;
 }

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "runtime/arrays/access.h"
-#include "runtime/arrays/indices.h"
+#include "runtime/arrays/view.h"
 #include "runtime/memory/memory.h"
 
 static View shaped_view(const IcudaOperand *given, uint64_t length) {
@@ -80,6 +80,7 @@ bool operand_resolve(const IcudaOperand *given, Operand *operand, Error *err) {
         return false;
     if (is_on_device)
         operand->ordinal = allocation->device;
-    return indices_apply(given->label, given->indices, given->index_count, &operand->view, err) &&
+    return view_apply_indices(given->label, given->indices, given->index_count, &operand->view,
+                              err) &&
            (!allocation || access_wait(allocation->device, err));
 }

@@ -1,5 +1,6 @@
 // view.h: a strided window on an array's memory.
 #pragma once
+#include "runtime/include/host/icuda/arrays_abi.h"
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/error.h"
 #include "runtime/shared/messages.h"
@@ -39,3 +40,10 @@ View view_slice(const View *view, int axis, int64_t start, int64_t step, uint64_
 
 json_t *view_shape(const View *view); // A new array of the extents.
 char *view_spell(const View *view);   // "float[3][4]"
+
+// NumPy's indices and slices, applied to a view.
+
+// Narrows `view`. A negative place counts from the end. A slice is cut to fit, but an index out of
+// range, a step of 0 or more indices than dimensions is a UsageError about `label`.
+bool view_apply_indices(const char *label, const IcudaIndex *indices, int count, View *view,
+                        Error *err);

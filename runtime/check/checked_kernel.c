@@ -1,7 +1,120 @@
 #include "runtime/check/checked_kernel.h"
 
+#include <string.h>
+
 #include "runtime/base/running.h"
 #include "runtime/check/full/full.h"
+
+// Passes
+
+enum { MOST_PASSES = 4096, GEOMETRY_WORDS = 4 };
+
+// Up to a word of one parameter.
+typedef struct {
+    size_t parameter, at, bytes;
+    uint64_t mask; // Of the bytes that matter.
+} Piece;
+
+typedef struct {
+    Pass pass;
+    guint hash, word_count;
+    uint64_t words[];
+} Entry;
+
+struct Passed {
+    GArray *pieces;
+    GHashTable *entries;
+    Entry *sought;
+    Entry *latest; // Spares a loop the look-up.
+};
+
+static guint hash_entry(const void *entry) {
+    return ((const Entry *)entry)->hash;
+}
+
+static gboolean entries_equal(const void *a, const void *b) {
+    const Entry *left = a, *right = b;
+    return memcmp(left->words, right->words, left->word_count * sizeof *left->words) == 0;
+}
+
+static size_t entry_bytes(guint word_count) {
+    return sizeof(Entry) + word_count * sizeof(uint64_t);
+}
+
+static GArray *list_pieces(const Slice *slice) {
+    const PtxFunction *entry = slice->facts->program.entry;
+    GArray *pieces = g_array_new(false, false, sizeof(Piece));
+    for (size_t i = 0; i < entry->parameter_count; i++) {
+        size_t size = entry->parameters[i]->bytes;
+        for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+            Piece piece = {i, at, MIN(size - at, sizeof(uint64_t)), 0};
+            for (size_t byte = 0; byte < piece.bytes; byte++)
+                ((uint8_t *)&piece.mask)[byte] = slice->uses_byte[i][at + byte] ? UINT8_MAX : 0;
+            if (piece.mask)
+                g_array_append_val(pieces, piece);
+        }
+    }
+    return pieces;
+}
+
+static Passed *passed_new(const Slice *addresses) {
+    Passed *passed = g_new0(Passed, 1);
+    passed->pieces = list_pieces(addresses);
+    passed->entries = g_hash_table_new_full(hash_entry, entries_equal, g_free, NULL);
+    passed->sought = g_malloc0(entry_bytes(GEOMETRY_WORDS + passed->pieces->len));
+    passed->sought->word_count = GEOMETRY_WORDS + passed->pieces->len;
+    return passed;
+}
+
+static void passed_clear(Passed *passed) {
+    g_hash_table_remove_all(passed->entries);
+    passed->latest = NULL;
+}
+
+// A memcpy of a size that is not constant would be a call, for each argument of each launch.
+static uint64_t read_piece(const Piece *piece, void *const *arguments) {
+    const char *bytes = (const char *)arguments[piece->parameter] + piece->at;
+    uint64_t word = 0;
+    if (piece->bytes == sizeof(uint64_t))
+        memcpy(&word, bytes, sizeof(uint64_t));
+    else if (piece->bytes == sizeof(uint32_t))
+        memcpy(&word, bytes, sizeof(uint32_t));
+    else
+        memcpy(&word, bytes, piece->bytes);
+    return word & piece->mask;
+}
+
+Pass *passed_find(Passed *passed, const DeviceLaunch *launch, unsigned cluster_blocks) {
+    Entry *sought = passed->sought;
+    dim3 grid = launch->grid, block = launch->block;
+    sought->words[0] = (uint64_t)grid.x << 32 | grid.y;
+    sought->words[1] = (uint64_t)grid.z << 32 | block.x;
+    sought->words[2] = (uint64_t)block.y << 32 | block.z;
+    sought->words[3] = (uint64_t)cluster_blocks << 32 | launch->shared_bytes;
+    for (guint i = 0; i < passed->pieces->len; i++)
+        sought->words[GEOMETRY_WORDS + i] =
+            read_piece(&g_array_index(passed->pieces, Piece, i), launch->arguments);
+    if (passed->latest && entries_equal(sought, passed->latest))
+        return &passed->latest->pass;
+    uint64_t hash = 0;
+    for (guint i = 0; i < sought->word_count; i++)
+        hash = (hash ^ hash >> 32 ^ sought->words[i]) * 0x9e3779b97f4a7c15;
+    sought->hash = (guint)(hash >> 32);
+    passed->latest = g_hash_table_lookup(passed->entries, sought);
+    return passed->latest ? &passed->latest->pass : NULL;
+}
+
+void passed_add(Passed *passed, const Pass *pass) {
+    if (!passed->latest) {
+        if (g_hash_table_size(passed->entries) == MOST_PASSES)
+            passed_clear(passed);
+        passed->latest = g_memdup2(passed->sought, entry_bytes(passed->sought->word_count));
+        g_hash_table_add(passed->entries, passed->latest);
+    }
+    passed->latest->pass = *pass;
+}
+
+// Kernels
 
 CheckedKernel *checked_kernel_new(const KernelSource *source) {
     CheckedKernel *kernel = g_new(CheckedKernel, 1);

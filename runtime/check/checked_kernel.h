@@ -1,10 +1,31 @@
 // checked_kernel.h: what checking knows of one loaded kernel. It lives as long as the worker, and
 // one thread at a time may use it.
 #pragma once
-#include "runtime/check/passed.h"
+#include "runtime/check/footprint.h"
 #include "runtime/check/twin.h"
+#include "runtime/device/device.h"
 #include "runtime/shared/twin/plan.h"
 #include "runtime/shared/twin/proof.h"
+#include "runtime/shared/twin/slice.h"
+
+// A kernel's launches that have passed a check in this cell, by all that their addresses depend on.
+// One thread at a time may use it.
+
+typedef struct {
+    uint64_t moment;     // Just before its check, from footprint_now.
+    uint64_t free_count; // As of then.
+    uint64_t digest;     // Of its Targets.
+    const char *gap;
+    bool hears_host;
+    Footprint reads, writes; // The first is the memory that its verdict rests on.
+} Pass;
+
+typedef struct Passed Passed;
+
+// The pass of a launch like this one, or NULL. It may be out of date.
+Pass *passed_find(Passed *passed, const DeviceLaunch *launch, unsigned cluster_blocks);
+// For the launch that was last looked for.
+void passed_add(Passed *passed, const Pass *pass);
 
 typedef struct {
     KernelSource source;

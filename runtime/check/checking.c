@@ -1,14 +1,71 @@
 #include "runtime/check/checking.h"
 
+#include <driver_types.h>
+
 #include "runtime/base/running.h"
 #include "runtime/check/check_clock.h"
+#include "runtime/check/spots.h"
 #include "runtime/check/survey.h"
-#include "runtime/check/suspects.h"
 #include "runtime/check/twin_memory.h"
 #include "runtime/check/twin_run.h"
 #include "runtime/check/verdicts.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/memory/memory.h"
+#include "runtime/memory/red_zones.h"
+#include "runtime/shared/error.h"
+#include "runtime/shared/text.h"
+
+// Suspects. The launches that no check covers, which red zones watch instead. One thread at a time
+// may call these.
+
+enum { SHOWN = 4 };
+
+static GQueue names; // Interned.
+
+static void suspects_begin_cell(void) {
+    if (this_cell.check == CHECK_OFF)
+        red_zones_abandon();
+    g_queue_clear(&names);
+}
+
+// Such a launch is about to be queued. `symbol` is its kernel's, or NULL if that was told before.
+static void suspects_note(const char *symbol, cudaStream_t stream) {
+    g_autofree char *name = symbol ? text_symbol_title(symbol) : NULL;
+    if (name && !g_queue_find(&names, g_intern_string(name)))
+        g_queue_push_tail(&names, (void *)g_intern_string(name));
+    if (!device_if_open()->interprets_ptx) // That lets no access reach a red zone.
+        red_zones_paint(stream);
+    red_zones_expose();
+}
+
+static char *list_names(void) {
+    GString *list = g_string_new(NULL);
+    unsigned shown = 0;
+    for (const GList *link = names.head; link && shown < SHOWN; link = link->next)
+        g_string_append_printf(list, "%s%s", shown++ ? " or " : "", (const char *)link->data);
+    if (shown < names.length)
+        g_string_append(list, " or another kernel");
+    return g_string_free(list, false);
+}
+
+// The devices are idle. False if anything has been written beside an array since then.
+static bool suspects_examine(Error *err) {
+    RedZoneDamage damage;
+    if (!red_zones_examine(&damage))
+        return true;
+    Spot spot = spots_in_allocation(&damage.allocation, damage.offset, PTX_NO_TYPE, 1);
+    spot.kind = SPOT_OUTSIDE_OR_MISALIGNED;
+    g_autofree char *kernels = list_names();
+    spots_report_unchecked("a launch that could not be checked wrote", spot, err);
+    if (damage.others)
+        error_add_line(err, "  There were writes just outside %u other array%s too.", damage.others,
+                       text_plural(damage.others));
+    error_add_line(err, "  The launch has been applied. It was one of %s, or a library's.",
+                   kernels);
+    return false;
+}
+
+// The cell
 
 enum {
     UNSEEN_STEPS = 300, // No stopwatch shows so short a proof.

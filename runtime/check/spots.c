@@ -9,7 +9,7 @@
 #include "runtime/memory/report.h"
 #include "runtime/memory/slots.h"
 #include "runtime/shared/text.h"
-#include "runtime/shared/twin/own_line.h"
+#include "runtime/shared/twin/instructions.h"
 
 // An address this near to an allocation is an overrun of it, whatever else lies there.
 enum { NEAR_BYTES = 4096 };

@@ -1,6 +1,6 @@
 #include "runtime/check/survey.h"
 
-#include "runtime/device/assembly.h"
+#include "runtime/device/device.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/shared/numbers.h"
 
@@ -71,7 +71,7 @@ static bool load(Surveyor *surveyor, unsigned bits, int arch) {
     DeviceModule *module;
     size_t bytes;
     Error ignored = {0}; // The launch gets a twin instead.
-    bool ok = !assembly_load(&(DeviceCode){.ptx = text}, arch, &module, &ignored) &&
+    bool ok = !device_assemble(&(DeviceCode){.ptx = text}, arch, &module, &ignored) &&
               !device->module_global(module, "extremes", &surveyor->extremes, &bytes) &&
               !device->module_kernel(module, "survey", &surveyor->kernel);
     error_clear(&ignored);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/base/running.h"
-#include "runtime/device/assembly.h"
+#include "runtime/device/device.h"
 #include "runtime/shared/ptx/function_table.h"
 #include "runtime/shared/twin/instrument.h"
 
@@ -64,7 +64,7 @@ static bool load_text(Twin *twin, const char *text, Error *err) {
     const Device *device = device_if_open();
     size_t bytes;
     cudaError_t status =
-        assembly_load(&(DeviceCode){.ptx = text}, twin->source->arch, &twin->module, err);
+        device_assemble(&(DeviceCode){.ptx = text}, twin->source->arch, &twin->module, err);
     if (!status)
         status = device->module_global(twin->module, TWIN_RECORDS_SYMBOL, &twin->records, &bytes);
     if (!status)

@@ -4,7 +4,6 @@
 
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
-#include "runtime/memory/workspace.h"
 #include "runtime/shared/numbers.h"
 
 enum { ALIGNMENT = 512, SMALLEST_BYTES = 64 << 10, KEPT_BYTES = 1 << 20, KEPT_BAYS = 8 };
@@ -44,7 +43,7 @@ static bool renew(Buffer *buffer, uint64_t bytes) {
     retired = retired ? retired : g_array_new(false, false, sizeof(Buffer));
     if (is_live(*buffer))
         g_array_append_vals(retired, buffer, 1);
-    const Allocation *allocation = memory_find(workspace_allocate(bytes));
+    const Allocation *allocation = memory_find(memory_allocate_own(bytes));
     *buffer = (Buffer){allocation, allocation ? allocation->serial : 0};
     edition++;
     return allocation;
@@ -53,7 +52,7 @@ static bool renew(Buffer *buffer, uint64_t bytes) {
 static bool release(Buffer buffer) {
     bool was_live = is_live(buffer);
     if (was_live)
-        workspace_free(buffer.allocation->address);
+        memory_free_quietly(buffer.allocation->address);
     edition += was_live;
     return was_live;
 }

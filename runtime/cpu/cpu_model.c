@@ -1,6 +1,7 @@
 #include "runtime/cpu/cpu_model.h"
 
 #include <glib.h>
+#include <stdlib.h>
 
 #include "runtime/shared/architecture.h"
 
@@ -107,4 +108,39 @@ int cpu_model_occupancy(const struct cudaFuncAttributes *kernel, int block_threa
     model.shared_bytes =
         carve_out(kernel->preferredShmemCarveout, architecture_block_shared_bytes(&model, shared));
     return architecture_occupancy(&model, block_threads, kernel->numRegs, shared).blocks;
+}
+
+// How many there are
+
+static int device_count;
+static _Thread_local int current_ordinal;
+
+int cpu_device_count(void) {
+    return device_count;
+}
+
+int cpu_current_device(void) {
+    return current_ordinal;
+}
+
+bool cpu_device_exists(int ordinal) {
+    return ordinal >= 0 && ordinal < device_count;
+}
+
+cudaError_t cpu_select_device(int ordinal) {
+    if (!cpu_device_exists(ordinal))
+        return cudaErrorInvalidDevice;
+    current_ordinal = ordinal;
+    return cudaSuccess;
+}
+
+bool cpu_read_device_count(Error *err) {
+    const char *text = getenv("ICUDA_CPU_DEVICES");
+    guint64 count = 1;
+    if (text && *text && !g_ascii_string_to_unsigned(text, 10, 1, DEVICE_MAX_COUNT, &count, NULL))
+        return error_set(err, ERROR_USAGE,
+                         "ICUDA_CPU_DEVICES is \"%s\"; it must be a number from 1 to %d", text,
+                         DEVICE_MAX_COUNT);
+    device_count = (int)count;
+    return true;
 }

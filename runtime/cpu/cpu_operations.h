@@ -1,9 +1,7 @@
 // cpu_operations.h: what the files that make up the CPU device's table of operations share.
 #pragma once
-#include "runtime/device/device.h"
+#include "runtime/cpu/cpu_model.h"
 
-int cpu_device_count(void);
-int cpu_current_device(void);
 size_t cpu_memory_bytes(void); // Of each device.
 
 // Each fills in its part of the table.

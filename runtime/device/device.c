@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include "runtime/base/uplink.h"
+
 static DeviceOpener *opener;
 static pthread_once_t open_once = PTHREAD_ONCE_INIT;
 static const Device *_Atomic opened;
@@ -81,4 +83,18 @@ DeviceVisit device_visit(int ordinal) {
 
 void device_leave(DeviceVisit *visit) {
     device_if_open()->select(visit->previous);
+}
+
+// Assembling
+
+cudaError_t device_assemble(const DeviceCode *code, int arch, DeviceModule **module, Error *err) {
+    const Device *device = device_if_open();
+    if (device->interprets_ptx)
+        return device->module_load(code, module, err);
+    g_auto(Answer) answer = {0};
+    if (!uplink_ask(&(Ask){ASK_ASSEMBLE, .build = {code->ptx, NULL, arch}}, &answer, err))
+        return cudaErrorInvalidPtx;
+    DeviceCode assembled = *code;
+    assembled.cubin_path = answer.built.cubin;
+    return device->module_load(&assembled, module, err);
 }

@@ -201,3 +201,8 @@ typedef struct {
 DeviceVisit device_visit(int ordinal);
 void device_leave(DeviceVisit *visit);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DeviceVisit, device_leave)
+
+// Loads PTX that has no cubin yet. The kernel process assembles it, and caches that.
+
+// As the open device's module_load, for `code` whose own cubin is ignored.
+cudaError_t device_assemble(const DeviceCode *code, int arch, DeviceModule **module, Error *err);

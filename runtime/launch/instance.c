@@ -1,7 +1,7 @@
 #include "runtime/launch/instance.h"
 
 #include "runtime/check/footprint.h"
-#include "runtime/device/assembly.h"
+#include "runtime/device/device.h"
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/shared/ptx/function_table.h"
 #include "runtime/shared/ptx/symbols.h"
@@ -94,7 +94,7 @@ static bool load_code(Instance *instance, Error *err) {
     Error reason = {0};
     cudaError_t status = code.ptx == instance->code->ptx && arch == instance->code->arch
                              ? device->module_load(&code, &instance->module, &reason)
-                             : assembly_load(&code, arch, &instance->module, &reason);
+                             : device_assemble(&code, arch, &instance->module, &reason);
     return reason.kind ? error_move(err, &reason)
                        : succeeded(status, "loading the device code", err);
 }

@@ -6,7 +6,6 @@
 #include "runtime/check/checking.h"
 #include "runtime/check/spots.h"
 #include "runtime/launch/in_flight.h"
-#include "runtime/launch/stubs.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/text.h"
 
@@ -82,7 +81,7 @@ static void set_stopped(Error *err, const char *title) {
 
 static void describe(const DeviceFault *fault, Error *err) {
     g_autofree char *name = text_kernel_name(fault->symbol);
-    g_autofree char *place = stubs_describe_location(fault->kernel, fault->location);
+    g_autofree char *place = loaded_kernel_describe_location(fault->kernel, fault->location);
     bool was_stopped = fault->error.kind == ERROR_INTERRUPT;
     if (was_stopped)
         set_stopped(err, text_kernel_title(name));
@@ -131,7 +130,7 @@ static bool describe_assert(const GArray *suspects, Error *err) {
     PtxLocation location = {failure->file, failure->line, NULL};
     g_autofree char *place = NULL;
     for (guint i = 0; i < suspects->len && !place; i++)
-        place = stubs_describe_location(suspect_at(suspects, i).kernel->kernel, &location);
+        place = loaded_kernel_describe_location(suspect_at(suspects, i).kernel->kernel, &location);
     if (place)
         error_add_line(err, "  %s", place);
     g_autofree char *others =

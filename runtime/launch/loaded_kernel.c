@@ -4,6 +4,7 @@
 
 #include "runtime/memory/memory.h"
 #include "runtime/shared/text.h"
+#include "runtime/shared/twin/instructions.h"
 
 struct Settings {
     uint64_t digest, version;
@@ -160,4 +161,44 @@ cudaError_t loaded_kernel_check_arguments(const LoadedKernel *loaded, const size
         return cudaErrorInvalidValue;
     }
     return cudaSuccess;
+}
+
+// Finding them
+
+static struct {
+    GMutex lock;
+    GSList *kernels;
+    GHashTable *places; // By module.
+} known;
+
+void loaded_kernel_list(LoadedKernel *loaded) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&known.lock);
+    known.kernels = g_slist_prepend(known.kernels, loaded);
+}
+
+LoadedKernel *loaded_kernel_find(const DeviceKernel *kernel) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&known.lock);
+    for (const GSList *link = known.kernels; link; link = link->next)
+        if (((const LoadedKernel *)link->data)->kernel == kernel)
+            return link->data;
+    return NULL;
+}
+
+void loaded_kernel_set_places(const void *module, json_t *places) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&known.lock);
+    if (!known.places)
+        known.places = g_hash_table_new(NULL, NULL);
+    json_decref(g_hash_table_lookup(known.places, module));
+    g_hash_table_insert(known.places, (void *)module, json_incref(places));
+}
+
+json_t *loaded_kernel_places(const void *module) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&known.lock);
+    return json_incref(g_hash_table_lookup(known.places, module));
+}
+
+char *loaded_kernel_describe_location(const DeviceKernel *kernel, const PtxLocation *location) {
+    const LoadedKernel *loaded = loaded_kernel_find(kernel);
+    json_auto_t *places = loaded ? loaded_kernel_places(loaded->module) : NULL;
+    return own_line_describe(places, location);
 }

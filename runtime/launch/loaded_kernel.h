@@ -33,3 +33,13 @@ cudaError_t loaded_kernel_update(LoadedKernel *loaded);
 // A LaunchError unless the host's arguments have the sizes that the device code expects.
 cudaError_t loaded_kernel_check_arguments(const LoadedKernel *loaded, const size_t *bytes,
                                           size_t count, Error *err);
+
+// These are safe from any thread, under the modules' lock or not.
+
+void loaded_kernel_list(LoadedKernel *loaded); // Once it is whole.
+// "In[2]:5" for the innermost of the user's lines at `location` in `kernel`, or NULL.
+char *loaded_kernel_describe_location(const DeviceKernel *kernel, const PtxLocation *location);
+LoadedKernel *loaded_kernel_find(const DeviceKernel *kernel); // NULL if it is a library's.
+// The places of the cell that opened `module` last. The second gives a new reference.
+void loaded_kernel_set_places(const void *module, json_t *places);
+json_t *loaded_kernel_places(const void *module);

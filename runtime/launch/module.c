@@ -5,7 +5,7 @@
 #include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
 #include "runtime/check/footprint.h"
-#include "runtime/launch/module_loading.h"
+#include "runtime/launch/loaded_kernel.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/ptx/function_table.h"
 #include "runtime/shared/ptx/symbols.h"
@@ -14,7 +14,6 @@ struct Module {
     ModuleCode code;
     GArray *devices; // Of OnDevice, by ordinal.
     // Of the cell that opened it last:
-    json_t *places;
     char *origin;
     uint64_t edition; // In which it was up to date.
 };
@@ -23,8 +22,6 @@ static GMutex lock;
 static GHashTable *modules;  // From module_key.
 static GHashTable *shadows;  // From a shadow's address to its variable's.
 static GHashTable *definers; // From a variable's name to the newest module that has it.
-// Also held to change any places, since a fault may be described under `lock`.
-static GMutex places_lock;
 
 GMutexLocker *module_lock(void) {
     GMutexLocker *locker = g_mutex_locker_new(&lock);
@@ -60,8 +57,7 @@ static Module *module_new(const ModuleSpec *spec, Error *err) {
                         .is_relocatable = spec->is_relocatable,
                         .kernels = json_deep_copy(spec->kernels),
                         .variables = g_new(DeviceVariable, spec->variables.count)},
-                       g_array_new(false, true, sizeof(OnDevice)),
-                       .places = NULL};
+                       .devices = g_array_new(false, true, sizeof(OnDevice))};
     LIST_EACH (ModuleVariable, variable, spec->variables) {
         size_t bytes = ptx_variable_bytes(ptx, variable->symbol); // 0 if the compiler dropped it.
         if (bytes)
@@ -124,10 +120,7 @@ Module *module_open(const ModuleSpec *spec, CodeOrigin origin, Error *err) {
             return NULL;
         g_hash_table_insert(modules, g_steal_pointer(&key), module);
     }
-    g_mutex_lock(&places_lock);
-    json_decref(module->places);
-    module->places = json_incref(spec->places);
-    g_mutex_unlock(&places_lock);
+    loaded_kernel_set_places(module, spec->places);
     g_free(module->origin);
     module->origin = g_strdup(origin.key);
     module->edition = origin.edition;
@@ -143,11 +136,6 @@ const ModuleCode *module_code(const Module *module) {
 bool module_driver_may_assert(const Module *module) {
     const Device *device = device_if_open();
     return !(device && device->interprets_ptx) && strstr(module->code.ptx, "__assertfail");
-}
-
-json_t *module_places(const Module *module) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&places_lock);
-    return json_incref(module->places);
 }
 
 // Edits

@@ -4,6 +4,7 @@
 #include <driver_types.h>
 #include <stdint.h>
 
+#include "runtime/launch/instance.h"
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/error.h"
 #include "runtime/shared/messages.h"
@@ -36,3 +37,17 @@ cudaError_t module_find_variable(const void *symbol, const Allocation **storage,
 // Tells the modules and the checks that `allocation`, which may be NULL, is written. `finished` is
 // false if the write is still queued, or if more can follow unannounced.
 void module_note_write(const Allocation *allocation, bool finished);
+
+// What stubs.c needs of module.c, beyond module.h.
+
+typedef struct {
+    Instance *instance;
+    GHashTable *kernels; // From an interned symbol to its LoadedKernel.
+} OnDevice;
+
+GMutexLocker *module_lock(void); // The one lock of all modules.
+// Under that lock. Loads it on the current device, unless it is there and current. NULL on failure.
+OnDevice *module_load(Module *module, Error *err);
+
+// These two do not take that lock.
+const ModuleCode *module_code(const Module *module);

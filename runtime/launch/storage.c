@@ -5,7 +5,6 @@
 
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
-#include "runtime/memory/workspace.h"
 
 static GHashTable *storages; // From an allocation's serial.
 
@@ -54,7 +53,7 @@ static bool fits(const Allocation *allocation, const DeviceVariable *variable) {
 
 static void release(const Allocation *allocation) {
     storage_of(allocation)->released = true;
-    workspace_free(allocation->address);
+    memory_free_quietly(allocation->address);
 }
 
 // Managed memory dies with the worker. An empty allocation of the same name does not, and tells the

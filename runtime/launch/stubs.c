@@ -1,20 +1,15 @@
 #include "runtime/launch/stubs.h"
 
-#include "runtime/launch/module_loading.h"
+#include "runtime/launch/module.h"
 #include "runtime/shared/text.h"
-#include "runtime/shared/twin/own_line.h"
+#include "runtime/shared/twin/instructions.h"
 
 typedef struct {
     Module *module;
     const char *symbol; // Interned.
 } Registration;
 
-static GHashTable *registrations; // From a handle. Under the modules' lock.
-// All there have been, newest first: a launch under way may hold any. They have a lock of their
-// own, since a fault may be described under the other.
-static GSList *loaded_kernels;
-static GMutex loaded_lock;
-
+static GHashTable *registrations;
 // A kernel whose module has no variables needs no preparing, so a thread that has found it once
 // takes no lock for it, until a handle is registered or an attribute set.
 typedef struct {
@@ -63,10 +58,6 @@ static cudaError_t report_missing(const char *symbol, Error *err) {
     return cudaErrorInvalidDeviceFunction;
 }
 
-static json_t *find_places(const void *module) {
-    return module_places(module);
-}
-
 static void describe(LoadedKernel *kernel, const Registration *registration,
                      const Instance *instance) {
     kernel->module = registration->module;
@@ -79,7 +70,7 @@ static void describe(LoadedKernel *kernel, const Registration *registration,
                         .kernel = kernel->kernel,
                         .settings_version = &kernel->settings_applied,
                         .constants = instance_constants(instance),
-                        .find_places = find_places,
+                        .find_places = loaded_kernel_places,
                         .check_callee = module_check_callee,
                         .owner = kernel->module,
                         .is_initialiser = kernel->ours});
@@ -105,9 +96,7 @@ static cudaError_t find_kernel(const void *handle, Instance **instance, LoadedKe
             return status == cudaErrorSymbolNotFound ? report_missing(symbol, err) : status;
         describe(*kernel, registration, *instance);
         g_hash_table_insert(here->kernels, (void *)symbol, *kernel);
-        g_mutex_lock(&loaded_lock);
-        loaded_kernels = g_slist_prepend(loaded_kernels, *kernel);
-        g_mutex_unlock(&loaded_lock);
+        loaded_kernel_list(*kernel);
     }
     return loaded_kernel_update(*kernel);
 }
@@ -151,18 +140,4 @@ cudaError_t stubs_set_attribute(const void *handle, enum cudaFuncAttribute attri
     edition++;
     cudaError_t status = find_kernel(handle, &instance, &kernel, err);
     return status ? status : loaded_kernel_set(kernel, attribute, value);
-}
-
-LoadedKernel *stubs_find_loaded(const DeviceKernel *kernel) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loaded_lock);
-    for (const GSList *link = loaded_kernels; link; link = link->next)
-        if (((const LoadedKernel *)link->data)->kernel == kernel)
-            return link->data;
-    return NULL;
-}
-
-char *stubs_describe_location(const DeviceKernel *kernel, const PtxLocation *location) {
-    const LoadedKernel *loaded = stubs_find_loaded(kernel);
-    json_auto_t *places = loaded ? module_places(loaded->module) : NULL;
-    return own_line_describe(places, location);
 }

@@ -20,6 +20,3 @@ cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, bool capturin
                           LoadedKernel **kernel, Error *err);
 cudaError_t stubs_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,
                                 Error *err);
-// "In[2]:5" for the innermost of the user's lines at `location` in `kernel`, or NULL.
-char *stubs_describe_location(const DeviceKernel *kernel, const PtxLocation *location);
-LoadedKernel *stubs_find_loaded(const DeviceKernel *kernel); // NULL if it is a library's.

@@ -1,12 +1,194 @@
 #include "runtime/launch/timing.h"
 
+#include <driver_types.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "runtime/check/check_clock.h"
-#include "runtime/launch/fingerprint.h"
-#include "runtime/launch/gate.h"
-#include "runtime/launch/samples.h"
+#include "runtime/device/device.h"
+#include "runtime/memory/slots.h"
 #include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
+
+// Samples
+
+// A kernel too quick for its device's clock still took some time.
+static const float shortest_us = 0.001f;
+
+// Looks random, so that the choice falls into step with no pattern of the loop.
+static uint64_t scramble(uint64_t value) {
+    for (int round = 0; round < 3; round++) {
+        value *= 0x9e3779b97f4a7c15;
+        value ^= value >> 29;
+    }
+    return value;
+}
+
+int samples_next_slot(const Samples *samples) {
+    uint64_t count = samples->count;
+    uint64_t slot = count < SAMPLES_KEPT ? count : scramble(count) % (count + 1);
+    return slot < SAMPLES_KEPT ? (int)slot : -1;
+}
+
+static void samples_put(Samples *samples, int slot, float time_us) {
+    samples->times_us[slot] = time_us > shortest_us ? time_us : shortest_us;
+}
+
+static int compare_times(const void *a, const void *b) {
+    float left = *(const float *)a, right = *(const float *)b;
+    return (left > right) - (left < right);
+}
+
+// Between the two nearest times, in proportion.
+static double quantile_us(const Samples *samples, double share) {
+    float times[SAMPLES_KEPT];
+    size_t count = 0;
+    for (int slot = 0; slot < SAMPLES_KEPT; slot++)
+        if (samples->times_us[slot] > 0)
+            times[count++] = samples->times_us[slot];
+    if (!count)
+        return 0;
+    qsort(times, count, sizeof *times, compare_times);
+    double place = share * (double)(count - 1);
+    size_t below = (size_t)place, above = below + 1 < count ? below + 1 : below;
+    return times[below] + (place - (double)below) * ((double)times[above] - times[below]);
+}
+
+// 0 only if no time was put.
+static double samples_median_us(const Samples *samples) {
+    return quantile_us(samples, 0.5);
+}
+
+// The width of the middle half of the times.
+static double samples_spread_us(const Samples *samples) {
+    return quantile_us(samples, 0.75) - quantile_us(samples, 0.25);
+}
+
+// Gates. Holds a stream back until some events and a launch are all queued on it, so that the time
+// between them is the device's alone. A gate soon gives way by itself, since queuing a launch may
+// wait for the stream. Safe from any thread.
+
+typedef uintptr_t Gate;
+
+enum { TIMEOUT_US = 2000 };
+
+static _Atomic Gate last_closed, last_opened;
+
+static void wait_at(void *gate) {
+    gint64 deadline = g_get_monotonic_time() + TIMEOUT_US;
+    while (last_opened < (Gate)gate && g_get_monotonic_time() < deadline)
+        g_thread_yield();
+}
+
+static Gate gate_close(cudaStream_t stream) {
+    Gate gate = ++last_closed;
+    device_if_open()->stream_call_host(stream, wait_at, (void *)gate);
+    return gate;
+}
+
+// And all that were closed before it; 0 is none.
+static void gate_open(Gate gate) {
+    Gate opened = last_opened;
+    while (opened < gate && !atomic_compare_exchange_weak(&last_opened, &opened, gate))
+        continue;
+}
+
+// Fingerprints. Tells one edit of a kernel from another by what the compiler made of it. Helpers
+// and macros count; comments, positions and the other kernels of its module do not.
+
+enum { KEPT_DIGITS = 16 };
+
+typedef struct {
+    GChecksum *sum;
+    GPtrArray *functions; // The kernel and all that it calls, in order of first mention.
+} Walk;
+
+static void add_number(Walk *walk, uint64_t number) {
+    g_checksum_update(walk->sum, (const guchar *)&number, sizeof number);
+}
+
+static void add_text(Walk *walk, const char *text) {
+    g_checksum_update(walk->sum, (const guchar *)text, (gssize)strlen(text) + 1);
+}
+
+static void add_function(Walk *walk, const PtxFunction *function) {
+    guint position = walk->functions->len;
+    if (!g_ptr_array_find(walk->functions, function, &position))
+        g_ptr_array_add(walk->functions, (void *)function);
+    add_number(walk, position);
+}
+
+// The names of labels and variables are numbered through the whole module, and a device variable's
+// address changes when it is declared again, so none of these is added.
+static void add_operand(Walk *walk, const PtxOperand *operand) {
+    add_number(walk, 2 * (uint64_t)operand->kind + operand->negated);
+    add_number(walk, slots_contain(operand->bits) ? 0 : operand->bits);
+    add_number(walk, (uint64_t)operand->offset);
+    if (operand->kind == PTX_REGISTER || operand->kind == PTX_LABEL)
+        add_number(walk, (uint64_t)operand->index);
+    else if (operand->kind == PTX_SPECIAL)
+        add_text(walk, operand->name);
+    else if (operand->kind == PTX_VARIABLE)
+        add_number(walk, operand->variable->bytes);
+    else if (operand->kind == PTX_FUNCTION)
+        add_function(walk, operand->function);
+    for (size_t i = 0; i < operand->item_count; i++)
+        add_operand(walk, &operand->items[i]);
+}
+
+static void add_body(Walk *walk, const PtxFunction *function) {
+    if (!function->has_body)
+        add_text(walk, function->name);
+    add_number(walk, function->max_threads[0]);
+    for (size_t i = 0; i < function->instruction_count; i++) {
+        const PtxInstruction *instruction = &function->instructions[i];
+        add_text(walk, instruction->spelling);
+        if (instruction->guard)
+            add_operand(walk, instruction->guard);
+        for (size_t j = 0; j < instruction->operand_count; j++)
+            add_operand(walk, &instruction->operands[j]);
+    }
+}
+
+static char *digest_of(const PtxFunction *entry) {
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    Walk walk = {sum, functions};
+    add_function(&walk, entry);
+    for (guint i = 0; i < functions->len; i++)
+        add_body(&walk, functions->pdata[i]);
+    return g_strndup(g_checksum_get_string(sum), KEPT_DIGITS);
+}
+
+// From the name of each kernel to its fingerprint.
+static GHashTable *read_module(const PtxModule *module) {
+    GHashTable *by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (size_t i = 0; i < module->function_count; i++) {
+        const PtxFunction *function = module->functions[i];
+        if (!function->is_entry)
+            continue;
+        char *name = text_kernel_name(function->name);
+        bool is_shared = g_hash_table_contains(by_name, name);
+        g_hash_table_insert(by_name, name, is_shared ? NULL : digest_of(function));
+    }
+    return by_name;
+}
+
+// The same in every worker, and lasts as long as this one. NULL for what has no code of its own (a
+// graph), and for a name that several kernels share. One thread at a time may ask.
+static const char *fingerprint_of(const LoadedKernel *kernel) {
+    static GHashTable *modules; // By their addresses, since they are never freed.
+    if (!kernel->ptx)
+        return NULL;
+    if (!modules)
+        modules = g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_contains(modules, kernel->ptx))
+        g_hash_table_insert(modules, (void *)kernel->ptx, read_module(kernel->ptx));
+    return g_hash_table_lookup(g_hash_table_lookup(modules, kernel->ptx), kernel->limits.name);
+}
+
+// The table
 
 // More than a device's queue holds, so the oldest of this many has nearly always finished.
 enum { MAX_PENDING = 2048 };

@@ -1,6 +1,8 @@
 // timing.h: the table of a cell's launches. Counts are exact; times come from a pair of events
 // around a sample of the launches. Safe from any thread.
 #pragma once
+#include <stdint.h>
+
 #include "runtime/check/checking.h"
 #include "runtime/launch/loaded_kernel.h"
 
@@ -15,3 +17,18 @@ bool timing_has_launches(void);
 // Waits for the timed launches and empties the table. Returns its rows, as api_take_launches has
 // them. A row whose launches a device fault left without any time is left out.
 json_t *timing_take(void);
+
+// A fair sample of fixed size from any number of launches. The first SAMPLES_KEPT are all timed;
+// launch n then replaces one of them with a chance of SAMPLES_KEPT in n, so a long loop is hardly
+// slowed and its late launches weigh as much as its early ones.
+
+enum { SAMPLES_KEPT = 31 };
+
+// Starts as all zeros.
+typedef struct {
+    uint64_t count;
+    float times_us[SAMPLES_KEPT]; // 0 where no time has come in.
+} Samples;
+
+// The slot for the time of the launch that comes after `count`, or -1 if it is not to be timed.
+int samples_next_slot(const Samples *samples);

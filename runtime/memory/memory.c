@@ -4,13 +4,49 @@
 #include <unistd.h>
 
 #include "runtime/base/uplink.h"
-#include "runtime/memory/capacity.h"
+#include "runtime/device/device.h"
 #include "runtime/memory/ledger_index.h"
-#include "runtime/memory/pointer_names.h"
 #include "runtime/memory/pool.h"
 #include "runtime/memory/red_zones.h"
 #include "runtime/memory/report.h"
+#include "runtime/shared/allocation.h"
 #include "runtime/shared/channel.h"
+
+// Capacity. How much memory the machine has for each kind of allocation.
+
+static uint64_t host_bytes(int pages_name) {
+    return (uint64_t)sysconf(pages_name) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+// Whether `allocation` is more than the machine has at all, which a driver can be slow to notice.
+static bool capacity_is_exceeded(const Device *device, const Allocation *allocation) {
+    DeviceIdentity identity;
+    if (allocation->size <= DEVICE_PAGE_BYTES)
+        return false;
+    if (allocation->kind == ALLOCATION_PINNED)
+        return allocation->size > host_bytes(_SC_PHYS_PAGES);
+    uint64_t limit = device->identify(allocation->device, &identity) ? 0 : identity.memory_bytes;
+    if (allocation->kind == ALLOCATION_MANAGED)
+        limit += host_bytes(_SC_PHYS_PAGES);
+    return allocation->size > limit;
+}
+
+// Sets the OutOfMemory for an allocation that found no room.
+static void capacity_explain_refusal(const Allocation *asked, Error *err) {
+    size_t free_bytes = 0, total_bytes = 0;
+    if (asked->kind == ALLOCATION_PINNED) {
+        free_bytes = host_bytes(_SC_AVPHYS_PAGES);
+        total_bytes = host_bytes(_SC_PHYS_PAGES);
+    } else {
+        memory_info(&free_bytes, &total_bytes);
+    }
+    g_autoptr(GPtrArray) live = memory_list();
+    report_out_of_memory(err, asked, free_bytes, total_bytes, live);
+    if (live->len >= LEDGER_LIVE_LIMIT)
+        error_add_line(err, "  At most %d allocations can be live at once.", LEDGER_LIVE_LIMIT);
+}
+
+// The allocator
 
 // The lock is never held over a wait for the device or for the kernel process.
 static struct {
@@ -328,4 +364,22 @@ uint64_t memory_last_serial(void) {
     uint64_t serial = memory.ledger->last_serial;
     unlock();
     return serial;
+}
+
+// Workspace
+
+uint64_t memory_allocate_own(uint64_t bytes) {
+    Error ignored = {0};
+    uint64_t address = 0;
+    memory_allocate(&(MemoryRequest){.kind = ALLOCATION_INTERNAL, .size = bytes}, &address,
+                    &ignored);
+    error_clear(&ignored);
+    return address;
+}
+
+void memory_free_quietly(uint64_t address) {
+    Error ignored = {0};
+    if (address)
+        memory_free(address, 0, &ignored);
+    error_clear(&ignored);
 }

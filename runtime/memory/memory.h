@@ -4,6 +4,7 @@
 // after that is freed (pinned, managed and pooled memory: until it is freed).
 #pragma once
 #include <driver_types.h>
+#include <stdint.h>
 
 #include "runtime/base/running.h"
 #include "runtime/shared/error.h"
@@ -65,3 +66,11 @@ uint64_t memory_last_serial(void);
 
 // The worker's own, which never move. A stray write may have changed them.
 Choices *memory_choices(void);
+
+// Device memory for the runtime's own work, whose failures are not the user's errors.
+
+// On the current device; 0 if there is no room.
+uint64_t memory_allocate_own(uint64_t bytes);
+// Frees an allocation of any kind, and accepts 0. That fails only on a device with a fault, which
+// the cell's end reports.
+void memory_free_quietly(uint64_t address);

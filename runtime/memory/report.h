@@ -1,5 +1,8 @@
 // report.h: allocations in the user's words.
 #pragma once
+#include <jansson.h>
+#include <stdint.h>
+
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/error.h"
 
@@ -17,3 +20,11 @@ void report_out_of_memory(Error *err, const Allocation *asked, uint64_t free_byt
 void report_bad_free(Error *err, uint64_t address, const Allocation *holder);
 // From now on, reports take the memory for a program's, which is not all that the notebook holds.
 void report_speak_of_program(void);
+
+// What a program calls its memory. Its pointers are not notebook variables, so the names come from
+// the lines that allocate: `d_a` in `cudaMalloc(&d_a, n)`. Safe from any thread.
+
+// Keeps a reference to a RunSpec's `pointer_names`. Until then nothing has a name.
+void pointer_names_start(json_t *by_line);
+// Notes that the line `where`, such as "In[2]:5", has allocated `address`.
+void pointer_names_note(const char *where, uint64_t address);

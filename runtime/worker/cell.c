@@ -1,5 +1,7 @@
 #include "runtime/worker/cell.h"
 
+#include <dlfcn.h>
+
 #include "runtime/api/api.h"
 #include "runtime/api/registration.h"
 #include "runtime/arrays/declare.h"
@@ -8,11 +10,13 @@
 #include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
+#include "runtime/check/footprint.h"
+#include "runtime/check/full/written.h"
 #include "runtime/launch/module.h"
 #include "runtime/launch/stubs.h"
+#include "runtime/memory/memory.h"
 #include "runtime/shared/json.h"
 #include "runtime/worker/bindings.h"
-#include "runtime/worker/cell_checks.h"
 #include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
@@ -23,6 +27,43 @@
 #include "runtime/worker/standard_streams.h"
 #include "runtime/worker/statics.h"
 #include "runtime/worker/substitutes.h"
+
+// What the checks must know. What the checks of unwritten memory and of leaks must know of a cell's
+// library.
+
+// A graph writes only when it is launched, which icuda sees.
+static bool is_nvidias(const char *symbol) {
+    if (g_str_has_prefix(symbol, "cudaGraph"))
+        return false;
+    if (!g_str_has_prefix(symbol, "cu") && !g_str_has_prefix(symbol, "nccl") &&
+        !g_str_has_prefix(symbol, "npp"))
+        return false;
+    Dl_info theirs, ours;
+    void *definition = dlsym(RTLD_DEFAULT, symbol);
+    return definition && dladdr(definition, &theirs) && dladdr(&this_cell, &ours) &&
+           theirs.dli_fbase != ours.dli_fbase;
+}
+
+static bool calls_nvidias_libraries(const Library *library) {
+    GHashTableIter imports;
+    g_hash_table_iter_init(&imports, library->image.imports);
+    for (void *symbol; g_hash_table_iter_next(&imports, &symbol, NULL);)
+        if (is_nvidias(symbol))
+            return true;
+    return false;
+}
+
+// Before its first step. What a magic runs in the middle of a cell is not `is_outermost`.
+static void cell_checks_begin(const Library *library, bool is_outermost) {
+    this_cell.has_foreign_code =
+        (this_cell.has_foreign_code && !is_outermost) || calls_nvidias_libraries(library);
+    written_begin_cell(this_cell.has_foreign_code);
+    footprint_note_any_write();
+    if (is_outermost)
+        this_cell.last_serial = memory_last_serial();
+}
+
+// Loading and running
 
 typedef struct {
     const RunSpec *run;

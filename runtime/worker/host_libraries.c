@@ -7,13 +7,13 @@
 #include <stdio.h>
 
 #include "runtime/api/api.h"
+#include "runtime/api/cudart_loader.h"
 #include "runtime/api/driver_calls.h"
 #include "runtime/base/running.h"
 #include "runtime/check/operands.h"
 #include "runtime/device/device.h"
 #include "runtime/shared/nvidia_libraries.h"
 #include "runtime/shared/text.h"
-#include "runtime/worker/guard.h"
 #include "runtime/worker/stand_ins.h"
 
 #define CXX_LIBRARY "libstdc++.so.6"
@@ -43,7 +43,7 @@ static bool load_globally(const char *path, Error *err) {
 
 bool host_libraries_start(const char *host_compiler, const char *cudart, Error *err) {
     cudart_path = g_strdup(cudart ? cudart : "");
-    api_use_cudart(cudart_path);
+    cudart_use(cudart_path);
     if (!open_compilers_cxx_library(host_compiler) && !load_globally(CXX_LIBRARY, err))
         return false;
     cout = dlsym(RTLD_DEFAULT, "_ZSt4cout");
@@ -138,7 +138,7 @@ static int call_checked(const StandIn *stand_in, const uint64_t *arguments) {
     if (this_cell.check == CHECK_OFF || this_cell.is_repeating ||
         operands_check(stand_in->data, arguments, stream_of(stand_in, arguments), &err))
         return stand_in_call(stand_in->original, arguments);
-    guard_add_place(&err, NULL);
+    running_add_place(&err, 0);
     error_add_line(&err, "  The call was not made: your arrays are as they were.");
     running_fail(&err);
     return LIBRARY_INVALID_VALUE;

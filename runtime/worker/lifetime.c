@@ -10,7 +10,6 @@
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
-#include "runtime/worker/redirects.h"
 
 // A variable's storage, with the step that built it. That is NULL if an earlier worker ran it, and
 // then there is nothing to destroy: only plain values outlive a worker.
@@ -90,7 +89,7 @@ static bool destroy(Retired *old, const Variable *successor, bool with_array, Er
     else if (with_array && old->variable.element.type)
         ok = free_array_of(storage, err);
     forwarding_resume();
-    redirects_redirect(&old->variable, successor);
+    bindings_redirect(&old->variable, successor);
     arena_release(storage, old->variable.size);
     return ok;
 }
@@ -139,7 +138,7 @@ bool lifetime_declare(const Library *library, const IcudaStep *step, const char 
 
     Retired old = retire(name);
     Variable variable = describe(&value, name);
-    redirects_keep_address(&old.variable, &variable);
+    bindings_keep_address(&old.variable, &variable);
     variables_put(variable);
     if (step->destroy)
         g_hash_table_insert(values_with_destructors(), g_strdup(name),

@@ -25,7 +25,7 @@
 #include "runtime/worker/inventory.h"
 #include "runtime/worker/lifetime.h"
 #include "runtime/worker/measure/checkpoint.h"
-#include "runtime/worker/measure/sweep.h"
+#include "runtime/worker/measure/trial.h"
 #include "runtime/worker/signals.h"
 #include "runtime/worker/standard_streams.h"
 #include "runtime/worker/statics.h"

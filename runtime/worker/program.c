@@ -11,7 +11,6 @@
 #include "runtime/device/stream_table.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
-#include "runtime/memory/pointer_names.h"
 #include "runtime/memory/report.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"

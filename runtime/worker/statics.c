@@ -5,7 +5,7 @@
 
 #include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
-#include "runtime/worker/redirects.h"
+#include "runtime/worker/bindings.h"
 
 typedef struct {
     void *data;    // What an import is pointed at.
@@ -88,7 +88,7 @@ void statics_retire(const char *owner, unsigned serial) {
     for (const GList *key = keys; key; key = key->next) {
         const Static *old = g_hash_table_lookup(data_by_key, key->data);
         if (old->address && g_regex_match(version, key->data, 0, NULL))
-            redirects_abandon(owner, old->address, old->bytes);
+            bindings_abandon(owner, old->address, old->bytes);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "runtime/api/api.h"
+#include "runtime/api/cudart_loader.h"
 #include "tests/unit/fake_launcher.h"
 
 TestSuite(api, .init = fake_launcher_install);
@@ -35,7 +36,7 @@ Test(api_without_device, error_names_and_strings_are_those_of_libcudart) {
     void *cudart = dlopen(path, RTLD_NOW);
     if (!cudart)
         cr_skip_test("the toolkit has no lib64/libcudart.so");
-    api_use_cudart(path);
+    cudart_use(path);
     const char *(*name)(cudaError_t);
     *(void **)&name = dlsym(cudart, "cudaGetErrorName");
     for (int status = 0; status <= cudaErrorUnknown; status++)

@@ -2,7 +2,7 @@
 #include <fenv.h>
 #include <math.h>
 
-#include "runtime/cpu/interpreter/half.h"
+#include "runtime/cpu/interpreter/float_format.h"
 
 static const int host_modes[] = {[ROUND_NEAREST] = FE_TONEAREST,
                                  [ROUND_ZERO] = FE_TOWARDZERO,

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "kernel/display/bundle.h"
+#include "kernel/display/canvas.h"
 #include "kernel/display/chart.h"
-#include "kernel/display/font.h"
 #include "runtime/shared/json.h"
 
 enum { SIDE = 512, CELLS = SIDE * SIDE };

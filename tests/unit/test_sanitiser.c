@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <jansson.h>
 
-#include "kernel/jupyter/sanitiser.h"
+#include "kernel/jupyter/output.h"
 
 static GString *sanitise(const char *bytes, size_t size, size_t step) {
     Sanitiser sanitiser = {0};

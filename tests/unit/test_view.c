@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/arrays/indices.h"
 #include "runtime/arrays/preview/tiling.h"
+#include "runtime/arrays/view.h"
 
 #define AT(number) ((IcudaExtent){(number), 0})
 #define NONE ((IcudaExtent){0, 1})
@@ -24,7 +24,7 @@ Test(view, slices_pick_what_pythons_do) {
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         View view = view_dense('a', byte, 1, (uint64_t[]){7}, false);
         Error err = {0};
-        cr_assert(indices_apply("x", &rows[i].slice, 1, &view, &err));
+        cr_assert(view_apply_indices("x", &rows[i].slice, 1, &view, &err));
         char picked[8] = "";
         for (uint64_t at = 0; at < view_count(&view); at++)
             picked[at] = (char)view_address(&view, at);
@@ -35,7 +35,7 @@ Test(view, slices_pick_what_pythons_do) {
 Test(view, a_step_of_zero_is_refused) {
     View view = view_dense(0, byte, 1, (uint64_t[]){7}, false);
     Error err = {0};
-    cr_expect_not(indices_apply("x", &(IcudaIndex){1, NONE, NONE, AT(0)}, 1, &view, &err));
+    cr_expect_not(view_apply_indices("x", &(IcudaIndex){1, NONE, NONE, AT(0)}, 1, &view, &err));
     cr_expect_eq(err.kind, ERROR_USAGE);
     error_clear(&err);
 }

@@ -28,3 +28,9 @@ void worker_process_drain(WorkerProcess *worker, const Frontend *frontend);
 void worker_process_kill(WorkerProcess *worker);
 // Releases it, and sets `err` (which may be NULL) to how it ended, calling it `name`.
 void worker_process_finish(WorkerProcess *worker, const char *name, Error *err);
+
+// Which worker to start. A worker implements the CUDA runtime API, whose layouts and signatures
+// differ between major versions, so there is one for each beside the kernel's binary.
+
+// The path of the worker for cells that are compiled with `toolkit`; NULL if there is none.
+char *worker_process_find_binary(const Toolkit *toolkit, Error *err);

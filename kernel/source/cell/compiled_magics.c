@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/operand.h"
+#include "kernel/source/cell/spelled_type.h"
 
 typedef struct {
     const char *name, *usage;
@@ -67,5 +69,229 @@ bool compiled_magic_add(Builder *builder, const Token *magic, Tokens *out, Error
     if (!row->translate(&line, out, err))
         return false;
     tokens_add_code(out, strings, magic, ")");
+    return true;
+}
+
+// %compare
+//
+// %compare, as a call of the worker.
+//
+// line   = '%compare' option* operand option* operand option*
+// option = ('--rtol' | '--atol') '='? expression
+
+static void add_tolerance(const MagicLine *line, Span value, Tokens *out) {
+    if (!value.begin) {
+        tokens_add_code(out, line->strings, line->magic, ", IcudaExtent{0, 1}");
+        return;
+    }
+    tokens_add_code(out, line->strings, line->magic, ", IcudaExtent{static_cast<long double>(");
+    tokens_add_span(out, value);
+    tokens_add_code(out, line->strings, line->magic, "), 0}");
+}
+
+bool compare_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
+    Span operands[2] = {0}, rtol = {0}, atol = {0};
+    int count = 0;
+    for (const Token *token = line->arguments.begin; token < line->arguments.end;) {
+        bool is_option = token_is(token, "--");
+        if (is_option && !token_in(token + 1, "rtol atol"))
+            return magic_line_misused(line, "its options are --rtol and --atol", err);
+        Span found = operand_find(is_option ? token + 2 + token_is(token + 2, "=") : token);
+        if (is_option && found.begin == found.end)
+            return magic_line_misused(line, "a tolerance needs a value", err);
+        if (!is_option && (found.begin == found.end || count == 2))
+            return magic_line_misused(line, "it takes two arrays", err);
+        if (is_option)
+            *(token_is(token + 1, "rtol") ? &rtol : &atol) = found;
+        else
+            operands[count++] = found;
+        token = found.end;
+    }
+    if (count < 2)
+        return magic_line_misused(line, "it takes two arrays", err);
+    for (int side = 0; side < 2; side++) {
+        tokens_add_code(out, line->strings, line->magic, side ? "," : "icuda_compare(");
+        operand_add(line->strings, operands[side], out);
+    }
+    add_tolerance(line, rtol, out);
+    add_tolerance(line, atol, out);
+    tokens_add_code(out, line->strings, line->magic, ")");
+    return true;
+}
+
+// %save
+//
+// %save, as a call of the worker.
+//
+// line = '%save' operand (string | '(' expression ')' | a name as it is typed)
+
+static bool is_declared_complex(const MagicLine *line, Span operand) {
+    const Item *item = scope_find_kind(line->scope, operand.begin->text, ITEM_VARIABLE, SIDE_HOST);
+    return item && spelled_type_is_complex(
+                       line->scope, (Span){item_span(item).begin, item->declaration.first.name});
+}
+
+static char *typed_name(const MagicLine *line, const Token *from) {
+    size_t length = strlen(from->text);
+    if (from + 1 == line->arguments.end && length > 2 && from->text[0] == '\'' &&
+        from->text[length - 1] == '\'')
+        return g_strndup(from->text + 1, length - 2);
+    g_autoptr(GRegex) tail =
+        g_regex_new("(?<![;\\s])[;\\s]*+((?<=\\s)//.*)?$", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(tail, magic_line_text_from(line, from), -1, 0, "", 0, NULL);
+}
+
+bool save_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
+    Span operand = operand_find(line->arguments.begin);
+    Span file = {operand.end, line->arguments.end};
+    if (operand.begin == operand.end || file.begin >= file.end || token_is(file.begin, "--"))
+        return magic_line_misused(line, "it takes an array and a file's name", err);
+    tokens_add_code(out, line->strings, line->magic, "icuda_save(");
+    operand_add(line->strings, operand, out);
+    tokens_add_code(out, line->strings, line->magic, ", %d, icuda::file_name(",
+                    is_declared_complex(line, operand));
+    if (strchr("\"(", file.begin->text[0]) && token_skip(file.begin) == file.end) {
+        tokens_add_span(out, file);
+    } else {
+        g_autofree char *name = typed_name(line, file.begin);
+        tokens_add_code(out, line->strings, line->magic, "%s", strings_quote(line->strings, name));
+    }
+    tokens_add_code(out, line->strings, line->magic, "))");
+    return true;
+}
+
+// %show
+//
+// %show, as a call of the worker.
+//
+// line = '%show' option? operand option?
+// option = '--plot' '='? ('line' | 'hist' | 'heat' | 'image')
+
+// The token after the option, if a good one is here.
+static const Token *skip_option(const Token *token, const char **plot) {
+    if (!token_is(token, "--") || !token_is(token + 1, "plot"))
+        return token;
+    const Token *value = token + 2 + token_is(token + 2, "=");
+    if (!token_in(value, "line hist heat image"))
+        return token;
+    *plot = value->text;
+    return value + 1;
+}
+
+bool show_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
+    const char *plot = "";
+    Span operand = operand_find(skip_option(line->arguments.begin, &plot));
+    const Token *rest = skip_option(operand.end, &plot);
+    if (token_is(rest, "--"))
+        return magic_line_misused(line, "its one option is --plot line, hist, heat or image", err);
+    if (operand.begin == operand.end || rest < line->arguments.end)
+        return magic_line_misused(line, "it takes one array", err);
+    tokens_add_code(out, line->strings, line->magic, "icuda_show(");
+    operand_add(line->strings, operand, out);
+    tokens_add_code(out, line->strings, line->magic, ", \"%s\")", plot);
+    return true;
+}
+
+// %timeit
+//
+// %timeit, and the first line of %%timeit, whose other lines are statements.c's.
+//
+// line   = '%timeit' option* statement | '%%timeit' option*
+// option = '--warm' | ('--bytes' | '--flops') '='? expression
+
+typedef struct {
+    bool is_warm;
+    Span bytes, flops;
+    Span statement;
+} Options;
+
+static bool is_cast(const Token *token) {
+    return token_is(token, "(") && !token_is(token - 1, "sizeof") &&
+           (token_is_builtin_type(token + 1) || token_in(token + 1, "size_t int64_t uint64_t"));
+}
+
+// It ends at the first space after which it cannot go on, or need not.
+static Span find_expression(Span rest) {
+    const Token *token = rest.begin;
+    for (bool is_whole = false; token < rest.end; token = token_skip(token)) {
+        bool starts_anew = token->kind != TOKEN_PUNCT || token_in(token, "( { [ :: ++");
+        if (token_in(token, "-- ;") || (is_whole && token->spaced && starts_anew))
+            break;
+        is_whole = (is_whole || !is_cast(token)) && !token_is(token, "sizeof") &&
+                   (token->kind != TOKEN_PUNCT || token_opens(token));
+    }
+    return (Span){rest.begin, MIN(token, rest.end)};
+}
+
+static bool read_options(const MagicLine *line, Options *options, Error *err) {
+    const Token *token = line->arguments.begin, *end = line->arguments.end;
+    while (token < end && token_in(token, "-- -")) {
+        if (!token_is(token, "--") || !token_in(token + 1, "warm bytes flops"))
+            return magic_line_misused(line, "its options are --warm, --bytes and --flops", err);
+        if (token_is(token + 1, "warm")) {
+            options->is_warm = true;
+            token += 2;
+            continue;
+        }
+        Span value = find_expression((Span){token + 2 + token_is(token + 2, "="), end});
+        if (value.begin >= value.end)
+            return magic_line_misused(line, "--bytes and --flops each need a value", err);
+        *(token_is(token + 1, "bytes") ? &options->bytes : &options->flops) = value;
+        token = value.end;
+    }
+    options->statement = (Span){token, end};
+    return true;
+}
+
+static void add_amount(const MagicLine *line, Span value, Tokens *out) {
+    if (!value.begin) {
+        tokens_add_code(out, line->strings, line->magic, ", {0, 0}");
+        return;
+    }
+    tokens_add_code(out, line->strings, line->magic, ", {static_cast<double>(");
+    tokens_add_span(out, value);
+    tokens_add_code(out, line->strings, line->magic, "), 1}");
+}
+
+static void add_head(const MagicLine *line, const Options *options, Tokens *out) {
+    tokens_add_code(out, line->strings, line->magic, "ICUDA_TIMEIT(%s, %d",
+                    strings_quote(line->strings, line->magic->text), options->is_warm);
+    add_amount(line, options->bytes, out);
+    add_amount(line, options->flops, out);
+    tokens_add_code(out, line->strings, line->magic, ")");
+}
+
+static bool is_balanced(Span span) {
+    int depth = 0;
+    for (const Token *token = span.begin; depth >= 0 && token < span.end; token++)
+        depth += token_opens(token) - token_closes(token);
+    return depth == 0;
+}
+
+bool timeit_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
+    Options options = {0};
+    if (!is_balanced(line->arguments))
+        return magic_line_misused(line, "its brackets do not match; %%timeit takes many lines",
+                                  err);
+    if (!read_options(line, &options, err))
+        return false;
+    if (options.statement.begin >= options.statement.end)
+        return magic_line_misused(line, "there is no statement to time", err);
+    add_head(line, &options, out);
+    tokens_add_code(out, line->strings, line->magic, "{");
+    tokens_add_span(out, options.statement);
+    tokens_add_code(out, line->strings, line->magic, "; };");
+    return true;
+}
+
+bool timeit_magic_translate_head(const MagicLine *line, Tokens *out, Error *err) {
+    Options options = {0};
+    if (!is_balanced(line->arguments))
+        return magic_line_misused(line, "its brackets do not match", err);
+    if (!read_options(line, &options, err))
+        return false;
+    if (options.statement.begin < options.statement.end)
+        return magic_line_misused(line, "the code to time goes on the lines below", err);
+    add_head(line, &options, out);
     return true;
 }

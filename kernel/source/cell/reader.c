@@ -1,19 +1,213 @@
 #include "kernel/source/cell/reader.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "kernel/source/cell/array_magic.h"
+#include "kernel/source/cell/builder.h"
 #include "kernel/source/cell/definitions.h"
-#include "kernel/source/cell/directives.h"
-#include "kernel/source/cell/expansion.h"
 #include "kernel/source/cell/inclusion.h"
+#include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/mentions.h"
 #include "kernel/source/cell/nesting.h"
 #include "kernel/source/cell/premises.h"
+#include "kernel/source/cell/scope.h"
 #include "kernel/source/cell/splitter.h"
 #include "kernel/source/cell/statements.h"
-#include "kernel/source/cell/timed_cell.h"
-#include "kernel/source/cell/typography.h"
+#include "kernel/source/cell/token.h"
 #include "kernel/source/cell/variables.h"
+#include "runtime/shared/error.h"
+
+// Directives. The items that preprocessor lines make.
+
+static Item *add_line(Builder *builder, ItemKind kind, const Token *directive) {
+    Tokens *tokens = tokens_new();
+    tokens_add(tokens, directive);
+    return cell_add_item(builder->cell, kind, tokens); // No namespace encloses a directive.
+}
+
+static void add_macro_event(Builder *builder, const Token *directive, const char *name,
+                            bool is_default) {
+    Macro *macro = macro_parse(builder->cell->strings, directive);
+    Item *item = add_line(builder, macro ? ITEM_MACRO : ITEM_UNDEF, directive);
+    item->macro = macro;
+    item->is_default = is_default;
+    builder_add_name(builder, item->names, name);
+    builder_define(builder, item);
+
+    GPtrArray *history = g_hash_table_lookup(builder->cell->macro_history, name);
+    if (!history)
+        g_hash_table_insert(builder->cell->macro_history, (void *)name,
+                            history = g_ptr_array_new());
+    g_ptr_array_add(history, item);
+}
+
+// An include or a pragma. Its text is its name, so that running it again adds nothing.
+static void add_lasting_line(Builder *builder, ItemKind kind, const Token *directive) {
+    g_autofree char *header = kind == ITEM_INCLUDE ? inclusion_header_name(directive) : NULL;
+    g_autofree char *name = header ? g_strdup_printf("<%s>", header) : g_strdup(directive->text);
+    Item *item = add_line(builder, kind, directive);
+    builder_add_name(builder, item->names, name);
+    builder_add_name(builder, item->owners, OWNER_EVERYTHING);
+    builder_define(builder, item);
+}
+
+// Items are emitted apart from their neighbours, so each class takes its packing with it.
+static void change_packing(GArray *packings, Span arguments) {
+    int value = g_array_index(packings, int, packings->len - 1);
+    if (span_has(arguments, "push"))
+        g_array_append_val(packings, value);
+    else if (span_has(arguments, "pop") && packings->len > 1)
+        g_array_set_size(packings, packings->len - 1);
+    if (arguments.begin == arguments.end || arguments.end[-1].kind == TOKEN_NUMBER)
+        g_array_index(packings, int, packings->len - 1) =
+            (int)strtol(arguments.end[-1].text, NULL, 0);
+}
+
+// `defaults` holds the macros that the cell defines under their own #ifndef.
+static void directives_add(Builder *builder, const Token *directive, GHashTable *defaults) {
+    g_autoptr(Tokens) inside = lex_inside(builder->cell->strings, directive);
+    const Token *word = tokens_span(inside).begin, *subject = token_skip(word);
+    bool is_unclosed = subject->kind == TOKEN_NAME && token_is(subject + 1, "(") &&
+                       !subject[1].spaced && !token_is(token_skip(subject + 1) - 1, ")");
+    if (token_in(word, "define undef") && subject->kind == TOKEN_NAME && !is_unclosed)
+        add_macro_event(builder, directive, subject->text,
+                        g_hash_table_contains(defaults, subject->text));
+    else if (token_is(word, "include"))
+        add_lasting_line(builder, ITEM_INCLUDE, directive);
+    else if (token_is(word, "pragma") && token_is(subject, "pack") && token_is(subject + 1, "("))
+        change_packing(builder->packings, span_inside(subject + 1));
+    else if (token_is(word, "pragma") && token_in(subject, "GCC nv_diag_suppress nv_diag_default"))
+        add_lasting_line(builder, ITEM_USING, directive);
+    else if (!token_is(word, "line"))
+        add_line(builder, ITEM_CHECK, directive);
+}
+
+// Expansion. Expands the macros that the splitter must see through, such as one that defines a
+// kernel or stands for `__host__ __device__`. All others reach the compilers as they were written.
+
+typedef struct {
+    Macros notebook;
+    GHashTable *own; // From a name to the cell's Macro so far, or to NULL after an #undef.
+} Definitions;
+
+static const Macro *find_macro(const void *context, const char *name) {
+    const Definitions *definitions = context;
+    void *macro = NULL;
+    if (g_hash_table_lookup_extended(definitions->own, name, NULL, &macro))
+        return macro;
+    return definitions->notebook.find(definitions->notebook.context, name);
+}
+
+static void note_directive(Definitions *definitions, Strings *strings, const Token *directive) {
+    g_autoptr(Tokens) inside = lex_inside(strings, directive);
+    if (inside->len > 1)
+        g_hash_table_replace(definitions->own, (void *)g_array_index(inside, Token, 1).text,
+                             macro_parse(strings, directive));
+}
+
+// `consulted` gets the macros that had a part in the outcome.
+static Tokens *expansion_reveal_shapes(const Scope *scope, Strings *strings, Span span,
+                                       Mentions *consulted) {
+    g_autoptr(GHashTable) own =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)macro_free);
+    Definitions definitions = {scope_macros(scope, strings), own};
+    Macros macros = {find_macro, &definitions, strings};
+    Tokens *out = tokens_new();
+    Nesting nesting = {0};
+    int spent = 0;
+    const Token *counted = span.begin;
+    for (const Token *token = span.begin, *end = NULL; token < span.end; token = end) {
+        guint start = out->len;
+        const Macro *macro = macros_invoked(&macros, token, &end);
+        bool at_start =
+            nesting.depth == 0 && (!nesting.in_piece || token_in(token - 1, "static inline >"));
+        bool is_expanded = macro && macros_hide_shape(&macros, token, at_start) &&
+                           macros_expand_shape(&macros, token, &spent, out);
+        // An empty one may come to stand for `__device__`.
+        if (is_expanded || (macro && macro->body.begin == macro->body.end && nesting.depth <= 1))
+            mentions_add(consulted, token->text, MENTION_FREE);
+        if (!is_expanded) {
+            tokens_add(out, token);
+            end = token + 1;
+        }
+        if (token_is_directive(token, "define undef"))
+            note_directive(&definitions, strings, token);
+        if (token < counted)
+            continue;
+        counted = MAX(end, token_next_counted(token));
+        for (guint i = start; i < out->len; i++)
+            nesting_step(&nesting, &g_array_index(out, Token, i));
+    }
+    return out;
+}
+
+// Typography. The curly quotes and other signs that come with code pasted from a page or a slide.
+
+typedef struct {
+    const char *typeset, *name, *plain;
+} Sign;
+
+static const Sign signs[] = {
+    {"“", "a curly quote", "a straight \""},
+    {"”", "a curly quote", "a straight \""},
+    {"„", "a curly quote", "a straight \""},
+    {"‘", "a curly quote", "a straight '"},
+    {"’", "a curly quote", "a straight '"},
+    {"–", "a dash", "a plain - or --"},
+    {"—", "a dash", "a plain - or --"},
+    {"−", "a typeset minus", "a plain -"},
+    {"∗", "a typeset asterisk", "a plain *"},
+    {"×", "a times sign", "*"},
+    {"≤", "a typeset sign", "<="},
+    {"≥", "a typeset sign", ">="},
+    {"≠", "a typeset sign", "!="},
+};
+
+// A string that has lost its closing quote may have a curly one in its place.
+static const Sign *find_in_word(const Token *token) {
+    if (token->kind == TOKEN_STRING && !lex_is_unclosed(token))
+        return NULL;
+    for (const char *at = token->text; *at; at++)
+        for (size_t i = 0; *at & 0x80 && i < G_N_ELEMENTS(signs); i++)
+            if (g_str_has_prefix(at, signs[i].typeset))
+                return &signs[i];
+    return NULL;
+}
+
+static const Sign *find_in_token(Strings *strings, const Token *token) {
+    if (token->kind != TOKEN_DIRECTIVE && token->kind != TOKEN_MAGIC)
+        return find_in_word(token);
+    if (!token_is_directive(token, "include define") && !array_magic_is(token))
+        return NULL;
+    g_autoptr(Tokens) inside = lex_inside(strings, token);
+    Span words = tokens_span(inside);
+    if (token_is(words.begin, "include") && token_is(words.begin + 1, "<"))
+        return NULL; // A file's name may hold anything.
+    const Sign *sign = NULL;
+    for (const Token *word = words.begin; word < words.end && !sign; word++)
+        sign = find_in_word(word);
+    return sign;
+}
+
+// A CompileError at the first such sign that is code. Text under a conditional that is still
+// undecided may be prose, and is left to the compiler.
+static bool typography_check(Strings *strings, Span span, Error *err) {
+    int conditionals = 0;
+    for (const Token *token = span.begin; token < span.end; token++) {
+        conditionals += token_conditional_step(token);
+        const Sign *sign = conditionals == 0 ? find_in_token(strings, token) : NULL;
+        if (sign)
+            return error_set(err, ERROR_COMPILE,
+                             "%s:%d: %s is %s, as web pages write them; replace it, and any "
+                             "others, with %s\n  %s:%d",
+                             token->label, token->line, sign->typeset, sign->name, sign->plain,
+                             token->label, token->line);
+    }
+    return true;
+}
+
+// Reading
 
 // Past these, the text of the items or the work between them would grow as a square.
 enum { ITEM_LIMIT = 1 << 16, ENCLOSURE_LIMIT_BYTES = 4096, BINDING_LIMIT = 256 };

@@ -4,13 +4,83 @@
 #include <string.h>
 
 #include "kernel/source/cell/layout.h"
-#include "kernel/source/unit/discards.h"
+#include "kernel/source/cell/lexer.h"
 #include "kernel/source/unit/headers.h"
 #include "kernel/source/unit/host_variable.h"
-#include "kernel/source/unit/returns.h"
 #include "kernel/source/unit/sized_arrays.h"
 #include "kernel/source/unit/view.h"
 #include "runtime/shared/json.h"
+#include "runtime/shared/nvidia_libraries.h"
+
+// Discarded results. Top-level statements that call a function and drop what it returns, which may
+// be a library's failing status.
+
+// A macro need not be an expression, and the runtime keeps its own errors for the cell's end.
+static bool may_return_status(const Scope *scope, const char *name) {
+    if (scope_find_kind(scope, name, ITEM_MACRO, SIDE_HOST))
+        return false;
+    return scope_find_kind(scope, name, ITEM_FUNCTION, SIDE_HOST) ||
+           (nvidia_library_of(name) && !g_str_has_prefix(name, "cuda"));
+}
+
+static bool is_lone_call(const Token *token) {
+    return token_is_identifier(token) && token_is(token + 1, "(") &&
+           token_is(token_skip(token + 1), ";");
+}
+
+// Where a statement can next start, after the one or the part of one that starts at `token`.
+static const Token *next_start(const Token *token) {
+    if (token->kind == TOKEN_DIRECTIVE || token_in(token, "{ } ; else do try"))
+        return token + 1;
+    if (token_in(token, "if for while switch catch ICUDA_TIMEIT"))
+        return token_skip(token + 1 + token_is(token + 1, "constexpr"));
+    const Token *end = token_find(token, token_in(token, "case default") ? ":" : ";");
+    return MAX(end + token_is(end, ":"), token + 1);
+}
+
+// A copy of `statements` in which each such call, in loops and blocks too, hands its value to
+// icuda::Discard. Lambdas are functions, and are left alone.
+static Tokens *discards_watch(const Reach *reach, Span statements) {
+    Tokens *out = tokens_new();
+    for (const Token *token = statements.begin, *next; token < statements.end; token = next) {
+        if (is_lone_call(token) && may_return_status(reach->scope, token->text))
+            tokens_add_code(out, reach->strings, token, "icuda::Discard{\"%s\"},", token->text);
+        next = next_start(token);
+        tokens_add_span(out, (Span){token, MIN(next, statements.end)});
+    }
+    return out;
+}
+
+// Returns. A `return` among top-level statements, which ends the cell as `exit` does. Their
+// function needs a type that suits it.
+
+// Where a function has several kinds, the greatest decides. Some may belong to lambdas, which costs
+// nothing unless it hides a `return` with a value, and that is then a compile error.
+typedef enum { RETURNS_NEVER, RETURNS_STATUS, RETURNS_BARE } Returns;
+
+static Returns find_in_span(Span span) {
+    Returns found = RETURNS_NEVER;
+    for (const Token *token = span.begin; token < span.end; token++) {
+        if (!token_is(token, "return"))
+            continue;
+        if (token + 1 == span.end || token_is(token + 1, ";")) // A macro may leave out the `;`.
+            return RETURNS_BARE;
+        found = RETURNS_STATUS;
+    }
+    return found;
+}
+
+// Of a statement and the macros that it uses.
+static Returns returns_find(const Part *statement) {
+    Returns found = find_in_span(tokens_span(statement->view));
+    FOR_EACH (const Item, macro, statement->uses->macros) {
+        Returns inside = macro->macro ? find_in_span(macro->macro->body) : RETURNS_NEVER;
+        found = MAX(found, inside);
+    }
+    return found;
+}
+
+// The unit
 
 static const char symbol_prefix[] = "icuda.";
 

@@ -5,9 +5,43 @@
 #include "kernel/source/cell/lambdas.h"
 #include "kernel/source/cell/lexer.h"
 #include "kernel/source/unit/headers.h"
-#include "kernel/source/unit/namesakes.h"
 #include "kernel/source/unit/view.h"
 #include "runtime/shared/numbers.h"
+
+// Namesakes. A call of a header's function whose name a variable has too, as with `srand(time(0))`
+// before `float time`, also when that cell is run again.
+
+static bool only_calls(Span span, const char *name) {
+    for (const Token *token = span.begin; token < span.end; token++)
+        if (token_is(token, name) && !token_is(token + 1, "("))
+            return false;
+    return true;
+}
+
+static bool is_plainly_uncallable(const Reach *reach, const Item *variable) {
+    const char *type = item_type(variable), *last_word = strrchr(type, ' ');
+    return variable->cell != reach->cell &&
+           (word_in(last_word ? last_word + 1 : type, "bool char short int long float double") ||
+            g_str_has_suffix(type, "*") || g_str_has_prefix(type, "std::chrono::"));
+}
+
+// Whether `part` only calls the name of the item `newest`, and cannot mean a variable by it.
+// `meant` is the declaration of that variable that is in force there, or NULL.
+static bool namesakes_mean_function(const Reach *reach, const Part *part, const Item *newest,
+                                    const Item *meant) {
+    const char *name = item_name(newest);
+    if (newest->kind != ITEM_VARIABLE || *newest->enclosure.path || *part->item->enclosure.path ||
+        (mentions_of(part->uses->mentions, name) & (MENTION_FREE | MENTION_BOUND)) != MENTION_FREE)
+        return false;
+    if (meant && !is_plainly_uncallable(reach, meant))
+        return false;
+    FOR_EACH (const Item, macro, part->uses->macros)
+        if (macro->macro && !only_calls(macro->macro->body, name))
+            return false;
+    return only_calls(tokens_span(part->view), name);
+}
+
+// Reaching
 
 enum { UNPLACED = -1, BEING_PLACED = -2 };
 
@@ -285,4 +319,11 @@ void reach_order(Reach *reach) {
             place(g_hash_table_lookup(reach->part_of_item, item), reach->parts);
     FOR_EACH (Part, part, by_age)
         place(part, reach->parts);
+}
+
+GPtrArray *reach_all_parts(const Reach *host, const Reach *device) {
+    GPtrArray *parts = g_ptr_array_copy(host->parts, NULL, NULL);
+    if (device)
+        g_ptr_array_extend(parts, device->parts, NULL, NULL);
+    return parts;
 }

@@ -43,3 +43,6 @@ void reach_order(Reach *reach);
 bool reach_runs(const Reach *reach, const Part *part);
 // Whether the initialiser of the variable `part` reads the variable that it replaces.
 bool reach_reads_predecessor(const Part *part);
+
+// A new array of the Parts of both sides. `device` may be NULL.
+GPtrArray *reach_all_parts(const Reach *host, const Reach *device);

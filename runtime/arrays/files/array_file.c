@@ -8,9 +8,12 @@
 
 #include "runtime/arrays/files/formats.h"
 #include "runtime/arrays/files/upload.h"
+#include "runtime/arrays/operand.h"
 #include "runtime/arrays/shape.h"
+#include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
 #include "runtime/device/device.h"
+#include "runtime/include/host/icuda/files.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/atomic_file.h"
 
@@ -192,4 +195,28 @@ bool array_file_replay(const FileLoad *load, const char *to, Error *err) {
               store_bytes(&dataset, &wanted, to, err);
     dataset_close(&dataset);
     return ok;
+}
+
+// The calls that cells make. The calls that cells make.
+
+static bool has_name(const char *path, Error *err) {
+    return path || error_set(err, ERROR_USAGE, "the file's name is a null pointer");
+}
+
+void *icuda_array_loaded(const IcudaArray *array, int is_complex, const char *path) {
+    Error err = {0};
+    uint64_t address;
+    if (has_name(path, &err) &&
+        array_file_load(array, is_complex, path, SITE_OF_CALLER(), &address, &err))
+        return (void *)(uintptr_t)address;
+    running_fail(&err);
+    return NULL;
+}
+
+void icuda_save(IcudaOperand given, int is_complex, const char *path) {
+    Error err = {0};
+    Operand operand;
+    if (!has_name(path, &err) || !operand_resolve(&given, &operand, &err) ||
+        !array_file_save(&operand.view, is_complex, path, &err))
+        running_fail(&err);
 }

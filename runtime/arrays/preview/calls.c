@@ -1,8 +1,8 @@
 // The previews that a cell asks for: by %show, or by a last line that is an array or a pointer.
 #include "runtime/arrays/access.h"
-#include "runtime/arrays/indices.h"
 #include "runtime/arrays/preview/preview.h"
 #include "runtime/arrays/preview/show.h"
+#include "runtime/arrays/view.h"
 #include "runtime/include/host/icuda/arrays_abi.h"
 #include "runtime/memory/memory.h"
 
@@ -69,7 +69,7 @@ static IcudaOutcome preview(const IcudaPointee *pointee, IcudaPart *part, Error 
     int count = pointee->index_count;
     if (count > view.rank && indices_reach_element(pointee, view.rank))
         count = view.rank;
-    if (!indices_apply(pointee->label, pointee->indices, count, &view, err))
+    if (!view_apply_indices(pointee->label, pointee->indices, count, &view, err))
         return ICUDA_SHOWN;
     if (view.rank == 0) {
         *part = (IcudaPart){(const void *)(uintptr_t)view.base, count};

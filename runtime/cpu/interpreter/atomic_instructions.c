@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "runtime/cpu/interpreter/float_form.h"
-#include "runtime/cpu/interpreter/half.h"
+#include "runtime/cpu/interpreter/float_format.h"
 #include "runtime/cpu/interpreter/window.h"
 
 enum { SLOT_OLD, SLOT_ADDRESS, SLOT_FIRST, SLOT_SECOND };

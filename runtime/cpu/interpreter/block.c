@@ -126,14 +126,6 @@ VECTORISED void block_start(Block *block, uint64_t number) {
                    ALL_LANES >> (LANES - MIN(thread_count(grid) - i * LANES, LANES)));
 }
 
-void block_fail(Block *block, GridFault *fault) {
-    block->has_failed = true;
-    if (atomic_exchange(&block->launch->has_failed, true))
-        error_clear(&fault->error);
-    else
-        *block->launch->fault = *fault;
-}
-
 static void release(Block *block, unsigned id) {
     Barrier *barrier = &block->barriers[id];
     EACH_LANE (number, barrier->arrived) {

@@ -43,8 +43,6 @@ void block_free(Block *block);
 void block_start(Block *block, uint64_t number);
 // Runs it until it ends or fails, or its warps have all had a turn and some want another.
 BlockState block_run(Block *block);
-// Fails the launch, unless another thread has. Takes the fault's error.
-void block_fail(Block *block, GridFault *fault);
 
 // Lets the warps go that wait at a barrier which is now complete.
 void block_release_barriers(Block *block);

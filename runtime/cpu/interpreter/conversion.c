@@ -2,7 +2,7 @@
 #include <tgmath.h>
 
 #include "runtime/cpu/interpreter/float_form.h"
-#include "runtime/cpu/interpreter/half.h"
+#include "runtime/cpu/interpreter/float_format.h"
 
 typedef struct {
     int bits; // 0 for a floating-point type.

@@ -59,3 +59,6 @@ extern const InstructionRow arithmetic_instructions[], async_instructions[], ato
     conversion_instructions[], float_comparison_instructions[], float_instructions[],
     integer_form_instructions[], memory_instructions[], move_instructions[],
     predicate_instructions[], video_instructions[], wmma_instructions[];
+
+// Emits `op` with the instruction's operands in its slots, by the letters of an IntegerForm.
+bool decoder_emit_form(Decoder *decoder, Op op, const char *operands, PtxType type);

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "runtime/cpu/interpreter/half.h"
-
 typedef struct {
     int exponent_bits, fraction_bits;
     int padding_bits; // Zeros below the fraction.

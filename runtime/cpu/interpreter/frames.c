@@ -1,6 +1,6 @@
 #include "runtime/cpu/interpreter/frames.h"
 
-#include "runtime/cpu/interpreter/program.h"
+#include "runtime/cpu/interpreter/code.h"
 #include "runtime/shared/numbers.h"
 #include "runtime/shared/ptx/function_table.h"
 
@@ -58,7 +58,7 @@ static void note_call(Survey *survey, const PtxInstruction *call, GPtrArray *cal
     for (guint i = 0; i < survey->pointed_at->len; i++) {
         Routine *routine = routine_for(survey->frames, survey->pointed_at->pdata[i]);
         if (!routine->address)
-            routine->address = program_function_address(routine->function);
+            routine->address = frames_function_address(routine->function);
         g_ptr_array_add(callees, routine);
     }
 }
@@ -144,4 +144,24 @@ void frames_clear(Frames *frames) {
     g_ptr_array_unref(frames->routines);
     g_free(frames->routine_of);
     g_free(frames->offsets);
+}
+
+static uint64_t mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * UINT64_C(0x9E3779B97F4A7C15);
+    return hash ^ hash >> 29;
+}
+
+// A digest of the code, so that a pointer stored by one cell finds the same function in another
+// cell's module, and never an edited one.
+uint64_t frames_function_address(const PtxFunction *function) {
+    uint64_t hash = g_str_hash(function->name);
+    for (size_t i = 0; i < function->instruction_count; i++) {
+        const PtxInstruction *instruction = &function->instructions[i];
+        hash = mix(hash, g_str_hash(instruction->spelling));
+        for (size_t j = 0; j < instruction->operand_count; j++) {
+            const PtxOperand *operand = &instruction->operands[j];
+            hash = mix(hash, operand->bits + (uint64_t)operand->offset + (uint64_t)operand->index);
+        }
+    }
+    return FUNCTION_WINDOW + (hash >> 28 << 4);
 }

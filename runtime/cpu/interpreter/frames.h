@@ -32,3 +32,6 @@ typedef struct {
 
 Frames frames_lay_out(const PtxModule *module, const PtxFunction *entry);
 void frames_clear(Frames *frames);
+
+// The value of a pointer to `function`, the same in every program.
+uint64_t frames_function_address(const PtxFunction *function);

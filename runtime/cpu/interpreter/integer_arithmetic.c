@@ -198,7 +198,7 @@ static bool decode_dot(Decoder *decoder, const PtxInstruction *instruction) {
                (instruction->types[1] == PTX_S32 ? B_IS_SIGNED : 0) |
                (g_str_equal(instruction->opcode, "dp2a") ? HAS_TWO_TERMS : 0) |
                (ptx_has(instruction, "hi") ? TAKES_HIGH_BYTES : 0);
-    return integer_forms_emit(decoder, (Op){.run = dot, .mode = mode}, "TTTT", PTX_B32);
+    return decoder_emit_form(decoder, (Op){.run = dot, .mode = mode}, "TTTT", PTX_B32);
 }
 
 const InstructionRow arithmetic_instructions[] = {

@@ -24,19 +24,6 @@ static bool is_spelled(const PtxInstruction *instruction, const char *spelling) 
     return unmatched == 0;
 }
 
-static PtxType operand_type(char letter, PtxType type) {
-    if (letter == 'W')
-        return ptx_type_bytes(type) == sizeof(u16) ? PTX_B32 : PTX_B64;
-    return letter == 'U' ? PTX_U32 : type;
-}
-
-bool integer_forms_emit(Decoder *decoder, Op op, const char *operands, PtxType type) {
-    for (size_t i = 1; operands[i]; i++)
-        op.slots[i] = decoder_source_at(decoder, i, operand_type(operands[i], type));
-    op.slots[0] = decoder_target_at(decoder, 0, operand_type(operands[0], type));
-    return decoder_emit(decoder, op);
-}
-
 static const IntegerForm *find_form(const PtxInstruction *instruction, PtxType type) {
     static const IntegerForm *const tables[] = {arithmetic_forms, bit_forms, predicate_forms};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
@@ -50,8 +37,8 @@ static const IntegerForm *find_form(const PtxInstruction *instruction, PtxType t
 static bool decode_form(Decoder *decoder, const PtxInstruction *instruction) {
     PtxType type = instruction->types[0];
     const IntegerForm *form = type < INTEGER_TYPE_COUNT ? find_form(instruction, type) : NULL;
-    return form && integer_forms_emit(decoder, (Op){.run = form->run[type], .mode = form->mode},
-                                      form->operands, type);
+    return form && decoder_emit_form(decoder, (Op){.run = form->run[type], .mode = form->mode},
+                                     form->operands, type);
 }
 
 const InstructionRow integer_form_instructions[] = {{ANY_OPCODE, decode_form}, {0}};

@@ -78,9 +78,6 @@ typedef struct {
 // A new instruction is a row in one of these, each of which ends with a row of zeros.
 extern const IntegerForm arithmetic_forms[], bit_forms[], predicate_forms[];
 
-// Emits `op` with the instruction's operands in its slots, by the letters of a form.
-bool integer_forms_emit(Decoder *decoder, Op op, const char *operands, PtxType type);
-
 // The low `count` bits of `value`, 1 to 64 of them, as a number.
 LANE_HELPER s64 extend_bits(u64 value, u32 count, bool is_signed) {
     return is_signed ? (s64)(value << (64 - count)) >> (64 - count)

@@ -157,7 +157,7 @@ static bool decode_lop3(Decoder *decoder, const PtxInstruction *instruction) {
     Op op = {.run = lop3, .mode = (u32)table->bits};
     int choice = ptx_choice(instruction, operators);
     if (choice < 0)
-        return integer_forms_emit(decoder, op, "TTTT", PTX_B32);
+        return decoder_emit_form(decoder, op, "TTTT", PTX_B32);
 
     for (size_t i = 1; i <= 3; i++)
         op.slots[i] = decoder_source_at(decoder, i, PTX_B32);
@@ -191,7 +191,7 @@ static bool decode_slct(Decoder *decoder, const PtxInstruction *instruction) {
                 : tested == PTX_F32         ? TESTS_FLOAT
                                             : TESTS_INTEGER,
     };
-    return integer_forms_emit(decoder, op, "TTT", type);
+    return decoder_emit_form(decoder, op, "TTT", type);
 }
 
 const InstructionRow predicate_instructions[] = {

@@ -155,7 +155,7 @@ Slot decoder_source(Decoder *decoder, const PtxOperand *operand, PtxType type) {
     case PTX_VARIABLE:
         return variable_source(decoder, operand, type);
     case PTX_FUNCTION:
-        return decoder_constant(decoder, program_function_address(operand->function), type);
+        return decoder_constant(decoder, frames_function_address(operand->function), type);
     default:
         return decoder_refuse(decoder);
     }
@@ -208,4 +208,17 @@ Address decoder_address(Decoder *decoder, size_t index, PtxSpace space) {
     address.base = address.base ? address.base : decoder_constant(decoder, 0, PTX_U64);
     address.offset += operand->offset;
     return address;
+}
+
+static PtxType operand_type(char letter, PtxType type) {
+    if (letter == 'W')
+        return ptx_type_bytes(type) == sizeof(uint16_t) ? PTX_B32 : PTX_B64;
+    return letter == 'U' ? PTX_U32 : type;
+}
+
+bool decoder_emit_form(Decoder *decoder, Op op, const char *operands, PtxType type) {
+    for (size_t i = 1; operands[i]; i++)
+        op.slots[i] = decoder_source_at(decoder, i, operand_type(operands[i], type));
+    op.slots[0] = decoder_target_at(decoder, 0, operand_type(operands[0], type));
+    return decoder_emit(decoder, op);
 }

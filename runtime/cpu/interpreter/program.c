@@ -130,23 +130,3 @@ size_t program_parameter_offset(const Program *program, size_t index) {
 size_t program_parameter_bytes(const Program *program) {
     return program->frames.parameter_bytes;
 }
-
-static uint64_t mix(uint64_t hash, uint64_t value) {
-    hash = (hash ^ value) * UINT64_C(0x9E3779B97F4A7C15);
-    return hash ^ hash >> 29;
-}
-
-// A digest of the code, so that a pointer stored by one cell finds the same function in another
-// cell's module, and never an edited one.
-uint64_t program_function_address(const PtxFunction *function) {
-    uint64_t hash = g_str_hash(function->name);
-    for (size_t i = 0; i < function->instruction_count; i++) {
-        const PtxInstruction *instruction = &function->instructions[i];
-        hash = mix(hash, g_str_hash(instruction->spelling));
-        for (size_t j = 0; j < instruction->operand_count; j++) {
-            const PtxOperand *operand = &instruction->operands[j];
-            hash = mix(hash, operand->bits + (uint64_t)operand->offset + (uint64_t)operand->index);
-        }
-    }
-    return FUNCTION_WINDOW + (hash >> 28 << 4);
-}

@@ -13,6 +13,3 @@ void program_free(Program *program); // Accepts NULL.
 size_t program_shared_bytes(const Program *program); // Static.
 size_t program_parameter_offset(const Program *program, size_t index);
 size_t program_parameter_bytes(const Program *program); // Of all.
-
-// The value of a pointer to `function`, the same in every program.
-uint64_t program_function_address(const PtxFunction *function);

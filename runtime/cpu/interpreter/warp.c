@@ -70,6 +70,15 @@ void warp_note_polling(Warp *warp) {
     schedule->has_polled = true;
 }
 
+// Fails the launch, unless another thread has. Takes the fault's error.
+static void block_fail(Block *block, GridFault *fault) {
+    block->has_failed = true;
+    if (atomic_exchange(&block->launch->has_failed, true))
+        error_clear(&fault->error);
+    else
+        *block->launch->fault = *fault;
+}
+
 void warp_fail(Warp *warp, const Op *op, unsigned lane, cudaError_t status, ErrorKind kind,
                const char *format, ...) {
     va_list args;

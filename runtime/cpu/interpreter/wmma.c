@@ -5,7 +5,7 @@
 // it.
 #include "runtime/cpu/interpreter/access.h"
 #include "runtime/cpu/interpreter/decoder.h"
-#include "runtime/cpu/interpreter/half.h"
+#include "runtime/cpu/interpreter/float_format.h"
 
 enum { TILE = 8, DEPTH = 16, MAX_SIDE = 32, MAX_REGISTERS = 8 };
 

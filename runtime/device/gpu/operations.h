@@ -3,6 +3,10 @@
 #include "runtime/device/device.h"
 #include "runtime/device/gpu/driver.h"
 
+cudaError_t gpu_start(Error *err); // Loads the driver.
+int gpu_count(void);
+int gpu_current(void);
+cudaError_t gpu_select(int ordinal);
 // Makes the primary context of this thread's device current, creating it on first use.
 bool gpu_enter(void);
 cudaError_t gpu_entry_failure(void); // Why gpu_enter last failed on this thread.

@@ -1,6 +1,6 @@
 #include "runtime/shared/twin/emit.h"
 
-#include "runtime/shared/twin/own_line.h"
+#include "runtime/shared/twin/instructions.h"
 #include "runtime/shared/twin/support.h"
 
 enum { LINES_IN_A_WORD = 32 };

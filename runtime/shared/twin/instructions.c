@@ -1,5 +1,7 @@
 #include "runtime/shared/twin/instructions.h"
 
+#include "runtime/shared/places.h"
+
 bool instruction_is(const PtxInstruction *instruction, const char *opcode) {
     return g_str_equal(instruction->opcode, opcode);
 }
@@ -64,4 +66,20 @@ bool operands_jump_back(const PtxOperand *operands, size_t count, size_t from) {
             operands_jump_back(operands[i].items, operands[i].item_count, from))
             return true;
     return false;
+}
+
+// Lines
+
+const PtxLocation *own_line_find(const json_t *places, const PtxLocation *location) {
+    for (; location; location = location->inlined_at) {
+        g_autofree char *place = places_describe(places, location->file, location->line);
+        if (place)
+            return location;
+    }
+    return NULL;
+}
+
+char *own_line_describe(const json_t *places, const PtxLocation *location) {
+    location = own_line_find(places, location);
+    return location ? places_describe(places, location->file, location->line) : NULL;
 }

@@ -18,3 +18,11 @@ bool instruction_fails(const PtxInstruction *instruction); // It is a trap or a 
 bool instruction_reads_afresh(const PtxInstruction *instruction);
 // Whether a label among `operands` is at or before the instruction `from`.
 bool operands_jump_back(const PtxOperand *operands, size_t count, size_t from);
+
+// The user's own line behind an instruction, which may be inlined from a header. `places` is as in
+// runtime/shared/places.h.
+
+// The innermost of the user's lines at `location`, or NULL.
+const PtxLocation *own_line_find(const json_t *places, const PtxLocation *location);
+// The same as "In[2]:5".
+char *own_line_describe(const json_t *places, const PtxLocation *location);

@@ -9,14 +9,52 @@
 #include "runtime/api/api.h"
 #include "runtime/api/status.h"
 #include "runtime/arrays/access.h"
+#include "runtime/arrays/own_kernel.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/arena.h"
 #include "runtime/memory/memory.h"
-#include "runtime/memory/workspace.h"
 #include "runtime/shared/numbers.h"
 #include "runtime/shared/text.h"
-#include "runtime/worker/measure/scan.h"
+
+// Scanning
+
+enum { BLOCK_THREADS = 256, BLOCK_BYTES = BLOCK_THREADS * 16, MOST_BLOCKS = 4096 };
+
+DeviceKernel *scan_load(Error *err) {
+    static const OwnKernelSource source = {.header = "icuda/scan.h", .name = "icuda_scan"};
+    const OwnKernel *own = own_kernel_find(device_if_open(), &source, err);
+    return own ? own->kernel : NULL;
+}
+
+cudaError_t scan_queue(DeviceKernel *kernel, uint64_t a, uint64_t b, uint64_t bytes,
+                       uint64_t found) {
+    unsigned blocks = (unsigned)MIN(bytes / BLOCK_BYTES + 1, MOST_BLOCKS);
+    return device_if_open()->launch(&(DeviceLaunch){
+        .kernel = kernel,
+        .grid = {blocks, 1, 1},
+        .block = {BLOCK_THREADS, 1, 1},
+        .arguments = (void *[]){&a, &b, &bytes, &found},
+    });
+}
+
+// The same, and waits for the answer.
+static cudaError_t scan_differs(DeviceKernel *kernel, uint64_t a, uint64_t b, uint64_t bytes,
+                                uint64_t found, bool *differs) {
+    const Device *device = device_if_open();
+    uint32_t word = 0;
+    cudaError_t status = device->fill((void *)found, 0, sizeof word, NULL);
+    if (!status)
+        status = scan_queue(kernel, a, b, bytes, found);
+    if (!status)
+        status = device->copy(&word, (void *)found, sizeof word, NULL);
+    if (!status)
+        status = stream_table_finish_stream(NULL);
+    *differs = word != 0;
+    return status;
+}
+
+// The checkpoint
 
 enum { ALIGNMENT_BYTES = 256, CHUNK_BYTES = 1 << 20 };
 
@@ -201,7 +239,7 @@ void checkpoint_free(Checkpoint *checkpoint) {
     if (!checkpoint)
         return;
     checkpoint->is_complete = false;
-    workspace_free(checkpoint->on_device);
+    memory_free_quietly(checkpoint->on_device);
     if (checkpoint->on_host)
         arena_release(checkpoint->on_host, whole_pages(checkpoint->host_bytes));
     memory_choices()->checkpoint = NULL;

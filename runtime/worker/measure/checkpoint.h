@@ -32,3 +32,11 @@ void checkpoint_list_stayed(const Checkpoint *checkpoint, GPtrArray *names); // 
 // devices.
 bool checkpoint_write(const char *path, Error *err);
 bool checkpoint_read(const char *path, Error *err);
+
+// Reads the current device's memory at full speed, on the default stream.
+
+// Loads the kernel for the current device, which the functions below need.
+DeviceKernel *scan_load(Error *err);
+// Queues a comparison of two runs, which sets the device's 32-bit word at `found` if they differ.
+cudaError_t scan_queue(DeviceKernel *kernel, uint64_t a, uint64_t b, uint64_t bytes,
+                       uint64_t found);

@@ -5,7 +5,6 @@
 #include "runtime/arrays/access.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
-#include "runtime/memory/workspace.h"
 
 typedef struct {
     View view; // Of the copy, which starts at its base.
@@ -15,7 +14,7 @@ typedef struct {
 
 static void free_kept(void *data) {
     Kept *kept = data;
-    workspace_free(kept->view.base);
+    memory_free_quietly(kept->view.base);
     g_free(kept->type);
     g_free(kept);
 }

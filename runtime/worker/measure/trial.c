@@ -6,14 +6,81 @@
 #include "runtime/api/api.h"
 #include "runtime/base/variables.h"
 #include "runtime/memory/memory.h"
-#include "runtime/memory/workspace.h"
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/guard.h"
+#include "runtime/worker/measure/checkpoint.h"
 #include "runtime/worker/measure/coverage.h"
 #include "runtime/worker/measure/measure.h"
 #include "runtime/worker/measure/objects.h"
 #include "runtime/worker/measure/outputs.h"
-#include "runtime/worker/measure/sweep.h"
+
+// The sweep
+
+static struct {
+    bool has_begun;       // In this worker.
+    uint64_t last_serial; // Of the notebook's own allocations.
+    Error refusal;        // Why it cannot go on.
+} sweep;
+
+static void start(void) {
+    sweep.has_begun = true;
+    sweep.last_serial = memory_last_serial();
+    error_clear(&sweep.refusal);
+}
+
+bool sweep_begin(const Ask *ask, Answer *answer G_GNUC_UNUSED, Error *err) {
+    start();
+    return checkpoint_write(ask->tune.file, err);
+}
+
+bool sweep_recover(const Ask *ask, Answer *answer, Error *err) {
+    answer->was_replaced = !sweep.has_begun;
+    if (answer->was_replaced)
+        start();
+    if (ask->tune.is_last)
+        outputs_forget();
+    if ((answer->was_replaced || ask->tune.is_last) && !checkpoint_read(ask->tune.file, err))
+        return false;
+    return !sweep.refusal.kind || error_move(err, &sweep.refusal);
+}
+
+// Calls memory_protect for the notebook's own allocations.
+static void sweep_protect_memory(void) {
+    memory_protect(sweep.last_serial);
+}
+
+// Borrowed.
+static const char *sweep_name_of(const Allocation *allocation) {
+    const char *pointer = variables_pointing_at(allocation->address).name;
+    const char *name = pointer ? pointer : allocation->name;
+    return *name ? name : "an unnamed array";
+}
+
+// False, from now until the sweep ends, once one of `objects` has changed, or a trial has tried to
+// free one of those allocations.
+// An object that changes may free an array in doing so, and is then the one to name.
+static bool sweep_check_undoable(const Objects *objects, Error *err) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    objects_list_changed(objects, names);
+    const char *changed = names->len ? names->pdata[0] : NULL;
+    const Allocation *spared = memory_protect(sweep.last_serial);
+    if (!sweep.refusal.kind && changed) {
+        error_set(&sweep.refusal, ERROR_USAGE,
+                  "%%%%tune cannot undo what its cell does to %s, so the sweep has stopped",
+                  changed);
+        error_add_line(&sweep.refusal,
+                       "  %s keeps that change. Declare it in this cell, or leave it unchanged.",
+                       changed);
+    } else if (!sweep.refusal.kind && spared) {
+        error_set(&sweep.refusal, ERROR_USAGE,
+                  "%%%%tune repeats its cell, so that cannot free %s, which an earlier cell made",
+                  sweep_name_of(spared));
+        error_add_line(&sweep.refusal, "  It has not been freed.");
+    }
+    return !sweep.refusal.kind || error_set(err, ERROR_USAGE, "%s", sweep.refusal.message);
+}
+
+// A trial
 
 enum { TRIAL_TIME_US = 50000 };
 
@@ -61,7 +128,7 @@ static void destroy_locals(Trial *trial, guint keep) {
             local.step->destroy(local.storage + (i - 1) * local.step->size);
         const Allocation *array = array_of(trial, &local);
         if (array)
-            workspace_free(array->address);
+            memory_free_quietly(array->address);
         free(local.storage);
     }
 }

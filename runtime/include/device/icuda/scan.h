@@ -1,4 +1,4 @@
-// scan.h: the kernel that reads two runs of memory for runtime/worker/measure/scan.c.
+// scan.h: the kernel that reads two runs of memory for runtime/worker/measure/checkpoint.c.
 #pragma once
 
 // Both runs are aligned to 16 bytes. Sets `*found` if they differ, and writes nothing else.
