@@ -9,18 +9,20 @@
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/shared/nvidia_libraries.h"
 
-static atomic_bool used[DEVICE_MAX_COUNT];
-static atomic_bool any_used;
+static struct {
+    atomic_bool used[DEVICE_MAX_COUNT];
+    atomic_bool any_used;
+} in_use;
 static _Thread_local Error detail;
 
 const Device *call_device_in_use(void) {
-    return any_used ? device_if_open() : NULL;
+    return in_use.any_used ? device_if_open() : NULL;
 }
 
 void call_note_device(int ordinal) {
     stream_table_note_call(ordinal);
-    atomic_store_explicit(&any_used, true, memory_order_relaxed);
-    atomic_store_explicit(&used[ordinal], true, memory_order_relaxed);
+    atomic_store_explicit(&in_use.any_used, true, memory_order_relaxed);
+    atomic_store_explicit(&in_use.used[ordinal], true, memory_order_relaxed);
 }
 
 bool call_begin(void) {
@@ -100,7 +102,7 @@ cudaError_t call_wait_for_devices(void) {
     int current = device->current(), count = device->count();
     cudaError_t first = device->synchronize();
     for (int ordinal = 0; ordinal < count; ordinal++) {
-        if (!atomic_exchange(&used[ordinal], false) || ordinal == current)
+        if (!atomic_exchange(&in_use.used[ordinal], false) || ordinal == current)
             continue;
         cudaError_t status = device->select(ordinal);
         if (!status)

@@ -14,17 +14,19 @@ enum { DIRECTIONS = 4 };
 static const char *const direction_names[DIRECTIONS] = {"host to host", "host to device",
                                                         "device to host", "device to device"};
 
-static GMutex lock;
-static Tally tallies[DIRECTIONS];
-static GQueue pending; // Of TimedCopy. Sampling keeps it to some hundreds.
+static struct {
+    GMutex lock;
+    Tally tallies[DIRECTIONS];
+    GQueue pending; // Of TimedCopy. Sampling keeps it to some hundreds.
+} copies;
 
 static Tally *tally_of(const TimedCopy *copy) {
-    return &tallies[2 * copy->from_device + copy->to_device];
+    return &copies.tallies[2 * copy->from_device + copy->to_device];
 }
 
 // A copy that dwarfs those before it decides the rate, so it is never passed over.
 static bool is_sampled(const TimedCopy *copy) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies.lock);
     Tally *tally = tally_of(copy);
     bool is_chosen = samples_next_slot(&(Samples){.count = tally->large_count++}) >= 0 ||
                      copy->bytes / 2 >= tally->largest_bytes;
@@ -62,18 +64,18 @@ void copy_timing_end(TimedCopy *copy, cudaError_t status) {
         drop_events(copy);
     if (status || copy->is_left_out)
         return;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies.lock);
     tally_of(copy)->count++;
     tally_of(copy)->bytes += copy->bytes;
     if (copy->stop)
-        g_queue_push_tail(&pending, g_memdup2(copy, sizeof *copy));
+        g_queue_push_tail(&copies.pending, g_memdup2(copy, sizeof *copy));
 }
 
 bool copy_timing_is_notable(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies.lock);
     uint64_t bytes = 0;
     for (int direction = 0; direction < DIRECTIONS; direction++)
-        bytes += tallies[direction].bytes;
+        bytes += copies.tallies[direction].bytes;
     return bytes >= COPY_TIMED_BYTES;
 }
 
@@ -97,15 +99,15 @@ static json_t *tally_to_json(const Tally *tally, const char *direction) {
 }
 
 json_t *copy_timing_take(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    for (TimedCopy *copy; (copy = g_queue_pop_head(&pending)); g_free(copy))
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies.lock);
+    for (TimedCopy *copy; (copy = g_queue_pop_head(&copies.pending)); g_free(copy))
         read_events(copy);
     json_t *rows = json_array();
     for (int direction = 0; direction < DIRECTIONS; direction++) {
-        if (tallies[direction].count)
-            json_array_append_new(rows,
-                                  tally_to_json(&tallies[direction], direction_names[direction]));
-        tallies[direction] = (Tally){0};
+        if (copies.tallies[direction].count)
+            json_array_append_new(
+                rows, tally_to_json(&copies.tallies[direction], direction_names[direction]));
+        copies.tallies[direction] = (Tally){0};
     }
     return rows;
 }

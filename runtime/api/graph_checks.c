@@ -164,8 +164,10 @@ typedef struct {
     cudaGraphExec_t with_twins; // NULL if no node needs a twin inside it.
 } Graph;
 
-static GMutex lock;
-static GHashTable *graphs; // By instance.
+static struct {
+    GMutex lock;
+    GHashTable *graphs; // By instance.
+} known;
 
 static void drop_copy(Graph *graph) {
     if (graph->with_twins)
@@ -184,8 +186,9 @@ static void graph_free(void *pointer) {
 }
 
 static GMutexLocker *lock_graphs(void) {
-    GMutexLocker *locker = g_mutex_locker_new(&lock);
-    graphs = graphs ? graphs : g_hash_table_new_full(NULL, NULL, NULL, graph_free);
+    GMutexLocker *locker = g_mutex_locker_new(&known.lock);
+    known.graphs =
+        known.graphs ? known.graphs : g_hash_table_new_full(NULL, NULL, NULL, graph_free);
     return locker;
 }
 
@@ -194,7 +197,7 @@ static GMutexLocker *lock_graphs(void) {
 // An update leaves nodes disabled, and does not say which of the new graph's those are.
 void graph_checks_note(cudaGraphExec_t instance, cudaGraph_t original) {
     g_autoptr(GMutexLocker) locker = lock_graphs();
-    const Graph *earlier = g_hash_table_lookup(graphs, instance);
+    const Graph *earlier = g_hash_table_lookup(known.graphs, instance);
     Graph graph = {.code_edition = UINT64_MAX,
                    .disabled = g_hash_table_new(NULL, NULL),
                    .is_unknown = earlier && g_hash_table_size(earlier->disabled)};
@@ -202,12 +205,12 @@ void graph_checks_note(cudaGraphExec_t instance, cudaGraph_t original) {
         graph.own = NULL;
         graph.contents = graph_contents_read(original);
     }
-    g_hash_table_insert(graphs, instance, g_memdup2(&graph, sizeof graph));
+    g_hash_table_insert(known.graphs, instance, g_memdup2(&graph, sizeof graph));
 }
 
 void graph_checks_forget(cudaGraphExec_t instance) {
     g_autoptr(GMutexLocker) locker = lock_graphs();
-    g_hash_table_remove(graphs, instance);
+    g_hash_table_remove(known.graphs, instance);
 }
 
 static cudaGraphNode_t find_in_clone(cudaGraphNode_t node, cudaGraph_t clone) {
@@ -217,13 +220,13 @@ static cudaGraphNode_t find_in_clone(cudaGraphNode_t node, cudaGraph_t clone) {
 
 cudaGraphNode_t graph_checks_begin_change(cudaGraphExec_t instance, cudaGraphNode_t node) {
     g_autoptr(GMutexLocker) locker = lock_graphs();
-    const Graph *graph = g_hash_table_lookup(graphs, instance);
+    const Graph *graph = g_hash_table_lookup(known.graphs, instance);
     return graph ? find_in_clone(node, graph->own) : NULL;
 }
 
 void graph_checks_end_change(cudaGraphExec_t instance, bool is_mirrored) {
     g_autoptr(GMutexLocker) locker = lock_graphs();
-    Graph *graph = g_hash_table_lookup(graphs, instance);
+    Graph *graph = g_hash_table_lookup(known.graphs, instance);
     if (!graph)
         return;
     graph->is_unknown |= !is_mirrored;
@@ -233,13 +236,13 @@ void graph_checks_end_change(cudaGraphExec_t instance, bool is_mirrored) {
 
 void graph_checks_enable(cudaGraphExec_t instance, cudaGraphNode_t node, bool is_enabled) {
     cudaGraphNode_t own = graph_checks_begin_change(instance, node);
-    g_mutex_lock(&lock);
-    const Graph *graph = g_hash_table_lookup(graphs, instance);
+    g_mutex_lock(&known.lock);
+    const Graph *graph = g_hash_table_lookup(known.graphs, instance);
     if (own && is_enabled)
         g_hash_table_remove(graph->disabled, own);
     else if (own)
         g_hash_table_add(graph->disabled, own);
-    g_mutex_unlock(&lock);
+    g_mutex_unlock(&known.lock);
     graph_checks_end_change(instance, own);
 }
 
@@ -419,7 +422,7 @@ static bool check_code(Graph *graph, Error *err) {
 bool graph_checks_examine(DeviceLaunch *launch, Site site, Check *check, Error *err) {
     check->writes.is_open = true;
     g_autoptr(GMutexLocker) locker = lock_graphs();
-    Graph *graph = g_hash_table_lookup(graphs, launch->graph);
+    Graph *graph = g_hash_table_lookup(known.graphs, launch->graph);
     if (!check_code(graph, err) || this_cell.check == CHECK_OFF)
         return !err->kind;
     if (!graph || graph->is_unknown) {

@@ -49,19 +49,21 @@ bool graphs_abandon_captures(void) {
 
 // Launches
 
-static GMutex lock;
-static GHashTable *rows; // From an instance to what stands for it in the timing table.
+static struct {
+    GMutex lock;
+    GHashTable *rows; // From an instance to what stands for it in the timing table.
+} instances;
 
 static LoadedKernel *row_of(cudaGraphExec_t instance) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!rows)
-        rows = g_hash_table_new(NULL, NULL);
-    LoadedKernel *row = g_hash_table_lookup(rows, instance);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&instances.lock);
+    if (!instances.rows)
+        instances.rows = g_hash_table_new(NULL, NULL);
+    LoadedKernel *row = g_hash_table_lookup(instances.rows, instance);
     if (!row) {
-        g_autofree char *name = g_strdup_printf("graph#%u", g_hash_table_size(rows) + 1);
+        g_autofree char *name = g_strdup_printf("graph#%u", g_hash_table_size(instances.rows) + 1);
         row = g_new0(LoadedKernel, 1);
         row->limits.name = g_intern_string(name);
-        g_hash_table_insert(rows, instance, row);
+        g_hash_table_insert(instances.rows, instance, row);
     }
     row->device = call_device()->current();
     return row;

@@ -9,39 +9,41 @@
 
 typedef struct cudaKernelNodeParams Parameters;
 
-static GMutex lock;
-// From a DeviceKernel to the `func` that cells know it by: its stub, or for a node that a capture
-// or a library made, itself.
-static GHashTable *funcs;
-static GHashTable *users_of_constants; // Stubs.
+static struct {
+    GMutex lock;
+    // From a DeviceKernel to the `func` that cells know it by: its stub, or for a node that a
+    // capture or a library made, itself.
+    GHashTable *funcs;
+    GHashTable *users_of_constants; // Stubs.
+} noted;
 
 static GMutexLocker *lock_tables(void) {
-    GMutexLocker *locker = g_mutex_locker_new(&lock);
-    if (!funcs) {
-        funcs = g_hash_table_new(NULL, NULL);
-        users_of_constants = g_hash_table_new(NULL, NULL);
+    GMutexLocker *locker = g_mutex_locker_new(&noted.lock);
+    if (!noted.funcs) {
+        noted.funcs = g_hash_table_new(NULL, NULL);
+        noted.users_of_constants = g_hash_table_new(NULL, NULL);
     }
     return locker;
 }
 
 static bool is_device_kernel(const void *func) {
     g_autoptr(GMutexLocker) locker = lock_tables();
-    return g_hash_table_contains(funcs, func);
+    return g_hash_table_contains(noted.funcs, func);
 }
 
 static void note_stub(DeviceKernel *kernel, void *stub) {
     struct cudaFuncAttributes attributes = {0};
     call_device()->kernel_attributes(kernel, &attributes);
     g_autoptr(GMutexLocker) locker = lock_tables();
-    g_hash_table_insert(funcs, kernel, stub);
+    g_hash_table_insert(noted.funcs, kernel, stub);
     if (attributes.constSizeBytes)
-        g_hash_table_add(users_of_constants, stub);
+        g_hash_table_add(noted.users_of_constants, stub);
 }
 
 void kernel_nodes_refresh_constants(cudaStream_t stream) {
     g_autoptr(GMutexLocker) locker = lock_tables();
     GHashTableIter stubs;
-    g_hash_table_iter_init(&stubs, users_of_constants);
+    g_hash_table_iter_init(&stubs, noted.users_of_constants);
     for (void *stub; g_hash_table_iter_next(&stubs, &stub, NULL);) {
         LoadedKernel *kernel;
         Error stale = {0}; // The kernel may be of an old graph, and its variables long gone.
@@ -93,9 +95,9 @@ static cudaError_t get_node(cudaGraphNode_t node, Parameters *parameters) {
     if (status)
         return status;
     g_autoptr(GMutexLocker) locker = lock_tables();
-    if (!g_hash_table_contains(funcs, parameters->func))
-        g_hash_table_add(funcs, parameters->func);
-    parameters->func = g_hash_table_lookup(funcs, parameters->func);
+    if (!g_hash_table_contains(noted.funcs, parameters->func))
+        g_hash_table_add(noted.funcs, parameters->func);
+    parameters->func = g_hash_table_lookup(noted.funcs, parameters->func);
     return cudaSuccess;
 }
 

@@ -11,22 +11,24 @@ typedef struct {
     Error report;
 } Uncollected;
 
-static GMutex lock;
-static GList *_Atomic uncollected; // Newest first.
-static _Atomic uint64_t serials;
-static _Atomic cudaError_t fatal;
+static struct {
+    GMutex lock;
+    GList *_Atomic uncollected; // Newest first.
+    _Atomic uint64_t serials;
+    _Atomic cudaError_t fatal;
+} errors;
 static _Thread_local uint64_t latest_mark;
 
 // Unlike the system's, these numbers are never reused.
 static uint64_t this_thread(void) {
     static _Thread_local uint64_t number;
     if (!number)
-        number = ++serials;
+        number = ++errors.serials;
     return number;
 }
 
 static Uncollected *newest_of_this_thread(void) {
-    for (GList *link = uncollected; link; link = link->next) {
+    for (GList *link = errors.uncollected; link; link = link->next) {
         Uncollected *entry = link->data;
         if (entry->thread == this_thread())
             return entry;
@@ -36,8 +38,8 @@ static Uncollected *newest_of_this_thread(void) {
 
 bool last_error_set(cudaError_t status) {
     if (status_is_fatal(status))
-        fatal = status;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+        errors.fatal = status;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&errors.lock);
     Uncollected *entry = newest_of_this_thread();
     if (!entry || entry->serial < latest_mark)
         return true;
@@ -47,16 +49,16 @@ bool last_error_set(cudaError_t status) {
 
 void last_error_keep(cudaError_t status, Error *report) {
     Uncollected *entry = g_new(Uncollected, 1);
-    *entry = (Uncollected){this_thread(), ++serials, status, {0}};
+    *entry = (Uncollected){this_thread(), ++errors.serials, status, {0}};
     error_move(&entry->report, report);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    uncollected = g_list_prepend(uncollected, entry);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&errors.lock);
+    errors.uncollected = g_list_prepend(errors.uncollected, entry);
 }
 
 cudaError_t last_error_peek(void) {
-    if (fatal || !uncollected)
-        return fatal;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (errors.fatal || !errors.uncollected)
+        return errors.fatal;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&errors.lock);
     const Uncollected *entry = newest_of_this_thread();
     return entry ? entry->status : cudaSuccess;
 }
@@ -64,15 +66,15 @@ cudaError_t last_error_peek(void) {
 // Removes the entries after `mark` of `thread`, or of all threads for 0. False, with the oldest
 // one's report, if there were any.
 static bool collect(uint64_t thread, uint64_t mark, Error *err) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&errors.lock);
     bool clean = true;
-    for (GList *link = uncollected, *next; link; link = next) {
+    for (GList *link = errors.uncollected, *next; link; link = next) {
         Uncollected *entry = link->data;
         next = link->next;
         if ((thread && entry->thread != thread) || entry->serial < mark)
             continue;
         clean = error_move(err, &entry->report);
-        uncollected = g_list_delete_link(uncollected, link);
+        errors.uncollected = g_list_delete_link(errors.uncollected, link);
         g_free(entry);
     }
     return clean;
@@ -92,15 +94,15 @@ bool last_error_collect_all(Error *err) {
 }
 
 cudaError_t last_error_fatal(void) {
-    return fatal;
+    return errors.fatal;
 }
 
 void last_error_clear_fatal(void) {
-    fatal = cudaSuccess;
+    errors.fatal = cudaSuccess;
 }
 
 uint64_t last_error_mark(void) {
-    return latest_mark = ++serials;
+    return latest_mark = ++errors.serials;
 }
 
 bool last_error_collect_since(uint64_t mark, Error *err) {

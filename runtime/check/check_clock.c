@@ -16,15 +16,17 @@ typedef struct {
     cudaEvent_t begin, end;
 } Marks;
 
-static GMutex lock; // For all but the marks.
-static bool is_paused;
-static _Atomic bool is_watched;
-static int64_t began_ns[CLOCK_KINDS];
-static int64_t behind_ns[THREAD];
+static struct {
+    GMutex lock; // For all but the marks.
+    bool is_paused;
+    _Atomic bool is_watched;
+    int64_t began_ns[CLOCK_KINDS];
+    int64_t behind_ns[THREAD];
+    int64_t device_behind_ns;
+    GHashTable *events; // To device_behind_ns as it was at the event's recording.
+    GArray *marks_by_device;
+} clocks;
 static _Thread_local int64_t thread_behind_ns;
-static int64_t device_behind_ns;
-static GHashTable *events; // To device_behind_ns as it was at the event's recording.
-static GArray *marks_by_device;
 
 static int64_t to_ns(struct timespec time) {
     return time.tv_sec * NS_PER_S + time.tv_nsec;
@@ -50,11 +52,11 @@ static int64_t now_ns(ClockKind kind) {
 static const Marks *current_marks(void) {
     const Device *device = device_if_open();
     guint ordinal = (guint)device->current();
-    if (!marks_by_device)
-        marks_by_device = g_array_new(false, true, sizeof(Marks));
-    if (ordinal >= marks_by_device->len)
-        g_array_set_size(marks_by_device, ordinal + 1);
-    Marks *marks = &g_array_index(marks_by_device, Marks, ordinal);
+    if (!clocks.marks_by_device)
+        clocks.marks_by_device = g_array_new(false, true, sizeof(Marks));
+    if (ordinal >= clocks.marks_by_device->len)
+        g_array_set_size(clocks.marks_by_device, ordinal + 1);
+    Marks *marks = &g_array_index(clocks.marks_by_device, Marks, ordinal);
     if (!marks->begin)
         device->event_create(cudaEventDefault, &marks->begin);
     if (!marks->end)
@@ -67,10 +69,10 @@ void check_clock_mark_begin(cudaStream_t stream) {
 }
 
 void check_clock_begin(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clocks.lock);
     for (ClockKind kind = 0; kind < CLOCK_KINDS; kind++)
-        began_ns[kind] = now_ns(kind);
-    is_paused = true;
+        clocks.began_ns[kind] = now_ns(kind);
+    clocks.is_paused = true;
 }
 
 void check_clock_mark_end(cudaStream_t stream) {
@@ -93,28 +95,28 @@ static int64_t between_marks_ns(void) {
 
 void check_clock_end(void) {
     int64_t device_ns = between_marks_ns();
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    int64_t host_ns = now_ns(WALL) - began_ns[WALL];
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clocks.lock);
+    int64_t host_ns = now_ns(WALL) - clocks.began_ns[WALL];
     if (device_ns < 0)
         device_ns = host_ns;
-    device_behind_ns += device_ns;
+    clocks.device_behind_ns += device_ns;
     // This thread may have noticed the mark late, with the kernel long under way.
-    behind_ns[WALL] += MIN(host_ns, device_ns);
-    behind_ns[PROCESS] += now_ns(PROCESS) - began_ns[PROCESS];
-    thread_behind_ns += now_ns(THREAD) - began_ns[THREAD];
-    is_paused = false;
+    clocks.behind_ns[WALL] += MIN(host_ns, device_ns);
+    clocks.behind_ns[PROCESS] += now_ns(PROCESS) - clocks.began_ns[PROCESS];
+    thread_behind_ns += now_ns(THREAD) - clocks.began_ns[THREAD];
+    clocks.is_paused = false;
 }
 
 // The host's clocks
 
 void check_clock_reset(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    behind_ns[WALL] = 0;
-    is_watched = false;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clocks.lock);
+    clocks.behind_ns[WALL] = 0;
+    clocks.is_watched = false;
 }
 
 bool check_clock_is_watched(void) {
-    return is_watched;
+    return clocks.is_watched;
 }
 
 // Under the lock. Negative ids are the CPU clocks of other processes and threads.
@@ -122,7 +124,7 @@ static int64_t lag_ns(clockid_t clock) {
     if (clock < 0 || clock == CLOCK_THREAD_CPUTIME_ID)
         return clock < 0 ? 0 : thread_behind_ns;
     ClockKind kind = clock == CLOCK_PROCESS_CPUTIME_ID ? PROCESS : WALL;
-    return behind_ns[kind] + (is_paused ? now_ns(kind) - began_ns[kind] : 0);
+    return clocks.behind_ns[kind] + (clocks.is_paused ? now_ns(kind) - clocks.began_ns[kind] : 0);
 }
 
 // Two real readings make up one during a pause, and their jitter must not turn a clock back.
@@ -135,21 +137,21 @@ static struct timespec steadied(struct timespec time) {
 
 int check_clock_read(clockid_t clock, struct timespec *time) {
     struct timespec read;
-    g_mutex_lock(&lock);
-    is_watched = true;
+    g_mutex_lock(&clocks.lock);
+    clocks.is_watched = true;
     int result = clock_gettime(clock, &read);
     if (result == 0)
         read = moved(read, -lag_ns(clock));
     if (result == 0 && clock == CLOCK_MONOTONIC)
         read = steadied(read);
-    g_mutex_unlock(&lock);
+    g_mutex_unlock(&clocks.lock);
     if (result == 0)
         *time = read; // A bad pointer faults here, with no lock held.
     return result;
 }
 
 struct timespec check_clock_real_deadline(clockid_t clock, struct timespec deadline) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clocks.lock);
     bool is_valid = deadline.tv_nsec >= 0 && deadline.tv_nsec < NS_PER_S;
     return is_valid ? moved(deadline, lag_ns(clock)) : deadline;
 }
@@ -157,24 +159,24 @@ struct timespec check_clock_real_deadline(clockid_t clock, struct timespec deadl
 // Events
 
 void check_clock_note_event(cudaEvent_t event) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    is_watched = true;
-    if (!events)
-        events = g_hash_table_new(NULL, NULL);
-    g_hash_table_insert(events, event, GSIZE_TO_POINTER((gsize)device_behind_ns));
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clocks.lock);
+    clocks.is_watched = true;
+    if (!clocks.events)
+        clocks.events = g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(clocks.events, event, GSIZE_TO_POINTER((gsize)clocks.device_behind_ns));
 }
 
 void check_clock_forget_event(cudaEvent_t event) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (events)
-        g_hash_table_remove(events, event);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clocks.lock);
+    if (clocks.events)
+        g_hash_table_remove(clocks.events, event);
 }
 
 float check_clock_discount_ms(cudaEvent_t start, cudaEvent_t end, float elapsed_ms) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clocks.lock);
     void *at_start, *at_end;
-    if (!events || !g_hash_table_lookup_extended(events, start, NULL, &at_start) ||
-        !g_hash_table_lookup_extended(events, end, NULL, &at_end))
+    if (!clocks.events || !g_hash_table_lookup_extended(clocks.events, start, NULL, &at_start) ||
+        !g_hash_table_lookup_extended(clocks.events, end, NULL, &at_end))
         return elapsed_ms;
     double paused_ms = (double)((intptr_t)at_end - (intptr_t)at_start) / 1e6;
     float left_ms = (float)(elapsed_ms - paused_ms);

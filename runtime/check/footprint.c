@@ -3,8 +3,10 @@
 
 #include <stdatomic.h>
 
-static _Atomic uint64_t moments, all_written_at, written_at[FOOTPRINT_PLACES];
-static _Atomic uint64_t all_read_at, read_at[FOOTPRINT_PLACES];
+static struct {
+    _Atomic uint64_t moments, all_written_at, written_at[FOOTPRINT_PLACES];
+    _Atomic uint64_t all_read_at, read_at[FOOTPRINT_PLACES];
+} history;
 
 void footprint_add_place(Footprint *footprint, uint16_t place) {
     for (unsigned i = 0; i < footprint->count; i++)
@@ -21,50 +23,50 @@ void footprint_add(Footprint *footprint, const Allocation *allocation) {
 }
 
 static void stamp(_Atomic uint64_t *moment) {
-    if (*moment != moments)
-        *moment = moments;
+    if (*moment != history.moments)
+        *moment = history.moments;
 }
 
 void footprint_note_write(const Allocation *allocation) {
-    stamp(&written_at[allocation->serial % FOOTPRINT_PLACES]);
+    stamp(&history.written_at[allocation->serial % FOOTPRINT_PLACES]);
 }
 
 void footprint_note_any_write(void) {
-    stamp(&all_written_at);
+    stamp(&history.all_written_at);
 }
 
 void footprint_note_writes(const Footprint *writes) {
     if (writes->is_open)
         footprint_note_any_write();
     for (unsigned i = 0; i < writes->count; i++)
-        stamp(&written_at[writes->places[i]]);
+        stamp(&history.written_at[writes->places[i]]);
 }
 
 void footprint_note_reads(const Footprint *reads) {
     if (reads->is_open)
-        stamp(&all_read_at);
+        stamp(&history.all_read_at);
     for (unsigned i = 0; i < reads->count; i++)
-        stamp(&read_at[reads->places[i]]);
+        stamp(&history.read_at[reads->places[i]]);
 }
 
 uint64_t footprint_now(void) {
-    return ++moments;
+    return ++history.moments;
 }
 
 bool footprint_is_unwritten_since(const Footprint *footprint, uint64_t moment) {
     if (footprint->is_open ||
-        (footprint->count && (this_cell.has_foreign_code || all_written_at >= moment)))
+        (footprint->count && (this_cell.has_foreign_code || history.all_written_at >= moment)))
         return false;
     for (unsigned i = 0; i < footprint->count; i++)
-        if (written_at[footprint->places[i]] >= moment)
+        if (history.written_at[footprint->places[i]] >= moment)
             return false;
     return true;
 }
 
 Certainty footprint_was_written(const Allocation *allocation, uint64_t since) {
-    if (written_at[allocation->serial % FOOTPRINT_PLACES] >= since)
+    if (history.written_at[allocation->serial % FOOTPRINT_PLACES] >= since)
         return CERTAINLY;
-    return this_cell.has_foreign_code || all_written_at >= since ||
+    return this_cell.has_foreign_code || history.all_written_at >= since ||
                    allocation_is_host_visible(allocation)
                ? PERHAPS
                : CERTAINLY_NOT;
@@ -72,7 +74,7 @@ Certainty footprint_was_written(const Allocation *allocation, uint64_t since) {
 
 // What writes unseen reads unseen too.
 bool footprint_may_have_been_read(const Allocation *allocation, uint64_t since) {
-    return read_at[allocation->serial % FOOTPRINT_PLACES] >= since || all_read_at >= since ||
-           this_cell.has_foreign_code || all_written_at >= since ||
-           allocation_is_host_visible(allocation);
+    return history.read_at[allocation->serial % FOOTPRINT_PLACES] >= since ||
+           history.all_read_at >= since || this_cell.has_foreign_code ||
+           history.all_written_at >= since || allocation_is_host_visible(allocation);
 }

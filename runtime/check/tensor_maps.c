@@ -8,8 +8,10 @@
 
 enum { MAP_BYTES = 128, MOST_MAPS = 1 << 16 };
 
-static GMutex lock;
-static GHashTable *maps; // From GBytes to a TensorMap.
+static struct {
+    GMutex lock;
+    GHashTable *maps; // From GBytes to a TensorMap.
+} noted;
 
 bool tensor_maps_check(const TensorShape *shape, Error *err) {
     const Allocation *allocation = memory_find(shape->address);
@@ -33,19 +35,19 @@ void tensor_maps_note(const void *bytes, const TensorShape *shape) {
     TensorMap map = {shape->address, (uint64_t)shape->element_bytes * shape->box[0]};
     for (unsigned axis = 1; axis < shape->rank; axis++)
         map.box_bytes *= divide_up(shape->box[axis], shape->steps[axis]);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!maps)
-        maps = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
-                                     g_free);
-    if (g_hash_table_size(maps) == MOST_MAPS)
-        g_hash_table_remove_all(maps);
-    g_hash_table_insert(maps, g_bytes_new(bytes, MAP_BYTES), g_memdup2(&map, sizeof map));
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&noted.lock);
+    if (!noted.maps)
+        noted.maps = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                           (GDestroyNotify)g_bytes_unref, g_free);
+    if (g_hash_table_size(noted.maps) == MOST_MAPS)
+        g_hash_table_remove_all(noted.maps);
+    g_hash_table_insert(noted.maps, g_bytes_new(bytes, MAP_BYTES), g_memdup2(&map, sizeof map));
 }
 
 bool tensor_maps_find(const void *bytes, TensorMap *map) {
     g_autoptr(GBytes) key = g_bytes_new_static(bytes, MAP_BYTES);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    const TensorMap *found = maps ? g_hash_table_lookup(maps, key) : NULL;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&noted.lock);
+    const TensorMap *found = noted.maps ? g_hash_table_lookup(noted.maps, key) : NULL;
     if (found)
         *map = *found;
     return found;

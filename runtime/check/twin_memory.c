@@ -25,12 +25,14 @@ struct Bay {
     uint64_t context, range_count;
 };
 
-static Buffer controls[DEVICE_MAX_COUNT];
-static bool is_clear[DEVICE_MAX_COUNT]; // Whether its control has no finding in it.
-static TwinSignals *_Atomic signals[DEVICE_MAX_COUNT];
-static GQueue bays;     // The last to be used first.
-static GArray *retired; // Of Buffer. Queued twins may be using them, and a free would wait.
-static uint64_t edition;
+static struct {
+    Buffer controls[DEVICE_MAX_COUNT];
+    bool is_clear[DEVICE_MAX_COUNT]; // Whether its control has no finding in it.
+    TwinSignals *_Atomic signals[DEVICE_MAX_COUNT];
+    GQueue bays;     // The last to be used first.
+    GArray *retired; // Of Buffer. Queued twins may be using them, and a free would wait.
+    uint64_t edition;
+} twins;
 
 // Buffers
 
@@ -40,12 +42,12 @@ static bool is_live(Buffer buffer) {
 }
 
 static bool renew(Buffer *buffer, uint64_t bytes) {
-    retired = retired ? retired : g_array_new(false, false, sizeof(Buffer));
+    twins.retired = twins.retired ? twins.retired : g_array_new(false, false, sizeof(Buffer));
     if (is_live(*buffer))
-        g_array_append_vals(retired, buffer, 1);
+        g_array_append_vals(twins.retired, buffer, 1);
     const Allocation *allocation = memory_find(memory_allocate_own(bytes));
     *buffer = (Buffer){allocation, allocation ? allocation->serial : 0};
-    edition++;
+    twins.edition++;
     return allocation;
 }
 
@@ -53,7 +55,7 @@ static bool release(Buffer buffer) {
     bool was_live = is_live(buffer);
     if (was_live)
         memory_free_quietly(buffer.allocation->address);
-    edition += was_live;
+    twins.edition += was_live;
     return was_live;
 }
 
@@ -64,9 +66,10 @@ static void forget_layout(Bay *bay) {
 
 bool twin_memory_trim(void) {
     bool any = false;
-    for (; retired && retired->len; g_array_set_size(retired, retired->len - 1))
-        any |= release(g_array_index(retired, Buffer, retired->len - 1));
-    for (const GList *link = bays.head; link; link = link->next) {
+    for (; twins.retired && twins.retired->len;
+         g_array_set_size(twins.retired, twins.retired->len - 1))
+        any |= release(g_array_index(twins.retired, Buffer, twins.retired->len - 1));
+    for (const GList *link = twins.bays.head; link; link = link->next) {
         Buffer buffer = ((const Bay *)link->data)->buffer;
         any |= is_live(buffer) && buffer.allocation->size > KEPT_BYTES && release(buffer);
     }
@@ -74,58 +77,58 @@ bool twin_memory_trim(void) {
 }
 
 uint64_t twin_memory_edition(void) {
-    return edition;
+    return twins.edition;
 }
 
 void twin_memory_end_cell(void) {
-    while (bays.length > KEPT_BAYS) {
-        g_autofree Bay *bay = g_queue_pop_tail(&bays);
+    while (twins.bays.length > KEPT_BAYS) {
+        g_autofree Bay *bay = g_queue_pop_tail(&twins.bays);
         release(bay->buffer);
         forget_layout(bay);
         g_array_unref(bay->copies);
     }
     twin_memory_trim();
-    for (const GList *link = bays.head; link; link = link->next)
+    for (const GList *link = twins.bays.head; link; link = link->next)
         ((Bay *)link->data)->is_owned = false;
-    edition++;
+    twins.edition++;
 }
 
 // What all the twins of a device share
 
 TwinSignals *twin_memory_signals(int ordinal) {
-    return signals[ordinal];
+    return twins.signals[ordinal];
 }
 
 void twin_memory_forget_finding(void) {
     int ordinal = device_if_open()->current();
-    is_clear[ordinal] = false;
-    signals[ordinal]->found = signals[ordinal]->uncounted = 0;
-    edition++;
+    twins.is_clear[ordinal] = false;
+    twins.signals[ordinal]->found = twins.signals[ordinal]->uncounted = 0;
+    twins.edition++;
 }
 
 static cudaError_t open_control(int ordinal, cudaStream_t stream) {
     const Device *device = device_if_open();
-    uint64_t address = (uint64_t)signals[ordinal];
+    uint64_t address = (uint64_t)twins.signals[ordinal];
     if (!address) {
         cudaError_t status = device->pinned_allocate(sizeof(TwinSignals), 0, &address);
         if (status)
             return status;
-        signals[ordinal] = memset((void *)address, 0, sizeof(TwinSignals));
+        twins.signals[ordinal] = memset((void *)address, 0, sizeof(TwinSignals));
     }
-    if (!is_live(controls[ordinal])) {
-        is_clear[ordinal] = false;
-        for (const GList *link = bays.head; link; link = link->next)
+    if (!is_live(twins.controls[ordinal])) {
+        twins.is_clear[ordinal] = false;
+        for (const GList *link = twins.bays.head; link; link = link->next)
             forget_layout(link->data);
-        if (!renew(&controls[ordinal], sizeof(TwinControl)))
+        if (!renew(&twins.controls[ordinal], sizeof(TwinControl)))
             return cudaErrorMemoryAllocation;
     }
-    if (is_clear[ordinal])
+    if (twins.is_clear[ordinal])
         return cudaSuccess;
-    cudaError_t status =
-        device->fill((void *)controls[ordinal].allocation->address, 0, sizeof(TwinControl), stream);
+    cudaError_t status = device->fill((void *)twins.controls[ordinal].allocation->address, 0,
+                                      sizeof(TwinControl), stream);
     if (!status)
         status = device->stream_synchronize(stream); // Other streams use it too.
-    is_clear[ordinal] = !status;
+    twins.is_clear[ordinal] = !status;
     return status;
 }
 
@@ -134,7 +137,7 @@ static cudaError_t open_control(int ordinal, cudaStream_t stream) {
 Bay *bay_of(const void *owner) {
     int device = device_if_open()->current();
     GList *found = NULL;
-    for (GList *link = bays.head; link; link = link->next) {
+    for (GList *link = twins.bays.head; link; link = link->next) {
         const Bay *bay = link->data;
         if (bay->device != device || (bay->is_owned && bay->owner != owner))
             continue;
@@ -143,13 +146,13 @@ Bay *bay_of(const void *owner) {
             break;
     }
     if (found) {
-        g_queue_unlink(&bays, found);
-        g_queue_push_head_link(&bays, found);
+        g_queue_unlink(&twins.bays, found);
+        g_queue_push_head_link(&twins.bays, found);
     } else {
         Bay fresh = {.device = device, .copies = g_array_new(false, false, sizeof(TwinRange))};
-        g_queue_push_head(&bays, g_memdup2(&fresh, sizeof fresh));
+        g_queue_push_head(&twins.bays, g_memdup2(&fresh, sizeof fresh));
     }
-    Bay *bay = g_queue_peek_head(&bays);
+    Bay *bay = g_queue_peek_head(&twins.bays);
     bay->owner = owner;
     bay->is_owned = true;
     return bay;
@@ -181,8 +184,8 @@ static uint64_t place_copies(Bay *bay, const Layout *layout, uint64_t at) {
 static TwinContext *describe(const Bay *bay, const Layout *layout) {
     uint64_t heap = bay->buffer.allocation->address;
     TwinContext *context = g_malloc(sizeof *context + bay->range_count * sizeof(TwinRange));
-    *context = (TwinContext){.control = controls[bay->device].allocation->address,
-                             .signals = (uint64_t)signals[bay->device],
+    *context = (TwinContext){.control = twins.controls[bay->device].allocation->address,
+                             .signals = (uint64_t)twins.signals[bay->device],
                              .heap_next = heap,
                              .heap_end = heap + layout->heap_bytes,
                              .stack_bytes = layout->stack_bytes,

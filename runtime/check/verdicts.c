@@ -186,26 +186,28 @@ typedef struct {
     const Allocation *arrays[FINDINGS_ARRAYS];
 } RunOrigin;
 
-static GPtrArray *origins;  // Of GBytes, by number.
-static GHashTable *numbers; // The reverse.
-static uint64_t run_count;
-static _Atomic int device_count; // No twin has run on a later one.
+static struct {
+    GPtrArray *origins;  // Of GBytes, by number.
+    GHashTable *numbers; // The reverse.
+    uint64_t run_count;
+    _Atomic int device_count; // No twin has run on a later one.
+} runs;
 
 void verdicts_begin_cell(void) {
-    g_clear_pointer(&numbers, g_hash_table_unref);
-    g_clear_pointer(&origins, g_ptr_array_unref);
+    g_clear_pointer(&runs.numbers, g_hash_table_unref);
+    g_clear_pointer(&runs.origins, g_ptr_array_unref);
 }
 
 static uint64_t number_of(const RunOrigin *origin) {
-    if (!origins) {
-        origins = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-        numbers = g_hash_table_new(g_bytes_hash, g_bytes_equal);
+    if (!runs.origins) {
+        runs.origins = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+        runs.numbers = g_hash_table_new(g_bytes_hash, g_bytes_equal);
     }
     g_autoptr(GBytes) key = g_bytes_new(origin, sizeof *origin);
     void *number;
-    if (!g_hash_table_lookup_extended(numbers, key, NULL, &number)) {
-        g_hash_table_insert(numbers, key, number = GUINT_TO_POINTER(origins->len));
-        g_ptr_array_add(origins, g_bytes_ref(key));
+    if (!g_hash_table_lookup_extended(runs.numbers, key, NULL, &number)) {
+        g_hash_table_insert(runs.numbers, key, number = GUINT_TO_POINTER(runs.origins->len));
+        g_ptr_array_add(runs.origins, g_bytes_ref(key));
     }
     return MIN(GPOINTER_TO_UINT(number), (1U << ORIGIN_BITS) - 1);
 }
@@ -215,14 +217,16 @@ uint64_t verdicts_new_tag(Twin *twin, const DeviceLaunch *launch, const Targets 
     RunOrigin origin = {twin, site, launch->grid, launch->block, launch->shared_bytes, {0}};
     for (unsigned i = 0; i < MIN(targets->count, FINDINGS_ARRAYS); i++)
         origin.arrays[i] = targets->arrays[i];
-    device_count = MAX(device_count, device_if_open()->current() + 1);
-    return ++run_count << ORIGIN_BITS | number_of(&origin);
+    runs.device_count = MAX(runs.device_count, device_if_open()->current() + 1);
+    return ++runs.run_count << ORIGIN_BITS | number_of(&origin);
 }
 
 // NULL for a run of an earlier cell's thread.
 static const RunOrigin *origin_of(uint64_t tag) {
     uint64_t number = tag % (1U << ORIGIN_BITS);
-    return origins && number < origins->len ? g_bytes_get_data(origins->pdata[number], NULL) : NULL;
+    return runs.origins && number < runs.origins->len
+               ? g_bytes_get_data(runs.origins->pdata[number], NULL)
+               : NULL;
 }
 
 // Clears them too. NULL if the device can no longer be read.
@@ -292,7 +296,7 @@ static void take_stray(TwinSignals *signals) {
 
 bool verdicts_collect(Error *err) {
     const Device *device = device_if_open();
-    for (int ordinal = 0; ordinal < device_count && !err->kind; ordinal++) {
+    for (int ordinal = 0; ordinal < runs.device_count && !err->kind; ordinal++) {
         TwinSignals *signals = twin_memory_signals(ordinal);
         if (signals && signals->strayed)
             take_stray(signals);
@@ -307,7 +311,7 @@ bool verdicts_collect(Error *err) {
 }
 
 bool verdicts_are_pending(void) {
-    for (int ordinal = 0; ordinal < device_count; ordinal++) {
+    for (int ordinal = 0; ordinal < runs.device_count; ordinal++) {
         const TwinSignals *signals = twin_memory_signals(ordinal);
         if (signals && (signals->found || signals->strayed))
             return true;

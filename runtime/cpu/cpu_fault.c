@@ -1,24 +1,26 @@
 #include "runtime/cpu/cpu_fault.h"
 
-static GMutex lock;
-static DeviceFault first;
-static bool is_reported;
-static atomic_bool is_set;
+static struct {
+    GMutex lock;
+    DeviceFault first;
+    bool is_reported;
+    atomic_bool is_set;
+} stop;
 
 void cpu_fault_set(DeviceFault *fault) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (first.error.kind == ERROR_INTERRUPT && !first.kernel) {
-        first.kernel = fault->kernel;
-        first.symbol = fault->symbol;
-        first.location = fault->location;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stop.lock);
+    if (stop.first.error.kind == ERROR_INTERRUPT && !stop.first.kernel) {
+        stop.first.kernel = fault->kernel;
+        stop.first.symbol = fault->symbol;
+        stop.first.location = fault->location;
     }
-    if (is_set) {
+    if (stop.is_set) {
         error_clear(&fault->error);
         return;
     }
-    first = *fault;
+    stop.first = *fault;
     fault->error = (Error){0};
-    is_set = true;
+    stop.is_set = true;
 }
 
 void cpu_fault_interrupt(void) {
@@ -28,34 +30,34 @@ void cpu_fault_interrupt(void) {
 }
 
 void cpu_fault_clear(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    error_clear(&first.error);
-    first = (DeviceFault){0};
-    is_set = is_reported = false;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stop.lock);
+    error_clear(&stop.first.error);
+    stop.first = (DeviceFault){0};
+    stop.is_set = stop.is_reported = false;
 }
 
 bool cpu_fault_is_set(void) {
-    return is_set;
+    return stop.is_set;
 }
 
 const atomic_bool *cpu_fault_flag(void) {
-    return &is_set;
+    return &stop.is_set;
 }
 
 bool cpu_fault_get(DeviceFault *fault) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    *fault = first;
-    fault->error.message = g_strdup(first.error.message);
-    return is_set;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stop.lock);
+    *fault = stop.first;
+    fault->error.message = g_strdup(stop.first.error.message);
+    return stop.is_set;
 }
 
 cudaError_t cpu_fault_report(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    is_reported = is_set;
-    return first.status;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stop.lock);
+    stop.is_reported = stop.is_set;
+    return stop.first.status;
 }
 
 cudaError_t cpu_fault_if_reported(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    return is_reported ? first.status : cudaSuccess;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stop.lock);
+    return stop.is_reported ? stop.first.status : cudaSuccess;
 }

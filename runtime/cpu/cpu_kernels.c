@@ -94,8 +94,10 @@ typedef struct {
     _Alignas(max_align_t) char parameters[];
 } QueuedLaunch;
 
-static GMutex lock;     // For the modules, and each one's kernels and their attributes.
-static GSList *modules; // They last for good, and this keeps a leak checker from saying so.
+static struct {
+    GMutex lock;     // For the modules, and each one's kernels and their attributes.
+    GSList *modules; // They last for good, and this keeps a leak checker from saying so.
+} known;
 
 static cudaError_t module_load(const DeviceCode *code, DeviceModule **loaded, Error *err) {
     g_autoptr(PtxModule) own = code->parsed ? NULL : ptx_parse(code->ptx, err);
@@ -109,8 +111,8 @@ static cudaError_t module_load(const DeviceCode *code, DeviceModule **loaded, Er
     module.kernels = g_new0(DeviceKernel *, ptx->function_count);
     module.ptx = own ? g_steal_pointer(&own) : ptx;
     *loaded = g_memdup2(&module, sizeof module);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    modules = g_slist_prepend(modules, *loaded);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&known.lock);
+    known.modules = g_slist_prepend(known.modules, *loaded);
     return cudaSuccess;
 }
 
@@ -171,7 +173,7 @@ static cudaError_t module_kernel(DeviceModule *module, const char *symbol, Devic
     const PtxFunction *entry = ptx_find_function(module->ptx, symbol);
     if (!entry || !entry->is_entry || !entry->has_body)
         return cudaErrorSymbolNotFound;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&known.lock);
     if (!module->kernels[entry->index]) {
         DeviceKernel kernel = {.module = module,
                                .entry = entry,
@@ -184,14 +186,14 @@ static cudaError_t module_kernel(DeviceModule *module, const char *symbol, Devic
 }
 
 static cudaError_t kernel_attributes(DeviceKernel *kernel, struct cudaFuncAttributes *attributes) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&known.lock);
     *attributes = kernel->attributes;
     return cudaSuccess;
 }
 
 static cudaError_t kernel_set_attribute(DeviceKernel *kernel, enum cudaFuncAttribute attribute,
                                         int value) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&known.lock);
     int most_bytes = MODEL_SHARED_OPT_IN_BYTES - (int)kernel->attributes.sharedSizeBytes;
     if (attribute == cudaFuncAttributeMaxDynamicSharedMemorySize && value >= 0 &&
         value <= most_bytes)
@@ -217,7 +219,7 @@ static cudaError_t kernel_occupancy(DeviceKernel *kernel, int block_threads, siz
                                     int *blocks) {
     if (block_threads <= 0)
         return cudaErrorInvalidValue;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&known.lock);
     *blocks = cpu_model_occupancy(&kernel->attributes, block_threads, shared_bytes);
     return cudaSuccess;
 }

@@ -22,13 +22,15 @@ typedef struct {
     Account *account; // NULL for registered memory, which is the program's own.
 } HostMemory;
 
-static Account accounts[DEVICE_MAX_COUNT], pinned;
-static _Atomic uint64_t allowed_peers[DEVICE_MAX_COUNT];
-static GMutex lock;
-static GHashTable *host_memories; // By start.
+static struct {
+    Account accounts[DEVICE_MAX_COUNT], pinned;
+    _Atomic uint64_t allowed_peers[DEVICE_MAX_COUNT];
+    GMutex lock;
+    GHashTable *host_memories; // By start.
+} books;
 
 size_t cpu_memory_bytes(void) {
-    return accounts[0].total;
+    return books.accounts[0].total;
 }
 
 static bool charge(Account *account, size_t bytes) {
@@ -40,7 +42,7 @@ static bool charge(Account *account, size_t bytes) {
 }
 
 static cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes) {
-    const Account *account = &accounts[cpu_current_device()];
+    const Account *account = &books.accounts[cpu_current_device()];
     *total_bytes = account->total;
     *free_bytes = account->total - account->used;
     return cudaSuccess;
@@ -60,12 +62,12 @@ static cudaError_t reserve(uint64_t address, uint64_t bytes) {
 }
 
 static cudaError_t block_import(int ordinal, size_t bytes, int fd, DeviceBlock *block) {
-    if (!charge(&accounts[ordinal], bytes))
+    if (!charge(&books.accounts[ordinal], bytes))
         return cudaErrorMemoryAllocation;
     *block = (DeviceBlock)backing_open(ordinal, bytes, fd);
     if (*block)
         return cudaSuccess;
-    accounts[ordinal].used -= bytes;
+    books.accounts[ordinal].used -= bytes;
     return cudaErrorMemoryAllocation;
 }
 
@@ -84,7 +86,7 @@ static void close_block(void *block) {
 
 static cudaError_t block_release(DeviceBlock handle) {
     Backing *block = (Backing *)handle;
-    accounts[backing_ordinal(block)].used -= backing_bytes(block);
+    books.accounts[backing_ordinal(block)].used -= backing_bytes(block);
     cpu_queue_release_later(close_block, block);
     return cudaSuccess;
 }
@@ -101,7 +103,7 @@ static cudaError_t unmap(uint64_t address, size_t bytes) {
 }
 
 static cudaError_t allow_peer(int peer, bool is_allowed) {
-    _Atomic uint64_t *peers = &allowed_peers[cpu_current_device()];
+    _Atomic uint64_t *peers = &books.allowed_peers[cpu_current_device()];
     if (is_allowed)
         *peers |= UINT64_C(1) << peer;
     else
@@ -111,7 +113,7 @@ static cudaError_t allow_peer(int peer, bool is_allowed) {
 
 uint64_t cpu_barred_devices(int ordinal) {
     uint64_t all = UINT64_MAX >> (DEVICE_MAX_COUNT - cpu_device_count());
-    return all & ~allowed_peers[ordinal] & ~(UINT64_C(1) << ordinal);
+    return all & ~books.allowed_peers[ordinal] & ~(UINT64_C(1) << ordinal);
 }
 
 // Host memory
@@ -119,7 +121,7 @@ uint64_t cpu_barred_devices(int ordinal) {
 // A file of TILE_BYTES of garbage, or -1.
 static int garbage_tile(void) {
     static int tile = -1;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&books.lock);
     if (tile >= 0)
         return tile;
     g_autofree char *garbage = g_malloc(TILE_BYTES);
@@ -144,20 +146,20 @@ static bool spoil(char *start, size_t bytes) {
 }
 
 static bool add_host_memory(HostMemory memory, size_t bytes) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&books.lock);
     if (!regions_add((Region){(uint64_t)memory.start, (uint64_t)memory.start + bytes, 0}))
         return false;
-    g_hash_table_insert(host_memories, memory.start, g_memdup2(&memory, sizeof memory));
+    g_hash_table_insert(books.host_memories, memory.start, g_memdup2(&memory, sizeof memory));
     return true;
 }
 
 // NULL unless memory of that sort starts there.
 static HostMemory *take_host_memory(void *start, bool is_registered) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    HostMemory *memory = g_hash_table_lookup(host_memories, start);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&books.lock);
+    HostMemory *memory = g_hash_table_lookup(books.host_memories, start);
     if (!memory || is_registered != !memory->account)
         return NULL;
-    g_hash_table_remove(host_memories, start);
+    g_hash_table_remove(books.host_memories, start);
     regions_remove((uint64_t)start, NULL);
     return memory;
 }
@@ -195,13 +197,13 @@ static cudaError_t free_on_host(uint64_t address) {
 
 static cudaError_t pinned_allocate(size_t bytes, unsigned flags, uint64_t *address) {
     unsigned known = cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
-    return flags & ~known ? cudaErrorInvalidValue : allocate_on_host(&pinned, bytes, address);
+    return flags & ~known ? cudaErrorInvalidValue : allocate_on_host(&books.pinned, bytes, address);
 }
 
 static cudaError_t managed_allocate(size_t bytes, unsigned flags, uint64_t *address) {
     return flags > cudaMemAttachHost
                ? cudaErrorInvalidValue
-               : allocate_on_host(&accounts[cpu_current_device()], bytes, address);
+               : allocate_on_host(&books.accounts[cpu_current_device()], bytes, address);
 }
 
 // Kernels will write there unguarded. Before Linux 5.14 only its presence can be asked about.
@@ -243,9 +245,9 @@ void cpu_add_memory_operations(Device *device) {
     size_t capacity = cpu_capacity_bytes("/");
     size_t pages = capacity / 2 / (size_t)cpu_device_count() / DEVICE_PAGE_BYTES;
     for (int ordinal = 0; ordinal < cpu_device_count(); ordinal++)
-        accounts[ordinal].total = pages * DEVICE_PAGE_BYTES;
-    pinned.total = capacity / 4;
-    host_memories = g_hash_table_new(NULL, NULL);
+        books.accounts[ordinal].total = pages * DEVICE_PAGE_BYTES;
+    books.pinned.total = capacity / 4;
+    books.host_memories = g_hash_table_new(NULL, NULL);
 
     device->memory_info = memory_info;
     device->reserve = reserve;

@@ -34,12 +34,14 @@ typedef struct {
 
 static void close_own_queues(void *pointer);
 
-static GMutex lock;
-static GHashTable *created; // The queues that are streams of the program's.
-static Queue *legacy[DEVICE_MAX_COUNT];
+static struct {
+    GMutex lock;
+    GHashTable *created; // The queues that are streams of the program's.
+    Queue *legacy[DEVICE_MAX_COUNT];
+    GQueue busy, closed, releases;
+    unsigned running;
+} all_queues;
 static GPrivate per_thread = G_PRIVATE_INIT(close_own_queues);
-static GQueue busy, closed, releases;
-static unsigned running;
 static _Thread_local bool is_queue_thread;
 
 // Waiting
@@ -54,11 +56,11 @@ static Mark end_of(Queue *queue) {
 
 // Lets go of the lock meanwhile.
 static void spin_until(const _Atomic uint64_t *count, uint64_t wanted) {
-    g_mutex_unlock(&lock);
+    g_mutex_unlock(&all_queues.lock);
     gint64 deadline = g_get_monotonic_time() + SPIN_US;
     while (*count < wanted && g_get_monotonic_time() < deadline)
         g_thread_yield();
-    g_mutex_lock(&lock);
+    g_mutex_lock(&all_queues.lock);
 }
 
 static void wait_for(Mark mark) {
@@ -73,7 +75,7 @@ static void wait_for(Mark mark) {
         if (now >= give_up_at && !cpu_fault_is_set())
             cpu_fault_interrupt();
         queue->wake_at = queue->wake_at ? MIN(queue->wake_at, mark.count) : mark.count;
-        g_cond_wait_until(&queue->has_progressed, &lock, now + POLL_US);
+        g_cond_wait_until(&queue->has_progressed, &all_queues.lock, now + POLL_US);
     }
 }
 
@@ -93,7 +95,7 @@ static void add_mark(GArray **marks, Mark mark) {
 
 // The legacy default stream and a device's other blocking streams wait for each other.
 static bool follows(const Queue *queue, const Queue *other) {
-    const Queue *common = legacy[queue->ordinal];
+    const Queue *common = all_queues.legacy[queue->ordinal];
     return queue == other ||
            (queue->ordinal == other->ordinal && (queue == common || other == common) &&
             !((queue->flags | other->flags) & cudaStreamNonBlocking));
@@ -102,14 +104,14 @@ static bool follows(const Queue *queue, const Queue *other) {
 // What new work on `queue` must wait for, among other queues unless `with_own`. NULL for nothing.
 static GArray *marks_before(const Queue *queue, bool with_own) {
     GArray *marks = NULL;
-    for (GList *link = busy.head; link; link = link->next)
+    for (GList *link = all_queues.busy.head; link; link = link->next)
         if (follows(queue, link->data) && (with_own || link->data != queue))
             add_mark(&marks, end_of(link->data));
     return marks;
 }
 
 static bool is_ready(const Queue *queue) {
-    for (GList *link = busy.head; link; link = link->next)
+    for (GList *link = all_queues.busy.head; link; link = link->next)
         if (follows(queue, link->data))
             return false;
     return true;
@@ -118,13 +120,15 @@ static bool is_ready(const Queue *queue) {
 // Running
 
 static void release_memory(void) {
-    for (Release *next; !running && (next = g_queue_pop_head(&releases)); g_free(next))
+    for (Release *next; !all_queues.running && (next = g_queue_pop_head(&all_queues.releases));
+         g_free(next))
         next->release(next->memory);
 }
 
 void cpu_queue_release_later(GDestroyNotify release, void *memory) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    g_queue_push_tail(&releases, g_memdup2(&(Release){release, memory}, sizeof(Release)));
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
+    g_queue_push_tail(&all_queues.releases,
+                      g_memdup2(&(Release){release, memory}, sizeof(Release)));
     release_memory();
 }
 
@@ -133,15 +137,15 @@ static void run_next(Queue *queue) {
     wait_for_all(work->earlier);
     wait_for(work->after);
     if (work->run && (!cpu_fault_is_set() || work->survives_fault)) {
-        running++;
-        g_mutex_unlock(&lock);
+        all_queues.running++;
+        g_mutex_unlock(&all_queues.lock);
         work->run(work);
-        g_mutex_lock(&lock);
-        running--;
+        g_mutex_lock(&all_queues.lock);
+        all_queues.running--;
         release_memory();
     }
     if (++queue->finished == queue->submitted)
-        g_queue_unlink(&busy, &queue->busy_link);
+        g_queue_unlink(&all_queues.busy, &queue->busy_link);
     if (queue->wake_at && queue->finished >= queue->wake_at) {
         queue->wake_at = 0;
         g_cond_broadcast(&queue->has_progressed);
@@ -151,8 +155,8 @@ static void run_next(Queue *queue) {
 static bool await_work(Queue *queue) {
     if (!queue->waiting.length)
         spin_until(&queue->submitted, queue->finished + 1);
-    while (!queue->waiting.length &&
-           g_cond_wait_until(&queue->has_work, &lock, g_get_monotonic_time() + IDLE_THREAD_US))
+    while (!queue->waiting.length && g_cond_wait_until(&queue->has_work, &all_queues.lock,
+                                                       g_get_monotonic_time() + IDLE_THREAD_US))
         continue;
     return queue->waiting.length > 0;
 }
@@ -160,7 +164,7 @@ static bool await_work(Queue *queue) {
 static void *serve(void *pointer) {
     Queue *queue = pointer;
     is_queue_thread = true;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     while (await_work(queue))
         run_next(queue);
     queue->has_thread = false;
@@ -186,8 +190,9 @@ static bool start_thread(Queue *queue) {
 // Streams
 
 static Queue *queue_new(unsigned flags) {
-    Queue *queue = g_queue_peek_head(&closed);
-    queue = queue && is_passed(end_of(queue)) ? g_queue_pop_head(&closed) : g_new0(Queue, 1);
+    Queue *queue = g_queue_peek_head(&all_queues.closed);
+    queue =
+        queue && is_passed(end_of(queue)) ? g_queue_pop_head(&all_queues.closed) : g_new0(Queue, 1);
     queue->ordinal = cpu_current_device();
     queue->flags = flags;
     queue->busy_link.data = queue;
@@ -196,10 +201,10 @@ static Queue *queue_new(unsigned flags) {
 
 static void close_own_queues(void *pointer) {
     g_autofree Queue **queues = pointer;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     for (int ordinal = 0; ordinal < DEVICE_MAX_COUNT; ordinal++)
         if (queues[ordinal])
-            g_queue_push_tail(&closed, queues[ordinal]);
+            g_queue_push_tail(&all_queues.closed, queues[ordinal]);
 }
 
 static Queue *default_queue(Queue **by_ordinal) {
@@ -216,33 +221,33 @@ static cudaError_t find(cudaStream_t stream, Queue **queue) {
     if (stream == cudaStreamPerThread && !g_private_get(&per_thread))
         g_private_set(&per_thread, g_new0(Queue *, DEVICE_MAX_COUNT));
     if (!stream || stream == cudaStreamLegacy)
-        *queue = default_queue(legacy);
+        *queue = default_queue(all_queues.legacy);
     else if (stream == cudaStreamPerThread)
         *queue = default_queue(g_private_get(&per_thread));
     else
-        *queue = created ? g_hash_table_lookup(created, stream) : NULL;
+        *queue = all_queues.created ? g_hash_table_lookup(all_queues.created, stream) : NULL;
     return *queue ? cudaSuccess : cudaErrorInvalidResourceHandle;
 }
 
 cudaError_t cpu_queue_open(unsigned flags, cudaStream_t *stream) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!created)
-        created = g_hash_table_new(NULL, NULL);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
+    if (!all_queues.created)
+        all_queues.created = g_hash_table_new(NULL, NULL);
     *stream = (cudaStream_t)queue_new(flags);
-    g_hash_table_add(created, *stream);
+    g_hash_table_add(all_queues.created, *stream);
     return cudaSuccess;
 }
 
 cudaError_t cpu_queue_close(cudaStream_t stream) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!created || !g_hash_table_remove(created, stream))
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
+    if (!all_queues.created || !g_hash_table_remove(all_queues.created, stream))
         return cudaErrorInvalidResourceHandle;
-    g_queue_push_tail(&closed, stream);
+    g_queue_push_tail(&all_queues.closed, stream);
     return cudaSuccess;
 }
 
 cudaError_t cpu_queue_describe(cudaStream_t stream, int *ordinal, unsigned *flags) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     Queue *queue;
     cudaError_t status = find(stream, &queue);
     if (status)
@@ -264,7 +269,7 @@ static cudaError_t make_room(Queue *queue) {
 }
 
 cudaError_t cpu_queue_submit(cudaStream_t stream, Work *work, Mark *mark) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     Queue *queue;
     cudaError_t status = find(stream, &queue);
     if (status || (status = make_room(queue))) {
@@ -275,7 +280,7 @@ cudaError_t cpu_queue_submit(cudaStream_t stream, Work *work, Mark *mark) {
     work->link = (GList){.data = work};
     g_queue_push_tail_link(&queue->waiting, &work->link);
     if (queue->submitted++ == queue->finished) {
-        g_queue_push_tail_link(&busy, &queue->busy_link);
+        g_queue_push_tail_link(&all_queues.busy, &queue->busy_link);
         g_cond_signal(&queue->has_work);
     }
     if (mark)
@@ -284,7 +289,7 @@ cudaError_t cpu_queue_submit(cudaStream_t stream, Work *work, Mark *mark) {
 }
 
 cudaError_t cpu_queue_wait_for_stream(cudaStream_t stream) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     Queue *queue;
     cudaError_t status = find(stream, &queue);
     if (status)
@@ -298,20 +303,20 @@ static cudaError_t answer_query(bool is_done) {
 }
 
 cudaError_t cpu_queue_query_stream(cudaStream_t stream) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     Queue *queue;
     cudaError_t status = find(stream, &queue);
     return status ? status : answer_query(is_ready(queue));
 }
 
 bool cpu_queue_is_ready(cudaStream_t stream) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     Queue *queue;
     return !cpu_fault_is_set() && find(stream, &queue) == cudaSuccess && is_ready(queue);
 }
 
 cudaError_t cpu_queue_wait_for_mark(Mark mark) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     if (is_queue_thread)
         return cudaErrorNotPermitted;
     wait_for(mark);
@@ -319,16 +324,16 @@ cudaError_t cpu_queue_wait_for_mark(Mark mark) {
 }
 
 cudaError_t cpu_queue_query_mark(Mark mark) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     return answer_query(is_passed(mark));
 }
 
 cudaError_t cpu_queue_wait_for_device(int ordinal) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     if (is_queue_thread)
         return cudaErrorNotPermitted;
     GArray *marks = NULL;
-    for (GList *link = busy.head; link; link = link->next)
+    for (GList *link = all_queues.busy.head; link; link = link->next)
         if (((Queue *)link->data)->ordinal == ordinal)
             add_mark(&marks, end_of(link->data));
     wait_for_all(marks);
@@ -336,11 +341,11 @@ cudaError_t cpu_queue_wait_for_device(int ordinal) {
 }
 
 void cpu_queue_recover(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     if (!cpu_fault_is_set())
         return;
     cpu_fault_report(); // So that nothing more is queued.
-    while (busy.head)
-        wait_for(end_of(busy.head->data));
+    while (all_queues.busy.head)
+        wait_for(end_of(all_queues.busy.head->data));
     cpu_fault_clear();
 }

@@ -27,8 +27,10 @@ typedef struct {
     void *data;
 } HostCall;
 
-static GMutex lock;
-static GHashTable *events;
+static struct {
+    GMutex lock;
+    GHashTable *events;
+} live;
 
 // There is one priority, to which CUDA clamps all others.
 static cudaError_t stream_create(unsigned flags, int priority G_GNUC_UNUSED, cudaStream_t *stream) {
@@ -76,12 +78,12 @@ static void event_clear(Event *event) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Event, event_clear)
 
 static Event *find_event(cudaEvent_t handle) {
-    return events ? g_hash_table_lookup(events, handle) : NULL;
+    return live.events ? g_hash_table_lookup(live.events, handle) : NULL;
 }
 
 // Takes a copy of the event as it is now, to use without the lock.
 static cudaError_t read_event(cudaEvent_t handle, Event *copy) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live.lock);
     const Event *event = find_event(handle);
     if (!event)
         return cudaErrorInvalidResourceHandle;
@@ -96,21 +98,21 @@ static cudaError_t event_create(unsigned flags, cudaEvent_t *handle) {
         return cudaErrorInvalidValue;
     Event *event = g_new(Event, 1);
     *event = (Event){.ordinal = cpu_current_device(), .flags = flags};
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!events)
-        events = g_hash_table_new_full(NULL, NULL, g_free, NULL);
-    g_hash_table_add(events, event);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live.lock);
+    if (!live.events)
+        live.events = g_hash_table_new_full(NULL, NULL, g_free, NULL);
+    g_hash_table_add(live.events, event);
     *handle = (cudaEvent_t)event;
     return cudaSuccess;
 }
 
 static cudaError_t event_destroy(cudaEvent_t handle) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live.lock);
     Event *event = find_event(handle);
     if (!event)
         return cudaErrorInvalidResourceHandle;
     event_clear(event);
-    g_hash_table_remove(events, event);
+    g_hash_table_remove(live.events, event);
     return cudaSuccess;
 }
 
@@ -140,7 +142,7 @@ static cudaError_t event_record(cudaEvent_t handle, cudaStream_t stream) {
     if (status || (status = cpu_queue_describe(stream, &ordinal, &flags)))
         return status;
     status = ordinal == copy.ordinal ? record(&copy, stream) : cudaErrorInvalidResourceHandle;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live.lock);
     Event *event = status ? NULL : find_event(handle);
     if (event) {
         event_clear(event);

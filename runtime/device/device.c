@@ -6,46 +6,48 @@
 
 #include "runtime/base/uplink.h"
 
-static DeviceOpener *opener;
-static pthread_once_t open_once = PTHREAD_ONCE_INIT;
-static const Device *_Atomic opened;
-static cudaError_t open_status;
-static Error open_error;
-static const char *_Atomic notice;
+static struct {
+    DeviceOpener *opener;
+    pthread_once_t open_once;
+    const Device *_Atomic opened;
+    cudaError_t open_status;
+    Error open_error;
+    const char *_Atomic notice;
+} opening = {.open_once = PTHREAD_ONCE_INIT};
 
 void device_set_opener(DeviceOpener *open) {
-    opener = open;
+    opening.opener = open;
 }
 
 static void open_device(void) {
-    if (opened)
+    if (opening.opened)
         return;
-    g_assert(opener);
+    g_assert(opening.opener);
     const Device *device = NULL;
     const char *about_choice = NULL;
-    open_status = opener(&device, &about_choice, &open_error);
-    notice = about_choice;
-    opened = device;
+    opening.open_status = opening.opener(&device, &about_choice, &opening.open_error);
+    opening.notice = about_choice;
+    opening.opened = device;
 }
 
 const Device *device_get(Error *err) {
-    pthread_once(&open_once, open_device);
-    if (!opened && err)
-        error_set(err, open_error.kind, "%s", open_error.message);
-    return opened;
+    pthread_once(&opening.open_once, open_device);
+    if (!opening.opened && err)
+        error_set(err, opening.open_error.kind, "%s", opening.open_error.message);
+    return opening.opened;
 }
 
 cudaError_t device_open_status(void) {
-    pthread_once(&open_once, open_device);
-    return open_status;
+    pthread_once(&opening.open_once, open_device);
+    return opening.open_status;
 }
 
 const Device *device_if_open(void) {
-    return opened;
+    return opening.opened;
 }
 
 const char *device_take_notice(void) {
-    return notice ? atomic_exchange(&notice, NULL) : NULL;
+    return opening.notice ? atomic_exchange(&opening.notice, NULL) : NULL;
 }
 
 static void *warm(void *unused) {
@@ -67,7 +69,7 @@ void device_warm(void) {
 }
 
 void device_use(const Device *device) {
-    opened = device;
+    opening.opened = device;
 }
 
 cudaError_t device_copy_now(void *to, const void *from, size_t bytes, cudaStream_t stream) {

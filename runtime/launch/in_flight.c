@@ -24,73 +24,76 @@ typedef struct {
     bool is_marked;
 } Entry;
 
-static GMutex lock;
-static Lane lanes[LANE_COUNT];
-static unsigned lanes_used = 1;
-static volatile uint32_t *words; // By lane, in pinned memory.
-static Entry entries[REMEMBERED];
-static uint32_t newest;    // Serials start at 1.
-static GHashTable *counts; // To a size_t of launches, from a hash of their origin.
 static struct {
-    void *key;
-    size_t *count;
-} latest; // Of those, which spares a loop the look-up.
+    GMutex lock;
+    Lane lanes[LANE_COUNT];
+    unsigned lanes_used;
+    volatile uint32_t *words; // By lane, in pinned memory.
+    Entry entries[REMEMBERED];
+    uint32_t newest;    // Serials start at 1.
+    GHashTable *counts; // To a size_t of launches, from a hash of their origin.
+    struct {
+        void *key;
+        size_t *count;
+    } latest; // Of those, which spares a loop the look-up.
+} flights = {.lanes_used = 1};
 
 static unsigned lane_of(cudaStream_t stream, int device) {
     Lane wanted = {stream == cudaStreamLegacy ? NULL : stream, device,
                    stream == cudaStreamPerThread ? g_thread_self() : NULL};
-    for (unsigned i = 1; i < lanes_used; i++)
-        if (lanes[i].stream == wanted.stream && lanes[i].device == device &&
-            lanes[i].thread == wanted.thread)
+    for (unsigned i = 1; i < flights.lanes_used; i++)
+        if (flights.lanes[i].stream == wanted.stream && flights.lanes[i].device == device &&
+            flights.lanes[i].thread == wanted.thread)
             return i;
-    if (lanes_used == LANE_COUNT)
+    if (flights.lanes_used == LANE_COUNT)
         return 0;
-    lanes[lanes_used] = wanted;
-    return lanes_used++;
+    flights.lanes[flights.lanes_used] = wanted;
+    return flights.lanes_used++;
 }
 
 static void zero_words(void) {
-    for (unsigned i = 0; words && i < LANE_COUNT; i++)
-        words[i] = 0;
+    for (unsigned i = 0; flights.words && i < LANE_COUNT; i++)
+        flights.words[i] = 0;
 }
 
 static bool has_words(const Device *device) {
     uint64_t address;
-    if (!words && device->stream_write_word &&
-        !device->pinned_allocate(LANE_COUNT * sizeof *words, cudaHostAllocPortable, &address)) {
-        words = (uint32_t *)address;
+    if (!flights.words && device->stream_write_word &&
+        !device->pinned_allocate(LANE_COUNT * sizeof *flights.words, cudaHostAllocPortable,
+                                 &address)) {
+        flights.words = (uint32_t *)address;
         zero_words();
     }
-    return words != NULL;
+    return flights.words != NULL;
 }
 
 static size_t *count_of(void *key) {
-    if (!counts)
-        counts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    size_t *count = g_hash_table_lookup(counts, key);
+    if (!flights.counts)
+        flights.counts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    size_t *count = g_hash_table_lookup(flights.counts, key);
     if (!count)
-        g_hash_table_insert(counts, key, count = g_new0(size_t, 1));
+        g_hash_table_insert(flights.counts, key, count = g_new0(size_t, 1));
     return count;
 }
 
 static bool is_due_a_mark(LaunchOrigin origin) {
     void *key = (void *)((uintptr_t)origin.kernel * 31 + origin.site);
-    if (!counts || key != latest.key) {
-        latest.key = key;
-        latest.count = count_of(key);
+    if (!flights.counts || key != flights.latest.key) {
+        flights.latest.key = key;
+        flights.latest.count = count_of(key);
     }
-    size_t count = (*latest.count)++;
+    size_t count = (*flights.latest.count)++;
     if (count >= LONG_LOOP)
         return count % LONG_MARK_PERIOD == 0;
     return count < MARKED_AT_FIRST || count % MARK_PERIOD == 0;
 }
 
 static Flight enter(const Device *device, LaunchOrigin origin, cudaStream_t stream) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flights.lock);
     unsigned lane = lane_of(stream, origin.kernel->device);
     bool is_marked = lane && is_due_a_mark(origin) && has_words(device);
-    entries[++newest % REMEMBERED] = (Entry){origin, lane, is_marked};
-    return (Flight){stream, is_marked ? (uint64_t)&words[lane] : 0, 2 * newest + 1};
+    flights.entries[++flights.newest % REMEMBERED] = (Entry){origin, lane, is_marked};
+    return (Flight){stream, is_marked ? (uint64_t)&flights.words[lane] : 0, 2 * flights.newest + 1};
 }
 
 Flight in_flight_begin(LaunchOrigin origin, cudaStream_t stream) {
@@ -107,11 +110,11 @@ void in_flight_end(Flight flight) {
 }
 
 void in_flight_clear(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flights.lock);
     zero_words();
-    newest = 0;
-    lanes_used = 1;
-    g_clear_pointer(&counts, g_hash_table_unref);
+    flights.newest = 0;
+    flights.lanes_used = 1;
+    g_clear_pointer(&flights.counts, g_hash_table_unref);
 }
 
 static void add_once(GArray *origins, LaunchOrigin origin) {
@@ -124,12 +127,13 @@ static void add_once(GArray *origins, LaunchOrigin origin) {
 }
 
 GArray *in_flight_suspects(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flights.lock);
     GArray *suspects = g_array_new(false, false, sizeof(LaunchOrigin));
     bool is_waiting[LANE_COUNT] = {0}; // The rest of the lane is behind an unfinished launch.
-    for (uint32_t serial = newest - MIN(newest, REMEMBERED) + 1; serial <= newest; serial++) {
-        const Entry *entry = &entries[serial % REMEMBERED];
-        uint32_t reached = words ? words[entry->lane] : 0;
+    for (uint32_t serial = flights.newest - MIN(flights.newest, REMEMBERED) + 1;
+         serial <= flights.newest; serial++) {
+        const Entry *entry = &flights.entries[serial % REMEMBERED];
+        uint32_t reached = flights.words ? flights.words[entry->lane] : 0;
         if (is_waiting[entry->lane] || reached > 2 * serial)
             continue;
         if (!entry->is_marked || reached == 2 * serial)
@@ -140,10 +144,10 @@ GArray *in_flight_suspects(void) {
 }
 
 uint64_t in_flight_running(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flights.lock);
     uint64_t sum = 0;
-    for (unsigned i = 1; words && i < lanes_used; i++) {
-        uint32_t reached = words[i];
+    for (unsigned i = 1; flights.words && i < flights.lanes_used; i++) {
+        uint32_t reached = flights.words[i];
         sum += reached % 2 == 0 ? reached : 0;
     }
     return sum;

@@ -18,17 +18,19 @@ struct Module {
     uint64_t edition; // In which it was up to date.
 };
 
-static GMutex lock;
-static GHashTable *modules;  // From module_key.
-static GHashTable *shadows;  // From a shadow's address to its variable's.
-static GHashTable *definers; // From a variable's name to the newest module that has it.
+static struct {
+    GMutex lock;
+    GHashTable *modules;  // From module_key.
+    GHashTable *shadows;  // From a shadow's address to its variable's.
+    GHashTable *definers; // From a variable's name to the newest module that has it.
+} opened;
 
 GMutexLocker *module_lock(void) {
-    GMutexLocker *locker = g_mutex_locker_new(&lock);
-    if (!modules) {
-        modules = g_hash_table_new(g_str_hash, g_str_equal);
-        shadows = g_hash_table_new(NULL, NULL);
-        definers = g_hash_table_new(g_str_hash, g_str_equal);
+    GMutexLocker *locker = g_mutex_locker_new(&opened.lock);
+    if (!opened.modules) {
+        opened.modules = g_hash_table_new(g_str_hash, g_str_equal);
+        opened.shadows = g_hash_table_new(NULL, NULL);
+        opened.definers = g_hash_table_new(g_str_hash, g_str_equal);
     }
     return locker;
 }
@@ -103,7 +105,7 @@ static bool open_variables(Module *module, const ModuleSpec *spec, Error *err) {
         if (index == module->code.variable_count)
             continue;
         DeviceVariable *variable = &module->code.variables[index];
-        g_hash_table_replace(definers, variable->name, module);
+        g_hash_table_replace(opened.definers, variable->name, module);
         variable->version = described->version;
         if (described->is_fresh || (variable->version && storage_is_outdated(variable)))
             storage_renew(variable);
@@ -114,11 +116,11 @@ static bool open_variables(Module *module, const ModuleSpec *spec, Error *err) {
 Module *module_open(const ModuleSpec *spec, CodeOrigin origin, Error *err) {
     g_autoptr(GMutexLocker) locker = module_lock();
     g_autofree char *key = module_key(spec);
-    Module *module = g_hash_table_lookup(modules, key);
+    Module *module = g_hash_table_lookup(opened.modules, key);
     if (!module) {
         if (!(module = module_new(spec, err)))
             return NULL;
-        g_hash_table_insert(modules, g_steal_pointer(&key), module);
+        g_hash_table_insert(opened.modules, g_steal_pointer(&key), module);
     }
     loaded_kernel_set_places(module, spec->places);
     g_free(module->origin);
@@ -175,7 +177,7 @@ static char *list_functions_beside(const Instance *instance, uint64_t address,
 static const Module *find_callee(uint64_t address, cudaStream_t stream, char **symbols) {
     g_autoptr(GMutexLocker) locker = module_lock();
     GHashTableIter each;
-    g_hash_table_iter_init(&each, modules);
+    g_hash_table_iter_init(&each, opened.modules);
     for (void *module; g_hash_table_iter_next(&each, NULL, &module);) {
         const Instance *instance = on_current_device(module)->instance;
         if (instance && (*symbols = list_functions_beside(instance, address, stream)))
@@ -209,7 +211,7 @@ uint64_t module_register_shadow(Module *module, const char *symbol, const void *
             continue;
         uint64_t address = module_variable_address(module, module->code.variables[i].name);
         g_autoptr(GMutexLocker) locker = module_lock();
-        g_hash_table_insert(shadows, (void *)shadow, (void *)address);
+        g_hash_table_insert(opened.shadows, (void *)shadow, (void *)address);
         return address;
     }
     return 0;
@@ -217,14 +219,14 @@ uint64_t module_register_shadow(Module *module, const char *symbol, const void *
 
 void module_forget_variable(const char *name) {
     g_autoptr(GMutexLocker) locker = module_lock();
-    g_hash_table_remove(definers, name);
+    g_hash_table_remove(opened.definers, name);
     storage_release(name);
 }
 
 cudaError_t module_find_variable(const void *symbol, const Allocation **storage, Error *err) {
     g_autoptr(GMutexLocker) locker = module_lock();
-    if (g_hash_table_contains(shadows, symbol))
-        symbol = g_hash_table_lookup(shadows, symbol);
+    if (g_hash_table_contains(opened.shadows, symbol))
+        symbol = g_hash_table_lookup(opened.shadows, symbol);
     const Allocation *named = memory_find((uint64_t)symbol);
     if (!storage_of(named) || named->address != (uint64_t)symbol) {
         error_set(err, ERROR_CUDA,
@@ -235,7 +237,7 @@ cudaError_t module_find_variable(const void *symbol, const Allocation **storage,
     *storage = named;
     if (named->device == device_if_open()->current())
         return cudaSuccess;
-    Module *module = g_hash_table_lookup(definers, named->name);
+    Module *module = g_hash_table_lookup(opened.definers, named->name);
     OnDevice *here = module ? module_load(module, err) : NULL;
     if (!here)
         return cudaErrorInvalidSymbol;

@@ -216,13 +216,15 @@ typedef struct {
     int slot;
 } Stopwatch;
 
-static GMutex lock;
-static GHashTable *rows_by_key;
-static GQueue rows;     // In order of first launch.
-static Row *latest_row; // Spares a loop the look-up.
-static uint64_t table_serial = 1;
-static GQueue pending; // Stopwatches on their way through a stream, oldest first.
-static GQueue idle;    // Stopwatches to use again.
+static struct {
+    GMutex lock;
+    GHashTable *rows_by_key;
+    GQueue rows;     // In order of first launch.
+    Row *latest_row; // Spares a loop the look-up.
+    uint64_t table_serial;
+    GQueue pending; // Stopwatches on their way through a stream, oldest first.
+    GQueue idle;    // Stopwatches to use again.
+} timings = {.table_serial = 1};
 
 // Rows
 
@@ -245,22 +247,22 @@ static gboolean keys_equal(const void *a, const void *b) {
 
 static Row *row_for(const LoadedKernel *kernel, const DeviceLaunch *launch) {
     RowKey key = {kernel->limits.name, kernel->device, launch->grid, launch->block};
-    if (latest_row && keys_equal(&key, &latest_row->key))
-        return latest_row;
-    if (!rows_by_key)
-        rows_by_key = g_hash_table_new(hash_key, keys_equal);
-    Row *row = g_hash_table_lookup(rows_by_key, &key);
-    if (!row && rows.length >= TIMING_MAX_ROWS) {
+    if (timings.latest_row && keys_equal(&key, &timings.latest_row->key))
+        return timings.latest_row;
+    if (!timings.rows_by_key)
+        timings.rows_by_key = g_hash_table_new(hash_key, keys_equal);
+    Row *row = g_hash_table_lookup(timings.rows_by_key, &key);
+    if (!row && timings.rows.length >= TIMING_MAX_ROWS) {
         key.grid = key.block = (dim3){0, 0, 0};
-        row = g_hash_table_lookup(rows_by_key, &key);
+        row = g_hash_table_lookup(timings.rows_by_key, &key);
     }
     if (!row) {
         row = g_new(Row, 1);
         *row = (Row){.key = key, .kernel = kernel, .grid = launch->grid, .block = launch->block};
-        g_hash_table_insert(rows_by_key, &row->key, row);
-        g_queue_push_tail(&rows, row);
+        g_hash_table_insert(timings.rows_by_key, &row->key, row);
+        g_queue_push_tail(&timings.rows, row);
     }
-    return latest_row = row;
+    return timings.latest_row = row;
 }
 
 static void add_coverage(Row *row, Coverage coverage) {
@@ -304,11 +306,11 @@ static json_t *row_to_json(const Row *row, double median_us) {
 // Stopwatches
 
 static void read_oldest(const Device *device) {
-    Stopwatch *watch = g_queue_pop_head(&pending);
+    Stopwatch *watch = g_queue_pop_head(&timings.pending);
     float elapsed_ms;
     if (device->event_elapsed(watch->start, watch->stop, &elapsed_ms) == cudaSuccess)
         samples_put(&watch->row->samples, watch->slot, elapsed_ms * 1000);
-    g_queue_push_head(&idle, watch);
+    g_queue_push_head(&timings.idle, watch);
 }
 
 static Stopwatch *stopwatch_new(const Device *device, int ordinal) {
@@ -324,17 +326,17 @@ static Stopwatch *stopwatch_new(const Device *device, int ordinal) {
 // Never waits for the device, whose kernel may be waiting for the host. A row's first launch always
 // gets one, so that each row has a time.
 static Stopwatch *stopwatch_take(const Device *device, const Row *row) {
-    if (pending.length >= MAX_PENDING) {
-        const Stopwatch *oldest = g_queue_peek_head(&pending);
+    if (timings.pending.length >= MAX_PENDING) {
+        const Stopwatch *oldest = g_queue_peek_head(&timings.pending);
         if (device->event_query(oldest->stop) != cudaErrorNotReady)
             read_oldest(device);
         else if (row->samples.count > 0)
             return NULL;
     }
-    for (GList *link = idle.head; link; link = link->next) {
+    for (GList *link = timings.idle.head; link; link = link->next) {
         Stopwatch *watch = link->data;
         if (watch->device == row->key.device) {
-            g_queue_delete_link(&idle, link);
+            g_queue_delete_link(&timings.idle, link);
             return watch;
         }
     }
@@ -347,7 +349,7 @@ static Stopwatch *stopwatch_take(const Device *device, const Row *row) {
 // as a pause ends.
 static bool needs_gate(const LoadedKernel *kernel, const Check *check) {
     return check->has_waited || !kernel->last_table ||
-           (kernel->last_table != table_serial && !check_clock_is_watched());
+           (kernel->last_table != timings.table_serial && !check_clock_is_watched());
 }
 
 static cudaError_t start(const DeviceLaunch *launch, const Check *check, const Stopwatch *watch,
@@ -370,13 +372,13 @@ static cudaError_t start(const DeviceLaunch *launch, const Check *check, const S
 cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, const Check *check) {
     if (kernel->ours)
         return start(launch, check, NULL, false);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timings.lock);
     Row *row = row_for(kernel, launch);
     int slot = samples_next_slot(&row->samples);
     Stopwatch *watch = slot < 0 ? NULL : stopwatch_take(device_if_open(), row);
     cudaError_t status =
         start(launch, check, watch, check->is_paused || (watch && needs_gate(kernel, check)));
-    kernel->last_table = table_serial;
+    kernel->last_table = timings.table_serial;
     if (!status) {
         row->samples.count++;
         add_coverage(row, check->coverage);
@@ -385,29 +387,29 @@ cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, cons
     if (watch) {
         watch->row = row;
         watch->slot = slot;
-        g_queue_push_tail(status ? &idle : &pending, watch);
+        g_queue_push_tail(status ? &timings.idle : &timings.pending, watch);
     }
     return status;
 }
 
 bool timing_has_launches(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    return rows.length > 0;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timings.lock);
+    return timings.rows.length > 0;
 }
 
 json_t *timing_take(void) {
     const Device *device = device_if_open();
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    while (pending.length) {
-        const Stopwatch *oldest = g_queue_peek_head(&pending);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timings.lock);
+    while (timings.pending.length) {
+        const Stopwatch *oldest = g_queue_peek_head(&timings.pending);
         device->event_synchronize(oldest->stop);
         read_oldest(device);
     }
-    g_clear_pointer(&rows_by_key, g_hash_table_unref);
-    latest_row = NULL;
-    table_serial++;
+    g_clear_pointer(&timings.rows_by_key, g_hash_table_unref);
+    timings.latest_row = NULL;
+    timings.table_serial++;
     json_t *table = json_array();
-    for (Row *row; (row = g_queue_pop_head(&rows)); g_free(row)) {
+    for (Row *row; (row = g_queue_pop_head(&timings.rows)); g_free(row)) {
         double median_us = samples_median_us(&row->samples);
         if (median_us > 0)
             json_array_append_new(table, row_to_json(row, median_us));

@@ -19,32 +19,34 @@ typedef struct {
     uint64_t begin, end;
 } Zone;
 
-static GMutex lock;
-static GHashTable *painted;     // A set of records.
-static GPtrArray *bare;         // Another for each device, by ordinal.
-static atomic_bool any_is_bare; // On any device.
-static atomic_bool is_exposed;
-static bool has_damage;
-static RedZoneDamage first_damage;
+static struct {
+    GMutex lock;
+    GHashTable *painted;     // A set of records.
+    GPtrArray *bare;         // Another for each device, by ordinal.
+    atomic_bool any_is_bare; // On any device.
+    atomic_bool is_exposed;
+    bool has_damage;
+    RedZoneDamage first_damage;
+} watch;
 
 static GMutexLocker *lock_sets(void) {
-    GMutexLocker *locker = g_mutex_locker_new(&lock);
-    if (!painted) {
-        painted = g_hash_table_new(NULL, NULL);
-        bare = g_ptr_array_new();
+    GMutexLocker *locker = g_mutex_locker_new(&watch.lock);
+    if (!watch.painted) {
+        watch.painted = g_hash_table_new(NULL, NULL);
+        watch.bare = g_ptr_array_new();
     }
     return locker;
 }
 
 static GHashTable *bare_on(int ordinal) {
-    while (bare->len <= (guint)ordinal)
-        g_ptr_array_add(bare, g_hash_table_new(NULL, NULL));
-    return bare->pdata[ordinal];
+    while (watch.bare->len <= (guint)ordinal)
+        g_ptr_array_add(watch.bare, g_hash_table_new(NULL, NULL));
+    return watch.bare->pdata[ordinal];
 }
 
 static void make_bare(const Allocation *allocation) {
     g_hash_table_add(bare_on(allocation->device), (void *)allocation);
-    any_is_bare = true;
+    watch.any_is_bare = true;
 }
 
 // A large allocation starts its block, and has after it only what is left of its last page.
@@ -84,7 +86,7 @@ void red_zones_add(const Allocation *allocation) {
 }
 
 void red_zones_paint(cudaStream_t stream) {
-    if (!any_is_bare)
+    if (!watch.any_is_bare)
         return;
     const Device *device = device_if_open();
     g_autoptr(GMutexLocker) locker = lock_sets();
@@ -96,38 +98,38 @@ void red_zones_paint(cudaStream_t stream) {
             return;
     }
     for (guint i = 0; i < zones->len; i++)
-        g_hash_table_add(painted, (void *)g_array_index(zones, Zone, i).allocation);
+        g_hash_table_add(watch.painted, (void *)g_array_index(zones, Zone, i).allocation);
     g_hash_table_remove_all(here);
     bool any = false;
-    for (guint i = 0; i < bare->len; i++)
-        any |= g_hash_table_size(bare->pdata[i]) > 0;
-    any_is_bare = any;
+    for (guint i = 0; i < watch.bare->len; i++)
+        any |= g_hash_table_size(watch.bare->pdata[i]) > 0;
+    watch.any_is_bare = any;
 }
 
 void red_zones_expose(void) {
-    atomic_store_explicit(&is_exposed, true, memory_order_relaxed);
+    atomic_store_explicit(&watch.is_exposed, true, memory_order_relaxed);
 }
 
 void red_zones_abandon(void) {
     g_autoptr(GMutexLocker) locker = lock_sets();
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, painted);
+    g_hash_table_iter_init(&iterator, watch.painted);
     for (void *allocation; g_hash_table_iter_next(&iterator, &allocation, NULL);)
         make_bare(allocation);
-    g_hash_table_remove_all(painted);
+    g_hash_table_remove_all(watch.painted);
 }
 
 // Examining
 
 static void note_damage(const Allocation *allocation, int64_t offset) {
-    if (!g_hash_table_remove(painted, allocation))
+    if (!g_hash_table_remove(watch.painted, allocation))
         return; // Its other zone is damaged too.
     make_bare(allocation);
-    if (has_damage)
-        first_damage.others++;
+    if (watch.has_damage)
+        watch.first_damage.others++;
     else
-        first_damage = (RedZoneDamage){*allocation, offset, 0};
-    has_damage = true;
+        watch.first_damage = (RedZoneDamage){*allocation, offset, 0};
+    watch.has_damage = true;
 }
 
 static void examine_zone(const Zone *zone, const uint8_t *bytes) {
@@ -220,23 +222,23 @@ static void examine_zones(GArray *zones) {
 
 void red_zones_remove(const Allocation *allocation) {
     g_autoptr(GMutexLocker) locker = lock_sets();
-    if (is_exposed && g_hash_table_contains(painted, allocation)) {
+    if (watch.is_exposed && g_hash_table_contains(watch.painted, allocation)) {
         g_autoptr(GArray) zones = g_array_new(false, false, sizeof(Zone));
         add_zones(zones, allocation);
         examine_zones(zones);
     }
-    g_hash_table_remove(painted, allocation);
+    g_hash_table_remove(watch.painted, allocation);
     g_hash_table_remove(bare_on(allocation->device), allocation);
 }
 
 bool red_zones_examine(RedZoneDamage *damage) {
     g_autoptr(GMutexLocker) locker = lock_sets();
-    if (atomic_exchange(&is_exposed, false)) {
-        g_autoptr(GArray) zones = zones_of(painted);
+    if (atomic_exchange(&watch.is_exposed, false)) {
+        g_autoptr(GArray) zones = zones_of(watch.painted);
         examine_zones(zones);
     }
-    bool found = has_damage;
-    *damage = first_damage;
-    has_damage = false;
+    bool found = watch.has_damage;
+    *damage = watch.first_damage;
+    watch.has_damage = false;
     return found;
 }

@@ -7,18 +7,20 @@
 #include "runtime/shared/messages.h"
 #include "runtime/worker/host_libraries.h"
 
-static RequestServer *server;
-static pid_t worker_pid;
-// Whoever holds the turn may read the channel. The first thread keeps it between requests, since
-// the kernel is not listening then.
-static GRecMutex turn;
-static GMutex sending;
+static struct {
+    RequestServer *server;
+    pid_t worker_pid;
+    // Whoever holds the turn may read the channel. The first thread keeps it between requests,
+    // since the kernel is not listening then.
+    GRecMutex turn;
+    GMutex sending;
+} channel;
 
 static void send_message(const char *kind, json_t *body, int fd) {
     json_t *message = json_pack("{s:o}", kind, body);
-    g_mutex_lock(&sending);
+    g_mutex_lock(&channel.sending);
     bool sent = channel_send(WIRE_CHANNEL_FD, message, fd);
-    g_mutex_unlock(&sending);
+    g_mutex_unlock(&channel.sending);
     json_decref(message);
     if (!sent)
         _exit(1);
@@ -40,7 +42,7 @@ static json_t *await_reply(void) {
         if (!request)
             return message;
         Error err = {0};
-        reply(server(request, &err), &err);
+        reply(channel.server(request, &err), &err);
         json_decref(message);
     }
 }
@@ -52,10 +54,10 @@ static json_t *call(json_t *request, Error *err) {
         return NULL;
     }
     host_libraries_flush();
-    g_rec_mutex_lock(&turn);
+    g_rec_mutex_lock(&channel.turn);
     send_message("request", request, -1);
     json_t *message = await_reply();
-    g_rec_mutex_unlock(&turn);
+    g_rec_mutex_unlock(&channel.turn);
 
     json_t *answer = json_incref(json_object_get(message, "answer"));
     if (!answer)
@@ -72,25 +74,25 @@ static void notify(json_t *note, int fd) {
 }
 
 void conversation_start(RequestServer *serve) {
-    server = serve;
-    worker_pid = getpid();
-    g_rec_mutex_lock(&turn);
+    channel.server = serve;
+    channel.worker_pid = getpid();
+    g_rec_mutex_lock(&channel.turn);
     uplink_install((Uplink){call, notify});
 }
 
 void conversation_serve(void) {
     for (json_t *message; (message = channel_receive(WIRE_CHANNEL_FD, NULL));) {
         Error err = {0};
-        g_rec_mutex_unlock(&turn);
-        json_t *answer = server(json_object_get(message, "request"), &err);
-        g_rec_mutex_lock(&turn);
+        g_rec_mutex_unlock(&channel.turn);
+        json_t *answer = channel.server(json_object_get(message, "request"), &err);
+        g_rec_mutex_lock(&channel.turn);
         reply(answer, &err);
         json_decref(message);
     }
 }
 
 void conversation_conclude(Error *err) {
-    g_rec_mutex_lock(&turn);
+    g_rec_mutex_lock(&channel.turn);
     reply(err->kind ? NULL : answer_pack(ASK_RUN, &(Answer){0}), err);
     for (;;)
         pause();
@@ -103,5 +105,5 @@ void conversation_abandon(const Error *err) {
 }
 
 bool conversation_is_forked(void) {
-    return getpid() != worker_pid;
+    return getpid() != channel.worker_pid;
 }

@@ -30,18 +30,20 @@ typedef struct {
     const void *target; // NULL until it is known; it may be the function itself.
 } Entry;
 
-static GRecMutex lock;
-static LibraryLoader *load_library;
-static GHashTable *entries; // By address, for all that have ever had a trap.
-static GHashTable *trusted; // The libraries in which some function has none.
+static struct {
+    GRecMutex lock;
+    LibraryLoader *load_library;
+    GHashTable *entries; // By address, for all that have ever had a trap.
+    GHashTable *trusted; // The libraries in which some function has none.
+    GPtrArray *spared;   // The entries whose traps have been lifted meanwhile.
+} traps;
 static _Thread_local int suspensions;
-static GPtrArray *spared; // The entries whose traps have been lifted meanwhile.
 
 void forwarding_install(LibraryLoader *load) {
-    load_library = load;
-    entries = g_hash_table_new(NULL, NULL);
-    trusted = g_hash_table_new(NULL, NULL);
-    spared = g_ptr_array_new();
+    traps.load_library = load;
+    traps.entries = g_hash_table_new(NULL, NULL);
+    traps.trusted = g_hash_table_new(NULL, NULL);
+    traps.spared = g_ptr_array_new();
 }
 
 // Patching
@@ -100,13 +102,13 @@ static void aim_one(Entry *entry, const void *target) {
 }
 
 static Entry *entry_of(Library *library, const Function *function) {
-    Entry *entry = g_hash_table_lookup(entries, function->address);
+    Entry *entry = g_hash_table_lookup(traps.entries, function->address);
     if (entry)
         return entry;
     entry = g_new(Entry, 1);
     *entry = (Entry){.library = library, .function = function};
     memcpy(entry->original, function->address, room_of(function));
-    g_hash_table_insert(entries, function->address, entry);
+    g_hash_table_insert(traps.entries, function->address, entry);
     return entry;
 }
 
@@ -123,20 +125,20 @@ static void set_traps(Library *library, bool are_set) {
 }
 
 void forwarding_note_run(Library *library, CodeOrigin origin) {
-    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
-    g_hash_table_remove(trusted, library);
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&traps.lock);
+    g_hash_table_remove(traps.trusted, library);
     if (this_cell.edition != origin.edition) {
         GHashTableIter each;
-        g_hash_table_iter_init(&each, trusted);
+        g_hash_table_iter_init(&each, traps.trusted);
         for (void *other; g_hash_table_iter_next(&each, &other, NULL);)
             set_traps(other, true);
-        g_hash_table_remove_all(trusted);
+        g_hash_table_remove_all(traps.trusted);
         this_cell.edition = origin.edition;
         stubs_forget_shortcuts();
     }
     g_strlcpy(library->origin, origin.key ? origin.key : "", sizeof library->origin);
     set_traps(library, false);
-    g_hash_table_add(trusted, library);
+    g_hash_table_add(traps.trusted, library);
 }
 
 // Asking
@@ -168,7 +170,7 @@ static const void *ask(const Entry *entry, Error *err) {
     bool is_answered = uplink_ask(&question, &answer, err);
     if (is_answered && !answer.newest_code.run.library)
         return entry->function->address;
-    const Library *newest = is_answered ? load_library(&answer.newest_code.run, err) : NULL;
+    const Library *newest = is_answered ? traps.load_library(&answer.newest_code.run, err) : NULL;
     const void *target = newest ? find_function(newest, answer.newest_code.symbol) : NULL;
     if (!target && (newest || (!is_answered && err->kind == ERROR_LOST_VALUE)))
         explain(entry, err);
@@ -185,19 +187,19 @@ static const void *settle(Entry *entry, Error *err) {
     if (!target && err->kind && guard)
         return NULL;
     if (suspensions)
-        g_ptr_array_add(spared, entry);
+        g_ptr_array_add(traps.spared, entry);
     aim_one(entry, target ? target : entry->function->address);
-    g_hash_table_add(trusted, entry->library);
+    g_hash_table_add(traps.trusted, entry->library);
     return entry->target;
 }
 
 // NULL if no trap was ever there.
 static const void *follow(const void *function) {
     Error err = {0};
-    g_rec_mutex_lock(&lock);
-    Entry *entry = g_hash_table_lookup(entries, function);
+    g_rec_mutex_lock(&traps.lock);
+    Entry *entry = g_hash_table_lookup(traps.entries, function);
     const void *target = entry ? settle(entry, &err) : NULL;
-    g_rec_mutex_unlock(&lock);
+    g_rec_mutex_unlock(&traps.lock);
     if (err.kind)
         running_fail(&err);
     return target;
@@ -222,7 +224,7 @@ void forwarding_suspend(void) {
 }
 
 void forwarding_resume(void) {
-    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
-    for (suspensions--; suspensions == 0 && spared->len > 0;)
-        aim_one(g_ptr_array_steal_index(spared, spared->len - 1), NULL);
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&traps.lock);
+    for (suspensions--; suspensions == 0 && traps.spared->len > 0;)
+        aim_one(g_ptr_array_steal_index(traps.spared, traps.spared->len - 1), NULL);
 }

@@ -23,20 +23,22 @@ typedef struct {
 
 static _Thread_local Guard *volatile active;
 static atomic_bool trap_is_set;
-static GMutex lock; // For the two below, which other threads use.
-static Position position;
-static Error thread_error;
+static struct {
+    GMutex lock; // For the two below, which other threads use.
+    Position position;
+    Error thread_error;
+} shared;
 
 static Position current_position(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    return position;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shared.lock);
+    return shared.position;
 }
 
 static Position move_to(Position next) {
-    g_mutex_lock(&lock);
-    Position previous = position;
-    position = next;
-    g_mutex_unlock(&lock);
+    g_mutex_lock(&shared.lock);
+    Position previous = shared.position;
+    shared.position = next;
+    g_mutex_unlock(&shared.lock);
     return previous;
 }
 
@@ -62,10 +64,10 @@ static void fail(Error *err) {
         guard_add_place(err, NULL);
     if (active)
         guard_leave(err);
-    g_mutex_lock(&lock);
-    if (!thread_error.kind)
-        error_move(&thread_error, err);
-    g_mutex_unlock(&lock);
+    g_mutex_lock(&shared.lock);
+    if (!shared.thread_error.kind)
+        error_move(&shared.thread_error, err);
+    g_mutex_unlock(&shared.lock);
 }
 
 static bool attempt(CellFunction *code, void *context, Error *err) {
@@ -134,9 +136,9 @@ bool guard_has_cell(void) {
 }
 
 bool guard_check_threads(Error *err) {
-    g_mutex_lock(&lock);
-    bool ok = !thread_error.kind || error_move(err, &thread_error);
-    g_mutex_unlock(&lock);
+    g_mutex_lock(&shared.lock);
+    bool ok = !shared.thread_error.kind || error_move(err, &shared.thread_error);
+    g_mutex_unlock(&shared.lock);
     return ok;
 }
 

@@ -97,10 +97,12 @@ typedef struct {
     Library *library;
 } Code;
 
-static Code codes[LIBRARY_LIMIT];
-static atomic_uint code_count;
-static GHashTable *by_path;
-static unsigned loaded_count;
+static struct {
+    Code codes[LIBRARY_LIMIT];
+    atomic_uint code_count;
+    GHashTable *by_path;
+    unsigned loaded_count;
+} libraries;
 
 static void *load_resolved(const char *file, Error *err) {
     for (;;) {
@@ -122,9 +124,10 @@ static void *load_resolved(const char *file, Error *err) {
 }
 
 static Library *enlist(Library *library) {
-    codes[code_count] = (Code){library->image.code_begin, library->image.code_end, library};
-    code_count++;
-    g_hash_table_insert(by_path, library->path, library);
+    libraries.codes[libraries.code_count] =
+        (Code){library->image.code_begin, library->image.code_end, library};
+    libraries.code_count++;
+    g_hash_table_insert(libraries.by_path, library->path, library);
     return library;
 }
 
@@ -133,7 +136,7 @@ static Library *load(const char *path, const char *file, Error *err) {
     void *handle = load_resolved(file, err);
     if (!handle)
         return NULL;
-    loaded_count++;
+    libraries.loaded_count++;
     struct link_map *map = NULL;
     Library library = {.steps = dlsym(handle, "icuda_steps")};
     library.handle = handle;
@@ -167,7 +170,7 @@ static Library *load_copy(const char *path, const char *bytes, size_t size, Erro
 
 // %save is a new cell too, so the user must hear of the limit before it is reached.
 static bool check_room(Error *err) {
-    unsigned room = LIBRARY_LIMIT - loaded_count;
+    unsigned room = LIBRARY_LIMIT - libraries.loaded_count;
     if (room == 0)
         return error_set(err, ERROR_USAGE,
                          "a notebook can run %d different cells, and this would be one more; those "
@@ -185,8 +188,8 @@ static bool check_room(Error *err) {
 static Library *load_for_device(const char *path, bool is_apart, bool constructs, Error *err) {
     if (!check_room(err))
         return NULL;
-    if (!by_path)
-        by_path = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!libraries.by_path)
+        libraries.by_path = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *bytes = NULL;
     gsize size;
     if (!g_file_get_contents(path, &bytes, &size, NULL)) {
@@ -205,7 +208,7 @@ static Library *load_for_device(const char *path, bool is_apart, bool constructs
 }
 
 Library *library_open(const char *path, bool constructs, Error *err) {
-    Library *library = by_path ? g_hash_table_lookup(by_path, path) : NULL;
+    Library *library = libraries.by_path ? g_hash_table_lookup(libraries.by_path, path) : NULL;
     return library ? library : load_for_device(path, false, constructs, err);
 }
 
@@ -219,14 +222,15 @@ Import *library_import(const Library *library, const char *symbol) {
 }
 
 Library *library_at(uintptr_t address) {
-    for (unsigned i = code_count; i-- > 0;)
-        if (address >= codes[i].begin && address < codes[i].end)
-            return codes[i].library;
+    for (unsigned i = libraries.code_count; i-- > 0;)
+        if (address >= libraries.codes[i].begin && address < libraries.codes[i].end)
+            return libraries.codes[i].library;
     return NULL;
 }
 
 void library_set_all_runnable(bool runnable) {
-    for (unsigned i = code_count; i-- > 0;)
-        mprotect((void *)codes[i].begin, codes[i].end - codes[i].begin,
+    for (unsigned i = libraries.code_count; i-- > 0;)
+        mprotect((void *)libraries.codes[i].begin,
+                 libraries.codes[i].end - libraries.codes[i].begin,
                  PROT_READ | (runnable ? PROT_EXEC : 0));
 }

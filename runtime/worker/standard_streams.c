@@ -13,10 +13,12 @@
 #include "runtime/worker/guard.h"
 #include "runtime/worker/substitutes.h"
 
-// The lock of `stream` covers the rest.
-static FILE *stream; // NULL in the foreground.
-static GString *unread;
-static int file = -1; // What freopen has put in the user's place.
+static struct {
+    // The lock of `stream` covers the rest.
+    FILE *stream; // NULL in the foreground.
+    GString *unread;
+    int file; // What freopen has put in the user's place.
+} input = {.file = -1};
 
 // To jump from here would leave the stream locked, so the cell is stopped as it gets the result.
 static ssize_t stop_on_return(void) {
@@ -34,8 +36,9 @@ static bool ask_for_line(void) {
     uplink_ask(&(Ask){.kind = ASK_INPUT}, &answer, &err);
     const json_t *line = answer.input;
     if (line) {
-        g_string_append_len(unread, json_string_value(line), (gssize)json_string_length(line));
-        g_string_append_c(unread, '\n');
+        g_string_append_len(input.unread, json_string_value(line),
+                            (gssize)json_string_length(line));
+        g_string_append_c(input.unread, '\n');
     }
     bool is_interrupted = err.kind == ERROR_INTERRUPT;
     error_clear(&err);
@@ -44,20 +47,20 @@ static bool ask_for_line(void) {
 
 static ssize_t read_input(void *unused, char *bytes, size_t size) {
     (void)unused;
-    if (file >= 0)
-        return read(file, bytes, size);
-    if (size > 0 && unread->len == 0 && !ask_for_line())
+    if (input.file >= 0)
+        return read(input.file, bytes, size);
+    if (size > 0 && input.unread->len == 0 && !ask_for_line())
         return stop_on_return();
-    size = MIN(size, unread->len);
-    memcpy(bytes, unread->str, size);
-    g_string_erase(unread, 0, (gssize)size);
+    size = MIN(size, input.unread->len);
+    memcpy(bytes, input.unread->str, size);
+    g_string_erase(input.unread, 0, (gssize)size);
     return (ssize_t)size;
 }
 
 static int seek_input(void *unused, off64_t *offset, int whence) {
     (void)unused;
-    if (file >= 0)
-        return (*offset = lseek(file, *offset, whence)) < 0 ? -1 : 0;
+    if (input.file >= 0)
+        return (*offset = lseek(input.file, *offset, whence)) < 0 ? -1 : 0;
     errno = ESPIPE;
     return -1;
 }
@@ -67,21 +70,21 @@ void standard_streams_install(bool is_foreground) {
         fcntl(WIRE_STDERR_FD, F_SETFD, FD_CLOEXEC);
         return;
     }
-    unread = g_string_new(NULL);
-    stdin = stream =
+    input.unread = g_string_new(NULL);
+    stdin = input.stream =
         fopencookie(NULL, "r", (cookie_io_functions_t){.read = read_input, .seek = seek_input});
 }
 
 // Takes `next`, or -1 for the user.
 static void switch_to(int next) {
-    flockfile(stream);
-    __fpurge(stream);
-    clearerr(stream);
-    g_string_truncate(unread, 0);
-    if (file >= 0)
-        close(file);
-    file = next;
-    funlockfile(stream);
+    flockfile(input.stream);
+    __fpurge(input.stream);
+    clearerr(input.stream);
+    g_string_truncate(input.unread, 0);
+    if (input.file >= 0)
+        close(input.file);
+    input.file = next;
+    funlockfile(input.stream);
 }
 
 // std::cin.clear(). The state is in a virtual base, whose offset the Itanium ABI puts in the
@@ -97,41 +100,41 @@ static void clear_cin(void) {
 }
 
 void standard_streams_begin_cell(void) {
-    if (!stream || ftrylockfile(stream) != 0)
+    if (!input.stream || ftrylockfile(input.stream) != 0)
         return; // A thread of an earlier cell is still reading.
     switch_to(-1);
     clear_cin();
-    funlockfile(stream);
+    funlockfile(input.stream);
 }
 
 static ssize_t cell_read(int fd, void *bytes, size_t size) {
     if (fd != STDIN_FILENO)
         return read(fd, bytes, size);
-    flockfile(stream);
+    flockfile(input.stream);
     ssize_t got = read_input(NULL, bytes, size);
-    funlockfile(stream);
+    funlockfile(input.stream);
     return got;
 }
 
 static int cell_fileno(FILE *which) {
-    return which == stream ? STDIN_FILENO : fileno(which);
+    return which == input.stream ? STDIN_FILENO : fileno(which);
 }
 
 static FILE *cell_freopen(const char *path, const char *mode, FILE *which) {
-    if (which != stream)
+    if (which != input.stream)
         return freopen(path, mode, which);
     if (!path)
-        return stream;
+        return input.stream;
     int fd = open(path, O_RDONLY | O_CLOEXEC), cause = errno;
     switch_to(fd >= 0 ? fd : open("/dev/null", O_RDONLY | O_CLOEXEC));
     errno = cause;
-    return fd >= 0 ? stream : NULL;
+    return fd >= 0 ? input.stream : NULL;
 }
 
 static int cell_fclose(FILE *which) {
-    if (which != stream)
+    if (which != input.stream)
         return fclose(which);
-    cell_freopen("/dev/null", "r", stream);
+    cell_freopen("/dev/null", "r", input.stream);
     return 0;
 }
 
@@ -154,7 +157,7 @@ static const Substitute substitutes[] = {
 };
 
 void standard_streams_apply(const Library *library, bool driver_may_assert) {
-    if (stream)
+    if (input.stream)
         substitutes_apply_table(library, substitutes);
     else if (!driver_may_assert)
         dup2(WIRE_STDERR_FD, STDERR_FILENO);

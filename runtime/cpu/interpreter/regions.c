@@ -10,47 +10,49 @@
 #define HIDDEN_BYTES (UINT64_C(1) << 40)
 enum { HIDDEN_GAP_BYTES = 1 << 16 };
 
-static GRWLock lock;
-static GTree *added; // From `begin` to its Region.
+static struct {
+    GRWLock lock;
+    GTree *added; // From `begin` to its Region.
+} regions;
 
 static const Region *last_starting_by(uint64_t address) {
-    if (!added)
+    if (!regions.added)
         return NULL;
-    GTreeNode *after = g_tree_upper_bound(added, (void *)address);
-    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(added);
+    GTreeNode *after = g_tree_upper_bound(regions.added, (void *)address);
+    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(regions.added);
     return node ? g_tree_node_value(node) : NULL;
 }
 
 bool regions_find(uint64_t address, Region *region) {
     if (slots_contain(address))
         return backing_find(address, region);
-    g_rw_lock_reader_lock(&lock);
+    g_rw_lock_reader_lock(&regions.lock);
     const Region *candidate = last_starting_by(address);
     bool found = candidate && address < candidate->end;
     if (found)
         *region = *candidate;
-    g_rw_lock_reader_unlock(&lock);
+    g_rw_lock_reader_unlock(&regions.lock);
     return found;
 }
 
 bool regions_add(Region region) {
-    g_rw_lock_writer_lock(&lock);
-    if (!added)
-        added = g_tree_new(compare_keys);
+    g_rw_lock_writer_lock(&regions.lock);
+    if (!regions.added)
+        regions.added = g_tree_new(compare_keys);
     const Region *before = last_starting_by(MAX(region.begin, region.end - 1));
     bool fits = !before || (before->end <= region.begin && before->begin != region.begin);
     if (fits)
-        g_tree_insert(added, (void *)region.begin, g_memdup2(&region, sizeof region));
-    g_rw_lock_writer_unlock(&lock);
+        g_tree_insert(regions.added, (void *)region.begin, g_memdup2(&region, sizeof region));
+    g_rw_lock_writer_unlock(&regions.lock);
     return fits;
 }
 
 bool regions_remove(uint64_t begin, Region *removed) {
-    g_rw_lock_writer_lock(&lock);
-    g_autofree Region *region = added ? g_tree_lookup(added, (void *)begin) : NULL;
+    g_rw_lock_writer_lock(&regions.lock);
+    g_autofree Region *region = regions.added ? g_tree_lookup(regions.added, (void *)begin) : NULL;
     if (region)
-        g_tree_remove(added, (void *)begin);
-    g_rw_lock_writer_unlock(&lock);
+        g_tree_remove(regions.added, (void *)begin);
+    g_rw_lock_writer_unlock(&regions.lock);
     if (region && removed)
         *removed = *region;
     return region != NULL;
@@ -59,7 +61,7 @@ bool regions_remove(uint64_t begin, Region *removed) {
 uint64_t regions_hidden_address(uint64_t bytes) {
     static void *range = MAP_FAILED;
     static uint64_t used;
-    g_rw_lock_writer_lock(&lock);
+    g_rw_lock_writer_lock(&regions.lock);
     if (range == MAP_FAILED)
         range =
             mmap(NULL, HIDDEN_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -69,6 +71,6 @@ uint64_t regions_hidden_address(uint64_t bytes) {
         address = ((uint64_t)range / HIDDEN_GAP_BYTES + 1) * HIDDEN_GAP_BYTES + used;
         used += taken;
     }
-    g_rw_lock_writer_unlock(&lock);
+    g_rw_lock_writer_unlock(&regions.lock);
     return address;
 }

@@ -6,9 +6,11 @@
 // The driver overwrites old output silently when this fills, and it cannot grow after a launch.
 enum { PRINTF_BUFFER_BYTES = 64 << 20 };
 
-static int device_count;
-static _Atomic(CUcontext) contexts[DEVICE_MAX_COUNT]; // NULL until it is first used.
-static GMutex context_lock;
+static struct {
+    int device_count;
+    _Atomic(CUcontext) contexts[DEVICE_MAX_COUNT]; // NULL until it is first used.
+    GMutex context_lock;
+} gpus;
 static _Thread_local int current_ordinal;
 static _Thread_local CUresult entry_status;
 
@@ -25,19 +27,19 @@ static CUresult create_context(int ordinal) {
         return status;
     // Refused only if a library has launched already; get_limit then tells the size that holds.
     gpu_driver.cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, PRINTF_BUFFER_BYTES);
-    contexts[ordinal] = context;
+    gpus.contexts[ordinal] = context;
     return CUDA_SUCCESS;
 }
 
 static CUresult enter(int ordinal) {
     CUresult status = CUDA_SUCCESS;
-    if (!contexts[ordinal]) {
-        g_mutex_lock(&context_lock);
-        if (!contexts[ordinal])
+    if (!gpus.contexts[ordinal]) {
+        g_mutex_lock(&gpus.context_lock);
+        if (!gpus.contexts[ordinal])
             status = create_context(ordinal);
-        g_mutex_unlock(&context_lock);
+        g_mutex_unlock(&gpus.context_lock);
     }
-    return status ? status : gpu_driver.cuCtxSetCurrent(contexts[ordinal]);
+    return status ? status : gpu_driver.cuCtxSetCurrent(gpus.contexts[ordinal]);
 }
 
 bool gpu_enter(void) {
@@ -50,13 +52,13 @@ cudaError_t gpu_entry_failure(void) {
 }
 
 CUcontext gpu_context(int ordinal) {
-    if (!contexts[ordinal] && enter(ordinal) == CUDA_SUCCESS)
+    if (!gpus.contexts[ordinal] && enter(ordinal) == CUDA_SUCCESS)
         enter(current_ordinal);
-    return contexts[ordinal];
+    return gpus.contexts[ordinal];
 }
 
 int gpu_count(void) {
-    return device_count;
+    return gpus.device_count;
 }
 
 int gpu_current(void) {
@@ -64,7 +66,7 @@ int gpu_current(void) {
 }
 
 cudaError_t gpu_select(int ordinal) {
-    if (ordinal < 0 || ordinal >= device_count)
+    if (ordinal < 0 || ordinal >= gpus.device_count)
         return cudaErrorInvalidDevice;
     CUresult status = enter(ordinal);
     if (!status)
@@ -73,7 +75,7 @@ cudaError_t gpu_select(int ordinal) {
 }
 
 cudaError_t gpu_start(Error *err) {
-    cudaError_t status = driver_load(&device_count, err);
-    device_count = MIN(device_count, DEVICE_MAX_COUNT);
+    cudaError_t status = driver_load(&gpus.device_count, err);
+    gpus.device_count = MIN(gpus.device_count, DEVICE_MAX_COUNT);
     return status;
 }

@@ -14,10 +14,12 @@ typedef struct {
 } Mapping;
 
 static const Device *gpu;
-static GMutex lock;
-static GTree *mappings; // By address.
-// For each device, a bit for each that may touch its memory.
-static uint64_t guests[DEVICE_MAX_COUNT];
+static struct {
+    GMutex lock;
+    GTree *mappings; // By address.
+    // For each device, a bit for each that may touch its memory.
+    uint64_t guests[DEVICE_MAX_COUNT];
+} mapped;
 
 static int compare_addresses(const void *a, const void *b, void *unused G_GNUC_UNUSED) {
     return compare_keys(a, b);
@@ -93,37 +95,38 @@ static cudaError_t map(int ordinal, DeviceBlock block, uint64_t address, size_t 
     cudaError_t status = IN_CONTEXT(cuMemMap(address, bytes, 0, block, 0));
     if (status)
         return status;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mapped.lock);
     for (int user = 0; !status && user < gpu->count(); user++)
-        if (user == ordinal || guests[ordinal] >> user & 1)
+        if (user == ordinal || mapped.guests[ordinal] >> user & 1)
             status = (cudaError_t)set_access(address, bytes, user, true);
     if (status)
         gpu_driver.cuMemUnmap(address, bytes);
     else
-        g_tree_insert(mappings, (void *)address,
+        g_tree_insert(mapped.mappings, (void *)address,
                       g_memdup2(&(Mapping){address, bytes, ordinal}, sizeof(Mapping)));
     return status;
 }
 
 static cudaError_t unmap(uint64_t address, size_t bytes) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    g_tree_remove(mappings, (void *)address);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mapped.lock);
+    g_tree_remove(mapped.mappings, (void *)address);
     return IN_CONTEXT(cuMemUnmap(address, bytes));
 }
 
 static cudaError_t allow_peer(int peer, bool is_allowed) {
     int guest = gpu->current();
     cudaError_t status = gpu_enter() ? cudaSuccess : gpu_entry_failure();
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mapped.lock);
 
-    for (GTreeNode *node = g_tree_node_first(mappings); node && !status;
+    for (GTreeNode *node = g_tree_node_first(mapped.mappings); node && !status;
          node = g_tree_node_next(node)) {
         const Mapping *mapping = g_tree_node_value(node);
         if (mapping->ordinal == peer)
             status = (cudaError_t)set_access(mapping->address, mapping->bytes, guest, is_allowed);
     }
     if (!status)
-        guests[peer] = (guests[peer] & ~(UINT64_C(1) << guest)) | (uint64_t)is_allowed << guest;
+        mapped.guests[peer] = (mapped.guests[peer] & ~(UINT64_C(1) << guest)) | (uint64_t)is_allowed
+                                                                                    << guest;
     return status;
 }
 
@@ -131,9 +134,9 @@ static cudaError_t allow_peer(int peer, bool is_allowed) {
 static int owner_of(const void *pointer) {
     if (gpu->count() == 1)
         return -1;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    GTreeNode *after = g_tree_upper_bound(mappings, pointer);
-    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(mappings);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mapped.lock);
+    GTreeNode *after = g_tree_upper_bound(mapped.mappings, pointer);
+    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(mapped.mappings);
     const Mapping *mapping = node ? g_tree_node_value(node) : NULL;
     return mapping && (uint64_t)pointer - mapping->address < mapping->bytes ? mapping->ordinal : -1;
 }
@@ -231,7 +234,7 @@ static cudaError_t fill_2d(void *to, size_t pitch, int byte, size_t width_bytes,
 
 void gpu_add_memory_operations(Device *device) {
     gpu = device;
-    mappings = g_tree_new_full(compare_addresses, NULL, NULL, g_free);
+    mapped.mappings = g_tree_new_full(compare_addresses, NULL, NULL, g_free);
     device->allow_peer = allow_peer;
     device->memory_info = memory_info;
     device->reserve = reserve;

@@ -23,9 +23,11 @@ typedef struct {
     uint64_t size, count, nans, written;
 } Target;
 
-static GHashTable *targets; // By key.
-static uint64_t began;
-static bool has_given_up;
+static struct {
+    GHashTable *targets; // By key.
+    uint64_t began;
+    bool has_given_up;
+} probe;
 
 static void free_target(void *target) {
     g_free(((Target *)target)->name);
@@ -33,10 +35,10 @@ static void free_target(void *target) {
 }
 
 void coverage_begin(void) {
-    g_clear_pointer(&targets, g_hash_table_unref);
-    targets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_target);
-    began = footprint_now();
-    has_given_up = false;
+    g_clear_pointer(&probe.targets, g_hash_table_unref);
+    probe.targets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_target);
+    probe.began = footprint_now();
+    probe.has_given_up = false;
 }
 
 // Any other value in an index, a flag or a lock might keep a kernel from ending. So such an array
@@ -44,9 +46,9 @@ void coverage_begin(void) {
 // there.
 bool coverage_choose(const Output *output, bool has_changed, Error *err) {
     View view = outputs_view(output);
-    Certainty write = footprint_was_written(output->allocation, began);
+    Certainty write = footprint_was_written(output->allocation, probe.began);
     bool is_real = view.element.scalar != ICUDA_OPAQUE && !scalar_is_whole(view.element.scalar);
-    bool is_read = !is_real && footprint_may_have_been_read(output->allocation, began);
+    bool is_read = !is_real && footprint_may_have_been_read(output->allocation, probe.began);
     bool is_surely_written = has_changed || write == CERTAINLY;
     if ((!is_surely_written && (write == CERTAINLY_NOT || !is_real)) || (is_read && has_changed))
         return true;
@@ -56,18 +58,18 @@ bool coverage_choose(const Output *output, bool has_changed, Error *err) {
     Target *target = g_new(Target, 1);
     *target = (Target){
         .name = g_strdup(output->name),
-        .filler = is_read ? 0 : fillers[g_hash_table_size(targets) % G_N_ELEMENTS(fillers)],
+        .filler = is_read ? 0 : fillers[g_hash_table_size(probe.targets) % G_N_ELEMENTS(fillers)],
         .is_surely_written = is_surely_written,
         .size = output->allocation->size,
         .count = view_count(&view),
         .nans = itself.nans};
-    g_hash_table_insert(targets, g_strdup(output->key), target);
+    g_hash_table_insert(probe.targets, g_strdup(output->key), target);
     return true;
 }
 
 // An array of the cell's own that has another size is the variant's scratch space.
 static Target *target_of(const Output *output) {
-    Target *target = g_hash_table_lookup(targets, output->key);
+    Target *target = g_hash_table_lookup(probe.targets, output->key);
     return target && target->size == output->allocation->size ? target : NULL;
 }
 
@@ -121,8 +123,8 @@ bool coverage_judge(const Output *output, bool is_reference, Tolerance tolerance
 }
 
 bool coverage_give_up(Error *err) {
-    has_given_up = true;
-    g_autoptr(GList) all = g_hash_table_get_values(targets);
+    probe.has_given_up = true;
+    g_autoptr(GList) all = g_hash_table_get_values(probe.targets);
     for (const GList *each = all; each; each = each->next)
         if (((Target *)each->data)->is_surely_written && !refuse_nans(each->data, err))
             return false;
@@ -130,19 +132,19 @@ bool coverage_give_up(Error *err) {
 }
 
 bool coverage_has_outputs(void) {
-    return !has_given_up && g_hash_table_size(targets) > 0;
+    return !probe.has_given_up && g_hash_table_size(probe.targets) > 0;
 }
 
 char *coverage_describe(void) {
     GString *text = g_string_new(NULL);
     GHashTableIter each;
     const Target *target;
-    g_hash_table_iter_init(&each, targets);
+    g_hash_table_iter_init(&each, probe.targets);
     while (g_hash_table_iter_next(&each, NULL, (void **)&target))
         if (target->nans && target->written > target->count - target->nans)
             g_string_append_printf(text, " Its %s has NaN in %" PRIu64 " of %" PRIu64 " elements.",
                                    target->name, target->nans, target->count);
-    if (has_given_up)
+    if (probe.has_given_up)
         g_string_append(text,
                         " It fails on arrays that hold other values, so a variant that leaves "
                         "a right answer from an earlier run in place cannot be told.");
