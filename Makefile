@@ -2,6 +2,7 @@
 # make run        set up, then run the first notebook and print its outputs
 # make lab        set up, then open JupyterLab on the notebooks
 # make test       set up, then run `make unit` and `make client`
+# make races      set up, then run the tests that have threads under ThreadSanitizer
 # make packaging  set up, then test each way to install, from a new clone
 # make fuzz       set up, then run each of FUZZ_TARGETS for FUZZ_SECONDS; see tests/fuzz/
 # make bench      set up, then measure icuda beside its peers
@@ -22,6 +23,16 @@ SANITIZER_LIBS := -static-libasan -static-libubsan
 # ASan looks for __cxa_throw at start, which is before the first cell brings in libstdc++.
 WORKER_SANITIZER_LIBS := -Wl,--no-as-needed -lstdc++
 WATCHED := .ci/watch-sanitizers
+endif
+# The second make of `make races`.
+ifeq ($(SANITIZE),thread)
+BUILD := build-races
+CFLAGS ?= -O1 -g
+SANITIZERS := -fsanitize=thread -Wno-tsan
+GLIB_ORDER := $(BUILD)/obj/tests/thread_sanitizer.o
+SANITIZER_LIBS = $(GLIB_ORDER) $$(nm $(GLIB_ORDER) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
+WORKER_SANITIZER_LIBS := -Wl,--no-as-needed -lstdc++
+WATCHED := setarch -R .ci/watch-sanitizers
 endif
 # The second make of `make fuzz`. Tracing comparisons would halve its speed, and the input is text.
 ifeq ($(FUZZER),1)
@@ -133,7 +144,7 @@ $(BUILD)/include/%: runtime/include/%
 	@install -D -m 644 $< $@
 
 # From an archive, the linker would silently take the first of two functions with one name.
-$(BUILD)/libicuda.a: $(KERNEL) $(RUNTIME)
+$(BUILD)/libicuda.a: $(KERNEL) $(RUNTIME) | $(GLIB_ORDER)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 	@! nm -g --defined-only $@ | awk '$$2 == "T" { print "defined twice:", $$3 }' | sort | uniq -d | grep .
@@ -144,7 +155,7 @@ $(BUILD)/icuda: $(call objects,kernel/cli/main.c) $(BUILD)/libicuda.a
 
 $(BUILD)/icuda-worker-12: $(call worker_objects,12)
 $(BUILD)/icuda-worker-13: $(call worker_objects,13)
-$(WORKERS): runtime/worker/exports.list
+$(WORKERS): runtime/worker/exports.list | $(GLIB_ORDER)
 	@echo "LINK $@"
 	@$(LINK) $(filter %.o,$^) -Wl,--dynamic-list=$(filter %.list,$^) $(BASE_LIBS) \
 		$(WORKER_SANITIZER_LIBS) -o $@
@@ -238,7 +249,7 @@ wheel:
 
 # Testing
 
-.PHONY: test unit replay client packaging fuzz
+.PHONY: test races unit replay client packaging fuzz
 
 test:
 	@.ci/setup test $(CUDA:%=cuda%)
@@ -259,6 +270,13 @@ replay: $(REPLAYS)
 
 client: all
 	ICUDA_BINARY=$(BUILD)/icuda $(WATCHED) $(VENV)/python -m pytest -n $(JOBS) $(ARGS)
+
+races:
+	@.ci/setup test
+	@$(AFTER_SETUP) SANITIZE=thread client ARGS="$(THREADED_TESTS)"
+
+THREADED_TESTS := tests/client/test_cases.py tests/client/test_run.py \
+	-k 'thread or stream or signal'
 
 packaging:
 	@.ci/setup test package

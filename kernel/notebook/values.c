@@ -135,6 +135,7 @@ GPtrArray *values_mark_changed(const Request *request, const Scope *staged, Valu
                                 size, request->label);
         else
             continue;
+        item->is_misfit = true;
         g_ptr_array_add(changed, item);
     }
     return changed;
@@ -188,8 +189,10 @@ void values_keep_tables(const Notebook *notebook, const Cell *cell, const Scope 
 }
 
 void values_restore(GPtrArray *changed) {
-    FOR_EACH (Item, item, changed)
+    FOR_EACH (Item, item, changed) {
         g_clear_pointer(&item->lost, g_free);
+        item->is_misfit = false;
+    }
 }
 
 GArray *values_records(const void *request) {

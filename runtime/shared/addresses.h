@@ -4,10 +4,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#ifndef __SANITIZE_THREAD__
 // Above ASan's shadow and the libraries of a process with an unlimited stack, and below the
 // addresses among which Criterion puts its shared memory at random.
 #define SLOTS_BASE UINT64_C(0x180000000000)
 #define SLOTS_BYTES (UINT64_C(1) << 43)
+// Top-level variables live in one sparse file, which every worker maps here.
+#define ARENA_BASE UINT64_C(0x400000000000)
+#define ARENA_BYTES (UINT64_C(1) << 43)
+#else // It leaves a program only the lowest 512 GiB.
+#define SLOTS_BASE UINT64_C(0x2000000000)
+#define SLOTS_BYTES (UINT64_C(1) << 36)
+#define ARENA_BASE UINT64_C(0x6000000000)
+#define ARENA_BYTES (UINT64_C(1) << 32)
+#endif
+
 enum { SLOT_SHIFT = 24, SLOT_COUNT = SLOTS_BYTES >> SLOT_SHIFT };
 
 typedef struct {
@@ -26,8 +37,6 @@ typedef struct {
     uint32_t small, large; // Where the search for each size goes on from.
 } SlotCursors;
 
-// Top-level variables live in one sparse file, which every worker maps here.
-#define ARENA_BASE UINT64_C(0x400000000000)
-#define ARENA_BYTES (UINT64_C(1) << 43)
-// The count of its bytes that are in use is its last word, out of the way of a cell's overruns.
+// The count of the arena's bytes that are in use is its last word, out of the way of a cell's
+// overruns.
 #define ARENA_USED_AT (ARENA_BYTES - sizeof(uint64_t))

@@ -57,6 +57,12 @@ class Server:
     folder: Path
 
 
+def listens(port):
+    """A server tells its address before it listens there."""
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @contextlib.contextmanager
 def _serve(module, options, folder, env):
     """Yields the server's address, once it answers there."""
@@ -70,9 +76,7 @@ def _serve(module, options, folder, env):
     def address():
         assert process.poll() is None, log.read_text()
         logged = SERVER_ADDRESS.search(log.read_text())
-        with socket.socket() as probe:  # It logs its address before it listens there.
-            port = int(logged[1].rsplit(":", 1)[1]) if logged else 0
-            return logged if port and probe.connect_ex(("127.0.0.1", port)) == 0 else None
+        return logged if logged and listens(int(logged[1].rsplit(":", 1)[1])) else None
 
     try:
         yield wait_for(address)[1]

@@ -13,6 +13,7 @@ import pytest
 import websocket
 from harness import BINARY, PATIENCE_S, POLL_S
 from jupyter_client.session import Session
+from servers import listens, wait_for
 
 LINE = 'printf("%0999d\\n", 1);'
 FLOODS = {
@@ -91,8 +92,9 @@ def server(tmp_path):
             while not (tmp_path / f"runtime/jpserver-{process.pid}-open.html").exists():
                 assert process.poll() is None
                 time.sleep(POLL_S)
-            info = (tmp_path / f"runtime/jpserver-{process.pid}.json").read_text()
-            server = Server(json.loads(info))
+            info = json.loads((tmp_path / f"runtime/jpserver-{process.pid}.json").read_text())
+            wait_for(lambda: listens(info["port"]))
+            server = Server(info)
             yield server
             server.socket.close()
         finally:

@@ -1,8 +1,11 @@
 """The source is laid out as docs/architecture.md says."""
 
+import graphlib
 import re
+import subprocess
 
-from harness import ROOT
+import pytest
+from harness import BINARY, ROOT
 
 PAGE = (ROOT / "docs/architecture.md").read_text()
 INCLUDES = {
@@ -60,6 +63,31 @@ def test_a_room_includes_only_those_that_it_may():
         for header in headers
         if room_of(header) not in EDGES[room_of(path)]
     ] == []
+
+
+def test_no_headers_include_each_other_in_a_circle():
+    assert len(list(graphlib.TopologicalSorter(INCLUDES).static_order())) >= len(INCLUDES)
+
+
+def test_no_files_call_each_other_in_a_circle():
+    objects = {
+        source: path
+        for source in INCLUDES
+        for folder in ("", "cuda12", "cuda13")
+        if (path := BINARY.parent / "obj" / folder / source.replace(".c", ".o")).exists()
+    }
+    if not objects:
+        pytest.skip("needs the build's objects")
+    definers, needs = {}, {source: set() for source in objects}
+    for source, path in objects.items():
+        for line in subprocess.check_output(["nm", "-gP", path], text=True).splitlines():
+            symbol, kind = line.split()[:2]
+            if kind == "U":
+                needs[source].add(symbol)
+            elif not symbol.startswith("__"):
+                definers[symbol] = source
+    calls = {source: {definers[s] for s in needs[source] if s in definers} for source in objects}
+    assert len(list(graphlib.TopologicalSorter(calls).static_order())) == len(objects)
 
 
 def test_each_source_file_that_the_page_names_exists():

@@ -57,6 +57,7 @@ typedef struct {
     char *layout;     // Of the notebook's types in it; see layout.h.
     json_t *sizes;    // See sizes.h; may be NULL.
     bool keeps_value; // A device variable takes over that of the one that it replaces.
+    bool is_misfit;   // It is lost because its declaration now means another type.
     char *lost;       // Why its value has gone, or NULL.
 } Item;
 

@@ -149,7 +149,11 @@ static void print_type(Printer *printer, const Part *part) {
 void host_variable_declare(Printer *printer, const Reach *reach, const Part *part) {
     printer_start(printer, item_span(part->item).begin, part->uses->macros);
     emission_open_namespace(printer, part);
-    if (part->is_spelled) {
+    // With no type, even `sizeof` of it fails to compile, which is reported as its loss.
+    bool is_misfit = part->item->lost && part->item->is_misfit;
+    if (is_misfit) {
+        printer_code(printer, "struct icuda_type;");
+    } else if (part->is_spelled) {
         printer_code(printer, "using icuda_type =");
         printer_tokens(printer, tokens_span(part->view));
         printer_code(printer, ";");
