@@ -1,7 +1,6 @@
 #include "kernel/jupyter/interrupt.h"
 
 #include <glib.h>
-#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 

@@ -6,7 +6,6 @@
 #include "kernel/magics/magic.h"
 #include "kernel/magics/manual.h"
 #include "kernel/source/cell/compiled_magics.h"
-#include "kernel/source/cell/lexer.h"
 
 enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32 };
 

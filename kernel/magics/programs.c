@@ -7,7 +7,6 @@
 #include "kernel/magics/sources.h"
 #include "kernel/notebook/notebook.h"
 #include "kernel/notebook/run.h"
-#include "kernel/source/cell/lexer.h"
 #include "kernel/system/scratch.h"
 #include "runtime/shared/json.h"
 

@@ -1,7 +1,5 @@
 #include "kernel/notebook/route.h"
 
-#include <string.h>
-
 #include "kernel/source/cell/lambdas.h"
 #include "kernel/source/unit/headers.h"
 #include "kernel/source/unit/hidden_variables.h"

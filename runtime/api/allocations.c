@@ -6,7 +6,6 @@
 #include "runtime/check/reachable.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
-#include "runtime/memory/slots.h"
 
 enum { PITCH_ALIGNMENT = 512 };
 

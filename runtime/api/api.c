@@ -1,7 +1,5 @@
 #include "runtime/api/api.h"
 
-#include <string.h>
-
 #include "runtime/api/call.h"
 #include "runtime/api/copy_timing.h"
 #include "runtime/api/cudart.h"

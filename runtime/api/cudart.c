@@ -1,7 +1,6 @@
 #include "runtime/api/cudart.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 #include "runtime/api/call.h"
 #include "runtime/shared/nvidia_libraries.h"

@@ -7,7 +7,6 @@
 #include "runtime/device/stream_table.h"
 #include "runtime/launch/loaded_kernel.h"
 #include "runtime/launch/module.h"
-#include "runtime/launch/stubs.h"
 #include "runtime/memory/memory.h"
 
 // Contents. What a graph's nodes do, as far as the checks must know. For use inside SERVE_ON_GPU.

@@ -1,8 +1,5 @@
 #include "runtime/api/last_error.h"
 
-#include <stdatomic.h>
-
-#include "runtime/api/call.h"
 #include "runtime/api/status.h"
 
 typedef struct {

@@ -1,6 +1,5 @@
 // The runtime API's memory pools. Without libcudart, each device has its default pool alone, whose
 // memory is ordinary memory and so is never held back for reuse.
-#include "runtime/api/api.h"
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/memory/memory.h"

@@ -11,7 +11,6 @@
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
-#include "runtime/memory/slots.h"
 #include "runtime/shared/text.h"
 
 static const Allocation *allocation_of(Region region) {

@@ -9,7 +9,6 @@
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
-#include "runtime/memory/slots.h"
 #include "runtime/shared/text.h"
 
 bool access_is_on_device(uint64_t address) {

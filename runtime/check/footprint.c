@@ -1,8 +1,6 @@
 #include "runtime/check/footprint.h"
 #include "runtime/base/running.h"
 
-#include <stdatomic.h>
-
 static struct {
     _Atomic uint64_t moments, all_written_at, written_at[FOOTPRINT_PLACES];
     _Atomic uint64_t all_read_at, read_at[FOOTPRINT_PLACES];

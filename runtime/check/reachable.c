@@ -3,14 +3,12 @@
 // read, or with one of a device file. Any other mapping is the host's own memory.
 #include "runtime/check/reachable.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
-#include "runtime/memory/slots.h"
 #include "runtime/shared/numbers.h"
 
 // Beside a pinned, managed or pooled allocation, this much is taken to be nobody's, but only within

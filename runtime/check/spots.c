@@ -7,7 +7,6 @@
 #include "runtime/check/reachable.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
-#include "runtime/memory/slots.h"
 #include "runtime/shared/text.h"
 #include "runtime/shared/twin/instructions.h"
 

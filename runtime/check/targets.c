@@ -5,7 +5,6 @@
 #include "runtime/check/reachable.h"
 #include "runtime/check/tensor_maps.h"
 #include "runtime/memory/memory.h"
-#include "runtime/memory/slots.h"
 
 // A 64-bit argument outside these is a number, or a null pointer.
 #define LOWEST_ADDRESS (UINT64_C(1) << 16)

@@ -1,7 +1,5 @@
 #include "runtime/check/twin.h"
 
-#include <string.h>
-
 #include "runtime/base/running.h"
 #include "runtime/device/device.h"
 #include "runtime/shared/ptx/function_table.h"

@@ -1,7 +1,6 @@
 #include "runtime/cpu/cpu.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "runtime/cpu/cpu_fault.h"
 #include "runtime/cpu/cpu_limits.h"

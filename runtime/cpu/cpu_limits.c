@@ -1,7 +1,6 @@
 #include "runtime/cpu/cpu_limits.h"
 
 #include <glib.h>
-#include <stdatomic.h>
 #include <stdint.h>
 
 #include "runtime/cpu/interpreter/device_heap.h"

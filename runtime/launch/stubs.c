@@ -2,7 +2,6 @@
 
 #include "runtime/launch/module.h"
 #include "runtime/shared/text.h"
-#include "runtime/shared/twin/instructions.h"
 
 typedef struct {
     Module *module;

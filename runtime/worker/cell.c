@@ -19,7 +19,6 @@
 #include "runtime/worker/bindings.h"
 #include "runtime/worker/forwarding.h"
 #include "runtime/worker/guard.h"
-#include "runtime/worker/host_libraries.h"
 #include "runtime/worker/leaks.h"
 #include "runtime/worker/lifetime.h"
 #include "runtime/worker/measure/trial.h"

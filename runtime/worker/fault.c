@@ -8,7 +8,6 @@
 #include "runtime/memory/arena.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
-#include "runtime/memory/slots.h"
 #include "runtime/shared/messages.h"
 
 enum { NULL_PAGE_BYTES = 1 << 16, STACK_REACH_BYTES = 1 << 16 };

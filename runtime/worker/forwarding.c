@@ -8,7 +8,6 @@
 
 #include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
-#include "runtime/launch/module.h"
 #include "runtime/launch/stubs.h"
 #include "runtime/shared/text.h"
 #include "runtime/worker/guard.h"

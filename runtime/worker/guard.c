@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <setjmp.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "runtime/shared/messages.h"

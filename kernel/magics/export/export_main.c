@@ -4,7 +4,6 @@
 
 #include "kernel/magics/export/export_text.h"
 #include "kernel/source/cell/lambdas.h"
-#include "kernel/source/cell/lexer.h"
 
 // Loads. The arrays that an exported cell loaded. Each goes into a file of plain bytes beside the
 // export, so that the program needs no reader for any format.

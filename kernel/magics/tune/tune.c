@@ -1,7 +1,5 @@
 #include "kernel/magics/tune/tune.h"
 
-#include <string.h>
-
 #include "kernel/display/bundle.h"
 #include "kernel/display/tuning.h"
 #include "kernel/magics/tune/tune_variants.h"

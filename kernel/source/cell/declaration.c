@@ -5,8 +5,6 @@
 // qualified   = '::'? (name angles? '::')* (name angles? | '~' name | 'operator' symbol)
 #include "kernel/source/cell/declaration.h"
 
-#include <string.h>
-
 enum { NESTING_LIMIT = 16 };
 
 static const char plain_specifiers[] =

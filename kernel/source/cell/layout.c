@@ -1,7 +1,5 @@
 #include "kernel/source/cell/layout.h"
 
-#include <string.h>
-
 enum { NESTING_LIMIT = 64 };
 
 typedef struct {

@@ -1,6 +1,5 @@
 #include "kernel/source/cell/premises.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 #include "runtime/shared/json.h"

@@ -1,7 +1,5 @@
 #include "kernel/source/cell/signature.h"
 
-#include <string.h>
-
 #include "kernel/source/cell/spelled_type.h"
 #include "runtime/shared/numbers.h"
 

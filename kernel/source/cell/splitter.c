@@ -4,8 +4,6 @@
 //           | 'try' braces ('catch' parens braces)* | macro-that-is-a-statement | anything ';')
 #include "kernel/source/cell/splitter.h"
 
-#include <string.h>
-
 enum { STATEMENT_DEPTH_LIMIT = 256 };
 
 static bool is_statement_pragma(const Token *token) {

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "kernel/source/cell/lexer.h"
 #include "kernel/source/unit/view.h"
 #include "runtime/shared/places.h"
 

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/arrays/files/dataset.h"
 #include "runtime/arrays/files/numeral.h"
 #include "runtime/base/running.h"
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "runtime/api/api.h"
-#include "runtime/arrays/access.h"
 #include "runtime/arrays/preview/preview.h"
 #include "runtime/arrays/preview/show.h"
 #include "runtime/base/variables.h"

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "runtime/memory/memory.h"
-#include "runtime/memory/slots.h"
 #include "runtime/shared/numbers.h"
 
 enum { MOST_RUNS = 1 << 16, MOST_UPLOAD_SCANNED = 1 << 16, WORD_BITS = 32 };

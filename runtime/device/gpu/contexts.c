@@ -1,8 +1,6 @@
 // The GPUs' primary contexts, and which is current on each thread.
 #include "runtime/device/gpu/operations.h"
 
-#include <stdatomic.h>
-
 // The driver overwrites old output silently when this fills, and it cannot grow after a launch.
 enum { PRINTF_BUFFER_BYTES = 64 << 20 };
 

@@ -1,7 +1,5 @@
 #include "runtime/shared/ptx/parser.h"
 
-#include <string.h>
-
 void parser_fail(PtxParser *parser, const char *problem) {
     if (parser->failed)
         return;
