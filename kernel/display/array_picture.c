@@ -4,8 +4,6 @@
 #include <math.h>
 
 #include "kernel/display/plot.h"
-#include "runtime/shared/json.h"
-#include "runtime/shared/messages.h"
 #include "runtime/shared/numbers.h"
 
 G_STATIC_ASSERT((int)PREVIEW_HAS_NAN == PLOT_NAN &&
@@ -15,44 +13,37 @@ G_STATIC_ASSERT((int)PREVIEW_HAS_NAN == PLOT_NAN &&
 enum { TITLE_LIMIT = 40 };
 
 typedef struct {
-    const json_t *data;
+    const PreviewPicture *data;
     PlotGrid grid;
-    bool asked;
     const char *name;
 } Picture;
 
-static PlotGrid grid_of(const json_t *data) {
-    PlotGrid grid = {(size_t)json_get_int(data, "rows"), (size_t)json_get_int(data, "columns"),
-                     (uint64_t)json_get_int(json_object_get(data, "y"), "length"),
-                     (uint64_t)json_get_int(json_object_get(data, "x"), "length")};
+static PlotGrid grid_of(const PreviewPicture *data) {
+    PlotGrid grid = {data->rows, data->columns, data->y.length, data->x.length};
     grid.height = MAX(grid.height, grid.rows);
     grid.width = MAX(grid.width, grid.columns);
     return grid;
 }
 
-// NULL unless the field has `each` bytes for every cell.
-static void *decode(const Picture *picture, const char *key, size_t each) {
-    size_t size = 0;
-    g_autofree void *bytes = g_base64_decode(json_get_string(picture->data, key), &size);
-    return size == picture->grid.rows * picture->grid.columns * each ? g_steal_pointer(&bytes)
-                                                                     : NULL;
+// NULL unless it has `each` bytes for every cell.
+static const void *cells_of(const Picture *picture, Bytes bytes, size_t each) {
+    return bytes.count == picture->grid.rows * picture->grid.columns * each ? bytes.at : NULL;
 }
 
 // The names that an initialiser gives the indices.
-static const char *index_title(const Picture *picture, const char *axis) {
+static const char *index_title(PictureAxis axis) {
     static const char *const titles[] = {"index i", "index j", "index k", "index l"};
-    size_t dimension = (size_t)json_get_int(json_object_get(picture->data, axis), "dimension");
-    return dimension < G_N_ELEMENTS(titles) ? titles[dimension] : "index";
+    return (size_t)axis.dimension < G_N_ELEMENTS(titles) ? titles[axis.dimension] : "index";
 }
 
 static PlotStyle style_of(const Picture *picture, const char *x, const char *y) {
-    return picture->asked ? (PlotStyle){x, y, false} : (PlotStyle){.compact = true};
+    return picture->data->is_asked ? (PlotStyle){x, y, false} : (PlotStyle){.compact = true};
 }
 
 static Canvas *draw_line(const Picture *picture) {
-    g_autofree double *low = decode(picture, "low", sizeof(double));
-    g_autofree double *high = decode(picture, "high", sizeof(double));
-    g_autofree uint8_t *marks = decode(picture, "flags", 1);
+    const double *low = cells_of(picture, picture->data->low, sizeof(double));
+    const double *high = cells_of(picture, picture->data->high, sizeof(double));
+    const uint8_t *marks = cells_of(picture, picture->data->flags, 1);
     if (!low || !high || !marks)
         return NULL;
 
@@ -61,40 +52,41 @@ static Canvas *draw_line(const Picture *picture) {
     for (size_t i = 1; i < count; i++)
         x[i] = round((double)i * (double)(picture->grid.width - 1) / (double)(count - 1));
     x[0] = 0;
-    PlotStyle style = style_of(picture, index_title(picture, "x"), picture->name);
+    PlotStyle style = style_of(picture, index_title(picture->data->x), picture->name);
     return plot_lines(&style, &(PlotSeries){NULL, count, x, low, high, marks}, 1);
 }
 
 static Canvas *draw_heat(const Picture *picture) {
-    g_autofree double *low = decode(picture, "low", sizeof(double));
-    g_autofree double *high = decode(picture, "high", sizeof(double));
-    g_autofree uint8_t *marks = decode(picture, "flags", 1);
+    const double *low = cells_of(picture, picture->data->low, sizeof(double));
+    const double *high = cells_of(picture, picture->data->high, sizeof(double));
+    const uint8_t *marks = cells_of(picture, picture->data->flags, 1);
     if (!low || !high || !marks)
         return NULL;
-    PlotStyle style = style_of(picture, index_title(picture, "x"), index_title(picture, "y"));
+    PlotStyle style =
+        style_of(picture, index_title(picture->data->x), index_title(picture->data->y));
     return plot_map(&style, &(PlotMap){picture->grid, low, marks, .highs = high});
 }
 
 static Canvas *draw_image(const Picture *picture) {
-    int channels = (int)json_get_int(picture->data, "channels");
+    int channels = picture->data->channels;
     if (channels != 1 && channels != 3 && channels != 4)
         return NULL;
-    g_autofree uint8_t *pixels = decode(picture, "pixels", (size_t)channels);
-    PlotStyle style = style_of(picture, index_title(picture, "x"), index_title(picture, "y"));
+    const uint8_t *pixels = cells_of(picture, picture->data->pixels, (size_t)channels);
+    PlotStyle style =
+        style_of(picture, index_title(picture->data->x), index_title(picture->data->y));
     return pixels ? plot_image(&style, &picture->grid, pixels, channels) : NULL;
 }
 
 static Canvas *draw_histogram(const Picture *picture) {
-    const json_t *counts = json_object_get(picture->data, "counts");
     size_t count = picture->grid.columns;
-    if (json_array_size(counts) != count)
+    if (count > PREVIEW_BINS)
         return NULL;
     g_autofree double *heights = g_new(double, count);
     for (size_t i = 0; i < count; i++)
-        heights[i] = json_number_value(json_array_get(counts, i));
+        heights[i] = (double)picture->data->counts[i];
     PlotStyle style = style_of(picture, picture->name, "count");
-    return plot_bars(&style, &(PlotBars){count, heights, json_get_number(picture->data, "min"),
-                                         json_get_number(picture->data, "max"), false});
+    return plot_bars(&style,
+                     &(PlotBars){count, heights, picture->data->min, picture->data->max, false});
 }
 
 static const struct {
@@ -108,36 +100,34 @@ static const struct {
     {"hist", draw_histogram, NULL},
 };
 
-static size_t find_plot(const json_t *data) {
+static size_t find_plot(const PreviewPicture *data) {
     size_t row = 0;
-    while (row < G_N_ELEMENTS(plots) &&
-           !g_str_equal(json_get_string(data, "plot"), plots[row].name))
+    while (row < G_N_ELEMENTS(plots) && g_strcmp0(data->plot, plots[row].name) != 0)
         row++;
     return row;
 }
 
-static bool is_drawable(const json_t *data) {
+static bool is_drawable(const PreviewPicture *data) {
     PlotGrid grid = grid_of(data);
     return find_plot(data) < G_N_ELEMENTS(plots) && grid.rows > 0 && grid.rows <= UINT16_MAX &&
            grid.columns > 0 && grid.columns <= UINT16_MAX;
 }
 
-Canvas *array_picture(const json_t *preview) {
-    const json_t *data = json_object_get(preview, "picture");
+Canvas *array_picture(const Preview *preview) {
+    const PreviewPicture *data = &preview->picture;
     if (!is_drawable(data))
         return NULL;
-    const char *name = json_get_string(preview, "name");
+    const char *name = preview->name;
     bool is_title = g_str_is_ascii(name) && strlen(name) <= TITLE_LIMIT;
-    Picture picture = {data, grid_of(data), json_get_bool(data, "asked"),
-                       is_title ? name : "value"};
+    Picture picture = {data, grid_of(data), is_title ? name : "value"};
     return plots[find_plot(data)].draw(&picture);
 }
 
-char *array_picture_caption(const json_t *preview) {
-    const json_t *data = json_object_get(preview, "picture");
+char *array_picture_caption(const Preview *preview) {
+    const PreviewPicture *data = &preview->picture;
     if (!is_drawable(data))
         return g_strdup("");
-    const char *part = json_get_string(data, "of"), *reduction = plots[find_plot(data)].reduction;
+    const char *part = data->part, *reduction = plots[find_plot(data)].reduction;
     PlotGrid grid = grid_of(data);
     unsigned long long shared =
         divide_up(grid.height, grid.rows) * divide_up(grid.width, grid.columns);

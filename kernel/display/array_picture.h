@@ -1,10 +1,9 @@
-// array_picture.h: draws the "picture" of a preview (runtime/arrays/preview/preview.h).
+// array_picture.h: draws the picture of an array's preview.
 #pragma once
-#include <jansson.h>
-
 #include "kernel/display/canvas.h"
+#include "runtime/shared/figures.h"
 
 // NULL if the preview has no picture, or one that does not have the cells that it claims.
-Canvas *array_picture(const json_t *preview);
+Canvas *array_picture(const Preview *preview);
 // What the picture leaves unsaid: which part is drawn, and how it was reduced. May be empty.
-char *array_picture_caption(const json_t *preview);
+char *array_picture_caption(const Preview *preview);

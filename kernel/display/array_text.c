@@ -3,7 +3,6 @@
 #include <glib.h>
 #include <string.h>
 
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 enum { LINE_WIDTH = 100, STATISTICS_WIDTH = 80, VALUES_LIMIT_BYTES = 8000 };
@@ -14,10 +13,10 @@ typedef struct {
     int width; // Of the widest value.
 } Grid;
 
-char *array_text_shape(const json_t *shape) {
+char *array_text_shape(const uint64_t *shape, int rank) {
     GString *text = g_string_new(NULL);
-    for (size_t axis = 0; axis < json_array_size(shape); axis++)
-        g_string_append_printf(text, "[%lld]", json_integer_value(json_array_get(shape, axis)));
+    for (int axis = 0; axis < rank; axis++)
+        g_string_append_printf(text, "[%" G_GUINT64_FORMAT "]", shape[axis]);
     return g_string_free(text, false);
 }
 
@@ -79,46 +78,40 @@ static void append_values(const Grid *grid, const json_t *values, int depth) {
     }
 }
 
-static void append_count(GString *text, const json_t *lane, const char *what, const char *count_key,
-                         const char *first_key) {
-    long long count = json_get_int(lane, count_key);
+static void append_count(GString *text, const char *what, uint64_t count, const uint64_t *at,
+                         int rank) {
     if (count == 0)
         return;
-    g_autofree char *first = array_text_shape(json_object_get(lane, first_key));
-    g_string_append_printf(text, "; %lld %s%s at %s", count, what, count > 1 ? ", the first" : "",
-                           first);
+    g_autofree char *first = array_text_shape(at, rank);
+    g_string_append_printf(text, "; %" G_GUINT64_FORMAT " %s%s at %s", count, what,
+                           count > 1 ? ", the first" : "", first);
 }
 
-static void append_statistics(GString *text, const json_t *lane) {
-    const char *name = json_get_string(lane, "name");
+static void append_statistics(GString *text, const LaneFigures *lane, int rank) {
+    const char *name = lane->name;
     g_string_append_printf(text, "\n%s%s", name, *name ? ": " : "");
-    if (json_object_get(lane, "min"))
-        g_string_append_printf(text, "min %s, max %s, mean %s, sum %s%s",
-                               json_get_string(lane, "min"), json_get_string(lane, "max"),
-                               json_get_string(lane, "mean"), json_get_string(lane, "sum"),
-                               json_get_int(lane, "nans") || json_get_int(lane, "infinities")
-                                   ? " of the finite values"
-                                   : "");
+    if (lane->min)
+        g_string_append_printf(text, "min %s, max %s, mean %s, sum %s%s", lane->min, lane->max,
+                               lane->mean, lane->sum,
+                               lane->nans || lane->infinities ? " of the finite values" : "");
     else
         g_string_append(text, "no finite values");
     size_t counts_at = text->len;
-    append_count(text, lane, "NaN", "nans", "first_nan");
-    append_count(text, lane, "infinite", "infinities", "first_infinity");
+    append_count(text, "NaN", lane->nans, lane->first_nan, rank);
+    append_count(text, "infinite", lane->infinities, lane->first_infinity, rank);
     // The counts must not scroll out of sight.
     if (text->len > counts_at && strlen(strrchr(text->str, '\n') + 1) > STATISTICS_WIDTH)
         text->str[counts_at + 1] = '\n';
 }
 
-static void append_heading(GString *text, const json_t *preview) {
-    g_autofree char *shape = array_text_shape(json_object_get(preview, "shape"));
-    g_autofree char *size = text_bytes((uint64_t)json_get_int(preview, "bytes"));
-    g_string_append_printf(text, "%s: %s%s, %s", json_get_string(preview, "name"),
-                           json_get_string(preview, "element"), shape,
-                           json_get_bool(preview, "column_major") ? "column-major, " : "");
-    if (json_object_get(preview, "pitch"))
-        g_string_append_printf(text, "pitch %lld bytes, ",
-                               (long long)json_get_int(preview, "pitch"));
-    int device = (int)json_get_int(preview, "device");
+static void append_heading(GString *text, const Preview *preview) {
+    g_autofree char *shape = array_text_shape(preview->shape, preview->rank);
+    g_autofree char *size = text_bytes(preview->bytes);
+    g_string_append_printf(text, "%s: %s%s, %s", preview->name, preview->element, shape,
+                           preview->column_major ? "column-major, " : "");
+    if (preview->pitch)
+        g_string_append_printf(text, "pitch %lld bytes, ", (long long)preview->pitch);
+    int device = preview->device;
     if (device < 0)
         g_string_append_printf(text, "%s on the host", size);
     else
@@ -136,28 +129,25 @@ static void shorten(GString *text) {
     g_string_insert(text, start, "\n ...");
 }
 
-char *array_text(const json_t *preview) {
+char *array_text(const Preview *preview) {
     GString *text = g_string_new(NULL);
     append_heading(text, preview);
 
-    const json_t *values = json_object_get(preview, "values");
+    const json_t *values = preview->values;
     if (values) {
-        Grid grid = {g_string_append_c(text, '\n'),
-                     (int)json_array_size(json_object_get(preview, "shape")), widest(values)};
+        Grid grid = {g_string_append_c(text, '\n'), preview->rank, widest(values)};
         append_values(&grid, values, 0);
         shorten(text);
-    } else if (json_get_int(preview, "bytes") > 0) {
-        g_autofree char *each = text_bytes((uint64_t)json_get_int(preview, "element_bytes"));
+    } else if (preview->bytes > 0) {
+        g_autofree char *each = text_bytes(preview->element_bytes);
         g_string_append_printf(text, "\neach element is %s", each);
     } else {
         g_string_append(text, "\n[]");
     }
 
-    size_t index;
-    const json_t *lane;
-    json_array_foreach (json_object_get(preview, "lanes"), index, lane)
-        append_statistics(text, lane);
-    uint64_t left_out = (uint64_t)json_get_int(preview, "lanes_left_out");
+    LIST_EACH (LaneFigures, lane, preview->lanes)
+        append_statistics(text, lane, preview->rank);
+    uint64_t left_out = preview->lanes_left_out;
     if (left_out)
         g_string_append_printf(text, "\n... and %llu more member%s", (unsigned long long)left_out,
                                text_plural(left_out));

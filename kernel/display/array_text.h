@@ -1,6 +1,6 @@
-// array_text.h: the text preview of an array, from what runtime/arrays/preview/preview.h gathers.
+// array_text.h: the text of an array's preview.
 #pragma once
-#include <jansson.h>
+#include "runtime/shared/figures.h"
 
-char *array_text(const json_t *preview);
-char *array_text_shape(const json_t *shape); // "[3][4]"
+char *array_text(const Preview *preview);
+char *array_text_shape(const uint64_t *shape, int rank); // "[3][4]"

@@ -1,7 +1,6 @@
 // display.h: turns the data that the worker sends into what the user sees.
 #pragma once
-#include <jansson.h>
+#include "runtime/shared/messages.h"
 
-// A new bundle (bundle.h) for a "display" request. Each "kind" is a row in display.c, but for a
-// plain value, which is its "text".
-json_t *display_render(const json_t *message);
+// A new bundle (bundle.h) for any of the ASK_SHOW_ requests but the timing table (launches.h).
+json_t *display_render(const Ask *ask);

@@ -9,7 +9,8 @@
 enum { SHOWN_UNNAMED_ARRAYS = 100 };
 
 static void add_array(Table *table, const ListedArray *array) {
-    g_autofree char *shape = array_text_shape(array->shape), *size = text_bytes(array->bytes);
+    g_autofree char *shape = array_text_shape(array->shape, array->rank),
+                    *size = text_bytes(array->bytes);
     if (*array->name)
         table_cell(table, "%s", array->name);
     else

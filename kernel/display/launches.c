@@ -15,12 +15,10 @@ typedef struct {
 // Kernels
 
 // As it would be written in a launch: "256", or "(16, 16)".
-static void add_dimensions(Table *table, const json_t *row, const char *key) {
-    const json_t *dimensions = json_object_get(row, key);
-    long long x = json_integer_value(json_array_get(dimensions, 0));
-    long long y = json_integer_value(json_array_get(dimensions, 1));
-    long long z = json_integer_value(json_array_get(dimensions, 2));
-    if (json_get_bool(row, "varied"))
+static void add_dimensions(Table *table, const LaunchRow *row, const uint64_t *dimensions) {
+    long long x = (long long)dimensions[0], y = (long long)dimensions[1],
+              z = (long long)dimensions[2];
+    if (row->varied)
         table_cell(table, "various");
     else if (z > 1)
         table_cell(table, "(%lld, %lld, %lld)", x, y, z);
@@ -41,26 +39,27 @@ static void add_change(Table *table, double now_us, double previous_us) {
                now_us < previous_us ? "faster" : "slower", previous);
 }
 
-static void add_row(Table *table, const json_t *row, Extras extras) {
-    double median_us = json_get_number(row, "median_us");
+static void add_row(Table *table, const LaunchRow *row, Extras extras) {
+    double median_us = row->median_us;
     g_autofree char *median = table_time(median_us);
-    table_cell(table, "%s", json_get_string(row, "kernel"));
-    table_cell(table, "%lld", (long long)json_get_int(row, "count"));
-    add_dimensions(table, row, "grid");
-    add_dimensions(table, row, "block");
-    table_cell(table, "%s", json_object_get(row, "median_us") ? median : "not timed");
+    table_cell(table, "%s", row->kernel);
+    table_cell(table, "%lld", (long long)row->count);
+    add_dimensions(table, row, row->grid);
+    add_dimensions(table, row, row->block);
+    table_cell(table, "%s", median);
     if (extras.device)
-        table_cell(table, "%lld", (long long)json_get_int(row, "device"));
+        table_cell(table, "%lld", (long long)row->device);
     if (extras.change)
-        add_change(table, median_us, json_get_number(row, "previous_us"));
+        add_change(table, median_us, row->previous_us);
 }
 
-static double total_us(const json_t *row) {
-    return json_get_number(row, "count") * json_get_number(row, "median_us");
+static double total_us(const LaunchRow *row) {
+    return (double)row->count * row->median_us;
 }
 
 static int slowest_first(const void *left, const void *right) {
-    double a = total_us(*(const json_t *const *)left), b = total_us(*(const json_t *const *)right);
+    double a = total_us(*(const LaunchRow *const *)left),
+           b = total_us(*(const LaunchRow *const *)right);
     return (a < b) - (a > b);
 }
 
@@ -68,7 +67,7 @@ static void sum_up_rest(Table *table, const GPtrArray *rows, unsigned shown) {
     long long count = 0;
     double time_us = 0;
     for (unsigned i = shown; i < rows->len; i++) {
-        count += json_get_int(rows->pdata[i], "count");
+        count += (long long)((const LaunchRow *)rows->pdata[i])->count;
         time_us += total_us(rows->pdata[i]);
     }
     g_autofree char *time = table_time(time_us);
@@ -76,10 +75,10 @@ static void sum_up_rest(Table *table, const GPtrArray *rows, unsigned shown) {
                rows->len - shown, count, time);
 }
 
-static Table *kernel_table(const json_t *launches) {
+static Table *kernel_table(const LaunchTable *figures) {
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(launches); i++)
-        g_ptr_array_add(rows, json_array_get(launches, i));
+    LIST_EACH (LaunchRow, row, figures->launches)
+        g_ptr_array_add(rows, (void *)row);
     // One row more is no longer than the line that would stand for it.
     unsigned shown = rows->len > SHOWN_ROWS + 1 ? SHOWN_ROWS : rows->len;
     if (shown < rows->len)
@@ -87,8 +86,9 @@ static Table *kernel_table(const json_t *launches) {
 
     Extras extras = {0};
     for (unsigned i = 0; i < shown; i++) {
-        extras.device |= json_get_int(rows->pdata[i], "device") != 0;
-        extras.change |= json_get_number(rows->pdata[i], "previous_us") > 0;
+        const LaunchRow *row = rows->pdata[i];
+        extras.device |= row->device != 0;
+        extras.change |= row->previous_us > 0;
     }
     const char *change = extras.change ? "since the last edit" : NULL;
     Table *table = table_new((const char *[]){"kernel", ">launches", ">grid", ">block",
@@ -116,38 +116,34 @@ static void add_rate(Table *table, double bytes_per_s) {
 }
 
 // NULL if they come to no more than a result or two read back.
-static Table *copy_table(const json_t *copies) {
+static Table *copy_table(const LaunchTable *figures) {
     Table *table = NULL;
-    size_t i;
-    const json_t *row;
-    json_array_foreach (copies, i, row) {
-        if (json_get_int(row, "bytes") < SHOWN_COPY_BYTES)
+    LIST_EACH (CopyRow, row, figures->copies) {
+        if (row->bytes < SHOWN_COPY_BYTES)
             continue;
         if (!table)
             table = table_new((const char *[]){"copy", ">count", ">total size", ">rate", NULL});
-        g_autofree char *size = text_bytes((uint64_t)json_get_int(row, "bytes"));
-        table_cell(table, "%s", json_get_string(row, "direction"));
-        table_cell(table, "%lld", (long long)json_get_int(row, "count"));
+        g_autofree char *size = text_bytes(row->bytes);
+        table_cell(table, "%s", row->direction);
+        table_cell(table, "%lld", (long long)row->count);
         table_cell(table, "%s", size);
-        add_rate(table, json_get_number(row, "bytes_per_s"));
+        add_rate(table, row->bytes_per_s);
     }
     return table;
 }
 
 // Notes
 
-static void append_checked(GString *line, const json_t *launches, bool is_full) {
+static void append_checked(GString *line, const LaunchTable *figures) {
     long long count = 0, checked = 0;
-    size_t i;
-    const json_t *row;
-    json_array_foreach (launches, i, row) {
-        count += json_get_int(row, "count");
-        checked += json_get_int(row, "checked");
+    LIST_EACH (LaunchRow, row, figures->launches) {
+        count += (long long)row->count;
+        checked += (long long)row->checked;
     }
     if (count)
         g_string_append_printf(line, "Checked: %lld of %lld launch%s. ", checked, count,
                                count == 1 ? "" : "es");
-    if (checked && is_full)
+    if (checked && figures->is_full)
         g_string_append(line, "Looked for bad addresses, failed asserts, unwritten memory, missed "
                               "barriers and races in shared memory, not in global memory. ");
     else if (checked)
@@ -155,16 +151,14 @@ static void append_checked(GString *line, const json_t *launches, bool is_full) 
                               "unwritten memory (%%check). ");
 }
 
-static void note_summary(Table *table, const json_t *message) {
+static void note_summary(Table *table, const LaunchTable *figures, int64_t compile_us) {
     g_autoptr(GString) line = g_string_new(NULL);
-    append_checked(line, json_object_get(message, "launches"), json_get_bool(message, "is_full"));
-    const json_t *compile = json_object_get(message, "compile");
-    if (json_get_bool(compile, "cached"))
+    append_checked(line, figures);
+    if (compile_us == 0)
         g_string_append(line, "Compiled earlier (cached). ");
-    else if (compile)
-        g_string_append_printf(line, "Compiled in %.2f s. ",
-                               json_get_number(compile, "time_us") / 1e6);
-    if (json_get_bool(message, "on_cpu"))
+    else if (compile_us > 0)
+        g_string_append_printf(line, "Compiled in %.2f s. ", (double)compile_us / 1e6);
+    if (figures->on_cpu)
         g_string_append(line, "These are the CPU device's times, not a GPU's.");
     if (line->len)
         table_note(table, "%s", g_strchomp(line->str));
@@ -182,21 +176,17 @@ static char *list_kernels(json_t *kernels) {
     return g_string_free(list, false);
 }
 
-// One note for each value that the rows have for `key`, however many kernels share it.
-static void note_caveat(Table *table, const json_t *launches, const char *key, const char *before,
-                        const char *after) {
-    json_auto_t *by_reason = json_object();
-    size_t i;
-    json_t *row, *kernels;
-    json_array_foreach (launches, i, row) {
-        const char *reason = json_get_string(row, key);
-        if (!json_object_get(row, key))
-            continue;
-        if (!json_object_get(by_reason, reason))
-            json_object_set_new(by_reason, reason, json_object());
-        json_object_set_new(json_object_get(by_reason, reason), json_get_string(row, "kernel"),
-                            json_true());
-    }
+// Adds the row's kernel to those that have `reason`, unless that is NULL.
+static void add_reason(json_t *by_reason, const LaunchRow *row, const char *reason) {
+    if (reason && !json_object_get(by_reason, reason))
+        json_object_set_new(by_reason, reason, json_object());
+    if (reason)
+        json_object_set_new(json_object_get(by_reason, reason), row->kernel, json_true());
+}
+
+// One note for each reason, however many kernels share it.
+static void note_caveat(Table *table, json_t *by_reason, const char *before, const char *after) {
+    json_t *kernels;
     const char *reason;
     json_object_foreach (by_reason, reason, kernels) {
         g_autofree char *names = list_kernels(kernels);
@@ -204,12 +194,16 @@ static void note_caveat(Table *table, const json_t *launches, const char *key, c
     }
 }
 
-static void add_notes(Table *table, const json_t *message) {
-    const json_t *launches = json_object_get(message, "launches");
-    note_summary(table, message);
-    note_caveat(table, launches, "gap", "The check of ", " was partial: ");
-    note_caveat(table, launches, "obstacle", "A check of ", " was left out: ");
-    note_caveat(table, launches, "timed_with_checks", "The time of ",
+static void add_notes(Table *table, const LaunchTable *figures) {
+    json_auto_t *gaps = json_object(), *obstacles = json_object(), *slowed = json_object();
+    LIST_EACH (LaunchRow, row, figures->launches) {
+        add_reason(gaps, row, row->gap);
+        add_reason(obstacles, row, row->obstacle);
+        add_reason(slowed, row, row->timed_with_checks ? "" : NULL);
+    }
+    note_caveat(table, gaps, "The check of ", " was partial: ");
+    note_caveat(table, obstacles, "A check of ", " was left out: ");
+    note_caveat(table, slowed, "The time of ",
                 " includes the checks of nodes whose addresses depend on other nodes");
 }
 
@@ -227,22 +221,42 @@ static json_t *finish_both(Table *upper_table, Table *lower_table) {
                       join_parts(upper, lower, "text/html"));
 }
 
-static void publish_figures(json_t *bundle, const json_t *message) {
-    static const char *const keys[] = {"launches", "copies", "compile"};
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        const json_t *value = json_object_get(message, keys[i]);
-        if (json_array_size(value) || json_is_object(value))
-            bundle_set_figures(bundle, keys[i], json_deep_copy(value));
-    }
+// A row has only the keys that apply to it.
+static json_t *publish_row(const Field *fields, const void *figures) {
+    static const char *const optional[] = {"partly_checked", "previous_us", "bytes_per_s", NULL};
+    json_t *row = schema_pack(fields, figures), *value;
+    const char *key;
+    void *next;
+    json_object_foreach_safe (row, next, key, value)
+        if (json_is_null(value) || json_is_false(value) ||
+            (g_strv_contains(optional, key) && json_number_value(value) == 0))
+            json_object_del(row, key);
+    return row;
 }
 
-json_t *launches_render(const json_t *message) {
-    const json_t *launches = json_object_get(message, "launches");
-    Table *copies = copy_table(json_object_get(message, "copies"));
-    Table *kernels = json_array_size(launches) || !copies ? kernel_table(launches) : NULL;
+static void publish_figures(json_t *bundle, const LaunchTable *figures, int64_t compile_us) {
+    json_auto_t *launches = json_array(), *copies = json_array();
+    LIST_EACH (LaunchRow, row, figures->launches)
+        json_array_append_new(launches, publish_row(launch_row_fields, row));
+    LIST_EACH (CopyRow, row, figures->copies)
+        json_array_append_new(copies, publish_row(copy_row_fields, row));
+    if (figures->launches.count)
+        bundle_set_figures(bundle, "launches", json_incref(launches));
+    if (figures->copies.count)
+        bundle_set_figures(bundle, "copies", json_incref(copies));
+    if (compile_us >= 0)
+        bundle_set_figures(
+            bundle, "compile",
+            json_pack("{s:I, s:b}", "time_us", (json_int_t)compile_us, "cached", compile_us == 0));
+}
+
+json_t *launches_render(const LaunchTable *figures, int64_t compile_us) {
+    Table *copies = copy_table(figures);
+    Table *kernels = figures->launches.count || !copies ? kernel_table(figures) : NULL;
     Table *last = copies ? copies : kernels;
-    add_notes(last, message);
+    note_summary(last, figures, compile_us);
+    add_notes(last, figures);
     json_t *bundle = kernels && copies ? finish_both(kernels, copies) : table_finish(last);
-    publish_figures(bundle, message);
+    publish_figures(bundle, figures, compile_us);
     return bundle;
 }

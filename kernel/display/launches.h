@@ -1,8 +1,7 @@
 // launches.h: the timing table.
 #pragma once
-#include <jansson.h>
+#include "runtime/shared/figures.h"
 
-// The bundle for what api_take_launches (runtime/api/api.h) gave. A row may add the "previous_us"
-// of its last edit, and the request "compile": {"time_us", "cached"}. Its "launches", "copies"
-// and "compile" go into metadata.icuda.
-json_t *launches_render(const json_t *message);
+// A new bundle, with the figures in metadata.icuda. `compile_us` is how long the cell waited for
+// the compilers: 0 if all was cached, and negative to say nothing.
+json_t *launches_render(const LaunchTable *figures, int64_t compile_us);

@@ -2,9 +2,9 @@
 
 #include <glib.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "runtime/shared/json.h"
+#include "runtime/shared/text.h"
 
 // With fewer launches than this, their spread says nothing.
 enum { ENOUGH_LAUNCHES = 5 };
@@ -19,47 +19,32 @@ static const struct {
     {{0.45, 500}, {0.15, 100}}, // The CPU device.
 };
 
-static double noise_us(const json_t *row, bool on_cpu) {
-    bool has_enough = json_get_int(row, "count") >= ENOUGH_LAUNCHES;
-    return floors[on_cpu][has_enough].share * json_get_number(row, "median_us") +
-           floors[on_cpu][has_enough].time_us + json_get_number(row, "spread_us");
+static double noise_us(const LaunchRow *row, bool on_cpu) {
+    bool has_enough = row->count >= ENOUGH_LAUNCHES;
+    return floors[on_cpu][has_enough].share * row->median_us + floors[on_cpu][has_enough].time_us +
+           row->spread_us;
 }
 
-static bool is_comparable(const json_t *row) {
-    return *json_get_string(row, "code") && !json_get_bool(row, "varied") &&
-           !json_get_bool(row, "timed_with_checks");
-}
-
-// {"latest", "previous"}: the last rows of the code that ran last, and of the code before it.
-static json_t *record_for(json_t *history, const json_t *row) {
-    json_auto_t *parts =
-        json_pack("[O, O, O, O]", json_object_get(row, "kernel"), json_object_get(row, "grid"),
-                  json_object_get(row, "block"), json_object_get(row, "device"));
-    char *key = json_dumps(parts, JSON_COMPACT);
+// The history has {"latest", "previous"} for each kernel, geometry and device: the last run of the
+// code that ran last, and of the code before it.
+double edits_compare(json_t *history, const LaunchRow *row, bool on_cpu) {
+    if (!row->code || row->varied || row->timed_with_checks)
+        return 0;
+    g_autofree char *geometry = text_thread(row->block, row->grid);
+    g_autofree char *key = g_strdup_printf("%s %s %d", row->kernel, geometry, row->device);
     if (!json_object_get(history, key))
         json_object_set_new(history, key, json_object());
-    json_t *record = json_object_get(history, key);
-    free(key);
-    return record;
-}
-
-static void compare_row(json_t *record, json_t *row, bool on_cpu) {
-    json_t *latest = json_object_get(record, "latest");
-    if (latest && !g_str_equal(json_get_string(latest, "code"), json_get_string(row, "code")))
+    json_t *record = json_object_get(history, key), *latest = json_object_get(record, "latest");
+    if (latest && !g_str_equal(json_get_string(latest, "code"), row->code))
         json_object_set(record, "previous", latest);
-    json_object_set(record, "latest", row);
+    double noise = noise_us(row, on_cpu);
+    json_object_set_new(record, "latest",
+                        json_pack("{s:s, s:f, s:f}", "code", row->code, "median_us", row->median_us,
+                                  "noise_us", noise));
 
     const json_t *previous = json_object_get(record, "previous");
     double previous_us = json_get_number(previous, "median_us");
-    if (previous && fabs(json_get_number(row, "median_us") - previous_us) >
-                        noise_us(row, on_cpu) + noise_us(previous, on_cpu))
-        json_object_set_new(row, "previous_us", json_real(previous_us));
-}
-
-void edits_compare(json_t *history, const json_t *table) {
-    size_t i;
-    json_t *row;
-    json_array_foreach (json_object_get(table, "launches"), i, row)
-        if (is_comparable(row))
-            compare_row(record_for(history, row), row, json_get_bool(table, "on_cpu"));
+    return fabs(row->median_us - previous_us) > noise + json_get_number(previous, "noise_us")
+               ? previous_us
+               : 0;
 }

@@ -157,11 +157,6 @@ bool run_find_newest_code(const Run *run, const Ask *ask, Answer *answer, Error 
     return origins_serve(run->request, now, ask, answer, err);
 }
 
-json_t *run_compile_time(const Run *run) {
-    int64_t time_us = run->compilation->waited_us;
-    return json_pack("{s:I, s:b}", "time_us", (json_int_t)time_us, "cached", time_us == 0);
-}
-
 // Definitions alone are not linked, so they may call what a later cell will define.
 static bool has_effects(const Cell *cell) {
     FOR_EACH (const Item, item, cell->items)

@@ -47,5 +47,3 @@ void run_commit_variable(Run *run, const char *symbol, const Variable *value);
 void run_note_load(Run *run, const Ask *ask);
 bool run_find_newest_code(const Run *run, const Ask *ask, Answer *answer, Error *err);
 const Compilation *run_compilation(const Run *run);
-// {"time_us", "cached"}: how long it waited for the compilers, and whether none had to run.
-json_t *run_compile_time(const Run *run);

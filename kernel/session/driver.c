@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernel/display/bundle.h"
 #include "kernel/display/display.h"
 #include "kernel/display/findings.h"
+#include "kernel/display/launches.h"
 #include "kernel/magics/magics.h"
 #include "kernel/notebook/edits.h"
 #include "kernel/notebook/journal.h"
@@ -91,22 +93,26 @@ bool driver_run_cell(const Request *request, const char *text, Error *err) {
 
 // The worker's requests
 
+// The worker knows neither the kernels' earlier edits nor what the cell took to compile.
+static json_t *render_launches(const Request *request, LaunchTable table) {
+    g_autofree LaunchRow *rows = g_memdup2(table.launches.at, table.launches.count * sizeof *rows);
+    for (size_t i = 0; i < table.launches.count; i++)
+        rows[i].previous_us = edits_compare(request->notebook->edit_times, &rows[i], table.on_cpu);
+    table.launches.at = rows;
+    const Compilation *compilation = run_compilation(request->run);
+    json_t *bundle = launches_render(&table, compilation->waited_us);
+    if (table.launches.count)
+        bundle_set_figures(bundle, "route", json_string(compilation_route(compilation)));
+    return bundle;
+}
+
 static void show(const Request *request, const Ask *ask) {
-    json_t *figures = ask->display.figures;
-    // The worker knows neither the kernels' earlier edits nor what the cell took to compile.
-    if (g_str_equal(json_get_string(figures, "kind"), "launches")) {
-        edits_compare(request->notebook->edit_times, figures);
-        json_object_set_new(figures, "compile", run_compile_time(request->run));
-    }
-    json_t *bundle = display_render(figures);
-    json_t *own = json_object_get(json_object_get(bundle, "metadata"), "icuda");
-    if (json_object_get(own, "launches"))
-        json_object_set_new(own, "route",
-                            json_string(compilation_route(run_compilation(request->run))));
-    if (ask->display.is_result && request->result && !*request->result)
+    json_t *bundle = ask->kind == ASK_SHOW_LAUNCHES ? render_launches(request, ask->show.launches)
+                                                    : display_render(ask);
+    if (ask->show.is_result && request->result && !*request->result)
         *request->result = bundle;
     else
-        frontend_show(&request->frontend, bundle, ask->display.is_result, ask->display.frame);
+        frontend_show(&request->frontend, bundle, ask->show.is_result, ask->show.frame);
 }
 
 // The result is as kernel/compile/compiler.h says.
@@ -181,7 +187,11 @@ static bool serve(const void *context, const Ask *ask, Answer *answer, Error *er
         return serve_build(request, ask, answer, err);
     case ASK_NEWEST_CODE:
         return run_find_newest_code(request->run, ask, answer, err);
-    case ASK_DISPLAY:
+    case ASK_SHOW_TEXT:
+    case ASK_SHOW_LAUNCHES:
+    case ASK_SHOW_TIMINGS:
+    case ASK_SHOW_DIFFERENCES:
+    case ASK_SHOW_PREVIEW:
         show(request, ask);
         return true;
     case ASK_RANDOM_KEY:

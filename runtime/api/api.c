@@ -21,9 +21,10 @@ static void recover(void) {
     last_error_clear_fatal();
 }
 
-static void discard_timings(void) {
-    json_decref(timing_take());
-    json_decref(copy_timing_take());
+void api_discard_launches(void) {
+    g_auto(Store) store = {0};
+    timing_take(&(LaunchTable){0}, &store);
+    copy_timing_take(&(LaunchTable){0}, &store);
 }
 
 bool api_enter_device(Error *err) {
@@ -44,7 +45,7 @@ void api_begin_cell(void) {
     Error between_cells = {0}; // From a thread that an earlier cell left running.
     last_error_collect_all(&between_cells);
     error_clear(&between_cells);
-    discard_timings();
+    api_discard_launches();
     in_flight_clear();
     running_begin_cell();
     checking_begin_cell();
@@ -91,7 +92,7 @@ static void add_fault(Error *err, Error *fault) {
     add_other(&first, fault);
     add_other(&first, err);
     error_move(err, &first);
-    discard_timings(); // They count launches that were dropped.
+    api_discard_launches(); // They count launches that were dropped.
     if (can_recover())
         recover();
 }
@@ -148,18 +149,17 @@ bool api_device_is_lost(void) {
     return last_error_fatal() != cudaSuccess && !can_recover();
 }
 
-json_t *api_take_launches(void) {
+bool api_take_launches(LaunchTable *table, Store *store) {
     bool has_copies = copy_timing_is_notable();
     if (!timing_has_launches() && !has_copies)
-        return NULL;
+        return false;
     if (!api_device_is_lost())
         wait_for_devices(); // So that what the kernels printed comes before the table.
-    json_auto_t *rows = timing_take();
-    json_auto_t *copies = copy_timing_take();
-    if (!json_array_size(rows) && !has_copies)
-        return NULL;
-    return json_pack("{s:O, s:O, s:b, s:b}", "launches", rows, "copies", copies, "on_cpu",
-                     device_if_open()->interprets_ptx, "is_full", this_cell.check == CHECK_FULL);
+    *table = (LaunchTable){.on_cpu = device_if_open()->interprets_ptx,
+                           .is_full = this_cell.check == CHECK_FULL};
+    timing_take(table, store);
+    copy_timing_take(table, store);
+    return table->launches.count || has_copies;
 }
 
 uint64_t api_error_mark(void) {

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "runtime/shared/error.h"
+#include "runtime/shared/figures.h"
 
 // Takes up the current device and the peer access of an earlier worker, the first time it is
 // called.
@@ -23,13 +24,10 @@ void api_finish_work(void);
 // Whether a device fault has made the context unusable, so that the worker must be replaced.
 bool api_device_is_lost(void);
 
-// Waits for the launches so far and empties the table: {"launches": [{"kernel", "count",
-// "grid": [x, y, z], "block": [x, y, z], "median_us", "spread_us", "device", "checked"}],
-// "copies", "on_cpu", "is_full"}, in order of first launch. A row may add the fingerprint of its
-// "code", "partly_checked" with its "gap", the "obstacle" to a check, and "timed_with_checks".
-// "copies" is as in copy_timing.h. NULL if there were no launches and no copies of note. It can be
-// called at any point of a cell, and after api_end_cell.
-json_t *api_take_launches(void);
+// Waits for the launches so far and empties the table. False if there were no launches and no
+// copies of note. It can be called at any point of a cell, and after api_end_cell.
+bool api_take_launches(LaunchTable *table, Store *store);
+void api_discard_launches(void); // The devices are idle.
 
 // For work that we do through the runtime API on a cell's behalf, such as filling an array:
 //     uint64_t mark = api_error_mark();  ...calls and launches...  api_take_error(mark, err)

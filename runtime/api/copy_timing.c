@@ -90,24 +90,18 @@ static void read_events(TimedCopy *copy) {
     drop_events(copy);
 }
 
-static json_t *tally_to_json(const Tally *tally, const char *direction) {
-    json_t *row = json_pack("{s:s, s:I, s:I}", "direction", direction, "count",
-                            (json_int_t)tally->count, "bytes", (json_int_t)tally->bytes);
-    if (tally->timed_s > 0)
-        json_object_set_new(row, "bytes_per_s", json_real(tally->timed_bytes / tally->timed_s));
-    return row;
-}
-
-json_t *copy_timing_take(void) {
+void copy_timing_take(LaunchTable *table, Store *store) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies.lock);
     for (TimedCopy *copy; (copy = g_queue_pop_head(&copies.pending)); g_free(copy))
         read_events(copy);
-    json_t *rows = json_array();
+    GArray *rows = g_array_new(false, false, sizeof(CopyRow));
     for (int direction = 0; direction < DIRECTIONS; direction++) {
-        if (copies.tallies[direction].count)
-            json_array_append_new(
-                rows, tally_to_json(&copies.tallies[direction], direction_names[direction]));
+        Tally tally = copies.tallies[direction];
+        CopyRow row = {direction_names[direction], tally.count, tally.bytes,
+                       tally.timed_s > 0 ? tally.timed_bytes / tally.timed_s : 0};
+        if (row.count)
+            g_array_append_val(rows, row);
         copies.tallies[direction] = (Tally){0};
     }
-    return rows;
+    store_keep_list(store, &table->copies, rows);
 }

@@ -2,6 +2,7 @@
 // from a pair of events around a sample of the larger copies. Safe from any thread.
 #pragma once
 #include "runtime/device/device.h"
+#include "runtime/shared/figures.h"
 
 // The time of a smaller copy is nearly all latency, so it is only counted.
 enum { COPY_TIMED_BYTES = 16 << 10 };
@@ -23,6 +24,5 @@ void copy_timing_end(TimedCopy *copy, cudaError_t status);
 
 // Whether the copies so far come to COPY_TIMED_BYTES, which is worth a table of their own.
 bool copy_timing_is_notable(void);
-// Waits for the timed copies and empties the tally: [{"direction", "count", "bytes"}], with
-// "bytes_per_s" where any copy was timed.
-json_t *copy_timing_take(void);
+// Waits for the timed copies, and moves their tally to `table`.
+void copy_timing_take(LaunchTable *table, Store *store);

@@ -127,13 +127,6 @@ View view_slice(const View *view, int axis, int64_t start, int64_t step, uint64_
     return part;
 }
 
-json_t *view_shape(const View *view) {
-    json_t *shape = json_array();
-    for (int axis = 0; axis < view->rank; axis++)
-        json_array_append_new(shape, json_integer((json_int_t)view->extents[axis]));
-    return shape;
-}
-
 char *view_spell(const View *view) {
     GString *text = g_string_new(view->element.type);
     for (int axis = 0; axis < view->rank; axis++)

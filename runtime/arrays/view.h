@@ -38,8 +38,7 @@ View view_pick(const View *view, int axis, uint64_t index);
 // The `count` places start, start + step, ... along `axis`. All must be in range.
 View view_slice(const View *view, int axis, int64_t start, int64_t step, uint64_t count);
 
-json_t *view_shape(const View *view); // A new array of the extents.
-char *view_spell(const View *view);   // "float[3][4]"
+char *view_spell(const View *view); // "float[3][4]"
 
 // NumPy's indices and slices, applied to a view.
 

@@ -8,7 +8,6 @@
 #include "runtime/check/check_clock.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/slots.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 // Samples
@@ -275,32 +274,24 @@ static void add_coverage(Row *row, Coverage coverage) {
     }
 }
 
-static json_t *dim3_to_json(dim3 size) {
-    return json_pack("[I, I, I]", (json_int_t)size.x, (json_int_t)size.y, (json_int_t)size.z);
-}
-
-static json_t *row_to_json(const Row *row, double median_us) {
-    json_t *json =
-        json_pack("{s:o, s:I, s:o, s:o, s:f, s:i}", "kernel", json_text(row->key.name), "count",
-                  (json_int_t)row->samples.count, "grid", dim3_to_json(row->grid), "block",
-                  dim3_to_json(row->block), "median_us", median_us, "device", row->key.device);
-    json_object_set_new(json, "checked", json_integer((json_int_t)row->checked));
-    json_object_set_new(json, "spread_us", json_real(samples_spread_us(&row->samples)));
+static LaunchRow describe_row(const Row *row, double median_us, Store *store) {
     const char *code = fingerprint_of(row->kernel);
     if (code) // Flags can change the registers and leave the PTX as it was.
-        json_object_set_new(json, "code",
-                            json_sprintf("%s-%d", code, row->kernel->limits.registers));
-    if (row->partly_checked) {
-        json_object_set_new(json, "partly_checked", json_integer((json_int_t)row->partly_checked));
-        json_object_set_new(json, "gap", json_text(row->gap));
-    }
-    if (row->obstacle)
-        json_object_set_new(json, "obstacle", json_text(row->obstacle));
-    if (row->times_twins)
-        json_object_set_new(json, "timed_with_checks", json_true());
-    if (row->key.grid.x == 0)
-        json_object_set_new(json, "varied", json_true());
-    return json;
+        code = store_keep(store, g_strdup_printf("%s-%d", code, row->kernel->limits.registers));
+    return (LaunchRow){row->key.name,
+                       row->samples.count,
+                       row->checked,
+                       row->partly_checked,
+                       {row->grid.x, row->grid.y, row->grid.z},
+                       {row->block.x, row->block.y, row->block.z},
+                       row->key.grid.x == 0,
+                       median_us,
+                       samples_spread_us(&row->samples),
+                       row->key.device,
+                       code,
+                       row->partly_checked ? row->gap : NULL,
+                       row->obstacle,
+                       .timed_with_checks = row->times_twins};
 }
 
 // Stopwatches
@@ -397,7 +388,7 @@ bool timing_has_launches(void) {
     return timings.rows.length > 0;
 }
 
-json_t *timing_take(void) {
+void timing_take(LaunchTable *table, Store *store) {
     const Device *device = device_if_open();
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timings.lock);
     while (timings.pending.length) {
@@ -408,11 +399,11 @@ json_t *timing_take(void) {
     g_clear_pointer(&timings.rows_by_key, g_hash_table_unref);
     timings.latest_row = NULL;
     timings.table_serial++;
-    json_t *table = json_array();
+    GArray *rows = g_array_new(false, false, sizeof(LaunchRow));
     for (Row *row; (row = g_queue_pop_head(&timings.rows)); g_free(row)) {
         double median_us = samples_median_us(&row->samples);
         if (median_us > 0)
-            json_array_append_new(table, row_to_json(row, median_us));
+            g_array_append_vals(rows, (LaunchRow[]){describe_row(row, median_us, store)}, 1);
     }
-    return table;
+    store_keep_list(store, &table->launches, rows);
 }

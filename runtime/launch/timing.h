@@ -5,6 +5,7 @@
 
 #include "runtime/check/checking.h"
 #include "runtime/launch/loaded_kernel.h"
+#include "runtime/shared/figures.h"
 
 // Past this many rows, a kernel's further geometries share one row, marked "varied".
 enum { TIMING_MAX_ROWS = 1000 };
@@ -14,9 +15,9 @@ enum { TIMING_MAX_ROWS = 1000 };
 cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, const Check *check);
 // Whether there is anything to take.
 bool timing_has_launches(void);
-// Waits for the timed launches and empties the table. Returns its rows, as api_take_launches has
-// them. A row whose launches a device fault left without any time is left out.
-json_t *timing_take(void);
+// Waits for the timed launches and moves their rows to `table`.
+// A row whose launches a device fault left without any time is left out.
+void timing_take(LaunchTable *table, Store *store);
 
 // A fair sample of fixed size from any number of launches. The first SAMPLES_KEPT are all timed;
 // launch n then replaces one of them with a chance of SAMPLES_KEPT in n, so a long loop is hardly

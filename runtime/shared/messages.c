@@ -1,4 +1,5 @@
 #include "runtime/shared/messages.h"
+#include <string.h>
 
 static const char *const check_names[] = {
     [CHECK_OFF] = "off", [CHECK_DEFAULT] = "on", [CHECK_FULL] = "full"};
@@ -64,12 +65,17 @@ static const Field variable_fields[] = {FIELD(Variable, name),
                                         FIELD(Variable, has_destructor),
                                         FIELD(Variable, owns_array),
                                         {0}};
-static const Field listed_array_fields[] = {
-    FIELD(ListedArray, name),   FIELD(ListedArray, declared_as),
-    FIELD(ListedArray, type),   FIELD(ListedArray, where),
-    FIELD(ListedArray, shape),  FIELD(ListedArray, column_major),
-    FIELD(ListedArray, bytes),  FIELD(ListedArray, kind),
-    FIELD(ListedArray, device), {0}};
+static const Field listed_array_fields[] = {FIELD(ListedArray, name),
+                                            FIELD(ListedArray, declared_as),
+                                            FIELD(ListedArray, type),
+                                            FIELD(ListedArray, where),
+                                            FIELD(ListedArray, rank),
+                                            FIELD(ListedArray, shape),
+                                            FIELD(ListedArray, column_major),
+                                            FIELD(ListedArray, bytes),
+                                            FIELD(ListedArray, kind),
+                                            FIELD(ListedArray, device),
+                                            {0}};
 static const Field file_load_fields[] = {FIELD(FileLoad, name),
                                          FIELD(FileLoad, path),
                                          FIELD(FileLoad, file),
@@ -102,7 +108,7 @@ static const Field run_spec_fields[] = {
     FIELD(RunSpec, stubs),          LIST_FIELD(RunSpec, bindings, binding_fields),
     FIELD(RunSpec, statics),        FIELD(RunSpec, origin.key),
     FIELD(RunSpec, origin.edition), FIELD(RunSpec, constructs_late),
-    FIELD(RunSpec, check),          LIST_FIELD(RunSpec, arguments, NULL),
+    FIELD(RunSpec, check),          VALUES_FIELD(RunSpec, arguments),
     FIELD(RunSpec, pointer_names),  FIELD(RunSpec, rtol),
     FIELD(RunSpec, atol),           {0}};
 static const Field definition_fields[] = {FIELD(Definition, name), FIELD(Definition, serial), {0}};
@@ -111,6 +117,79 @@ static const Field listed_device_fields[] = {FIELD(ListedDevice, name),
                                              FIELD(ListedDevice, processors),
                                              FIELD(ListedDevice, memory_bytes),
                                              {0}};
+const Field launch_row_fields[] = {
+    FIELD(LaunchRow, kernel),      FIELD(LaunchRow, count),
+    FIELD(LaunchRow, checked),     FIELD(LaunchRow, partly_checked),
+    FIELD(LaunchRow, grid),        FIELD(LaunchRow, block),
+    FIELD(LaunchRow, varied),      FIELD(LaunchRow, median_us),
+    FIELD(LaunchRow, spread_us),   FIELD(LaunchRow, device),
+    FIELD(LaunchRow, code),        FIELD(LaunchRow, gap),
+    FIELD(LaunchRow, obstacle),    FIELD(LaunchRow, timed_with_checks),
+    FIELD(LaunchRow, previous_us), {0}};
+const Field copy_row_fields[] = {FIELD(CopyRow, direction),
+                                 FIELD(CopyRow, count),
+                                 FIELD(CopyRow, bytes),
+                                 FIELD(CopyRow, bytes_per_s),
+                                 {0}};
+static const Field launch_table_fields[] = {LIST_FIELD(LaunchTable, launches, launch_row_fields),
+                                            LIST_FIELD(LaunchTable, copies, copy_row_fields),
+                                            FIELD(LaunchTable, on_cpu),
+                                            FIELD(LaunchTable, is_full),
+                                            {0}};
+static const Field measurement_fields[] = {FIELD(Measurement, median_us),
+                                           FIELD(Measurement, min_us),
+                                           FIELD(Measurement, noise),
+                                           FIELD(Measurement, runs),
+                                           FIELD(Measurement, on_cpu),
+                                           FIELD(Measurement, includes_host),
+                                           {0}};
+static const Field timings_fields[] = {STRUCT_FIELD(Timings, times, measurement_fields),
+                                       FIELD(Timings, is_warm),
+                                       FIELD(Timings, bytes.amount),
+                                       FIELD(Timings, bytes.peak),
+                                       FIELD(Timings, flops.amount),
+                                       FIELD(Timings, flops.peak),
+                                       VALUES_FIELD(Timings, stayed),
+                                       VALUES_FIELD(Timings, pointers),
+                                       {0}};
+static const Field differences_fields[] = {
+    FIELD(Differences, title),   FIELD(Differences, height),        FIELD(Differences, width),
+    FIELD(Differences, columns), VALUES_FIELD(Differences, shares), {0}};
+static const Field picture_fields[] = {
+    FIELD(PreviewPicture, plot),     FIELD(PreviewPicture, is_asked),
+    FIELD(PreviewPicture, part),     FIELD(PreviewPicture, rows),
+    FIELD(PreviewPicture, columns),  FIELD(PreviewPicture, x.dimension),
+    FIELD(PreviewPicture, x.length), FIELD(PreviewPicture, y.dimension),
+    FIELD(PreviewPicture, y.length), FIELD(PreviewPicture, low),
+    FIELD(PreviewPicture, high),     FIELD(PreviewPicture, flags),
+    FIELD(PreviewPicture, counts),   FIELD(PreviewPicture, min),
+    FIELD(PreviewPicture, max),      FIELD(PreviewPicture, pixels),
+    FIELD(PreviewPicture, channels), {0}};
+static const Field lane_fields[] = {FIELD(LaneFigures, name),
+                                    FIELD(LaneFigures, min),
+                                    FIELD(LaneFigures, max),
+                                    FIELD(LaneFigures, mean),
+                                    FIELD(LaneFigures, sum),
+                                    FIELD(LaneFigures, nans),
+                                    FIELD(LaneFigures, infinities),
+                                    FIELD(LaneFigures, first_nan),
+                                    FIELD(LaneFigures, first_infinity),
+                                    {0}};
+static const Field preview_fields[] = {FIELD(Preview, name),
+                                       FIELD(Preview, element),
+                                       FIELD(Preview, element_bytes),
+                                       FIELD(Preview, bytes),
+                                       FIELD(Preview, rank),
+                                       FIELD(Preview, shape),
+                                       FIELD(Preview, device),
+                                       FIELD(Preview, column_major),
+                                       FIELD(Preview, pitch),
+                                       FIELD(Preview, values),
+                                       LIST_FIELD(Preview, lanes, lane_fields),
+                                       FIELD(Preview, lanes_left_out),
+                                       STRUCT_FIELD(Preview, picture, picture_fields),
+                                       FIELD(Preview, bytes_to_host),
+                                       {0}};
 static const Field build_fields[] = {
     FIELD(Ask, build.text), FIELD(Ask, build.name), FIELD(Ask, build.arch), {0}};
 static const Field built_fields[] = {FIELD(Answer, built.library),
@@ -132,9 +211,9 @@ static const struct {
                           FIELD(Ask, start.is_foreground)),
                    NULL},
     [ASK_RUN] = {FIELDS(STRUCT_FIELD(Ask, run, run_spec_fields)),
-                 FIELDS(FIELD(Answer, run.median_us), FIELD(Answer, run.noise),
-                        FIELD(Answer, run.on_cpu), FIELD(Answer, run.remark))},
-    [ASK_FORGET] = {FIELDS(LIST_FIELD(Ask, forget.names, NULL),
+                 FIELDS(STRUCT_FIELD(Answer, run.times, measurement_fields),
+                        FIELD(Answer, run.remark))},
+    [ASK_FORGET] = {FIELDS(VALUES_FIELD(Ask, forget.names),
                            LIST_FIELD(Ask, forget.statics, definition_fields)),
                     NULL},
     [ASK_SURROUNDINGS] = {FIELDS(FIELD(Ask, surroundings.name), FIELD(Ask, surroundings.value),
@@ -145,7 +224,7 @@ static const struct {
                             FIELD(Answer, devices.current), FIELD(Answer, devices.interprets_ptx))},
     [ASK_SELECT_DEVICE] = {FIELDS(FIELD(Ask, select_device)), NULL},
     [ASK_ARRAYS] = {NULL, FIELDS(LIST_FIELD(Answer, arrays, listed_array_fields))},
-    [ASK_FREE] = {FIELDS(LIST_FIELD(Ask, free.names, NULL), FIELD(Ask, free.unnamed)), NULL},
+    [ASK_FREE] = {FIELDS(VALUES_FIELD(Ask, free.names), FIELD(Ask, free.unnamed)), NULL},
     [ASK_REPLAY_LOAD] = {file_fields, NULL},
     [ASK_TUNE_BEGIN] = {tune_fields, NULL},
     [ASK_TUNE_RECOVER] = {tune_fields, FIELDS(FIELD(Answer, was_replaced))},
@@ -170,9 +249,14 @@ static const struct {
                            LIST_FIELD(Ask, report.findings, finding_fields),
                            FIELD(Ask, report.omitted)),
                     NULL},
-    [ASK_DISPLAY] = {FIELDS(FIELD(Ask, display.figures), FIELD(Ask, display.frame),
-                            FIELD(Ask, display.is_result)),
-                     NULL},
+    [ASK_SHOW_TEXT] = {FIELDS(FIELD(Ask, show.text), FIELD(Ask, show.is_result)), NULL},
+    [ASK_SHOW_LAUNCHES] = {FIELDS(STRUCT_FIELD(Ask, show.launches, launch_table_fields)), NULL},
+    [ASK_SHOW_TIMINGS] = {FIELDS(STRUCT_FIELD(Ask, show.timings, timings_fields)), NULL},
+    [ASK_SHOW_DIFFERENCES] = {FIELDS(STRUCT_FIELD(Ask, show.differences, differences_fields)),
+                              NULL},
+    [ASK_SHOW_PREVIEW] = {FIELDS(STRUCT_FIELD(Ask, show.preview, preview_fields),
+                                 FIELD(Ask, show.is_result), FIELD(Ask, show.frame)),
+                          NULL},
     [ASK_RANDOM_KEY] = {NULL,
                         FIELDS(FIELD(Answer, random_key.seed), FIELD(Answer, random_key.array))},
     [ASK_FILE_LOADED] = {file_fields, NULL},
@@ -187,7 +271,7 @@ json_t *ask_pack(const Ask *ask) {
 }
 
 bool ask_unpack(const json_t *json, Ask *ask, Store *store, Error *err) {
-    *ask = (Ask){0};
+    memset(ask, 0, sizeof *ask); // An initialiser need clear only the first member of a union.
     if (!schema_unpack(FIELDS(FIELD(Ask, kind)), json, ask, store, err))
         return false;
     if (ask->kind >= ASK_KINDS)

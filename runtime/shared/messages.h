@@ -9,6 +9,7 @@
 #pragma once
 #include <signal.h>
 
+#include "runtime/shared/figures.h"
 #include "runtime/shared/finding.h"
 
 enum {
@@ -18,9 +19,6 @@ enum {
     // is still starting.
     WIRE_INTERRUPT_SIGNAL = SIGURG,
 };
-
-// What a cell of a preview's picture covers.
-enum { PREVIEW_HAS_NAN = 1, PREVIEW_HAS_INFINITY = 2, PREVIEW_HAS_MINUS_INFINITY = 4 };
 
 typedef enum { CHECK_OFF, CHECK_DEFAULT, CHECK_FULL } CheckLevel;
 // As users write them: "off", "on" and "full".
@@ -52,7 +50,8 @@ typedef struct {
     const char *name;        // "" if it has none.
     const char *declared_as; // Likewise.
     const char *type, *where;
-    json_t *shape;
+    int rank;
+    uint64_t shape[ALLOCATION_MAX_RANK];
     bool column_major;
     uint64_t bytes;
     AllocationKind kind;
@@ -169,8 +168,12 @@ typedef enum {
     // of date and no other is wanted or can be had.
     ASK_NEWEST_CODE,
     ASK_FAILED_ASSERTS,
-    ASK_REPORT, // Always fails, with the findings in words.
-    ASK_DISPLAY,
+    ASK_REPORT,    // Always fails, with the findings in words.
+    ASK_SHOW_TEXT, // These five have `show`.
+    ASK_SHOW_LAUNCHES,
+    ASK_SHOW_TIMINGS,
+    ASK_SHOW_DIFFERENCES,
+    ASK_SHOW_PREVIEW,
     ASK_RANDOM_KEY,
     ASK_FILE_LOADED,
     ASK_KEEP_BLOCK,    // A note with the block's descriptor, before a record uses it.
@@ -227,10 +230,16 @@ typedef struct {
         } newest_code;
         FindingReport report;
         struct {
-            json_t *figures;   // With a "kind"; see kernel/display/display.h.
-            const char *frame; // May be NULL.
-            bool is_result;
-        } display;
+            bool is_result;    // For text and a preview.
+            const char *frame; // A preview replaces the last of this name, unless it is NULL.
+            union {
+                const char *text;
+                LaunchTable launches;
+                Timings timings;
+                Differences differences;
+                Preview preview;
+            };
+        } show;
         BlockNote block;
     };
 } Ask;
@@ -250,8 +259,7 @@ typedef struct {
 } DeviceList;
 
 typedef struct {
-    double median_us, noise;
-    bool on_cpu;
+    Measurement times;
     const char *remark; // May be NULL.
 } TrialResult;
 
@@ -272,7 +280,8 @@ typedef struct {
 typedef struct {
     Store store;
     union {
-        TrialResult run; // All zeros unless it was a trial.
+        char all[sizeof(RunSpec) + sizeof(char *)]; // So that {0} clears each of the others.
+        TrialResult run;                            // All zeros unless it was a trial.
         DeviceList devices;
         LIST(ListedArray) arrays;
         bool was_replaced; // For ASK_TUNE_RECOVER.
@@ -289,6 +298,8 @@ typedef struct {
         RandomKey random_key;
     };
 } Answer;
+
+_Static_assert(sizeof(Answer) == sizeof(Store) + sizeof MEMBER(Answer, all), "one is larger");
 
 void answer_clear(Answer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answer, answer_clear)

@@ -5,7 +5,7 @@
 
 #include "runtime/shared/json.h"
 
-typedef LIST(char) List;
+typedef Bytes List; // Any LIST is laid out so.
 
 void *store_keep(Store *store, void *block) {
     store->blocks = g_slist_prepend(store->blocks, block);
@@ -32,11 +32,8 @@ void store_clear(Store *store) {
 }
 
 static Field item_of(const Field *list) {
-    FieldKind kind = list->kind == FIELD_INTEGERS ? FIELD_INTEGER
-                     : list->inner                ? FIELD_STRUCT
-                                                  : FIELD_TEXT;
-    return (Field){list->key, 0, kind == FIELD_INTEGER ? sizeof(int64_t) : list->size, kind,
-                   list->inner};
+    size_t size = list->kind == FIELD_INTEGERS ? sizeof(int64_t) : list->size;
+    return (Field){list->key, 0, size, list->item_kind, 0, list->inner};
 }
 
 static json_t *pack(const Field *field, const void *at) {
@@ -54,6 +51,11 @@ static json_t *pack(const Field *field, const void *at) {
         return json_text(at);
     case FIELD_JSON:
         return *(json_t *const *)at ? json_incref(*(json_t *const *)at) : json_null();
+    case FIELD_BYTES: {
+        const Bytes *bytes = at;
+        g_autofree char *text = g_base64_encode((const guchar *)bytes->at, bytes->count);
+        return json_string_nocheck(text);
+    }
     case FIELD_STRUCT:
         return schema_pack(field->inner, at);
     default:
@@ -120,6 +122,10 @@ static bool unpack(const Field *field, json_t *json, void *at, Store *store, Err
     case FIELD_JSON:
         *(json_t **)at = json_is_null(json) ? NULL : store_keep_json(store, json_incref(json));
         return json;
+    case FIELD_BYTES:
+        ((Bytes *)at)->at =
+            store_keep(store, g_base64_decode(text ? text : "", &((Bytes *)at)->count));
+        return text;
     case FIELD_STRUCT:
         return json_is_object(json) && schema_unpack(field->inner, json, at, store, err);
     default:

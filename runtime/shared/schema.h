@@ -34,6 +34,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Store, store_clear)
 // Makes the LIST at `list` of `array`, which it takes.
 void store_keep_list(Store *store, void *list, GArray *array);
 
+typedef LIST(char) Bytes;
+
 typedef enum {
     FIELD_BOOL,
     FIELD_INTEGER,  // Of 4 or 8 bytes, or an enum.
@@ -42,6 +44,7 @@ typedef enum {
     FIELD_TEXT,  // May be NULL.
     FIELD_CHARS, // An array that holds a string.
     FIELD_JSON,  // May be NULL.
+    FIELD_BYTES,
     FIELD_STRUCT,
     FIELD_LIST,
 } FieldKind;
@@ -50,23 +53,25 @@ typedef enum {
 typedef struct Field {
     const char *key;
     size_t offset, size; // A list has the size of an item.
-    FieldKind kind;
-    const struct Field
-        *inner; // The table of a struct or of a list's items; NULL for a list of texts.
+    FieldKind kind, item_kind;
+    const struct Field *inner; // The table of a struct, or of a list's structs.
 } Field;
 
 #define MEMBER(Type, name) (((Type *)0)->name)
 // clang-format off
 #define FIELD_KIND(member) _Generic((member), bool: FIELD_BOOL, double: FIELD_REAL, \
-    const char *: FIELD_TEXT, char *: FIELD_CHARS, json_t *: FIELD_JSON, \
+    const char *: FIELD_TEXT, char *: FIELD_CHARS, json_t *: FIELD_JSON, Bytes: FIELD_BYTES, \
     uint64_t *: FIELD_INTEGERS, int64_t *: FIELD_INTEGERS, \
     int: FIELD_INTEGER, unsigned: FIELD_INTEGER, int64_t: FIELD_INTEGER, uint64_t: FIELD_INTEGER)
 #define FIELD(Type, name) \
     {#name, offsetof(Type, name), sizeof(__typeof__(MEMBER(Type, name))), \
-     FIELD_KIND(MEMBER(Type, name)), NULL}
-#define STRUCT_FIELD(Type, name, table) {#name, offsetof(Type, name), 0, FIELD_STRUCT, table}
+     FIELD_KIND(MEMBER(Type, name)), FIELD_INTEGER, NULL}
+#define STRUCT_FIELD(Type, name, table) {#name, offsetof(Type, name), 0, FIELD_STRUCT, 0, table}
 #define LIST_FIELD(Type, name, table) \
-    {#name, offsetof(Type, name), sizeof *MEMBER(Type, name).at, FIELD_LIST, table}
+    {#name, offsetof(Type, name), sizeof *MEMBER(Type, name).at, FIELD_LIST, FIELD_STRUCT, table}
+#define VALUES_FIELD(Type, name) \
+    {#name, offsetof(Type, name), sizeof *MEMBER(Type, name).at, FIELD_LIST, \
+     FIELD_KIND(*MEMBER(Type, name).at), NULL}
 #define FIELDS(...) (const Field[]){__VA_ARGS__, {0}}
 // clang-format on
 

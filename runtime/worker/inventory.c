@@ -17,22 +17,25 @@ static bool is_users(const Allocation *allocation) {
     return allocation->kind != ALLOCATION_VARIABLE && allocation->kind != ALLOCATION_INTERNAL;
 }
 
-static ListedArray describe_array(const Allocation *allocation, Store *store) {
+static ListedArray describe_array(const Allocation *allocation) {
     // Memory from cudaMalloc has the type of the pointer that names it.
     Element element = allocation->layout.type[0]
                           ? (Element){0}
                           : variables_pointing_at(allocation->address).element;
     View view = view_of_allocation(allocation, allocation->address, element);
     const char *name = allocation_name(allocation);
-    return (ListedArray){name ? name : "",
-                         allocation->name,
-                         view.element.type,
-                         allocation->where,
-                         store_keep_json(store, view_shape(&view)),
-                         allocation->layout.column_major,
-                         allocation->size,
-                         allocation->kind,
-                         allocation->device};
+    ListedArray listed = {name ? name : "",
+                          allocation->name,
+                          view.element.type,
+                          allocation->where,
+                          view.rank,
+                          {0},
+                          allocation->layout.column_major,
+                          allocation->size,
+                          allocation->kind,
+                          allocation->device};
+    memcpy(listed.shape, view.extents, sizeof listed.shape);
+    return listed;
 }
 
 bool inventory_arrays(const Ask *ask G_GNUC_UNUSED, Answer *answer, Error *err G_GNUC_UNUSED) {
@@ -40,8 +43,7 @@ bool inventory_arrays(const Ask *ask G_GNUC_UNUSED, Answer *answer, Error *err G
     GArray *arrays = g_array_new(false, false, sizeof(ListedArray));
     for (unsigned i = 0; i < live->len; i++)
         if (is_users(live->pdata[i]))
-            g_array_append_vals(arrays,
-                                (ListedArray[]){describe_array(live->pdata[i], &answer->store)}, 1);
+            g_array_append_vals(arrays, (ListedArray[]){describe_array(live->pdata[i])}, 1);
     store_keep_list(&answer->store, &answer->arrays, arrays);
     return true;
 }

@@ -155,7 +155,7 @@ bool __wrap_worker_link_call(WorkerLink *link, const WorkerCaller *caller, const
         return true;
     if (ask->run.kind >= RUN_VARIANT) {
         if (answer)
-            answer->run.median_us = 1;
+            answer->run.times.median_us = 1;
         return true;
     }
     tell_kernel(caller, &(Ask){.kind = ASK_LOADED});

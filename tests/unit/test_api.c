@@ -25,7 +25,7 @@ Test(api_without_device, a_cell_that_makes_no_call_opens_none) {
     api_begin_cell();
     cr_expect_eq(cudaGetLastError(), cudaSuccess);
     expect_cell_passes();
-    cr_expect_null(api_take_launches());
+    cr_expect_not(api_take_launches(&(LaunchTable){0}, &(Store){0}));
     cr_expect_null(device_if_open());
 }
 

@@ -58,10 +58,10 @@ static void keep_text(json_t *bundle) {
 }
 
 static bool serve(const Ask *ask, Answer *answer G_GNUC_UNUSED, Error *err) {
-    if (ask->kind != ASK_DISPLAY)
+    if (ask->kind < ASK_SHOW_TEXT || ask->kind > ASK_SHOW_PREVIEW)
         return error_set(err, ERROR_UNSUPPORTED, "asked to %s",
                          ask->kind == ASK_COMPILE ? "compile" : "do more");
-    keep_text(display_render(ask->display.figures));
+    keep_text(display_render(ask));
     return true;
 }
 

@@ -1,8 +1,10 @@
 #include <criterion/criterion.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "kernel/display/display.h"
 #include "kernel/display/inventory_view.h"
+#include "kernel/display/launches.h"
 #include "kernel/display/table.h"
 #include "runtime/shared/json.h"
 
@@ -50,20 +52,18 @@ Test(display, text_stays_text_in_html) {
 }
 
 Test(display, the_timing_table_reads_like_the_launch) {
-    bundle = display_render(parse("{'kind': 'launches', 'launches': [{'kernel': 'k', 'count': 3,"
-                                  "'grid': [4, 2, 1], 'block': [256, 1, 1], 'median_us': 1250.0,"
-                                  "'device': 0, 'checked': 2}]}"));
+    LaunchRow row = {"k", 3, 2, .grid = {4, 2, 1}, .block = {256, 1, 1}, .median_us = 1250};
+    bundle = launches_render(&(LaunchTable){.launches = {&row, 1}}, -1);
     cr_expect_str_eq(shown("text/plain"), "kernel  launches    grid  block  median time\n"
                                           "k              3  (4, 2)    256      1.25 ms\n"
                                           "Checked: 2 of 3 launches. " LOOKED_FOR);
 }
 
 Test(display, the_timing_table_says_once_where_a_check_fell_short) {
-    bundle = display_render(
-        parse("{'kind': 'launches', 'launches': ["
-              "{'kernel': 'k', 'count': 1, 'checked': 1, 'gap': 'tex is not checked'},"
-              "{'kernel': 'k', 'count': 1, 'checked': 1, 'gap': 'tex is not checked'},"
-              "{'kernel': 'm', 'count': 1, 'checked': 1, 'timed_with_checks': true}]}"));
+    LaunchRow rows[] = {{"k", 1, 1, .gap = "tex is not checked"},
+                        {"k", 1, 1, .gap = "tex is not checked"},
+                        {"m", 1, 1, .timed_with_checks = true}};
+    bundle = launches_render(&(LaunchTable){.launches = {rows, 3}}, -1);
     cr_expect(g_str_has_suffix(
         shown("text/plain"),
         "Checked: 3 of 3 launches. " LOOKED_FOR "\n"
@@ -72,17 +72,23 @@ Test(display, the_timing_table_says_once_where_a_check_fell_short) {
 }
 
 Test(display, a_long_timing_table_shows_the_slowest_and_keeps_all_in_its_metadata) {
-    json_t *rows = json_object_get(parse("{'kind': 'launches', 'launches': []}"), "launches");
-    for (int i = 0; i < 50; i++)
-        json_array_append_new(rows, json_pack("{s:o, s:i, s:f}", "kernel", json_sprintf("k%d_", i),
-                                              "count", 1, "median_us", (double)i));
-    bundle = display_render(input);
+    LaunchRow rows[50];
+    char names[50][8];
+    for (int i = 0; i < 50; i++) {
+        snprintf(names[i], sizeof names[i], "k%d_", i);
+        rows[i] = (LaunchRow){names[i], 1, .median_us = i};
+    }
+    bundle = launches_render(&(LaunchTable){.launches = {rows, 50}}, -1);
     cr_expect(strstr(shown("text/plain"), "k49_"));
     cr_expect_not(strstr(shown("text/plain"), "k41_"));
     cr_expect(
         strstr(shown("text/plain"), "42 more rows that took less: 42 launches, about 861.0 µs"));
     const json_t *ours = json_object_get(json_object_get(bundle, "metadata"), "icuda");
-    cr_expect(json_equal(json_object_get(ours, "launches"), rows));
+    for (size_t i = 0; i < 50; i++) {
+        const json_t *row = json_array_get(json_object_get(ours, "launches"), i);
+        cr_expect_str_eq(json_get_string(row, "kernel"), names[i]);
+        cr_expect_eq(json_get_number(row, "median_us"), i);
+    }
 }
 
 Test(display, each_of_the_users_kernels_gets_a_line) {
@@ -101,11 +107,19 @@ Test(display, our_own_kernels_show_nothing) {
 }
 
 Test(display, a_preview_names_members_and_where_the_first_nan_is) {
-    bundle = display_render(parse(
-        "{'kind': 'array', 'name': 'p', 'element': 'P', 'shape': [1, 2], 'bytes': 16, 'device': -1,"
-        "'values': [['{1, NaN}', '{inf, NaN}']], 'lanes_left_out': 1, 'lanes': ["
-        "{'name': '.a', 'min': '1', 'max': '1', 'mean': '1', 'sum': '1', 'infinities': 1,"
-        "'first_infinity': [0, 1]}, {'name': '.b', 'nans': 2, 'first_nan': [0, 0]}]}"));
+    LaneFigures lanes[] = {{".a", "1", "1", "1", "1", .infinities = 1, .first_infinity = {0, 1}},
+                           {".b", .nans = 2}};
+    Preview preview = {"p",
+                       "P",
+                       8,
+                       16,
+                       2,
+                       {1, 2},
+                       -1,
+                       .values = (json_t *)parse("[['{1, NaN}', '{inf, NaN}']]"),
+                       .lanes = {lanes, 2},
+                       .lanes_left_out = 1};
+    bundle = display_render(&(Ask){ASK_SHOW_PREVIEW, .show.preview = preview});
     cr_expect_str_eq(shown("text/plain"),
                      "p: P[1][2], 16 bytes on the host\n"
                      "[[  {1, NaN}, {inf, NaN}]]\n"
@@ -115,9 +129,11 @@ Test(display, a_preview_names_members_and_where_the_first_nan_is) {
 }
 
 Test(display, a_picture_that_lacks_its_cells_is_left_out) {
-    bundle = display_render(
-        parse("{'kind': 'array', 'name': 'x', 'picture': {'plot': 'heat', 'rows': 9, 'columns': 9,"
-              "'low': 'AAAA', 'high': 'AAAA', 'flags': 'AAAA'}}"));
+    Bytes few = {"abc", 3};
+    Preview preview = {
+        "x", "",
+        .picture = {"heat", .rows = 9, .columns = 9, .low = few, .high = few, .flags = few}};
+    bundle = display_render(&(Ask){ASK_SHOW_PREVIEW, .show.preview = preview});
     cr_expect_str_empty(shown("image/png"));
     cr_expect(g_str_has_prefix(shown("text/plain"), "x: "));
 }

@@ -17,12 +17,9 @@ TestSuite(edits, .init = start, .fini = finish);
 
 // What a GPU's table would give as the previous edit's time, or 0.
 static double previous_us(const char *code, int count, double median_us, double spread_us) {
-    json_t *row = json_pack("{s:s, s:[i], s:[i], s:i, s:s, s:i, s:f, s:f}", "kernel", "k", "grid",
-                            1, "block", 32, "device", 0, "code", code, "count", count, "median_us",
-                            median_us, "spread_us", spread_us);
-    json_auto_t *table = json_pack("{s:[o]}", "launches", row);
-    edits_compare(history, table);
-    return json_get_number(row, "previous_us");
+    LaunchRow row = {"k", (uint64_t)count, .median_us = median_us, .spread_us = spread_us,
+                     .code = code};
+    return edits_compare(history, &row, false);
 }
 
 Test(edits, a_run_is_compared_with_the_last_run_of_the_previous_edit) {

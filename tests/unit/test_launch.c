@@ -2,6 +2,7 @@
 #include <cuda_runtime_api.h>
 #include <inttypes.h>
 
+#include "kernel/display/launches.h"
 #include "runtime/api/api.h"
 #include "runtime/api/launches.h"
 #include "runtime/check/check_clock.h"
@@ -38,11 +39,14 @@ static void launch(unsigned blocks) {
     launch_with(blocks, 0, NULL, sizeof(int));
 }
 
+// As they are published.
 static json_t *take_rows(void) {
-    json_t *table = api_take_launches();
-    json_t *rows = json_incref(json_object_get(table, "launches"));
-    json_decref(table);
-    return rows;
+    g_auto(Store) store = {0};
+    LaunchTable table;
+    cr_assert(api_take_launches(&table, &store));
+    json_auto_t *bundle = launches_render(&table, -1);
+    const json_t *ours = json_object_get(json_object_get(bundle, "metadata"), "icuda");
+    return json_incref(json_object_get(ours, "launches"));
 }
 
 static void expect_launch_error(const char *words) {
@@ -69,7 +73,7 @@ Test(launch, the_table_has_a_row_for_each_geometry_with_the_kernels_own_median) 
         0, NULL);
     cr_expect_eq(json_array_size(rows), 2);
     cr_expect(json_equal(json_array_get(rows, 0), expected));
-    cr_expect_null(api_take_launches());
+    cr_expect_not(api_take_launches(&(LaunchTable){0}, &(Store){0}));
 }
 
 Test(launch, a_long_loop_is_counted_exactly_and_sampled_fairly) {
@@ -133,7 +137,7 @@ Test(launch, captured_launches_and_our_own_are_not_timed) {
     launch(1);
     cr_expect_eq(fake_launcher.launches, 2);
     cr_expect_eq(fake_launcher.event_records, 0);
-    cr_expect_null(api_take_launches());
+    cr_expect_not(api_take_launches(&(LaunchTable){0}, &(Store){0}));
 }
 
 Test(launch, one_that_cannot_start_says_why_and_where) {
@@ -147,7 +151,7 @@ Test(launch, one_that_cannot_start_says_why_and_where) {
     define("", "absent");
     launch(1);
     expect_launch_error("no device code");
-    cr_expect_null(api_take_launches());
+    cr_expect_not(api_take_launches(&(LaunchTable){0}, &(Store){0}));
 }
 
 Test(launch, a_kernels_attribute_outlasts_its_module) {

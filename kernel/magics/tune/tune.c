@@ -125,11 +125,11 @@ static bool try_variant(Sweep *sweep, const Variant *variant, Error *err) {
     g_auto(Answer) answer = {0};
     if (run_variant(sweep, variant, &answer, &failure)) {
         const TrialResult *timing = &answer.run;
-        sweep->on_cpu = timing->on_cpu;
+        sweep->on_cpu = timing->times.on_cpu;
         sweep->reference = sweep->reference ? sweep->reference : variant;
         json_object_update_new(add_result(sweep, variant, "ok"),
-                               json_pack("{s:f, s:f, s:s*}", "median_us", timing->median_us,
-                                         "noise", timing->noise, "remark", timing->remark));
+                               json_pack("{s:f, s:f, s:s*}", "median_us", timing->times.median_us,
+                                         "noise", timing->times.noise, "remark", timing->remark));
         return true;
     }
     if (failure.kind == ERROR_INTERRUPT)

@@ -9,7 +9,6 @@
 #include "runtime/arrays/preview/show.h"
 #include "runtime/arrays/scalars.h"
 #include "runtime/memory/memory.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 // The report. What %compare says.
@@ -47,8 +46,7 @@ static bool show_agreement(const Operand *operands, const Comparison *comparison
     if (comparison->largest_error > 0)
         append_index(text, &operands[0].view, comparison->largest_at);
     append_tolerance(text, comparison->tolerance);
-    return show_display(json_pack("{s:s, s:o}", "kind", "value", "text", json_text(text->str)),
-                        err);
+    return show_figures(&(Ask){ASK_SHOW_TEXT, .show.text = text->str}, err);
 }
 
 static bool append_values(GString *text, const Operand *operands, uint64_t position, Error *err) {
@@ -109,18 +107,16 @@ static void append_text_map(GString *text, const View *view, const DifferenceMap
 
 static bool show_map(const Operand *operands, const DifferenceMap *map, Error *err) {
     const View *view = &operands[0].view;
-    json_t *shares = json_array();
+    g_autoptr(GArray) shares = g_array_new(false, false, sizeof(double));
     for (uint64_t y = 0; y < view->extents[0]; y += map->cell_lengths[0])
         for (uint64_t x = 0; x < view->extents[1]; x += map->cell_lengths[1])
-            json_array_append_new(
-                shares, json_real(share_of(view, map, (uint64_t[]){y, x}, map->cell_lengths)));
+            g_array_append_vals(
+                shares, &(double){share_of(view, map, (uint64_t[]){y, x}, map->cell_lengths)}, 1);
     g_autofree char *text = g_strdup_printf("Where %s and %s differ, in %% of the elements there",
                                             operands[0].label, operands[1].label);
-    return show_display(json_pack("{s:s, s:o, s:I, s:I, s:I, s:o}", "kind", "differences", "text",
-                                  json_text(text), "height", (json_int_t)view->extents[0], "width",
-                                  (json_int_t)view->extents[1], "columns",
-                                  (json_int_t)map->cells[1], "shares", shares),
-                        err);
+    Differences differences = {text, view->extents[0], view->extents[1], map->cells[1],
+                               LIST_OF(shares)};
+    return show_figures(&(Ask){ASK_SHOW_DIFFERENCES, .show.differences = differences}, err);
 }
 
 // Shows one line if the two agree. Otherwise fails with a Mismatch, after showing its map.

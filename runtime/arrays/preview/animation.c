@@ -4,7 +4,6 @@
 
 #include "runtime/api/api.h"
 #include "runtime/arrays/preview/preview.h"
-#include "runtime/arrays/preview/show.h"
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
@@ -84,10 +83,7 @@ static bool hold(Animation *animation, const Operand *operand, const char *plot)
 static bool draw(Animation *animation, const Operand *operand, const char *plot, Error *err) {
     int64_t start_us = g_get_monotonic_time();
     animation->is_held = false;
-    json_t *preview = preview_gather(operand, plot, err);
-    if (!preview)
-        return false;
-    bool ok = show_in_place(preview, animation->id, err);
+    bool ok = preview_show(operand, plot, false, animation->id, err);
     int64_t end_us = g_get_monotonic_time();
     animation->next_us =
         end_us + CLAMP((end_us - start_us) * GAP_PER_DRAWING, SHORTEST_GAP_US, LONGEST_GAP_US);

@@ -22,8 +22,7 @@ static View view_of_pointee(const IcudaPointee *pointee, const Allocation *alloc
 }
 
 static bool show_operand(const Operand *operand, Error *err) {
-    json_t *preview = preview_gather(operand, "", err);
-    return preview && show_result(preview, err);
+    return preview_show(operand, "", true, NULL, err);
 }
 
 static bool show_freed(const IcudaPointee *pointee, const Allocation *freed, const View *view,
@@ -34,7 +33,7 @@ static bool show_freed(const IcudaPointee *pointee, const Allocation *freed, con
                         freed->freed_where[0] ? " at " : "", freed->freed_where);
     if (pointee->index_count > 0)
         return error_set(err, ERROR_INVALID_ACCESS, "%s", text);
-    return show_text(text, err);
+    return show_figures(&(Ask){ASK_SHOW_TEXT, .show = {true, .text = text}}, err);
 }
 
 // From the middle of an array, a negative index means what it does in C.
@@ -98,9 +97,8 @@ void icuda_show_result(IcudaOperand given) {
 void icuda_show(IcudaOperand given, const char *plot) {
     Error err = {0};
     Operand operand;
-    json_t *preview =
-        operand_resolve(&given, &operand, &err) ? preview_gather(&operand, plot, &err) : NULL;
-    if (!preview || !show_display(preview, &err))
+    if (!operand_resolve(&given, &operand, &err) ||
+        !preview_show(&operand, plot, false, NULL, &err))
         running_fail(&err);
 }
 

@@ -2,21 +2,24 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "runtime/arrays/access.h"
 #include "runtime/arrays/lanes.h"
+#include "runtime/arrays/preview/show.h"
 #include "runtime/arrays/preview/summary.h"
 #include "runtime/device/device.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/json.h"
 
-// The picture. The data for a preview's picture, in the form that preview.h gives.
+// The picture
 
 typedef struct {
     const char *label;
     const char *plot; // As asked; "" for what suits the array.
     View view;        // Not empty.
     const Lanes *lanes;
+    Store *store;
 } Subject;
 
 _Static_assert(ICUDA_SUMMARY_TILES >= PREVIEW_HEAT_CELLS * PREVIEW_HEAT_CELLS, "no room for a map");
@@ -30,30 +33,10 @@ typedef struct {
     Cells cells;
 } Plane;
 
-static void set_bytes(json_t *picture, const char *key, const void *bytes, size_t size) {
-    g_autofree char *text = g_base64_encode(bytes, size);
-    json_object_set_new(picture, key, json_string(text));
-}
-
-static void set_axis(json_t *picture, const char *key, int dimension, uint64_t length) {
-    json_object_set_new(
-        picture, key,
-        json_pack("{s:i, s:I}", "dimension", dimension, "length", (json_int_t)length));
-}
-
-static void set_size(json_t *picture, unsigned rows, unsigned columns) {
-    json_object_set_new(picture, "rows", json_integer(rows));
-    json_object_set_new(picture, "columns", json_integer(columns));
-}
-
-static void set_number(json_t *picture, const char *key, long double number) {
-    json_object_set_new(picture, key, json_real((double)number));
-}
-
-static void add_to_caption(json_t *picture, const char *text) {
-    const char *before = json_get_string(picture, "of");
-    g_autofree char *caption = g_strconcat(before, *before && *text ? ", " : "", text, NULL);
-    json_object_set_new(picture, "of", json_text(caption));
+static void add_to_caption(PreviewPicture *picture, const char *text) {
+    if (*picture->part && *text)
+        g_strlcat(picture->part, ", ", sizeof picture->part);
+    g_strlcat(picture->part, text, sizeof picture->part);
 }
 
 // Of equals, the last.
@@ -80,20 +63,22 @@ static Plane choose_plane(const View *view, bool is_line, bool is_asked) {
 }
 
 // The other dimensions are overlaid, so that no NaN or outlier is in a plane that is not drawn.
-static void describe_plane(json_t *picture, const View *view, Plane plane) {
+static void describe_plane(PreviewPicture *picture, const View *view, Plane plane) {
     for (int axis = 0; axis < view->rank; axis++) {
         g_autofree char *overlaid = g_strdup_printf("all %" PRIu64 " along dimension %d overlaid",
                                                     view->extents[axis], axis);
         if (axis == plane.x || axis == plane.y)
-            set_axis(picture, axis == plane.x ? "x" : "y", axis, view->extents[axis]);
+            *(axis == plane.x ? &picture->x : &picture->y) =
+                (PictureAxis){axis, view->extents[axis]};
         else if (view->extents[axis] > 1)
             add_to_caption(picture, overlaid);
     }
 }
 
-static void set_cells(json_t *picture, const Summary *cells, size_t count) {
-    g_autofree double *low = g_new(double, count), *high = g_new(double, count);
-    g_autofree uint8_t *flags = g_malloc(count);
+static void set_cells(PreviewPicture *picture, const Summary *cells, size_t count, Store *store) {
+    double *low = store_keep(store, g_new(double, count)),
+           *high = store_keep(store, g_new(double, count));
+    uint8_t *flags = store_keep(store, g_malloc(count));
     for (size_t i = 0; i < count; i++) {
         const Summary *cell = &cells[i];
         low[i] = cell->finite ? (double)cell->min : NAN;
@@ -102,15 +87,15 @@ static void set_cells(json_t *picture, const Summary *cells, size_t count) {
                    (cell->infinities > cell->minus_infinities ? PREVIEW_HAS_INFINITY : 0) |
                    (cell->minus_infinities ? PREVIEW_HAS_MINUS_INFINITY : 0);
     }
-    set_bytes(picture, "low", low, count * sizeof *low);
-    set_bytes(picture, "high", high, count * sizeof *high);
-    set_bytes(picture, "flags", flags, count);
+    picture->low = (Bytes){(char *)low, count * sizeof *low};
+    picture->high = (Bytes){(char *)high, count * sizeof *high};
+    picture->flags = (Bytes){(char *)flags, count};
 }
 
 // A line or a heat map. It finds `all` on the way.
-static bool draw_cells(json_t *picture, const View *numbers, bool is_line, bool is_asked,
-                       Summary *all, Error *err) {
-    Plane plane = choose_plane(numbers, is_line, is_asked);
+static bool draw_cells(PreviewPicture *picture, const Subject *subject, const View *numbers,
+                       bool is_line, Summary *all, Error *err) {
+    Plane plane = choose_plane(numbers, is_line, picture->is_asked);
     Tiling tiling = tiling_for_blocks(numbers, plane.cells);
     g_autofree Summary *tiles = summary_of_tiles(&tiling, err);
     if (!tiles)
@@ -125,12 +110,9 @@ static bool draw_cells(json_t *picture, const View *numbers, bool is_line, bool 
         summary_merge(all, &tiles[tile]);
     }
     describe_plane(picture, numbers, plane);
-    set_size(picture, rows, columns);
-    set_cells(picture, cells, (size_t)rows * columns);
-    set_number(picture, "min", all->min);
-    set_number(picture, "max", all->max);
-    set_number(picture, "mean",
-               all->finite ? CLAMP(all->sum / all->finite, all->min, all->max) : 0);
+    picture->rows = rows;
+    picture->columns = columns;
+    set_cells(picture, cells, (size_t)rows * columns, subject->store);
     return true;
 }
 
@@ -139,7 +121,8 @@ static IcudaScale scale_between(long double min, long double max, double steps, 
     return (IcudaScale){(double)(min / 2), max > min ? (double)(2 * steps / (max - min)) : 0, top};
 }
 
-static bool draw_histogram(json_t *picture, const View *numbers, const Summary *all, Error *err) {
+static bool draw_histogram(PreviewPicture *picture, const View *numbers, const Summary *all,
+                           Error *err) {
     long double min = all->min, max = all->max;
     unsigned count = PREVIEW_BINS;
     if (scalar_is_whole(numbers->element.scalar) || min == max) {
@@ -149,16 +132,13 @@ static bool draw_histogram(json_t *picture, const View *numbers, const Summary *
         min -= 0.5L;
         max = min + width * count;
     }
-    uint64_t bins[PREVIEW_BINS] = {0};
-    if (!summary_count_bins(numbers, scale_between(min, max, count, count - 1), bins, err))
+    if (!summary_count_bins(numbers, scale_between(min, max, count, count - 1), picture->counts,
+                            err))
         return false;
-    json_t *counts = json_array();
-    for (unsigned bin = 0; bin < count; bin++)
-        json_array_append_new(counts, json_integer((json_int_t)bins[bin]));
-    json_object_set_new(picture, "counts", counts);
-    set_size(picture, 1, count);
-    set_number(picture, "min", min);
-    set_number(picture, "max", max);
+    picture->rows = 1;
+    picture->columns = count;
+    picture->min = (double)min;
+    picture->max = (double)max;
     return true;
 }
 
@@ -188,8 +168,8 @@ static IcudaScale image_scale(IcudaScalar scalar, const Summary *all) {
     return scale_between(fractions ? 0 : all->min, fractions ? 1 : all->max, 255, 255);
 }
 
-static bool draw_image(json_t *picture, const View *image, int skipped, const Summary *all,
-                       Error *err) {
+static bool draw_image(PreviewPicture *picture, const View *image, int skipped, const Summary *all,
+                       Store *store, Error *err) {
     uint64_t longer = MAX(MAX(image->extents[0], image->extents[1]), PREVIEW_IMAGE_CELLS);
     unsigned rows = (unsigned)MAX(image->extents[0] * PREVIEW_IMAGE_CELLS / longer, 1);
     unsigned columns = (unsigned)MAX(image->extents[1] * PREVIEW_IMAGE_CELLS / longer, 1);
@@ -199,18 +179,19 @@ static bool draw_image(json_t *picture, const View *image, int skipped, const Su
     g_autofree uint8_t *levels = summary_shrink(&tiling, image_scale(tiling.scalar, all), err);
     if (!levels)
         return false;
-    g_autofree uint8_t *pixels = g_malloc(tiling.plan.tiles);
+    uint8_t *pixels = store_keep(store, g_malloc(tiling.plan.tiles));
     for (unsigned tile = 0; tile < tiling.plan.tiles; tile++) {
         unsigned pixel =
             tiling_cell(&tiling, tile, cells, 0) * columns + tiling_cell(&tiling, tile, cells, 1);
         pixels[pixel * channels + tiling_cell(&tiling, tile, cells, 2)] = levels[tile];
     }
     add_to_caption(picture, skipped == 0 ? "" : skipped == 1 ? "[0]" : "[0][0]");
-    set_axis(picture, "y", skipped, image->extents[0]);
-    set_axis(picture, "x", skipped + 1, image->extents[1]);
-    set_size(picture, rows, columns);
-    set_bytes(picture, "pixels", pixels, tiling.plan.tiles);
-    json_object_set_new(picture, "channels", json_integer(channels));
+    picture->y = (PictureAxis){skipped, image->extents[0]};
+    picture->x = (PictureAxis){skipped + 1, image->extents[1]};
+    picture->rows = rows;
+    picture->columns = columns;
+    picture->pixels = (Bytes){(char *)pixels, tiling.plan.tiles};
+    picture->channels = (int)channels;
     return true;
 }
 
@@ -245,8 +226,8 @@ static int telling_lane(const Summary *summaries, int count) {
     return 0;
 }
 
-static bool draw_lanes_as_image(json_t *picture, const Subject *subject, const Summary *summaries,
-                                Error *err) {
+static bool draw_lanes_as_image(PreviewPicture *picture, const Subject *subject,
+                                const Summary *summaries, Error *err) {
     View image;
     int skipped;
     if (!find_image(subject, &image, &skipped))
@@ -257,11 +238,11 @@ static bool draw_lanes_as_image(json_t *picture, const Subject *subject, const S
     Summary all = {0};
     for (int lane = 0; lane < subject->lanes->count; lane++)
         summary_merge(&all, &summaries[lane]);
-    return draw_image(picture, &image, skipped, &all, err);
+    return draw_image(picture, &image, skipped, &all, subject->store, err);
 }
 
-static bool draw(json_t *picture, const char *plot, const Subject *subject, Summary *summaries,
-                 Error *err) {
+static bool draw(PreviewPicture *picture, const char *plot, const Subject *subject,
+                 Summary *summaries, Error *err) {
     bool is_line = g_str_equal(plot, "line"), has_cells = is_line || g_str_equal(plot, "heat");
     if (has_cells && !is_line && subject->view.rank < 2)
         return error_set(err, ERROR_USAGE, "%s has one dimension, and a heat map needs two",
@@ -274,23 +255,19 @@ static bool draw(json_t *picture, const char *plot, const Subject *subject, Summ
     View numbers = lane_view(&subject->view, &subject->lanes->at[lane]);
     add_to_caption(picture, subject->lanes->at[lane].name);
     if (has_cells)
-        return draw_cells(picture, &numbers, is_line, *subject->plot, &summaries[lane], err);
+        return draw_cells(picture, subject, &numbers, is_line, &summaries[lane], err);
     return !summaries[lane].finite || draw_histogram(picture, &numbers, &summaries[lane], err);
 }
 
-// Summarises each lane, and sets "picture" in `preview` if there is one to draw. For an array of
-// plain numbers, a line or a heat map comes from the same pass.
-static bool picture_add(json_t *preview, const Subject *subject, Summary *summaries, Error *err) {
+// Summarises each lane, and draws the picture if there is one. For an array of plain numbers, a
+// line or a heat map comes from the same pass.
+static bool add_picture(PreviewPicture *picture, const Subject *subject, Summary *summaries,
+                        Error *err) {
     if (subject->view.rank == 0)
         return summarise_lanes(subject, summaries, err);
-    const char *plot = *subject->plot ? subject->plot : suitable_plot(subject);
-    json_auto_t *picture =
-        json_pack("{s:s, s:b, s:s}", "plot", plot, "asked", *subject->plot != '\0', "of", "");
-    if (!draw(picture, plot, subject, summaries, err))
-        return false;
-    if (json_object_get(picture, "rows"))
-        json_object_set(preview, "picture", picture);
-    return true;
+    picture->is_asked = *subject->plot;
+    picture->plot = picture->is_asked ? subject->plot : suitable_plot(subject);
+    return draw(picture, picture->plot, subject, summaries, err);
 }
 
 // The preview
@@ -304,12 +281,6 @@ enum {
     COPY_LIMIT_BYTES = 256 << 10,
     INTERPRETED_COPY_LIMIT_BYTES = 32 << 20,
 };
-
-static json_t *take_text(GString *text) {
-    json_t *json = json_text(text->str);
-    g_string_free(text, true);
-    return json;
-}
 
 static bool is_struct(const View *view) {
     return view->element.scalar == ICUDA_OPAQUE;
@@ -365,55 +336,50 @@ static uint64_t choose_edge(const View *view) {
     return is_struct(view) && view->rank > 1 ? OUTER_EDGE : INNER_EDGE;
 }
 
-static json_t *number_text(void (*append)(GString *, IcudaScalar, long double), IcudaScalar scalar,
-                           long double value) {
+static const char *number_text(void (*append)(GString *, IcudaScalar, long double),
+                               IcudaScalar scalar, long double value, Store *store) {
     GString *text = g_string_new(NULL);
     append(text, scalar, value);
-    return take_text(text);
+    return store_keep(store, g_string_free(text, false));
 }
 
-static json_t *indices_of(const View *view, uint64_t position) {
-    json_t *indices = json_array();
+static void set_indices(uint64_t *indices, const View *view, uint64_t position) {
     for (int axis = view->rank - 1; axis >= 0; position /= view->extents[axis--])
-        json_array_insert_new(indices, 0,
-                              json_integer((json_int_t)(position % view->extents[axis])));
-    return indices;
+        indices[axis] = position % view->extents[axis];
 }
 
-static json_t *describe_lane(const View *view, const Lane *which, const Summary *summary) {
+static LaneFigures describe_lane(const View *view, const Lane *which, const Summary *summary,
+                                 Store *store) {
     IcudaScalar scalar = which->scalar;
-    json_t *lane =
-        json_pack("{s:o, s:I, s:I}", "name", json_text(which->name), "nans",
-                  (json_int_t)summary->nans, "infinities", (json_int_t)summary->infinities);
-    if (summary->nans)
-        json_object_set_new(lane, "first_nan", indices_of(view, summary->first_nan));
-    if (summary->infinities)
-        json_object_set_new(lane, "first_infinity", indices_of(view, summary->first_infinity));
+    LaneFigures lane = {store_keep(store, g_strdup(which->name)), .nans = summary->nans,
+                        .infinities = summary->infinities};
+    set_indices(lane.first_nan, view, summary->first_nan);
+    set_indices(lane.first_infinity, view, summary->first_infinity);
     if (!summary->finite)
         return lane;
     long double mean = CLAMP(summary->sum / summary->finite, summary->min, summary->max);
     bool is_constant = summary->min == summary->max && scalar != ICUDA_BOOL;
-    json_object_set_new(lane, "min", number_text(scalar_append, scalar, summary->min));
-    json_object_set_new(lane, "max", number_text(scalar_append, scalar, summary->max));
-    json_object_set_new(
-        lane, "mean", number_text(is_constant ? scalar_append : scalar_append_mean, scalar, mean));
-    json_object_set_new(lane, "sum", number_text(scalar_append_sum, scalar, summary->sum));
+    lane.min = number_text(scalar_append, scalar, summary->min, store);
+    lane.max = number_text(scalar_append, scalar, summary->max, store);
+    lane.mean = number_text(is_constant ? scalar_append : scalar_append_mean, scalar, mean, store);
+    lane.sum = number_text(scalar_append_sum, scalar, summary->sum, store);
     return lane;
 }
 
-static bool add_numbers(json_t *preview, const Subject *subject, Error *err) {
+static bool add_numbers(Preview *preview, const Subject *subject, Error *err) {
     const View *view = &subject->view;
     const Lanes *lanes = subject->lanes;
     Summary summaries[LANES_LIMIT];
-    if (!picture_add(preview, subject, summaries, err) ||
-        json_object_set_new(preview, "values", corners(view, lanes, choose_edge(view), err)) != 0)
+    if (!add_picture(&preview->picture, subject, summaries, err) ||
+        !(preview->values =
+              store_keep_json(subject->store, corners(view, lanes, choose_edge(view), err))))
         return false;
-    json_t *described = json_array();
+    LaneFigures *figures = store_keep(subject->store, g_new(LaneFigures, lanes->count));
     for (int lane = 0; lane < lanes->count; lane++)
-        json_array_append_new(described, describe_lane(view, &lanes->at[lane], &summaries[lane]));
-    json_object_set_new(preview, "lanes", described);
-    if (lanes->left_out)
-        json_object_set_new(preview, "lanes_left_out", json_integer((json_int_t)lanes->left_out));
+        figures[lane] = describe_lane(view, &lanes->at[lane], &summaries[lane], subject->store);
+    preview->lanes.at = figures;
+    preview->lanes.count = (size_t)lanes->count;
+    preview->lanes_left_out = lanes->left_out;
     return true;
 }
 
@@ -425,7 +391,8 @@ static bool is_aligned(const View *view, const Lanes *lanes) {
     return true;
 }
 
-static bool add_contents(json_t *preview, const Operand *operand, const char *plot, Error *err) {
+static bool add_contents(Preview *preview, const Operand *operand, const char *plot, Store *store,
+                         Error *err) {
     const View *view = &operand->view;
     uint64_t low, bytes;
     view_span(view, &low, &bytes);
@@ -434,7 +401,7 @@ static bool add_contents(json_t *preview, const Operand *operand, const char *pl
         return false;
     if (lanes.count == 0)
         return true;
-    Subject subject = {operand->label, plot, *view, &lanes};
+    Subject subject = {operand->label, plot, *view, &lanes, store};
     if (!access_is_on_device(view->base))
         return add_numbers(preview, &subject, err);
     uint64_t limit =
@@ -453,22 +420,24 @@ static bool add_contents(json_t *preview, const Operand *operand, const char *pl
     return access_read(copy, low, bytes, err) && add_numbers(preview, &subject, err);
 }
 
-json_t *preview_gather(const Operand *operand, const char *plot, Error *err) {
+bool preview_show(const Operand *operand, const char *plot, bool is_result, const char *frame,
+                  Error *err) {
     const View *view = &operand->view;
-    uint64_t bytes = view_count(view) * view->element.size;
-    bool column_major = view_count(view) > 0 && view_is_column_major(view);
-    json_auto_t *preview = json_pack(
-        "{s:s, s:o, s:o, s:I, s:o, s:I, s:i, s:b}", "kind", "array", "name",
-        json_text(operand->label), "element", json_text(view->element.type), "element_bytes",
-        (json_int_t)view->element.size, "shape", view_shape(view), "bytes", (json_int_t)bytes,
-        "device", operand->ordinal, "column_major", column_major);
     const Allocation *allocation = memory_find(view->base);
-    if (allocation && allocation->pitch && view->rank == 2)
-        json_object_set_new(preview, "pitch", json_integer((json_int_t)allocation->pitch));
+    Preview preview = {operand->label,
+                       view->element.type,
+                       view->element.size,
+                       view_count(view) * view->element.size,
+                       view->rank,
+                       .device = operand->ordinal,
+                       .column_major = view_count(view) > 0 && view_is_column_major(view),
+                       .pitch = allocation && view->rank == 2 ? allocation->pitch : 0};
+    memcpy(preview.shape, view->extents, sizeof preview.shape);
+    g_auto(Store) store = {0};
     uint64_t copied = access_bytes_to_host();
-    if (!add_contents(preview, operand, plot, err))
-        return NULL;
-    copied = access_bytes_to_host() - copied;
-    json_object_set_new(preview, "bytes_to_host", json_integer((json_int_t)copied));
-    return json_incref(preview);
+    if (!add_contents(&preview, operand, plot, &store, err))
+        return false;
+    preview.bytes_to_host = access_bytes_to_host() - copied;
+    return show_figures(&(Ask){ASK_SHOW_PREVIEW, .show = {is_result, frame, .preview = preview}},
+                        err);
 }

@@ -228,6 +228,6 @@ void icuda_result_show(void) {
     if (result->len > RESULT_LIMIT_BYTES)
         g_string_append(g_string_truncate(result, RESULT_LIMIT_BYTES), "... (too long to show)");
     Error err = {0};
-    if (!show_text(result->str, &err))
+    if (!show_figures(&(Ask){ASK_SHOW_TEXT, .show = {true, .text = result->str}}, &err))
         running_fail(&err);
 }

@@ -284,7 +284,7 @@ static bool run_first(Bench *bench, Error *err) {
     run_code(bench, err);
     bool ok = settle(bench, cudaSuccess, err);
     if (!request->tables_first_run)
-        json_decref(api_take_launches());
+        api_discard_launches();
     return ok && settle(bench, checkpoint_find_changes(bench->checkpoint), err) &&
            (!request->inspect || request->inspect(request->context, bench, err));
 }
@@ -306,7 +306,7 @@ bool measure_run_again(Bench *bench, Error *err) {
     run_code(bench, err);
     bool ok = settle(bench, cudaSuccess, err);
     silence_end(silence);
-    json_decref(api_take_launches());
+    api_discard_launches();
     return ok;
 }
 

@@ -5,6 +5,7 @@
 
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/error.h"
+#include "runtime/shared/figures.h"
 #include "runtime/worker/measure/host_values.h"
 
 typedef struct Bench Bench;
@@ -23,14 +24,6 @@ typedef struct {
     bool is_warm;                 // L2 is not flushed between samples.
     int64_t time_us;              // How long to sample for at most; 0 is a second.
 } MeasureRequest;
-
-typedef struct {
-    double median_us, min_us;
-    double noise; // The samples' relative standard deviation: 0.005 is 0.5%.
-    unsigned runs;
-    bool on_cpu;        // The times say nothing of a GPU's.
-    bool includes_host; // The code waited for the device, so the host's gaps are in the times.
-} Measurement;
 
 // Whatever ends a run (a finding, a launch that cannot start, a failed call, an interrupt) comes
 // back in `err`, counts as collected, and does not end the cell. Memory is put back in every case:

@@ -9,7 +9,6 @@
 #include "runtime/base/running.h"
 #include "runtime/base/variables.h"
 #include "runtime/device/device.h"
-#include "runtime/shared/json.h"
 #include "runtime/shared/messages.h"
 #include "runtime/shared/text.h"
 #include "runtime/worker/guard.h"
@@ -143,16 +142,6 @@ static bool check_amount(const char *option, IcudaAmount amount, Error *err) {
                      amount.value);
 }
 
-static json_t *describe(const IcudaTimeit *options, const Measurement *result) {
-    return json_pack("{s:s, s:f, s:f, s:f, s:i, s:b, s:b, s:b, s:f, s:f, s:f, s:f}", "kind",
-                     "timeit", "median_us", result->median_us, "min_us", result->min_us, "noise",
-                     result->noise, "runs", (int)result->runs, "warm", options->is_warm, "on_cpu",
-                     result->on_cpu, "includes_host", result->includes_host, "bytes",
-                     options->bytes.value, "flops", options->flops.value, "peak_bytes",
-                     result->on_cpu ? 0 : peak_bytes_per_s(), "peak_flops",
-                     result->on_cpu ? 0 : peak_flops_per_s());
-}
-
 typedef struct {
     void (*run)(void *context);
     void *context;
@@ -166,13 +155,6 @@ static void run_timed(void *context) {
 
 static void undo_timed(void *timed) {
     host_effects_undo(((Timed *)timed)->effects);
-}
-
-static json_t *list_names(const GPtrArray *names) {
-    json_t *list = json_array();
-    for (guint i = 0; i < names->len; i++)
-        json_array_append_new(list, json_text(names->pdata[i]));
-    return list;
 }
 
 static bool time_and_show(const IcudaTimeit *options, Timed timed, Frame frame, Error *err) {
@@ -197,10 +179,13 @@ static bool time_and_show(const IcudaTimeit *options, Timed timed, Frame frame, 
     if (err->kind)
         return false;
     host_effects_list(effects, stayed, pointers);
-    json_t *figures = describe(options, &result);
-    json_object_set_new(figures, "stayed", list_names(stayed));
-    json_object_set_new(figures, "pointers", list_names(pointers));
-    return show_display(figures, err);
+    Timings timings = {result,
+                       options->is_warm,
+                       {options->bytes.value, result.on_cpu ? 0 : peak_bytes_per_s()},
+                       {options->flops.value, result.on_cpu ? 0 : peak_flops_per_s()},
+                       LIST_OF_POINTERS(stayed),
+                       LIST_OF_POINTERS(pointers)};
+    return show_figures(&(Ask){ASK_SHOW_TIMINGS, .show.timings = timings}, err);
 }
 
 void icuda_timeit(const IcudaTimeit *options, void (*run)(void *context), void *context,

@@ -324,5 +324,5 @@ void trial_run(const Library *library, const RunSpec *run, TrialResult *result, 
     if (!err->kind && found->runs == 0)
         error_set(err, ERROR_EXIT_STATUS, "the cell called exit(0)");
     g_autofree char *remark = trial.is_reference && !err->kind ? coverage_describe() : NULL;
-    *result = (TrialResult){found->median_us, found->noise, found->on_cpu, g_intern_string(remark)};
+    *result = (TrialResult){*found, g_intern_string(remark)};
 }
