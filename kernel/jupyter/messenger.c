@@ -7,8 +7,8 @@
 #include "kernel/jupyter/wire.h"
 #include "runtime/shared/json.h"
 
-// Sockets. The five ZeroMQ sockets. A thread of its own echoes heartbeats and greets subscribers.
-// Any thread may send on iopub; shell and control belong to one thread each.
+// The five ZeroMQ sockets. A thread of its own echoes heartbeats and greets subscribers. Any thread
+// may send on iopub; shell and control belong to one thread each.
 
 typedef struct Transport Transport;
 

@@ -6,7 +6,7 @@
 #include "runtime/shared/error.h"
 #include "runtime/shared/json.h"
 
-// Failures. An Error in Jupyter's form.
+// An Error in Jupyter's form.
 
 // {"ename", "evalue", "traceback"}, the content of an iopub error.
 static json_t *failure_content(const Error *err) {
@@ -28,7 +28,7 @@ static json_t *failure_reply(const Error *err) {
     return reply;
 }
 
-// Executing. The execute request, from its options to its reply.
+// The execute request, from its options to its reply.
 
 // A cell outside the history is In[0], so that it is never mistaken for one inside.
 enum { UNNUMBERED = 0 };
@@ -149,7 +149,7 @@ static json_t *execute_answer(Kernel *kernel, const Message *request) {
     return run_cell(kernel, request, &err) ? succeed(kernel, request) : fail(kernel, request, &err);
 }
 
-// The same for a request whose content could not be read.
+// For a request whose content could not be read.
 static json_t *execute_refuse(Kernel *kernel, const Message *request) {
     if (kernel->aborting)
         return aborted(kernel);

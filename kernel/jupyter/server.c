@@ -9,8 +9,8 @@
 #include "kernel/jupyter/kernel.h"
 #include "kernel/jupyter/requests.h"
 
-// The control thread. The thread that listens while a cell runs: to the control socket, to SIGINT
-// and SIGTERM, and for the end of the client that started the kernel.
+// The thread that listens while a cell runs: to the control socket, to SIGINT and SIGTERM, and for
+// the end of the client that started the kernel.
 
 typedef struct Control Control;
 

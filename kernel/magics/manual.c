@@ -124,7 +124,7 @@ char *manual_plain_text(const char *markdown) {
     return g_strchomp(g_string_free(out, false));
 }
 
-// The magic. %help: the manual's page on magics, for the user.
+// %help: the manual's page on magics, for the user.
 
 enum { NAME_WIDTH = 20 };
 

@@ -10,7 +10,7 @@
 #include "kernel/system/scratch.h"
 #include "runtime/shared/json.h"
 
-// Profilers. A program built by nvcc and run under ncu or nsys.
+// A program built by nvcc and run under ncu or nsys.
 
 // Whether both tools are there. If not, it tells the user what is missing.
 static bool profiler_is_at_hand(const Request *request, const char *profiler) {

@@ -69,8 +69,8 @@ bool magic_check_cell(const Invocation *call, Error *err) {
     return call->run_cell(&checking, call->placed_body, err);
 }
 
-// The process. %cd, %pwd and %env. They change the kernel's own process, which every later child
-// takes after, and then the worker that is running already.
+// %cd, %pwd and %env. They change the kernel's own process, which every later child takes after,
+// and then the worker that is running already.
 
 static bool tell_worker(const Request *request, const char *name, const char *value,
                         const char *folder, Error *err) {
@@ -138,7 +138,7 @@ bool magic_env(const Invocation *call, Error *err) {
     return tell_worker(call->request, name, value, "", err);
 }
 
-// Timing. The magics that time a whole cell: %time, %%time and %%tune.
+// The magics that time a whole cell: %time, %%time and %%tune.
 
 static void show_wall_time(const Invocation *call, gint64 start_us) {
     double ms = (double)(g_get_monotonic_time() - start_us) / 1e3;

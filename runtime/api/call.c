@@ -104,10 +104,7 @@ cudaError_t call_wait_for_devices(void) {
     for (int ordinal = 0; ordinal < count; ordinal++) {
         if (!atomic_exchange(&in_use.used[ordinal], false) || ordinal == current)
             continue;
-        cudaError_t status = device->select(ordinal);
-        if (!status)
-            status = device->synchronize();
-        device->select(current);
+        cudaError_t status = device_wait_for(ordinal);
         if (!first || status_is_fatal(status))
             first = status;
     }

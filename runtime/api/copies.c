@@ -45,15 +45,6 @@ cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t 
     return SERVE(copy_2d(QUEUED_ON(stream), dst, dpitch, src, spitch, width, height, kind));
 }
 
-static cudaError_t wait_for_device(int ordinal) {
-    int current = call_device()->current();
-    cudaError_t status = call_device()->select(ordinal);
-    if (!status)
-        status = call_device()->synchronize();
-    call_device()->select(current);
-    return status;
-}
-
 // Unless it is async, it comes after all earlier work on both devices, and before all later work.
 static cudaError_t copy_peer(Transfer transfer, void *to, int to_device, const void *from,
                              int from_device, size_t bytes) {
@@ -62,7 +53,7 @@ static cudaError_t copy_peer(Transfer transfer, void *to, int to_device, const v
         return status;
     if (transfer.async)
         return copy(transfer, to, from, bytes, cudaMemcpyDeviceToDevice);
-    if ((status = wait_for_device(from_device)) || (status = wait_for_device(to_device)) ||
+    if ((status = device_wait_for(from_device)) || (status = device_wait_for(to_device)) ||
         (status = copy(transfer, to, from, bytes, cudaMemcpyDeviceToDevice)))
         return status;
     return call_device()->stream_synchronize(NULL);

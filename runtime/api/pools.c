@@ -79,11 +79,8 @@ static cudaError_t grant(int owner, const struct cudaMemAccessDesc *access) {
     if (reader == owner || access->flags == cudaMemAccessFlagsProtNone ||
         memory_choices()->peers[reader] >> owner & 1)
         return cudaSuccess;
-    int current = call_device()->current();
-    call_device()->select(reader);
-    cudaError_t status = cudaDeviceEnablePeerAccess(owner, 0);
-    call_device()->select(current);
-    return status;
+    g_auto(DeviceVisit) visit = device_visit(reader);
+    return cudaDeviceEnablePeerAccess(owner, 0);
 }
 
 static cudaError_t set_access(cudaMemPool_t pool, const struct cudaMemAccessDesc *list,

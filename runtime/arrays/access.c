@@ -65,10 +65,8 @@ uint64_t access_bytes_to_host(void) {
 }
 
 int access_copy_to_host(void *to, uint64_t address, size_t size) {
-    const Device *device = device_if_open();
     bytes_to_host += size;
-    cudaError_t status = device->copy(to, (const void *)(uintptr_t)address, size, NULL);
-    return status ? status : device->stream_synchronize(NULL);
+    return device_copy_now(to, (const void *)address, size, NULL);
 }
 
 bool access_read(void *to, uint64_t address, size_t size, Error *err) {
@@ -77,15 +75,11 @@ bool access_read(void *to, uint64_t address, size_t size, Error *err) {
         return true;
     }
     const Allocation *allocation = find_readable(address, size, err);
-    const Device *device = allocation ? device_get(err) : NULL;
-    if (!device)
+    if (!allocation || !device_get(err))
         return false;
-    int previous = device->current();
-    cudaError_t status = device->select(allocation->device);
-    if (status == cudaSuccess)
-        status = access_copy_to_host(to, address, size);
-    device->select(previous);
-    return access_check(status, "reading device memory", err);
+    g_auto(DeviceVisit) visit = device_visit(allocation->device);
+    return access_check(visit.status ? (int)visit.status : access_copy_to_host(to, address, size),
+                        "reading device memory", err);
 }
 
 bool access_fetch(void *to, uint64_t address, size_t size, Error *err) {

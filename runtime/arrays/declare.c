@@ -97,11 +97,7 @@ static bool fill_from_list(const Draft *draft, const char *values, Error *err) {
     for (uint64_t position = 0; position < draft->bytes / size; position++)
         memcpy(ordered + view_address(&offsets, position), values + position * size, size);
 
-    const Device *device = draft->device;
-    cudaError_t status =
-        device->copy((void *)(uintptr_t)draft->address, ordered, draft->bytes, NULL);
-    if (status == cudaSuccess)
-        status = device->stream_synchronize(NULL);
+    cudaError_t status = device_copy_now((void *)draft->address, ordered, draft->bytes, NULL);
     return access_check(status, "copying a list to the device", err);
 }
 
@@ -174,8 +170,7 @@ void icuda_array_retire(const void *old, const void *fresh) {
         running_fail(&err);
 }
 
-// Random keys. The kernel process keeps the seed and counts the random arrays, so both outlive a
-// worker.
+// The kernel process keeps the seed and counts the random arrays, so both outlive a worker.
 
 void icuda_random_key(unsigned long long *seed, unsigned *array) {
     Error err = {0};

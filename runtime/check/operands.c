@@ -251,7 +251,6 @@ static bool check_extent(const Extent *extent, uint64_t address, const char *nam
 
 // The pointers themselves are read only where no wait for them can change the program.
 static bool check_pointers(Extent *extent, uint64_t address, cudaStream_t stream, Error *err) {
-    const Device *device = device_if_open();
     const char *name = extent->routine->parameters[extent->at.pointers];
     Extent list = {.routine = extent->routine,
                    .operand = &(Operand){.shape = VECTOR},
@@ -266,8 +265,7 @@ static bool check_pointers(Extent *extent, uint64_t address, cudaStream_t stream
     if (!memory_find(address) || stream_table_is_capturing() || stream_table_may_be_stuck())
         return true;
     g_autofree uint64_t *pointers = g_new(uint64_t, (size_t)list.columns);
-    if (device->copy(pointers, (void *)address, (size_t)list.columns * sizeof address, stream) ||
-        device->stream_synchronize(stream))
+    if (device_copy_now(pointers, (void *)address, (size_t)list.columns * sizeof address, stream))
         return true;
     extent->count = 1;
     for (int64_t i = 0; i < list.columns; i++) {

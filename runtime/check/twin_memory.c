@@ -255,11 +255,10 @@ uint64_t bay_shift_at(const Bay *bay, uint64_t begin) {
 }
 
 cudaError_t bay_list_wanted(const Bay *bay, cudaStream_t stream, GArray *starts) {
-    const Device *device = device_if_open();
     g_autofree TwinRange *ranges = g_new(TwinRange, bay->range_count);
-    cudaError_t status = device->copy(ranges, (void *)(bay->context + sizeof(TwinContext)),
-                                      bay->range_count * sizeof *ranges, stream);
-    if (status || (status = device->stream_synchronize(stream)))
+    cudaError_t status = device_copy_now(ranges, (void *)(bay->context + sizeof(TwinContext)),
+                                         bay->range_count * sizeof *ranges, stream);
+    if (status)
         return status;
     for (uint64_t i = 0; i < bay->range_count; i++)
         if (ranges[i].uses == (TWIN_IS_FED | TWIN_IS_FEEDING) && !ranges[i].shift)

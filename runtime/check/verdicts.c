@@ -12,7 +12,7 @@
 #include "runtime/shared/twin/sites.h"
 #include "runtime/shared/twin/twin_abi.h"
 
-// Findings. The report on what a twin recorded.
+// The report on what a twin recorded.
 
 enum { FINDINGS_ARRAYS = 16 };
 
@@ -295,17 +295,14 @@ static void take_stray(TwinSignals *signals) {
 }
 
 bool verdicts_collect(Error *err) {
-    const Device *device = device_if_open();
     for (int ordinal = 0; ordinal < runs.device_count && !err->kind; ordinal++) {
         TwinSignals *signals = twin_memory_signals(ordinal);
         if (signals && signals->strayed)
             take_stray(signals);
         if (!signals || !signals->found)
             continue;
-        int current = device->current();
-        device->select(ordinal);
+        g_auto(DeviceVisit) visit = device_visit(ordinal);
         verdicts_take_finding(0, NULL, err);
-        device->select(current);
     }
     return err->kind;
 }

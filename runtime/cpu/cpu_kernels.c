@@ -14,7 +14,7 @@
 #include "runtime/shared/json.h"
 #include "runtime/shared/ptx/module.h"
 
-// Variables. The storage of a module's own .global and .const variables.
+// The storage of a module's own .global and .const variables.
 
 enum { ALIGNMENT_BYTES = 256 };
 

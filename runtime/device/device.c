@@ -83,6 +83,11 @@ DeviceVisit device_visit(int ordinal) {
     return (DeviceVisit){device_if_open()->select(ordinal), previous};
 }
 
+cudaError_t device_wait_for(int ordinal) {
+    g_auto(DeviceVisit) visit = device_visit(ordinal);
+    return visit.status ? visit.status : device_if_open()->synchronize();
+}
+
 void device_leave(DeviceVisit *visit) {
     device_if_open()->select(visit->previous);
 }

@@ -193,6 +193,8 @@ cudaError_t device_properties(const Device *device, int ordinal, struct cudaDevi
 // Copies on the open device, and waits for `stream`.
 cudaError_t device_copy_now(void *to, const void *from, size_t bytes, cudaStream_t stream);
 
+cudaError_t device_wait_for(int ordinal); // Which need not be the current one.
+
 // Makes a device current until a g_auto(DeviceVisit) ends. Do not fail the cell meanwhile.
 typedef struct {
     cudaError_t status;

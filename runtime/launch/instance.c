@@ -31,12 +31,6 @@ static bool succeeded(cudaError_t status, const char *doing, Error *err) {
                      "%s failed: %s", doing, device_if_open()->error_text(status));
 }
 
-static cudaError_t copy_now(void *to, const void *from, size_t bytes) {
-    const Device *device = device_if_open();
-    cudaError_t status = device->copy(to, from, bytes, NULL);
-    return status ? status : device->stream_synchronize(NULL);
-}
-
 static bool find_storage(Instance *instance, Error *err) {
     for (size_t i = 0; i < instance->code->variable_count; i++) {
         instance->bindings[i].storage = storage_get(&instance->code->variables[i], err);
@@ -63,10 +57,10 @@ static char *fix_addresses(const Instance *instance) {
 int instance_arch(const ModuleCode *code, int ordinal) {
     const Device *device = device_if_open();
     DeviceIdentity identity;
-    if (device->interprets_ptx || device->count() == 1 || device->identify(ordinal, &identity))
+    if (device->interprets_ptx || device->identify(ordinal, &identity))
         return code->arch;
-    bool can_run = identity.arch / 10 == code->arch / 10 && identity.arch >= code->arch;
-    return can_run ? code->arch : identity.arch;
+    // A cubin runs on the later GPUs of its own generation alone.
+    return identity.arch / 10 > code->arch / 10 ? identity.arch : code->arch;
 }
 
 // NULL if it cannot be read. A module is loaded again on each device, and when a variable moves.
@@ -108,7 +102,8 @@ static cudaError_t find_own_copy(Instance *instance, size_t index) {
     if (status || variable->space != SPACE_CONSTANT)
         return status;
     binding->initial_value = g_malloc(binding->own_bytes);
-    return copy_now(binding->initial_value, (void *)binding->own_address, binding->own_bytes);
+    return device_copy_now(binding->initial_value, (void *)binding->own_address, binding->own_bytes,
+                           NULL);
 }
 
 static cudaError_t give_value(const Tie *binding, size_t bytes) {
@@ -119,7 +114,8 @@ static cudaError_t give_value(const Tie *binding, size_t bytes) {
     if (binding->own_bytes < bytes)
         status = device_if_open()->fill(to, 0, bytes, NULL);
     if (!status)
-        status = copy_now(to, from ? from : (void *)binding->own_address, binding->own_bytes);
+        status = device_copy_now(to, from ? from : (void *)binding->own_address, binding->own_bytes,
+                                 NULL);
     storage->needs_value = status != cudaSuccess;
     storage->version++;
     footprint_note_any_write();

@@ -162,7 +162,7 @@ static char *list_functions_beside(const Instance *instance, uint64_t address,
         device->module_global(instance_module(instance), PTX_FUNCTION_TABLE, &table, &bytes))
         return NULL;
     g_autofree uint64_t *addresses = g_malloc0(bytes);
-    if (device->copy(addresses, (void *)table, bytes, stream) || device->stream_synchronize(stream))
+    if (device_copy_now(addresses, (void *)table, bytes, stream))
         return NULL;
     g_autoptr(GPtrArray) functions = ptx_list_pointed_at(instance_ptx(instance));
     GString *symbols = g_string_new(NULL);

@@ -245,17 +245,6 @@ cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Err
     return status;
 }
 
-static cudaError_t wait_for(const Device *device, int ordinal) {
-    int current = device->current();
-    if (ordinal == current)
-        return device->synchronize();
-    cudaError_t status = device->select(ordinal);
-    if (!status)
-        status = device->synchronize();
-    device->select(current);
-    return status;
-}
-
 // cudaErrorInvalidValue if another thread has freed it first.
 static cudaError_t release(const Device *device, uint64_t address, const char *where) {
     lock();
@@ -290,7 +279,7 @@ cudaError_t memory_free(uint64_t address, Site site, Error *err) {
         return device_open_status();
     g_autofree char *where = record->kind == ALLOCATION_INTERNAL ? NULL : running_describe(site);
     AllocationKind kind = record->kind;
-    cudaError_t status = kind == ALLOCATION_POOLED ? cudaSuccess : wait_for(device, record->device);
+    cudaError_t status = kind == ALLOCATION_POOLED ? cudaSuccess : device_wait_for(record->device);
     if (!status) {
         red_zones_remove(record);
         status = release(device, address, where ? where : "");

@@ -27,8 +27,7 @@
 #include "runtime/worker/statics.h"
 #include "runtime/worker/substitutes.h"
 
-// What the checks must know. What the checks of unwritten memory and of leaks must know of a cell's
-// library.
+// What the checks of unwritten memory and of leaks must know of a cell's library.
 
 // A graph writes only when it is launched, which icuda sees.
 static bool is_nvidias(const char *symbol) {

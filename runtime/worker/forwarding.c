@@ -56,6 +56,7 @@ static bool set_writable(const Library *library, bool is_writable) {
 // The trap goes first and leaves last, so another thread never meets half an instruction.
 static void overwrite(const Entry *entry, const uint8_t *code, size_t bytes) {
     uint8_t *at = entry->function->address;
+    g_assert(at);
     memcpy(at, trap, TRAP_BYTES);
     memcpy(at + TRAP_BYTES, code + TRAP_BYTES, bytes - TRAP_BYTES);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -86,7 +87,7 @@ static bool write_jump(const Entry *entry, uint8_t *code) {
 static void aim(Entry *entry, const void *target) {
     uint8_t jump[JUMP_BYTES];
     entry->target = target;
-    if (target && target == entry->function->address)
+    if (target == entry->function->address)
         overwrite(entry, entry->original, room_of(entry->function));
     else if (target && write_jump(entry, jump))
         overwrite(entry, jump, JUMP_BYTES);

@@ -15,9 +15,8 @@
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/stand_ins.h"
 
-// Unsupported functions. The functions of CUDA and of NVIDIA's libraries that the worker does not
-// serve, on a device that those libraries cannot drive. Each fails the cell, by name, when it is
-// called.
+// The functions of CUDA and of NVIDIA's libraries that the worker does not serve, on a device that
+// those libraries cannot drive. Each fails the cell, by name, when it is called.
 
 static const char *const nvidia_files[] = {"/libcu", "/libnv", "/libnccl", "/libnpp"};
 

@@ -14,8 +14,8 @@
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
 
-// Clocks. A cell's clocks, which leave out the time spent on checking its launches. Its timed waits
-// take their deadlines by the same clocks. Other libraries in the worker keep the real ones.
+// A cell's clocks, which leave out the time spent on checking its launches. Its timed waits take
+// their deadlines by the same clocks. Other libraries in the worker keep the real ones.
 
 extern const Substitute clocks_substitutes[];
 

@@ -121,6 +121,30 @@ Test(compiler, assembles_ptx_and_refuses_what_is_not) {
     cr_expect_not_null(strstr(err.message, "nonsense"), "%s", err.message);
 }
 
+// A cubin's ELF flags have it in their first or second byte, by the version of its format.
+static bool cubin_is_for(int arch) {
+    enum { FLAGS_AT = 48 };
+    g_autofree char *cubin = read_output("cubin");
+    return cubin[FLAGS_AT] == arch || cubin[FLAGS_AT + 1] == arch;
+}
+
+Test(compiler, an_arch_flag_does_not_override_what_the_worker_asks_for) {
+    cr_assert(compiler_set_flags(compiler, (const char *[]){"-arch=sm_75", NULL}, &err));
+    expect_built(90, KERNEL);
+    cr_expect(cubin_is_for(75));
+    g_autofree char *old = read_output("ptx");
+    cr_assert(finish(compiler_start_assembly(compiler, old, 90)), "%s", err.message);
+    cr_expect(cubin_is_for(90));
+    cr_assert(finish(compiler_start_own(compiler, KERNEL, NULL, 90)), "%s", err.message);
+    cr_expect(cubin_is_for(90));
+
+    cr_assert(compiler_set_flags(compiler, (const char *[]){"-arch=sm_90a", NULL}, &err));
+    expect_built(90, KERNEL);
+    g_autofree char *specific = read_output("ptx");
+    cr_assert(compiler_set_flags(compiler, (const char *[]){NULL}, &err));
+    cr_expect(finish(compiler_start_assembly(compiler, specific, 90)), "%s", err.message);
+}
+
 Test(compiler, device_code_has_the_c_library_without_includes) {
     expect_built(ARCH, "struct S { int a; double b; }; static_assert(offsetof(S, b) == 8);\n"
                        "static_assert(INFINITY > FLT_MAX && 1 + DBL_EPSILON > 1);\n"

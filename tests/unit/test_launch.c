@@ -76,6 +76,15 @@ Test(launch, the_table_has_a_row_for_each_geometry_with_the_kernels_own_median) 
     cr_expect_not(api_take_launches(&(LaunchTable){0}, &(Store){0}));
 }
 
+Test(launch, code_for_an_earlier_generation_is_assembled_for_the_device) {
+    ModuleSpec spec = fake_module("// old");
+    spec.arch = 75;
+    stubs_add(module_open(&spec, (CodeOrigin){0}, &(Error){0}), "k", &stub);
+    launch(1);
+    cr_expect_str_eq(fake_launcher.assembled, "// old");
+    cr_expect_eq(fake_launcher.launches, 1);
+}
+
 Test(launch, a_long_loop_is_counted_exactly_and_sampled_fairly) {
     enum { LAUNCHES = 100000 };
     define("", "k");

@@ -5,8 +5,8 @@
 #include "kernel/magics/export/export_text.h"
 #include "kernel/source/cell/lambdas.h"
 
-// Loads. The arrays that an exported cell loaded. Each goes into a file of plain bytes beside the
-// export, so that the program needs no reader for any format.
+// The arrays that an exported cell loaded. Each goes into a file of plain bytes beside the export,
+// so that the program needs no reader for any format.
 
 static void write_entry(ExportText *text, const FileLoad *load, const char *file) {
     g_autoptr(Strings) strings = strings_new();

@@ -140,8 +140,8 @@ static bool start_worker(WorkerLink *link, const WorkerCaller *caller, Error *er
         (!link->keeper && !(link->keeper = memory_keeper_new(err))) ||
         !worker_process_start(&link->worker, link->toolkit, link->is_foreground, err))
         return false;
-    g_autoptr(GArray) variables =
-        link->deaths ? caller->hooks.variables(caller->context) : g_array_new(false, false, 1);
+    g_autoptr(GArray) variables = link->deaths && caller ? caller->hooks.variables(caller->context)
+                                                         : g_array_new(false, false, 1);
     json_auto_t *start =
         ask_pack(&(Ask){ASK_START, .start = {LIST_OF(variables), link->toolkit->host_compiler,
                                              link->toolkit->cudart, link->is_foreground}});

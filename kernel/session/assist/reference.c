@@ -8,7 +8,7 @@
 #include "kernel/source/cell/inclusion.h"
 #include "kernel/source/cell/lexer.h"
 
-// Comments. The documentation comments of NVIDIA's headers, made readable.
+// The documentation comments of NVIDIA's headers, made readable.
 
 typedef struct {
     const char *pattern, *replacement;

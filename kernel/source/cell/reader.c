@@ -18,7 +18,7 @@
 #include "kernel/source/cell/variables.h"
 #include "runtime/shared/error.h"
 
-// Directives. The items that preprocessor lines make.
+// The items that preprocessor lines make.
 
 static Item *add_line(Builder *builder, ItemKind kind, const Token *directive) {
     Tokens *tokens = tokens_new();
@@ -83,8 +83,8 @@ static void directives_add(Builder *builder, const Token *directive, GHashTable 
         add_line(builder, ITEM_CHECK, directive);
 }
 
-// Expansion. Expands the macros that the splitter must see through, such as one that defines a
-// kernel or stands for `__host__ __device__`. All others reach the compilers as they were written.
+// Expands the macros that the splitter must see through, such as one that defines a kernel or
+// stands for `__host__ __device__`. All others reach the compilers as they were written.
 
 typedef struct {
     Macros notebook;

@@ -51,8 +51,8 @@ static Tokens *discards_watch(const Reach *reach, Span statements) {
     return out;
 }
 
-// Returns. A `return` among top-level statements, which ends the cell as `exit` does. Their
-// function needs a type that suits it.
+// A `return` among top-level statements, which ends the cell as `exit` does. Their function needs a
+// type that suits it.
 
 // Where a function has several kinds, the greatest decides. Some may belong to lambdas, which costs
 // nothing unless it hides a `return` with a value, and that is then a compile error.

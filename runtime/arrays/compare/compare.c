@@ -11,7 +11,7 @@
 #include "runtime/memory/memory.h"
 #include "runtime/shared/text.h"
 
-// The report. What %compare says.
+// What %compare says.
 
 enum { TEXT_MAP_ROWS = 12, TEXT_MAP_COLUMNS = 64 };
 

@@ -90,18 +90,13 @@ static bool walk_on_host(Walk *walk, const Extent *extents, Error *err) {
     return true;
 }
 
-static cudaError_t copy_and_wait(const Device *device, uintptr_t to, uintptr_t from, size_t bytes) {
-    cudaError_t status = device->copy((void *)to, (const void *)from, bytes, NULL);
-    return status ? status : device->stream_synchronize(NULL);
-}
-
 // Through the host, since two devices need not reach each other.
-static bool upload(const Device *device, uint64_t to, Extent from, Error *err) {
+static bool upload(uint64_t to, Extent from, Error *err) {
     g_autofree char *bounce = g_malloc(MIN(from.bytes, BOUNCE_BYTES));
     for (uint64_t done = 0; done < from.bytes; done += BOUNCE_BYTES) {
         size_t bytes = MIN(from.bytes - done, BOUNCE_BYTES);
         if (!access_read(bounce, from.low + done, bytes, err) ||
-            !access_check(copy_and_wait(device, to + done, (uintptr_t)bounce, bytes),
+            !access_check(device_copy_now((void *)(to + done), bounce, bytes, NULL),
                           "copying an array to compare it", err))
             return false;
     }
@@ -132,16 +127,16 @@ static bool launch(const Device *device, Walk *walk, IcudaCompareJob job, Error 
     g_autofree IcudaTally *tallies = g_new0(IcudaTally, blocks);
 
     cudaError_t status =
-        copy_and_wait(device, comparer->variables[RUNS], (uintptr_t)walk->runs, sizeof walk->runs);
+        device_copy_now((void *)comparer->variables[RUNS], walk->runs, sizeof walk->runs, NULL);
     if (status == cudaSuccess && has_map)
-        status = device->fill((void *)(uintptr_t)comparer->variables[MAP], 0, map_bytes, NULL);
+        status = device->fill((void *)comparer->variables[MAP], 0, map_bytes, NULL);
     if (status == cudaSuccess)
         status = device->launch(&launch);
     if (status == cudaSuccess)
-        status = copy_and_wait(device, (uintptr_t)tallies, comparer->variables[TALLIES],
-                               blocks * sizeof *tallies);
+        status = device_copy_now(tallies, (void *)comparer->variables[TALLIES],
+                                 blocks * sizeof *tallies, NULL);
     if (status == cudaSuccess && has_map)
-        status = copy_and_wait(device, (uintptr_t)walk->map, comparer->variables[MAP], map_bytes);
+        status = device_copy_now(walk->map, (void *)comparer->variables[MAP], map_bytes, NULL);
     for (unsigned block = 0; block < blocks; block++)
         icuda_compare_merge(&walk->tally, &tallies[block]);
     return access_check(status, "comparing arrays", err);
@@ -161,7 +156,7 @@ static bool walk_on_device(const Device *device, Walk *walk, const Extent *exten
         return walk_on_host(walk, extents, err);
     }
     job.bases[guest] += copy - extents[guest].low;
-    bool ok = upload(device, copy, extents[guest], err) && launch(device, walk, job, err);
+    bool ok = upload(copy, extents[guest], err) && launch(device, walk, job, err);
     memory_free(copy, 0, &ignored); // A device that cannot free has failed the launch too.
     error_clear(&ignored);
     return ok;
@@ -196,11 +191,9 @@ static bool comparison_walk(Walk *walk, Error *err) {
     const Device *device = device_get(err);
     if (!device)
         return false;
-    int previous = device->current();
-    bool ok = access_check(device->select(extents[larger].ordinal), "choosing a device", err) &&
-              walk_on_device(device, walk, extents, !larger, err);
-    device->select(previous);
-    return ok;
+    g_auto(DeviceVisit) visit = device_visit(extents[larger].ordinal);
+    return access_check(visit.status, "choosing a device", err) &&
+           walk_on_device(device, walk, extents, !larger, err);
 }
 
 // Comparing

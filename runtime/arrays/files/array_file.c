@@ -197,7 +197,7 @@ bool array_file_replay(const FileLoad *load, const char *to, Error *err) {
     return ok;
 }
 
-// The calls that cells make. The calls that cells make.
+// The calls that cells make
 
 static bool has_name(const char *path, Error *err) {
     return path || error_set(err, ERROR_USAGE, "the file's name is a null pointer");
@@ -205,7 +205,7 @@ static bool has_name(const char *path, Error *err) {
 
 void *icuda_array_loaded(const IcudaArray *array, int is_complex, const char *path) {
     Error err = {0};
-    uint64_t address;
+    uint64_t address = 0;
     if (has_name(path, &err) &&
         array_file_load(array, is_complex, path, SITE_OF_CALLER(), &address, &err))
         return (void *)(uintptr_t)address;

@@ -10,8 +10,8 @@
 #include "runtime/arrays/scalars.h"
 #include "runtime/shared/text.h"
 
-// Labels. The column of row labels that pandas and R put before a table's numbers. It is known by a
-// header that names every column but the first.
+// The column of row labels that pandas and R put before a table's numbers. It is known by a header
+// that names every column but the first.
 
 typedef struct {
     Row heading; // Its cells are gone. Its number is 0 if the table has no labels.

@@ -132,10 +132,7 @@ static bool move_chunk(Reader *reader) {
         !(upload->numbers ? read_converted(upload, start, size, reader->buffer, err)
                           : read_verbatim(upload->dataset, start, size, reader->buffer, err)))
         return false;
-    void *to = (void *)(uintptr_t)(upload->address + start);
-    reader->status = upload->device->copy(to, reader->buffer, size, NULL);
-    if (reader->status == cudaSuccess)
-        reader->status = upload->device->stream_synchronize(NULL);
+    reader->status = device_copy_now((void *)(upload->address + start), reader->buffer, size, NULL);
     return reader->status == cudaSuccess;
 }
 

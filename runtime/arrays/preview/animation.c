@@ -59,14 +59,9 @@ static bool copy_take(Copy *copy, uint64_t from, uint64_t bytes, int ordinal) {
     if (ordinal == OPERAND_ON_HOST)
         return copy_reserve(copy, bytes, ordinal) &&
                memcpy((void *)(uintptr_t)copy->address, (void *)(uintptr_t)from, bytes);
-    const Device *device = device_if_open();
-    int previous = device->current();
-    bool ok =
-        !device->select(ordinal) && copy_reserve(copy, bytes, ordinal) &&
-        !device->copy((void *)(uintptr_t)copy->address, (void *)(uintptr_t)from, bytes, NULL) &&
-        !device->stream_synchronize(NULL);
-    device->select(previous);
-    return ok;
+    g_auto(DeviceVisit) visit = device_visit(ordinal);
+    return !visit.status && copy_reserve(copy, bytes, ordinal) &&
+           !device_copy_now((void *)copy->address, (void *)from, bytes, NULL);
 }
 
 // False if there is no room for a copy.

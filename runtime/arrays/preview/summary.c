@@ -62,11 +62,8 @@ static bool run_pass(const Pass *pass, Error *err) {
     const Device *device = device_get(err);
     if (!device)
         return false;
-    int previous = device->current(), ordinal = memory_find(pass->tiling->plan.base)->device;
-    bool ok = access_check(device->select(ordinal), "choosing a device", err) &&
-              launch_pass(device, pass, err);
-    device->select(previous);
-    return ok;
+    g_auto(DeviceVisit) visit = device_visit(memory_find(pass->tiling->plan.base)->device);
+    return access_check(visit.status, "choosing a device", err) && launch_pass(device, pass, err);
 }
 
 static Summary summary_of_partial(IcudaScalar scalar, const IcudaPartial *partial, uint64_t count) {

@@ -12,7 +12,7 @@
 #include "runtime/shared/numbers.h"
 #include "runtime/shared/text.h"
 
-// The report. The findings of the full check, in the user's words.
+// The findings of the full check, in the user's words.
 
 static CheckedAccess access_of(const FullPlan *plan, const IcudaFinding *found, int party) {
     CheckedAccess accesses[CHECKED_ACCESSES_MAX] = {0};

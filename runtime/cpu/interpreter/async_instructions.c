@@ -6,8 +6,7 @@
 
 #include "runtime/cpu/interpreter/decoder.h"
 
-// Barriers in shared memory. The barriers that live in eight bytes of shared memory, as sm_80 has
-// them.
+// The barriers that live in eight bytes of shared memory, as sm_80 has them.
 
 Decode mbarrier_decode;
 // Emits the arrival of `cp.async.mbarrier.arrive`, for once the thread's copies are complete.

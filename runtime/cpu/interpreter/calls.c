@@ -11,8 +11,7 @@
 #include "runtime/cpu/interpreter/machine.h"
 #include "runtime/shared/text.h"
 
-// Built-in functions. The functions that kernels call without defining, such as `vprintf` and
-// `malloc`.
+// The functions that kernels call without defining, such as `vprintf` and `malloc`.
 
 typedef struct {
     const char *name;

@@ -175,8 +175,7 @@ void gpu_add_kernel_operations(Device *device) {
     device->launch = launch;
 }
 
-// Graphs. The kernel nodes of the GPU's graphs. The runtime's graphs and nodes are the driver's
-// own.
+// The kernel nodes of the GPU's graphs. The runtime's graphs and nodes are the driver's own.
 
 static CUDA_KERNEL_NODE_PARAMS for_driver(const struct cudaKernelNodeParams *given) {
     return (CUDA_KERNEL_NODE_PARAMS){

@@ -38,7 +38,7 @@ cudaError_t scan_queue(DeviceKernel *kernel, uint64_t a, uint64_t b, uint64_t by
     });
 }
 
-// The same, and waits for the answer.
+// As scan_queue, and waits for the answer.
 static cudaError_t scan_differs(DeviceKernel *kernel, uint64_t a, uint64_t b, uint64_t bytes,
                                 uint64_t found, bool *differs) {
     const Device *device = device_if_open();

@@ -79,14 +79,13 @@ bool coverage_fill(const Output *output, Error *err) {
         return true;
     const Device *device = device_if_open();
     const Allocation *array = output->allocation;
-    int current = device->current();
-    cudaError_t status =
-        device->select(allocation_is_host_visible(array) ? current : array->device);
+    g_auto(DeviceVisit) visit =
+        device_visit(allocation_is_host_visible(array) ? device->current() : array->device);
+    cudaError_t status = visit.status;
     if (!status)
         status = device->fill((void *)(uintptr_t)array->address, target->filler, array->size, NULL);
     if (!status)
         status = device->stream_synchronize(NULL);
-    device->select(current);
     module_note_write(array, true);
     return access_check(status, "filling an array", err);
 }

@@ -46,8 +46,8 @@ static void host_effects_free(HostEffects *effects) {
     g_free(effects);
 }
 
-// These run cell code, and take a HostEffects. The second is for before each run but the first, and
-// the third for after the last.
+// These three run cell code. The second is for before each run but the first, and the third for
+// after the last.
 static void host_effects_save(void *effects) {
     objects_save(((HostEffects *)effects)->objects);
 }
