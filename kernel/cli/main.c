@@ -30,6 +30,11 @@ static int misuse(const char *problem) {
     return EXIT_MISUSE;
 }
 
+static int print_help(char **arguments G_GNUC_UNUSED) {
+    fputs(usage, stdout);
+    return EXIT_SUCCESS;
+}
+
 static int fail(Error *err) {
     fprintf(stderr, "icuda: %s\n", err->message);
     error_clear(err);
@@ -54,11 +59,18 @@ static int run_command(char **arguments) {
     g_autoptr(GPtrArray) flags = g_ptr_array_new();
     const char *path = *arguments && **arguments != '-' ? *arguments++ : NULL, *check = "on";
     for (; *arguments && !g_str_equal(*arguments, "--"); arguments++) {
+        bool is_source = **arguments != '-' && g_str_has_suffix(*arguments, ".cu");
         if (g_str_equal(*arguments, "--check"))
             check = arguments[1] ? *++arguments : "";
         else if (g_str_has_prefix(*arguments, "--check="))
             check = strchr(*arguments, '=') + 1;
-        else if (!path && **arguments != '-' && g_str_has_suffix(*arguments, ".cu"))
+        else if (g_str_equal(*arguments, "-o") && arguments[1])
+            arguments++; // No file is made.
+        else if (g_str_equal(*arguments, "--help"))
+            return print_help(NULL);
+        else if (is_source && path)
+            return misuse("run takes one source file; #include any others in it");
+        else if (is_source)
             path = *arguments;
         else
             g_ptr_array_add(flags, *arguments);
@@ -103,11 +115,6 @@ static int run_doctor(char **arguments) {
 
 static int run_compiler(char **arguments G_GNUC_UNUSED) {
     return compiler_process_main();
-}
-
-static int print_help(char **arguments G_GNUC_UNUSED) {
-    fputs(usage, stdout);
-    return EXIT_SUCCESS;
 }
 
 static int print_version(char **arguments G_GNUC_UNUSED) {

@@ -1,6 +1,7 @@
 #include "kernel/cli/run_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -138,7 +139,15 @@ static int run_code(const char *code, const char *label, SessionSettings setting
     return ending_signal(&relay, err);
 }
 
+// One that is closed would be given to a channel of ours, and the program would then write to that.
+static void fill_standard_descriptors(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+}
+
 int run_file(const char *path, SessionSettings settings) {
+    fill_standard_descriptors();
     Error err = {0};
     g_autofree char *code = read_code(path, &err), *label = g_utf8_make_valid(path, -1);
     int number = code ? run_code(code, label, settings, &err) : 0;

@@ -1,6 +1,7 @@
 // Reports an exception that a cell did not catch, at the line that threw it. By the time it is
 // caught that frame has gone, so the worker stands in front of the C++ library's throw.
 #include <dlfcn.h>
+#include <signal.h>
 
 #include "runtime/shared/text.h"
 #include "runtime/worker/guard.h"
@@ -39,6 +40,7 @@ void icuda_uncaught(const char *what) {
     Error err = {0};
     error_set(&err, ERROR_HOST_CRASH, "uncaught exception of type %s%s%s", type, what ? ": " : "",
               what ? what : "");
+    err.status = -SIGABRT; // As std::terminate ends a program.
     guard_add_place(&err, &last_throw);
     last_throw.count = 0;
     // Suspended, it is kept for the end of the step; a jump would never finish the catch.

@@ -53,7 +53,7 @@ def run(start):
 
 
 def test_stdout_is_the_programs_and_the_timings_go_to_stderr(run):
-    status, out, err = run(FILL, "-DCOUNT=8")
+    status, out, err = run(FILL, "-o", "unmade", "-DCOUNT=8")
     assert (status, out) == (0, b"7\n")
     assert "fill" in err and "Checked: 1 of 1" in err
 
@@ -105,7 +105,11 @@ def test_the_status_is_the_programs_with_no_remark(run, ending, status):
 
 @pytest.mark.parametrize(
     ("ending", "number"),
-    [("abort();", signal.SIGABRT), ("*(volatile int *)0 = 1;", signal.SIGSEGV)],
+    [
+        ("abort();", signal.SIGABRT),
+        ("throw 5;", signal.SIGABRT),
+        ("*(volatile int *)0 = 1;", signal.SIGSEGV),
+    ],
 )
 def test_a_crash_has_a_report_and_a_shells_status(run, ending, number):
     status, _, err = run(f"int main() {{ {ending} }}")
@@ -129,6 +133,11 @@ def test_two_streams_in_one_pipe_keep_their_order(run):
         for (int i = 0; i < 200; i++) fputs("o", stdout), fflush(stdout), fputs("e", stderr);
     }"""
     assert run(code, stderr=subprocess.STDOUT)[1] == b"oe" * 200
+
+
+def test_closed_streams_are_empty(run):
+    code = 'int main() { puts("lost"); return getchar() == EOF && write(1, "x", 1) == 1 ? 7 : 1; }'
+    assert run(code, stdin=None, stdout=None, preexec_fn=lambda: os.closerange(0, 2))[0] == 7
 
 
 def test_a_reader_that_leaves_ends_it_quietly(start):
@@ -215,8 +224,9 @@ def test_a_file_from_windows_runs(run):
         (b" " * (9 << 20), [], "8 MiB"),
         (b"int main() {}", ["--check", "maybe"], "on, full or off"),
         (b"int main() {}", ["--no-such-flag"], "--no-such-flag"),
+        (b"int main() {}", ["other.cu"], "one source file"),
     ],
-    ids=["utf-16", "nul", "large", "level", "flag"],
+    ids=["utf-16", "nul", "large", "level", "flag", "two files"],
 )
 def test_bad_input_is_refused_by_its_cause(run, code, arguments, cause):
     status, out, err = run(code, *arguments)
