@@ -100,7 +100,7 @@ static void show(void *self G_GNUC_UNUSED, const json_t *bundle, bool is_result 
         fprintf(stderr, "%s%s", text, g_str_has_suffix(text, "\n") ? "" : "\n");
 }
 
-// The whole
+// Running the file
 
 // The file may be a pipe, or have no end, so no more is read than a cell can hold.
 static char *read_code(const char *path, Error *err) {

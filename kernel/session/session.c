@@ -20,7 +20,7 @@ static char *with_plain_line_ends(const char *text) {
     char *plain = g_malloc(strlen(text) + 1), *end = plain;
     for (; *text; text++)
         if (text[0] != '\r' || text[1] != '\n')
-            *end++ = *text;
+            *end++ = *text == '\r' ? '\n' : *text;
     *end = '\0';
     return plain;
 }
@@ -72,7 +72,7 @@ static char *with_plain_magic_lines(const char *text) {
     return g_string_free(g_string_append(tidy, done), false);
 }
 
-// The cell without a byte order mark at its start or a CR before a newline, and with plain spaces
+// The cell without a byte order mark at its start, with LF for each line end, and with plain spaces
 // for the non-breaking ones in magic and shell lines, outside quotes. In C++ the lexer takes those
 // for spaces. Every line keeps its number.
 static char *pasted_text_tidy(const char *text) {

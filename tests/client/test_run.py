@@ -211,9 +211,10 @@ def test_a_file_with_no_main_is_a_cell(run):
     assert (status, out) == (0, b"hello\n") and "float" in err
 
 
-def test_a_file_from_windows_runs(run):
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_a_file_from_another_system_runs(run, line_end):
     code = b'\xef\xbb\xbf#include <stdio.h>\r\n// caf\xe9\r\nint main() {\r\n puts("hi");\r\n}\r\n'
-    assert run(code) == (0, b"hi\n", "")
+    assert run(code.replace(b"\r\n", line_end)) == (0, b"hi\n", "")
 
 
 @pytest.mark.parametrize(
