@@ -112,6 +112,8 @@ static char *read_code(const char *path, Error *err) {
         g_string_append_len(code, chunk, (gssize)size);
     if (!file || ferror(file))
         error_set(err, ERROR_USAGE, "cannot read %s: %s", path, g_strerror(errno));
+    else if (!code->len)
+        error_set(err, ERROR_USAGE, "%s is empty", path);
     else if (g_str_has_prefix(code->str, "\xFF\xFE") || g_str_has_prefix(code->str, "\xFE\xFF"))
         error_set(err, ERROR_USAGE, "%s is in UTF-16; save it as UTF-8", path);
     if (file)

@@ -222,12 +222,13 @@ def test_a_file_from_another_system_runs(run, line_end):
     [
         ("int main() {}".encode("utf-16"), [], "UTF-16"),
         (b"\0", [], "NUL"),
+        (b"", [], "is empty"),
         (b" " * (9 << 20), [], "8 MiB"),
         (b"int main() {}", ["--check", "maybe"], "on, full or off"),
         (b"int main() {}", ["--no-such-flag"], "--no-such-flag"),
         (b"int main() {}", ["other.cu"], "one source file"),
     ],
-    ids=["utf-16", "nul", "large", "level", "flag", "two files"],
+    ids=["utf-16", "nul", "empty", "large", "level", "flag", "two files"],
 )
 def test_bad_input_is_refused_by_its_cause(run, code, arguments, cause):
     status, out, err = run(code, *arguments)
