@@ -108,7 +108,6 @@ static bool take_over(const Ask *ask, int storage_fd, Error *err) {
 }
 
 int main(void) {
-    setvbuf(stdout, NULL, _IONBF, 0);
     device_set_opener(device_choice_open);
     int storage_fd = -1;
     json_t *start = NULL;

@@ -70,6 +70,7 @@ void standard_streams_install(bool is_foreground) {
         fcntl(WIRE_STDERR_FD, F_SETFD, FD_CLOEXEC);
         return;
     }
+    setvbuf(stdout, NULL, _IONBF, 0); // A notebook shows text as it is printed.
     input.unread = g_string_new(NULL);
     stdin = input.stream =
         fopencookie(NULL, "r", (cookie_io_functions_t){.read = read_input, .seek = seek_input});

@@ -116,6 +116,23 @@ def test_a_crash_has_a_report_and_a_shells_status(run, ending, number):
     assert status == 128 + number and "HostCrash" in err and "prog.cu:6" in err
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "abort();",
+        "*(volatile int *)0 = 1;",
+        "std::thread([] { *(volatile int *)0 = 1; }).join();",
+        "std::thread([] { exit(3); }).join();",
+        "int *a; cudaMalloc(&a, 4); past<<<1, 1>>>(a); cudaDeviceSynchronize();",
+    ],
+)
+def test_stdout_is_buffered_and_no_ending_loses_it(run, ending):
+    status, out, _ = run(f"""#include <thread>
+    __global__ void past(int *a) {{ a[1] = 0; }}
+    int main() {{ printf("held"); if (write(1, "first ", 6) == 6) {{ {ending} }} }}""")
+    assert status != 0 and out == b"first held"
+
+
 def test_arguments_arrive_as_they_were_given(run):
     echo = 'int main(int n, char **v) { while (*++v) printf("[%s]", *v); }'
     arguments = ["a b", "", "--check", "--", "$x", b"\xff"]
