@@ -192,9 +192,8 @@ static cudaError_t query_devices(void) {
     for (int ordinal = 0; !status && ordinal < count; ordinal++) {
         if (ordinal == current || !(this_cell.devices_used >> ordinal & 1))
             continue;
-        if (!(status = device->select(ordinal)))
-            status = query_default_streams();
-        device->select(current);
+        g_auto(DeviceVisit) visit = device_visit(ordinal);
+        status = visit.status ? visit.status : query_default_streams();
     }
     return status;
 }
