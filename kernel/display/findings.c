@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "kernel/display/hazards.h"
 #include "runtime/shared/text.h"
 
 // Arrays
@@ -25,7 +26,7 @@ static void append_indices(GString *text, const NamedArray *array, int64_t eleme
 }
 
 static char *name_element(const NamedArray *array, int64_t offset) {
-    int64_t element = divide_down(offset, array->element_bytes);
+    int64_t element = divide_down(offset, MAX(array->element_bytes, 1));
     if (!*array->name)
         return g_strdup_printf("element %" PRId64 " of %s", element, array->label);
     GString *text = g_string_new(array->name);
@@ -101,6 +102,8 @@ static char *name_spot(const Spot *spot) {
     case SPOT_OTHER_DEVICE:
         return g_strdup_printf("%s, which is on device %d, from device %d without peer access",
                                element, spot->device, spot->from_device);
+    case SPOT_UNNAMED:
+        return g_strdup_printf("the memory at 0x%" PRIx64, address);
     case SPOT_HOST:
         return g_strdup_printf("host memory at 0x%" PRIx64 ", which a kernel can reach only if it "
                                "is pinned, managed or registered",
@@ -134,16 +137,6 @@ static char *name_spot(const Spot *spot) {
 
 // Reports
 
-static const char *const verbs[] = {
-    [DEED_READS] = "reads", [DEED_WRITES] = "writes", [DEED_UPDATES] = "atomically updates"};
-
-static void add_party(const Party *party, const char *separator, const char *remark, Error *err) {
-    g_autofree char *thread = text_thread(party->thread, party->block);
-    if (*party->place)
-        error_add_line(err, "  %s", party->place);
-    error_add_line(err, "  %s%s%s", thread, separator, remark);
-}
-
 static void add_fault(const FindingReport *report, const Finding *finding, const char *kernel,
                       Error *err) {
     g_autofree char *spot = finding->kind == FINDING_ACCESS ? name_spot(&finding->spot) : NULL;
@@ -165,50 +158,35 @@ static void add_fault(const FindingReport *report, const Finding *finding, const
         "%s%" PRIu64 " thread%s in all%s%s", finding->is_count_whole ? "" : "at least ",
         finding->thread_count, text_plural(finding->thread_count),
         launched_at ? "; launched at " : "", launched_at ? launched_at : "");
-    add_party(&finding->first, "; ", count, err);
+    g_autofree char *thread = text_thread(finding->first.thread, finding->first.block);
+    if (*finding->first.place)
+        error_add_line(err, "  %s", finding->first.place);
+    error_add_line(err, "  %s; %s", thread, count);
 }
 
 static void add_finding(const FindingReport *report, const Finding *finding, const char *kernel,
                         Error *err) {
-    const Party *first = &finding->first, *second = &finding->second;
-    g_autofree char *spot =
-        finding->kind >= FINDING_UNCHECKED_ACCESS ? name_spot(&finding->spot) : NULL;
-    switch (finding->kind) {
-    case FINDING_ACCESS:
-    case FINDING_TRAP:
-    case FINDING_ASSERT:
+    if (finding->kind < FINDING_UNCHECKED_ACCESS) {
         add_fault(report, finding, kernel, err);
-        break;
-    case FINDING_BARRIER_SKIPPED:
-    case FINDING_BARRIER_ELSEWHERE:
-        error_set(err, ERROR_BARRIER, "part of a block of %s misses a barrier", kernel);
-        add_party(first, " ", "waits at this barrier", err);
-        add_party(second, " ",
-                  finding->kind == FINDING_BARRIER_ELSEWHERE ? "waits at this one instead"
-                                                             : "skips it, and goes on here",
-                  err);
-        break;
-    case FINDING_UNCHECKED_ACCESS:
-        error_set(err, ERROR_INVALID_ACCESS, "%s %s", finding->text, spot);
-        break;
-    case FINDING_RACE:
-        error_set(err, ERROR_DATA_RACE,
-                  "in %s, one thread %s %s and another %s it, with no barrier between", kernel,
-                  verbs[first->deed], spot, verbs[second->deed]);
-        for (const Party *party = first; party; party = party == first ? second : NULL) {
-            g_autofree char *deed = g_strdup_printf("%s it", verbs[party->deed]);
-            add_party(party, " ", deed, err);
-        }
-        break;
-    case FINDING_UNWRITTEN_SHARED:
-    case FINDING_UNWRITTEN_GLOBAL:
-        error_set(err, ERROR_UNINITIALIZED_READ, "%s %s %s, %s", kernel, verbs[first->deed], spot,
-                  finding->kind == FINDING_UNWRITTEN_SHARED
-                      ? "shared memory that nothing in the block has written"
-                      : "which nothing has written since it was allocated");
-        add_party(first, "", "", err);
-        break;
+        return;
     }
+    g_autofree char *spot = name_spot(&finding->spot);
+    g_autofree char *words = finding->kind == FINDING_UNCHECKED_ACCESS
+                                 ? g_strdup_printf("%s %s", finding->text, spot)
+                                 : hazards_word(report, finding, kernel, spot);
+    error_set(err,
+              finding->kind == FINDING_UNCHECKED_ACCESS ? ERROR_INVALID_ACCESS
+                                                        : finding_error(finding->kind),
+              "%s", words);
+}
+
+char *findings_word_warning(const FindingReport *report) {
+    Error err = {0};
+    findings_word(report, &err);
+    g_autofree char *words = err.message;
+    bool is_calm = !err.kind || report->findings.at->kind == FINDING_WARP_RACE;
+    return g_strdup_printf("%s: %s\n", is_calm ? "Warning" : error_name(err.kind),
+                           words ? words : "");
 }
 
 void findings_word(const FindingReport *report, Error *err) {

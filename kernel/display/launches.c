@@ -144,11 +144,11 @@ static void append_checked(GString *line, const LaunchTable *figures) {
         g_string_append_printf(line, "Checked: %lld of %lld launch%s. ", checked, count,
                                count == 1 ? "" : "es");
     if (checked && figures->is_full)
-        g_string_append(line, "Looked for bad addresses, failed asserts, unwritten memory, missed "
-                              "barriers and races in shared memory, not in global memory. ");
+        g_string_append(line, "Looked for bad addresses, failed asserts, races, unwritten memory "
+                              "and missed barriers, in all blocks. ");
     else if (checked)
-        g_string_append(line, "Looked for bad addresses and failed asserts, not for races or "
-                              "unwritten memory (%%check). ");
+        g_string_append(line, "Looked for bad addresses and failed asserts; in a sample of blocks, "
+                              "for races, unwritten memory and missed barriers too. ");
 }
 
 static void note_summary(Table *table, const LaunchTable *figures, int64_t compile_us) {
@@ -196,13 +196,17 @@ static void note_caveat(Table *table, json_t *by_reason, const char *before, con
 
 static void add_notes(Table *table, const LaunchTable *figures) {
     json_auto_t *gaps = json_object(), *obstacles = json_object(), *slowed = json_object();
+    json_auto_t *unwatched = json_object();
     LIST_EACH (LaunchRow, row, figures->launches) {
         add_reason(gaps, row, row->gap);
         add_reason(obstacles, row, row->obstacle);
+        add_reason(unwatched, row, row->unwatched);
         add_reason(slowed, row, row->timed_with_checks ? "" : NULL);
     }
     note_caveat(table, gaps, "The check of ", " was partial: ");
     note_caveat(table, obstacles, "A check of ", " was left out: ");
+    note_caveat(table, unwatched, "The search for races and unwritten memory in ",
+                " was partial: ");
     note_caveat(table, slowed, "The time of ",
                 " includes the checks of nodes whose addresses depend on other nodes");
 }

@@ -39,12 +39,12 @@ static char *write_twin(const KernelFacts *facts, int own_registers) {
     Plan plan = plan_check(facts, &(Situation){.is_initialiser = text_kernel_is_ours(name)});
     if (!plan.is_needed || needs_addresses(facts))
         return NULL;
-    g_autoptr(Slice) slice = slice_new(facts, plan.twin, 0);
+    g_autoptr(Slice) slice = slice_new(facts, SLICE_ADDRESSES, 0);
     if (slice->obstacle)
         return NULL;
-    Instrumenting how = {.registers = instrument_registers(entry, own_registers, false)};
     Sites sites = sites_new();
-    char *text = instrument_kernel(slice, &how, &sites);
+    char *text =
+        instrument_kernel(slice, instrument_registers(entry, own_registers, false), &sites);
     sites_clear(&sites);
     return text;
 }

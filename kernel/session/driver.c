@@ -156,7 +156,8 @@ static void look_up_array(const json_t *sources, json_t *places, const char *use
             return;
 }
 
-static bool word_report(const Notebook *notebook, FindingReport report, Error *err) {
+static bool word_report(const Request *request, FindingReport report, Error *err) {
+    const Notebook *notebook = request->notebook;
     g_autofree Finding *findings =
         g_memdup2(report.findings.at, report.findings.count * sizeof *findings);
     for (size_t i = 0; i < report.findings.count; i++)
@@ -164,14 +165,20 @@ static bool word_report(const Notebook *notebook, FindingReport report, Error *e
             look_up_array(notebook->sources, report.places, findings[i].first.place,
                           &findings[i].spot.array);
     report.findings.at = findings;
-    findings_word(&report, err);
-    return false;
+    if (!report.is_warning) {
+        findings_word(&report, err);
+        return false;
+    }
+    g_autofree char *warning = findings_word_warning(&report);
+    g_autofree char *quoted = notebook_quote_sources(notebook, warning);
+    frontend_printf(&request->frontend, STREAM_STDERR, "%s", quoted);
+    return true;
 }
 
 static bool serve(const void *context, const Ask *ask, Answer *answer, Error *err) {
     const Request *request = context;
     if (ask->kind == ASK_REPORT)
-        return word_report(request->notebook, ask->report, err);
+        return word_report(request, ask->report, err);
     switch (request->run ? ask->kind : ASK_KINDS) {
     case ASK_LOADED:
         return run_commit_definitions(request->run, err);

@@ -2,8 +2,8 @@
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/check/checking.h"
-#include "runtime/check/full/written.h"
 #include "runtime/check/reachable.h"
+#include "runtime/check/written.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 
@@ -217,7 +217,6 @@ static cudaError_t register_host(void *start, size_t bytes, unsigned flags) {
 }
 
 cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags) {
-    written_note_mapped_host();
     return SERVE_INTO(ptr, register_host(ptr, size, flags));
 }
 

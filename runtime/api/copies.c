@@ -3,7 +3,7 @@
 
 #include "runtime/api/cudart.h"
 #include "runtime/api/transfer.h"
-#include "runtime/check/full/written.h"
+#include "runtime/check/written.h"
 #include "runtime/launch/module.h"
 
 // The start of a Transfer, which the functions below complete.
@@ -76,7 +76,7 @@ static Region region_at(struct cudaPitchedPtr box, struct cudaPos corner) {
 
 static cudaError_t copy_3d(Transfer transfer, const struct cudaMemcpy3DParms *copy) {
     if (copy->srcArray || copy->dstArray) {
-        written_forget_all();
+        written_note_everything();
         return transfer.async
                    ? HAND_ON(cudaErrorNotSupported, cudaMemcpy3DAsync, copy, transfer.stream)
                    : HAND_ON(cudaErrorNotSupported, cudaMemcpy3D, copy);

@@ -3,7 +3,6 @@
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/base/running.h"
-#include "runtime/check/full/full.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/launch/loaded_kernel.h"
 #include "runtime/launch/module.h"
@@ -261,7 +260,7 @@ static void merge(Footprint *all, const Footprint *part) {
 
 static CheckRequest request_for(KernelNode *node, cudaStream_t stream, Site site) {
     node->launch.stream = stream;
-    return (CheckRequest){node->kernel->checked, &node->launch, site, NULL, NULL};
+    return (CheckRequest){node->kernel->checked, &node->launch, site, .is_in_graph = true};
 }
 
 static void find_dependent_nodes(Graph *graph) {
@@ -322,7 +321,7 @@ static cudaGraph_t capture_twin(KernelNode *node, CheckRequest *request, Check *
     size_t count = 0;
     request->node = node;
     request->capture = capture_stream();
-    node->coverage = (Coverage){false, "a kernel's twin could not be put into it"};
+    node->coverage = (Coverage){false, "a kernel's twin could not be put into it", NULL};
     if (CUDART(cudaStreamBeginCapture, request->capture, cudaStreamCaptureModeRelaxed))
         return NULL;
     checking_examine(request, check, err);
@@ -368,7 +367,7 @@ static void build_copy(Graph *graph, cudaStream_t stream, Site site, Check *chec
     }
     if (served->len && instantiate_copy(graph, copy))
         for (guint i = 0; i < served->len; i++)
-            ((KernelNode *)served->pdata[i])->coverage = (Coverage){true, NULL};
+            ((KernelNode *)served->pdata[i])->coverage = (Coverage){true, NULL, NULL};
     if (copy)
         CUDART(cudaGraphDestroy, copy);
 }
@@ -378,20 +377,20 @@ static void build_copy(Graph *graph, cudaStream_t stream, Site site, Check *chec
 // The first obstacle counts before any gap.
 static void add_coverage(Coverage *all, Coverage part) {
     if (all->is_checked && (!part.is_checked || !all->gap))
-        *all = part;
+        *all = (Coverage){part.is_checked, part.gap, all->unwatched};
+    all->unwatched = all->unwatched ? all->unwatched : part.unwatched;
 }
 
 static void examine_nodes(Graph *graph, cudaStream_t stream, Site site, Check *check, Error *err) {
-    Coverage all = {true, graph->contents->gap};
+    Coverage all = {true, graph->contents->gap, NULL};
     for (guint i = 0; i < graph->contents->kernels->len && !err->kind; i++) {
         KernelNode *node = graph->contents->kernels->pdata[i];
         CheckRequest request = request_for(node, stream, site);
         if (g_hash_table_size(graph->disabled) &&
             g_hash_table_contains(graph->disabled, node->handle))
             continue;
-        if (!node->is_dependent && checking_examine(&request, check, err) &&
-            this_cell.check == CHECK_FULL)
-            full_note_applied(node->kernel->parameter_bytes, node->launch.arguments);
+        if (!node->is_dependent)
+            checking_examine(&request, check, err);
         add_coverage(&all, node->is_dependent ? node->coverage : check->coverage);
         graph->writes.is_open |= !node->is_dependent && check->writes.is_open;
     }

@@ -7,7 +7,7 @@
 #include "runtime/api/graph_checks.h"
 #include "runtime/api/kernel_nodes.h"
 #include "runtime/base/running.h"
-#include "runtime/check/full/written.h"
+#include "runtime/check/written.h"
 #include "runtime/launch/launch.h"
 
 static cudaError_t note_capture(cudaError_t status, StreamCapture capture) {
@@ -73,7 +73,7 @@ static cudaError_t launch_graph(cudaGraphExec_t instance, cudaStream_t stream, S
     DeviceLaunch launch = {.graph = instance, .stream = stream};
     if (stream_table_is_captured(stream))
         return call_device()->launch(&launch);
-    written_forget_all();
+    written_note_everything();
     kernel_nodes_refresh_constants(stream);
     if (this_cell.is_repeating) {
         footprint_note_any_write();

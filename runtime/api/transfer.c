@@ -6,8 +6,8 @@
 #include "runtime/api/host_probe.h"
 #include "runtime/base/running.h"
 #include "runtime/base/variables.h"
-#include "runtime/check/full/written.h"
 #include "runtime/check/reachable.h"
+#include "runtime/check/written.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
@@ -239,16 +239,11 @@ static cudaError_t fill_slice(const Transfer *transfer, size_t slice, int byte) 
 }
 
 static void note_written(const Transfer *transfer, const Allocation *to) {
-    for (size_t slice = 0; slice < transfer->extent.depth; slice++)
-        written_note_rows(to, (uint64_t)slice_start(transfer->to, slice), transfer->extent.width,
-                          transfer->to.pitch, transfer->extent.height);
-}
-
-// Only a plain run of bytes that the direction calls the host's is known to be readable here.
-static void note_upload(const Transfer *transfer) {
-    bool is_readable = transfer->kind == cudaMemcpyHostToDevice && transfer->extent.height == 1 &&
-                       transfer->extent.depth == 1;
-    written_note_upload(is_readable ? transfer->from.start : NULL, transfer->extent.width);
+    for (size_t slice = 0; slice < transfer->extent.depth; slice++) {
+        uint64_t start = (uint64_t)slice_start(transfer->to, slice);
+        written_note_rows(to, (Stretch){start, start + transfer->extent.width}, transfer->to.pitch,
+                          transfer->extent.height);
+    }
 }
 
 // Work that the host cannot see is left queued, but a variable is waited for, so that modules can
@@ -276,8 +271,6 @@ cudaError_t transfer_copy(const Transfer *transfer) {
         status = check_host_side(transfer, true);
     if (!status)
         status = copy_timed(transfer, to, from);
-    if (!status && to && !from)
-        note_upload(transfer);
     return status ? status : finish(transfer, to, !is_device_only(to) || !is_device_only(from));
 }
 

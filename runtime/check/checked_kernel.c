@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "runtime/base/running.h"
-#include "runtime/check/full/full.h"
 
 // Passes
 
@@ -180,8 +179,7 @@ Twin *checked_kernel_twin(CheckedKernel *kernel, SliceKind kind, SourceSet alias
     }
     Slice *slice = kind == SLICE_ADDRESSES && !aliased ? kernel->addresses
                                                        : slice_new(kernel->facts, kind, aliased);
-    Twin *twin = twin_new(&kernel->source, slice, is_cooperative,
-                          kind == SLICE_WHOLE ? &full_analysis : NULL);
+    Twin *twin = twin_new(&kernel->source, slice, is_cooperative);
     g_ptr_array_add(kernel->twins, twin);
     return twin;
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include "runtime/check/footprint.h"
 #include "runtime/check/twin.h"
+#include "runtime/check/watch/watch.h"
 #include "runtime/device/device.h"
 #include "runtime/shared/twin/plan.h"
 #include "runtime/shared/twin/proof.h"
@@ -34,6 +35,7 @@ typedef struct {
     Prover *prover; // NULL if no proof can follow it.
     Passed *passed;
     GPtrArray *twins;
+    Watchable *watchable; // NULL until it is needed.
     uint64_t settings_version;
     unsigned required_cluster_blocks;
     // In one cell:

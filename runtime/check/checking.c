@@ -9,6 +9,7 @@
 #include "runtime/check/twin_memory.h"
 #include "runtime/check/twin_run.h"
 #include "runtime/check/verdicts.h"
+#include "runtime/check/written.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/red_zones.h"
@@ -85,6 +86,9 @@ typedef struct {
     Plan plan;
     Targets targets;
     Pass pass;
+    bool has_targets, is_repeat;
+    bool has_hulls;
+    Bounds hulls[SOURCES_MAX]; // By source: no store lies outside.
 } Inquiry;
 
 void checking_begin_cell(void) {
@@ -93,6 +97,7 @@ void checking_begin_cell(void) {
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
     suspects_begin_cell();
     verdicts_begin_cell();
+    watch_begin_cell();
     verdicts_collect(&late_finding);
     error_clear(&late_finding);
 }
@@ -144,11 +149,11 @@ static bool repeats(Inquiry *inquiry, bool has_targets) {
         pass->free_count = inquiry->pass.free_count; // What was freed was none of its own.
     if (pass->free_count != memory_free_count() || (inquiry->request->node && pass->reads.count))
         return false;
-    inquiry->check->coverage = (Coverage){true, pass->gap};
+    inquiry->check->coverage = (Coverage){true, pass->gap, NULL};
     inquiry->check->writes = pass->writes;
     if (kernel->facts->may_wait)
         stream_table_note_waiter(pass->hears_host);
-    return true;
+    return inquiry->is_repeat = true;
 }
 
 static bool survey(void *state, Survey wanted, Bounds part, Range *contents) {
@@ -178,6 +183,8 @@ static bool is_proven(Inquiry *inquiry) {
                           inquiry->launch->arguments,
                           inquiry->targets.bounds,
                           .state = inquiry};
+    if (inquiry->plan.watches || written_has_any_gaps())
+        launch.stored = memset(inquiry->hulls, 0, inquiry->targets.count * sizeof(Bounds));
     ProofOutcome outcome = PROOF_TOO_LONG;
     if (!inquiry->check->is_paused && check_clock_is_watched())
         outcome = prover_run(kernel->prover, &launch, UNSEEN_STEPS);
@@ -188,6 +195,7 @@ static bool is_proven(Inquiry *inquiry) {
     }
     kernel->history.proofs++;
     kernel->history.failed_proofs = outcome == PROOF_HOLDS ? 0 : kernel->history.failed_proofs + 1;
+    inquiry->has_hulls = launch.stored && outcome == PROOF_HOLDS;
     return outcome == PROOF_HOLDS;
 }
 
@@ -201,14 +209,8 @@ static Twin *twin_for(const Inquiry *inquiry, SliceKind kind) {
     return checked_kernel_twin(inquiry->kernel, kind, aliased, is_cooperative);
 }
 
-// Loading a twin and making room for it may wait for all the device's work.
-static const char *find_hindrance(const Inquiry *inquiry, const Twin *twin) {
-    if (twin->slice->obstacle)
-        return twin->slice->obstacle;
-    if (inquiry->kernel->waits)
-        return twin_run_waits;
-    if (inquiry->request->node && slice_may_stop(twin->slice))
-        return "its check needs the host, and its addresses depend on other nodes";
+// Loading a twin, making room for it and copying memory may wait for all the device's work.
+static const char *find_device_hindrance(void) {
     if (stream_table_is_capturing())
         return "a stream was being captured";
     if (stream_table_may_be_stuck() &&
@@ -218,19 +220,24 @@ static const char *find_hindrance(const Inquiry *inquiry, const Twin *twin) {
     return NULL;
 }
 
+static const char *find_hindrance(const Inquiry *inquiry, const Twin *twin) {
+    if (twin->slice->obstacle)
+        return twin->slice->obstacle;
+    if (inquiry->kernel->waits)
+        return twin_run_waits;
+    if (inquiry->request->node && slice_may_stop(twin->slice))
+        return "its check needs the host, and its addresses depend on other nodes";
+    return find_device_hindrance();
+}
+
 static const char *run_twin(Inquiry *inquiry, Twin *twin, Error *err) {
     const CheckRequest *request = inquiry->request;
-    bool insists = slice_may_stop(twin->slice) || twin->slice->kind >= SLICE_WHOLE;
+    bool insists = slice_may_stop(twin->slice) || twin->slice->kind == SLICE_WHOLE;
     const char *obstacle = find_hindrance(inquiry, twin);
     if (obstacle)
         return obstacle;
-    TwinRun run = {twin,
-                   inquiry->launch,
-                   &inquiry->targets,
-                   request->site,
-                   .node = request->node,
-                   .capture = request->capture,
-                   .polling_limit_s = inquiry->plan.polling_limit_s};
+    TwinRun run = {twin,          inquiry->launch,       &inquiry->targets,
+                   request->site, .node = request->node, .capture = request->capture};
     run.awaits = !request->node && (insists || inquiry->plan.awaits) &&
                  wait_for_stream(inquiry->launch->stream, inquiry->check,
                                  insists || !inquiry->kernel->history.twin_runs);
@@ -246,11 +253,89 @@ static const char *run_twin(Inquiry *inquiry, Twin *twin, Error *err) {
 // What a kernel prints on its way to a failed assert is there to explain it.
 static void replay_output(Inquiry *inquiry) {
     Error same = {0};
-    run_twin(inquiry, twin_for(inquiry, SLICE_PRINTING), &same);
+    run_twin(inquiry, twin_for(inquiry, SLICE_WHOLE), &same);
     error_clear(&same);
     device_if_open()->stream_synchronize(inquiry->launch->stream);
     if (!stream_table_may_be_stuck())
         device_if_open()->synchronize(); // Flushes it.
+}
+
+// Watching
+
+static const char *wait_to_watch(Inquiry *inquiry, bool is_full) {
+    const char *obstacle =
+        inquiry->request->node ? "its addresses depend on other nodes" : find_device_hindrance();
+    // While a stopwatch runs, a wait would keep the program from feeding its other streams.
+    if (!obstacle && !wait_for_stream(inquiry->launch->stream, inquiry->check,
+                                      is_full || (!inquiry->kernel->history.watches &&
+                                                  !check_clock_is_watched())))
+        return "its stream was one of several that were busy";
+    return obstacle;
+}
+
+// Returns what the launch stores, if that has become known.
+static GArray *watch(Inquiry *inquiry, bool is_full, Error *err) {
+    CheckedKernel *kernel = inquiry->kernel;
+    Coverage *coverage = &inquiry->check->coverage;
+    if (!kernel->watchable)
+        kernel->watchable = watchable_new(&kernel->source, kernel->addresses);
+    if (!watchable_is_users(kernel->watchable))
+        return NULL;
+    const char *obstacle = wait_to_watch(inquiry, is_full);
+    bool is_owed = is_full || !kernel->history.watches;
+    kernel->history.watches++;
+    WatchOutcome outcome = {.obstacle = obstacle};
+    if (!obstacle && !inquiry->has_targets)
+        targets_find(kernel->facts, inquiry->launch->arguments, &inquiry->targets);
+    inquiry->has_targets |= !obstacle;
+    if (!obstacle)
+        outcome = watch_launch(&(WatchRequest){kernel->watchable, inquiry->launch,
+                                               &inquiry->targets, inquiry->request->site, is_full,
+                                               inquiry->request->is_in_graph},
+                               err);
+    coverage->unwatched = is_owed ? outcome.obstacle : NULL;
+    return outcome.stored;
+}
+
+// What it writes
+
+static GArray *list_hulls(const Inquiry *inquiry) {
+    GArray *hulls = g_array_new(false, false, sizeof(Stretch));
+    for (unsigned i = 0; i < inquiry->targets.count; i++) {
+        bool is_map = g_array_index(inquiry->kernel->facts->sources, Source, i).is_map;
+        const Allocation *array = inquiry->targets.arrays[i];
+        if (!array || !(inquiry->kernel->facts->written >> i & 1))
+            continue;
+        Stretch hull = inquiry->has_hulls && !is_map
+                           ? (Stretch){inquiry->hulls[i].begin, inquiry->hulls[i].end}
+                           : (Stretch){array->address, array->address + array->size};
+        g_array_append_val(hulls, hull);
+    }
+    return hulls;
+}
+
+// A repeat writes what has been noted already. Takes `seen`, which may be NULL.
+static void note_stores(Inquiry *inquiry, GArray *seen) {
+    Check *check = inquiry->check;
+    g_autoptr(GArray) stored = seen;
+    if (!stored && check->writes.is_open) {
+        written_note_everything();
+        return;
+    }
+    if (!stored && (inquiry->is_repeat || !(inquiry->has_hulls || written_has_any_gaps())))
+        return;
+    const Watchable *watchable = inquiry->kernel->watchable;
+    bool tells_host = (seen || inquiry->has_hulls) && watchable && !watchable_signals(watchable) &&
+                      !inquiry->request->is_in_graph;
+    stored = stored ? stored : list_hulls(inquiry);
+    ARRAY_EACH (const Stretch, stretch, stored) {
+        const Allocation *array = memory_find(stretch->begin);
+        written_note(array, *stretch);
+        if (!array || !allocation_is_host_visible(array) || !tells_host)
+            continue;
+        check->stored = check->stored ? check->stored : g_array_new(false, false, sizeof *stretch);
+        g_array_append_vals(check->stored, stretch, 1);
+    }
 }
 
 // The whole
@@ -284,7 +369,7 @@ static const char *decide(Inquiry *inquiry, Error *err) {
         history->has_defied_proof = false;
         return NULL;
     }
-    Twin *twin = twin_for(inquiry, inquiry->plan.twin);
+    Twin *twin = twin_for(inquiry, SLICE_ADDRESSES);
     const char *obstacle = run_twin(inquiry, twin, err);
     history->has_defied_proof |= inquiry->plan.proof_steps && !obstacle && !err->kind;
     list_reads(inquiry, twin->slice, &inquiry->pass.reads);
@@ -296,30 +381,19 @@ static const char *decide(Inquiry *inquiry, Error *err) {
     return obstacle;
 }
 
-static const char *decide_in_full(Inquiry *inquiry, Error *err) {
-    const char *obstacle =
-        inquiry->request->node ? "its addresses depend on other nodes" : decide(inquiry, err);
-    if (!obstacle)
-        return NULL;
-    g_autofree char *gap = g_strconcat("only its bounds were checked, since ", obstacle, NULL);
-    inquiry->pass.gap = g_intern_string(gap);
-    inquiry->plan = plan_for(inquiry, false);
-    inquiry->plan.may_repeat = false;
-    return inquiry->plan.is_needed ? decide(inquiry, err) : NULL;
-}
-
-static void inquire(Inquiry *inquiry, bool is_full, Error *err) {
+static void inquire(Inquiry *inquiry, Error *err) {
     CheckedKernel *kernel = inquiry->kernel;
     const KernelFacts *facts = kernel->facts;
     Check *check = inquiry->check;
     Pass *pass = &inquiry->pass;
     *pass = (Pass){.moment = footprint_now(), .free_count = memory_free_count()};
     targets_find(facts, inquiry->launch->arguments, &inquiry->targets);
-    if (inquiry->plan.may_repeat && repeats(inquiry, true))
+    inquiry->has_targets = true;
+    if (repeats(inquiry, true))
         return;
     pass->digest = inquiry->targets.digest;
     pass->gap = facts->gap ? facts->gap : inquiry->targets.gap;
-    const char *obstacle = is_full ? decide_in_full(inquiry, err) : decide(inquiry, err);
+    const char *obstacle = decide(inquiry, err);
     if (!err->kind && verdicts_are_pending() && verdicts_collect(&late_finding))
         error_set(err, late_finding.kind, "%s", late_finding.message);
     targets_list_writes(&inquiry->targets, facts->written, &pass->writes);
@@ -334,10 +408,10 @@ static void inquire(Inquiry *inquiry, bool is_full, Error *err) {
     }
     if (facts->may_wait && !err->kind)
         stream_table_note_waiter(pass->hears_host);
-    if (inquiry->plan.may_repeat && !obstacle && !err->kind && !pass->reads.is_open)
+    if (!obstacle && !err->kind && !pass->reads.is_open)
         passed_add(kernel->passed, pass);
     check->writes = pass->writes;
-    check->coverage = (Coverage){!obstacle, obstacle ? obstacle : pass->gap};
+    check->coverage = (Coverage){!obstacle, obstacle ? obstacle : pass->gap, NULL};
 }
 
 static void enter_cell(Inquiry *inquiry) {
@@ -357,9 +431,16 @@ static void examine(Inquiry *inquiry, Error *err) {
         check->coverage.gap = "its code cannot be read";
         stream_table_note_waiter(true);
     } else if ((inquiry->plan = plan_for(inquiry, is_full)).is_needed &&
-               !(inquiry->plan.may_repeat && repeats(inquiry, false))) {
-        inquire(inquiry, is_full, err);
+               !(repeats(inquiry, false))) {
+        inquire(inquiry, err);
     }
+    GArray *seen = inquiry->plan.watches && check->coverage.is_checked && !err->kind
+                       ? watch(inquiry, is_full, err)
+                       : NULL;
+    if (err->kind)
+        g_clear_pointer(&seen, g_array_unref);
+    else if (inquiry->plan.is_needed || !kernel->facts)
+        note_stores(inquiry, seen);
     if (!check->coverage.gap || !check->writes.is_open || err->kind)
         return;
     suspects_note(kernel->is_suspect ? NULL : kernel->source.symbol, inquiry->launch->stream);
@@ -369,13 +450,17 @@ static void examine(Inquiry *inquiry, Error *err) {
 bool checking_examine(const CheckRequest *request, Check *check, Error *err) {
     check->coverage = (Coverage){0};
     check->writes.is_open = true;
-    if (this_cell.check == CHECK_OFF)
+    if (this_cell.check == CHECK_OFF) {
+        written_note_everything();
         return true;
+    }
     Inquiry inquiry; // Most of it is for a launch that is no repeat, and clearing it would show.
     inquiry.request = request;
     inquiry.kernel = request->kernel;
     inquiry.launch = request->launch;
     inquiry.check = check;
+    inquiry.plan = (Plan){0};
+    inquiry.has_targets = inquiry.is_repeat = inquiry.has_hulls = false;
     g_rec_mutex_lock(&lock);
     examine(&inquiry, err);
     g_rec_mutex_unlock(&lock);

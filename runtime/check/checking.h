@@ -7,6 +7,7 @@ typedef struct {
     bool is_checked;
     // Why the check was partial or could not be made, in static or interned text; or NULL.
     const char *gap;
+    const char *unwatched; // The same for a watch.
 } Coverage;
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     // twin is then queued on `capture`, a capturing stream.
     const void *node;
     cudaStream_t capture;
+    bool is_in_graph; // Other nodes may write what it reads.
 } CheckRequest;
 
 // The checks that come before one launch on a stream, of a kernel or of a graph. It starts as
@@ -24,9 +26,12 @@ typedef struct {
 typedef struct {
     Coverage coverage; // Of the latest.
     Footprint writes;  // The same.
-    bool has_waited;   // So the stream is idle.
-    bool is_paused;    // The cell's clocks stand still until checking_finish.
-    bool times_twins;  // They run inside the graph.
+    // Stretches of memory that the host can see, within which the kernel's stores lie; or NULL. The
+    // caller frees them.
+    GArray *stored;
+    bool has_waited;  // So the stream is idle.
+    bool is_paused;   // The cell's clocks stand still until checking_finish.
+    bool times_twins; // They run inside the graph.
 } Check;
 
 void checking_begin_cell(void);

@@ -184,3 +184,7 @@ bool spots_report_unchecked(const char *who, Spot spot, Error *err) {
     Finding finding = {FINDING_UNCHECKED_ACCESS, spot, .text = who};
     return spots_report(&(FindingReport){.findings = {&finding, 1}}, err);
 }
+
+void spots_warn(const FindingReport *report) {
+    uplink_try(&(Ask){ASK_REPORT, .report = *report}, NULL);
+}

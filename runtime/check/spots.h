@@ -31,3 +31,5 @@ Party spots_party(const json_t *places, const CheckedAccess *access, const Devic
 // "cublasSgemm reads".
 bool spots_report(const FindingReport *report, Error *err);
 bool spots_report_unchecked(const char *who, Spot spot, Error *err);
+// For a report that `is_warning`.
+void spots_warn(const FindingReport *report);

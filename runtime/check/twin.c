@@ -11,24 +11,16 @@ typedef struct {
     size_t bytes;
 } TwinVariable;
 
-Twin *twin_new(KernelSource *source, Slice *slice, bool is_cooperative,
-               const TwinAnalysis *analysis) {
+Twin *twin_new(KernelSource *source, Slice *slice, bool is_cooperative) {
     Twin *twin = g_new(Twin, 1);
     *twin = (Twin){source,
                    slice,
                    is_cooperative,
-                   analysis,
                    .learned = g_array_new(false, false, sizeof(uint64_t)),
                    .sites = sites_new(),
                    .variables = g_array_new(false, false, sizeof(TwinVariable)),
                    .settings_version = UINT64_MAX};
     return twin;
-}
-
-const char *twin_obstacle_from(Error *reason) {
-    g_auto(GStrv) lines = g_strsplit(reason->message, "\n", 2);
-    error_clear(reason);
-    return g_intern_string(lines[0]);
 }
 
 size_t twin_record_bytes(const Twin *twin) {
@@ -47,15 +39,10 @@ static char *write_text(Twin *twin, Error *err) {
     struct cudaFuncAttributes attributes;
     if (!succeeded(device_if_open()->kernel_attributes(twin->source->kernel, &attributes), err))
         return NULL;
-    if (twin->analysis && !twin->analysis_state &&
-        !(twin->analysis_state = twin->analysis->open(program, err)))
-        return NULL;
-    Instrumenting how = {
-        twin->analysis ? twin->analysis->hooks : NULL, twin->analysis_state,
-        instrument_registers(program->entry, attributes.numRegs, twin->is_cooperative)};
+    int registers = instrument_registers(program->entry, attributes.numRegs, twin->is_cooperative);
     sites_clear(&twin->sites); // An earlier try may have been interrupted.
     twin->sites = sites_new();
-    return instrument_kernel(twin->slice, &how, &twin->sites);
+    return instrument_kernel(twin->slice, registers, &twin->sites);
 }
 
 static bool load_text(Twin *twin, const char *text, Error *err) {
@@ -94,7 +81,9 @@ const char *twin_load(Twin *twin) {
         find_variables(twin);
         return NULL;
     }
-    const char *obstacle = twin_obstacle_from(&reason);
+    g_autofree char *headline = error_headline(&reason);
+    const char *obstacle = g_intern_string(headline);
+    error_clear(&reason);
     twin->kernel = NULL;
     twin->obstacle = running_interrupted() ? NULL : obstacle;
     return obstacle;

@@ -22,27 +22,12 @@ typedef struct {
     bool has_strayed;    // A twin has seen it go from one array into another.
 } KernelSource;
 
-// A deeper check, which adds its code to a twin and its findings to the report.
-typedef struct {
-    const TwinHooks *hooks;
-    // Gives the `state` of the hooks and of the next two, once per twin. NULL on failure.
-    void *(*open)(const TwinProgram *program, Error *err);
-    // Before each run, to queue work on the launch's stream. `module` is the twin's own.
-    cudaError_t (*prepare)(void *state, DeviceModule *module, const DeviceLaunch *launch,
-                           Error *err);
-    // After each run that went to its end with no bad access. Findings go in `err`.
-    cudaError_t (*collect)(void *state, DeviceModule *module, const DeviceLaunch *launch,
-                           Error *err);
-} TwinAnalysis;
-
 typedef struct {
     KernelSource *source;
     Slice *slice;
-    bool is_cooperative;          // So as many blocks must fit at once as of the kernel.
-    const TwinAnalysis *analysis; // Optional.
-    GArray *learned; // Of uint64_t: addresses in arrays that runs have shown to need a copy.
+    bool is_cooperative; // So as many blocks must fit at once as of the kernel.
+    GArray *learned;     // Of uint64_t: addresses in arrays that runs have shown to need a copy.
     // The rest is filled in by twin_load.
-    void *analysis_state;
     Sites sites;
     DeviceModule *module;
     DeviceKernel *kernel;
@@ -54,13 +39,9 @@ typedef struct {
 } Twin;
 
 // Borrows `source` and `slice`.
-Twin *twin_new(KernelSource *source, Slice *slice, bool is_cooperative,
-               const TwinAnalysis *analysis);
+Twin *twin_new(KernelSource *source, Slice *slice, bool is_cooperative);
 // Builds and loads it, unless that has been done. Returns why it cannot be, or NULL.
 const char *twin_load(Twin *twin);
 // Queues it on the stream of `launch`, whose `kernel` is ignored.
 cudaError_t twin_start(Twin *twin, const DeviceLaunch *launch, TwinArgument *argument);
 size_t twin_record_bytes(const Twin *twin);
-
-// The first line of `reason`, which it clears, as lasting text.
-const char *twin_obstacle_from(Error *reason);

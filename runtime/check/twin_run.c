@@ -10,6 +10,7 @@
 enum {
     MOST_RUNS = 8, // A kernel that follows pointers may find more memory to copy on each.
     GRACE_US = 10000,
+    POLLING_LIMIT_US = 1000000, // For a twin that may be waiting for other work.
     HEAP_GROWTH = 8,
     STACK_GROWTH = 4,
     MOST_GROWTHS = 2,
@@ -116,10 +117,6 @@ static const char *start(Attempt *attempt) {
                                            bay_shift_at(attempt->bay, targets->bounds[i].begin), 0};
     DeviceLaunch launch = *run->launch;
     launch.stream = run->node ? run->capture : launch.stream;
-    Error reason = {0};
-    if (run->twin->analysis && run->twin->analysis->prepare(run->twin->analysis_state,
-                                                            run->twin->module, &launch, &reason))
-        return twin_obstacle_from(&reason);
     cudaError_t status = bay_queue_copies(attempt->bay, launch.stream);
     return obstacle_for(status ? status : twin_start(run->twin, &launch, argument));
 }
@@ -130,8 +127,7 @@ static const char *start(Attempt *attempt) {
 static cudaError_t wait_for_end(const Attempt *attempt, TwinSignals *signals) {
     cudaStream_t stream = attempt->run->launch->stream;
     int64_t began = g_get_monotonic_time();
-    int64_t limit_us =
-        attempt->slice->polls ? (int64_t)(attempt->run->polling_limit_s * 1e6) : INT64_MAX;
+    int64_t limit_us = attempt->slice->polls ? POLLING_LIMIT_US : INT64_MAX;
     cudaError_t status;
     while ((status = attempt->device->stream_query(stream)) == cudaErrorNotReady) {
         int64_t waited_us = g_get_monotonic_time() - began;
@@ -225,18 +221,7 @@ static const char *judge(Attempt *attempt, TwinSignals *signals, Error *err) {
         return NULL;
     if (signals->stopped == attempt->tag)
         return explain_stop(attempt, (TwinStop)signals->reason);
-    if (!believes)
-        return "it reaches an array through a pointer that lies outside it";
-    const TwinAnalysis *analysis = run->twin->analysis;
-    if (analysis &&
-        analysis->collect(run->twin->analysis_state, run->twin->module, run->launch, err))
-        return twin_obstacle_from(err);
-    g_autofree char *place = err->kind ? running_describe(run->site) : NULL;
-    if (place && !run->twin->source->is_initialiser)
-        error_add_line(err, "  launched at %s", place);
-    if (err->kind)
-        note_unapplied(run, err);
-    return NULL;
+    return believes ? NULL : "it reaches an array through a pointer that lies outside it";
 }
 
 static const char *run_to_end(Attempt *attempt, Error *err) {

@@ -9,9 +9,8 @@ typedef struct {
     const DeviceLaunch *launch;
     const Targets *targets;
     Site site;
-    // It must, if its slice may stop or it has an analysis. The stream is then idle to begin with.
+    // It must, if its slice may stop. The stream is then idle to begin with.
     bool awaits;
-    double polling_limit_s;
     // For a graph's node: what stands for the node, and the capturing stream that gets the twin.
     const void *node;
     cudaStream_t capture;

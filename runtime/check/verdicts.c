@@ -4,11 +4,11 @@
 
 #include "runtime/check/spots.h"
 #include "runtime/check/twin_memory.h"
+#include "runtime/check/written.h"
 #include "runtime/device/device.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/memory/red_zones.h"
 #include "runtime/shared/allocation.h"
-#include "runtime/shared/twin/hooks.h"
 #include "runtime/shared/twin/sites.h"
 #include "runtime/shared/twin/twin_abi.h"
 
@@ -166,7 +166,8 @@ static void findings_report(const Findings *findings, Error *err) {
                                   findings->launched_at,
                                   (json_t *)program->places,
                                   {shown, count},
-                                  all->len - count},
+                                  all->len - count,
+                                  false},
                  err);
 }
 
@@ -292,6 +293,7 @@ static void take_stray(TwinSignals *signals) {
     if (origin)
         origin->twin->source->has_strayed = true;
     footprint_note_any_write();
+    written_note_everything();
 }
 
 bool verdicts_collect(Error *err) {

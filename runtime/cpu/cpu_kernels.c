@@ -6,7 +6,6 @@
 #include "runtime/cpu/cpu_model.h"
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
-#include "runtime/cpu/interpreter/frames.h"
 #include "runtime/cpu/interpreter/grid.h"
 #include "runtime/cpu/interpreter/program.h"
 #include "runtime/cpu/interpreter/regions.h"
@@ -24,21 +23,6 @@ static bool has_storage(const PtxVariable *variable) {
 
 static size_t room_for(const PtxVariable *variable) {
     return has_storage(variable) ? (variable->bytes / ALIGNMENT_BYTES + 1) * ALIGNMENT_BYTES : 0;
-}
-
-static void initialise(const PtxVariable *variable, char *bytes, const uint64_t *addresses) {
-    if (variable->initial)
-        memcpy(bytes, variable->initial, variable->bytes);
-    for (size_t i = 0; i < variable->address_count; i++) {
-        const PtxInitialAddress *use = &variable->addresses[i];
-        uint64_t address = use->variable ? addresses[use->variable->index]
-                                         : frames_function_address(use->function);
-        address += (uint64_t)use->addend;
-        if (use->byte < 0)
-            memcpy(bytes + use->offset, &address, sizeof address);
-        else
-            bytes[use->offset] = (char)(address >> 8 * use->byte);
-    }
 }
 
 // Gives each one a region that holds its initial value, for good. Returns their addresses by the
@@ -62,7 +46,7 @@ static uint64_t *cpu_variables_create(const PtxModule *module) {
         const PtxVariable *variable = module->variables[i];
         if (!has_storage(variable))
             continue;
-        initialise(variable, bytes, addresses);
+        program_initialise_variable(variable, addresses, bytes);
         regions_add(
             (Region){addresses[i], addresses[i] + variable->bytes, (uint64_t)bytes - addresses[i]});
         bytes += room_for(variable);
@@ -177,7 +161,8 @@ static cudaError_t module_kernel(DeviceModule *module, const char *symbol, Devic
     if (!module->kernels[entry->index]) {
         DeviceKernel kernel = {.module = module,
                                .entry = entry,
-                               .program = program_decode(module->ptx, entry, module->addresses)};
+                               .program =
+                                   program_decode(module->ptx, entry, module->addresses, NULL)};
         kernel.attributes = describe(&kernel);
         module->kernels[entry->index] = g_memdup2(&kernel, sizeof kernel);
     }
@@ -288,9 +273,7 @@ static cudaError_t launch(const DeviceLaunch *request) {
                           .device = kernel->module->ordinal,
                           .barred_devices = cpu_barred_devices(kernel->module->ordinal),
                           .stop = cpu_fault_flag()};
-    for (size_t i = 0; i < kernel->entry->parameter_count; i++)
-        memcpy(queued->parameters + program_parameter_offset(kernel->program, i),
-               request->arguments[i], kernel->entry->parameters[i]->bytes);
+    program_pack_arguments(kernel->program, request->arguments, queued->parameters);
     return cpu_queue_submit(request->stream, &queued->work, NULL);
 }
 

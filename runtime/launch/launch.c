@@ -4,7 +4,7 @@
 
 #include "runtime/base/running.h"
 #include "runtime/check/check_clock.h"
-#include "runtime/check/full/full.h"
+#include "runtime/check/written.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/stubs.h"
@@ -50,6 +50,7 @@ static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site si
     if (this_cell.is_repeating) {
         this_cell.repeated_launches++;
         footprint_note_any_write();
+        written_note_everything();
         return device_if_open()->launch(launch);
     }
     const char *notice = kernel->ours ? NULL : device_take_notice();
@@ -57,8 +58,7 @@ static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site si
         fprintf(stderr, "%s\n", notice);
     Flight flight = in_flight_begin((LaunchOrigin){kernel, site}, launch->stream);
     Check check = {0};
-    if (checking_examine(&(CheckRequest){kernel->checked, launch, site, NULL, NULL}, &check, err))
-        full_note_applied(kernel->parameter_bytes, launch->arguments);
+    checking_examine(&(CheckRequest){kernel->checked, launch, .site = site}, &check, err);
     cudaError_t status = launch_after_check(kernel, launch, &check, err);
     in_flight_end(flight);
     if (err->kind)

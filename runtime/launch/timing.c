@@ -206,6 +206,7 @@ typedef struct {
     uint64_t checked, partly_checked;
     bool times_twins;
     const char *gap, *obstacle; // The latest reasons for a partial check, and for none.
+    const char *unwatched;
 } Row;
 
 typedef struct {
@@ -266,6 +267,7 @@ static Row *row_for(const LoadedKernel *kernel, const DeviceLaunch *launch) {
 
 static void add_coverage(Row *row, Coverage coverage) {
     row->checked += coverage.is_checked;
+    row->unwatched = row->unwatched ? row->unwatched : coverage.unwatched;
     if (coverage.gap && coverage.is_checked) {
         row->partly_checked++;
         row->gap = coverage.gap;
@@ -291,6 +293,7 @@ static LaunchRow describe_row(const Row *row, double median_us, Store *store) {
                        code,
                        row->partly_checked ? row->gap : NULL,
                        row->obstacle,
+                       row->unwatched,
                        .timed_with_checks = row->times_twins};
 }
 

@@ -12,10 +12,11 @@ typedef struct {
     bool varied; // It stands for launches of many geometries.
     double median_us, spread_us;
     int device;
-    // Each of these three may be NULL.
-    const char *code;     // Tells one edit of the kernel from another.
-    const char *gap;      // Why a check was partial.
-    const char *obstacle; // Why one was left out.
+    // Each of these four may be NULL.
+    const char *code;      // Tells one edit of the kernel from another.
+    const char *gap;       // Why a check was partial.
+    const char *obstacle;  // Why one was left out.
+    const char *unwatched; // Why races and the like were not looked for, or not everywhere.
     bool timed_with_checks;
     double previous_us; // Of its last edit, or 0. The kernel process adds it.
 } LaunchRow;

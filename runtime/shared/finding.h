@@ -26,6 +26,7 @@ typedef enum {
     SPOT_FREED,
     SPOT_OTHER_DEVICE,
     // These have an address.
+    SPOT_UNNAMED, // It is sound, in memory that has no name.
     SPOT_HOST,
     SPOT_NULL,
     SPOT_WILD,
@@ -58,19 +59,60 @@ typedef enum {
     FINDING_ACCESS,
     FINDING_TRAP,
     FINDING_ASSERT,
+    FINDING_UNCHECKED_ACCESS, // No thread is known.
+    // The rest are a watch's. Each can be the cause of those that follow it.
+    FINDING_NOT_IN_MASK,
     FINDING_BARRIER_SKIPPED,
     FINDING_BARRIER_ELSEWHERE,
-    FINDING_UNCHECKED_ACCESS, // No thread is known.
     FINDING_RACE,
-    FINDING_UNWRITTEN_SHARED,
-    FINDING_UNWRITTEN_GLOBAL,
+    FINDING_COPY_RACE, // The first party's cp.async has not been waited for.
+    FINDING_WARP_RACE, // Between a warp's lanes, through volatile shared memory.
+    FINDING_UNWRITTEN,
+    FINDING_STRAY_SHUFFLE, // The second party is the lane that takes no part.
+    FINDING_DIVISION,
+    FINDING_NAN, // The first party makes it, and the second stores it.
 } FindingKind;
+
+static inline bool finding_is_race(FindingKind kind) {
+    return kind >= FINDING_RACE && kind <= FINDING_WARP_RACE;
+}
+
+// For a watch's finding; ERROR_NONE for one that is never more than a warning.
+static inline ErrorKind finding_error(FindingKind kind) {
+    return kind < FINDING_RACE       ? ERROR_BARRIER
+           : finding_is_race(kind)   ? ERROR_DATA_RACE
+           : kind < FINDING_DIVISION ? ERROR_UNINITIALIZED_READ
+                                     : ERROR_NONE;
+}
+
+typedef enum {
+    // For a race
+    REMEDY_ATOMIC,
+    REMEDY_OWN_ELEMENT,
+    REMEDY_BARRIER,
+    REMEDY_SECOND_ARRAY,
+    REMEDY_SECOND_LAUNCH,
+    REMEDY_FENCE,
+    REMEDY_WIDER_SCOPE,
+    // For a read of unwritten memory
+    REMEDY_FILL_SHARED,
+    REMEDY_FILL,
+    REMEDY_FILL_REST,
+    REMEDY_SIZE_IN_BYTES,
+    REMEDY_SIZE_OF_ARRAY,
+    REMEDY_COUNT,
+} Remedy;
+
+enum { FINDING_OPERANDS = 3 };
 
 typedef struct {
     FindingKind kind;
     Spot spot;
     Party first, second;
-    const char *text; // An assert's condition, or who makes an unchecked access; may be NULL.
+    // An assert's condition, who makes an unchecked access, or a NaN's opcode; may be NULL.
+    const char *text;
+    LIST(double) operands; // Of that opcode.
+    Remedy remedy;
     uint64_t thread_count;
     bool is_count_whole;
 } Finding;
@@ -82,4 +124,5 @@ typedef struct {
     json_t *places;          // Of its module; may be NULL.
     LIST(Finding) findings;
     unsigned omitted; // Lines with findings, beyond those.
+    bool is_warning;  // The launch goes ahead.
 } FindingReport;

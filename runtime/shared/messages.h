@@ -168,7 +168,7 @@ typedef enum {
     // of date and no other is wanted or can be had.
     ASK_NEWEST_CODE,
     ASK_FAILED_ASSERTS,
-    ASK_REPORT,    // Always fails, with the findings in words.
+    ASK_REPORT,    // Shows a warning, or else fails with the findings in words.
     ASK_SHOW_TEXT, // These five have `show`.
     ASK_SHOW_LAUNCHES,
     ASK_SHOW_TIMINGS,

@@ -11,7 +11,7 @@
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/footprint.h"
-#include "runtime/check/full/written.h"
+#include "runtime/check/written.h"
 #include "runtime/launch/module.h"
 #include "runtime/launch/stubs.h"
 #include "runtime/memory/memory.h"

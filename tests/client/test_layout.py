@@ -31,7 +31,7 @@ RUNTIME_EDGES = {
     "arrays": "api launch memory device base include",
     "api": "launch check memory device base include",
     "launch": "check memory device base",
-    "check": "memory device base include",
+    "check": "cpu memory device base include",
     "cpu": "memory device base",
     "memory": "device base",
     "device": "base",

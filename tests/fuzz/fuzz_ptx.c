@@ -1,6 +1,5 @@
 // A PTX module: it is parsed, its variables are moved, and each kernel is decoded for the CPU
 // device and made ready for each kind of check. Nothing is executed.
-#include "runtime/check/full/full_code.h"
 #include "runtime/cpu/interpreter/program.h"
 #include "runtime/shared/ptx/symbols.h"
 #include "runtime/shared/twin/instrument.h"
@@ -9,10 +8,10 @@
 
 enum { REGISTERS = 64, STEPS = 4096, MOST_PARAMETER_BYTES = 1 << 15 };
 
-static void write_twin(const KernelFacts *facts, SliceKind kind, Instrumenting how) {
+static void write_twin(const KernelFacts *facts, SliceKind kind) {
     g_autoptr(Slice) slice = slice_new(facts, kind, 0);
     Sites sites = sites_new();
-    g_free(instrument_kernel(slice, &how, &sites));
+    g_free(instrument_kernel(slice, REGISTERS, &sites));
     sites_clear(&sites);
 }
 
@@ -42,12 +41,8 @@ static void check(const PtxModule *module, const PtxFunction *entry) {
     json_auto_t *places = json_object();
     g_autoptr(KernelFacts) facts = facts_new(module, entry, places);
     try_proof(facts);
-    write_twin(facts, SLICE_ADDRESSES, (Instrumenting){.registers = REGISTERS});
-    FullPlan plan;
-    full_plan_make(&plan, &facts->program, "");
-    write_twin(facts, SLICE_WHOLE, (Instrumenting){&full_code_hooks, &plan, REGISTERS});
-    g_ptr_array_unref(plan.sites);
-    g_hash_table_unref(plan.numbers);
+    write_twin(facts, SLICE_ADDRESSES);
+    write_twin(facts, SLICE_WHOLE);
 }
 
 static void move_variable(const char *text, const char *symbol) {
@@ -67,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         const PtxFunction *function = module->functions[i];
         if (!function->is_entry || !function->has_body)
             continue;
-        program_free(program_decode(module, function, addresses));
+        program_free(program_decode(module, function, addresses, NULL));
         check(module, function);
     }
     return 0;

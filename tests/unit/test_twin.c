@@ -80,7 +80,7 @@ static char *write_twin(SliceKind kind, int registers) {
     g_autoptr(Slice) slice = slice_new(facts, kind, 0);
     sites_clear(&sites);
     sites = sites_new();
-    return instrument_kernel(slice, &(Instrumenting){.registers = registers}, &sites);
+    return instrument_kernel(slice, registers, &sites);
 }
 
 static char *twin_of(const char *source, int arch) {
@@ -94,7 +94,7 @@ static void expect_to_assemble(const char *source, int first_arch) {
         if (arches[i] < first_arch)
             continue;
         read_kernel(source, arches[i]);
-        for (SliceKind kind = SLICE_ADDRESSES; kind <= SLICE_PRINTING; kind++) {
+        for (SliceKind kind = SLICE_ADDRESSES; kind <= SLICE_WHOLE; kind++) {
             g_autofree char *twin = write_twin(kind, 32);
             json_auto_t *built =
                 build_finish(compiler_start_assembly(compiler, twin, arches[i]), -1, &err);

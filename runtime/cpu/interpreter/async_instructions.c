@@ -4,6 +4,7 @@
 // neither a missing wait nor a copy over data still in use goes unseen.
 #include "runtime/cpu/interpreter/access.h"
 
+#include "runtime/cpu/interpreter/block.h"
 #include "runtime/cpu/interpreter/decoder.h"
 
 // The barriers that live in eight bytes of shared memory, as sm_80 has them.
@@ -88,6 +89,8 @@ static const BarrierForm forms[] = {
     {"arrive_drop", NULL, arrive_and_drop, PTX_B64, PTX_U32},
     {"test_wait", "parity", test_parity, PTX_PRED, PTX_U32},
     {"test_wait", NULL, test_token, PTX_PRED, PTX_B64},
+    {"try_wait", "parity", test_parity, PTX_PRED, PTX_U32},
+    {"try_wait", NULL, test_token, PTX_PRED, PTX_B64},
 };
 
 static bool run_lane(Warp *warp, const Op *op, unsigned lane, uint64_t *result) {
@@ -197,13 +200,18 @@ static void complete(Warp *warp, Mask waiting, uint32_t least_age) {
     GArray *pending = warp->pending_copies;
     if (!pending)
         return;
+    const Observer *observer = block_observer(warp->block);
     unsigned kept = 0;
     for (unsigned i = 0; i < pending->len; i++) {
         const PendingCopy *copy = &g_array_index(pending, PendingCopy, i);
-        if (waiting >> copy->lane & 1 && copy->age >= least_age)
-            memcpy(copy->to, copy->data, copy->bytes);
-        else
+        if (!(waiting >> copy->lane & 1) || copy->age < least_age) {
             g_array_index(pending, PendingCopy, kept++) = *copy;
+            continue;
+        }
+        memcpy(copy->to, copy->data, copy->bytes);
+        if (observer)
+            observer->complete_copy(warp, copy->lane,
+                                    (size_t)(copy->to - warp->block->shared_memory), copy->bytes);
     }
     g_array_set_size(pending, kept);
 }

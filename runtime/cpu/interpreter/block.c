@@ -57,6 +57,8 @@ static bool set_up_warp(Block *block, unsigned number) {
     EVERY_LANE (lane)
         memset(warp->local_memory + (size_t)lane * launch->local_bytes, UNWRITTEN_BYTE,
                program->frames.local_bytes);
+    if (block_observer(block)) // A register that is never set then reads alike in each run.
+        memset(warp->registers, 0, program->register_bytes);
     memset(warp->registers + program->frame_pointer, 0, LANES * sizeof(uint64_t));
     for (guint i = 0; i < program->presets->len; i++)
         fill_preset(warp, &g_array_index(program->presets, Preset, i));
@@ -126,8 +128,15 @@ VECTORISED void block_start(Block *block, uint64_t number) {
                    ALL_LANES >> (LANES - MIN(thread_count(grid) - i * LANES, LANES)));
 }
 
+void block_abandon(Warp *warp) {
+    warp->block->has_failed = warp->has_turned = true;
+    warp->schedule->runnable = 0;
+}
+
 static void release(Block *block, unsigned id) {
     Barrier *barrier = &block->barriers[id];
+    if (block_observer(block))
+        block_observer(block)->pass_barrier(block, id);
     EACH_LANE (number, barrier->arrived) {
         Schedule *schedule = block->warps[number].schedule;
         if (!schedule->at_barrier[id])
@@ -182,9 +191,11 @@ static void fail_as_stuck(Block *block) {
 // Each warp runs as far as it can before the next starts, which is what shows a missing barrier.
 BlockState block_run(Block *block) {
     bool has_polled = false;
+    bool is_backward = block_observer(block) && block_observer(block)->is_backward;
     for (int round = 1; block->live_warps; round++) {
         bool has_run = false, wants_more = false;
-        EACH_LANE (number, block->live_warps) {
+        for (unsigned turn = 0; turn < block->warp_count; turn++) {
+            unsigned number = is_backward ? block->warp_count - 1 - turn : turn;
             Warp *warp = &block->warps[number];
             if (!warp->schedule->runnable)
                 continue;

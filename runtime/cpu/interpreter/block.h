@@ -5,6 +5,8 @@
 #include "runtime/cpu/interpreter/grid.h"
 #include "runtime/cpu/interpreter/warp.h"
 
+enum { WORKSPACE_BYTES = 64 };
+
 // What all the blocks of a launch share.
 typedef struct {
     const Grid *grid;
@@ -33,8 +35,13 @@ struct Block {
     Barrier barriers[BARRIERS];
     unsigned pending_barriers; // A bit for each that a warp has come to.
     uint64_t bad_address;      // For the fault that is being raised.
-    bool has_failed;
+    bool has_failed;           // Or it has been abandoned.
+    void *observation;         // The observer's own.
 };
+
+static inline const Observer *block_observer(const Block *block) {
+    return block->launch->grid->observer;
+}
 
 typedef enum { BLOCK_ENDED, BLOCK_WORKING, BLOCK_POLLING } BlockState;
 
@@ -44,5 +51,7 @@ void block_start(Block *block, uint64_t number);
 // Runs it until it ends or fails, or its warps have all had a turn and some want another.
 BlockState block_run(Block *block);
 
+// For a handler, which returns straight after: ends the block where it is. The launch goes on.
+void block_abandon(Warp *warp);
 // Lets the warps go that wait at a barrier which is now complete.
 void block_release_barriers(Block *block);

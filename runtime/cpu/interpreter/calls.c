@@ -32,18 +32,23 @@ static uint64_t call_assertfail(Warp *warp, const Op *op, unsigned lane,
     return 0;
 }
 
-static uint64_t call_malloc(G_GNUC_UNUSED Warp *warp, G_GNUC_UNUSED const Op *op,
-                            G_GNUC_UNUSED unsigned lane, const uint64_t *arguments) {
-    return device_heap_allocate(arguments[0], 1);
+static uint64_t allocate(Block *block, uint64_t bytes, uint64_t alignment) {
+    const Observer *observer = block_observer(block);
+    return observer ? observer->allocate(block, bytes) : device_heap_allocate(bytes, alignment);
 }
 
-static uint64_t call_aligned_malloc(G_GNUC_UNUSED Warp *warp, G_GNUC_UNUSED const Op *op,
+static uint64_t call_malloc(Warp *warp, G_GNUC_UNUSED const Op *op, G_GNUC_UNUSED unsigned lane,
+                            const uint64_t *arguments) {
+    return allocate(warp->block, arguments[0], 1);
+}
+
+static uint64_t call_aligned_malloc(Warp *warp, G_GNUC_UNUSED const Op *op,
                                     G_GNUC_UNUSED unsigned lane, const uint64_t *arguments) {
-    return device_heap_allocate(arguments[0], arguments[1]);
+    return allocate(warp->block, arguments[0], arguments[1]);
 }
 
 static uint64_t call_free(Warp *warp, const Op *op, unsigned lane, const uint64_t *arguments) {
-    if (arguments[0] && !device_heap_free(arguments[0]))
+    if (arguments[0] && !block_observer(warp->block) && !device_heap_free(arguments[0]))
         warp_fail(warp, op, lane, cudaErrorIllegalAddress, ERROR_INVALID_ACCESS,
                   "frees 0x%" PRIx64 ", which is already free or is not from device code's malloc",
                   arguments[0]);

@@ -1,12 +1,10 @@
 // The instructions by which the threads of a warp exchange values or wait for each other.
 //
 // Those with a member mask share their slots: the value, predicate and mask are where SLOT_* say.
+#include "runtime/cpu/interpreter/block.h"
 #include "runtime/cpu/interpreter/decoder.h"
 
 enum { SLOT_RESULT, SLOT_PREDICATE, SLOT_MEMBERS, SLOT_VALUE, SLOT_LANE, SLOT_BOUNDS };
-
-// The manual leaves a value from an absent lane undefined. A zero would hide that from a sum.
-#define ABSENT_VALUE UINT32_C(0xdeadbeef)
 
 // What each member brought, and who the members of each lane are.
 typedef struct {
@@ -77,13 +75,16 @@ static void shuffle(Warp *warp, const Op *op) {
     const uint32_t *operands = lanes(warp, op->slots[SLOT_LANE]);
     const uint32_t *bounds = lanes(warp, op->slots[SLOT_BOUNDS]);
     uint32_t *results = lanes(warp, op->slots[SLOT_RESULT]);
+    const Observer *observer = block_observer(warp->block);
     Mask in_range = 0;
     EACH_LANE (lane, warp->active) {
         int source = shuffle_source(op->mode, (int)lane, operands[lane], bounds[lane]);
         in_range |= (Mask)(source >= 0) << lane;
         source = source < 0 ? (int)lane : source;
         bool is_member = members_of(&meeting, lane) >> source & 1;
-        results[lane] = is_member ? (uint32_t)meeting.values[source] : ABSENT_VALUE;
+        results[lane] = is_member  ? (uint32_t)meeting.values[source]
+                        : observer ? observer->shuffle_absent(warp, op, lane, (unsigned)source)
+                                   : ABSENT_VALUE;
     }
     write_mask(warp, op->slots[SLOT_PREDICATE], in_range);
 }

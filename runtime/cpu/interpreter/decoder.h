@@ -2,8 +2,7 @@
 // rows; the instruction's guard is applied to all the Ops that its row emits.
 #pragma once
 #include "runtime/cpu/interpreter/machine.h"
-
-typedef struct Decoder Decoder;
+#include "runtime/cpu/interpreter/program.h"
 
 // Emits the Ops and returns true; false for a form that it does not know, which is offered to the
 // next row for that opcode, and is `Unsupported` when a thread reaches it if none takes it.

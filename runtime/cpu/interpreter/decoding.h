@@ -6,6 +6,7 @@
 
 struct Decoder {
     Program *program;
+    const Tap *tap; // May be NULL.
     Routine *routine;
     const PtxInstruction *instruction;
     bool is_malformed;   // An operand of this instruction was not what its row needs.

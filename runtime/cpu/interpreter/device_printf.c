@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "runtime/cpu/interpreter/access.h"
+#include "runtime/cpu/interpreter/block.h"
 #include "runtime/shared/numbers.h"
 
 enum { MAX_VALUES = 32, MAX_FIELD = 1 << 20 }; // The first is CUDA's.
@@ -189,7 +190,9 @@ int device_printf(Warp *warp, const Op *op, unsigned lane, uint64_t format, uint
         else
             g_string_append_c(text, *printer.at++);
     }
-    if (!printer.has_failed)
+    if (block_observer(warp->block))
+        block_observer(warp->block)->print(warp->block, text->str);
+    else if (!printer.has_failed)
         fwrite(text->str, 1, text->len, stdout);
     return printer.value_count;
 }

@@ -11,7 +11,7 @@
 
 // Our frames are larger than a GPU's, so recursion gets more room than the limit says.
 enum { STACK_GENEROSITY = 16 };
-enum { WORKSPACE_WORDS = 16, LOCAL_ALIGNMENT = 64, CLAIMS_PER_CORE = 16, LARGEST_CLAIM = 64 };
+enum { LOCAL_ALIGNMENT = 64, CLAIMS_PER_CORE = 16, LARGEST_CLAIM = 64 };
 
 // Reference counted, since a helper may get to it only after the launch has ended.
 typedef struct {
@@ -67,13 +67,20 @@ static void admit_block(Runner *runner) {
         }
         g_ptr_array_add(runner->blocks, block);
     }
-    block_start(runner->blocks->pdata[runner->running++], number);
+    Block *block = runner->blocks->pdata[runner->running++];
+    const Observer *observer = block_observer(block);
+    block_start(block, observer ? observer->begin_block(block, number) : number);
 }
 
 static bool must_stop(Launch *launch) {
     if (atomic_load_explicit(launch->grid->stop, memory_order_relaxed))
         fail(launch, cudaErrorLaunchTimeout, ERROR_INTERRUPT, "was interrupted");
     return atomic_load_explicit(&launch->has_failed, memory_order_relaxed);
+}
+
+static void end_block(Block *block) {
+    if (block_observer(block))
+        block_observer(block)->end_block(block);
 }
 
 // True if all that go on are polling, and so may be waiting for a block that has not started.
@@ -90,6 +97,9 @@ static bool give_turns(Runner *runner) {
         }
         blocks[i] = blocks[--runner->running];
         blocks[runner->running] = block;
+        end_block(block);
+        if (block->has_failed) // It stopped in the middle, so it cannot be started again.
+            g_ptr_array_remove_index_fast(runner->blocks, runner->running);
     }
     return all_poll;
 }
@@ -98,7 +108,9 @@ static bool give_turns(Runner *runner) {
 static void run_blocks(Job *job) {
     g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func((GDestroyNotify)block_free);
     Runner runner = {.job = job, .blocks = blocks};
-    fesetenv(FE_DFL_ENV); // A thread inherits whatever rounding the cell had set.
+    fenv_t cells_own; // The thread has whatever rounding the cell had set.
+    fegetenv(&cells_own);
+    fesetenv(FE_DFL_ENV);
     guint most = MAX(job->launch.grid->resident_blocks, 1);
     for (admit_block(&runner); runner.running > 0 && !must_stop(&job->launch);) {
         if (!give_turns(&runner))
@@ -109,6 +121,9 @@ static void run_blocks(Job *job) {
         if (waiting > 0 && runner.running == waiting)
             sched_yield();
     }
+    while (runner.running > 0)
+        end_block(blocks->pdata[--runner.running]);
+    fesetenv(&cells_own);
 }
 
 static void clear_job(void *data) {
@@ -147,7 +162,9 @@ static void *start_pool(void *unused) {
 
 static void run_job(Job *job) {
     static GOnce once = G_ONCE_INIT;
-    GThreadPool *pool = job->block_count > 1 ? g_once(&once, start_pool, NULL) : NULL;
+    const Observer *observer = job->launch.grid->observer;
+    bool is_serial = job->block_count == 1 || (observer && observer->is_serial);
+    GThreadPool *pool = !is_serial ? g_once(&once, start_pool, NULL) : NULL;
     uint64_t cores = pool ? (uint64_t)g_thread_pool_get_max_threads(pool) + 1 : 1;
     // Blocks that wait for each other must start in order, so only a large grid is claimed in runs.
     job->claim = CLAMP(job->block_count / cores / CLAIMS_PER_CORE, 1,
@@ -167,7 +184,7 @@ bool grid_run(const Grid *grid, GridFault *fault) {
     const Frames *frames = &grid->program->frames;
     size_t local_bytes =
         frames->local_bytes + (frames->recurses ? STACK_GENEROSITY * grid->stack_bytes : 0);
-    uint32_t workspace[WORKSPACE_WORDS] = {0};
+    uint32_t workspace[WORKSPACE_BYTES / sizeof(uint32_t)] = {0};
     Region region = {(uintptr_t)workspace, (uintptr_t)workspace + sizeof workspace, 0};
     if (grid->cooperative)
         regions_add(region);
@@ -177,7 +194,8 @@ bool grid_run(const Grid *grid, GridFault *fault) {
                            .workspace = grid->cooperative ? region.begin : 0,
                            .local_bytes = round_up(local_bytes, LOCAL_ALIGNMENT),
                            .fault = fault};
-    job->block_count = (uint64_t)grid->grid.x * grid->grid.y * grid->grid.z;
+    job->block_count = grid->observer ? grid->observer->block_count
+                                      : (uint64_t)grid->grid.x * grid->grid.y * grid->grid.z;
     g_mutex_init(&job->lock);
     g_cond_init(&job->all_left);
     run_job(job);

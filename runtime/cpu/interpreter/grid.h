@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <vector_types.h>
 
+#include "runtime/cpu/interpreter/observer.h"
 #include "runtime/cpu/interpreter/program.h"
 
 typedef struct {
@@ -17,8 +18,9 @@ typedef struct {
     unsigned resident_blocks;
     size_t stack_bytes; // Of a thread that recurses.
     int device;
-    uint64_t barred_devices; // A bit for each whose memory it may not touch.
-    const atomic_bool *stop; // Ends the launch soon after it turns true.
+    uint64_t barred_devices;  // A bit for each whose memory it may not touch.
+    const atomic_bool *stop;  // Ends the launch soon after it turns true.
+    const Observer *observer; // Optional.
 } Grid;
 
 // Why a launch ended early.

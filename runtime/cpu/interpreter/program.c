@@ -59,11 +59,21 @@ static void decode_instruction(Decoder *decoder, const PtxInstruction *instructi
     GArray *ops = decoder->program->ops;
     guint first = ops->len;
     decoder->instruction = instruction;
+    const Tap *tap = decoder->tap;
     Slot guard = start_instruction(decoder, first);
-    if (!offer(decoder, instruction->opcode, first) && !offer(decoder, ANY_OPCODE, first))
-        decoder_emit(decoder, (Op){.run = unsupported});
+    if (tap)
+        tap->before(tap->state, decoder, instruction);
+    guint own = ops->len;
+    if (!offer(decoder, instruction->opcode, own) && !offer(decoder, ANY_OPCODE, own)) {
+        if (tap)
+            tap->instead(tap->state, decoder, instruction);
+        else
+            decoder_emit(decoder, (Op){.run = unsupported});
+    }
     for (guint i = 0; i < decoder->afterwards->len; i++)
         decoder_emit(decoder, g_array_index(decoder->afterwards, Op, i));
+    if (tap)
+        tap->after(tap->state, decoder, instruction);
     for (guint i = first; guard && i < ops->len; i++) {
         g_array_index(ops, Op, i).guard = guard;
         g_array_index(ops, Op, i).guard_flip = instruction->guard->negated ? ALL_LANES : 0;
@@ -92,7 +102,7 @@ static void decode_routine(Decoder *decoder, Routine *routine) {
 }
 
 Program *program_decode(const PtxModule *module, const PtxFunction *entry,
-                        const uint64_t *addresses) {
+                        const uint64_t *addresses, const Tap *tap) {
     Program *program = g_new(Program, 1);
     *program = (Program){.entry = entry,
                          .addresses = addresses,
@@ -102,6 +112,7 @@ Program *program_decode(const PtxModule *module, const PtxFunction *entry,
                          .block_presets = g_array_new(FALSE, FALSE, sizeof(Preset)),
                          .kept = g_ptr_array_new_with_free_func(g_free)};
     Decoder decoder = decoder_start(program);
+    decoder.tap = tap;
     for (guint i = 0; i < program->frames.routines->len; i++)
         decode_routine(&decoder, program->frames.routines->pdata[i]);
     decoder_finish(&decoder);
@@ -129,4 +140,26 @@ size_t program_parameter_offset(const Program *program, size_t index) {
 
 size_t program_parameter_bytes(const Program *program) {
     return program->frames.parameter_bytes;
+}
+
+void program_pack_arguments(const Program *program, void *const *arguments, char *parameters) {
+    for (size_t i = 0; i < program->entry->parameter_count; i++)
+        memcpy(parameters + program_parameter_offset(program, i), arguments[i],
+               program->entry->parameters[i]->bytes);
+}
+
+void program_initialise_variable(const PtxVariable *variable, const uint64_t *addresses,
+                                 char *bytes) {
+    if (variable->initial)
+        memcpy(bytes, variable->initial, variable->bytes);
+    for (size_t i = 0; i < variable->address_count; i++) {
+        const PtxInitialAddress *use = &variable->addresses[i];
+        uint64_t address = use->variable ? addresses[use->variable->index]
+                                         : frames_function_address(use->function);
+        address += (uint64_t)use->addend;
+        if (use->byte < 0)
+            memcpy(bytes + use->offset, &address, sizeof address);
+        else
+            bytes[use->offset] = (char)(address >> 8 * use->byte);
+    }
 }

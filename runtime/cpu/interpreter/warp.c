@@ -72,7 +72,6 @@ void warp_note_polling(Warp *warp) {
 
 // Fails the launch, unless another thread has. Takes the fault's error.
 static void block_fail(Block *block, GridFault *fault) {
-    block->has_failed = true;
     if (atomic_exchange(&block->launch->has_failed, true))
         error_clear(&fault->error);
     else
@@ -91,8 +90,7 @@ void warp_fail(Warp *warp, const Op *op, unsigned lane, cudaError_t status, Erro
                        warp->block->bad_address};
     va_end(args);
     block_fail(warp->block, &fault);
-    warp->schedule->runnable = 0;
-    warp->has_turned = true;
+    block_abandon(warp);
 }
 
 VECTORISED const uint64_t *warp_meet(Warp *warp, const Op *op, const Mask *masks,

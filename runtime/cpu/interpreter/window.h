@@ -46,7 +46,9 @@ LANE_HELPER Window window_find(const Warp *warp, PtxSpace space, uint64_t addres
                         launch->grid->program->frames.parameter_bytes,
                         (char *)launch->grid->parameters, 0};
     default:
-        if (!regions_find(address, &region) || window_is_barred(launch->grid, address))
+        if (launch->grid->observer
+                ? !launch->grid->observer->find_region(block, address, &region)
+                : !regions_find(address, &region) || window_is_barred(launch->grid, address))
             return (Window){.space = space};
         return (Window){space, region.begin, region.end - region.begin,
                         (char *)(uintptr_t)(region.begin + region.to_host), 0};

@@ -204,16 +204,10 @@ static void put_check(Body *body, const CheckSite *site, bool is_kept, unsigned 
 }
 
 static void put_kept_access(Body *body, const Step *step, unsigned skip) {
-    const TwinHooks *hooks = body->shared->hooks;
     const PtxInstruction *instruction = step->sites->access.instruction;
     const CheckSite *moved = NULL;
-    for (const CheckSite *site = step->sites; site < step->sites + step->count; site++) {
+    for (const CheckSite *site = step->sites; site < step->sites + step->count; site++)
         moved = body_moves(body, site) ? site : moved;
-        if (!hooks->access)
-            continue;
-        quick_test_locate(body->code->function, site, body->out);
-        hooks->access(body->shared->state, &site->access, body->out);
-    }
     if (moved && moved->access.kind != CHECK_READ)
         emit_branch(body, "@!twin_writable", skip);
     if (moved)
@@ -266,7 +260,7 @@ static void put_access(Body *body, size_t index) {
 // Another external function is not called, and gives 0.
 static void put_call(Body *body, const PtxInstruction *call) {
     const PtxOperand *callee = instruction_callee(call);
-    bool prints = instruction_calls(call, "vprintf") && body->shared->slice->kind == SLICE_PRINTING;
+    bool prints = instruction_calls(call, "vprintf") && body->shared->slice->kind == SLICE_WHOLE;
     if (instruction_calls(call, "malloc"))
         emit_changed(body, call, callee->range, "icuda_twin_allocate");
     else if (callee->kind == PTX_REGISTER)
@@ -319,21 +313,13 @@ static void put_other(Body *body, size_t index) {
 }
 
 static void put_instruction(Body *body, size_t index) {
-    static const TwinHooks none;
-    const PtxInstruction *instruction = body_instruction(body, index);
-    const TwinHooks *hooks = body->fates[index] == FATE_KEPT ? body->shared->hooks : &none;
-    void *state = body->shared->state;
     if (shows(body, index))
-        emit_location(body, instruction);
+        emit_location(body, body_instruction(body, index));
     thread_ends_before(body, index);
-    if (hooks->before)
-        hooks->before(state, instruction, body->out);
     if (body->code->steps[index].count > 0)
         put_access(body, index);
-    else if (!hooks->replace || !hooks->replace(state, instruction, body->out))
+    else
         put_other(body, index);
-    if (hooks->after)
-        hooks->after(state, instruction, body->out);
 }
 
 // The whole
@@ -390,8 +376,6 @@ void body_rewrite(Rewriting *rewriting, guint function, const Lead *leads, GStri
     body.folds = folds_find(body.code, body.fates, rewriting->slice->facts->program.places);
     for (int kind = 0; kind < BODY_CACHE_KINDS; kind++)
         body.roots[kind] = g_array_new(false, false, sizeof(int));
-    if (rewriting->hooks->enter)
-        rewriting->hooks->enter(rewriting->state, body.code->function, text);
     put_instructions(&body);
 
     g_string_append(out, "{\n");

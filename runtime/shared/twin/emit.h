@@ -6,8 +6,6 @@
 typedef struct {
     const Slice *slice;
     Sites *sites;
-    const TwinHooks *hooks; // Never NULL, though each hook may be.
-    void *state;
     GPtrArray *files; // Their names; a `.loc` gives one by its position, from 1.
     GArray *offsets;  // Of int64_t: the contents of TWIN_OFFSETS_SYMBOL.
     unsigned label_count;

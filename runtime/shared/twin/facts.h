@@ -2,8 +2,15 @@
 // once, and serves every kind of check.
 #pragma once
 #include "runtime/shared/twin/flow.h"
-#include "runtime/shared/twin/hooks.h"
 #include "runtime/shared/twin/sites.h"
+
+typedef struct {
+    const PtxModule *module;
+    const PtxFunction *entry;
+    GPtrArray *functions; // Those with a body that the entry reaches, itself first.
+    GPtrArray *shared;    // The shared variables that these use.
+    json_t *places;
+} TwinProgram;
 
 // The accesses of one instruction.
 typedef struct {

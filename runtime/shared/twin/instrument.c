@@ -1,4 +1,4 @@
-// The twin has: the directives; the shared variables; the support code; the hooks' own; and then
+// The twin has: the directives; the shared variables; the support code; and then
 // the module's other declarations and its functions, in their order, if the kernel reaches them.
 #include "runtime/shared/twin/instrument.h"
 
@@ -64,7 +64,7 @@ static bool declares_one_of(const Pass *pass, const GPtrArray *variables) {
 static bool is_called(const Pass *pass, const char *name) {
     const PtxFunction *function = ptx_find_function(pass->facts->program.module, name);
     if (g_str_equal(name, "vprintf"))
-        return pass->rewriting.slice->kind == SLICE_PRINTING;
+        return pass->rewriting.slice->kind == SLICE_WHOLE;
     return !function || (function->has_body && !function->is_entry);
 }
 
@@ -180,17 +180,16 @@ size_t instrument_argument_bytes(const KernelFacts *facts) {
     return sizeof(TwinArgument) + facts->sources->len * sizeof(TwinRange);
 }
 
-char *instrument_kernel(const Slice *slice, const Instrumenting *how, Sites *sites) {
-    static const TwinHooks none;
+char *instrument_kernel(const Slice *slice, int registers, Sites *sites) {
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_autoptr(GString) rest = g_string_new(NULL);
     g_autoptr(GArray) offsets = g_array_new(false, false, sizeof(int64_t));
     GString *out = g_string_new(NULL);
     // The assembler compiles each function apart, so the kernel's own limit does not reach them.
-    g_string_printf(out, "// maxrregcount=%d\n", how->registers);
-    Pass pass = {{slice, sites, how->hooks ? how->hooks : &none, how->state, files, offsets, 0},
+    g_string_printf(out, "// maxrregcount=%d\n", registers);
+    Pass pass = {{slice, sites, files, offsets, 0},
                  slice->facts,
-                 how->registers,
+                 registers,
                  ptx_reader_open(slice->facts->program.module->text),
                  out,
                  rest};
@@ -201,8 +200,6 @@ char *instrument_kernel(const Slice *slice, const Instrumenting *how, Sites *sit
 
     put_shared(&pass, out);
     support_define(slice, g_hash_table_size(sites->lines), offsets, out);
-    if (pass.rewriting.hooks->declare)
-        pass.rewriting.hooks->declare(how->state, out);
     g_string_append(out, rest->str);
     if (slice->calls_pointers)
         support_define_resolver(slice->facts, out);

@@ -2,14 +2,9 @@
 #pragma once
 #include "runtime/shared/twin/slice.h"
 
-typedef struct {
-    const TwinHooks *hooks; // Optional.
-    void *state;
-    int registers; // The most that a thread may use.
-} Instrumenting;
-
-// The twin's text, in which the kernel has its own name. Its sites are added to `sites`.
-char *instrument_kernel(const Slice *slice, const Instrumenting *how, Sites *sites);
+// The twin's text, in which the kernel has its own name. A thread may use `registers`. Its sites
+// are added to `sites`.
+char *instrument_kernel(const Slice *slice, int registers, Sites *sites);
 // The size of the TwinArgument that follows the kernel's own parameters.
 size_t instrument_argument_bytes(const KernelFacts *facts);
 

@@ -13,8 +13,7 @@ enum {
     FEWEST_SURVEYED_THREADS = 1 << 14,
     BYTES_PER_THREAD = 64,
     BYTES_PER_LOOPING_THREAD = 4096,
-    POLLING_LIMIT_S = 1,
-    FULL_POLLING_LIMIT_S = 10,
+    WATCHED_LAUNCHES = 4,
 };
 
 static bool is_worth_effort(const CheckHistory *history) {
@@ -35,19 +34,21 @@ static double survey_bytes(const KernelFacts *facts, const Situation *situation)
     return situation->threads * (reads_much ? BYTES_PER_LOOPING_THREAD : BYTES_PER_THREAD);
 }
 
+// A watch waits for the launch before, which a stopwatch could show.
+static bool watches(const KernelFacts *facts, const Situation *situation) {
+    if (situation->is_initialiser)
+        return situation->is_full && facts->read;
+    return situation->is_full ||
+           situation->history.watches < (situation->is_timed ? 1 : WATCHED_LAUNCHES);
+}
+
 Plan plan_check(const KernelFacts *facts, const Situation *situation) {
-    if (situation->is_full)
-        return (Plan){.is_needed = true,
-                      .twin = SLICE_WHOLE,
-                      .awaits = true,
-                      .polling_limit_s = FULL_POLLING_LIMIT_S};
     if (situation->is_initialiser && facts->only_stores) // That store is ours, and is in bounds.
         return (Plan){0};
     return (Plan){.is_needed = true,
-                  .may_repeat = true,
                   .proof_steps = proof_steps(situation),
-                  .twin = SLICE_ADDRESSES,
-                  .awaits = situation->is_timed || situation->history.twin_runs < EARLY_LAUNCHES,
-                  .polling_limit_s = POLLING_LIMIT_S,
-                  .survey_bytes = survey_bytes(facts, situation)};
+                  .awaits = situation->is_timed || situation->is_full ||
+                            situation->history.twin_runs < EARLY_LAUNCHES,
+                  .survey_bytes = survey_bytes(facts, situation),
+                  .watches = watches(facts, situation)};
 }

@@ -92,13 +92,13 @@ static void set_range(Value *value, Range range) {
     value->zeros = range.zeros;
 }
 
-static Range range_at(const Prover *prover, const Value *state, Slot slot) {
+static Range range_at(const Prover *prover, const Value *state, ProofSlot slot) {
     if (slot == SLOT_NONE)
         return (Range){1, 1, 0}; // A missing condition holds.
     return slot < 0 ? g_array_index(prover->code->constants, Range, ~slot) : range_in(&state[slot]);
 }
 
-static bool is_variable(Slot slot) {
+static bool is_variable(ProofSlot slot) {
     return slot >= 0 && slot != SLOT_NONE;
 }
 
@@ -111,7 +111,7 @@ static uint8_t wider_axis(const Value *a, const Value *b) {
     return wider && width_of(wider) ? wider->axis : AXIS_NONE;
 }
 
-static const Value *value_at(const Value *state, Slot slot) {
+static const Value *value_at(const Value *state, ProofSlot slot) {
     return is_variable(slot) ? &state[slot] : NULL;
 }
 
@@ -152,7 +152,7 @@ static bool covers(const Prover *prover, const Value *seen, const Value *state) 
 // Conditions
 
 // False if no thread can have `slot` in `allowed`.
-static bool narrow(Prover *prover, Value *state, Slot slot, Range allowed, int depth) {
+static bool narrow(Prover *prover, Value *state, ProofSlot slot, Range allowed, int depth) {
     Range before = range_at(prover, state, slot), after = range_meet(before, allowed);
     if (range_is_empty(after) || !is_variable(slot) ||
         (after.low == before.low && after.high == before.high))
@@ -173,7 +173,7 @@ static bool narrow(Prover *prover, Value *state, Slot slot, Range allowed, int d
 }
 
 // A new state in which `condition` is `truth`; NULL if it cannot be.
-static Value *suppose(Prover *prover, const Value *state, Slot condition, bool truth) {
+static Value *suppose(Prover *prover, const Value *state, ProofSlot condition, bool truth) {
     Value *supposed = state_copy(prover, state);
     if (!narrow(prover, supposed, condition, range_between(truth, truth), 0))
         state_release(prover, &supposed);
@@ -189,7 +189,7 @@ static Range read_parameter(const Prover *prover, const ProofOp *op) {
     return range_convert(range_exactly(bits, op->type), op->type, op->bits);
 }
 
-static Range recompute(Prover *prover, const Value *state, Slot slot, int depth);
+static Range recompute(Prover *prover, const Value *state, ProofSlot slot, int depth);
 
 // As in `x < 0 ? 0 : x`, the condition may say something of what it chooses.
 static Range select_range(Prover *prover, const Value *state, const ProofOp *op) {
@@ -213,7 +213,7 @@ static Range combine(const ProofOp *op, Range a, Range b) {
 }
 
 // A value that was computed before a condition narrowed its operands is narrower than it seems.
-static Range recompute(Prover *prover, const Value *state, Slot slot, int depth) {
+static Range recompute(Prover *prover, const Value *state, ProofSlot slot, int depth) {
     Range own = range_at(prover, state, slot);
     const ProofOp *op = is_variable(slot) && depth > 0 && !range_is_single(own)
                             ? maker_of(prover, state, &state[slot])
@@ -233,6 +233,10 @@ static Range address_range(const CheckSite *site, Range base) {
                        range_exactly((uint64_t)site->access.address->offset, wide));
 }
 
+static void widen(Bounds *hull, Bounds part) {
+    *hull = hull->end ? (Bounds){MIN(hull->begin, part.begin), MAX(hull->end, part.end)} : part;
+}
+
 // Whether a survey has seen all that a load may read. A loop is taken to go on through its array.
 static bool is_surveyed(Prover *prover, const Value *state, const ProofOp *load) {
     Sighting *sighting = &prover->sightings[load->survey];
@@ -242,8 +246,7 @@ static bool is_surveyed(Prover *prover, const Value *state, const ProofOp *load)
     if (!prover->code->facts->has_loop)
         part = (Bounds){(uint64_t)MAX(address.low, (int64_t)part.begin),
                         (uint64_t)(MIN(address.high, (int64_t)part.end - bytes) + bytes)};
-    Bounds earlier = sighting->wanted.end ? sighting->wanted : part;
-    sighting->wanted = (Bounds){MIN(earlier.begin, part.begin), MAX(earlier.end, part.end)};
+    widen(&sighting->wanted, part);
     return sighting->seen.end && sighting->seen.begin <= part.begin &&
            part.end <= sighting->seen.end;
 }
@@ -291,6 +294,10 @@ static bool lies_in_variable(const Prover *prover, const CheckSite *site, Range 
     return lies_in(address, bytes, begin, begin + (size ? size : prover->launch->shared_bytes));
 }
 
+static bool notes_stores(const Prover *prover, const CheckSite *site) {
+    return prover->launch->stored && site->sources && site->access.kind != CHECK_READ;
+}
+
 static bool is_sound(const Prover *prover, const CheckSite *site, Range base, Range count) {
     const Bounds *bounds = prover->launch->bounds;
     int64_t bytes = site->map >= 0 ? (int64_t)bounds[site->map].end : count.high;
@@ -301,8 +308,12 @@ static bool is_sound(const Prover *prover, const CheckSite *site, Range base, Ra
         return false;
     for (SourceSet left = site->sources & ~SOURCE_UNKNOWN; left; left &= left - 1) {
         Bounds own = bounds[__builtin_ctzll(left)];
-        if (lies_in(address, bytes, own.begin, own.end))
-            return true;
+        if (!lies_in(address, bytes, own.begin, own.end))
+            continue;
+        if (notes_stores(prover, site))
+            widen(&prover->launch->stored[__builtin_ctzll(left)],
+                  (Bounds){(uint64_t)address.low, (uint64_t)(address.high + bytes)});
+        return true;
     }
     return site->kind == SITE_ALIGNED ||
            (site->kind != SITE_GLOBAL && lies_in_variable(prover, site, address, bytes));
@@ -315,7 +326,8 @@ static bool passes(Prover *prover, const Value *state, const ProofOp *op) {
     }
     Range count = range_at(prover, state, op->b);
     prover->blamed_axis = wider_axis(value_at(state, op->a), value_at(state, op->b));
-    return is_sound(prover, op->site, range_at(prover, state, op->a), count) ||
+    return (!notes_stores(prover, op->site) &&
+            is_sound(prover, op->site, range_at(prover, state, op->a), count)) ||
            is_sound(prover, op->site, recompute(prover, state, op->a, DEEPEST_RECOMPUTING), count);
 }
 
@@ -360,7 +372,7 @@ static void go_to(Prover *prover, unsigned from, unsigned to, Value *state) {
 }
 
 // The comparison behind a condition, or NULL.
-static const ProofOp *comparison_of(const Prover *prover, const Value *state, Slot condition) {
+static const ProofOp *comparison_of(const Prover *prover, const Value *state, ProofSlot condition) {
     const ProofOp *op = is_variable(condition) ? maker_of(prover, state, &state[condition]) : NULL;
     if (!op || op->kind != PROOF_APPLY)
         return NULL;
@@ -372,12 +384,12 @@ static const ProofOp *comparison_of(const Prover *prover, const Value *state, Sl
 // Widens what the loop has changed and then compared, up to the bound that keeps the loop going.
 // Whatever this gives, it only adds to the states that are followed.
 static void leap(Prover *prover, const Visit *head, const Value *before, Value *state,
-                 Slot condition) {
+                 ProofSlot condition) {
     const ProofOp *op = comparison_of(prover, before, condition);
     if (!op || !head->seen)
         return;
     for (int side = 0; side < 2; side++) {
-        Slot slot = side ? op->b : op->a;
+        ProofSlot slot = side ? op->b : op->a;
         if (!is_variable(slot) || range_holds(range_in(&head->seen[slot]), range_in(&state[slot])))
             continue;
         Range sides[] = {range_at(prover, state, op->a), range_at(prover, state, op->b)};

@@ -19,6 +19,8 @@ typedef struct {
     // launch, or returns false. It is asked only if the proof fails without.
     bool (*survey)(void *state, Survey survey, Bounds part, Range *contents);
     void *state;
+    // Optional, by source, and zeros at first. If the proof holds, no store lies outside these.
+    Bounds *stored;
 } ProofLaunch;
 
 typedef enum { PROOF_HOLDS, PROOF_FAILS, PROOF_TOO_LONG } ProofOutcome;

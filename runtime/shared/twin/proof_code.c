@@ -11,7 +11,7 @@ static const RangeType flag = {8, true}, word = {32, false}, wide = {64, true};
 typedef struct {
     ProofCode *code;
     const FunctionFacts *function;
-    Slot *slots; // By register; 0 until it has one.
+    ProofSlot *slots; // By register; 0 until it has one.
     const PtxInstruction *instruction;
     RangeType type; // The instruction's first.
 } Writer;
@@ -22,45 +22,46 @@ static RangeType type_of(PtxType type) {
     return (RangeType){(uint8_t)(8 * CLAMP(ptx_type_bytes(type), 1, 8)), ptx_type_is_signed(type)};
 }
 
-static Slot constant(Writer *writer, Range range) {
+static ProofSlot constant(Writer *writer, Range range) {
     g_array_append_val(writer->code->constants, range);
-    return -(Slot)writer->code->constants->len;
+    return -(ProofSlot)writer->code->constants->len;
 }
 
-static Slot number(Writer *writer, uint64_t bits, RangeType type) {
+static ProofSlot number(Writer *writer, uint64_t bits, RangeType type) {
     return constant(writer, range_exactly(bits, type));
 }
 
 // Gives it a new slot for its result.
-static Slot add(Writer *writer, ProofOp op) {
-    op.target = op.kind < PROOF_TEST ? (Slot)writer->code->slot_count++ : SLOT_NONE;
+static ProofSlot add(Writer *writer, ProofOp op) {
+    op.target = op.kind < PROOF_TEST ? (ProofSlot)writer->code->slot_count++ : SLOT_NONE;
     g_array_append_val(writer->code->ops, op);
     return op.target;
 }
 
-static Slot apply(Writer *writer, RangeOperation operation, RangeType type, Slot a, Slot b) {
+static ProofSlot apply(Writer *writer, RangeOperation operation, RangeType type, ProofSlot a,
+                       ProofSlot b) {
     return add(writer, (ProofOp){PROOF_APPLY, operation, type, .a = a, b, SLOT_NONE});
 }
 
-static Slot convert(Writer *writer, Slot a, RangeType from, unsigned bits) {
+static ProofSlot convert(Writer *writer, ProofSlot a, RangeType from, unsigned bits) {
     return add(writer,
                (ProofOp){PROOF_CONVERT, .type = from, (uint8_t)bits, .a = a, SLOT_NONE, SLOT_NONE});
 }
 
-static Slot copy(Writer *writer, Slot a) {
+static ProofSlot copy(Writer *writer, ProofSlot a) {
     return convert(writer, a, wide, wide.bits);
 }
 
-static Slot choose(Writer *writer, Slot condition, Slot a, Slot b) {
+static ProofSlot choose(Writer *writer, ProofSlot condition, ProofSlot a, ProofSlot b) {
     return add(writer, (ProofOp){PROOF_SELECT, .a = a, b, condition});
 }
 
-static Slot unknown(Writer *writer, RangeType type, unsigned bits) {
+static ProofSlot unknown(Writer *writer, RangeType type, unsigned bits) {
     return add(writer, (ProofOp){PROOF_UNKNOWN, .type = type, (uint8_t)bits, .a = SLOT_NONE,
                                  SLOT_NONE, SLOT_NONE});
 }
 
-static Slot negate(Writer *writer, Slot predicate) {
+static ProofSlot negate(Writer *writer, ProofSlot predicate) {
     return apply(writer, RANGE_XOR, flag, predicate, number(writer, 1, flag));
 }
 
@@ -70,17 +71,17 @@ static PtxType register_type(const Writer *writer, const PtxOperand *operand) {
     return writer->function->function->registers[operand->index].type;
 }
 
-static Slot slot_of(Writer *writer, const PtxOperand *operand) {
-    Slot *slot = &writer->slots[operand->index];
+static ProofSlot slot_of(Writer *writer, const PtxOperand *operand) {
+    ProofSlot *slot = &writer->slots[operand->index];
     if (!*slot)
-        *slot = (Slot)writer->code->slot_count++;
+        *slot = (ProofSlot)writer->code->slot_count++;
     return *slot;
 }
 
-static Slot read_special(Writer *writer, const char *name, RangeType type) {
+static ProofSlot read_special(Writer *writer, const char *name, RangeType type) {
     static const struct {
         const char *name;
-        Slot first;
+        ProofSlot first;
     } vectors[] = {{"%ctaid.", SLOT_BLOCK_INDEX},
                    {"%tid.", SLOT_THREAD_INDEX},
                    {"%nctaid.", SLOT_GRID_SIZE},
@@ -88,7 +89,7 @@ static Slot read_special(Writer *writer, const char *name, RangeType type) {
     for (size_t i = 0; type.bits == word.bits && i < G_N_ELEMENTS(vectors); i++) {
         unsigned axis = (unsigned)name[strlen(name) - 1] - 'x';
         if (g_str_has_prefix(name, vectors[i].name) && axis < 3)
-            return vectors[i].first + (Slot)axis;
+            return vectors[i].first + (ProofSlot)axis;
     }
     if (g_str_equal(name, "%laneid"))
         return constant(writer, range_between(0, WARP_LANES - 1));
@@ -102,7 +103,7 @@ static Slot read_special(Writer *writer, const char *name, RangeType type) {
     return unknown(writer, type, type.bits);
 }
 
-static Slot read_operand(Writer *writer, const PtxOperand *operand, RangeType type) {
+static ProofSlot read_operand(Writer *writer, const PtxOperand *operand, RangeType type) {
     guint position;
     if (operand->kind == PTX_INTEGER)
         return number(writer, type.bits == flag.bits ? operand->bits != 0 : operand->bits, type);
@@ -119,22 +120,22 @@ static Slot read_operand(Writer *writer, const PtxOperand *operand, RangeType ty
     return operand->negated ? negate(writer, slot_of(writer, operand)) : slot_of(writer, operand);
 }
 
-static Slot operand_as(Writer *writer, size_t position, RangeType type) {
+static ProofSlot operand_as(Writer *writer, size_t position, RangeType type) {
     return read_operand(writer, &writer->instruction->operands[position], type);
 }
 
-static Slot operand_at(Writer *writer, size_t position) {
+static ProofSlot operand_at(Writer *writer, size_t position) {
     return operand_as(writer, position, writer->type);
 }
 
-static Slot read_guard(Writer *writer, const PtxInstruction *instruction) {
+static ProofSlot read_guard(Writer *writer, const PtxInstruction *instruction) {
     return instruction->guard ? read_operand(writer, instruction->guard, flag) : SLOT_NONE;
 }
 
 // `value` is the result of the latest op, which is made to set the register itself.
-static void set_register(Writer *writer, const PtxOperand *target, Slot value) {
+static void set_register(Writer *writer, const PtxOperand *target, ProofSlot value) {
     if (writer->instruction->guard) {
-        Slot guard = read_guard(writer, writer->instruction);
+        ProofSlot guard = read_guard(writer, writer->instruction);
         choose(writer, guard, value, slot_of(writer, target));
     }
     GArray *ops = writer->code->ops;
@@ -144,58 +145,58 @@ static void set_register(Writer *writer, const PtxOperand *target, Slot value) {
 
 // Arithmetic: each gives the result, or SLOT_NONE for a form that it does not know.
 
-static Slot write_plain(Writer *writer, RangeOperation operation) {
+static ProofSlot write_plain(Writer *writer, RangeOperation operation) {
     bool shifts = operation == RANGE_SHIFT_LEFT || operation == RANGE_SHIFT_RIGHT;
-    Slot a = operand_at(writer, 1), b = operand_as(writer, 2, shifts ? word : writer->type);
+    ProofSlot a = operand_at(writer, 1), b = operand_as(writer, 2, shifts ? word : writer->type);
     return apply(writer, operation, writer->type, a, b);
 }
 
-static Slot write_product(Writer *writer, RangeOperation operation) {
+static ProofSlot write_product(Writer *writer, RangeOperation operation) {
     RangeType type = writer->type;
-    Slot a = operand_at(writer, 1), b = operand_at(writer, 2);
+    ProofSlot a = operand_at(writer, 1), b = operand_at(writer, 2);
     if (ptx_has(writer->instruction, "wide")) {
         type.bits = (uint8_t)MIN(2 * type.bits, wide.bits);
         a = convert(writer, a, writer->type, type.bits);
         b = convert(writer, b, writer->type, type.bits);
     }
     operation = ptx_has(writer->instruction, "hi") ? RANGE_MULTIPLY_HIGH : operation;
-    Slot product = apply(writer, operation, type, a, b);
+    ProofSlot product = apply(writer, operation, type, a, b);
     if (writer->instruction->operand_count == 3)
         return product;
     return apply(writer, RANGE_ADD, type, product, operand_as(writer, 3, type));
 }
 
-static Slot write_copy(Writer *writer, RangeOperation unused G_GNUC_UNUSED) {
+static ProofSlot write_copy(Writer *writer, RangeOperation unused G_GNUC_UNUSED) {
     return copy(writer, operand_at(writer, 1));
 }
 
-static Slot write_conversion(Writer *writer, RangeOperation unused G_GNUC_UNUSED) {
+static ProofSlot write_conversion(Writer *writer, RangeOperation unused G_GNUC_UNUSED) {
     RangeType from = type_of(writer->instruction->types[1]);
     unsigned bits = type_of(register_type(writer, writer->instruction->operands)).bits;
-    Slot value = convert(writer, operand_as(writer, 1, wide.bits == from.bits ? wide : word), from,
-                         writer->type.bits);
+    ProofSlot value = convert(writer, operand_as(writer, 1, wide.bits == from.bits ? wide : word),
+                              from, writer->type.bits);
     return bits == writer->type.bits ? value : convert(writer, value, writer->type, bits);
 }
 
-static Slot write_negation(Writer *writer, RangeOperation operation) {
-    Slot value = operand_at(writer, 1);
+static ProofSlot write_negation(Writer *writer, RangeOperation operation) {
+    ProofSlot value = operand_at(writer, 1);
     if (writer->instruction->types[0] == PTX_PRED)
         return negate(writer, value);
     bool inverts = instruction_is(writer->instruction, "not");
-    Slot from = number(writer, inverts ? UINT64_MAX : 0, writer->type);
-    Slot negated = apply(writer, RANGE_SUBTRACT, writer->type, from, value);
+    ProofSlot from = number(writer, inverts ? UINT64_MAX : 0, writer->type);
+    ProofSlot negated = apply(writer, RANGE_SUBTRACT, writer->type, from, value);
     if (operation != RANGE_MAX)
         return negated;
     // The least number is its own negation; no other gives a negative size.
     return choose(writer, apply(writer, RANGE_LESS, writer->type, value, from), negated, value);
 }
 
-static Slot write_selection(Writer *writer, RangeOperation unused G_GNUC_UNUSED) {
-    Slot a = operand_at(writer, 1), b = operand_at(writer, 2);
+static ProofSlot write_selection(Writer *writer, RangeOperation unused G_GNUC_UNUSED) {
+    ProofSlot a = operand_at(writer, 1), b = operand_at(writer, 2);
     return choose(writer, operand_as(writer, 3, flag), a, b);
 }
 
-static Slot write_comparison(Writer *writer, RangeOperation unused G_GNUC_UNUSED) {
+static ProofSlot write_comparison(Writer *writer, RangeOperation unused G_GNUC_UNUSED) {
     static const char *const names[] = {"eq", "ne", "lt", "ge", "gt", "le",
                                         "lo", "hs", "hi", "ls", NULL};
     static const char *const joins[] = {"and", "or", "xor", NULL};
@@ -204,8 +205,8 @@ static Slot write_comparison(Writer *writer, RangeOperation unused G_GNUC_UNUSED
     if (choice < 0 || (join >= 0) != (writer->instruction->operand_count == 4))
         return SLOT_NONE;
     bool is_swapped = choice >= 2 && choice / 2 % 2 == 0;
-    Slot a = operand_at(writer, 1 + is_swapped), b = operand_at(writer, 2 - is_swapped);
-    Slot result = apply(writer, choice < 2 ? RANGE_EQUAL : RANGE_LESS, writer->type, a, b);
+    ProofSlot a = operand_at(writer, 1 + is_swapped), b = operand_at(writer, 2 - is_swapped);
+    ProofSlot result = apply(writer, choice < 2 ? RANGE_EQUAL : RANGE_LESS, writer->type, a, b);
     if (choice % 2)
         result = negate(writer, result);
     return join < 0 ? result
@@ -213,7 +214,7 @@ static Slot write_comparison(Writer *writer, RangeOperation unused G_GNUC_UNUSED
 }
 
 // bfe to, from, position, length   bfi to, field, rest, position, length
-static Slot write_field(Writer *writer, RangeOperation operation) {
+static ProofSlot write_field(Writer *writer, RangeOperation operation) {
     const PtxInstruction *instruction = writer->instruction;
     const PtxOperand *length = &instruction->operands[instruction->operand_count - 1];
     const PtxOperand *position = length - 1;
@@ -222,28 +223,29 @@ static Slot write_field(Writer *writer, RangeOperation operation) {
         position->bits >= type.bits || length->bits >= type.bits)
         return SLOT_NONE;
     uint64_t mask = (UINT64_C(1) << length->bits) - 1;
-    Slot field = operand_at(writer, 1), count = number(writer, position->bits, word);
+    ProofSlot field = operand_at(writer, 1), count = number(writer, position->bits, word);
     if (operation == RANGE_SHIFT_RIGHT)
         field = apply(writer, operation, type, field, count);
     field = apply(writer, RANGE_AND, type, field, number(writer, mask, type));
     if (operation == RANGE_SHIFT_RIGHT)
         return field;
-    Slot rest = apply(writer, RANGE_AND, type, operand_at(writer, 2),
-                      number(writer, ~(mask << position->bits), type));
+    ProofSlot rest = apply(writer, RANGE_AND, type, operand_at(writer, 2),
+                           number(writer, ~(mask << position->bits), type));
     return apply(writer, RANGE_OR, type, rest, apply(writer, operation, type, field, count));
 }
 
 // Every block of a cluster has the same variables.
-static Slot write_mapping(Writer *writer, RangeOperation unused G_GNUC_UNUSED) {
-    Slot exists = apply(writer, RANGE_LESS, word, operand_as(writer, 2, word), SLOT_CLUSTER_BLOCKS);
-    Slot own = operand_at(writer, 1);
+static ProofSlot write_mapping(Writer *writer, RangeOperation unused G_GNUC_UNUSED) {
+    ProofSlot exists =
+        apply(writer, RANGE_LESS, word, operand_as(writer, 2, word), SLOT_CLUSTER_BLOCKS);
+    ProofSlot own = operand_at(writer, 1);
     return choose(writer, exists, own, unknown(writer, writer->type, writer->type.bits));
 }
 
 static const struct {
     const char *opcode;
     size_t least_operands, most_operands;
-    Slot (*write)(Writer *writer, RangeOperation operation);
+    ProofSlot (*write)(Writer *writer, RangeOperation operation);
     RangeOperation operation;
     bool takes_address; // Its result does not depend on where a variable really lies.
 } forms[] = {
@@ -288,7 +290,7 @@ static bool works_on_address(const Writer *writer) {
     return false;
 }
 
-static Slot write_arithmetic(Writer *writer) {
+static ProofSlot write_arithmetic(Writer *writer) {
     static const char *const unusual[] = {"sat", "relu", "pack", NULL};
     const PtxInstruction *instruction = writer->instruction;
     if (instruction->operands->kind != PTX_REGISTER || !instruction->types[0] ||
@@ -306,7 +308,7 @@ static Slot write_arithmetic(Writer *writer) {
 
 // Instructions
 
-static Slot write_load(Writer *writer, unsigned bits) {
+static ProofSlot write_load(Writer *writer, unsigned bits) {
     const FunctionFacts *function = writer->function;
     const Step *step = &function->steps[writer->instruction - function->function->instructions];
     int source = step->count == 1 ? source_set_only(step->sites->sources) : -1;
@@ -322,13 +324,13 @@ static Slot write_load(Writer *writer, unsigned bits) {
         index++;
     if (index == surveys->len)
         g_array_append_val(surveys, survey);
-    Slot address = read_operand(writer, step->sites->access.address->items, wide);
+    ProofSlot address = read_operand(writer, step->sites->access.address->items, wide);
     return add(writer, (ProofOp){PROOF_LOAD, .type = writer->type, (uint8_t)bits, .a = address,
                                  SLOT_NONE, SLOT_NONE, .site = step->sites, index});
 }
 
 // The `position`th value that an instruction other than arithmetic sets.
-static Slot write_loaded(Writer *writer, const PtxOperand *target, size_t position) {
+static ProofSlot write_loaded(Writer *writer, const PtxOperand *target, size_t position) {
     const PtxInstruction *instruction = writer->instruction;
     RangeType own = type_of(register_type(writer, target));
     if (register_type(writer, target) == PTX_PRED)
@@ -353,17 +355,17 @@ static void write_each_loaded(Writer *writer, const PtxOperand *target, size_t p
         set_register(writer, target, write_loaded(writer, target, position));
 }
 
-static Slot write_byte_count(Writer *writer, const CheckedAccess *access) {
+static ProofSlot write_byte_count(Writer *writer, const CheckedAccess *access) {
     const PtxOperand *count = access->byte_count;
-    Slot bytes = number(writer, MAX(access->rows, 1) * access->bytes, wide);
+    ProofSlot bytes = number(writer, MAX(access->rows, 1) * access->bytes, wide);
     if (count && register_type(writer, count) == PTX_PRED)
         return choose(writer, read_operand(writer, count, flag), number(writer, 0, wide), bytes);
     if (count)
         return convert(writer, read_operand(writer, count, word), word, wide.bits);
     if (!access->stride)
         return bytes;
-    Slot stride = convert(writer, read_operand(writer, access->stride, word), word, wide.bits);
-    Slot step = number(writer, (access->rows - 1) * ptx_type_bytes(access->type), wide);
+    ProofSlot stride = convert(writer, read_operand(writer, access->stride, word), word, wide.bits);
+    ProofSlot step = number(writer, (access->rows - 1) * ptx_type_bytes(access->type), wide);
     return apply(writer, RANGE_ADD, wide, apply(writer, RANGE_MULTIPLY, wide, stride, step),
                  number(writer, access->bytes, wide));
 }
@@ -378,8 +380,8 @@ static void write_instruction(Writer *writer, size_t index, Fate fate) {
          site++) {
         if (site->kind == SITE_TRUSTED)
             continue;
-        Slot address = read_operand(writer, site->access.address->items, wide);
-        Slot bytes = write_byte_count(writer, &site->access);
+        ProofSlot address = read_operand(writer, site->access.address->items, wide);
+        ProofSlot bytes = write_byte_count(writer, &site->access);
         add(writer, (ProofOp){PROOF_TEST, .a = address, bytes, read_guard(writer, instruction),
                               .site = site});
     }
@@ -388,7 +390,7 @@ static void write_instruction(Writer *writer, size_t index, Fate fate) {
             (ProofOp){PROOF_FAIL, .a = SLOT_NONE, SLOT_NONE, read_guard(writer, instruction)});
     if (fate == FATE_DROPPED || !target || flow_is_jump(instruction))
         return;
-    Slot result =
+    ProofSlot result =
         fate == FATE_ASSUMED ? copy(writer, number(writer, 1, flag)) : write_arithmetic(writer);
     if (result == SLOT_NONE || target->kind != PTX_REGISTER)
         write_each_loaded(writer, target, 0);
@@ -435,7 +437,7 @@ ProofCode *proof_code_new(const Slice *slice) {
                         g_array_new(false, false, sizeof(Range)),
                         g_array_new(false, false, sizeof(Survey)),
                         SLOT_FIRST_FREE};
-    g_autofree Slot *slots = g_new0(Slot, entry->function->register_count);
+    g_autofree ProofSlot *slots = g_new0(ProofSlot, entry->function->register_count);
     g_autofree unsigned *positions = g_new(unsigned, flow->count + 1);
     for (unsigned i = 0; i <= flow->count; i++)
         positions[i] = flow->order->len;

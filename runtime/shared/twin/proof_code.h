@@ -5,7 +5,7 @@
 
 // A register of the program. The first are the launch's own numbers; a negative one is the
 // complement of an index in `constants`.
-typedef int Slot;
+typedef int ProofSlot;
 enum {
     SLOT_BLOCK_INDEX = 0, // x, y and z, as are the next three.
     SLOT_THREAD_INDEX = 3,
@@ -33,7 +33,7 @@ typedef struct {
     RangeOperation operation;
     RangeType type;
     uint8_t bits;
-    Slot target, a, b, condition;
+    ProofSlot target, a, b, condition;
     Source source;
     const CheckSite *site;
     uint8_t survey;
@@ -49,7 +49,7 @@ enum { PROOF_MOST_SURVEYS = 2 * SOURCES_MAX };
 // Blocks are in an order in which each comes before those that it leads to, but for loops.
 typedef struct {
     unsigned first, end; // Its ops.
-    Slot condition;      // SLOT_NONE if it has one way on.
+    ProofSlot condition; // SLOT_NONE if it has one way on.
     unsigned next[2];    // If the condition is false, or there is none; and if it is true.
 } ProofBlock;
 

@@ -337,7 +337,7 @@ static void follow_call(Slicer *slicer, Place place) {
     const PtxInstruction *call = instruction_at(place);
     const PtxOperand *callee = instruction_callee(call), *arguments = arguments_of(call);
     bool is_external = callee->function && !callee->function->has_body;
-    bool prints = instruction_calls(call, "vprintf") && slicer->slice->kind == SLICE_PRINTING;
+    bool prints = instruction_calls(call, "vprintf") && slicer->slice->kind == SLICE_WHOLE;
     bool allocates = instruction_calls(call, "malloc");
     need(slicer, place.marks, callee);
     for (size_t i = 0; i < arguments->item_count; i++)
@@ -431,11 +431,11 @@ static void need_test(Slicer *slicer, Place place, const CheckSite *site) {
     }
 }
 
-static bool is_kept_whole(const Slicer *slicer, Place place) {
+static bool is_kept_whole(Place place) {
     const PtxInstruction *instruction = instruction_at(place);
     return (step_at(place)->count > 0 && !stores_tensor(step_at(place))) || is_ordering(place) ||
            flow_is_jump(instruction) || is_collective(instruction) ||
-           (slicer->slice->kind == SLICE_PRINTING && instruction_calls(instruction, "vprintf"));
+           instruction_calls(instruction, "vprintf");
 }
 
 static void start_from(Slicer *slicer, Place place) {
@@ -452,7 +452,7 @@ static void start_from(Slicer *slicer, Place place) {
     bool leaves_caller =
         instruction_is(instruction, "exit") && !place.marks->code->function->is_entry;
     if (leaves_caller || (callee && !callee->function) ||
-        (slicer->slice->kind >= SLICE_WHOLE && is_kept_whole(slicer, place)))
+        (slicer->slice->kind == SLICE_WHOLE && is_kept_whole(place)))
         keep(slicer, place);
 }
 

@@ -6,8 +6,7 @@
 typedef enum {
     SLICE_BOUNDS,    // For a proof: whatever comes from memory or from a call is unknown.
     SLICE_ADDRESSES, // With the loads that feed them, and the stores that can feed those loads.
-    SLICE_WHOLE,     // With every access and barrier, for the full check.
-    SLICE_PRINTING,  // And with printf.
+    SLICE_WHOLE,     // With every access, barrier and printf.
 } SliceKind;
 
 typedef enum {

@@ -10,14 +10,8 @@ static int turns_between_looks(const Body *body) {
     return slice_may_stop(body->shared->slice) ? POLLS_BETWEEN_LOOKS : TURNS_BETWEEN_LOOKS;
 }
 
-static void put_leaving(Body *body) {
-    if (body->shared->hooks->leave)
-        body->shared->hooks->leave(body->shared->state, body->out);
-}
-
 static void put_stop(Body *body, TwinStop reason) {
     support_note_stop(reason, body->out);
-    put_leaving(body);
     g_string_append(body->out, "exit;\n");
 }
 
@@ -136,7 +130,6 @@ bool thread_ends_put(Body *body, size_t index) {
     emit_skip_unless_guarded(body, instruction, go_on);
     if (fails)
         put_failure(body, index);
-    put_leaving(body);
     g_string_append(body->out, "exit;\n");
     emit_label(body, go_on);
     return true;

@@ -1,0 +1,330 @@
+#include "runtime/check/watch/roles.h"
+
+#include "runtime/shared/twin/instructions.h"
+
+enum { DEEPEST_USE = 4, MOST_USES_FOLLOWED = 8, COPY_REACH = 256, COPY_REACH_BYTES = 64 };
+
+#define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+typedef struct {
+    Roles *roles;
+    const FunctionFacts *code;
+    const json_t *places;
+    GPtrArray **readers; // By register: the instructions that read it, or NULL.
+} Reader;
+
+static bool is_one_of(const PtxInstruction *instruction, const char *const *opcodes) {
+    return g_strv_contains(opcodes, instruction->opcode);
+}
+
+static bool has_any(const PtxInstruction *instruction, const char *const *modifiers) {
+    return ptx_choice(instruction, modifiers) >= 0;
+}
+
+// Where values go
+
+static void note_reads(Reader *reader, const PtxInstruction *instruction,
+                       const PtxOperand *operand) {
+    if (operand->kind == PTX_REGISTER) {
+        GPtrArray **readers = &reader->readers[operand->index];
+        *readers = *readers ? *readers : g_ptr_array_new();
+        g_ptr_array_add(*readers, (void *)instruction);
+    }
+    reader->roles->is_unsteady |=
+        operand->kind == PTX_SPECIAL && (g_str_has_prefix(operand->name, "%clock") ||
+                                         g_str_has_prefix(operand->name, "%globaltimer"));
+    for (size_t i = 0; i < operand->item_count; i++)
+        note_reads(reader, instruction, &operand->items[i]);
+}
+
+typedef enum { USE_COMPARED = 1, USE_STORED = 2, USE_COMPUTED = 4, USE_OTHER = 8 } Use;
+
+// A bit for each thing that is done with what `target` holds, through `depth` steps of arithmetic.
+static unsigned uses_of(const Reader *reader, const PtxOperand *target, int depth) {
+    unsigned uses = 0;
+    for (size_t i = 0; i < target->item_count; i++)
+        uses |= uses_of(reader, &target->items[i], depth);
+    const GPtrArray *readers = target->kind == PTX_REGISTER ? reader->readers[target->index] : NULL;
+    for (guint i = 0; readers && i < readers->len; i++) {
+        const PtxInstruction *user = readers->pdata[i];
+        bool only_moves = is_one_of(user, ANY_OF("mov", "prmt"));
+        if (instruction_is(user, "setp"))
+            uses |= USE_COMPARED;
+        else if (instruction_is(user, "st"))
+            uses |= USE_STORED;
+        else if (instruction_has_address(user) || !instruction_target(user) || !depth ||
+                 i >= MOST_USES_FOLLOWED)
+            uses |= only_moves ? USE_STORED : USE_OTHER;
+        else
+            uses |= uses_of(reader, user->operands, depth - 1) | (only_moves ? 0 : USE_COMPUTED);
+    }
+    return uses;
+}
+
+static bool have_one_base(const CheckedAccess *a, const CheckedAccess *b) {
+    const PtxOperand *left = a->address->items, *right = b->address->items;
+    return a->space == b->space && left->kind == right->kind && left->index == right->index &&
+           left->variable == right->variable && left->bits == right->bits;
+}
+
+// The plain access that is `distance` instructions from `index` and has the same base; or NULL.
+static const CheckedAccess *neighbour(const Reader *reader, size_t index, int distance) {
+    size_t other = index + (size_t)distance;
+    const Step *steps = reader->code->steps;
+    if (other >= reader->code->function->instruction_count || steps[other].count != 1)
+        return NULL;
+    const CheckedAccess *access = &steps[other].sites->access;
+    return have_one_base(access, &steps[index].sites->access) ? access : NULL;
+}
+
+// Whether the element is read a little earlier (`direction` -1), or written a little later (1).
+static bool is_met_again(const Reader *reader, size_t index, int direction) {
+    int64_t offset = reader->code->steps[index].sites->access.address->offset;
+    for (int distance = 1; distance < COPY_REACH; distance++) {
+        const CheckedAccess *other = neighbour(reader, index, distance * direction);
+        if (other && other->address->offset == offset &&
+            (other->kind == CHECK_READ) == (direction < 0))
+            return true;
+    }
+    return false;
+}
+
+// A struct is copied in pieces, of which some may be all padding. Such a piece is only stored
+// again, and the same line loads its neighbours through the same pointer.
+static void find_whole_value(const Reader *reader, size_t index, Role *role) {
+    const CheckedAccess *load = &role->site->access;
+    const PtxLocation *here = role->instruction->location;
+    int64_t begin = 0, end = (int64_t)load->bytes, apart;
+    for (int distance = -COPY_REACH; distance <= COPY_REACH; distance++) {
+        const CheckedAccess *other = neighbour(reader, index, distance);
+        const PtxLocation *there = other ? other->instruction->location : NULL;
+        if (!other || other->kind != CHECK_READ || (here && there && here->line != there->line) ||
+            __builtin_sub_overflow(other->address->offset, load->address->offset, &apart) ||
+            apart < -COPY_REACH_BYTES || apart > COPY_REACH_BYTES)
+            continue;
+        begin = MIN(begin, apart);
+        end = MAX(end, apart + (int64_t)other->bytes);
+    }
+    role->lead = (unsigned)-begin;
+    role->span = (unsigned)(end - begin);
+}
+
+// Whether a setter of `value` is one of `opcodes`; with NULL for those, whether it has several.
+static bool is_set_by(const Reader *reader, const PtxOperand *value, const char *const *opcodes) {
+    for (size_t i = 0; i < value->item_count; i++)
+        if (is_set_by(reader, &value->items[i], opcodes))
+            return true;
+    const GArray *setters = value->kind == PTX_REGISTER
+                                ? pointers_setters_of(reader->code->pointers, value->index)
+                                : NULL;
+    for (guint i = 0; setters && opcodes && i < setters->len; i++)
+        if (is_one_of(&reader->code->function->instructions[g_array_index(setters, size_t, i)],
+                      opcodes))
+            return true;
+    return !opcodes && setters && setters->len > 1;
+}
+
+// Accesses
+
+static Scope scope_of(const PtxInstruction *instruction) {
+    return ptx_has(instruction, "cta") ? SCOPE_BLOCK : SCOPE_DEVICE;
+}
+
+static void read_load(const Reader *reader, size_t index, unsigned uses, Role *role) {
+    role->kind = role->is_atomic || (role->is_volatile && role->decides) ? ROLE_PEEK : ROLE_READ;
+    role->needs_value = true;
+    if (role->kind == ROLE_READ && (uses & ~(unsigned)USE_COMPUTED) == USE_COMPARED &&
+        is_met_again(reader, index, 1))
+        role->kind = ROLE_TEST;
+    if (instruction_is(role->instruction, "ld") && !(uses & ~(unsigned)USE_STORED))
+        find_whole_value(reader, index, role);
+}
+
+static void read_store(const Reader *reader, size_t index, Role *role) {
+    role->kind = role->is_atomic ? ROLE_UPDATE : ROLE_WRITE;
+    role->gives_value = true;
+    if (!instruction_is(role->instruction, "st"))
+        return;
+    const PtxOperand *value = &role->instruction->operands[1];
+    role->may_be_merged = is_set_by(reader, value, NULL);
+    role->accumulates = is_set_by(reader, value, ANY_OF("add", "sub", "fma", "mad")) &&
+                        is_met_again(reader, index, -1);
+}
+
+static void read_access(const Reader *reader, size_t index, Role *role) {
+    const PtxInstruction *instruction = role->instruction;
+    const CheckedAccess *access = &role->site->access;
+    unsigned uses = access->loaded ? uses_of(reader, access->loaded, DEEPEST_USE) : 0;
+    role->is_async = instruction_is(instruction, "cp");
+    role->acquires = has_any(instruction, ANY_OF("acquire", "acq_rel"));
+    role->releases = has_any(instruction, ANY_OF("release", "acq_rel"));
+    role->is_atomic = access->kind == CHECK_ATOMIC || role->acquires || role->releases ||
+                      ptx_has(instruction, "relaxed");
+    role->is_volatile =
+        !role->is_async && has_any(instruction, ANY_OF("volatile", "cg", "cv", "wt"));
+    role->scope = scope_of(instruction);
+    role->is_used = uses;
+    role->decides = uses & USE_COMPARED;
+    role->span = (unsigned)access->bytes;
+    if (access->is_mbarrier) {
+        role->kind = ROLE_MBARRIER;
+    } else if (access->kind == CHECK_READ) {
+        read_load(reader, index, uses, role);
+    } else if (access->kind == CHECK_WRITE) {
+        read_store(reader, index, role);
+    } else {
+        role->is_swap = ptx_has(instruction, "cas");
+        role->kind = role->is_swap ? ROLE_PEEK : ROLE_UPDATE;
+        role->needs_value = role->is_used || !ptx_has(instruction, "exch");
+        role->gives_value = true;
+    }
+}
+
+// Other instructions
+
+static bool is_arithmetic(const PtxInstruction *instruction) {
+    return ptx_type_is_float(instruction->types[0]) && instruction->operand_count > 1 &&
+           instruction->operand_count <= 4 &&
+           (instruction_is(instruction, "cvt")
+                ? ptx_type_is_float(instruction->types[1])
+                : is_one_of(instruction, ANY_OF("add", "sub", "mul", "fma", "mad", "div", "rcp",
+                                                "sqrt", "rsqrt", "lg2", "ex2", "sin", "cos", "tanh",
+                                                "min", "max", "neg", "abs")));
+}
+
+// False if it has no role.
+static bool find_kind(const PtxInstruction *instruction, RoleKind *kind) {
+    bool is_barrier = instruction_is_barrier(instruction);
+    if (is_barrier ? ptx_has(instruction, "warp")
+                   : is_one_of(instruction, ANY_OF("shfl", "vote", "match", "redux")) &&
+                         ptx_has(instruction, "sync"))
+        *kind = ROLE_MEETING;
+    else if (is_barrier && !ptx_has(instruction, "cluster"))
+        *kind = ROLE_BARRIER;
+    else if (is_one_of(instruction, ANY_OF("membar", "fence")) && !ptx_has(instruction, "proxy"))
+        *kind = ROLE_FENCE;
+    else if (is_arithmetic(instruction))
+        *kind = ROLE_ARITHMETIC;
+    else if (is_one_of(instruction, ANY_OF("div", "rem")))
+        *kind = ROLE_DIVISION;
+    else if (instruction_is(instruction, "setp"))
+        *kind = ROLE_COMPARISON;
+    else
+        return false;
+    return *kind == ROLE_FENCE || instruction->operand_count;
+}
+
+static unsigned find_loop_end(const PtxFunction *function, unsigned position) {
+    for (unsigned index = position; index < function->instruction_count; index++) {
+        const PtxInstruction *later = &function->instructions[index];
+        if (operands_jump_back(later->operands, later->operand_count, position - 1))
+            position = index + 1;
+    }
+    return position;
+}
+
+bool role_is_named_barrier(const Role *role) {
+    return role->instruction->operand_count > (ptx_has(role->instruction, "red") ? 3U : 1U);
+}
+
+// The whole
+
+static void note_habits(Roles *roles, const Role *role) {
+    bool orders = role->kind == ROLE_FENCE || (role->releases && role->kind != ROLE_MBARRIER);
+    if (role->loop_end && (!roles->first_loop_end || role->loop_end < roles->first_loop_end))
+        roles->first_loop_end = role->loop_end;
+    roles->has_arithmetic |= role->kind == ROLE_ARITHMETIC;
+    roles->has_narrow_floats |= role->kind == ROLE_ARITHMETIC &&
+                                role->instruction->types[0] != PTX_F32 &&
+                                role->instruction->types[0] != PTX_F64;
+    roles->signals |= orders || role->kind == ROLE_MBARRIER ||
+                      (role->kind == ROLE_BARRIER && role_is_named_barrier(role));
+    roles->signals_globally |= orders && role->scope == SCOPE_DEVICE;
+    roles->signals_host |= orders && ptx_has(role->instruction, "sys");
+    roles->polls |= role->decides && (role->is_atomic || role->is_volatile);
+    roles->has_volatile_store |= role_writes(role) && role->site->sources &&
+                                 (role->is_volatile || ptx_has(role->instruction, "sys"));
+    roles->uses_atomic_results |= role->is_used && (role->is_atomic || role->kind == ROLE_PEEK);
+    roles->has_own_lines |= role->own_line != NULL;
+}
+
+static void add(Reader *reader, size_t index, bool is_entry, Role role) {
+    Roles *roles = reader->roles;
+    const PtxLocation *outermost = role.instruction->location;
+    while (outermost && outermost->inlined_at)
+        outermost = outermost->inlined_at;
+    role.number = roles->all->len;
+    role.own_line = own_line_find(reader->places, role.instruction->location);
+    role.position = is_entry ? (unsigned)index + 1 : 0;
+    role.line = is_entry && outermost ? (unsigned)outermost->line : 0;
+    if (role.kind == ROLE_BARRIER && is_entry)
+        role.loop_end = find_loop_end(reader->code->function, role.position);
+    if (!roles_find(roles, role.instruction))
+        g_hash_table_insert(roles->first, (void *)role.instruction, GUINT_TO_POINTER(role.number));
+    g_array_append_val(roles->all, role);
+    note_habits(roles, &role);
+}
+
+static bool is_in_own_memory(const CheckSite *site) {
+    return site->access.space == PTX_LOCAL || site->access.space == PTX_CONST;
+}
+
+static void read_instruction(Reader *reader, size_t index) {
+    const PtxFunction *function = reader->code->function;
+    const Step *step = &reader->code->steps[index];
+    Role role = {.instruction = &function->instructions[index]};
+    for (int i = 0; i < step->count; i++) {
+        Role access = {.instruction = role.instruction, .site = &step->sites[i]};
+        if (is_in_own_memory(access.site))
+            continue;
+        read_access(reader, index, &access);
+        add(reader, index, function->is_entry, access);
+    }
+    if (step->count || !find_kind(role.instruction, &role.kind))
+        return;
+    role.scope = scope_of(role.instruction);
+    add(reader, index, function->is_entry, role);
+}
+
+static void read_function(Roles *roles, const FunctionFacts *code, const json_t *places) {
+    const PtxFunction *function = code->function;
+    g_autofree GPtrArray **readers = g_new0(GPtrArray *, function->register_count);
+    Reader reader = {roles, code, places, readers};
+    for (size_t i = 0; i < function->instruction_count; i++) {
+        const PtxInstruction *instruction = &function->instructions[i];
+        for (size_t j = instruction_target(instruction) != NULL; j < instruction->operand_count;
+             j++)
+            note_reads(&reader, instruction, &instruction->operands[j]);
+    }
+    for (size_t i = 0; i < function->instruction_count; i++)
+        read_instruction(&reader, i);
+    for (size_t i = 0; i < function->register_count; i++)
+        g_clear_pointer(&readers[i], g_ptr_array_unref);
+}
+
+Roles *roles_new(const KernelFacts *facts) {
+    Roles *roles = g_new(Roles, 1);
+    *roles = (Roles){.all = g_array_new(false, true, sizeof(Role)),
+                     .first = g_hash_table_new(NULL, NULL)};
+    g_array_set_size(roles->all, 1);
+    for (guint i = 0; i < facts->program.functions->len; i++)
+        read_function(roles, &facts->functions[i], facts->program.places);
+    roles->has_too_many = roles->all->len >> ROLE_BITS;
+    return roles;
+}
+
+void roles_free(Roles *roles) {
+    g_array_unref(roles->all);
+    g_hash_table_unref(roles->first);
+    g_free(roles);
+}
+
+const Role *roles_find(const Roles *roles, const PtxInstruction *instruction) {
+    unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(roles->first, instruction));
+    return number ? roles_at(roles, number) : NULL;
+}
+
+const Role *roles_next(const Roles *roles, const Role *role) {
+    return role->number + 1 < roles->all->len && role[1].instruction == role->instruction ? role + 1
+                                                                                          : NULL;
+}

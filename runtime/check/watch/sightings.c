@@ -1,0 +1,162 @@
+#include "runtime/check/watch/sightings.h"
+
+#include "runtime/check/spots.h"
+#include "runtime/memory/memory.h"
+#include "runtime/shared/twin/instructions.h"
+
+enum { MOST_WARNINGS = 3 }; // For one launch.
+
+static GHashTable *warned; // Of "kind place", in this cell.
+
+void sightings_begin_cell(void) {
+    g_clear_pointer(&warned, g_hash_table_unref);
+}
+
+static bool are_on_one_line(const Role *a, const Role *b) {
+    return a && b && a->own_line && b->own_line && a->own_line->line == b->own_line->line &&
+           g_strcmp0(a->own_line->file, b->own_line->file) == 0;
+}
+
+// An unrolled loop of volatile code is one slip, however many lines it has.
+bool sightings_share_line(const GArray *others, const Sighting *sighting) {
+    const Role *first = sighting->first.role;
+    const Role *second = finding_is_race(sighting->kind) ? sighting->second.role : first;
+    ARRAY_EACH (const Sighting, other, others) {
+        const Role *others_second = finding_is_race(other->kind) ? other->second.role : NULL;
+        if (finding_error(other->kind) == finding_error(sighting->kind) &&
+            (other->kind == FINDING_WARP_RACE || are_on_one_line(first, other->first.role) ||
+             are_on_one_line(first, others_second) || are_on_one_line(second, other->first.role) ||
+             are_on_one_line(second, others_second)))
+            return true;
+    }
+    return false;
+}
+
+// Names
+
+static Spot spot_in_shared(const SightingContext *context, uint64_t offset,
+                           const CheckedAccess *access) {
+    const GPtrArray *variables = context->source->facts->variables;
+    const size_t *offsets = context->program->frames.offsets;
+    const PtxVariable *holder = access->variable;
+    for (guint i = 0; !access->variable && i < variables->len; i++) {
+        const PtxVariable *variable = variables->pdata[i];
+        if (variable->space == PTX_SHARED && offsets[variable->index] <= offset &&
+            (!holder || offsets[variable->index] > offsets[holder->index]))
+            holder = variable;
+    }
+    return holder ? spots_in_variable(holder, context->launch->shared_bytes,
+                                      (int64_t)(offset - offsets[holder->index]), access->type,
+                                      access->bytes)
+                  : (Spot){SPOT_UNNAMED, .address = offset};
+}
+
+static Spot spot_in_global(const SightingContext *context, uint64_t address,
+                           const CheckedAccess *access) {
+    const GPtrArray *variables = context->source->facts->variables;
+    const Allocation *array = memory_find(address);
+    if (array)
+        return spots_in_allocation(array, (int64_t)(address - array->address), access->type,
+                                   access->bytes);
+    for (guint i = 0; i < variables->len; i++) {
+        const PtxVariable *variable = variables->pdata[i];
+        uint64_t offset = address - context->source->addresses[variable->index];
+        if (variable->space == PTX_GLOBAL && offset < variable->bytes)
+            return spots_in_variable(variable, 0, (int64_t)offset, access->type, access->bytes);
+    }
+    return (Spot){SPOT_UNNAMED, .address = address};
+}
+
+static Party party_of(const SightingContext *context, Actor actor) {
+    CheckedAccess none = {.instruction = actor.role->instruction};
+    return spots_party(context->source->facts->program.places,
+                       actor.role->site ? &actor.role->site->access : &none, context->launch,
+                       actor.thread, actor.block);
+}
+
+// Remedies
+
+static bool are_same_element(const Role *a, const Role *b) {
+    const PtxOperand *left = a->site->access.address, *right = b->site->access.address;
+    return left->offset == right->offset && left->items->index == right->items->index &&
+           left->items->variable == right->items->variable;
+}
+
+static Remedy remedy_for_race(const SightingContext *context, const Sighting *race) {
+    const Role *a = race->first.role, *b = race->second.role;
+    const Roles *roles = context->source->roles;
+    bool is_in_block = race->first.block == race->second.block;
+    dim3 grid = context->launch->grid;
+    if (a->is_atomic && b->is_atomic)
+        return REMEDY_WIDER_SCOPE;
+    if (roles->polls && !(a->is_atomic || b->is_atomic))
+        return REMEDY_FENCE;
+    if ((a->accumulates || b->accumulates) && are_same_element(a, b))
+        return REMEDY_ATOMIC;
+    if (a->kind == ROLE_WRITE && b->kind == ROLE_WRITE)
+        return REMEDY_OWN_ELEMENT;
+    if (!is_in_block)
+        return REMEDY_SECOND_LAUNCH;
+    return race->is_shared || grid.x * grid.y * grid.z == 1 ? REMEDY_BARRIER : REMEDY_SECOND_ARRAY;
+}
+
+// A size in elements, or that of a pointer, leaves all but a telling first part unwritten.
+static Remedy remedy_for_read(const Sighting *read, const NamedArray *named) {
+    const Allocation *array = read->is_shared ? NULL : memory_find(read->address);
+    g_autoptr(GArray) gaps = written_list_gaps(array, (Stretch){0, UINT64_MAX});
+    if (!gaps)
+        return REMEDY_FILL_SHARED;
+    Stretch gap = g_array_index(gaps, Stretch, 0);
+    uint64_t written = gap.begin - array->address;
+    if (gap.end != array->address + array->size)
+        return REMEDY_FILL_REST;
+    if (written == named->bytes / named->element_bytes)
+        return REMEDY_SIZE_IN_BYTES;
+    return written == sizeof(void *) ? REMEDY_SIZE_OF_ARRAY
+           : written                 ? REMEDY_FILL_REST
+                                     : REMEDY_FILL;
+}
+
+// Reports
+
+static Finding describe(const SightingContext *context, const Sighting *sighting) {
+    const Role *role = sighting->kind == FINDING_NAN ? sighting->second.role : sighting->first.role;
+    Finding finding = {sighting->kind, .first = party_of(context, sighting->first),
+                       .text = sighting->first.role->instruction->opcode,
+                       .operands = {sighting->operands, sighting->operand_count}};
+    if (sighting->second.role)
+        finding.second = party_of(context, sighting->second);
+    if (role->site)
+        finding.spot = (sighting->is_shared ? spot_in_shared : spot_in_global)(
+            context, sighting->address, &role->site->access);
+    if (sighting->kind == FINDING_RACE)
+        finding.remedy = remedy_for_race(context, sighting);
+    if (sighting->kind == FINDING_UNWRITTEN)
+        finding.remedy = remedy_for_read(sighting, &finding.spot.array);
+    return finding;
+}
+
+static bool is_new_in_cell(const Finding *finding) {
+    if (!warned)
+        warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return g_hash_table_add(
+        warned, g_strdup_printf("%d %s", finding_error(finding->kind), finding->first.place));
+}
+
+void sightings_report(const GArray *sightings, const SightingContext *context, Error *err) {
+    const TwinProgram *program = &context->source->facts->program;
+    for (guint i = 0; i < MIN(sightings->len, MOST_WARNINGS) && !err->kind; i++) {
+        Finding finding = describe(context, &g_array_index(sightings, Sighting, i));
+        bool is_warning = !context->is_full || !finding_error(finding.kind);
+        if (is_warning && !is_new_in_cell(&finding))
+            continue;
+        g_autofree char *place =
+            context->source->source->is_initialiser ? NULL : running_describe(context->site);
+        FindingReport report = {
+            program->entry->name, place, program->places, {&finding, 1}, .is_warning = is_warning};
+        if (is_warning)
+            spots_warn(&report);
+        else
+            spots_report(&report, err);
+    }
+}

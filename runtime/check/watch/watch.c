@@ -1,0 +1,280 @@
+#include "runtime/check/watch/watch.h"
+
+#include "runtime/check/watch/runner.h"
+#include "runtime/check/watch/sightings.h"
+#include "runtime/shared/numbers.h"
+
+// A unit of fuel takes some five nanoseconds.
+enum {
+    CELL_FUEL = 2400000,
+    SAMPLE_FUEL = 800000,
+    LEAST_FUEL = 60000,  // For a kernel that comes when the cell's is spent.
+    WHOLE_FUEL = 400000, // A launch that takes no more is watched whole.
+    FULL_PROBE_FUEL = 200000000,
+    RUN_FUEL = 10000, // For making and clearing a run.
+};
+enum { FEWEST_SAMPLED = 8, MOST_PROBED_LINES = 4, RESIDENT_BLOCKS = 1024 };
+
+struct Watchable {
+    const KernelSource *source;
+    const Slice *addresses;
+    Roles *roles;
+    uint64_t *variables;
+    Program *programs[2]; // By whether it traces NaNs; NULL until it is needed.
+};
+
+// One launch's runs.
+typedef struct {
+    const WatchRequest *request;
+    MirrorSource source;
+    Grid grid;
+    uint64_t block_count;
+    GArray *sightings;
+    bool has_false_values, is_interrupted;
+} Watch;
+
+static int64_t cell_fuel = CELL_FUEL;
+
+void watch_begin_cell(void) {
+    cell_fuel = CELL_FUEL;
+    sightings_begin_cell();
+}
+
+Watchable *watchable_new(const KernelSource *source, const Slice *addresses) {
+    Watchable *kernel = g_new(Watchable, 1);
+    *kernel =
+        (Watchable){.source = source, .addresses = addresses, .roles = roles_new(addresses->facts)};
+    return kernel;
+}
+
+bool watchable_is_users(const Watchable *kernel) {
+    return kernel->roles->has_own_lines;
+}
+
+bool watchable_signals(const Watchable *kernel) {
+    return kernel->roles->signals_host || kernel->roles->has_volatile_store;
+}
+
+// Runs
+
+static const Program *program_of(Watchable *kernel, bool traces_nans) {
+    if (!kernel->variables)
+        kernel->variables = mirror_place_variables(kernel->source, kernel->addresses->facts);
+    if (!kernel->programs[traces_nans])
+        kernel->programs[traces_nans] =
+            runner_decode(kernel->addresses, kernel->roles, kernel->variables, traces_nans);
+    return kernel->programs[traces_nans];
+}
+
+static int64_t sample_fuel(void) {
+    return CLAMP(cell_fuel / 2, LEAST_FUEL, SAMPLE_FUEL);
+}
+
+// Returns the fuel that it used.
+static int64_t start(Watch *watch, Run *run) {
+    int64_t fuel = run->fuel;
+    watch->grid.program = program_of(watch->request->kernel, run->traces_nans);
+    run->source = &watch->source;
+    run->grid = &watch->grid;
+    watch->is_interrupted |= !runner_run(run);
+    watch->has_false_values |= run->has_made_up_values;
+    if (!watch->request->is_full)
+        cell_fuel -= fuel - run->fuel + RUN_FUEL;
+    return fuel - run->fuel;
+}
+
+static void collect(Watch *watch, const Run *run) {
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, run->sightings);
+    for (void *sighting; g_hash_table_iter_next(&all, NULL, &sighting);)
+        if ((((Sighting *)sighting)->kind == FINDING_NAN) == run->traces_nans)
+            g_array_append_vals(watch->sightings, sighting, 1);
+}
+
+// The first blocks and their neighbours on each axis, the ragged edges, and two in the middle.
+static GArray *choose_sample(dim3 grid, uint64_t count) {
+    uint64_t row = grid.x, plane = row * grid.y;
+    const uint64_t chosen[] = {0,
+                               1,
+                               count - 1,
+                               row,
+                               plane,
+                               row - 1,
+                               count / 2 + row / 2 % count,
+                               count / 2 + row / 2 % count + 1};
+    GArray *sample = g_array_new(false, false, sizeof(uint64_t));
+    for (size_t i = 0; i < G_N_ELEMENTS(chosen); i++) {
+        bool is_new = chosen[i] < count;
+        ARRAY_EACH (const uint64_t, earlier, sample)
+            is_new &= *earlier != chosen[i];
+        if (is_new)
+            g_array_append_val(sample, chosen[i]);
+    }
+    return sample;
+}
+
+// Leaves in `run` the one that saw the most.
+static void run_blocks(Watch *watch, GArray **sample, Run *run) {
+    bool is_full = watch->request->is_full;
+    if (watch->block_count > FEWEST_SAMPLED)
+        *sample = choose_sample(watch->grid.grid, watch->block_count);
+    *run = (Run){.blocks = *sample, .fuel = is_full ? SAMPLE_FUEL : sample_fuel()};
+    int64_t used = start(watch, run) - (int64_t)run->fetches_paid * FETCH_FUEL;
+    double whole_fuel = (double)used / (double)run->block_count * (double)watch->block_count;
+    collect(watch, run);
+    if (run->obstacle || (!*sample && !run->is_cut) ||
+        (is_full ? run->has_error
+                 : run->is_cut || whole_fuel > (double)MIN(WHOLE_FUEL, cell_fuel / 2)))
+        return;
+    run_clear(run);
+    *run = (Run){.fuel = is_full ? INT64_MAX : sample_fuel(), .stops_at_error = is_full};
+    start(watch, run);
+    collect(watch, run);
+}
+
+// Whether a lock orders two accesses can depend on who takes it first.
+static void run_backward(Watch *watch, const Run *forward) {
+    g_auto(Run) run = {.blocks = forward->blocks,
+                       .is_backward = true,
+                       .stops_at_error = true,
+                       .fuel = watch->request->is_full ? FULL_PROBE_FUEL : sample_fuel()};
+    start(watch, &run);
+    collect(watch, &run);
+}
+
+static int compare_blocks(const void *a, const void *b) {
+    return compare_numbers(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void trace_nans(Watch *watch, GArray *blocks) {
+    g_array_sort(blocks, compare_blocks);
+    g_auto(Run)
+        run = {.blocks = blocks,
+               .traces_nans = true,
+               .fuel = watch->request->is_full ? FULL_PROBE_FUEL : (int64_t)4 * SAMPLE_FUEL};
+    start(watch, &run);
+    collect(watch, &run);
+}
+
+// Doubtful values
+
+// Kernels often read a value that means nothing and then ignore it. So its block is run again with
+// other values in its place, to see whether anything that it stores or prints depends on it.
+static bool is_value_used(Watch *watch, const Sighting *sighting) {
+    static const uint8_t fillers[] = {0x00, 0xff, 0x7f};
+    bool is_read = sighting->kind == FINDING_UNWRITTEN;
+    if (watch->has_false_values || watch->source.roles->is_unsteady)
+        return is_read && !sighting->is_shared;
+    g_autoptr(GArray) block = g_array_new(false, false, sizeof(uint64_t));
+    g_array_append_val(block, sighting->first.block);
+    int64_t fuel = watch->request->is_full ? FULL_PROBE_FUEL : sample_fuel();
+    uint64_t digest = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(fillers); i++) {
+        g_auto(Run) run = {.blocks = block,
+                           .fuel = fuel,
+                           .probe = {sighting->kind, sighting->first.role->own_line, fillers[i]}};
+        start(watch, &run);
+        if (i > 0 && run.digest != digest)
+            return true;
+        if (i == 0 && (run.is_cut || run.obstacle || !run.met_probe))
+            return is_read;
+        digest = run.digest;
+    }
+    return false;
+}
+
+static bool is_doubtful(FindingKind kind) {
+    return kind == FINDING_UNWRITTEN || kind == FINDING_STRAY_SHUFFLE;
+}
+
+static int compare_sightings(const void *a, const void *b) {
+    return sighting_compare(a, b);
+}
+
+// Leaves the first for each line, of the kinds that no other can have caused.
+static void sift(Watch *watch) {
+    GArray *all = watch->sightings;
+    g_autoptr(GArray) seen = g_array_new(false, false, sizeof(Sighting));
+    unsigned probed = 0;
+    g_array_sort(all, compare_sightings);
+    watch->sightings = g_array_new(false, false, sizeof(Sighting));
+    ARRAY_EACH (const Sighting, sighting, all) {
+        const Sighting *first =
+            watch->sightings->len ? (Sighting *)(void *)watch->sightings->data : NULL;
+        if (first && first->kind != FINDING_WARP_RACE &&
+            finding_error(first->kind) != finding_error(sighting->kind))
+            break;
+        if (sightings_share_line(seen, sighting) ||
+            (sighting->kind == FINDING_DIVISION && watch->has_false_values))
+            continue;
+        g_array_append_vals(seen, sighting, 1);
+        if (!is_doubtful(sighting->kind) ||
+            ((watch->request->is_full || probed++ < MOST_PROBED_LINES) &&
+             is_value_used(watch, sighting)))
+            g_array_append_vals(watch->sightings, sighting, 1);
+    }
+    g_array_unref(all);
+}
+
+// The whole
+
+static Grid grid_for(const DeviceLaunch *launch, uint64_t block_count) {
+    const Device *device = device_if_open();
+    Grid grid = {.grid = launch->grid,
+                 .block = launch->block,
+                 .shared_bytes = launch->shared_bytes,
+                 .cooperative = launch->cooperative,
+                 .resident_blocks = launch->cooperative ? (unsigned)block_count : RESIDENT_BLOCKS};
+    device->attribute(device->current(), cudaDevAttrMultiProcessorCount, &grid.multiprocessors);
+    device->get_limit(cudaLimitStackSize, &grid.stack_bytes);
+    return grid;
+}
+
+// Where stores land may depend on the order of the threads, which the device chooses anew.
+static bool stores_the_same(const Watch *watch, const Run *run) {
+    const Roles *roles = watch->source.roles;
+    return !run->blocks && !run->is_cut && !run->obstacle && !run->has_error &&
+           !watch->has_false_values && !roles->is_unsteady && !roles->uses_atomic_results;
+}
+
+WatchOutcome watch_launch(const WatchRequest *request, Error *err) {
+    Watchable *kernel = request->kernel;
+    const DeviceLaunch *launch = request->launch;
+    if (kernel->roles->has_too_many)
+        return (WatchOutcome){.obstacle = "its code is too long"};
+    const Program *program = program_of(kernel, false);
+    g_autofree char *parameters = g_malloc0(program_parameter_bytes(program) + 1);
+    program_pack_arguments(program, launch->arguments, parameters);
+    Watch watch = {request,
+                   {kernel->source, kernel->addresses->facts, kernel->roles, request->targets,
+                    kernel->variables, launch->stream},
+                   .block_count = (uint64_t)launch->grid.x * launch->grid.y * launch->grid.z,
+                   .sightings = g_array_new(false, false, sizeof(Sighting)),
+                   .has_false_values = request->has_old_values};
+    watch.grid = grid_for(launch, watch.block_count);
+    watch.grid.parameters = parameters;
+
+    g_autoptr(GArray) sample = NULL;
+    g_auto(Run) run = {0};
+    run_blocks(&watch, &sample, &run);
+    WatchOutcome outcome = {.obstacle = run.obstacle};
+    if (request->is_full && run.is_cut && !run.has_error && !run.obstacle)
+        outcome.obstacle = "its blocks synchronise too many times";
+    if (stores_the_same(&watch, &run))
+        mirror_list_stores(run.mirror, outcome.stored = g_array_new(false, false, sizeof(Stretch)));
+    g_clear_pointer(&run.mirror, mirror_free);
+    if (run.took_lock && !run.has_error)
+        run_backward(&watch, &run);
+    if (run.nan_blocks->len && !watch.has_false_values)
+        trace_nans(&watch, run.nan_blocks);
+    sift(&watch);
+    if (watch.is_interrupted)
+        running_may_continue(err);
+    else
+        sightings_report(
+            watch.sightings,
+            &(SightingContext){&watch.source, launch, program, request->site, request->is_full},
+            err);
+    g_array_unref(watch.sightings);
+    return outcome;
+}
