@@ -50,6 +50,7 @@ void lifecycle_close(Notebook *notebook) {
     g_free(notebook->flags);
     g_hash_table_unref(notebook->origins);
     json_decref(notebook->failed_edits);
+    g_clear_pointer(&notebook->built_ins, mentions_free);
     json_decref(notebook->sources);
     json_decref(notebook->edit_times);
     json_decref(notebook->kernels);

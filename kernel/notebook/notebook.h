@@ -2,6 +2,7 @@
 #pragma once
 #include "kernel/compile/compiler.h"
 #include "kernel/notebook/link/worker_link.h"
+#include "kernel/source/cell/mentions.h"
 #include "kernel/source/cell/scope.h"
 #include "runtime/shared/messages.h"
 
@@ -21,6 +22,7 @@ struct Notebook {
     GHashTable *origins;  // Of origins.h.
     unsigned edition;     // Grows whenever code that has run may have come to mean something else.
     json_t *failed_edits; // Private to remarks.c.
+    Mentions *built_ins;  // Likewise; NULL until a name is first misspelt.
     json_t *sources;      // From a label, such as "In[3]", to its text.
     json_t *kernels;      // Private to kernels.c.
     unsigned serial;      // Of the newest cell.

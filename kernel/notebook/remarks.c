@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "kernel/source/cell/redefinition.h"
+#include "kernel/source/cell/slips.h"
+#include "kernel/source/cell/spelling.h"
 #include "runtime/shared/json.h"
 
 // The assembler and the loader give no line. The last group of each pattern is the token to blame.
@@ -64,6 +66,48 @@ void remarks_explain_device_error(const Scope *scope, Error *err) {
             err, "%s is a host function: declare it __host__ __device__ to call it here.", name);
 }
 
+// The user's own names come first, so that they win a tie.
+static GPtrArray *list_known_names(Notebook *notebook, const Compilation *compilation,
+                                   const char *typed) {
+    GPtrArray *names = g_ptr_array_new();
+    g_autoptr(GPtrArray) parts = reach_all_parts(compilation->host, compilation->device);
+    FOR_EACH (const Part, part, parts) {
+        const Mentions *mentions = part->uses->mentions;
+        FOR_EACH (char, name, mentions_of(mentions, typed) ? mentions->names : NULL)
+            if (mentions_of(mentions, name) & MENTION_BOUND && !g_str_has_prefix(name, "icuda"))
+                g_ptr_array_add(names, name);
+    }
+    g_autoptr(GPtrArray) items = scope_items(compilation->host->scope);
+    FOR_EACH (const Item, item, items)
+        if (item_lasts(item))
+            g_ptr_array_extend(names, item->names, NULL, NULL);
+    if (!strpbrk(typed, G_CSET_a_2_z)) // BLOCK_DIM lacks its #define, and is no slip for blockDim.
+        return names;
+    if (!notebook->built_ins)
+        notebook->built_ins =
+            spelling_list_built_ins((const char *const *)notebook->toolkit->include_folders);
+    g_ptr_array_extend(names, notebook->built_ins->names, NULL, NULL);
+    return names;
+}
+
+// The host's compiler makes suggestions of its own, from the names that it sees.
+void remarks_suggest_name(Notebook *notebook, const Compilation *compilation, Error *err) {
+    if (err->kind != ERROR_COMPILE || !compilation->host)
+        return;
+    g_autofree char *headline = error_headline(err);
+    g_auto(GStrv) parts = g_regex_split_simple(
+        "(?|identifier \"(\\w+)\" is undefined|"
+        "'(\\w+)' (?:was not declared in this scope|does not name a type|has not been declared))$",
+        headline, G_REGEX_RAW, 0);
+    if (!parts[0] || !parts[1])
+        return;
+    g_autoptr(GPtrArray) names = list_known_names(notebook, compilation, parts[1]);
+    const char *meant = spelling_find_nearest(names, parts[1]);
+    if (meant && !g_str_equal(meant, parts[1]))
+        error_reword(err, g_strdup_printf("%s; did you mean %s?%s", headline, meant,
+                                          err->message + strlen(headline)));
+}
+
 static bool is_about_cell(const Request *request, const Cell *cell, const char *warning) {
     g_autofree char *label = g_strndup(warning, strcspn(warning, ":"));
     return g_str_equal(label, request->label) || json_object_get(cell->headers, label);
@@ -85,6 +129,13 @@ void remarks_show_warnings(const Request *request, const Compilation *compilatio
         g_autofree char *quoted = notebook_quote_sources(request->notebook, *warning);
         frontend_printf(&request->frontend, STREAM_STDERR, "%s\n", quoted);
     }
+}
+
+void remarks_show_slips(const Request *request, const Compilation *compilation) {
+    g_autofree char *slips = slips_find(compilation->host->scope, compilation->host->cell);
+    g_autofree char *quoted = *slips ? notebook_quote_sources(request->notebook, slips) : NULL;
+    if (quoted)
+        frontend_printf(&request->frontend, STREAM_STDERR, "%s", quoted);
 }
 
 // Edits that did not compile: from a definition's full name to the label of the cell.

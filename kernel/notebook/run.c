@@ -230,8 +230,12 @@ static bool build_and_run(Run run, Error *err) {
                              origins_are_outdated_by(run.staged, run.cell);
     }
     bool ok = compilation_build(request, run.cell, run.staged, &compilation, err);
-    if (ok)
+    if (ok) {
+        remarks_show_slips(request, &compilation);
         remarks_name_old_versions(request, &compilation);
+    } else {
+        remarks_suggest_name(notebook, &compilation, err);
+    }
     ok = ok && execute(&run, err);
     remarks_place_error(&compilation, err);
     if (run.changed) {

@@ -8,6 +8,7 @@
 #include "kernel/source/cell/declaration.h"
 #include "kernel/source/cell/lexer.h"
 #include "kernel/source/cell/macro.h"
+#include "kernel/source/cell/spelled_type.h"
 #include "runtime/shared/json.h"
 
 enum { DEEPEST_DEFINITION = 4, MOST_PADDING_BYTES = 15 };
@@ -60,26 +61,6 @@ static uint64_t evaluate(const Source *source, Span extent, int depth) {
 
 // Declarations
 
-static uint64_t size_of(const char *type) {
-    static const struct {
-        const char *pattern;
-        uint64_t bytes;
-    } scalars[] = {
-        {"bool|char|u?int8_t|uchar", 1},
-        {"short|half|bfloat16|u?int16_t|ushort", 2},
-        {"double|long|u?int64_t|size_t|ulong", 8},
-        {"float|int|unsigned|u?int32_t|uint", 4},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(scalars) && !strchr(type, '<'); i++) {
-        g_autofree char *pattern =
-            g_strdup_printf("(?:\\b|_)(?:%s)([1-4]?)\\b", scalars[i].pattern);
-        g_auto(GStrv) parts = g_regex_split_simple(pattern, type, G_REGEX_RAW, 0);
-        if (parts[0] && parts[1])
-            return scalars[i].bytes * (*parts[1] ? (uint64_t)(*parts[1] - '0') : 1);
-    }
-    return 0;
-}
-
 static void take_type(Span specifiers, NamedArray *array) {
     g_autoptr(Tokens) type = tokens_new();
     for (const Token *token = specifiers.begin;
@@ -101,7 +82,7 @@ static bool take_shape(const Source *source, const Token *bracket, NamedArray *a
         row *= array->rank ? array->shape[array->rank] : 1;
     }
     uint64_t count = row * array->shape[0];
-    array->element_bytes = size_of(array->type);
+    array->element_bytes = spelled_type_bytes(array->type);
     if (!array->element_bytes && count)
         array->element_bytes = array->bytes / count;
     uint64_t row_bytes = row * array->element_bytes;

@@ -53,3 +53,50 @@ bool spelled_type_has_members(const Scope *scope, Span type) {
             return true;
     return false;
 }
+
+uint64_t spelled_type_bytes(const char *type) {
+    static const struct {
+        const char *pattern;
+        uint64_t bytes;
+    } scalars[] = {
+        {"bool|char|u?int8_t|uchar", 1},
+        {"short|half|bfloat16|u?int16_t|ushort", 2},
+        {"double|long|u?int64_t|size_t|ulong", 8},
+        {"float|int|unsigned|u?int32_t|uint", 4},
+    };
+    static GRegex *compiled[G_N_ELEMENTS(scalars)];
+    for (size_t i = 0; i < G_N_ELEMENTS(scalars) && !strchr(type, '<'); i++) {
+        if (!compiled[i]) {
+            g_autofree char *pattern =
+                g_strdup_printf("(?:\\b|_)(?:%s)([1-4]?)\\b", scalars[i].pattern);
+            compiled[i] = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+        }
+        g_auto(GStrv) parts = g_regex_split(compiled[i], type, 0);
+        if (parts[0] && parts[1])
+            return scalars[i].bytes * (*parts[1] ? (uint64_t)(*parts[1] - '0') : 1);
+    }
+    return 0;
+}
+
+bool spelled_type_has_device_virtuals(const Scope *scope, Span type) {
+    g_autoptr(Mentions) names = mentions_new();
+    mentions_scan(names, type);
+    for (guint i = 0; i < names->names->len; i++) {
+        const Item *item = scope_find_kind(scope, names->names->pdata[i], ITEM_TYPE, SIDE_BOTH);
+        const Token *body = item ? item->declaration.class_body : NULL;
+        if (!body)
+            continue;
+        const Token *bases = token_find(item->declaration.class_key, ": {");
+        if (!span_has((Span){bases, body}, "*"))
+            mentions_scan(names, (Span){bases, body});
+        Declaration member;
+        for (Span rest = span_inside(body); declaration_next_member(&rest, &member);) {
+            if (declaration_has(&member, "virtual") && declaration_has(&member, "__device__") &&
+                !span_has(member.first.qualified, "~"))
+                return true;
+            if (!member.first.parameters && !span_has(member.all, "* & < static typedef friend"))
+                mentions_scan(names, member.specifiers);
+        }
+    }
+    return false;
+}

@@ -12,3 +12,7 @@ Mentions *spelled_type_names(const Scope *scope, Span type);
 bool spelled_type_is_complex(const Scope *scope, Span type);
 // Whether a value of it is written in braces, as a struct's or a vector's is.
 bool spelled_type_has_members(const Scope *scope, Span type);
+// The size of a number or a vector of them, as in "unsigned char" or "float4"; else 0.
+uint64_t spelled_type_bytes(const char *type);
+// Whether it is a class that has, inherits or holds a virtual function for the device.
+bool spelled_type_has_device_virtuals(const Scope *scope, Span type);

@@ -39,7 +39,7 @@ enum { ANGLES_LIMIT_TOKENS = 2000 };
     "int float double void char unsigned long short bool auto signed wchar_t char16_t char32_t "   \
     "__int128 _Float16"
 
-static const char keywords[] = BUILTIN_TYPES
+const char token_keywords[] = BUILTIN_TYPES
     " const if for return else while static struct sizeof true false nullptr this new delete do "
     "switch case default break continue goto try catch throw class union enum typedef using "
     "namespace template typename operator public private protected friend virtual explicit inline "
@@ -88,11 +88,11 @@ bool token_in(const Token *token, const char *words) {
 }
 
 bool token_is_keyword(const Token *token) {
-    return token->kind == TOKEN_NAME && word_in(token->text, keywords);
+    return token->kind == TOKEN_NAME && word_in(token->text, token_keywords);
 }
 
 bool token_is_identifier(const Token *token) {
-    return token->kind == TOKEN_NAME && !word_in(token->text, keywords);
+    return token->kind == TOKEN_NAME && !word_in(token->text, token_keywords);
 }
 
 bool token_is_builtin_type(const Token *token) {

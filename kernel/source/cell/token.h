@@ -62,7 +62,8 @@ bool token_is(const Token *token, const char *text);
 // `words` is a list with single spaces between.
 bool token_in(const Token *token, const char *words);
 bool word_in(const char *word, const char *words);
-bool token_is_keyword(const Token *token); // CUDA's and GCC's too.
+extern const char token_keywords[]; // Such a list, with CUDA's and GCC's too.
+bool token_is_keyword(const Token *token);
 bool token_is_identifier(const Token *token);
 bool token_is_builtin_type(const Token *token); // `unsigned`, `float`, `auto`...
 // The directive's name is one of `words`, as in token_is_directive(t, "if ifdef").
