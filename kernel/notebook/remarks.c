@@ -73,7 +73,9 @@ static GPtrArray *list_known_names(Notebook *notebook, const Compilation *compil
     g_autoptr(GPtrArray) parts = reach_all_parts(compilation->host, compilation->device);
     FOR_EACH (const Part, part, parts) {
         const Mentions *mentions = part->uses->mentions;
-        FOR_EACH (char, name, mentions_of(mentions, typed) ? mentions->names : NULL)
+        if (!mentions_of(mentions, typed))
+            continue;
+        FOR_EACH (char, name, mentions->names)
             if (mentions_of(mentions, name) & MENTION_BOUND && !g_str_has_prefix(name, "icuda"))
                 g_ptr_array_add(names, name);
     }

@@ -433,7 +433,7 @@ static const struct {
 
 static void check_call(Finder *finder, const Token *name, CallKind kind, int size_at) {
     const Token *opener = token_skip_with_angles(name);
-    Span arguments[MOST_ARGUMENTS];
+    Span arguments[MOST_ARGUMENTS] = {0};
     if (!token_is(opener, "(") || split_at_commas(span_inside(opener), arguments) <= size_at)
         return;
     Call call = {name, .size = arguments[size_at]};
