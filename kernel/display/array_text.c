@@ -151,5 +151,11 @@ char *array_text(const Preview *preview) {
     if (left_out)
         g_string_append_printf(text, "\n... and %llu more member%s", (unsigned long long)left_out,
                                text_plural(left_out));
+    uint64_t unwritten = preview->unwritten_count;
+    if (unwritten)
+        g_string_append_printf(text, "\n%s: %llu element%s%s%s", preview->unwritten,
+                               (unsigned long long)unwritten, text_plural(unwritten),
+                               values ? ", shown as ?" : "",
+                               preview->lanes.count ? " and left out of the figures" : "");
     return g_string_free(text, false);
 }

@@ -7,8 +7,9 @@
 #include "runtime/launch/module.h"
 
 // The start of a Transfer, which the functions below complete.
-#define AT_ONCE ((Transfer){.call = __func__})
-#define QUEUED_ON(queue) ((Transfer){.call = __func__, .async = true, .stream = (queue)})
+#define AT_ONCE ((Transfer){.call = __func__, .site = SITE_OF_CALLER()})
+#define QUEUED_ON(queue)                                                                           \
+    ((Transfer){.call = __func__, .site = SITE_OF_CALLER(), .async = true, .stream = (queue)})
 
 static cudaError_t copy_2d(Transfer transfer, void *to, size_t to_pitch, const void *from,
                            size_t from_pitch, size_t width, size_t height,

@@ -4,6 +4,7 @@
 
 #include "runtime/api/copy_timing.h"
 #include "runtime/api/host_probe.h"
+#include "runtime/api/unwritten.h"
 #include "runtime/base/running.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/reachable.h"
@@ -246,6 +247,19 @@ static void note_written(const Transfer *transfer, const Allocation *to) {
     }
 }
 
+// A captured copy comes after work that has yet to be launched.
+static void warn_of_unwritten(const Transfer *transfer, const Allocation *to,
+                              const Allocation *from) {
+    if (!written_has_any_gaps() || !from || is_device_side(transfer, to, cudaMemcpyHostToDevice) ||
+        (transfer->async && stream_table_is_captured(transfer->stream)))
+        return;
+    Region region = transfer->from;
+    struct cudaExtent extent = transfer->extent;
+    unwritten_examine_copy(from, &(CopySource){transfer->call, transfer->site,
+                                               (uint64_t)region.start, extent.width, extent.height,
+                                               region.pitch, extent.depth, region.slice_pitch});
+}
+
 // Work that the host cannot see is left queued, but a variable is waited for, so that modules can
 // tell whether their copy of it is current.
 static cudaError_t finish(const Transfer *transfer, const Allocation *to, bool host_sees_it) {
@@ -271,7 +285,11 @@ cudaError_t transfer_copy(const Transfer *transfer) {
         status = check_host_side(transfer, true);
     if (!status)
         status = copy_timed(transfer, to, from);
-    return status ? status : finish(transfer, to, !is_device_only(to) || !is_device_only(from));
+    if (!status)
+        status = finish(transfer, to, !is_device_only(to) || !is_device_only(from));
+    if (!status)
+        warn_of_unwritten(transfer, to, from);
+    return status;
 }
 
 cudaError_t transfer_fill(const Transfer *transfer, int byte) {

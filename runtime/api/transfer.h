@@ -11,6 +11,7 @@ typedef struct {
 
 typedef struct {
     const char *call;
+    Site site;
     Region to, from;
     struct cudaExtent extent; // Its width is in bytes.
     enum cudaMemcpyKind kind;

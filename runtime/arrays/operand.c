@@ -84,3 +84,19 @@ bool operand_resolve(const IcudaOperand *given, Operand *operand, Error *err) {
                               err) &&
            (!allocation || access_wait(allocation->device, err));
 }
+
+void operand_warn_of_unwritten(const Operand *operands, int count, Site site) {
+    g_autoptr(GString) headline = g_string_new(NULL);
+    g_auto(Unwritten) last = {0};
+    for (const Operand *operand = operands; operand < operands + count; operand++) {
+        Unwritten found = view_find_unwritten(&operand->view);
+        if (!found.count)
+            continue;
+        g_autofree char *what = unwritten_describe(&found, operand->label);
+        g_string_append_printf(headline, "%s%s", last.count ? "; " : "", what);
+        unwritten_clear(&last);
+        last = found;
+    }
+    if (last.count)
+        unwritten_warn(&last, headline->str, site);
+}

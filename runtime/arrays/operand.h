@@ -14,3 +14,5 @@ typedef struct {
 // Waits for the operand's device. Fails for freed memory, a bad index, and a host pointer that no
 // slice gives a length. There is nothing to free: the element's spelling is interned.
 bool operand_resolve(const IcudaOperand *given, Operand *operand, Error *err);
+// Gives one warning for all the elements of `count` operands that nothing has written.
+void operand_warn_of_unwritten(const Operand *operands, int count, Site site);

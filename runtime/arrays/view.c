@@ -127,6 +127,18 @@ View view_slice(const View *view, int axis, int64_t start, int64_t step, uint64_
     return part;
 }
 
+Lattice view_lattice(const View *view) {
+    Lattice lattice = {.base = view->base, .element_bytes = view->element.size, .rank = view->rank};
+    memcpy(lattice.extents, view->extents, view->rank * sizeof *view->extents);
+    memcpy(lattice.stride_bytes, view->stride_bytes, view->rank * sizeof *view->stride_bytes);
+    return lattice;
+}
+
+Unwritten view_find_unwritten(const View *view) {
+    Lattice lattice = view_lattice(view);
+    return unwritten_find(&lattice);
+}
+
 char *view_spell(const View *view) {
     GString *text = g_string_new(view->element.type);
     for (int axis = 0; axis < view->rank; axis++)

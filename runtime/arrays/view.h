@@ -1,5 +1,6 @@
 // view.h: a strided window on an array's memory.
 #pragma once
+#include "runtime/api/unwritten.h"
 #include "runtime/include/host/icuda/arrays_abi.h"
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/error.h"
@@ -15,6 +16,7 @@ typedef struct {
     int rank;
     uint64_t extents[ALLOCATION_MAX_RANK];
     int64_t stride_bytes[ALLOCATION_MAX_RANK];
+    const GArray *left_out; // NULL, or the Stretches whose elements a preview passes over.
 } View;
 
 // Memory with no gaps.
@@ -37,6 +39,9 @@ void view_span(const View *view, uint64_t *low, uint64_t *bytes);
 View view_pick(const View *view, int axis, uint64_t index);
 // The `count` places start, start + step, ... along `axis`. All must be in range.
 View view_slice(const View *view, int axis, int64_t start, int64_t step, uint64_t count);
+
+Lattice view_lattice(const View *view);
+Unwritten view_find_unwritten(const View *view);
 
 char *view_spell(const View *view); // "float[3][4]"
 

@@ -110,6 +110,10 @@ typedef struct {
     json_t *values;
     LIST(LaneFigures) lanes;
     uint64_t lanes_left_out;
+    // The elements that nothing wrote are "?" among the values, and are not in the lanes or the
+    // picture. `unwritten` is NULL, or such as "c[768:1000] was never written".
+    uint64_t unwritten_count;
+    const char *unwritten;
     PreviewPicture picture;
     uint64_t bytes_to_host; // What making it copied from a device.
 } Preview;

@@ -197,6 +197,8 @@ static const Field preview_fields[] = {FIELD(Preview, name),
                                        FIELD(Preview, values),
                                        LIST_FIELD(Preview, lanes, lane_fields),
                                        FIELD(Preview, lanes_left_out),
+                                       FIELD(Preview, unwritten_count),
+                                       FIELD(Preview, unwritten),
                                        STRUCT_FIELD(Preview, picture, picture_fields),
                                        FIELD(Preview, bytes_to_host),
                                        {0}};

@@ -119,6 +119,47 @@ static bool show_map(const Operand *operands, const DifferenceMap *map, Error *e
     return show_figures(&(Ask){ASK_SHOW_DIFFERENCES, .show.differences = differences}, err);
 }
 
+// Whether most of the elements from `low` to `high` along `axis` differ.
+static bool fills_slab(const View *view, const Comparison *comparison, int axis) {
+    uint64_t places = comparison->high[axis] - comparison->low[axis] + 1;
+    return comparison->differing > places * (comparison->count / view->extents[axis]) / 2;
+}
+
+// Whether they reach every side, and the middle half of each dimension agrees.
+static bool lie_on_border(const Operand *operands, const Comparison *comparison, Error *err) {
+    View a = operands[0].view, b = operands[1].view;
+    for (int axis = 0; axis < a.rank; axis++) {
+        uint64_t length = a.extents[axis], margin = length / 4;
+        if (comparison->low[axis] > 0 || comparison->high[axis] < length - 1)
+            return false;
+        a = view_slice(&a, axis, (int64_t)margin, 1, length - 2 * margin);
+        b = view_slice(&b, axis, (int64_t)margin, 1, length - 2 * margin);
+    }
+    g_auto(Comparison) middle = {0};
+    return comparison->differing <= comparison->count - view_count(&a) &&
+           comparison_run(&a, &b, comparison->tolerance, &middle, err) && !middle.differing;
+}
+
+// What to try next, or NULL. It may set `err`.
+static const char *suggest(const Operand *operands, const Comparison *comparison, Error *err) {
+    const View *view = &operands[0].view;
+    if (comparison->nans)
+        return "To find where a NaN starts, or a read of unwritten memory, run the launch under "
+               "%%check.";
+    for (int axis = 0; axis < view->rank; axis++) {
+        uint64_t length = view->extents[axis];
+        if (!fills_slab(view, comparison, axis))
+            continue;
+        if (comparison->high[axis] == length - 1 && comparison->low[axis] >= length - length / 2)
+            return "They lie at the end. Is the grid rounded down, or a bound too tight?";
+        if (comparison->low[axis] == 0 && comparison->high[axis] < length / 4)
+            return "They lie at the start. Check the lower bound, and what is read before it.";
+    }
+    return lie_on_border(operands, comparison, err)
+               ? "They lie at the edges. Check the bounds there, and that the grid is rounded up."
+               : NULL;
+}
+
 // Shows one line if the two agree. Otherwise fails with a Mismatch, after showing its map.
 static bool comparison_report(const Operand operands[2], const Comparison *comparison, Error *err) {
     if (comparison->differing == 0)
@@ -144,6 +185,11 @@ static bool comparison_report(const Operand operands[2], const Comparison *compa
         return false;
     if (comparison->differing > 1 && comparison->differing < comparison->count)
         append_bounds(text, view, comparison);
+    const char *advice = suggest(operands, comparison, err);
+    if (err->kind)
+        return false;
+    if (advice)
+        g_string_append_printf(text, "\n%s", advice);
     if (comparison->map.counts) {
         append_text_map(text, view, &comparison->map);
         if (!show_map(operands, &comparison->map, err))
@@ -226,20 +272,24 @@ static bool match_shapes(Operand *operands, Error *err) {
                      operands[0].label, left, operands[1].label, right);
 }
 
-static bool compare(IcudaOperand *given, IcudaExtent rtol, IcudaExtent atol, Error *err) {
+static bool compare(IcudaOperand *given, IcudaExtent rtol, IcudaExtent atol, Site site,
+                    Error *err) {
     Tolerance tolerance;
     Operand operands[2];
     g_auto(Comparison) comparison = {0};
-    return read_tolerance("--rtol", rtol, &tolerance.rtol, err) &&
-           read_tolerance("--atol", atol, &tolerance.atol, err) &&
-           resolve_both(given, operands, err) && match_shapes(operands, err) &&
+    if (!read_tolerance("--rtol", rtol, &tolerance.rtol, err) ||
+        !read_tolerance("--atol", atol, &tolerance.atol, err) ||
+        !resolve_both(given, operands, err))
+        return false;
+    operand_warn_of_unwritten(operands, 2, site);
+    return match_shapes(operands, err) &&
            comparison_run(&operands[0].view, &operands[1].view, tolerance, &comparison, err) &&
            comparison_report(operands, &comparison, err);
 }
 
 void icuda_compare(IcudaOperand a, IcudaOperand b, IcudaExtent rtol, IcudaExtent atol) {
     Error err = {0};
-    if (compare((IcudaOperand[]){a, b}, rtol, atol, &err))
+    if (compare((IcudaOperand[]){a, b}, rtol, atol, SITE_OF_CALLER(), &err))
         return;
     if (err.kind == ERROR_MISMATCH || err.kind == ERROR_USAGE)
         running_add_place(&err, SITE_OF_CALLER());

@@ -51,7 +51,7 @@ static bool indices_reach_element(const IcudaPointee *pointee, int rank) {
     return pointee->element_takes_indices;
 }
 
-static IcudaOutcome preview(const IcudaPointee *pointee, IcudaPart *part, Error *err) {
+static IcudaOutcome preview(const IcudaPointee *pointee, IcudaPart *part, Site site, Error *err) {
     uint64_t address = (uintptr_t)pointee->address;
     if (!access_is_on_device(address))
         return ICUDA_NOT_AN_ARRAY;
@@ -70,18 +70,20 @@ static IcudaOutcome preview(const IcudaPointee *pointee, IcudaPart *part, Error 
         count = view.rank;
     if (!view_apply_indices(pointee->label, pointee->indices, count, &view, err))
         return ICUDA_SHOWN;
+    Operand operand = {pointee->label, view, allocation->device};
     if (view.rank == 0) {
+        operand_warn_of_unwritten(&operand, 1, site);
         *part = (IcudaPart){(const void *)(uintptr_t)view.base, count};
         return ICUDA_ONE_ELEMENT;
     }
     if (access_wait(allocation->device, err))
-        show_operand(&(Operand){pointee->label, view, allocation->device}, err);
+        show_operand(&operand, err);
     return ICUDA_SHOWN;
 }
 
 IcudaOutcome icuda_preview(const IcudaPointee *pointee, IcudaPart *part) {
     Error err = {0};
-    IcudaOutcome outcome = preview(pointee, part, &err);
+    IcudaOutcome outcome = preview(pointee, part, SITE_OF_CALLER(), &err);
     if (err.kind != ERROR_NONE)
         running_fail(&err);
     return outcome;

@@ -288,6 +288,8 @@ static bool is_struct(const View *view) {
 
 // "1", "(1, 2)" or "{id: 1, pos.x: 2}".
 static json_t *element_text(const View *view, const Lanes *lanes, Error *err) {
+    if (unwritten_holds(view->left_out, view->base))
+        return json_text("?");
     const char *brackets = is_struct(view) ? "{}" : lanes->count > 1 ? "()" : NULL;
     g_autoptr(GString) text = g_string_new_len(brackets, brackets != NULL);
     for (const Lane *lane = lanes->at; lane < lanes->at + lanes->count; lane++) {
@@ -370,9 +372,10 @@ static bool add_numbers(Preview *preview, const Subject *subject, Error *err) {
     const View *view = &subject->view;
     const Lanes *lanes = subject->lanes;
     Summary summaries[LANES_LIMIT];
-    if (!add_picture(&preview->picture, subject, summaries, err) ||
-        !(preview->values =
-              store_keep_json(subject->store, corners(view, lanes, choose_edge(view), err))))
+    preview->values = store_keep_json(subject->store, corners(view, lanes, choose_edge(view), err));
+    if (!preview->values || preview->unwritten_count == view_count(view))
+        return preview->values;
+    if (!add_picture(&preview->picture, subject, summaries, err))
         return false;
     LaneFigures *figures = store_keep(subject->store, g_new(LaneFigures, lanes->count));
     for (int lane = 0; lane < lanes->count; lane++)
@@ -394,6 +397,10 @@ static bool is_aligned(const View *view, const Lanes *lanes) {
 static bool add_contents(Preview *preview, const Operand *operand, const char *plot, Store *store,
                          Error *err) {
     const View *view = &operand->view;
+    g_auto(Unwritten) unwritten = view_find_unwritten(view);
+    preview->unwritten_count = unwritten.count;
+    if (unwritten.count)
+        preview->unwritten = store_keep(store, unwritten_describe(&unwritten, operand->label));
     uint64_t low, bytes;
     view_span(view, &low, &bytes);
     Lanes lanes = {0};
@@ -402,6 +409,7 @@ static bool add_contents(Preview *preview, const Operand *operand, const char *p
     if (lanes.count == 0)
         return true;
     Subject subject = {operand->label, plot, *view, &lanes, store};
+    subject.view.left_out = unwritten.stretches;
     if (!access_is_on_device(view->base))
         return add_numbers(preview, &subject, err);
     uint64_t limit =
@@ -416,7 +424,11 @@ static bool add_contents(Preview *preview, const Operand *operand, const char *p
     if (!copy)
         return error_set(err, ERROR_OUT_OF_MEMORY, "the host has no room to preview %s",
                          operand->label);
-    subject.view.base = (uintptr_t)copy + (view->base - low);
+    uint64_t shift = (uintptr_t)copy - low;
+    subject.view.base += shift;
+    if (unwritten.count)
+        ARRAY_EACH (Stretch, stretch, unwritten.stretches)
+            *stretch = (Stretch){stretch->begin + shift, stretch->end + shift};
     return access_read(copy, low, bytes, err) && add_numbers(preview, &subject, err);
 }
 

@@ -104,8 +104,12 @@ static bool reduction_count_bins(const Tiling *tiling, IcudaScale scale, uint64_
         count * sizeof *parts};
     if (!run_pass(&pass, err))
         return false;
-    for (size_t i = 0; i < count; i++)
-        bins[i % ICUDA_SUMMARY_BINS] += parts[i];
+    for (unsigned tile = 0; tile < tiling->plan.tiles; tile++) {
+        if (tiling_count_left_out(tiling, tile))
+            continue;
+        for (unsigned bin = 0; bin < ICUDA_SUMMARY_BINS; bin++)
+            bins[bin] += parts[tile * ICUDA_SUMMARY_BINS + bin];
+    }
     return true;
 }
 
@@ -174,21 +178,68 @@ static void add_to_pixel(void *context, long double number, uint64_t position) {
     icuda_pixel_add(&scaling->pixel, icuda_scaled(&scaling->scale, (double)number));
 }
 
-static bool walk(const Tiling *tiling, unsigned tile, TileVisitor *visit, void *context,
-                 Error *err) {
+// The host takes all the tiles of an array that lies there. Of one on a device, it takes those
+// with numbers that are left out, which the kernels cannot tell.
+static bool is_for_host(const Tiling *tiling, unsigned tile, bool is_on_device) {
+    return !is_on_device || tiling_count_left_out(tiling, tile) > 0;
+}
+
+// A copy of part of an array on a device.
+typedef struct {
+    Stretch held;
+    char *bytes;
+} Window;
+
+static void window_clear(Window *window) {
+    g_clear_pointer(&window->bytes, g_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Window, window_clear)
+
+// It takes as much again, where the tiles beside this one lie.
+static bool window_move(Window *window, Stretch wanted, Error *err) {
+    if (window->bytes && window->held.begin <= wanted.begin && wanted.end <= window->held.end)
+        return true;
+    const Allocation *array = memory_find(wanted.begin);
+    uint64_t bytes =
+        MIN(2 * (wanted.end - wanted.begin), array->address + array->size - wanted.begin);
+    window_clear(window);
+    *window = (Window){{wanted.begin, wanted.begin + bytes}, g_try_malloc(bytes)};
+    if (!window->bytes)
+        return error_set(err, ERROR_OUT_OF_MEMORY, "the host has no room for this preview");
+    return access_read(window->bytes, wanted.begin, bytes, err);
+}
+
+// `window` is NULL for an array on the host.
+static bool walk(const Tiling *tiling, unsigned tile, Window *window, TileVisitor *visit,
+                 void *context, Error *err) {
     if (!running_may_continue(err))
         return false;
-    tiling_walk(tiling, tile, visit, context);
+    uint64_t left_out = tiling_count_left_out(tiling, tile);
+    if (left_out && left_out == tiling_count(tiling, tile))
+        return true;
+    Tiling own = *tiling;
+    own.left_out = left_out ? tiling->left_out : NULL;
+    if (window && !window_move(window, tiling_span(tiling, tile), err))
+        return false;
+    if (window)
+        own.shift = (uintptr_t)window->bytes - window->held.begin;
+    tiling_walk(&own, tile, visit, context);
     return true;
 }
 
 Summary *summary_of_tiles(const Tiling *tiling, Error *err) {
     g_autofree Summary *tiles = g_new0(Summary, tiling->plan.tiles);
-    if (access_is_on_device(tiling->plan.base))
-        return reduction_summarise(tiling, tiles, err) ? g_steal_pointer(&tiles) : NULL;
-    for (unsigned tile = 0; tile < tiling->plan.tiles; tile++)
-        if (!walk(tiling, tile, add_to_summary, &tiles[tile], err))
+    g_auto(Window) copy = {0};
+    Window *window = access_is_on_device(tiling->plan.base) ? &copy : NULL;
+    if (window && !reduction_summarise(tiling, tiles, err))
+        return NULL;
+    for (unsigned tile = 0; tile < tiling->plan.tiles; tile++) {
+        if (!is_for_host(tiling, tile, window))
+            continue;
+        tiles[tile] = (Summary){0};
+        if (!walk(tiling, tile, window, add_to_summary, &tiles[tile], err))
             return NULL;
+    }
     return g_steal_pointer(&tiles);
 }
 
@@ -203,24 +254,31 @@ bool summary_of_all(const View *numbers, Summary *all, Error *err) {
 
 bool summary_count_bins(const View *numbers, IcudaScale scale, uint64_t *bins, Error *err) {
     Tiling tiling = tiling_for_blocks(numbers, CELLS_ONE);
-    if (access_is_on_device(numbers->base))
-        return reduction_count_bins(&tiling, scale, bins, err);
+    g_auto(Window) copy = {0};
+    Window *window = access_is_on_device(numbers->base) ? &copy : NULL;
+    if (window && !reduction_count_bins(&tiling, scale, bins, err))
+        return false;
     Scaling scaling = {.scale = scale, .bins = bins};
     for (unsigned tile = 0; tile < tiling.plan.tiles; tile++)
-        if (!walk(&tiling, tile, add_to_bin, &scaling, err))
+        if (is_for_host(&tiling, tile, window) &&
+            !walk(&tiling, tile, window, add_to_bin, &scaling, err))
             return false;
     return true;
 }
 
 uint8_t *summary_shrink(const Tiling *tiling, IcudaScale scale, Error *err) {
     g_autofree uint8_t *levels = g_malloc(tiling->plan.tiles);
-    if (access_is_on_device(tiling->plan.base))
-        return reduction_shrink(tiling, scale, levels, err) ? g_steal_pointer(&levels) : NULL;
+    g_auto(Window) copy = {0};
+    Window *window = access_is_on_device(tiling->plan.base) ? &copy : NULL;
+    if (window && !reduction_shrink(tiling, scale, levels, err))
+        return NULL;
     for (unsigned tile = 0; tile < tiling->plan.tiles; tile++) {
+        if (!is_for_host(tiling, tile, window))
+            continue;
         Scaling scaling = {.scale = scale};
-        if (!walk(tiling, tile, add_to_pixel, &scaling, err))
+        if (!walk(tiling, tile, window, add_to_pixel, &scaling, err))
             return NULL;
-        levels[tile] = icuda_pixel_level(&scaling.pixel);
+        levels[tile] = scaling.pixel.count > 0 ? icuda_pixel_level(&scaling.pixel) : 0;
     }
     return g_steal_pointer(&levels);
 }

@@ -1,5 +1,5 @@
 // summary.h: reduces the tiles of an array of numbers where they lie, on the host or on a device
-// that the caller has waited for.
+// that the caller has waited for. The numbers that its view leaves out count for nothing.
 #pragma once
 #include "runtime/arrays/preview/tiling.h"
 #include "runtime/arrays/scalars.h"

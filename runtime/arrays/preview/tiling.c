@@ -23,7 +23,9 @@ static int by_stride(const void *left, const void *right) {
 
 // Its axes are in the order of memory, innermost first.
 static Tiling start_tiling(const View *numbers, Cells cells) {
-    Tiling tiling = {{.base = numbers->base, .tiles = 1, .threads = 1}, numbers->element.scalar};
+    Tiling tiling = {{.base = numbers->base, .tiles = 1, .threads = 1},
+                     numbers->element.scalar,
+                     .left_out = numbers->left_out};
     uint64_t position_step = 1;
     for (int dimension = RANK - 1; dimension >= 0; dimension--) {
         bool exists = dimension < numbers->rank;
@@ -134,24 +136,50 @@ static Walk start_walk(const Tiling *tiling, unsigned tile) {
     return walk;
 }
 
-uint64_t tiling_count(const Tiling *tiling, unsigned tile) {
+static View view_of_tile(const Tiling *tiling, unsigned tile) {
     Walk walk = start_walk(tiling, tile);
-    uint64_t count = 1;
-    for (int i = 0; i < RANK; i++)
-        count *= walk.end[i] - walk.begin[i];
-    return count;
+    View view = {
+        .base = tiling->plan.base, .element.size = scalar_size(tiling->scalar), .rank = RANK};
+    for (int i = 0; i < RANK; i++) {
+        view.extents[i] = walk.end[i] - walk.begin[i];
+        view.stride_bytes[i] = tiling->plan.axes[i].stride_bytes;
+        view.base += walk.begin[i] * (uint64_t)view.stride_bytes[i];
+    }
+    return view;
+}
+
+uint64_t tiling_count(const Tiling *tiling, unsigned tile) {
+    View view = view_of_tile(tiling, tile);
+    return view_count(&view);
+}
+
+uint64_t tiling_count_left_out(const Tiling *tiling, unsigned tile) {
+    if (!tiling->left_out)
+        return 0;
+    View view = view_of_tile(tiling, tile);
+    Lattice lattice = view_lattice(&view);
+    g_auto(Unwritten) found = unwritten_among(&lattice, tiling->left_out);
+    return found.count;
+}
+
+Stretch tiling_span(const Tiling *tiling, unsigned tile) {
+    View view = view_of_tile(tiling, tile);
+    uint64_t low, bytes;
+    view_span(&view, &low, &bytes);
+    return (Stretch){low, low + bytes};
 }
 
 static void walk_axis(const Walk *walk, int level, uint64_t address, uint64_t position) {
-    const IcudaAxis *axis = &walk->tiling->plan.axes[level];
+    const Tiling *tiling = walk->tiling;
+    const IcudaAxis *axis = &tiling->plan.axes[level];
     for (uint64_t place = walk->begin[level]; place < walk->end[level]; place++) {
         uint64_t at = address + place * (uint64_t)axis->stride_bytes;
         uint64_t here = position + place * axis->position_step;
         if (level > 0)
             walk_axis(walk, level - 1, at, here);
-        else
-            walk->visit(walk->context, scalar_read(walk->tiling->scalar, (void *)(uintptr_t)at),
-                        here);
+        else if (!tiling->left_out || !unwritten_holds(tiling->left_out, at))
+            walk->visit(walk->context,
+                        scalar_read(tiling->scalar, (void *)(uintptr_t)(at + tiling->shift)), here);
     }
 }
 

@@ -7,6 +7,8 @@
 typedef struct {
     IcudaTiling plan;
     IcudaScalar scalar;
+    const GArray *left_out; // As in its View.
+    uint64_t shift;         // From an address to where a walk finds its number.
 } Tiling;
 
 // `cells` says into how many parts the picture divides each dimension: from 1 to its length.
@@ -23,7 +25,10 @@ Tiling tiling_for_threads(const View *numbers, Cells cells);
 // Which of the `cells` along `dimension` holds `tile`.
 unsigned tiling_cell(const Tiling *tiling, unsigned tile, Cells cells, int dimension);
 uint64_t tiling_count(const Tiling *tiling, unsigned tile);
+uint64_t tiling_count_left_out(const Tiling *tiling, unsigned tile);
+// The range of addresses that the tile lies in.
+Stretch tiling_span(const Tiling *tiling, unsigned tile);
 
 typedef void TileVisitor(void *context, long double number, uint64_t position);
-// Visits the numbers of a tile that lies in host memory.
+// Visits the numbers of a tile that lies in host memory, but for those that are left out.
 void tiling_walk(const Tiling *tiling, unsigned tile, TileVisitor *visit, void *context);
