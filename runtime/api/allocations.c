@@ -259,7 +259,7 @@ static cudaError_t check_managed(const void *pointer, size_t bytes) {
     const Allocation *allocation = memory_find((uint64_t)pointer);
     if (allocation && allocation->kind == ALLOCATION_MANAGED &&
         bytes <= allocation->address + allocation->size - (uint64_t)pointer)
-        return cudaSuccess;
+        return call_only_queued(cudaSuccess);
     error_set(call_error(), ERROR_CUDA, "the range is not within one cudaMallocManaged allocation");
     return cudaErrorInvalidValue;
 }

@@ -8,6 +8,7 @@
 #include "runtime/api/status.h"
 #include "runtime/base/running.h"
 #include "runtime/check/checking.h"
+#include "runtime/check/unawaited.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/launch/timing.h"
@@ -28,6 +29,7 @@ void api_discard_launches(void) {
 }
 
 bool api_enter_device(Error *err) {
+    unawaited_note_wait();
     const Device *device = device_get(err);
     if (!device)
         return false;

@@ -5,6 +5,7 @@
 #include "runtime/api/last_error.h"
 #include "runtime/api/status.h"
 #include "runtime/check/checking.h"
+#include "runtime/check/unawaited.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/launch/kernel_fault.h"
 #include "runtime/shared/nvidia_libraries.h"
@@ -29,6 +30,7 @@ bool call_begin(void) {
     const Device *device = device_get(&detail);
     if (device)
         call_note_device(device->current());
+    unawaited_begin_call();
     return device != NULL;
 }
 
@@ -95,7 +97,14 @@ cudaError_t call_check_ordinal(int ordinal) {
     return cudaErrorInvalidDevice;
 }
 
+cudaError_t call_only_queued(cudaError_t status) {
+    if (!status)
+        unawaited_note_no_wait();
+    return status;
+}
+
 cudaError_t call_wait_for_devices(void) {
+    unawaited_note_wait();
     const Device *device = call_device_in_use();
     if (!device)
         return cudaSuccess;

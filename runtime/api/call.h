@@ -36,6 +36,8 @@ static inline const Device *call_device(void) {
 // "cudaFree failed: "; any other kind is the whole report.
 Error *call_error(void);
 cudaError_t call_check_ordinal(int ordinal);
+// Returns `status`, of a call that neither waits nor writes memory that the host can see.
+cudaError_t call_only_queued(cudaError_t status);
 
 // NULL until a call has used the device. One that is merely open may still be making its context.
 const Device *call_device_in_use(void);

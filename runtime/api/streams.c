@@ -150,7 +150,7 @@ static cudaError_t record(cudaEvent_t event, cudaStream_t stream) {
     cudaError_t status = USING(event, USING(stream, call_device()->event_record(event, stream)));
     if (!status)
         check_clock_note_event(event);
-    return status;
+    return call_only_queued(status);
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {

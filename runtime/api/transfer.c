@@ -8,6 +8,7 @@
 #include "runtime/base/running.h"
 #include "runtime/base/variables.h"
 #include "runtime/check/reachable.h"
+#include "runtime/check/unawaited.h"
 #include "runtime/check/written.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
@@ -260,6 +261,19 @@ static void warn_of_unwritten(const Transfer *transfer, const Allocation *to,
                                                region.pitch, extent.depth, region.slice_pitch});
 }
 
+// A copy between two kinds of host memory, or with pageable memory, may wait even so.
+static void note_unawaited(const Transfer *transfer, const Allocation *to, const Allocation *from) {
+    struct cudaExtent extent = transfer->extent;
+    uint64_t start = (uint64_t)transfer->to.start, span = span_bytes(transfer->to, extent);
+    if (!transfer->async || !to || !from)
+        return;
+    if (is_device_only(to))
+        unawaited_note_no_wait();
+    else if (is_device_only(from) && span == extent.width * extent.height * extent.depth)
+        unawaited_note_copy(transfer->call, (Stretch){start, start + span}, transfer->stream,
+                            transfer->site);
+}
+
 // Work that the host cannot see is left queued, but a variable is waited for, so that modules can
 // tell whether their copy of it is current.
 static cudaError_t finish(const Transfer *transfer, const Allocation *to, bool host_sees_it) {
@@ -287,9 +301,11 @@ cudaError_t transfer_copy(const Transfer *transfer) {
         status = copy_timed(transfer, to, from);
     if (!status)
         status = finish(transfer, to, !is_device_only(to) || !is_device_only(from));
-    if (!status)
-        warn_of_unwritten(transfer, to, from);
-    return status;
+    if (status)
+        return status;
+    warn_of_unwritten(transfer, to, from);
+    note_unawaited(transfer, to, from);
+    return cudaSuccess;
 }
 
 cudaError_t transfer_fill(const Transfer *transfer, int byte) {

@@ -4,6 +4,7 @@
 
 #include "runtime/base/running.h"
 #include "runtime/check/check_clock.h"
+#include "runtime/check/unawaited.h"
 #include "runtime/check/written.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/launch/in_flight.h"
@@ -61,6 +62,9 @@ static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site si
     checking_examine(&(CheckRequest){kernel->checked, launch, .site = site}, &check, err);
     cudaError_t status = launch_after_check(kernel, launch, &check, err);
     in_flight_end(flight);
+    if (!status && !err->kind)
+        unawaited_note_launch(kernel, check.stored, launch->stream, site);
+    g_clear_pointer(&check.stored, g_array_unref);
     if (err->kind)
         running_fail(err);
     return status;

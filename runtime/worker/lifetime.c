@@ -4,6 +4,7 @@
 
 #include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
+#include "runtime/check/unawaited.h"
 #include "runtime/memory/arena.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/text.h"
@@ -75,6 +76,7 @@ static bool free_array_of(const void *pointer, Error *err) {
         return true;
     bool is_array = allocation->kind == ALLOCATION_PLAIN || allocation->kind == ALLOCATION_ARRAY ||
                     allocation->kind == ALLOCATION_MANAGED;
+    unawaited_note_wait();
     return !is_array || memory_free(address, 0, err) == cudaSuccess;
 }
 

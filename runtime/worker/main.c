@@ -9,6 +9,7 @@
 #include "runtime/api/api.h"
 #include "runtime/arrays/files/array_file.h"
 #include "runtime/base/variables.h"
+#include "runtime/check/unawaited.h"
 #include "runtime/device/device.h"
 #include "runtime/launch/module.h"
 #include "runtime/launch/stubs.h"
@@ -73,6 +74,7 @@ static bool (*const servers[ASK_KINDS])(const Ask *ask, Answer *answer, Error *e
 };
 
 static json_t *dispatch(const json_t *request, Error *err) {
+    unawaited_note_wait();
     api_restore_choices();
     g_auto(Answer) answer = {0};
     Ask ask;

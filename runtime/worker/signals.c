@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runtime/api/host_probe.h"
+#include "runtime/check/unawaited.h"
 #include "runtime/shared/messages.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/forwarding.h"
@@ -84,6 +85,15 @@ static void on_trap(const siginfo_t *info, const void *context) {
         usleep(TRAP_RETRY_US); // The trap is not for this thread, and will soon be gone.
 }
 
+static bool was_watched(const siginfo_t *info, const void *context) {
+    int saved_errno = errno;
+    Fault fault;
+    fault_capture(&fault, info, context);
+    bool is_caught = unawaited_catch(fault.address, fault.trace.frames, fault.trace.count);
+    errno = saved_errno;
+    return is_caught;
+}
+
 static void on_crash(int number, siginfo_t *info, void *context) {
     uintptr_t stopped = fault_program_counter(context);
     bool is_fetch = (uintptr_t)info->si_addr == stopped;
@@ -91,6 +101,9 @@ static void on_crash(int number, siginfo_t *info, void *context) {
         on_trap(info, context);
         return;
     }
+    if (number == SIGSEGV && info->si_code == SEGV_ACCERR && !is_fetch &&
+        was_watched(info, context))
+        return;
     if (number == SIGSEGV || number == SIGBUS)
         host_probe_catch(context);
     Fault fault;
@@ -131,6 +144,7 @@ void signals_install(void) {
     static char handler_stack[HANDLER_STACK_BYTES];
     sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
     start_threads();
+    unawaited_install(lines_of_site);
     handle(WIRE_INTERRUPT_SIGNAL, on_interrupt);
     for (size_t i = 0; i < G_N_ELEMENTS(crash_signals); i++)
         handle(crash_signals[i], on_crash);

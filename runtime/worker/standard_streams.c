@@ -109,6 +109,7 @@ void standard_streams_begin_cell(void) {
 }
 
 static ssize_t cell_read(int fd, void *bytes, size_t size) {
+    substitutes_touch(bytes, size);
     if (fd != STDIN_FILENO)
         return read(fd, bytes, size);
     flockfile(input.stream);

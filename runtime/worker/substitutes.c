@@ -9,7 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/api/host_probe.h"
 #include "runtime/check/check_clock.h"
+#include "runtime/check/unawaited.h"
 #include "runtime/shared/messages.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
@@ -193,6 +195,44 @@ const Substitute clocks_substitutes[] = {
     {NULL, NULL},
 };
 
+// Files
+
+#define OSTREAM_WRITE "_ZNSo5writeEPKcl"
+
+void substitutes_touch(const void *bytes, size_t size) {
+    if (unawaited_is_watching())
+        host_probe(bytes, size, false);
+}
+
+static ssize_t cell_read(int fd, void *bytes, size_t size) {
+    substitutes_touch(bytes, size);
+    return read(fd, bytes, size);
+}
+
+static ssize_t cell_write(int fd, const void *bytes, size_t size) {
+    substitutes_touch(bytes, size);
+    return write(fd, bytes, size);
+}
+
+static size_t cell_fread(void *items, size_t size, size_t count, FILE *file) {
+    substitutes_touch(items, size * count);
+    return fread(items, size, count, file);
+}
+
+static size_t cell_fwrite(const void *items, size_t size, size_t count, FILE *file) {
+    substitutes_touch(items, size * count);
+    return fwrite(items, size, count, file);
+}
+
+static void *cell_ostream_write(void *stream, const char *bytes, long size) {
+    typedef void *Write(void *stream, const char *bytes, long size);
+    static Write *_Atomic original;
+    if (!original)
+        original = (Write *)(uintptr_t)dlsym(RTLD_DEFAULT, OSTREAM_WRITE);
+    substitutes_touch(bytes, (size_t)MAX(size, 0));
+    return original(stream, bytes, size);
+}
+
 // Ends and sleeps
 
 static void end_cell(int status, Error *err) {
@@ -277,6 +317,11 @@ static const Substitute substitutes[] = {
     {"nanosleep", (AnyFunction *)cell_nanosleep},
     {"clock_nanosleep", (AnyFunction *)cell_clock_nanosleep},
     {"pause", (AnyFunction *)cell_pause},
+    {"read", (AnyFunction *)cell_read},
+    {"write", (AnyFunction *)cell_write},
+    {"fread", (AnyFunction *)cell_fread},
+    {"fwrite", (AnyFunction *)cell_fwrite},
+    {OSTREAM_WRITE, (AnyFunction *)cell_ostream_write},
     {NULL, NULL},
 };
 

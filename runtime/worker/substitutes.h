@@ -4,6 +4,9 @@
 #include "runtime/worker/library.h"
 
 void substitutes_apply(const Library *library);
+// For memory that is about to go to a system call, which would fail on a page that
+// runtime/check/unawaited.h has protected.
+void substitutes_touch(const void *bytes, size_t size);
 
 typedef void AnyFunction(void);
 typedef struct {

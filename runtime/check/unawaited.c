@@ -1,0 +1,241 @@
+#include "runtime/check/unawaited.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/check/host_warnings.h"
+#include "runtime/device/device.h"
+#include "runtime/device/stream_table.h"
+#include "runtime/memory/memory.h"
+#include "runtime/memory/report.h"
+#include "runtime/shared/numbers.h"
+
+enum {
+    MOST_WRITES = 64,
+    MOST_KERNELS = 16,
+    MOST_FRAMES = 32,
+    // A cell may spend so many turns on watching. Each call takes one, and more for large arrays.
+    MOST_TURNS = 2048,
+    BYTES_FOR_A_TURN = 4 << 20,
+};
+
+typedef struct {
+    const Allocation *allocation;
+    Stretch bytes;
+    const char *by;
+    cudaStream_t stream;
+    Site site;
+} Write;
+
+// The access that was caught.
+typedef struct {
+    Write write;
+    int frame_count; // 0 if there is none.
+    Site frames[MOST_FRAMES];
+} Use;
+
+// The signal's handler takes the lock, so its holder touches no memory of the user's.
+static struct {
+    GMutex lock;
+    char *(*describe)(Site site);
+    Write writes[MOST_WRITES];
+    unsigned count;
+    // If they are not protected, the writes are pending only if the running call says so.
+    atomic_bool is_protected;
+    atomic_bool has_state; // There are writes or a use.
+    uint64_t lifts;
+    Use use;
+
+    uint64_t cell, turns;
+    // Those that this cell has seen to write managed memory, and to signal nothing to the host.
+    const void *kernels[MOST_KERNELS];
+    unsigned kernel_count;
+} watch;
+
+// Protecting
+
+// Those with no byte that the host is free to use. The CPU device gives each allocation pages of
+// its own.
+static Stretch pages_of(const Write *write) {
+    uint64_t page = (uint64_t)getpagesize(), begin = round_up(write->bytes.begin, page);
+    bool is_to_end = write->bytes.end == write->allocation->address + write->allocation->size;
+    uint64_t end = is_to_end ? round_up(write->bytes.end, page) : write->bytes.end / page * page;
+    return (Stretch){begin, MAX(begin, end)};
+}
+
+static void set_protected(bool is_protected) {
+    if (watch.is_protected == is_protected)
+        return;
+    for (const Write *write = watch.writes; write < watch.writes + watch.count; write++) {
+        Stretch pages = pages_of(write);
+        mprotect((void *)pages.begin, pages.end - pages.begin,
+                 is_protected ? PROT_NONE : PROT_READ | PROT_WRITE);
+        watch.turns += is_protected ? (pages.end - pages.begin) / BYTES_FOR_A_TURN : 0;
+    }
+    watch.is_protected = is_protected;
+    watch.lifts += !is_protected;
+}
+
+// Another thread's calls could be waits, or could queue work that uses the pages.
+static bool may_watch(void) {
+    return watch.describe && device_if_open()->interprets_ptx && host_warnings_are_on() &&
+           this_cell.threads == 1 && (watch.cell != this_cell.number || watch.turns < MOST_TURNS);
+}
+
+static void enter_cell(void) {
+    if (watch.cell != this_cell.number)
+        watch.turns = watch.kernel_count = 0;
+    watch.cell = this_cell.number;
+}
+
+// The device's own threads use the same addresses, so its work must be over first.
+static void protect_when_idle(void) {
+    g_mutex_lock(&watch.lock);
+    bool is_wanted = watch.count && may_watch();
+    g_mutex_unlock(&watch.lock);
+    if (!is_wanted || stream_table_may_be_stuck() || stream_table_wait_for_all(INT64_MAX))
+        return;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watch.lock);
+    if (!may_watch())
+        return;
+    watch.turns++;
+    set_protected(true);
+}
+
+// Warning
+
+static void warn(const Use *use) {
+    g_autofree char *place = NULL;
+    int frame = 0;
+    while (frame < use->frame_count && !(place = watch.describe(use->frames[frame])))
+        frame++;
+    if (!place || !host_warning_is_due(ERROR_DATA_RACE, use->frames[frame]))
+        return;
+    const Write *write = &use->write;
+    g_autofree char *label = allocation_label(write->allocation);
+    g_autofree char *queued_at = watch.describe(write->site);
+    g_autofree char *headline =
+        g_strdup_printf("the host uses %s without waiting for the %s%s%s, which writes it", label,
+                        write->by, queued_at ? " at " : "", queued_at ? queued_at : "");
+    host_warning_give(ERROR_DATA_RACE, use->frames[frame], place, headline,
+                      write->stream
+                          ? "A GPU may not have finished. First call cudaStreamSynchronize "
+                            "on its stream, or wait for an event recorded after it."
+                          : "A GPU may not have finished. First call "
+                            "cudaDeviceSynchronize().");
+}
+
+static void lift(bool may_resume) {
+    if (!watch.has_state)
+        return;
+    g_mutex_lock(&watch.lock);
+    bool keeps = may_resume && watch.is_protected;
+    set_protected(false);
+    watch.count = keeps ? watch.count : 0;
+    watch.has_state = keeps;
+    Use use = watch.use;
+    watch.use.frame_count = 0;
+    g_mutex_unlock(&watch.lock);
+    warn(&use);
+}
+
+void unawaited_install(char *(*describe)(Site site)) {
+    watch.describe = describe;
+}
+
+bool unawaited_is_watching(void) {
+    return watch.is_protected;
+}
+
+// Another thread may have lifted the protection since the fault, so each lift earns one more try.
+bool unawaited_catch(uint64_t address, void *const *frames, int count) {
+    static _Thread_local uint64_t lifts_seen;
+    g_mutex_lock(&watch.lock);
+    for (const Write *write = watch.writes; write < watch.writes + watch.count; write++) {
+        if (!watch.is_protected || address < pages_of(write).begin ||
+            address >= pages_of(write).end)
+            continue;
+        watch.use = (Use){.write = *write, .frame_count = MIN(count, MOST_FRAMES)};
+        for (int i = 0; i < watch.use.frame_count; i++)
+            watch.use.frames[i] = (Site)frames[i];
+        set_protected(false);
+    }
+    bool has_changed = lifts_seen != watch.lifts;
+    lifts_seen = watch.lifts;
+    g_mutex_unlock(&watch.lock);
+    return has_changed;
+}
+
+// Calls
+
+void unawaited_begin_call(void) {
+    lift(true);
+}
+
+void unawaited_note_wait(void) {
+    lift(false);
+}
+
+void unawaited_note_no_wait(void) {
+    if (watch.has_state)
+        protect_when_idle();
+}
+
+// One that meets an earlier write takes its place, so that small pieces add up to pages.
+static void add(Write write) {
+    set_protected(false);
+    unsigned kept = 0;
+    for (const Write *old = watch.writes; old < watch.writes + watch.count; old++) {
+        if (old->allocation == write.allocation && old->bytes.begin <= write.bytes.end &&
+            write.bytes.begin <= old->bytes.end)
+            write.bytes = (Stretch){MIN(old->bytes.begin, write.bytes.begin),
+                                    MAX(old->bytes.end, write.bytes.end)};
+        else
+            watch.writes[kept++] = *old;
+    }
+    watch.count = kept;
+    if (kept < MOST_WRITES)
+        watch.writes[watch.count++] = write;
+    watch.has_state = true;
+}
+
+void unawaited_note_copy(const char *call, Stretch bytes, cudaStream_t stream, Site site) {
+    const Allocation *allocation = memory_find(bytes.begin);
+    g_mutex_lock(&watch.lock);
+    enter_cell();
+    if (allocation && may_watch())
+        add((Write){allocation, bytes, call, stream, site});
+    g_mutex_unlock(&watch.lock);
+    unawaited_note_no_wait();
+}
+
+static bool is_known(const void *kernel) {
+    for (unsigned i = 0; i < watch.kernel_count; i++)
+        if (watch.kernels[i] == kernel)
+            return true;
+    return false;
+}
+
+// False if the launch may tell a polling host that the work before it is done. It could do so
+// through pinned memory, and so could any kernel whose stores are unknown.
+static bool add_launch(const void *kernel, const GArray *stored, cudaStream_t stream, Site site) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watch.lock);
+    enter_cell();
+    if (!stored || !stored->len || !may_watch())
+        return is_known(kernel);
+    ARRAY_EACH (const Stretch, bytes, stored) {
+        const Allocation *allocation = memory_find(bytes->begin);
+        if (!allocation || allocation->kind != ALLOCATION_MANAGED)
+            return false;
+        add((Write){allocation, *bytes, "launch", stream, site});
+    }
+    if (!is_known(kernel) && watch.kernel_count < MOST_KERNELS)
+        watch.kernels[watch.kernel_count++] = kernel;
+    return true;
+}
+
+void unawaited_note_launch(const void *kernel, const GArray *stored, cudaStream_t stream,
+                           Site site) {
+    if ((stored || watch.has_state) && add_launch(kernel, stored, stream, site))
+        unawaited_note_no_wait();
+}
