@@ -15,7 +15,7 @@ enum {
     MOST_KERNELS = 16,
     MOST_FRAMES = 32,
     // A cell may spend so many turns on watching. Each call takes one, and more for large arrays.
-    MOST_TURNS = 2048,
+    MOST_TURNS = 1024,
     BYTES_FOR_A_TURN = 4 << 20,
 };
 
@@ -112,7 +112,9 @@ static void warn(const Use *use) {
     if (!place || !host_warning_is_due(ERROR_DATA_RACE, use->frames[frame]))
         return;
     const Write *write = &use->write;
-    g_autofree char *label = allocation_label(write->allocation);
+    g_autofree char *label = allocation_is_variable(write->allocation)
+                                 ? g_strdup(write->allocation->name)
+                                 : allocation_label(write->allocation);
     g_autofree char *queued_at = watch.describe(write->site);
     g_autofree char *headline =
         g_strdup_printf("the host uses %s without waiting for the %s%s%s, which writes it", label,

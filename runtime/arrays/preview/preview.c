@@ -372,11 +372,13 @@ static bool add_numbers(Preview *preview, const Subject *subject, Error *err) {
     const View *view = &subject->view;
     const Lanes *lanes = subject->lanes;
     Summary summaries[LANES_LIMIT];
-    preview->values = store_keep_json(subject->store, corners(view, lanes, choose_edge(view), err));
-    if (!preview->values || preview->unwritten_count == view_count(view))
-        return preview->values;
-    if (!add_picture(&preview->picture, subject, summaries, err))
+    bool has_figures = preview->unwritten_count < view_count(view);
+    if ((has_figures && !add_picture(&preview->picture, subject, summaries, err)) ||
+        !(preview->values =
+              store_keep_json(subject->store, corners(view, lanes, choose_edge(view), err))))
         return false;
+    if (!has_figures)
+        return true;
     LaneFigures *figures = store_keep(subject->store, g_new(LaneFigures, lanes->count));
     for (int lane = 0; lane < lanes->count; lane++)
         figures[lane] = describe_lane(view, &lanes->at[lane], &summaries[lane], subject->store);
