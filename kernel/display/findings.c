@@ -105,9 +105,8 @@ static char *name_spot(const Spot *spot) {
     case SPOT_UNNAMED:
         return g_strdup_printf("the memory at 0x%" PRIx64, address);
     case SPOT_HOST:
-        return g_strdup_printf("host memory at 0x%" PRIx64 ", which a kernel can reach only if it "
-                               "is pinned, managed or registered",
-                               address);
+        return *spot->array.name ? g_strdup_printf("%s, which is in host memory", spot->array.name)
+                                 : g_strdup_printf("host memory at 0x%" PRIx64, address);
     case SPOT_NULL:
         return g_strdup_printf("through a null pointer, at byte %" PRId64, (int64_t)address);
     case SPOT_WILD:
@@ -137,6 +136,29 @@ static char *name_spot(const Spot *spot) {
 
 // Reports
 
+// The slip that most often leads to such an access, or NULL.
+static const char *find_slip(const Finding *finding) {
+    enum { FAR_ELEMENTS = 1 << 24 };
+    const Spot *spot = &finding->spot;
+    const NamedArray *array = &spot->array;
+    if (spot->kind == SPOT_HOST)
+        return "A kernel cannot reach ordinary host memory: pass it an array from cudaMalloc, "
+               "filled with cudaMemcpy, or one from cudaMallocManaged.";
+    if (spot->kind != SPOT_OUTSIDE_OR_MISALIGNED)
+        return NULL;
+    uint64_t count = array->bytes / array->element_bytes;
+    int64_t element = divide_down(spot->offset, array->element_bytes);
+    bool is_dynamic = g_str_has_prefix(array->qualifier, "extern");
+    if (is_dynamic && !array->bytes)
+        return "The launch gives it no size: write <<<grid, block, bytes>>>.";
+    if (element >= INT32_MIN && element < (count > INT32_MAX ? 0 : -FAR_ELEMENTS))
+        return "An int index wraps round past 2,147,483,647: work it out in size_t.";
+    if ((is_dynamic || !*array->qualifier) && element == (int64_t)count &&
+        finding->is_count_whole && count + finding->thread_count == array->bytes)
+        return "It has as many bytes as the kernel uses elements: its size lacks a `* sizeof`.";
+    return NULL;
+}
+
 static void add_fault(const FindingReport *report, const Finding *finding, const char *kernel,
                       Error *err) {
     g_autofree char *spot = finding->kind == FINDING_ACCESS ? name_spot(&finding->spot) : NULL;
@@ -162,6 +184,8 @@ static void add_fault(const FindingReport *report, const Finding *finding, const
     if (*finding->first.place)
         error_add_line(err, "  %s", finding->first.place);
     error_add_line(err, "  %s; %s", thread, count);
+    if (spot && finding == report->findings.at && find_slip(finding))
+        error_add_line(err, "  %s", find_slip(finding));
 }
 
 static void add_finding(const FindingReport *report, const Finding *finding, const char *kernel,

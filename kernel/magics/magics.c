@@ -6,8 +6,9 @@
 #include "kernel/magics/magic.h"
 #include "kernel/magics/manual.h"
 #include "kernel/source/cell/compiled_magics.h"
+#include "kernel/source/cell/spelling.h"
 
-enum { ANY = INT_MAX, RAW = -1, NAME_LIMIT = 32 };
+enum { ANY = INT_MAX, RAW = -1 };
 
 typedef struct {
     const char *name;
@@ -63,27 +64,11 @@ const char *magics_name_at(size_t index) {
                                       : compiled_magic_name_at(index - G_N_ELEMENTS(rows));
 }
 
-static int edit_distance(const char *a, const char *b) {
-    int costs[NAME_LIMIT + 1];
-    size_t length = MIN(strlen(b), NAME_LIMIT);
-    for (size_t j = 0; j <= length; j++)
-        costs[j] = (int)j;
-    for (size_t i = 0; a[i] && i < NAME_LIMIT; i++) {
-        int diagonal = costs[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            int replaced = diagonal + (a[i] != b[j - 1]);
-            diagonal = costs[j];
-            costs[j] = MIN(replaced, MIN(costs[j], costs[j - 1]) + 1);
-        }
-    }
-    return costs[length];
-}
-
 static const char *nearest_magic(const char *typed) {
     const char *nearest = NULL, *name;
     for (size_t i = 0; (name = magics_name_at(i)); i++)
         if (*name == '%' &&
-            (!nearest || edit_distance(typed, name) < edit_distance(typed, nearest)))
+            (!nearest || spelling_distance(typed, name) < spelling_distance(typed, nearest)))
             nearest = name;
     return nearest;
 }

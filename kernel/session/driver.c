@@ -139,15 +139,28 @@ static bool serve_build(const Request *request, const Ask *ask, Answer *answer, 
     return built;
 }
 
+// The text that `place` is in, and its line there; NULL if it is not at hand.
+static const char *find_source(const json_t *sources, const char *place, int *line) {
+    const char *colon = place ? strrchr(place, ':') : NULL;
+    g_autofree char *label = colon ? g_strndup(place, (size_t)(colon - place)) : NULL;
+    *line = colon ? (int)strtol(colon + 1, NULL, 10) : 0;
+    return label ? json_get_string(sources, label) : NULL;
+}
+
+static void look_up_argument(const json_t *sources, const char *launched_at, Spot *spot) {
+    int line;
+    const char *source = find_source(sources, launched_at, &line);
+    g_autofree char *text = source ? spelled_arrays_argument(source, line, spot->argument) : NULL;
+    if (text)
+        g_strlcpy(spot->array.name, text, sizeof spot->array.name);
+}
+
 // A variable at file scope may be declared in any text that its module was made from.
 static void look_up_array(const json_t *sources, json_t *places, const char *used_at,
                           NamedArray *array) {
-    const char *colon = strrchr(used_at, ':'), *file;
-    g_autofree char *label = colon ? g_strndup(used_at, (size_t)(colon - used_at)) : NULL;
-    if (!label ||
-        spelled_arrays_apply(json_get_string(sources, label), (int)strtol(colon + 1, NULL, 10),
-                             array) ||
-        !*array->name)
+    int line;
+    const char *source = find_source(sources, used_at, &line), *file;
+    if (!source || spelled_arrays_apply(source, line, array) || !*array->name)
         return;
     const json_t *place;
     json_object_foreach (places, file, place)
@@ -164,6 +177,8 @@ static bool word_report(const Request *request, FindingReport report, Error *err
         if (findings[i].spot.array.is_declared)
             look_up_array(notebook->sources, report.places, findings[i].first.place,
                           &findings[i].spot.array);
+        else if (findings[i].spot.argument)
+            look_up_argument(notebook->sources, report.launched_at, &findings[i].spot);
     report.findings.at = findings;
     if (!report.is_warning) {
         findings_word(&report, err);

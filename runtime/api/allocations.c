@@ -16,7 +16,7 @@ static cudaError_t allocate(void **pointer, MemoryRequest request, Site site) {
     cudaError_t status =
         request.size ? memory_allocate(&request, &address, call_error()) : cudaSuccess;
     *pointer = status ? NULL : (void *)address;
-    if (*pointer && !this_cell.is_repeating) // Repeated launches do not tell what they write.
+    if (*pointer)
         written_note_allocation(address);
     return status;
 }

@@ -45,6 +45,9 @@ static void report_overrun(const Transfer *transfer, const char *verb, const cha
               "%s %s %" PRIu64 " byte%s from offset %" PRIu64 " of %s, %" PRIu64
               " past the end of its %" PRIu64,
               transfer->call, verb, span, text_plural(span), offset, label, excess, size);
+    if (!offset && (span == size * sizeof(float) || span == size * sizeof(double)))
+        error_add_line(call_error(),
+                       "  Was it allocated with a count of elements? Sizes are in bytes.");
 }
 
 // On the host, only a top-level variable has bounds that are known.

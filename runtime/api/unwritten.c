@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/check/host_warnings.h"
 #include "runtime/check/spots.h"
+#include "runtime/check/warnings.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/numbers.h"
 
@@ -28,14 +28,7 @@ typedef struct {
 
 // NULL if there is none.
 static const Stretch *first_gap_past(const GArray *gaps, uint64_t address) {
-    guint low = 0;
-    for (guint high = gaps->len; low < high;) {
-        guint middle = (low + high) / 2;
-        if (g_array_index(gaps, Stretch, middle).end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    guint low = written_first_gap_past(gaps, address);
     return low < gaps->len ? &g_array_index(gaps, Stretch, low) : NULL;
 }
 
@@ -134,7 +127,7 @@ Unwritten unwritten_among(const Lattice *lattice, const GArray *gaps) {
 
 Unwritten unwritten_find(const Lattice *lattice) {
     g_autoptr(GArray) gaps =
-        host_warnings_are_on() && written_has_any_gaps()
+        warnings_are_on() && written_has_any_gaps()
             ? written_list_gaps(memory_find(lattice->base), (Stretch){0, UINT64_MAX})
             : NULL;
     return unwritten_among(lattice, gaps);
@@ -203,10 +196,10 @@ static const char *suggest_cause(const Unwritten *unwritten) {
 }
 
 void unwritten_warn(const Unwritten *unwritten, const char *headline, Site site) {
-    if (!host_warning_is_due(ERROR_UNINITIALIZED_READ, site))
+    if (!warnings_is_due(ERROR_UNINITIALIZED_READ, site))
         return;
     g_autofree char *place = running_describe(site);
-    host_warning_give(ERROR_UNINITIALIZED_READ, site, place, headline, suggest_cause(unwritten));
+    warnings_give(ERROR_UNINITIALIZED_READ, site, place, headline, suggest_cause(unwritten));
 }
 
 // Copies
@@ -275,8 +268,7 @@ static Lattice lattice_of(const Allocation *allocation, const CopySource *source
 }
 
 void unwritten_examine_copy(const Allocation *allocation, const CopySource *source) {
-    if (!host_warning_is_due(ERROR_UNINITIALIZED_READ, source->site) ||
-        !written_has_gaps(allocation))
+    if (!warnings_is_due(ERROR_UNINITIALIZED_READ, source->site) || !written_has_gaps(allocation))
         return;
     g_autoptr(GArray) gaps = list_copied_gaps(allocation, source);
     if (!gaps)

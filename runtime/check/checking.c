@@ -4,6 +4,7 @@
 
 #include "runtime/base/running.h"
 #include "runtime/check/check_clock.h"
+#include "runtime/check/screen.h"
 #include "runtime/check/spots.h"
 #include "runtime/check/survey.h"
 #include "runtime/check/twin_memory.h"
@@ -86,7 +87,7 @@ typedef struct {
     Plan plan;
     Targets targets;
     Pass pass;
-    bool has_targets, is_repeat;
+    bool has_targets, is_repeat, hears_host;
     bool has_hulls;
     Bounds hulls[SOURCES_MAX]; // By source: no store lies outside.
 } Inquiry;
@@ -151,8 +152,7 @@ static bool repeats(Inquiry *inquiry, bool has_targets) {
         return false;
     inquiry->check->coverage = (Coverage){true, pass->gap, NULL};
     inquiry->check->writes = pass->writes;
-    if (kernel->facts->may_wait)
-        stream_table_note_waiter(pass->hears_host);
+    inquiry->hears_host = pass->hears_host;
     return inquiry->is_repeat = true;
 }
 
@@ -273,6 +273,18 @@ static const char *wait_to_watch(Inquiry *inquiry, bool is_full) {
     return obstacle;
 }
 
+static GArray *screen(void *state, bool *stand_for_all, Error *err) {
+    Inquiry *inquiry = state;
+    if (!screen_suits(inquiry->kernel->facts, inquiry->launch, &inquiry->targets))
+        return NULL;
+    Twin *twin = twin_for(inquiry, SLICE_SCREEN);
+    if (slice_may_stop(twin->slice) || find_hindrance(inquiry, twin) || twin_load(twin))
+        return NULL;
+    return screen_run(&(TwinRun){twin, inquiry->launch, &inquiry->targets, inquiry->request->site,
+                                 .awaits = true},
+                      stand_for_all, err);
+}
+
 // Returns what the launch stores, if that has become known.
 static GArray *watch(Inquiry *inquiry, bool is_full, Error *err) {
     CheckedKernel *kernel = inquiry->kernel;
@@ -291,7 +303,7 @@ static GArray *watch(Inquiry *inquiry, bool is_full, Error *err) {
     if (!obstacle)
         outcome = watch_launch(&(WatchRequest){kernel->watchable, inquiry->launch,
                                                &inquiry->targets, inquiry->request->site, is_full,
-                                               inquiry->request->is_in_graph},
+                                               inquiry->request->is_in_graph, screen, inquiry},
                                err);
     coverage->unwatched = is_owed ? outcome.obstacle : NULL;
     return outcome.stored;
@@ -404,10 +416,8 @@ static void inquire(Inquiry *inquiry, Error *err) {
     if (facts->may_wait) {
         Footprint all;
         targets_list_reads(&inquiry->targets, facts->used, &all);
-        pass->hears_host = all.is_open;
+        inquiry->hears_host = pass->hears_host = all.is_open;
     }
-    if (facts->may_wait && !err->kind)
-        stream_table_note_waiter(pass->hears_host);
     if (!obstacle && !err->kind && !pass->reads.is_open)
         passed_add(kernel->passed, pass);
     check->writes = pass->writes;
@@ -441,6 +451,9 @@ static void examine(Inquiry *inquiry, Error *err) {
         g_clear_pointer(&seen, g_array_unref);
     else if (inquiry->plan.is_needed || !kernel->facts)
         note_stores(inquiry, seen);
+    // It comes last, since a wait that finds the device idle forgets all waiters.
+    if (inquiry->plan.is_needed && kernel->facts->may_wait && !err->kind)
+        stream_table_note_waiter(inquiry->hears_host);
     if (!check->coverage.gap || !check->writes.is_open || err->kind)
         return;
     suspects_note(kernel->is_suspect ? NULL : kernel->source.symbol, inquiry->launch->stream);
@@ -460,7 +473,7 @@ bool checking_examine(const CheckRequest *request, Check *check, Error *err) {
     inquiry.launch = request->launch;
     inquiry.check = check;
     inquiry.plan = (Plan){0};
-    inquiry.has_targets = inquiry.is_repeat = inquiry.has_hulls = false;
+    inquiry.has_targets = inquiry.is_repeat = inquiry.has_hulls = inquiry.hears_host = false;
     g_rec_mutex_lock(&lock);
     examine(&inquiry, err);
     g_rec_mutex_unlock(&lock);

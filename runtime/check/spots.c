@@ -137,6 +137,13 @@ static const Allocation *find_owner(uint64_t address) {
     return near && distance(near, address) < reach ? near : NULL;
 }
 
+static Spot spot_on_host(const GlobalAccess *access) {
+    Spot spot = {SPOT_HOST, .address = access->address, .argument = access->argument};
+    const char *name = variables_holding(access->address).name;
+    g_strlcpy(spot.array.name, name ? name : "", sizeof spot.array.name);
+    return spot;
+}
+
 Spot spots_in_global(const GlobalAccess *access) {
     uint64_t address = access->address;
     const Allocation *meant = access->is_sure ? access->arguments->pdata[0] : NULL;
@@ -145,7 +152,7 @@ Spot spots_in_global(const GlobalAccess *access) {
     if (owner && owner->kind != ALLOCATION_INTERNAL)
         return describe_against(access, owner);
     if (!slots_contain(address) && reachable_is_host(address))
-        return (Spot){SPOT_HOST, .address = address};
+        return spot_on_host(access);
     if ((int64_t)address > -NULL_REACH && (int64_t)address < NULL_REACH)
         return (Spot){SPOT_NULL, .address = address};
     const Allocation *suspect = nearest_argument(access);

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/check/host_warnings.h"
+#include "runtime/check/warnings.h"
 #include "runtime/device/device.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/memory/memory.h"
@@ -14,7 +14,8 @@ enum {
     MOST_WRITES = 64,
     MOST_KERNELS = 16,
     MOST_FRAMES = 32,
-    // A cell may spend so many turns on watching. Each call takes one, and more for large arrays.
+    // A cell may spend so many turns on protecting pages. Each call takes one, and more for large
+    // arrays.
     MOST_TURNS = 1024,
     BYTES_FOR_A_TURN = 4 << 20,
 };
@@ -50,7 +51,7 @@ static struct {
     // Those that this cell has seen to write managed memory, and to signal nothing to the host.
     const void *kernels[MOST_KERNELS];
     unsigned kernel_count;
-} watch;
+} pending;
 
 // Protecting
 
@@ -64,41 +65,42 @@ static Stretch pages_of(const Write *write) {
 }
 
 static void set_protected(bool is_protected) {
-    if (watch.is_protected == is_protected)
+    if (pending.is_protected == is_protected)
         return;
-    for (const Write *write = watch.writes; write < watch.writes + watch.count; write++) {
+    for (const Write *write = pending.writes; write < pending.writes + pending.count; write++) {
         Stretch pages = pages_of(write);
         mprotect((void *)pages.begin, pages.end - pages.begin,
                  is_protected ? PROT_NONE : PROT_READ | PROT_WRITE);
-        watch.turns += is_protected ? (pages.end - pages.begin) / BYTES_FOR_A_TURN : 0;
+        pending.turns += is_protected ? (pages.end - pages.begin) / BYTES_FOR_A_TURN : 0;
     }
-    watch.is_protected = is_protected;
-    watch.lifts += !is_protected;
+    pending.is_protected = is_protected;
+    pending.lifts += !is_protected;
 }
 
 // Another thread's calls could be waits, or could queue work that uses the pages.
-static bool may_watch(void) {
-    return watch.describe && device_if_open()->interprets_ptx && host_warnings_are_on() &&
-           this_cell.threads == 1 && (watch.cell != this_cell.number || watch.turns < MOST_TURNS);
+static bool may_protect(void) {
+    return pending.describe && device_if_open()->interprets_ptx && warnings_are_on() &&
+           this_cell.threads == 1 &&
+           (pending.cell != this_cell.number || pending.turns < MOST_TURNS);
 }
 
 static void enter_cell(void) {
-    if (watch.cell != this_cell.number)
-        watch.turns = watch.kernel_count = 0;
-    watch.cell = this_cell.number;
+    if (pending.cell != this_cell.number)
+        pending.turns = pending.kernel_count = 0;
+    pending.cell = this_cell.number;
 }
 
 // The device's own threads use the same addresses, so its work must be over first.
 static void protect_when_idle(void) {
-    g_mutex_lock(&watch.lock);
-    bool is_wanted = watch.count && may_watch();
-    g_mutex_unlock(&watch.lock);
+    g_mutex_lock(&pending.lock);
+    bool is_wanted = pending.count && may_protect();
+    g_mutex_unlock(&pending.lock);
     if (!is_wanted || stream_table_may_be_stuck() || stream_table_wait_for_all(INT64_MAX))
         return;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watch.lock);
-    if (!may_watch())
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pending.lock);
+    if (!may_protect())
         return;
-    watch.turns++;
+    pending.turns++;
     set_protected(true);
 }
 
@@ -107,64 +109,63 @@ static void protect_when_idle(void) {
 static void warn(const Use *use) {
     g_autofree char *place = NULL;
     int frame = 0;
-    while (frame < use->frame_count && !(place = watch.describe(use->frames[frame])))
+    while (frame < use->frame_count && !(place = pending.describe(use->frames[frame])))
         frame++;
-    if (!place || !host_warning_is_due(ERROR_DATA_RACE, use->frames[frame]))
+    if (!place || !warnings_is_due(ERROR_DATA_RACE, use->frames[frame]))
         return;
     const Write *write = &use->write;
     g_autofree char *label = allocation_is_variable(write->allocation)
                                  ? g_strdup(write->allocation->name)
                                  : allocation_label(write->allocation);
-    g_autofree char *queued_at = watch.describe(write->site);
+    g_autofree char *queued_at = pending.describe(write->site);
     g_autofree char *headline =
         g_strdup_printf("the host uses %s without waiting for the %s%s%s, which writes it", label,
                         write->by, queued_at ? " at " : "", queued_at ? queued_at : "");
-    host_warning_give(ERROR_DATA_RACE, use->frames[frame], place, headline,
-                      write->stream
-                          ? "A GPU may not have finished. First call cudaStreamSynchronize "
-                            "on its stream, or wait for an event recorded after it."
-                          : "A GPU may not have finished. First call "
-                            "cudaDeviceSynchronize().");
+    warnings_give(ERROR_DATA_RACE, use->frames[frame], place, headline,
+                  write->stream ? "A GPU may not have finished. First call cudaStreamSynchronize "
+                                  "on its stream, or wait for an event recorded after it."
+                                : "A GPU may not have finished. First call "
+                                  "cudaDeviceSynchronize().");
 }
 
 static void lift(bool may_resume) {
-    if (!watch.has_state)
+    if (!pending.has_state)
         return;
-    g_mutex_lock(&watch.lock);
-    bool keeps = may_resume && watch.is_protected;
+    g_mutex_lock(&pending.lock);
+    bool keeps = may_resume && pending.is_protected;
     set_protected(false);
-    watch.count = keeps ? watch.count : 0;
-    watch.has_state = keeps;
-    Use use = watch.use;
-    watch.use.frame_count = 0;
-    g_mutex_unlock(&watch.lock);
+    pending.count = keeps ? pending.count : 0;
+    pending.has_state = keeps;
+    Use use = pending.use;
+    pending.use.frame_count = 0;
+    g_mutex_unlock(&pending.lock);
     warn(&use);
 }
 
 void unawaited_install(char *(*describe)(Site site)) {
-    watch.describe = describe;
+    pending.describe = describe;
 }
 
-bool unawaited_is_watching(void) {
-    return watch.is_protected;
+bool unawaited_protects(void) {
+    return pending.is_protected;
 }
 
 // Another thread may have lifted the protection since the fault, so each lift earns one more try.
 bool unawaited_catch(uint64_t address, void *const *frames, int count) {
     static _Thread_local uint64_t lifts_seen;
-    g_mutex_lock(&watch.lock);
-    for (const Write *write = watch.writes; write < watch.writes + watch.count; write++) {
-        if (!watch.is_protected || address < pages_of(write).begin ||
+    g_mutex_lock(&pending.lock);
+    for (const Write *write = pending.writes; write < pending.writes + pending.count; write++) {
+        if (!pending.is_protected || address < pages_of(write).begin ||
             address >= pages_of(write).end)
             continue;
-        watch.use = (Use){.write = *write, .frame_count = MIN(count, MOST_FRAMES)};
-        for (int i = 0; i < watch.use.frame_count; i++)
-            watch.use.frames[i] = (Site)frames[i];
+        pending.use = (Use){.write = *write, .frame_count = MIN(count, MOST_FRAMES)};
+        for (int i = 0; i < pending.use.frame_count; i++)
+            pending.use.frames[i] = (Site)frames[i];
         set_protected(false);
     }
-    bool has_changed = lifts_seen != watch.lifts;
-    lifts_seen = watch.lifts;
-    g_mutex_unlock(&watch.lock);
+    bool has_changed = lifts_seen != pending.lifts;
+    lifts_seen = pending.lifts;
+    g_mutex_unlock(&pending.lock);
     return has_changed;
 }
 
@@ -179,7 +180,7 @@ void unawaited_note_wait(void) {
 }
 
 void unawaited_note_no_wait(void) {
-    if (watch.has_state)
+    if (pending.has_state)
         protect_when_idle();
 }
 
@@ -187,33 +188,33 @@ void unawaited_note_no_wait(void) {
 static void add(Write write) {
     set_protected(false);
     unsigned kept = 0;
-    for (const Write *old = watch.writes; old < watch.writes + watch.count; old++) {
+    for (const Write *old = pending.writes; old < pending.writes + pending.count; old++) {
         if (old->allocation == write.allocation && old->bytes.begin <= write.bytes.end &&
             write.bytes.begin <= old->bytes.end)
             write.bytes = (Stretch){MIN(old->bytes.begin, write.bytes.begin),
                                     MAX(old->bytes.end, write.bytes.end)};
         else
-            watch.writes[kept++] = *old;
+            pending.writes[kept++] = *old;
     }
-    watch.count = kept;
+    pending.count = kept;
     if (kept < MOST_WRITES)
-        watch.writes[watch.count++] = write;
-    watch.has_state = true;
+        pending.writes[pending.count++] = write;
+    pending.has_state = true;
 }
 
 void unawaited_note_copy(const char *call, Stretch bytes, cudaStream_t stream, Site site) {
     const Allocation *allocation = memory_find(bytes.begin);
-    g_mutex_lock(&watch.lock);
+    g_mutex_lock(&pending.lock);
     enter_cell();
-    if (allocation && may_watch())
+    if (allocation && may_protect())
         add((Write){allocation, bytes, call, stream, site});
-    g_mutex_unlock(&watch.lock);
+    g_mutex_unlock(&pending.lock);
     unawaited_note_no_wait();
 }
 
 static bool is_known(const void *kernel) {
-    for (unsigned i = 0; i < watch.kernel_count; i++)
-        if (watch.kernels[i] == kernel)
+    for (unsigned i = 0; i < pending.kernel_count; i++)
+        if (pending.kernels[i] == kernel)
             return true;
     return false;
 }
@@ -221,9 +222,9 @@ static bool is_known(const void *kernel) {
 // False if the launch may tell a polling host that the work before it is done. It could do so
 // through pinned memory, and so could any kernel whose stores are unknown.
 static bool add_launch(const void *kernel, const GArray *stored, cudaStream_t stream, Site site) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watch.lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pending.lock);
     enter_cell();
-    if (!stored || !stored->len || !may_watch())
+    if (!stored || !stored->len || !may_protect())
         return is_known(kernel);
     ARRAY_EACH (const Stretch, bytes, stored) {
         const Allocation *allocation = memory_find(bytes->begin);
@@ -231,13 +232,13 @@ static bool add_launch(const void *kernel, const GArray *stored, cudaStream_t st
             return false;
         add((Write){allocation, *bytes, "launch", stream, site});
     }
-    if (!is_known(kernel) && watch.kernel_count < MOST_KERNELS)
-        watch.kernels[watch.kernel_count++] = kernel;
+    if (!is_known(kernel) && pending.kernel_count < MOST_KERNELS)
+        pending.kernels[pending.kernel_count++] = kernel;
     return true;
 }
 
 void unawaited_note_launch(const void *kernel, const GArray *stored, cudaStream_t stream,
                            Site site) {
-    if ((stored || watch.has_state) && add_launch(kernel, stored, stream, site))
+    if ((stored || pending.has_state) && add_launch(kernel, stored, stream, site))
         unawaited_note_no_wait();
 }

@@ -2,7 +2,7 @@
 // wait between. Safe from any thread.
 //
 // The work is finished at once, and then its pages are protected until a call that may wait. So the
-// warning does not depend on timing. Only the CPU device is watched.
+// warning does not depend on timing. It is for the CPU device only.
 #pragma once
 #include <driver_types.h>
 
@@ -22,10 +22,10 @@ void unawaited_note_copy(const char *call, Stretch bytes, cudaStream_t stream, S
 // For a wait outside a runtime call. It must come before such memory is freed.
 void unawaited_note_wait(void);
 
-// `describe` gives a site's line, or NULL if it is not the user's. Nothing is watched until then.
+// `describe` gives a site's line, or NULL if it is not the user's. Nothing is protected until then.
 void unawaited_install(char *(*describe)(Site site));
 // Whether any page is protected. A system call that is given one fails, so touch it first.
-bool unawaited_is_watching(void);
+bool unawaited_protects(void);
 // For the handler of a forbidden access to `address`, with the return addresses of the code that
 // made it. True if the access is to be tried again.
 bool unawaited_catch(uint64_t address, void *const *frames, int count);

@@ -17,7 +17,7 @@
 enum { FINDINGS_ARRAYS = 16 };
 
 typedef struct {
-    const TwinProgram *program;
+    const KernelFacts *facts;
     const Sites *sites;
     const DeviceLaunch *launch;      // Only its geometry is read.
     const Allocation *const *arrays; // Those that its first sources lead into, or NULL for none.
@@ -97,7 +97,7 @@ static Spot describe_variable(const Findings *findings, const Record *record, Or
 }
 
 static Spot describe_in_block(const Findings *findings, const Record *record) {
-    const GPtrArray *shared = findings->program->shared;
+    const GPtrArray *shared = findings->facts->program.shared;
     const PtxVariable *only = shared->len == 1 ? shared->pdata[0] : NULL;
     if (only)
         return describe_variable(findings, record, (Origin){ORIGIN_VARIABLE, only, 0, only->bytes});
@@ -114,9 +114,15 @@ static Spot describe_global(const Findings *findings, const Record *record) {
             site->sources & (UINT64_C(1) << i | SOURCE_UNKNOWN))
             g_ptr_array_add(suspects, (void *)array);
     }
+    int only = source_set_only(site->sources);
+    Source source = only < 0 ? (Source){.parameter = -1}
+                             : g_array_index(findings->facts->sources, Source, only);
+    bool is_argument =
+        source.parameter >= 0 &&
+        findings->facts->program.entry->parameters[source.parameter]->bytes == sizeof(void *);
     return spots_in_global(&(GlobalAccess){record->address, record->bytes, site->access.alignment,
-                                           site->access.type, suspects,
-                                           suspects->len && source_set_only(site->sources) >= 0});
+                                           site->access.type, suspects, suspects->len && only >= 0,
+                                           is_argument ? (unsigned)source.parameter + 1 : 0});
 }
 
 static Spot describe_spot(const Findings *findings, const Record *record) {
@@ -140,7 +146,7 @@ static Finding describe(const Findings *findings, const Record *record, Store *s
     Finding finding = {site->kind == SITE_ASSERT ? FINDING_ASSERT
                        : site->kind == SITE_TRAP ? FINDING_TRAP
                                                  : FINDING_ACCESS,
-                       .first = spots_party(findings->program->places, &site->access,
+                       .first = spots_party(findings->facts->program.places, &site->access,
                                             findings->launch, record->thread, record->block),
                        .thread_count = record->thread_count,
                        .is_count_whole = findings->records && !signals->uncounted &&
@@ -161,7 +167,7 @@ static void findings_report(const Findings *findings, Error *err) {
     Finding *shown = store_keep(&store, g_new(Finding, count));
     for (guint i = 0; i < count; i++)
         shown[i] = describe(findings, &g_array_index(all, Record, i), &store);
-    const TwinProgram *program = findings->program;
+    const TwinProgram *program = &findings->facts->program;
     spots_report(&(FindingReport){program->entry->name,
                                   findings->launched_at,
                                   (json_t *)program->places,
@@ -248,7 +254,7 @@ static void report(const RunOrigin *origin, const TwinSignals *signals, const Tw
         origin->twin->source->is_initialiser ? NULL : running_describe(origin->site);
     DeviceLaunch launch = {
         .grid = origin->grid, .block = origin->block, .shared_bytes = origin->shared_bytes};
-    findings_report(&(Findings){&origin->twin->slice->facts->program, &origin->twin->sites, &launch,
+    findings_report(&(Findings){origin->twin->slice->facts, &origin->twin->sites, &launch,
                                 origin->arrays, place, signals, records},
                     err);
 }

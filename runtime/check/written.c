@@ -68,7 +68,7 @@ static Stretch gap_at(const GArray *gaps, guint index) {
     return g_array_index(gaps, Stretch, index);
 }
 
-static guint first_gap_past(const GArray *gaps, uint64_t address) {
+guint written_first_gap_past(const GArray *gaps, uint64_t address) {
     guint low = 0;
     for (guint high = gaps->len; low < high;) {
         guint middle = (low + high) / 2;
@@ -81,7 +81,7 @@ static guint first_gap_past(const GArray *gaps, uint64_t address) {
 }
 
 static void fill(GArray *gaps, Stretch bytes) {
-    guint first = first_gap_past(gaps, bytes.begin), end = first;
+    guint first = written_first_gap_past(gaps, bytes.begin), end = first;
     while (end < gaps->len && gap_at(gaps, end).begin < bytes.end)
         end++;
     if (first == end || bytes.begin >= bytes.end)
@@ -144,7 +144,7 @@ GArray *written_list_gaps(const Allocation *allocation, Stretch within) {
     if (!entry || within.begin >= within.end)
         return NULL;
     GArray *list = NULL;
-    for (guint i = first_gap_past(entry->gaps, within.begin);
+    for (guint i = written_first_gap_past(entry->gaps, within.begin);
          i < entry->gaps->len && gap_at(entry->gaps, i).begin < within.end; i++) {
         Stretch gap = {MAX(gap_at(entry->gaps, i).begin, within.begin),
                        MIN(gap_at(entry->gaps, i).end, within.end)};

@@ -28,3 +28,5 @@ bool written_has_gaps(const Allocation *allocation);
 bool written_has_any_gaps(void);
 // A new array of the unwritten Stretches `within`, in order and cut to fit; NULL if there is none.
 GArray *written_list_gaps(const Allocation *allocation, Stretch within);
+// The position in such a list of the first that ends after `address`; its length if none does.
+guint written_first_gap_past(const GArray *gaps, uint64_t address);

@@ -42,8 +42,8 @@ typedef struct {
     uint64_t pitch;  // From cudaMallocPitch; else 0.
     uint64_t serial; // Grows with each allocation, and never repeats.
     Site site;       // 0 if an earlier worker made it.
-    char where[64];  // "In[2]:5", or "" if unknown.
-    char freed_where[64];
+    char where[256]; // "In[2]:5", or "" if unknown.
+    char freed_where[256];
     char name[256];   // Of a device variable, or what an array was declared as; else "".
     uint32_t version; // Of the definition that a device variable's value belongs to; may be 0.
     ArrayLayout layout;

@@ -27,7 +27,7 @@ typedef enum {
     SPOT_OTHER_DEVICE,
     // These have an address.
     SPOT_UNNAMED, // It is sound, in memory that has no name.
-    SPOT_HOST,
+    SPOT_HOST,    // Its array has a name, if that is known, and nothing else.
     SPOT_NULL,
     SPOT_WILD,
     SPOT_BLOCK_MEMORY, // It counts from the start of the block's shared memory.
@@ -44,6 +44,7 @@ typedef struct {
     uint64_t address, bytes, alignment;
     const char *freed_at; // "" if unknown.
     int device, from_device;
+    unsigned argument; // For host memory, the launch's that leads there, from 1; else 0.
 } Spot;
 
 typedef enum { DEED_READS, DEED_WRITES, DEED_UPDATES } Deed;

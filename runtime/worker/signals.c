@@ -85,7 +85,7 @@ static void on_trap(const siginfo_t *info, const void *context) {
         usleep(TRAP_RETRY_US); // The trap is not for this thread, and will soon be gone.
 }
 
-static bool was_watched(const siginfo_t *info, const void *context) {
+static bool was_protected(const siginfo_t *info, const void *context) {
     int saved_errno = errno;
     Fault fault;
     fault_capture(&fault, info, context);
@@ -102,7 +102,7 @@ static void on_crash(int number, siginfo_t *info, void *context) {
         return;
     }
     if (number == SIGSEGV && info->si_code == SEGV_ACCERR && !is_fetch &&
-        was_watched(info, context))
+        was_protected(info, context))
         return;
     if (number == SIGSEGV || number == SIGBUS)
         host_probe_catch(context);

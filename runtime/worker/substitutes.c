@@ -200,7 +200,7 @@ const Substitute clocks_substitutes[] = {
 #define OSTREAM_WRITE "_ZNSo5writeEPKcl"
 
 void substitutes_touch(const void *bytes, size_t size) {
-    if (unawaited_is_watching())
+    if (unawaited_protects())
         host_probe(bytes, size, false);
 }
 

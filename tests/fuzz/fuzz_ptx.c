@@ -1,9 +1,11 @@
 // A PTX module: it is parsed, its variables are moved, and each kernel is decoded for the CPU
 // device and made ready for each kind of check. Nothing is executed.
+#include "runtime/check/watch/runner.h"
 #include "runtime/cpu/interpreter/program.h"
 #include "runtime/shared/ptx/symbols.h"
 #include "runtime/shared/twin/instrument.h"
 #include "runtime/shared/twin/proof.h"
+#include "runtime/shared/twin/screen_code.h"
 #include "tests/fuzz/target.h"
 
 enum { REGISTERS = 64, STEPS = 4096, MOST_PARAMETER_BYTES = 1 << 15 };
@@ -43,6 +45,13 @@ static void check(const PtxModule *module, const PtxFunction *entry) {
     try_proof(facts);
     write_twin(facts, SLICE_ADDRESSES);
     write_twin(facts, SLICE_WHOLE);
+    if (screen_code_suits(facts))
+        write_twin(facts, SLICE_SCREEN);
+    g_autoptr(Slice) addresses = slice_new(facts, SLICE_ADDRESSES, 0);
+    g_autofree uint64_t *variables = g_new0(uint64_t, module->variable_count);
+    Roles *roles = roles_new(facts);
+    program_free(runner_decode(addresses, roles, variables, true));
+    roles_free(roles);
 }
 
 static void move_variable(const char *text, const char *symbol) {

@@ -13,6 +13,7 @@
 #include "runtime/shared/twin/instrument.h"
 #include "runtime/shared/twin/plan.h"
 #include "runtime/shared/twin/proof.h"
+#include "runtime/shared/twin/screen_code.h"
 
 static char *folder;
 static Toolkit *toolkit;
@@ -95,6 +96,8 @@ static void expect_to_assemble(const char *source, int first_arch) {
             continue;
         read_kernel(source, arches[i]);
         for (SliceKind kind = SLICE_ADDRESSES; kind <= SLICE_WHOLE; kind++) {
+            if (kind == SLICE_SCREEN && !screen_code_suits(facts))
+                continue;
             g_autofree char *twin = write_twin(kind, 32);
             json_auto_t *built =
                 build_finish(compiler_start_assembly(compiler, twin, arches[i]), -1, &err);
@@ -295,8 +298,8 @@ Test(twin, foreseen_from_a_draft_is_the_one_that_the_worker_asks_for, .timeout =
     for (; !has_cached_cubin(); g_usleep(10000)) // Any start stores the builds that have ended.
         build_cancel(compiler_start_draft(compiler, &unit, 90));
     read_kernel(source, 90);
-    g_autofree char *twin = write_twin(plan_check(facts, &(Situation){0}).twin,
-                                       instrument_registers(facts->program.entry, 10, false));
+    g_autofree char *twin =
+        write_twin(SLICE_ADDRESSES, instrument_registers(facts->program.entry, 10, false));
     Build *build = compiler_start_assembly(compiler, twin, 90);
     cr_expect_not(build_is_under_way(build));
     build_cancel(build);

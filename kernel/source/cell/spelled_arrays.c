@@ -201,3 +201,27 @@ void spelled_arrays_list_allocations(Span code, json_t *by_line) {
             json_object_set(by_line, place, names);
     }
 }
+
+// Launches
+
+char *spelled_arrays_argument(const char *source, int line, unsigned argument) {
+    g_autoptr(Strings) strings = strings_new();
+    g_autoptr(Tokens) tokens = lex_cell(strings, "", source);
+    const Token *token = NULL;
+    for (const Token *each = tokens_span(tokens).begin; each->kind; each++) {
+        if (each->line != line || !token_is_triple(each, ">") || !token_is(each + 3, "("))
+            continue;
+        if (token)
+            return NULL;
+        token = each + 4;
+    }
+    for (unsigned number = 1; token && token->kind && !token_closes(token); number++) {
+        const Token *first = token;
+        while (token->kind && !token_in(token, ", )"))
+            token = token_skip_with_angles(token);
+        if (number == argument)
+            return span_text((Span){first, token});
+        token += token_is(token, ",");
+    }
+    return NULL;
+}

@@ -12,3 +12,6 @@ bool spelled_arrays_apply(const char *source, int line, NamedArray *array);
 // allocate it. Adds {"In[2]:5": ["d_a", null]} to `by_line`: for each such call in a line, the name
 // in `cudaMalloc(&d_a, n)`. The calls of one line take turns.
 void spelled_arrays_list_allocations(Span code, json_t *by_line);
+
+// The text of an argument, counted from 1, of the one launch that starts on `line`; or NULL.
+char *spelled_arrays_argument(const char *source, int line, unsigned argument);

@@ -71,18 +71,19 @@ static int fold(const char *name, char *folded) {
     return length;
 }
 
-// The letters to add, drop, change or swap, or more than `limit`.
-static int count_edits(const char *a, const char *b, int limit) {
-    for (; *a && *a == *b; a++)
-        b++;
-    if (!*a || !*b)
-        return (int)(strlen(a) + strlen(b));
-    if (limit == 0)
-        return 1;
-    int dropped = count_edits(a + 1, b, limit - 1), added = count_edits(a, b + 1, limit - 1);
-    int step = a[0] == b[1] && a[1] == b[0] ? 2 : 1;
-    int changed = count_edits(a + step, b + step, limit - 1);
-    return 1 + MIN(changed, MIN(dropped, added));
+int spelling_distance(const char *a, const char *b) {
+    int costs[LONGEST_NAME + 1][LONGEST_NAME + 1];
+    int rows = (int)strnlen(a, LONGEST_NAME), columns = (int)strnlen(b, LONGEST_NAME);
+    for (int i = 0; i <= rows; i++) {
+        for (int j = 0; j <= columns; j++) {
+            int cost = !i || !j ? i + j
+                                : MIN(costs[i - 1][j - 1] + (a[i - 1] != b[j - 1]),
+                                      MIN(costs[i - 1][j], costs[i][j - 1]) + 1);
+            bool is_swap = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+            costs[i][j] = is_swap ? MIN(cost, costs[i - 2][j - 2] + 1) : cost;
+        }
+    }
+    return costs[rows][columns];
 }
 
 // Case and underscores only settle a tie. A plain word such as `device` is no slip for a
@@ -95,11 +96,11 @@ const char *spelling_find_nearest(const GPtrArray *names, const char *typed) {
     const char *nearest = NULL;
     int least = G_MAXINT;
     FOR_EACH (const char, name, names) {
-        fold(name, other);
-        int edits = count_edits(folded, other, limit);
+        int edits =
+            abs(fold(name, other) - length) > limit ? G_MAXINT : spelling_distance(folded, other);
         if (edits > limit || (is_plain_word && *name == '_'))
             continue;
-        int exact_edits = count_edits(typed, name, MOST_EDITS);
+        int exact_edits = spelling_distance(typed, name);
         int distance = edits * LONGEST_NAME + MIN(exact_edits, MOST_EDITS + 1);
         if (distance < least) {
             least = distance;

@@ -163,6 +163,8 @@ LANE_HELPER void write_granule(const Visit *visit) {
     Stamp low = stamp_at(visit, ROLE_WRITE, 0), high = stamp_at(visit, ROLE_WRITE, 1);
     bool has_rival = is_unordered(visit, low) || is_unordered(visit, high);
     bool agrees = has_rival && repeats_value(visit, low);
+    if (agrees && !visit->touch->watched->run->has_equal_writes)
+        visit->touch->watched->run->has_equal_writes = true;
     if (has_rival && !agrees)
         race_with(visit, ROLE_WRITE, NULL);
     race_with(visit, ROLE_READ, agrees ? is_marked : NULL);

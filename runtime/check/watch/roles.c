@@ -194,12 +194,9 @@ static bool is_arithmetic(const PtxInstruction *instruction) {
 
 // False if it has no role.
 static bool find_kind(const PtxInstruction *instruction, RoleKind *kind) {
-    bool is_barrier = instruction_is_barrier(instruction);
-    if (is_barrier ? ptx_has(instruction, "warp")
-                   : is_one_of(instruction, ANY_OF("shfl", "vote", "match", "redux")) &&
-                         ptx_has(instruction, "sync"))
+    if (instruction_is_meeting(instruction))
         *kind = ROLE_MEETING;
-    else if (is_barrier && !ptx_has(instruction, "cluster"))
+    else if (instruction_is_barrier(instruction) && !ptx_has(instruction, "cluster"))
         *kind = ROLE_BARRIER;
     else if (is_one_of(instruction, ANY_OF("membar", "fence")) && !ptx_has(instruction, "proxy"))
         *kind = ROLE_FENCE;

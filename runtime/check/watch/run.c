@@ -7,7 +7,6 @@ enum { SPARE_TICKS = 64 };
 void run_clear(Run *run) {
     g_clear_pointer(&run->mirror, mirror_free);
     g_clear_pointer(&run->sightings, g_hash_table_unref);
-    g_clear_pointer(&run->nan_blocks, g_array_unref);
 }
 
 bool run_charge(Warp *warp, int64_t fuel) {
@@ -23,7 +22,7 @@ bool run_charge(Warp *warp, int64_t fuel) {
     if (watched->fuel >= 0 && run->fuel >= 0 && has_time)
         return true;
     run->is_cut = true;
-    block_abandon(warp);
+    warp_abandon_block(warp);
     return false;
 }
 
@@ -48,9 +47,14 @@ static unsigned second_number(const Sighting *sighting) {
     return sighting->second.role ? sighting->second.role->number : 0;
 }
 
+static unsigned legacy_number(const Sighting *sighting) {
+    return sighting->kind == FINDING_WARP_RACE ? sighting->first.role->number : 0;
+}
+
 // Of a race, the threads that are furthest apart are the plainest example.
 int sighting_compare(const Sighting *a, const Sighting *b) {
     const uint64_t keys[][2] = {{a->kind, b->kind},
+                                {legacy_number(a), legacy_number(b)},
                                 {last_block(a), last_block(b)},
                                 {!a->is_shared, !b->is_shared},
                                 {a->address, b->address},
@@ -71,8 +75,9 @@ void run_note(Run *run, const Sighting *sighting) {
     Sighting *kept = g_hash_table_lookup(run->sightings, key);
     if (!kept)
         g_hash_table_insert(run->sightings, key, g_memdup2(sighting, sizeof *sighting));
-    else if (finding_is_race(sighting->kind) ? sighting_compare(sighting, kept) < 0
-                                             : last_block(sighting) < last_block(kept))
+    else if (sighting->kind >= FINDING_RACE && sighting->kind <= FINDING_UNWRITTEN
+                 ? sighting_compare(sighting, kept) < 0
+                 : last_block(sighting) < last_block(kept))
         *kept = *sighting;
     if (sighting->kind <= FINDING_WARP_RACE)
         run->has_error = true;

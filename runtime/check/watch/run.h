@@ -54,8 +54,8 @@ typedef struct {
     // What came of it
     GMutex lock;
     GHashTable *sightings; // The first of each kind for each role.
-    GArray *nan_blocks;    // The first few that stored a NaN.
-    atomic_bool has_error, is_cut, has_made_up_values;
+    GArray *nan_blocks;    // The first few that stored a NaN. It is the caller's.
+    atomic_bool has_error, is_cut, has_made_up_values, has_equal_writes;
     bool took_lock, met_probe;
     uint64_t digest; // Of what it stored and printed, in a run with a probe.
     const char *obstacle;

@@ -9,7 +9,7 @@
 #include "runtime/shared/numbers.h"
 #include "runtime/shared/twin/instructions.h"
 
-enum { WARP_FUEL = 100, LONGEST_CHARGE = 256 };
+enum { WARP_FUEL = 100, LONGEST_CHARGE = 256, FEW_BLOCKS = 64 };
 
 // Taps
 
@@ -191,8 +191,8 @@ static const char *obstacle_for(const Run *run, const GridFault *fault) {
 // Only a run that nothing limits, of blocks that do not wait for each other, is worth many threads.
 static bool may_spread(Run *run) {
     const Roles *roles = run->source->roles;
-    return run->fuel == INT64_MAX && !roles->signals_globally && !roles->polls &&
-           mirror_fetch_all(run->mirror);
+    return run->fuel == INT64_MAX && (!run->blocks || run->blocks->len > FEW_BLOCKS) &&
+           !roles->signals_globally && !roles->polls && mirror_fetch_all(run->mirror);
 }
 
 bool runner_run(Run *run) {
@@ -203,7 +203,6 @@ bool runner_run(Run *run) {
     run->time_bits = races_time_bits(run->block_count);
     run->shared_granule_bytes = mirror_granule_bytes(roles, PTX_SHARED, 0);
     run->sightings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    run->nan_blocks = g_array_new(false, false, sizeof(uint64_t));
     run->mirror = mirror_new(run->source);
     if (!run->time_bits) {
         run->obstacle = "it has too many blocks";

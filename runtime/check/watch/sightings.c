@@ -1,16 +1,11 @@
 #include "runtime/check/watch/sightings.h"
 
 #include "runtime/check/spots.h"
+#include "runtime/check/warnings.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/twin/instructions.h"
 
 enum { MOST_WARNINGS = 3 }; // For one launch.
-
-static GHashTable *warned; // Of "kind place", in this cell.
-
-void sightings_begin_cell(void) {
-    g_clear_pointer(&warned, g_hash_table_unref);
-}
 
 static bool are_on_one_line(const Role *a, const Role *b) {
     return a && b && a->own_line && b->own_line && a->own_line->line == b->own_line->line &&
@@ -136,19 +131,12 @@ static Finding describe(const SightingContext *context, const Sighting *sighting
     return finding;
 }
 
-static bool is_new_in_cell(const Finding *finding) {
-    if (!warned)
-        warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return g_hash_table_add(
-        warned, g_strdup_printf("%d %s", finding_error(finding->kind), finding->first.place));
-}
-
 void sightings_report(const GArray *sightings, const SightingContext *context, Error *err) {
     const TwinProgram *program = &context->source->facts->program;
     for (guint i = 0; i < MIN(sightings->len, MOST_WARNINGS) && !err->kind; i++) {
         Finding finding = describe(context, &g_array_index(sightings, Sighting, i));
         bool is_warning = !context->is_full || !finding_error(finding.kind);
-        if (is_warning && !is_new_in_cell(&finding))
+        if (is_warning && !warnings_claim(finding_error(finding.kind), 0, finding.first.place))
             continue;
         g_autofree char *place =
             context->source->source->is_initialiser ? NULL : running_describe(context->site);

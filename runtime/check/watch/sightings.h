@@ -14,7 +14,6 @@ typedef struct {
 // Whether one of `others` is of a like kind, and on one of its lines.
 bool sightings_share_line(const GArray *others, const Sighting *sighting);
 
-void sightings_begin_cell(void);
 // In full, the first that can be an error is put in `err`. The rest are warnings, each of which
 // comes once for a line in a cell.
 void sightings_report(const GArray *sightings, const SightingContext *context, Error *err);

@@ -8,8 +8,9 @@
 enum {
     CELL_FUEL = 2400000,
     SAMPLE_FUEL = 800000,
-    LEAST_FUEL = 60000,  // For a kernel that comes when the cell's is spent.
-    WHOLE_FUEL = 400000, // A launch that takes no more is watched whole.
+    LEAST_FUEL = 60000,       // For a kernel that comes when the cell's is spent.
+    WHOLE_FUEL = 400000,      // A launch that takes no more is watched whole.
+    SCREENED_FUEL = 10000000, // One that takes more is worth a twin, under the full check.
     FULL_PROBE_FUEL = 200000000,
     RUN_FUEL = 10000, // For making and clearing a run.
 };
@@ -29,7 +30,9 @@ typedef struct {
     MirrorSource source;
     Grid grid;
     uint64_t block_count;
-    GArray *sightings;
+    GArray *blocks; // Of the latest run.
+    Run latest;     // The one that has seen the most.
+    GArray *sightings, *nan_blocks;
     bool has_false_values, is_interrupted;
 } Watch;
 
@@ -37,7 +40,6 @@ static int64_t cell_fuel = CELL_FUEL;
 
 void watch_begin_cell(void) {
     cell_fuel = CELL_FUEL;
-    sightings_begin_cell();
 }
 
 Watchable *watchable_new(const KernelSource *source, const Slice *addresses) {
@@ -76,6 +78,7 @@ static int64_t start(Watch *watch, Run *run) {
     watch->grid.program = program_of(watch->request->kernel, run->traces_nans);
     run->source = &watch->source;
     run->grid = &watch->grid;
+    run->nan_blocks = watch->nan_blocks;
     watch->is_interrupted |= !runner_run(run);
     watch->has_false_values |= run->has_made_up_values;
     if (!watch->request->is_full)
@@ -113,23 +116,46 @@ static GArray *choose_sample(dim3 grid, uint64_t count) {
     return sample;
 }
 
-// Leaves in `run` the one that saw the most.
-static void run_blocks(Watch *watch, GArray **sample, Run *run) {
-    bool is_full = watch->request->is_full;
-    if (watch->block_count > FEWEST_SAMPLED)
-        *sample = choose_sample(watch->grid.grid, watch->block_count);
-    *run = (Run){.blocks = *sample, .fuel = is_full ? SAMPLE_FUEL : sample_fuel()};
-    int64_t used = start(watch, run) - (int64_t)run->fetches_paid * FETCH_FUEL;
-    double whole_fuel = (double)used / (double)run->block_count * (double)watch->block_count;
-    collect(watch, run);
-    if (run->obstacle || (!*sample && !run->is_cut) ||
-        (is_full ? run->has_error
-                 : run->is_cut || whole_fuel > (double)MIN(WHOLE_FUEL, cell_fuel / 2)))
-        return;
+// Replaces the watch's latest run. Takes `blocks`, which may be NULL.
+static int64_t run_next(Watch *watch, GArray *blocks, int64_t fuel) {
+    Run *run = &watch->latest;
     run_clear(run);
-    *run = (Run){.fuel = is_full ? INT64_MAX : sample_fuel(), .stops_at_error = is_full};
-    start(watch, run);
+    g_clear_pointer(&watch->blocks, g_array_unref);
+    *run =
+        (Run){.blocks = watch->blocks = blocks, .fuel = fuel, .stops_at_error = fuel == INT64_MAX};
+    int64_t used = start(watch, run);
     collect(watch, run);
+    return used;
+}
+
+// Equal values in one block say nothing of another's, so then none can stand for the rest.
+static bool run_screened(Watch *watch, Error *err) {
+    bool stand_for_all = false;
+    GArray *blocks = watch->request->screen(watch->request->state, &stand_for_all, err);
+    if (!blocks)
+        return err->kind;
+    run_next(watch, blocks, INT64_MAX);
+    return watch->latest.has_error || watch->latest.obstacle ||
+           (stand_for_all && !watch->latest.has_equal_writes);
+}
+
+// A sample comes first, so that a mistake that it shows is reported in the same words at each
+// level.
+static void run_blocks(Watch *watch, Error *err) {
+    const Run *run = &watch->latest;
+    bool is_full = watch->request->is_full, is_sampled = watch->block_count > FEWEST_SAMPLED;
+    int64_t used =
+        run_next(watch, is_sampled ? choose_sample(watch->grid.grid, watch->block_count) : NULL,
+                 is_full ? SAMPLE_FUEL : sample_fuel());
+    double whole_fuel = (double)(used - (int64_t)run->fetches_paid * FETCH_FUEL) /
+                        (double)run->block_count * (double)watch->block_count;
+    if (run->obstacle || (!is_sampled && !run->is_cut) || (is_full && run->has_error))
+        return;
+    if (!is_full && !run->is_cut && whole_fuel <= (double)MIN(WHOLE_FUEL, cell_fuel / 2))
+        run_next(watch, NULL, sample_fuel());
+    bool is_long = is_sampled && (run->is_cut || whole_fuel > SCREENED_FUEL);
+    if (is_full && !(is_long && run_screened(watch, err)))
+        run_next(watch, NULL, INT64_MAX);
 }
 
 // Whether a lock orders two accesses can depend on who takes it first.
@@ -250,31 +276,35 @@ WatchOutcome watch_launch(const WatchRequest *request, Error *err) {
                     kernel->variables, launch->stream},
                    .block_count = (uint64_t)launch->grid.x * launch->grid.y * launch->grid.z,
                    .sightings = g_array_new(false, false, sizeof(Sighting)),
+                   .nan_blocks = g_array_new(false, false, sizeof(uint64_t)),
                    .has_false_values = request->has_old_values};
     watch.grid = grid_for(launch, watch.block_count);
     watch.grid.parameters = parameters;
 
-    g_autoptr(GArray) sample = NULL;
-    g_auto(Run) run = {0};
-    run_blocks(&watch, &sample, &run);
-    WatchOutcome outcome = {.obstacle = run.obstacle};
-    if (request->is_full && run.is_cut && !run.has_error && !run.obstacle)
+    Run *run = &watch.latest;
+    run_blocks(&watch, err);
+    WatchOutcome outcome = {.obstacle = run->obstacle};
+    if (request->is_full && run->is_cut && !run->has_error && !run->obstacle)
         outcome.obstacle = "its blocks synchronise too many times";
-    if (stores_the_same(&watch, &run))
-        mirror_list_stores(run.mirror, outcome.stored = g_array_new(false, false, sizeof(Stretch)));
-    g_clear_pointer(&run.mirror, mirror_free);
-    if (run.took_lock && !run.has_error)
-        run_backward(&watch, &run);
-    if (run.nan_blocks->len && !watch.has_false_values)
-        trace_nans(&watch, run.nan_blocks);
+    if (stores_the_same(&watch, run))
+        mirror_list_stores(run->mirror,
+                           outcome.stored = g_array_new(false, false, sizeof(Stretch)));
+    g_clear_pointer(&run->mirror, mirror_free);
+    if (run->took_lock && !run->has_error)
+        run_backward(&watch, run);
+    if (watch.nan_blocks->len && !watch.has_false_values)
+        trace_nans(&watch, watch.nan_blocks);
     sift(&watch);
     if (watch.is_interrupted)
         running_may_continue(err);
-    else
+    else if (!err->kind)
         sightings_report(
             watch.sightings,
             &(SightingContext){&watch.source, launch, program, request->site, request->is_full},
             err);
+    run_clear(run);
+    g_clear_pointer(&watch.blocks, g_array_unref);
+    g_array_unref(watch.nan_blocks);
     g_array_unref(watch.sightings);
     return outcome;
 }

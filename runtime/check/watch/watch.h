@@ -19,6 +19,9 @@ typedef struct {
     Site site;
     bool is_full;        // All its blocks are run, and most findings are errors.
     bool has_old_values; // Other work will write what it reads before it starts.
+    // As screen_run, for a launch that would take long to watch whole.
+    GArray *(*screen)(void *state, bool *stand_for_all, Error *err);
+    void *state;
 } WatchRequest;
 
 typedef struct {

@@ -128,11 +128,6 @@ VECTORISED void block_start(Block *block, uint64_t number) {
                    ALL_LANES >> (LANES - MIN(thread_count(grid) - i * LANES, LANES)));
 }
 
-void block_abandon(Warp *warp) {
-    warp->block->has_failed = warp->has_turned = true;
-    warp->schedule->runnable = 0;
-}
-
 static void release(Block *block, unsigned id) {
     Barrier *barrier = &block->barriers[id];
     if (block_observer(block))

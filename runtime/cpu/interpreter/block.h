@@ -51,7 +51,5 @@ void block_start(Block *block, uint64_t number);
 // Runs it until it ends or fails, or its warps have all had a turn and some want another.
 BlockState block_run(Block *block);
 
-// For a handler, which returns straight after: ends the block where it is. The launch goes on.
-void block_abandon(Warp *warp);
 // Lets the warps go that wait at a barrier which is now complete.
 void block_release_barriers(Block *block);

@@ -70,6 +70,11 @@ void warp_note_polling(Warp *warp) {
     schedule->has_polled = true;
 }
 
+void warp_abandon_block(Warp *warp) {
+    warp->block->has_failed = warp->has_turned = true;
+    warp->schedule->runnable = 0;
+}
+
 // Fails the launch, unless another thread has. Takes the fault's error.
 static void block_fail(Block *block, GridFault *fault) {
     if (atomic_exchange(&block->launch->has_failed, true))
@@ -90,7 +95,7 @@ void warp_fail(Warp *warp, const Op *op, unsigned lane, cudaError_t status, Erro
                        warp->block->bad_address};
     va_end(args);
     block_fail(warp->block, &fault);
-    block_abandon(warp);
+    warp_abandon_block(warp);
 }
 
 VECTORISED const uint64_t *warp_meet(Warp *warp, const Op *op, const Mask *masks,

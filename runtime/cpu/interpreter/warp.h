@@ -38,4 +38,5 @@ void warp_run(Warp *warp);
 void warp_jump(Warp *warp, Mask lanes, uint32_t place);
 void warp_suspend(Warp *warp, const Op *op); // After `op`, until they are made runnable again.
 void warp_exit(Warp *warp);
+void warp_abandon_block(Warp *warp); // It ends where it is, and the launch goes on.
 uint32_t warp_place_of(const Warp *warp, const Op *op);

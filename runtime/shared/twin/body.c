@@ -12,6 +12,7 @@
 #include "runtime/shared/ptx/function_table.h"
 #include "runtime/shared/twin/instructions.h"
 #include "runtime/shared/twin/quick_test.h"
+#include "runtime/shared/twin/screen_code.h"
 #include "runtime/shared/twin/slice.h"
 #include "runtime/shared/twin/support.h"
 #include "runtime/shared/twin/thread_ends.h"
@@ -316,6 +317,7 @@ static void put_instruction(Body *body, size_t index) {
     if (shows(body, index))
         emit_location(body, body_instruction(body, index));
     thread_ends_before(body, index);
+    screen_code_before(body, index);
     if (body->code->steps[index].count > 0)
         put_access(body, index);
     else
@@ -345,8 +347,10 @@ static void put_instructions(Body *body) {
         put_instruction(body, i);
     }
     put_lead(body, count, is_join);
-    if (is_join[flow->count])
-        g_string_append(body->out, "ret;\n");
+    if (!is_join[flow->count])
+        return;
+    screen_code_leave(body);
+    g_string_append(body->out, "ret;\n");
 }
 
 static void put_prologue(const Body *body, GString *out) {
@@ -354,6 +358,7 @@ static void put_prologue(const Body *body, GString *out) {
     support_enter(body->shared->slice, body->code->function->is_entry, out);
     g_string_append(out, ".reg .b32 twin_next; ");
     thread_ends_declare(body, out);
+    screen_code_enter(body, out);
     for (guint i = 0; i < body->counted_words->len; i++) {
         unsigned word = g_array_index(body->counted_words, unsigned, i);
         g_string_append_printf(out, ".reg .b32 twin_counted%u; mov.b32 twin_counted%u, 0;\n", word,

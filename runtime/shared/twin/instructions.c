@@ -10,6 +10,18 @@ bool instruction_is_barrier(const PtxInstruction *instruction) {
     return instruction_is(instruction, "bar") || instruction_is(instruction, "barrier");
 }
 
+bool instruction_is_meeting(const PtxInstruction *instruction) {
+    static const char *const collectives[] = {"shfl", "vote", "match", "redux", NULL};
+    return instruction_is_barrier(instruction)
+               ? ptx_has(instruction, "warp")
+               : g_strv_contains(collectives, instruction->opcode) && ptx_has(instruction, "sync");
+}
+
+bool instruction_synchronises(const PtxInstruction *instruction) {
+    return instruction_is_barrier(instruction) || instruction_is_meeting(instruction) ||
+           instruction_is(instruction, "fence") || instruction_is(instruction, "membar");
+}
+
 bool instruction_has_address(const PtxInstruction *instruction) {
     for (size_t i = 0; i < instruction->operand_count; i++)
         if (instruction->operands[i].kind == PTX_ADDRESS)

@@ -4,6 +4,9 @@
 
 bool instruction_is(const PtxInstruction *instruction, const char *opcode);
 bool instruction_is_barrier(const PtxInstruction *instruction); // By either of its names.
+// Whether lanes of a warp meet at it: __syncwarp, or a shuffle, a vote or the like with a mask.
+bool instruction_is_meeting(const PtxInstruction *instruction);
+bool instruction_synchronises(const PtxInstruction *instruction); // It is either, or a fence.
 bool instruction_has_address(const PtxInstruction *instruction);
 bool instruction_passes_argument(const PtxInstruction *instruction); // To the call that follows.
 // Whether the register `index` is among `operands`, or inside one.

@@ -7,6 +7,7 @@
 #include "runtime/shared/numbers.h"
 #include "runtime/shared/ptx/statement.h"
 #include "runtime/shared/twin/body.h"
+#include "runtime/shared/twin/screen_code.h"
 #include "runtime/shared/twin/support.h"
 
 enum {
@@ -200,6 +201,7 @@ char *instrument_kernel(const Slice *slice, int registers, Sites *sites) {
 
     put_shared(&pass, out);
     support_define(slice, g_hash_table_size(sites->lines), offsets, out);
+    screen_code_define(slice, out);
     g_string_append(out, rest->str);
     if (slice->calls_pointers)
         support_define_resolver(slice->facts, out);

@@ -445,7 +445,8 @@ static void start_from(Slicer *slicer, Place place) {
     for (int i = 0; i < step->count; i++)
         if (step->sites[i].kind != SITE_TRUSTED)
             need_test(slicer, place, &step->sites[i]);
-    if (instruction_fails(instruction)) {
+    if (instruction_fails(instruction) ||
+        (slicer->slice->kind == SLICE_SCREEN && instruction_synchronises(instruction))) {
         need_arrival(slicer, place);
         need(slicer, place.marks, instruction->guard);
     }

@@ -6,6 +6,7 @@
 typedef enum {
     SLICE_BOUNDS,    // For a proof: whatever comes from memory or from a call is unknown.
     SLICE_ADDRESSES, // With the loads that feed them, and the stores that can feed those loads.
+    SLICE_SCREEN,    // And with the branches around barriers, for screen_code.h.
     SLICE_WHOLE,     // With every access, barrier and printf.
 } SliceKind;
 

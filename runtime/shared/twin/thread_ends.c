@@ -1,6 +1,7 @@
 #include "runtime/shared/twin/thread_ends.h"
 
 #include "runtime/shared/twin/instructions.h"
+#include "runtime/shared/twin/screen_code.h"
 #include "runtime/shared/twin/support.h"
 
 // A look crosses the bus to the host, so only a loop that may be waiting takes one often.
@@ -130,6 +131,7 @@ bool thread_ends_put(Body *body, size_t index) {
     emit_skip_unless_guarded(body, instruction, go_on);
     if (fails)
         put_failure(body, index);
+    screen_code_leave(body);
     g_string_append(body->out, "exit;\n");
     emit_label(body, go_on);
     return true;

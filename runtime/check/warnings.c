@@ -1,4 +1,4 @@
-#include "runtime/check/host_warnings.h"
+#include "runtime/check/warnings.h"
 
 #include <stdio.h>
 
@@ -24,30 +24,32 @@ static GMutexLocker *lock(void) {
     return locker;
 }
 
-bool host_warnings_are_on(void) {
+bool warnings_are_on(void) {
     return this_cell.check != CHECK_OFF && !this_cell.is_repeating;
 }
 
-bool host_warning_is_due(ErrorKind kind, Site site) {
+bool warnings_is_due(ErrorKind kind, Site site) {
     g_autoptr(GMutexLocker) locker = lock();
     ARRAY_EACH (const Warning, earlier, given.list)
-        if (earlier->kind == kind && earlier->site == site)
+        if (earlier->kind == kind && earlier->site == site && site)
             return false;
-    return host_warnings_are_on();
+    return warnings_are_on();
 }
 
-static bool is_first_at_its_place(Warning warning) {
+bool warnings_claim(ErrorKind kind, Site site, const char *place) {
+    Warning warning = {kind, site, g_intern_string(place)};
     g_autoptr(GMutexLocker) locker = lock();
     bool is_first = true;
     ARRAY_EACH (const Warning, earlier, given.list)
         is_first &= earlier->kind != warning.kind || earlier->place != warning.place;
-    g_array_append_val(given.list, warning);
+    if (is_first || site)
+        g_array_append_val(given.list, warning);
     return is_first;
 }
 
-void host_warning_give(ErrorKind kind, Site site, const char *place, const char *headline,
-                       const char *advice) {
-    if (is_first_at_its_place((Warning){kind, site, g_intern_string(place)}))
+void warnings_give(ErrorKind kind, Site site, const char *place, const char *headline,
+                   const char *advice) {
+    if (warnings_claim(kind, site, place))
         fprintf(stderr, "%s: %s%s%s\n  %s\n", error_name(kind), headline, place ? "\n  " : "",
                 place ? place : "", advice);
 }
