@@ -205,8 +205,8 @@ static void add_notes(Table *table, const LaunchTable *figures) {
     }
     note_caveat(table, gaps, "The check of ", " was partial: ");
     note_caveat(table, obstacles, "A check of ", " was left out: ");
-    note_caveat(table, unwatched, "The search for races and unwritten memory in ",
-                " was partial: ");
+    note_caveat(table, unwatched, "Races and unwritten memory were not looked for throughout ",
+                ": ");
     note_caveat(table, slowed, "The time of ",
                 " includes the checks of nodes whose addresses depend on other nodes");
 }

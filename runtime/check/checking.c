@@ -288,24 +288,23 @@ static GArray *screen(void *state, bool *stand_for_all, Error *err) {
 // Returns what the launch stores, if that has become known.
 static GArray *watch(Inquiry *inquiry, bool is_full, Error *err) {
     CheckedKernel *kernel = inquiry->kernel;
-    Coverage *coverage = &inquiry->check->coverage;
     if (!kernel->watchable)
         kernel->watchable = watchable_new(&kernel->source, kernel->addresses);
     if (!watchable_is_users(kernel->watchable))
         return NULL;
     const char *obstacle = wait_to_watch(inquiry, is_full);
-    bool is_owed = is_full || !kernel->history.watches;
-    kernel->history.watches++;
+    bool is_first = !kernel->history.watches++;
     WatchOutcome outcome = {.obstacle = obstacle};
-    if (!obstacle && !inquiry->has_targets)
-        targets_find(kernel->facts, inquiry->launch->arguments, &inquiry->targets);
-    inquiry->has_targets |= !obstacle;
-    if (!obstacle)
-        outcome = watch_launch(&(WatchRequest){kernel->watchable, inquiry->launch,
-                                               &inquiry->targets, inquiry->request->site, is_full,
-                                               inquiry->request->is_in_graph, screen, inquiry},
-                               err);
-    coverage->unwatched = is_owed ? outcome.obstacle : NULL;
+    if (!obstacle) {
+        if (!inquiry->has_targets)
+            targets_find(kernel->facts, inquiry->launch->arguments, &inquiry->targets);
+        outcome =
+            watch_launch(&(WatchRequest){kernel->watchable, inquiry->launch, &inquiry->targets,
+                                         inquiry->request->site, is_first, is_full,
+                                         inquiry->request->is_in_graph, screen, inquiry},
+                         err);
+    }
+    inquiry->check->coverage.unwatched = is_first || is_full ? outcome.obstacle : NULL;
     return outcome.stored;
 }
 
@@ -401,7 +400,7 @@ static void inquire(Inquiry *inquiry, Error *err) {
     *pass = (Pass){.moment = footprint_now(), .free_count = memory_free_count()};
     targets_find(facts, inquiry->launch->arguments, &inquiry->targets);
     inquiry->has_targets = true;
-    if (repeats(inquiry, true))
+    if (inquiry->plan.may_repeat && repeats(inquiry, true))
         return;
     pass->digest = inquiry->targets.digest;
     pass->gap = facts->gap ? facts->gap : inquiry->targets.gap;
@@ -441,7 +440,7 @@ static void examine(Inquiry *inquiry, Error *err) {
         check->coverage.gap = "its code cannot be read";
         stream_table_note_waiter(true);
     } else if ((inquiry->plan = plan_for(inquiry, is_full)).is_needed &&
-               !(repeats(inquiry, false))) {
+               !(inquiry->plan.may_repeat && repeats(inquiry, false))) {
         inquire(inquiry, err);
     }
     GArray *seen = inquiry->plan.watches && check->coverage.is_checked && !err->kind

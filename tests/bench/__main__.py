@@ -33,6 +33,7 @@ from tests.bench import (
     tune,
     typos,
     unchanged,
+    watched_launch,
 )
 from tests.bench.table import Row, render
 from tests.client.harness import on_gpu
@@ -52,6 +53,7 @@ GROUPS = {
     "timeit": timeit,
     "tune": tune,
     "check": checked_launch,
+    "watch": watched_launch,
     "load": load_file,
     "recovery": recovery,
     "preview": previews,

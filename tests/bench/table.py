@@ -29,6 +29,13 @@ def at_most(what, ours, peer, theirs, times=None):
     return row if times else row._replace(target="", verdict="")
 
 
+def adds_at_most(what, ours, peer, theirs, limit_s):
+    """icuda should take at most so many seconds longer than the peer."""
+    added = median(ours) - median(theirs)
+    target = f"+{_duration(limit_s)}"
+    return _row(what, ours, peer, theirs, f"{added * 1e3:+.1f} ms", target, added <= limit_s)
+
+
 def smaller(what, ours, peer, theirs, times=None):
     """icuda's bytes should be at least so many times fewer than the peer's."""
     ours, theirs = median(ours) / 2**20, median(theirs) / 2**20

@@ -1,5 +1,5 @@
-"""Generated kernels and launch sequences: the default check, which skips repeats and tries proofs,
-must stop at the same launch as `%%check`, which runs a twin for each, and as a model in Python."""
+"""Generated kernels and launch sequences: the default check, which skips repeats, must stop
+at the same launch as `%%check`, which checks each, and as a model in Python."""
 
 import copy
 import random

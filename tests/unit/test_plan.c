@@ -11,50 +11,53 @@ Test(plan, is_as_the_table_says) {
         Situation situation;
         Plan plan;
     } rows[] = {
-        {"a first launch", false, {0}, {true, EARLY, true, 0, true}},
-        {"a large one", false, {.threads = 256e3}, {true, EARLY + 1000, true, 64 * 256e3, true}},
+        {"a first launch", false, {0}, {true, true, EARLY, true, 0, true}},
+        {"a large one",
+         false,
+         {.threads = 256e3},
+         {true, true, EARLY + 1000, true, 64 * 256e3, true}},
         {"a large one of a kernel that has needed its twin",
          false,
          {.threads = 256e3, .history.has_defied_proof = true},
-         {true, 2024, true, 0, true}},
-        {"a lone store", true, {0}, {true, EARLY, true, 0, true}},
+         {true, true, 2024, true, 0, true}},
+        {"a lone store", true, {0}, {true, true, EARLY, true, 0, true}},
         {"an initialiser that only stores", true, {.is_initialiser = true}, {0}},
         {"an initialiser that reads",
          false,
          {.is_initialiser = true},
-         {true, EARLY, true, 0, false}},
+         {true, true, EARLY, true, 0, false}},
         {"late in a loop of small launches",
          false,
          {.threads = 256, .history = {MANY, MANY, MANY, 0, false}},
-         {true, 1025, false, 0, false}},
+         {true, true, 1025, false, 0, false}},
         {"late in a loop of huge ones",
          false,
          {.threads = 1e12, .history = {MANY, 0, MANY, 0, false}},
-         {true, 1 << 18, true, 0, false}},
+         {true, true, 1 << 18, true, 0, false}},
         {"late in a timed loop",
          false,
          {.is_timed = true, .history = {MANY, MANY, MANY, 0, false}},
-         {true, 1024, true, 0, false}},
+         {true, true, 1024, true, 0, false}},
         {"after proofs have failed",
          false,
          {.history = {3, 3, 3, 3, false}},
-         {true, 0, true, 0, true}},
+         {true, true, 0, true, 0, true}},
         {"a second launch under a stopwatch",
          false,
          {.is_timed = true, .history.watches = 1},
-         {true, EARLY, true, 0, false}},
+         {true, true, EARLY, true, 0, false}},
         {"late in a loop, in full",
          false,
          {.is_full = true, .history = {MANY, MANY, MANY, 0, false}},
-         {true, 1024, true, 0, true}},
+         {true, false, 1024, true, 0, true}},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         Plan got =
             plan_check(&(KernelFacts){.only_stores = rows[i].only_stores}, &rows[i].situation);
         Plan wanted = rows[i].plan;
-        cr_expect(got.is_needed == wanted.is_needed && got.proof_steps == wanted.proof_steps &&
-                      got.awaits == wanted.awaits && got.survey_bytes == wanted.survey_bytes &&
-                      got.watches == wanted.watches,
+        cr_expect(got.is_needed == wanted.is_needed && got.may_repeat == wanted.may_repeat &&
+                      got.proof_steps == wanted.proof_steps && got.awaits == wanted.awaits &&
+                      got.survey_bytes == wanted.survey_bytes && got.watches == wanted.watches,
                   "%s", rows[i].what);
     }
 }

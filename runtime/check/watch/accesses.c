@@ -6,7 +6,7 @@
 #include "runtime/cpu/interpreter/window.h"
 
 enum { MOST_PARTS = 4, SLOT_BASE = MOST_PARTS, SLOT_EXTENT }; // The parts of the value come first.
-enum { TOUCH_FUEL = 2, SIGNAL_FUEL = 16 };
+enum { ACCESS_FUEL = 6, TOUCH_FUEL = 1, SIGNAL_FUEL = 16 };
 enum { POLLS_BETWEEN_LOOKS = 1 << 12, LONGEST_WAIT_US = 10000000 };
 
 // Where an address leads.
@@ -280,7 +280,7 @@ static void hear_access(Warp *warp, const Op *op) {
     hold(&sweep, NULL);
     if (is_collective)
         order_join_lanes(order, warp->first_thread / LANES, ALL_LANES);
-    run_charge(warp, sweep.fuel + TOUCH_FUEL);
+    run_charge(warp, sweep.fuel + ACCESS_FUEL);
 }
 
 static void hear_fence(Warp *warp, const Op *op) {

@@ -11,7 +11,7 @@
 enum { WIDEST_GRANULE_BYTES = 16, HEAP_ALIGNMENT = 16, USUAL_STAMPS = 3, RECENT_AREAS = 4 };
 
 // No device has memory at these: the run's heap, and variables that only the code refers to.
-#define HEAP_BASE UINT64_C(0x150000000000)
+#define HEAP_BASE UINT64_C(0x171000000000)
 #define HEAP_BYTES (UINT64_C(1) << 30)
 #define VARIABLES_BASE (HEAP_BASE + 2 * HEAP_BYTES)
 

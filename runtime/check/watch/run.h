@@ -5,7 +5,7 @@
 #include "runtime/cpu/interpreter/block.h"
 #include "runtime/shared/finding.h"
 
-enum { FETCH_FUEL = 3000 }; // For a piece of the mirror.
+enum { FETCH_FUEL = 1500 }; // For a piece of the mirror.
 
 typedef struct {
     const Role *role;

@@ -4,15 +4,17 @@
 #include "runtime/check/watch/sightings.h"
 #include "runtime/shared/numbers.h"
 
-// A unit of fuel takes some five nanoseconds.
+// A unit of fuel takes some ten nanoseconds.
 enum {
-    CELL_FUEL = 2400000,
-    SAMPLE_FUEL = 800000,
-    LEAST_FUEL = 60000,       // For a kernel that comes when the cell's is spent.
-    WHOLE_FUEL = 400000,      // A launch that takes no more is watched whole.
-    SCREENED_FUEL = 10000000, // One that takes more is worth a twin, under the full check.
+    CELL_FUEL = 1400000,
+    SAMPLE_FUEL = 500000,
+    LATER_FUEL = 150000, // For a kernel's later launches in the cell.
+    LEAST_FUEL = 40000,  // For a kernel that comes when the cell's is spent.
+    WHOLE_FUEL = 150000, // A launch that takes no more is watched whole.
+    RUN_FUEL = 5000,     // For making and clearing a run.
+    // Under the full check:
+    SCREENED_FUEL = 5000000, // A launch that takes more is worth a twin.
     FULL_PROBE_FUEL = 200000000,
-    RUN_FUEL = 10000, // For making and clearing a run.
 };
 enum { FEWEST_SAMPLED = 8, MOST_PROBED_LINES = 4, RESIDENT_BLOCKS = 1024 };
 
@@ -68,8 +70,14 @@ static const Program *program_of(Watchable *kernel, bool traces_nans) {
     return kernel->programs[traces_nans];
 }
 
-static int64_t sample_fuel(void) {
-    return CLAMP(cell_fuel / 2, LEAST_FUEL, SAMPLE_FUEL);
+static int64_t sample_fuel(const Watch *watch) {
+    int64_t most = watch->request->is_first ? SAMPLE_FUEL : LATER_FUEL;
+    return watch->request->is_full ? SAMPLE_FUEL : CLAMP(cell_fuel / 2, LEAST_FUEL, most);
+}
+
+// For a run that follows up what another has seen.
+static int64_t probe_fuel(const Watch *watch) {
+    return watch->request->is_full ? FULL_PROBE_FUEL : sample_fuel(watch);
 }
 
 // Returns the fuel that it used.
@@ -96,15 +104,8 @@ static void collect(Watch *watch, const Run *run) {
 
 // The first blocks and their neighbours on each axis, the ragged edges, and two in the middle.
 static GArray *choose_sample(dim3 grid, uint64_t count) {
-    uint64_t row = grid.x, plane = row * grid.y;
-    const uint64_t chosen[] = {0,
-                               1,
-                               count - 1,
-                               row,
-                               plane,
-                               row - 1,
-                               count / 2 + row / 2 % count,
-                               count / 2 + row / 2 % count + 1};
+    uint64_t row = grid.x, plane = row * grid.y, middle = count / row / 2 * row + row / 2;
+    const uint64_t chosen[] = {0, 1, count - 1, row, plane, row - 1, middle, middle + 1};
     GArray *sample = g_array_new(false, false, sizeof(uint64_t));
     for (size_t i = 0; i < G_N_ELEMENTS(chosen); i++) {
         bool is_new = chosen[i] < count;
@@ -146,13 +147,13 @@ static void run_blocks(Watch *watch, Error *err) {
     bool is_full = watch->request->is_full, is_sampled = watch->block_count > FEWEST_SAMPLED;
     int64_t used =
         run_next(watch, is_sampled ? choose_sample(watch->grid.grid, watch->block_count) : NULL,
-                 is_full ? SAMPLE_FUEL : sample_fuel());
+                 sample_fuel(watch));
     double whole_fuel = (double)(used - (int64_t)run->fetches_paid * FETCH_FUEL) /
                         (double)run->block_count * (double)watch->block_count;
     if (run->obstacle || (!is_sampled && !run->is_cut) || (is_full && run->has_error))
         return;
     if (!is_full && !run->is_cut && whole_fuel <= (double)MIN(WHOLE_FUEL, cell_fuel / 2))
-        run_next(watch, NULL, sample_fuel());
+        run_next(watch, NULL, sample_fuel(watch));
     bool is_long = is_sampled && (run->is_cut || whole_fuel > SCREENED_FUEL);
     if (is_full && !(is_long && run_screened(watch, err)))
         run_next(watch, NULL, INT64_MAX);
@@ -163,7 +164,7 @@ static void run_backward(Watch *watch, const Run *forward) {
     g_auto(Run) run = {.blocks = forward->blocks,
                        .is_backward = true,
                        .stops_at_error = true,
-                       .fuel = watch->request->is_full ? FULL_PROBE_FUEL : sample_fuel()};
+                       .fuel = probe_fuel(watch)};
     start(watch, &run);
     collect(watch, &run);
 }
@@ -193,7 +194,7 @@ static bool is_value_used(Watch *watch, const Sighting *sighting) {
         return is_read && !sighting->is_shared;
     g_autoptr(GArray) block = g_array_new(false, false, sizeof(uint64_t));
     g_array_append_val(block, sighting->first.block);
-    int64_t fuel = watch->request->is_full ? FULL_PROBE_FUEL : sample_fuel();
+    int64_t fuel = probe_fuel(watch);
     uint64_t digest = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(fillers); i++) {
         g_auto(Run) run = {.blocks = block,
@@ -217,6 +218,15 @@ static int compare_sightings(const void *a, const void *b) {
     return sighting_compare(a, b);
 }
 
+// Lost updates leave no element unwritten, and code that counts on a warp's step is run in step.
+static bool may_cause(const Sighting *earlier, const Sighting *later) {
+    bool loses_updates = earlier->kind == FINDING_RACE &&
+                         (earlier->first.role->accumulates || earlier->second.role->accumulates);
+    return finding_error(earlier->kind) != finding_error(later->kind) &&
+           earlier->kind != FINDING_WARP_RACE &&
+           !(loses_updates && later->kind == FINDING_UNWRITTEN);
+}
+
 // Leaves the first for each line, of the kinds that no other can have caused.
 static void sift(Watch *watch) {
     GArray *all = watch->sightings;
@@ -227,9 +237,8 @@ static void sift(Watch *watch) {
     ARRAY_EACH (const Sighting, sighting, all) {
         const Sighting *first =
             watch->sightings->len ? (Sighting *)(void *)watch->sightings->data : NULL;
-        if (first && first->kind != FINDING_WARP_RACE &&
-            finding_error(first->kind) != finding_error(sighting->kind))
-            break;
+        if (first && may_cause(first, sighting))
+            continue;
         if (sightings_share_line(seen, sighting) ||
             (sighting->kind == FINDING_DIVISION && watch->has_false_values))
             continue;

@@ -17,6 +17,7 @@ typedef struct {
     const DeviceLaunch *launch; // Its stream is idle.
     const Targets *targets;
     Site site;
+    bool is_first;       // Of the kernel's in this cell.
     bool is_full;        // All its blocks are run, and most findings are errors.
     bool has_old_values; // Other work will write what it reads before it starts.
     // As screen_run, for a launch that would take long to watch whole.

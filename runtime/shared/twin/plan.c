@@ -46,6 +46,7 @@ Plan plan_check(const KernelFacts *facts, const Situation *situation) {
     if (situation->is_initialiser && facts->only_stores) // That store is ours, and is in bounds.
         return (Plan){0};
     return (Plan){.is_needed = true,
+                  .may_repeat = !situation->is_full,
                   .proof_steps = proof_steps(situation),
                   .awaits = situation->is_timed || situation->is_full ||
                             situation->history.twin_runs < EARLY_LAUNCHES,

@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     bool is_needed;
+    bool may_repeat;
     int64_t proof_steps; // The most that a proof may take; 0 for no proof.
     bool awaits;         // The kernel is not started until the twin's verdict is in.
     double survey_bytes; // The largest array whose contents a proof may ask for.
