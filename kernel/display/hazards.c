@@ -14,6 +14,7 @@ static const char *const remedies[] = {
                            "element, or use an atomic.",
     [REMEDY_BARRIER] = "Put __syncthreads() between the two. A loop that refills an array needs "
                        "one before the refill too.",
+    [REMEDY_CLUSTER_BARRIER] = "Put cluster.sync() between the two.",
     [REMEDY_SECOND_ARRAY] = "Write to a second array. __syncthreads() between the two is enough "
                             "only if no other block uses the element.",
     [REMEDY_SECOND_LAUNCH] = "__syncthreads() does not span blocks: write to a second array, or "
@@ -31,6 +32,11 @@ static const char *const remedies[] = {
     [REMEDY_SIZE_OF_ARRAY] = "Only its first 8 bytes were written: was the size the sizeof a "
                              "pointer?",
 };
+
+// The worker's memory may have been overwritten, so its number is not trusted.
+static const char *remedy_of(const Finding *finding) {
+    return finding->remedy < G_N_ELEMENTS(remedies) ? remedies[finding->remedy] : "";
+}
 
 static void add_party(GString *text, const Party *party, const char *deed, const char *object) {
     g_autofree char *thread = text_thread(party->thread, party->block);
@@ -99,7 +105,7 @@ static const char *word_race(GString *text, const Finding *finding, const char *
         return "Wait for the copy, and then __syncthreads(), before using its data.";
     return finding->kind == FINDING_WARP_RACE
                ? "Lanes need not run in step: put __syncwarp() between each read and write."
-               : remedies[finding->remedy];
+               : remedy_of(finding);
 }
 
 static const char *word_barrier(GString *text, const Finding *finding, const char *kernel) {
@@ -131,7 +137,7 @@ static const char *word_finding(GString *text, const Finding *finding, const cha
                             ? "shared memory that nothing in the block has written"
                             : "which nothing has written since it was allocated");
         add_party(text, first, verbs[first->deed], "it");
-        return remedies[finding->remedy];
+        return remedy_of(finding);
     case FINDING_STRAY_SHUFFLE:
         g_string_printf(text, "%s uses a value that it shuffles from a lane that takes no part",
                         kernel);

@@ -134,7 +134,7 @@ static Table *copy_table(const LaunchTable *figures) {
 
 // Notes
 
-static void append_checked(GString *line, const LaunchTable *figures) {
+static void append_checked(GString *line, const LaunchTable *figures, const char *full_check) {
     long long count = 0, checked = 0;
     LIST_EACH (LaunchRow, row, figures->launches) {
         count += (long long)row->count;
@@ -147,13 +147,17 @@ static void append_checked(GString *line, const LaunchTable *figures) {
         g_string_append(line, "Looked for bad addresses, failed asserts, races, unwritten memory "
                               "and missed barriers, in all blocks. ");
     else if (checked)
-        g_string_append(line, "Looked for bad addresses and failed asserts; in a sample of blocks, "
-                              "for races, unwritten memory and missed barriers too. ");
+        g_string_append_printf(
+            line,
+            "Looked for bad addresses and failed asserts, and in a sample of blocks for races, "
+            "unwritten memory and missed barriers (%s takes all). ",
+            full_check);
 }
 
-static void note_summary(Table *table, const LaunchTable *figures, int64_t compile_us) {
+static void note_summary(Table *table, const LaunchTable *figures, int64_t compile_us,
+                         const char *full_check) {
     g_autoptr(GString) line = g_string_new(NULL);
-    append_checked(line, figures);
+    append_checked(line, figures, full_check);
     if (compile_us == 0)
         g_string_append(line, "Compiled earlier (cached). ");
     else if (compile_us > 0)
@@ -254,11 +258,11 @@ static void publish_figures(json_t *bundle, const LaunchTable *figures, int64_t 
             json_pack("{s:I, s:b}", "time_us", (json_int_t)compile_us, "cached", compile_us == 0));
 }
 
-json_t *launches_render(const LaunchTable *figures, int64_t compile_us) {
+json_t *launches_render(const LaunchTable *figures, int64_t compile_us, const char *full_check) {
     Table *copies = copy_table(figures);
     Table *kernels = figures->launches.count || !copies ? kernel_table(figures) : NULL;
     Table *last = copies ? copies : kernels;
-    note_summary(last, figures, compile_us);
+    note_summary(last, figures, compile_us, full_check);
     add_notes(last, figures);
     json_t *bundle = kernels && copies ? finish_both(kernels, copies) : table_finish(last);
     publish_figures(bundle, figures, compile_us);

@@ -100,7 +100,9 @@ static json_t *render_launches(const Request *request, LaunchTable table) {
         rows[i].previous_us = edits_compare(request->notebook->edit_times, &rows[i], table.on_cpu);
     table.launches.at = rows;
     const Compilation *compilation = run_compilation(request->run);
-    json_t *bundle = launches_render(&table, compilation->waited_us);
+    json_t *bundle =
+        launches_render(&table, compilation->waited_us,
+                        request->frontend.reserves_stdout ? "--check full" : "%%check");
     if (table.launches.count)
         bundle_set_figures(bundle, "route", json_string(compilation_route(compilation)));
     return bundle;
@@ -169,6 +171,12 @@ static void look_up_array(const json_t *sources, json_t *places, const char *use
             return;
 }
 
+static bool warn(const Request *request, const char *text) {
+    g_autofree char *quoted = notebook_quote_sources(request->notebook, text ? text : "");
+    frontend_printf(&request->frontend, STREAM_STDERR, "%s", quoted);
+    return true;
+}
+
 static bool word_report(const Request *request, FindingReport report, Error *err) {
     const Notebook *notebook = request->notebook;
     g_autofree Finding *findings =
@@ -185,15 +193,15 @@ static bool word_report(const Request *request, FindingReport report, Error *err
         return false;
     }
     g_autofree char *warning = findings_word_warning(&report);
-    g_autofree char *quoted = notebook_quote_sources(notebook, warning);
-    frontend_printf(&request->frontend, STREAM_STDERR, "%s", quoted);
-    return true;
+    return warn(request, warning);
 }
 
 static bool serve(const void *context, const Ask *ask, Answer *answer, Error *err) {
     const Request *request = context;
     if (ask->kind == ASK_REPORT)
         return word_report(request, ask->report, err);
+    if (ask->kind == ASK_WARN)
+        return warn(request, ask->show.text);
     switch (request->run ? ask->kind : ASK_KINDS) {
     case ASK_LOADED:
         return run_commit_definitions(request->run, err);

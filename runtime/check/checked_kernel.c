@@ -151,20 +151,17 @@ void checked_kernel_enter_cell(CheckedKernel *kernel) {
         g_array_set_size(((Twin *)kernel->twins->pdata[i])->learned, 0);
 }
 
-unsigned checked_kernel_cluster_blocks(CheckedKernel *kernel, const DeviceLaunch *launch) {
-    for (unsigned i = 0; i < launch->attribute_count; i++) {
-        const cudaLaunchAttributeValue *value = &launch->attributes[i].val;
-        if (launch->attributes[i].id == cudaLaunchAttributeClusterDimension)
-            return MAX(value->clusterDim.x * value->clusterDim.y * value->clusterDim.z, 1);
-    }
+dim3 checked_kernel_cluster(CheckedKernel *kernel, const DeviceLaunch *launch) {
     if (kernel->settings_version != *kernel->source.settings_version) {
-        struct cudaFuncAttributes set = {0};
-        device_if_open()->kernel_attributes(kernel->source.kernel, &set);
+        device_if_open()->kernel_attributes(kernel->source.kernel, &kernel->attributes);
         kernel->settings_version = *kernel->source.settings_version;
-        kernel->required_cluster_blocks = (unsigned)MAX(
-            set.requiredClusterWidth * set.requiredClusterHeight * set.requiredClusterDepth, 1);
     }
-    return kernel->required_cluster_blocks;
+    return device_cluster_shape(launch, &kernel->attributes);
+}
+
+unsigned checked_kernel_cluster_blocks(CheckedKernel *kernel, const DeviceLaunch *launch) {
+    dim3 shape = checked_kernel_cluster(kernel, launch);
+    return shape.x * shape.y * shape.z;
 }
 
 Twin *checked_kernel_twin(CheckedKernel *kernel, SliceKind kind, SourceSet aliased,

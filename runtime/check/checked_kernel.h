@@ -37,7 +37,7 @@ typedef struct {
     GPtrArray *twins;
     Watchable *watchable; // NULL until it is needed.
     uint64_t settings_version;
-    unsigned required_cluster_blocks;
+    struct cudaFuncAttributes attributes; // As of that.
     // In one cell:
     uint64_t cell; // 0 until it has been read.
     CheckHistory history;
@@ -48,6 +48,7 @@ typedef struct {
 CheckedKernel *checked_kernel_new(const KernelSource *source);
 void checked_kernel_enter_cell(CheckedKernel *kernel);
 
+dim3 checked_kernel_cluster(CheckedKernel *kernel, const DeviceLaunch *launch);
 unsigned checked_kernel_cluster_blocks(CheckedKernel *kernel, const DeviceLaunch *launch);
 // `aliased` is from targets_aliased. The twin may not have been loaded yet.
 Twin *checked_kernel_twin(CheckedKernel *kernel, SliceKind kind, SourceSet aliased,

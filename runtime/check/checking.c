@@ -299,9 +299,10 @@ static GArray *watch(Inquiry *inquiry, bool is_full, Error *err) {
         if (!inquiry->has_targets)
             targets_find(kernel->facts, inquiry->launch->arguments, &inquiry->targets);
         outcome =
-            watch_launch(&(WatchRequest){kernel->watchable, inquiry->launch, &inquiry->targets,
-                                         inquiry->request->site, is_first, is_full,
-                                         inquiry->request->is_in_graph, screen, inquiry},
+            watch_launch(&(WatchRequest){kernel->watchable, inquiry->launch,
+                                         checked_kernel_cluster(kernel, inquiry->launch),
+                                         &inquiry->targets, inquiry->request->site, is_first,
+                                         is_full, inquiry->request->is_in_graph, screen, inquiry},
                          err);
     }
     inquiry->check->coverage.unwatched = is_first || is_full ? outcome.obstacle : NULL;

@@ -1,6 +1,6 @@
 #include "runtime/check/warnings.h"
 
-#include <stdio.h>
+#include "runtime/base/uplink.h"
 
 typedef struct {
     ErrorKind kind;
@@ -49,7 +49,9 @@ bool warnings_claim(ErrorKind kind, Site site, const char *place) {
 
 void warnings_give(ErrorKind kind, Site site, const char *place, const char *headline,
                    const char *advice) {
-    if (warnings_claim(kind, site, place))
-        fprintf(stderr, "%s: %s%s%s\n  %s\n", error_name(kind), headline, place ? "\n  " : "",
-                place ? place : "", advice);
+    if (!warnings_claim(kind, site, place))
+        return;
+    g_autofree char *text = g_strdup_printf("%s: %s%s%s\n  %s\n", error_name(kind), headline,
+                                            place ? "\n  " : "", place ? place : "", advice);
+    uplink_try(&(Ask){ASK_WARN, .show.text = text}, NULL);
 }

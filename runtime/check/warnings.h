@@ -8,6 +8,6 @@ bool warnings_are_on(void);
 bool warnings_is_due(ErrorKind kind, Site site);
 // False if `place`, which may be NULL, has had one of this kind. It now has. `site` may be 0.
 bool warnings_claim(ErrorKind kind, Site site, const char *place);
-// Prints one about host code, if it can claim it.
+// Shows one about host code, if it can claim it.
 void warnings_give(ErrorKind kind, Site site, const char *place, const char *headline,
                    const char *advice);

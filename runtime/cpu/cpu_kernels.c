@@ -150,6 +150,9 @@ static struct cudaFuncAttributes describe(const DeviceKernel *kernel) {
         .binaryVersion = kernel->module->ptx->arch,
         .maxDynamicSharedSizeBytes = MAX(MODEL_SHARED_BYTES - (int)shared_bytes, 0),
         .preferredShmemCarveout = cudaSharedmemCarveoutDefault,
+        .requiredClusterWidth = (int)kernel->entry->required_cluster[0],
+        .requiredClusterHeight = (int)kernel->entry->required_cluster[1],
+        .requiredClusterDepth = (int)kernel->entry->required_cluster[2],
     };
 }
 
@@ -223,18 +226,16 @@ static void run_launch(Work *work) {
                                      .address = fault.address});
 }
 
-static unsigned cluster_blocks(const cudaLaunchAttribute *attribute) {
-    return attribute->val.clusterDim.x * attribute->val.clusterDim.y * attribute->val.clusterDim.z;
-}
-
 // Attributes but for clusters are hints, and the stream's plain order honours them all.
-static bool asks_for_clusters(const DeviceLaunch *request) {
-    for (unsigned i = 0; i < request->attribute_count; i++) {
-        const cudaLaunchAttribute *attribute = &request->attributes[i];
-        if (attribute->id == cudaLaunchAttributeClusterDimension && cluster_blocks(attribute) > 1)
-            return true;
-    }
-    return false;
+static cudaError_t check_cluster(const DeviceLaunch *request, dim3 shape) {
+    enum { FIRST_CLUSTER_ARCH = 90, PORTABLE_CLUSTER_BLOCKS = 8 };
+    double size = (double)shape.x * shape.y * shape.z;
+    if (size > 1 && request->kernel->module->ptx->arch < FIRST_CLUSTER_ARCH)
+        return cudaErrorNotSupported;
+    return size > PORTABLE_CLUSTER_BLOCKS || request->grid.x % shape.x ||
+                   request->grid.y % shape.y || request->grid.z % shape.z
+               ? cudaErrorInvalidClusterSize
+               : cudaSuccess;
 }
 
 static cudaError_t check_launch(const DeviceLaunch *request, int *resident_blocks) {
@@ -247,15 +248,14 @@ static cudaError_t check_launch(const DeviceLaunch *request, int *resident_block
         return status;
     if (ordinal != request->kernel->module->ordinal)
         return cudaErrorInvalidResourceHandle;
-    if (asks_for_clusters(request))
-        return cudaErrorNotSupported;
     return *resident_blocks ? cudaSuccess : cudaErrorLaunchOutOfResources;
 }
 
 static cudaError_t launch(const DeviceLaunch *request) {
     int resident_blocks, multiprocessors = cpu_model_multiprocessors();
+    dim3 cluster = device_cluster_shape(request, &request->kernel->attributes);
     cudaError_t status = check_launch(request, &resident_blocks);
-    if (status)
+    if (status || (status = check_cluster(request, cluster)))
         return status;
     DeviceKernel *kernel = request->kernel;
     QueuedLaunch *queued = g_malloc0(sizeof *queued + program_parameter_bytes(kernel->program));
@@ -264,6 +264,7 @@ static cudaError_t launch(const DeviceLaunch *request) {
     queued->grid = (Grid){.program = kernel->program,
                           .grid = request->grid,
                           .block = request->block,
+                          .cluster = cluster,
                           .shared_bytes = request->shared_bytes,
                           .parameters = queued->parameters,
                           .cooperative = request->cooperative,

@@ -105,3 +105,15 @@ cudaError_t device_assemble(const DeviceCode *code, int arch, DeviceModule **mod
     assembled.cubin_path = answer.built.cubin;
     return device->module_load(&assembled, module, err);
 }
+
+dim3 device_cluster_shape(const DeviceLaunch *launch, const struct cudaFuncAttributes *attributes) {
+    dim3 shape = {(unsigned)attributes->requiredClusterWidth,
+                  (unsigned)attributes->requiredClusterHeight,
+                  (unsigned)attributes->requiredClusterDepth};
+    for (unsigned i = 0; i < launch->attribute_count; i++) {
+        const cudaLaunchAttributeValue *value = &launch->attributes[i].val;
+        if (launch->attributes[i].id == cudaLaunchAttributeClusterDimension)
+            shape = (dim3){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
+    }
+    return (dim3){MAX(shape.x, 1), MAX(shape.y, 1), MAX(shape.z, 1)};
+}

@@ -190,6 +190,9 @@ void device_warm(void);
 // What cudaGetDeviceProperties gives.
 cudaError_t device_properties(const Device *device, int ordinal, struct cudaDeviceProp *properties);
 
+// The shape of its clusters: its own, or else that in its kernel's `attributes`, or else 1.
+dim3 device_cluster_shape(const DeviceLaunch *launch, const struct cudaFuncAttributes *attributes);
+
 // Copies on the open device, and waits for `stream`.
 cudaError_t device_copy_now(void *to, const void *from, size_t bytes, cudaStream_t stream);
 

@@ -266,6 +266,7 @@ static const struct {
                            LIST_FIELD(Ask, report.findings, finding_fields),
                            FIELD(Ask, report.omitted), FIELD(Ask, report.is_warning)),
                     NULL},
+    [ASK_WARN] = {FIELDS(FIELD(Ask, show.text)), NULL},
     [ASK_SHOW_TEXT] = {FIELDS(FIELD(Ask, show.text), FIELD(Ask, show.is_result)), NULL},
     [ASK_SHOW_LAUNCHES] = {FIELDS(STRUCT_FIELD(Ask, show.launches, launch_table_fields)), NULL},
     [ASK_SHOW_TIMINGS] = {FIELDS(STRUCT_FIELD(Ask, show.timings, timings_fields)), NULL},

@@ -169,6 +169,7 @@ typedef enum {
     ASK_NEWEST_CODE,
     ASK_FAILED_ASSERTS,
     ASK_REPORT,    // Shows a warning, or else fails with the findings in words.
+    ASK_WARN,      // Has `show.text`, whose positions get their source lines.
     ASK_SHOW_TEXT, // These five have `show`.
     ASK_SHOW_LAUNCHES,
     ASK_SHOW_TIMINGS,

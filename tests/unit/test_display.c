@@ -53,7 +53,7 @@ Test(display, text_stays_text_in_html) {
 
 Test(display, the_timing_table_reads_like_the_launch) {
     LaunchRow row = {"k", 3, 2, .grid = {4, 2, 1}, .block = {256, 1, 1}, .median_us = 1250};
-    bundle = launches_render(&(LaunchTable){.launches = {&row, 1}}, -1);
+    bundle = launches_render(&(LaunchTable){.launches = {&row, 1}}, -1, "%%check");
     cr_expect_str_eq(shown("text/plain"), "kernel  launches    grid  block  median time\n"
                                           "k              3  (4, 2)    256      1.25 ms\n"
                                           "Checked: 2 of 3 launches. " LOOKED_FOR);
@@ -63,7 +63,7 @@ Test(display, the_timing_table_says_once_where_a_check_fell_short) {
     LaunchRow rows[] = {{"k", 1, 1, .gap = "tex is not checked"},
                         {"k", 1, 1, .gap = "tex is not checked"},
                         {"m", 1, 1, .timed_with_checks = true}};
-    bundle = launches_render(&(LaunchTable){.launches = {rows, 3}}, -1);
+    bundle = launches_render(&(LaunchTable){.launches = {rows, 3}}, -1, "%%check");
     cr_expect(g_str_has_suffix(
         shown("text/plain"),
         "Checked: 3 of 3 launches. " LOOKED_FOR "\n"
@@ -78,7 +78,7 @@ Test(display, a_long_timing_table_shows_the_slowest_and_keeps_all_in_its_metadat
         snprintf(names[i], sizeof names[i], "k%d_", i);
         rows[i] = (LaunchRow){names[i], 1, .median_us = i};
     }
-    bundle = launches_render(&(LaunchTable){.launches = {rows, 50}}, -1);
+    bundle = launches_render(&(LaunchTable){.launches = {rows, 50}}, -1, "%%check");
     cr_expect(strstr(shown("text/plain"), "k49_"));
     cr_expect_not(strstr(shown("text/plain"), "k41_"));
     cr_expect(

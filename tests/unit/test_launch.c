@@ -44,7 +44,7 @@ static json_t *take_rows(void) {
     g_auto(Store) store = {0};
     LaunchTable table;
     cr_assert(api_take_launches(&table, &store));
-    json_auto_t *bundle = launches_render(&table, -1);
+    json_auto_t *bundle = launches_render(&table, -1, "%%check");
     const json_t *ours = json_object_get(json_object_get(bundle, "metadata"), "icuda");
     return json_incref(json_object_get(ours, "launches"));
 }

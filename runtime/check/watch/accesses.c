@@ -14,7 +14,10 @@ typedef struct {
     PtxSpace space;
     uint64_t address; // In shared memory, an offset.
     Piece *piece;     // NULL for memory that is not the program's.
+    uint64_t base;    // Added to the address, gives its place for order.h.
 } Place;
+
+#define SHARED_PLACES (UINT64_C(1) << 62) // Above every address.
 
 static bool is_in_workspace(const Block *block, uint64_t address) {
     return block->launch->workspace && address - block->launch->workspace < WORKSPACE_BYTES;
@@ -37,12 +40,15 @@ bool accesses_find_region(const Block *block, uint64_t address, Region *region) 
 }
 
 LANE_HELPER Place find_place(const Warp *warp, PtxSpace space, uint64_t address) {
-    Piece *shared = &watched_of(warp)->shared;
     if (space == PTX_GENERIC && (space = window_space_of(address)) == PTX_SHARED)
         address -= SHARED_WINDOW;
-    if (space == PTX_SHARED)
-        return (Place){space, address, address < shared->size ? shared : NULL};
-    return (Place){space, address, space == PTX_GLOBAL ? find_global(warp->block, address) : NULL};
+    if (space == PTX_SHARED) {
+        Watched *owner = window_shared_owner(warp->block, &address)->observation;
+        return (Place){space, address, address < owner->shared.size ? &owner->shared : NULL,
+                       SHARED_PLACES + ((uint64_t)owner->order.block << RANK_SHIFT)};
+    }
+    return (Place){space, address, space == PTX_GLOBAL ? find_global(warp->block, address) : NULL,
+                   0};
 }
 
 LANE_HELPER uint64_t address_of(const Warp *warp, const Op *op, unsigned lane) {
@@ -118,7 +124,7 @@ LANE_HELPER bool is_of_interest(const Piece *piece) {
 
 LANE_HELPER void touch_bytes(Sweep *sweep, Place place, uint64_t bytes) {
     Touch *touch = &sweep->touch;
-    while (is_of_interest(place.piece) && bytes) {
+    while (is_of_interest(place.piece)) {
         if (place.piece->area && !touch->watched->run->is_serial)
             hold(sweep, place.piece);
         touch->piece = place.piece;
@@ -126,10 +132,11 @@ LANE_HELPER void touch_bytes(Sweep *sweep, Place place, uint64_t bytes) {
         touch->bytes = MIN(bytes, place.piece->size - touch->offset);
         examine(touch);
         sweep->fuel += TOUCH_FUEL + (int64_t)touch->bytes / 8;
-        if ((bytes -= touch->bytes)) {
-            touch->value = NULL;
-            place = find_place(sweep->warp, place.space, place.address + touch->bytes);
-        }
+        bytes -= touch->bytes;
+        touch->value = NULL;
+        place.address += touch->bytes;
+        place.piece =
+            bytes && place.piece->area ? find_global(sweep->warp->block, place.address) : NULL;
     }
 }
 
@@ -147,8 +154,10 @@ static bool swap_changes(const Sweep *sweep, Place place, unsigned lane) {
     return old == expected && expected != part_of(sweep, 1, lane);
 }
 
-static Scope scope_at(const Role *role, Place place) {
-    return place.space == PTX_SHARED ? SCOPE_BLOCK : role->scope;
+static Scope scope_at(const Sweep *sweep, Place place) {
+    return place.space == PTX_SHARED && sweep->warp->block->cluster->size == 1
+               ? SCOPE_BLOCK
+               : sweep->touch.role->scope;
 }
 
 // Programs read flags with no fence after, and work. A lock guards what is read again and again,
@@ -161,12 +170,12 @@ static void signal_through(Sweep *sweep, Place place, unsigned lane) {
     bool follows_fence = order_leave_fence(order, touch->thread);
     bool takes_lock = role->is_swap && swap_changes(sweep, place, lane);
     bool writes = role->is_swap ? takes_lock : role_writes(role);
-    touch->is_signal =
-        writes && (is_strong || follows_fence) &&
-        order_release(order, touch->thread, place.address, scope_at(role, place), role->releases) &&
-        role->kind == ROLE_WRITE;
+    touch->is_signal = writes && (is_strong || follows_fence) &&
+                       order_release(order, touch->thread, place.base + place.address,
+                                     scope_at(sweep, place), role->releases) &&
+                       role->kind == ROLE_WRITE;
     if (is_strong && role->is_used)
-        order_acquire(order, touch->thread, place.address, scope_at(role, place),
+        order_acquire(order, touch->thread, place.base + place.address, scope_at(sweep, place),
                       takes_lock && !role->acquires);
     if (takes_lock && touch->watched->run->is_serial)
         touch->watched->run->took_lock = true;
@@ -304,9 +313,9 @@ static void hear_mbarrier(Warp *warp, const Op *op) {
         Place place = find_place(warp, role->site->access.space, address_of(warp, op, lane));
         unsigned thread = warp->first_thread + lane;
         if (op->mode == MBARRIER_ARRIVAL)
-            order_release(order, thread, place.address, SCOPE_BLOCK, true);
+            order_release(order, thread, place.base + place.address, SCOPE_BLOCK, true);
         else if (op->mode == MBARRIER_WAIT)
-            order_acquire(order, thread, place.address, SCOPE_BLOCK, false);
+            order_acquire(order, thread, place.base + place.address, SCOPE_BLOCK, false);
         else if (place.piece && !place.piece->area &&
                  place.address + role->span <= place.piece->size)
             mark_stored(place.piece, place.address, role->span);

@@ -3,7 +3,9 @@
 #include "runtime/shared/twin/instructions.h"
 
 enum { BARRIER_FUEL = 16, MEETING_FUEL = 8 };
-#define BARRIER_PLACES (UINT64_C(1) << 24) // Above every offset in shared memory.
+// For order.h, these are above every address.
+#define BARRIER_PLACES (UINT64_C(1) << 60)
+#define CLUSTER_PLACES (UINT64_C(1) << 61)
 
 // Meetings
 
@@ -124,6 +126,33 @@ void barriers_pass(Block *block, unsigned id) {
             order_acquire(order, number * LANES + lane, BARRIER_PLACES + id, SCOPE_BLOCK, false);
 }
 
+// A cluster's barrier
+
+// Others may arrive for the next phase before a thread has left this one.
+static uint64_t cluster_place(const Warp *warp, unsigned lane) {
+    const Watched *watched = watched_of(warp);
+    return CLUSTER_PLACES + (uint64_t)(watched->order.block - warp->block->rank) * 2 +
+           (watched->cluster_phases[warp->first_thread / LANES] >> lane & 1);
+}
+
+// Its mode is whether it has a fence of its own.
+static void arrive_in_cluster(Warp *warp, const Op *op) {
+    Order *order = &watched_of(warp)->order;
+    order_tick(order);
+    EACH_LANE (lane, warp->active)
+        order_release(order, warp->first_thread + lane, cluster_place(warp, lane), SCOPE_DEVICE,
+                      op->mode);
+    run_charge(warp, (int64_t)BARRIER_FUEL * LANES);
+}
+
+static void depart_in_cluster(Warp *warp, const Op *op G_GNUC_UNUSED) {
+    Watched *watched = watched_of(warp);
+    EACH_LANE (lane, warp->active)
+        order_acquire(&watched->order, warp->first_thread + lane, cluster_place(warp, lane),
+                      SCOPE_DEVICE, false);
+    watched->cluster_phases[warp->first_thread / LANES] ^= warp->active;
+}
+
 // Taps
 
 static void tap_members(Decoder *decoder, const Role *role, Handler *handler) {
@@ -147,4 +176,8 @@ void barriers_tap_before(Decoder *decoder, const Roles *roles, const Role *role)
 void barriers_tap_after(Decoder *decoder, const Role *role) {
     if (role->kind == ROLE_MEETING)
         tap_members(decoder, role, join_members);
+    if (role->kind == ROLE_CLUSTER_BARRIER)
+        decoder_emit(decoder, (Op){ptx_has(role->instruction, "arrive") ? arrive_in_cluster
+                                                                        : depart_in_cluster,
+                                   .mode = !ptx_has(role->instruction, "relaxed")});
 }

@@ -137,7 +137,7 @@ static void examine_element(Run *run, Actor actor, unsigned bits, uint64_t eleme
         return;
     unsigned tag = run->nans ? tag_of(run->nans, bits, element) : 0;
     if (!run->nans && (bits == 64 ? size == DOUBLE_NAN : size == low_bits(bits - 1)))
-        note_block(run, actor.block);
+        note_block(run, grid_cluster_of(run->grid, actor.block));
     if (!tag)
         return;
     Sighting sighting = g_array_index(run->nans->origins, Sighting, tag - 1);

@@ -53,8 +53,7 @@ LANE_HELPER bool order_precedes(const Order *order, unsigned thread, Moment earl
 void order_join_block(Order *order);
 void order_join_lanes(Order *order, unsigned warp, Mask lanes);
 
-// The rest is for a kernel that signals. A `place` is a global address, or else a number that is
-// the block's own, and then the scope is SCOPE_BLOCK.
+// The rest is for a kernel that signals. A `place` is a number that stands for one flag or barrier.
 
 // Comes before the threads of one instruction fence, or release with their own fence.
 static inline void order_tick(Order *order) {

@@ -196,8 +196,8 @@ static bool is_arithmetic(const PtxInstruction *instruction) {
 static bool find_kind(const PtxInstruction *instruction, RoleKind *kind) {
     if (instruction_is_meeting(instruction))
         *kind = ROLE_MEETING;
-    else if (instruction_is_barrier(instruction) && !ptx_has(instruction, "cluster"))
-        *kind = ROLE_BARRIER;
+    else if (instruction_is_barrier(instruction))
+        *kind = ptx_has(instruction, "cluster") ? ROLE_CLUSTER_BARRIER : ROLE_BARRIER;
     else if (is_one_of(instruction, ANY_OF("membar", "fence")) && !ptx_has(instruction, "proxy"))
         *kind = ROLE_FENCE;
     else if (is_arithmetic(instruction))
@@ -208,7 +208,7 @@ static bool find_kind(const PtxInstruction *instruction, RoleKind *kind) {
         *kind = ROLE_COMPARISON;
     else
         return false;
-    return *kind == ROLE_FENCE || instruction->operand_count;
+    return *kind == ROLE_FENCE || *kind == ROLE_CLUSTER_BARRIER || instruction->operand_count;
 }
 
 static unsigned find_loop_end(const PtxFunction *function, unsigned position) {
@@ -227,7 +227,8 @@ bool role_is_named_barrier(const Role *role) {
 // The whole
 
 static void note_habits(Roles *roles, const Role *role) {
-    bool orders = role->kind == ROLE_FENCE || (role->releases && role->kind != ROLE_MBARRIER);
+    bool orders = role->kind == ROLE_FENCE || role->kind == ROLE_CLUSTER_BARRIER ||
+                  (role->releases && role->kind != ROLE_MBARRIER);
     if (role->loop_end && (!roles->first_loop_end || role->loop_end < roles->first_loop_end))
         roles->first_loop_end = role->loop_end;
     roles->has_arithmetic |= role->kind == ROLE_ARITHMETIC;

@@ -14,6 +14,7 @@ typedef enum {
     ROLE_MBARRIER,
     // The rest have no `site`.
     ROLE_BARRIER,
+    ROLE_CLUSTER_BARRIER,
     ROLE_MEETING, // Of the lanes in a mask: __syncwarp, a shuffle, a vote.
     ROLE_FENCE,
     ROLE_DIVISION,

@@ -35,8 +35,11 @@ void run_give_up(Warp *warp, const Op *op, const char *obstacle) {
 }
 
 uint64_t run_block_number(const Run *run, uint64_t position) {
-    position = run->is_backward ? run->block_count - 1 - position : position;
-    return run->blocks ? g_array_index(run->blocks, uint64_t, position) : position;
+    unsigned size = grid_cluster_size(run->grid);
+    uint64_t cluster = (run->is_backward ? run->block_count - 1 - position : position) / size;
+    return grid_block_in(run->grid,
+                         run->blocks ? g_array_index(run->blocks, uint64_t, cluster) : cluster,
+                         (unsigned)(position % size));
 }
 
 static uint64_t last_block(const Sighting *sighting) {

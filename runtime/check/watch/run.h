@@ -37,7 +37,7 @@ typedef struct {
     const MirrorSource *source;
     const Grid *grid;
     // What to do
-    const GArray *blocks; // Their numbers (uint64_t); NULL for all.
+    const GArray *blocks; // The numbers (uint64_t) of their clusters; NULL for all.
     bool is_backward, traces_nans;
     bool stops_at_error;
     int64_t fuel; // About one for each instruction of a warp. It is left as it is if INT64_MAX.
@@ -54,7 +54,7 @@ typedef struct {
     // What came of it
     GMutex lock;
     GHashTable *sightings; // The first of each kind for each role.
-    GArray *nan_blocks;    // The first few that stored a NaN. It is the caller's.
+    GArray *nan_blocks;    // The first few that stored a NaN, likewise. It is the caller's.
     atomic_bool has_error, is_cut, has_made_up_values, has_equal_writes;
     bool took_lock, met_probe;
     uint64_t digest; // Of what it stored and printed, in a run with a probe.
@@ -73,6 +73,8 @@ typedef struct {
     // By thread, for barriers.c: the last role that it had since a barrier.
     uint16_t *progress;
     Mask live_at_barrier[LANES];
+    Mask
+        cluster_phases[LANES]; // By warp: the lanes that have passed an odd number of its barriers.
     bool has_passed_barrier, has_missed_barrier;
     uint64_t operands[FINDING_OPERANDS][LANES]; // For nans.c.
 } Watched;

@@ -79,7 +79,6 @@ static bool may_skip(const Slice *addresses, const PtxFunction *function,
                                             "suq", "atom", "red",      "redux",    NULL};
     guint position = 0;
     return g_strv_contains(computing, instruction->opcode) && !ptx_has(instruction, "async") &&
-           !ptx_has(instruction, "shared::cluster") &&
            g_ptr_array_find(addresses->facts->program.functions, function, &position) &&
            addresses->fates[position][instruction - function->instructions] == FATE_DROPPED;
 }
@@ -134,7 +133,7 @@ static uint64_t begin_block(Block *block, uint64_t position) {
     memset(watched->live_at_barrier, 0xff, sizeof watched->live_at_barrier);
     if (run->fuel != INT64_MAX)
         run->fuel -= (int64_t)block->warp_count * WARP_FUEL;
-    watched->fuel = position + 1 < run->block_count ? run->fuel / 2 : run->fuel;
+    watched->fuel = position + block->cluster->size < run->block_count ? run->fuel / 2 : run->fuel;
     return watched->number;
 }
 
@@ -198,8 +197,8 @@ static bool may_spread(Run *run) {
 bool runner_run(Run *run) {
     const Roles *roles = run->source->roles;
     Grid grid = *run->grid;
-    run->block_count =
-        run->blocks ? run->blocks->len : (uint64_t)grid.grid.x * grid.grid.y * grid.grid.z;
+    run->block_count = run->blocks ? (uint64_t)run->blocks->len * grid_cluster_size(&grid)
+                                   : (uint64_t)grid.grid.x * grid.grid.y * grid.grid.z;
     run->time_bits = races_time_bits(run->block_count);
     run->shared_granule_bytes = mirror_granule_bytes(roles, PTX_SHARED, 0);
     run->sightings = g_hash_table_new_full(NULL, NULL, NULL, g_free);

@@ -90,6 +90,8 @@ static Remedy remedy_for_race(const SightingContext *context, const Sighting *ra
         return REMEDY_ATOMIC;
     if (a->kind == ROLE_WRITE && b->kind == ROLE_WRITE)
         return REMEDY_OWN_ELEMENT;
+    if (!is_in_block && race->is_shared)
+        return REMEDY_CLUSTER_BARRIER;
     if (!is_in_block)
         return REMEDY_SECOND_LAUNCH;
     return race->is_shared || grid.x * grid.y * grid.z == 1 ? REMEDY_BARRIER : REMEDY_SECOND_ARRAY;

@@ -31,7 +31,7 @@ typedef struct {
     const WatchRequest *request;
     MirrorSource source;
     Grid grid;
-    uint64_t block_count;
+    uint64_t block_count, cluster_count;
     GArray *blocks; // Of the latest run.
     Run latest;     // The one that has seen the most.
     GArray *sightings, *nan_blocks;
@@ -144,17 +144,19 @@ static bool run_screened(Watch *watch, Error *err) {
 // level.
 static void run_blocks(Watch *watch, Error *err) {
     const Run *run = &watch->latest;
-    bool is_full = watch->request->is_full, is_sampled = watch->block_count > FEWEST_SAMPLED;
-    int64_t used =
-        run_next(watch, is_sampled ? choose_sample(watch->grid.grid, watch->block_count) : NULL,
-                 sample_fuel(watch));
+    bool is_full = watch->request->is_full, is_sampled = watch->cluster_count > FEWEST_SAMPLED;
+    int64_t used = run_next(
+        watch,
+        is_sampled ? choose_sample(grid_in_clusters(&watch->grid), watch->cluster_count) : NULL,
+        sample_fuel(watch));
     double whole_fuel = (double)(used - (int64_t)run->fetches_paid * FETCH_FUEL) /
                         (double)run->block_count * (double)watch->block_count;
     if (run->obstacle || (!is_sampled && !run->is_cut) || (is_full && run->has_error))
         return;
     if (!is_full && !run->is_cut && whole_fuel <= (double)MIN(WHOLE_FUEL, cell_fuel / 2))
         run_next(watch, NULL, sample_fuel(watch));
-    bool is_long = is_sampled && (run->is_cut || whole_fuel > SCREENED_FUEL);
+    bool is_long = is_sampled && watch->cluster_count == watch->block_count &&
+                   (run->is_cut || whole_fuel > SCREENED_FUEL);
     if (is_full && !(is_long && run_screened(watch, err)))
         run_next(watch, NULL, INT64_MAX);
 }
@@ -193,7 +195,8 @@ static bool is_value_used(Watch *watch, const Sighting *sighting) {
     if (watch->has_false_values || watch->source.roles->is_unsteady)
         return is_read && !sighting->is_shared;
     g_autoptr(GArray) block = g_array_new(false, false, sizeof(uint64_t));
-    g_array_append_val(block, sighting->first.block);
+    g_array_append_vals(block, &(uint64_t){grid_cluster_of(&watch->grid, sighting->first.block)},
+                        1);
     int64_t fuel = probe_fuel(watch);
     uint64_t digest = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(fillers); i++) {
@@ -265,6 +268,11 @@ static Grid grid_for(const DeviceLaunch *launch, uint64_t block_count) {
     return grid;
 }
 
+static bool fits_grid(dim3 cluster, dim3 grid) {
+    return (double)cluster.x * cluster.y * cluster.z <= MOST_CLUSTER_BLOCKS &&
+           grid.x % cluster.x == 0 && grid.y % cluster.y == 0 && grid.z % cluster.z == 0;
+}
+
 // Where stores land may depend on the order of the threads, which the device chooses anew.
 static bool stores_the_same(const Watch *watch, const Run *run) {
     const Roles *roles = watch->source.roles;
@@ -277,6 +285,8 @@ WatchOutcome watch_launch(const WatchRequest *request, Error *err) {
     const DeviceLaunch *launch = request->launch;
     if (kernel->roles->has_too_many)
         return (WatchOutcome){.obstacle = "its code is too long"};
+    if (!fits_grid(request->cluster, launch->grid)) // The launch will fail.
+        return (WatchOutcome){0};
     const Program *program = program_of(kernel, false);
     g_autofree char *parameters = g_malloc0(program_parameter_bytes(program) + 1);
     program_pack_arguments(program, launch->arguments, parameters);
@@ -289,6 +299,9 @@ WatchOutcome watch_launch(const WatchRequest *request, Error *err) {
                    .has_false_values = request->has_old_values};
     watch.grid = grid_for(launch, watch.block_count);
     watch.grid.parameters = parameters;
+    watch.grid.cluster = request->cluster;
+    dim3 counts = grid_in_clusters(&watch.grid);
+    watch.cluster_count = (uint64_t)counts.x * counts.y * counts.z;
 
     Run *run = &watch.latest;
     run_blocks(&watch, err);

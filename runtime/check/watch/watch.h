@@ -15,6 +15,7 @@ bool watchable_signals(const Watchable *kernel);  // The host may be meant to se
 typedef struct {
     Watchable *kernel;
     const DeviceLaunch *launch; // Its stream is idle.
+    dim3 cluster;
     const Targets *targets;
     Site site;
     bool is_first;       // Of the kernel's in this cell.

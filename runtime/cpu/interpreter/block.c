@@ -69,11 +69,13 @@ static unsigned thread_count(const Grid *grid) {
     return grid->block.x * grid->block.y * grid->block.z;
 }
 
-Block *block_new(Launch *launch) {
+Block *block_new(Launch *launch, const Cluster *cluster, unsigned rank) {
     const Grid *grid = launch->grid;
     const Frames *frames = &grid->program->frames;
     Block *block = g_new0(Block, 1);
     block->launch = launch;
+    block->cluster = cluster;
+    block->rank = rank;
     block->shared_bytes = grid->shared_bytes ? frames->dynamic_shared_offset + grid->shared_bytes
                                              : frames->shared_bytes;
     block->reserved_shared_offset = round_up(block->shared_bytes, SHARED_ALIGNMENT);

@@ -22,8 +22,18 @@ typedef struct {
     unsigned votes_for, votes_cast;
 } Barrier;
 
+enum { MOST_CLUSTER_BLOCKS = 16 };
+
+// Blocks that run together, on one thread. Most launches have one in each.
+typedef struct {
+    Block *blocks[MOST_CLUSTER_BLOCKS];
+    unsigned size;
+} Cluster;
+
 struct Block {
     Launch *launch;
+    const Cluster *cluster;
+    unsigned rank;
     uint64_t number;
     uint3 index;
     char *shared_memory;
@@ -45,7 +55,8 @@ static inline const Observer *block_observer(const Block *block) {
 
 typedef enum { BLOCK_ENDED, BLOCK_WORKING, BLOCK_POLLING } BlockState;
 
-Block *block_new(Launch *launch); // NULL if there is not the memory.
+// NULL if there is not the memory.
+Block *block_new(Launch *launch, const Cluster *cluster, unsigned rank);
 void block_free(Block *block);
 void block_start(Block *block, uint64_t number);
 // Runs it until it ends or fails, or its warps have all had a turn and some want another.

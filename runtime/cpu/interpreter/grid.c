@@ -16,8 +16,8 @@ enum { LOCAL_ALIGNMENT = 64, CLAIMS_PER_CORE = 16, LARGEST_CLAIM = 64 };
 // Reference counted, since a helper may get to it only after the launch has ended.
 typedef struct {
     Launch launch;
-    uint64_t block_count, claim;
-    _Atomic uint64_t next_block;
+    uint64_t cluster_count, claim;
+    _Atomic uint64_t next_cluster;
     GMutex lock;
     GCond all_left;
     int helpers; // At work on it.
@@ -27,19 +27,36 @@ typedef struct {
 // One thread's share of a job.
 typedef struct {
     Job *job;
-    uint64_t next, end; // Blocks that it has claimed and not started.
-    GPtrArray *blocks;  // The first `running` are running.
+    uint64_t next, end;  // Clusters that it has claimed and not started.
+    GPtrArray *clusters; // The first `running` are running.
     guint running;
 } Runner;
 
-static bool claim_block(Runner *runner, uint64_t *number) {
+uint64_t grid_block_in(const Grid *grid, uint64_t cluster, unsigned rank) {
+    if (grid_cluster_size(grid) == 1)
+        return cluster;
+    dim3 counts = grid_in_clusters(grid), size = grid->cluster;
+    uint64_t x = cluster % counts.x * size.x + rank % size.x;
+    uint64_t y = cluster / counts.x % counts.y * size.y + rank / size.x % size.y;
+    uint64_t z = cluster / counts.x / counts.y * size.z + rank / size.x / size.y;
+    return (z * grid->grid.y + y) * grid->grid.x + x;
+}
+
+uint64_t grid_cluster_of(const Grid *grid, uint64_t block) {
+    dim3 counts = grid_in_clusters(grid), size = grid->cluster;
+    uint64_t row = block / grid->grid.x;
+    return (row / grid->grid.y / size.z * counts.y + row % grid->grid.y / size.y) * counts.x +
+           block % grid->grid.x / size.x;
+}
+
+static bool claim_cluster(Runner *runner, uint64_t *number) {
     Job *job = runner->job;
     if (runner->next == runner->end) {
-        if (atomic_load_explicit(&job->next_block, memory_order_relaxed) >= job->block_count)
+        if (atomic_load_explicit(&job->next_cluster, memory_order_relaxed) >= job->cluster_count)
             return false;
-        uint64_t first = atomic_fetch_add(&job->next_block, job->claim);
-        runner->next = MIN(first, job->block_count);
-        runner->end = MIN(runner->next + job->claim, job->block_count);
+        uint64_t first = atomic_fetch_add(&job->next_cluster, job->claim);
+        runner->next = MIN(first, job->cluster_count);
+        runner->end = MIN(runner->next + job->claim, job->cluster_count);
     }
     if (runner->next == runner->end)
         return false;
@@ -54,22 +71,47 @@ static void fail(Launch *launch, cudaError_t status, ErrorKind kind, const char 
     error_set(&launch->fault->error, kind, "%s", message);
 }
 
-static void admit_block(Runner *runner) {
-    uint64_t number = 0;
-    if (!claim_block(runner, &number))
+static void free_cluster(void *data) {
+    Cluster *cluster = data;
+    for (unsigned rank = 0; rank < cluster->size && cluster->blocks[rank]; rank++)
+        block_free(cluster->blocks[rank]);
+    g_free(cluster);
+}
+
+// NULL if there is not the memory.
+static Cluster *new_cluster(Launch *launch) {
+    Cluster *cluster = g_new0(Cluster, 1);
+    cluster->size = grid_cluster_size(launch->grid);
+    for (unsigned rank = 0; rank < cluster->size; rank++) {
+        if ((cluster->blocks[rank] = block_new(launch, cluster, rank)))
+            continue;
+        free_cluster(cluster);
+        return NULL;
+    }
+    return cluster;
+}
+
+static void admit_cluster(Runner *runner) {
+    Launch *launch = &runner->job->launch;
+    const Observer *observer = launch->grid->observer;
+    uint64_t position = 0;
+    if (!claim_cluster(runner, &position))
         return;
-    if (runner->running == runner->blocks->len) {
-        Block *block = block_new(&runner->job->launch);
-        if (!block) {
-            fail(&runner->job->launch, cudaErrorMemoryAllocation, ERROR_OUT_OF_MEMORY,
+    if (runner->running == runner->clusters->len) {
+        Cluster *cluster = new_cluster(launch);
+        if (!cluster) {
+            fail(launch, cudaErrorMemoryAllocation, ERROR_OUT_OF_MEMORY,
                  "needs more memory for its threads than this machine has");
             return;
         }
-        g_ptr_array_add(runner->blocks, block);
+        g_ptr_array_add(runner->clusters, cluster);
     }
-    Block *block = runner->blocks->pdata[runner->running++];
-    const Observer *observer = block_observer(block);
-    block_start(block, observer ? observer->begin_block(block, number) : number);
+    const Cluster *cluster = runner->clusters->pdata[runner->running++];
+    for (unsigned rank = 0; rank < cluster->size; rank++) {
+        Block *block = cluster->blocks[rank];
+        block_start(block, observer ? observer->begin_block(block, position * cluster->size + rank)
+                                    : grid_block_in(launch->grid, position, rank));
+    }
 }
 
 static bool must_stop(Launch *launch) {
@@ -78,51 +120,65 @@ static bool must_stop(Launch *launch) {
     return atomic_load_explicit(&launch->has_failed, memory_order_relaxed);
 }
 
-static void end_block(Block *block) {
-    if (block_observer(block))
-        block_observer(block)->end_block(block);
+static void end_cluster(const Cluster *cluster) {
+    for (unsigned rank = 0; rank < cluster->size; rank++)
+        if (block_observer(cluster->blocks[rank]))
+            block_observer(cluster->blocks[rank])->end_block(cluster->blocks[rank]);
+}
+
+// It is polling if any of its blocks is. One that has failed ends them all.
+static BlockState run_cluster(const Cluster *cluster, bool *has_failed) {
+    BlockState state = BLOCK_ENDED;
+    for (unsigned rank = 0; rank < cluster->size && !*has_failed; rank++) {
+        BlockState own = block_run(cluster->blocks[rank]);
+        state = MAX(state, own);
+        *has_failed = cluster->blocks[rank]->has_failed;
+    }
+    return *has_failed ? BLOCK_ENDED : state;
 }
 
 // True if all that go on are polling, and so may be waiting for a block that has not started.
 static bool give_turns(Runner *runner) {
-    void **blocks = runner->blocks->pdata;
+    void **clusters = runner->clusters->pdata;
     bool all_poll = true;
     for (guint i = 0; i < runner->running && !must_stop(&runner->job->launch);) {
-        Block *block = blocks[i];
-        BlockState state = block_run(block);
+        Cluster *cluster = clusters[i];
+        bool has_failed = false;
+        BlockState state = run_cluster(cluster, &has_failed);
         all_poll &= state != BLOCK_WORKING;
         if (state != BLOCK_ENDED) {
             i++;
             continue;
         }
-        blocks[i] = blocks[--runner->running];
-        blocks[runner->running] = block;
-        end_block(block);
-        if (block->has_failed) // It stopped in the middle, so it cannot be started again.
-            g_ptr_array_remove_index_fast(runner->blocks, runner->running);
+        clusters[i] = clusters[--runner->running];
+        clusters[runner->running] = cluster;
+        end_cluster(cluster);
+        if (has_failed) // It stopped in the middle, so it cannot be started again.
+            g_ptr_array_remove_index_fast(runner->clusters, runner->running);
     }
     return all_poll;
 }
 
-// One block at a time is the quickest, so more are admitted only while those that run are waiting.
+// One cluster at a time is the quickest, so more are admitted only while those that run are
+// waiting.
 static void run_blocks(Job *job) {
-    g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func((GDestroyNotify)block_free);
-    Runner runner = {.job = job, .blocks = blocks};
+    g_autoptr(GPtrArray) clusters = g_ptr_array_new_with_free_func(free_cluster);
+    Runner runner = {.job = job, .clusters = clusters};
     fenv_t cells_own; // The thread has whatever rounding the cell had set.
     fegetenv(&cells_own);
     fesetenv(FE_DFL_ENV);
     guint most = MAX(job->launch.grid->resident_blocks, 1);
-    for (admit_block(&runner); runner.running > 0 && !must_stop(&job->launch);) {
+    for (admit_cluster(&runner); runner.running > 0 && !must_stop(&job->launch);) {
         if (!give_turns(&runner))
             continue;
         guint waiting = runner.running;
         for (guint more = MAX(waiting, 1); more > 0 && runner.running < most; more--)
-            admit_block(&runner);
+            admit_cluster(&runner);
         if (waiting > 0 && runner.running == waiting)
             sched_yield();
     }
     while (runner.running > 0)
-        end_block(blocks->pdata[--runner.running]);
+        end_cluster(clusters->pdata[--runner.running]);
     fesetenv(&cells_own);
 }
 
@@ -163,14 +219,14 @@ static void *start_pool(void *unused) {
 static void run_job(Job *job) {
     static GOnce once = G_ONCE_INIT;
     const Observer *observer = job->launch.grid->observer;
-    bool is_serial = job->block_count == 1 || (observer && observer->is_serial);
+    bool is_serial = job->cluster_count == 1 || (observer && observer->is_serial);
     GThreadPool *pool = !is_serial ? g_once(&once, start_pool, NULL) : NULL;
     uint64_t cores = pool ? (uint64_t)g_thread_pool_get_max_threads(pool) + 1 : 1;
     // Blocks that wait for each other must start in order, so only a large grid is claimed in runs.
-    job->claim = CLAMP(job->block_count / cores / CLAIMS_PER_CORE, 1,
+    job->claim = CLAMP(job->cluster_count / cores / CLAIMS_PER_CORE, 1,
                        MIN(LARGEST_CLAIM, MAX(job->launch.grid->resident_blocks, 1)));
     for (uint64_t i = 1;
-         i < MIN(cores, job->block_count) && g_thread_pool_unprocessed(pool) < cores; i++)
+         i < MIN(cores, job->cluster_count) && g_thread_pool_unprocessed(pool) < cores; i++)
         g_thread_pool_push(pool, g_atomic_rc_box_acquire(job), NULL);
     run_blocks(job);
     g_mutex_lock(&job->lock);
@@ -194,8 +250,9 @@ bool grid_run(const Grid *grid, GridFault *fault) {
                            .workspace = grid->cooperative ? region.begin : 0,
                            .local_bytes = round_up(local_bytes, LOCAL_ALIGNMENT),
                            .fault = fault};
-    job->block_count = grid->observer ? grid->observer->block_count
-                                      : (uint64_t)grid->grid.x * grid->grid.y * grid->grid.z;
+    job->cluster_count = (grid->observer ? grid->observer->block_count
+                                         : (uint64_t)grid->grid.x * grid->grid.y * grid->grid.z) /
+                         grid_cluster_size(grid);
     g_mutex_init(&job->lock);
     g_cond_init(&job->all_left);
     run_job(job);

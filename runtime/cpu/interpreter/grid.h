@@ -10,6 +10,7 @@
 typedef struct {
     const Program *program;
     dim3 grid, block;
+    dim3 cluster;           // It divides the grid, and has MOST_CLUSTER_BLOCKS at most.
     size_t shared_bytes;    // Dynamic.
     const void *parameters; // program_parameter_bytes of them.
     bool cooperative;       // All its blocks must be able to wait for each other.
@@ -22,6 +23,19 @@ typedef struct {
     const atomic_bool *stop;  // Ends the launch soon after it turns true.
     const Observer *observer; // Optional.
 } Grid;
+
+static inline unsigned grid_cluster_size(const Grid *grid) {
+    return grid->cluster.x * grid->cluster.y * grid->cluster.z;
+}
+
+static inline dim3 grid_in_clusters(const Grid *grid) {
+    return (dim3){grid->grid.x / grid->cluster.x, grid->grid.y / grid->cluster.y,
+                  grid->grid.z / grid->cluster.z};
+}
+
+// Blocks, clusters and ranks are all numbered with x fastest.
+uint64_t grid_block_in(const Grid *grid, uint64_t cluster, unsigned rank);
+uint64_t grid_cluster_of(const Grid *grid, uint64_t block);
 
 // Why a launch ended early.
 typedef struct {

@@ -131,8 +131,7 @@ static bool emit_transfer(Decoder *decoder, const PtxInstruction *instruction, A
     static const char *const fresh[] = {"volatile", "relaxed", "acquire", "cv", "cg", NULL};
     PtxType type = instruction->types[0];
     size_t bytes = ptx_type_bytes(type), count = ptx_vector_length(instruction);
-    if (bytes == 0 || bytes > 8 || count > LONGEST_VECTOR || ptx_has(instruction, "async") ||
-        ptx_has(instruction, "shared::cluster"))
+    if (bytes == 0 || bytes > 8 || count > LONGEST_VECTOR || ptx_has(instruction, "async"))
         return false;
     Address address = decoder_address(decoder, kind == ACCESS_READ, instruction->space);
     const PtxOperand *value = decoder_operand(decoder, kind == ACCESS_WRITE);
@@ -179,7 +178,7 @@ static bool decode_store(Decoder *decoder, const PtxInstruction *instruction) {
 static bool decode_cvta(Decoder *decoder, const PtxInstruction *instruction) {
     static const uint64_t windows[] = {
         [PTX_SHARED] = SHARED_WINDOW, [PTX_LOCAL] = LOCAL_WINDOW, [PTX_PARAM] = PARAM_WINDOW};
-    if (instruction->types[0] != PTX_U64 || ptx_has(instruction, "shared::cluster"))
+    if (instruction->types[0] != PTX_U64)
         return false;
     int64_t window = (int64_t)windows[instruction->space];
     Slot address = decoder_source_at(decoder, 1, PTX_U64);

@@ -10,7 +10,7 @@
 // It hears of most instructions through Ops of its own, which a Tap in program.h adds.
 typedef struct {
     void *state;
-    uint64_t block_count; // How many to run.
+    uint64_t block_count; // How many to run, in whole clusters.
     bool is_serial;       // They all run on the calling thread, the same way each time.
     bool is_backward;     // A block's last warp runs first.
     // Returns the number in the grid of the block at this position.

@@ -8,6 +8,7 @@ static const InstructionRow *const families[] = {
     predicate_instructions,  float_instructions,      float_comparison_instructions,
     conversion_instructions, video_instructions,      wmma_instructions,
     collective_instructions, atomic_instructions,     async_instructions,
+    cluster_instructions,
 };
 
 // From an opcode to its rows.

@@ -76,6 +76,25 @@ static uint64_t about_launch(const Warp *warp, unsigned lane, int what) {
     return values[what];
 }
 
+enum {
+    CLUSTER_INDEX = 0,
+    CLUSTER_COUNT = 3,
+    INDEX_IN_CLUSTER = 6,
+    CLUSTER_SIZE = 9,
+    RANK = 12,
+    RANK_COUNT,
+};
+
+static uint64_t about_cluster(const Warp *warp, unsigned lane, int what) {
+    const Block *block = warp->block;
+    dim3 size = block->launch->grid->cluster, counts = grid_in_clusters(block->launch->grid);
+    uint64_t index = block_index(warp, lane, what % 3),
+             own = axis_of(size.x, size.y, size.z, what % 3);
+    const uint64_t values[] = {index / own, axis_of(counts.x, counts.y, counts.z, what % 3),
+                               index % own, own};
+    return what < RANK ? values[what / 3] : what == RANK ? block->rank : block->cluster->size;
+}
+
 static uint64_t fixed(const Warp *warp, unsigned lane, int value) {
     (void)warp, (void)lane;
     return (uint64_t)value;
@@ -102,6 +121,20 @@ static const Special specials[] = {
     {"%nctaid.x", CHANGES_BY_THREAD, about_launch, GRID_SIZE + X},
     {"%nctaid.y", CHANGES_BY_THREAD, about_launch, GRID_SIZE + Y},
     {"%nctaid.z", CHANGES_BY_THREAD, about_launch, GRID_SIZE + Z},
+    {"%clusterid.x", CHANGES_BY_BLOCK, about_cluster, CLUSTER_INDEX + X},
+    {"%clusterid.y", CHANGES_BY_BLOCK, about_cluster, CLUSTER_INDEX + Y},
+    {"%clusterid.z", CHANGES_BY_BLOCK, about_cluster, CLUSTER_INDEX + Z},
+    {"%nclusterid.x", CHANGES_BY_THREAD, about_cluster, CLUSTER_COUNT + X},
+    {"%nclusterid.y", CHANGES_BY_THREAD, about_cluster, CLUSTER_COUNT + Y},
+    {"%nclusterid.z", CHANGES_BY_THREAD, about_cluster, CLUSTER_COUNT + Z},
+    {"%cluster_ctaid.x", CHANGES_BY_BLOCK, about_cluster, INDEX_IN_CLUSTER + X},
+    {"%cluster_ctaid.y", CHANGES_BY_BLOCK, about_cluster, INDEX_IN_CLUSTER + Y},
+    {"%cluster_ctaid.z", CHANGES_BY_BLOCK, about_cluster, INDEX_IN_CLUSTER + Z},
+    {"%cluster_nctaid.x", CHANGES_BY_THREAD, about_cluster, CLUSTER_SIZE + X},
+    {"%cluster_nctaid.y", CHANGES_BY_THREAD, about_cluster, CLUSTER_SIZE + Y},
+    {"%cluster_nctaid.z", CHANGES_BY_THREAD, about_cluster, CLUSTER_SIZE + Z},
+    {"%cluster_ctarank", CHANGES_BY_THREAD, about_cluster, RANK},
+    {"%cluster_nctarank", CHANGES_BY_THREAD, about_cluster, RANK_COUNT},
     {"%laneid", CHANGES_BY_THREAD, lane_index, 0},
     {"%lanemask_eq", CHANGES_BY_THREAD, lane_mask, LANE_ITSELF},
     {"%lanemask_lt", CHANGES_BY_THREAD, lane_mask, LANES_BELOW},

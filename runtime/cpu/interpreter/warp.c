@@ -40,7 +40,7 @@ LANE_HELPER Mask lanes_at(const Schedule *schedule, uint32_t place) {
 void warp_reset(Warp *warp, Mask live) {
     Schedule *schedule = warp->schedule;
     warp->live = schedule->runnable = schedule->in_step = live;
-    schedule->deferred = 0;
+    schedule->deferred = schedule->at_cluster_barrier = schedule->past_cluster_barrier = 0;
     g_clear_pointer(&warp->pending_copies, g_array_unref);
     memset(schedule->places, 0, sizeof schedule->places);
 }

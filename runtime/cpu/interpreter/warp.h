@@ -26,6 +26,8 @@ typedef struct Schedule {
     unsigned barriers;              // A bit for each that has lanes.
     unsigned votes_for, votes_cast; // At the barrier last passed.
 
+    Mask at_cluster_barrier, past_cluster_barrier; // Of lanes that have yet to finish a wait.
+
     GByteArray *call_stacks[LANES];
 } Schedule;
 

@@ -23,6 +23,23 @@ LANE_HELPER PtxSpace window_space_of(uint64_t generic) {
     return generic - PARAM_WINDOW < 2 * WINDOW_BYTES ? PTX_PARAM : PTX_GLOBAL;
 }
 
+// An offset in another block's shared memory has that block's rank, from 1, in its high bits.
+enum { RANK_SHIFT = 19, MOST_RANK_TAGS = 31 };
+
+// 0 if it has none. One that is a little before the start of the memory has that memory's.
+LANE_HELPER uint64_t window_rank_tag(uint64_t offset) {
+    return ((uint32_t)offset + (1U << RANK_SHIFT) / 2) >> RANK_SHIFT;
+}
+
+// The block whose shared memory `*offset` is in, from which it takes the tag.
+LANE_HELPER const Block *window_shared_owner(const Block *block, uint64_t *offset) {
+    uint64_t tag = block->cluster->size > 1 ? window_rank_tag(*offset) : 0;
+    if (!tag || tag > block->cluster->size)
+        return block;
+    *offset -= tag << RANK_SHIFT;
+    return block->cluster->blocks[tag - 1];
+}
+
 // Whether it is another device's memory, without peer access.
 LANE_HELPER bool window_is_barred(const Grid *grid, uint64_t address) {
     return grid->barred_devices && backing_is_on(address, grid->barred_devices);
@@ -35,9 +52,11 @@ LANE_HELPER Window window_find(const Warp *warp, PtxSpace space, uint64_t addres
     uint64_t if_generic = space == PTX_GENERIC ? UINT64_MAX : 0;
     Region region;
     switch (space = if_generic ? window_space_of(address) : space) {
-    case PTX_SHARED:
-        return (Window){space, SHARED_WINDOW & if_generic, block->shared_bytes,
-                        block->shared_memory, 0};
+    case PTX_SHARED: {
+        uint64_t offset = address - (SHARED_WINDOW & if_generic);
+        const Block *owner = window_shared_owner(block, &offset);
+        return (Window){space, address - offset, owner->shared_bytes, owner->shared_memory, 0};
+    }
     case PTX_LOCAL:
         return (Window){space, LOCAL_WINDOW & if_generic, launch->local_bytes, warp->local_memory,
                         launch->local_bytes};

@@ -1,6 +1,7 @@
 // heading    = directive* (".entry" | ".func") attribute? parameters? name parameters? tuning* ";"?
 // parameters = "(" (parameter ("," parameter)*)? ")"
-// tuning     = (".maxntid" | ".reqntid") constant ("," constant)* | any other token
+// tuning     = (".maxntid" | ".reqntid" | ".reqnctapercluster") constant ("," constant)*
+//            | any other token
 #include "runtime/shared/ptx/parser.h"
 
 static bool starts_function(PtxToken token) {
@@ -40,6 +41,8 @@ static void parse_tuning(PtxParser *parser, PtxFunction *function) {
             parse_threads(parser, function->max_threads);
         else if (parser_accept(parser, ".reqntid"))
             parse_threads(parser, function->required_threads);
+        else if (parser_accept(parser, ".reqnctapercluster"))
+            parse_threads(parser, function->required_cluster);
         else
             parser_take(parser);
     }

@@ -131,6 +131,7 @@ struct PtxFunction {
     const PtxInstruction *instructions;
     size_t instruction_count;
     unsigned max_threads[3], required_threads[3]; // .maxntid and .reqntid; zeros if absent.
+    unsigned required_cluster[3];                 // .reqnctapercluster, likewise.
     PtxRange range, body;                         // All of it, and from its `{` to its `}`.
 };
 
