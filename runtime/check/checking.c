@@ -6,11 +6,11 @@
 #include "runtime/check/check_clock.h"
 #include "runtime/check/screen.h"
 #include "runtime/check/spots.h"
+#include "runtime/check/stores.h"
 #include "runtime/check/survey.h"
 #include "runtime/check/twin_memory.h"
 #include "runtime/check/twin_run.h"
 #include "runtime/check/verdicts.h"
-#include "runtime/check/written.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/red_zones.h"
@@ -309,45 +309,24 @@ static GArray *watch(Inquiry *inquiry, bool is_full, Error *err) {
     return outcome.stored;
 }
 
-// What it writes
-
-static GArray *list_hulls(const Inquiry *inquiry) {
-    GArray *hulls = g_array_new(false, false, sizeof(Stretch));
-    for (unsigned i = 0; i < inquiry->targets.count; i++) {
-        bool is_map = g_array_index(inquiry->kernel->facts->sources, Source, i).is_map;
-        const Allocation *array = inquiry->targets.arrays[i];
-        if (!array || !(inquiry->kernel->facts->written >> i & 1))
-            continue;
-        Stretch hull = inquiry->has_hulls && !is_map
-                           ? (Stretch){inquiry->hulls[i].begin, inquiry->hulls[i].end}
-                           : (Stretch){array->address, array->address + array->size};
-        g_array_append_val(hulls, hull);
-    }
-    return hulls;
-}
-
-// A repeat writes what has been noted already. Takes `seen`, which may be NULL.
-static void note_stores(Inquiry *inquiry, GArray *seen) {
+// A repeat writes what has been noted already. `seen` is from a watch, or NULL.
+static void note_stores(Inquiry *inquiry, const GArray *seen) {
     Check *check = inquiry->check;
-    g_autoptr(GArray) stored = seen;
-    if (!stored && check->writes.is_open) {
+    if (!seen && check->writes.is_open) {
         written_note_everything();
         return;
     }
-    if (!stored && (inquiry->is_repeat || !(inquiry->has_hulls || written_has_any_gaps())))
+    if (!seen && (inquiry->is_repeat || !(inquiry->has_hulls || written_has_any_gaps())))
         return;
-    const Watchable *watchable = inquiry->kernel->watchable;
-    bool tells_host = (seen || inquiry->has_hulls) && watchable && !watchable_signals(watchable) &&
-                      !inquiry->request->is_in_graph;
-    stored = stored ? stored : list_hulls(inquiry);
-    ARRAY_EACH (const Stretch, stretch, stored) {
-        const Allocation *array = memory_find(stretch->begin);
-        written_note(array, *stretch);
-        if (!array || !allocation_is_host_visible(array) || !tells_host)
-            continue;
-        check->stored = check->stored ? check->stored : g_array_new(false, false, sizeof *stretch);
-        g_array_append_vals(check->stored, stretch, 1);
-    }
+    const CheckedKernel *kernel = inquiry->kernel;
+    g_autoptr(GArray) bounds = seen
+                                   ? NULL
+                                   : stores_list_bounds(kernel->facts, &inquiry->targets,
+                                                        inquiry->has_hulls ? inquiry->hulls : NULL);
+    g_autoptr(GArray) visible = stores_note(seen ? seen : bounds);
+    if ((seen || inquiry->has_hulls) && kernel->watchable &&
+        !watchable_signals(kernel->watchable) && !inquiry->request->is_in_graph)
+        check->stored = g_steal_pointer(&visible);
 }
 
 // The whole
@@ -432,28 +411,36 @@ static void enter_cell(Inquiry *inquiry) {
     checked_kernel_enter_cell(inquiry->kernel);
 }
 
+static void examine_code(Inquiry *inquiry, Error *err) {
+    bool is_full = this_cell.check == CHECK_FULL;
+    inquiry->plan = plan_for(inquiry, is_full);
+    if (!inquiry->plan.is_needed)
+        return;
+    if (!(inquiry->plan.may_repeat && repeats(inquiry, false)))
+        inquire(inquiry, err);
+    g_autoptr(GArray) seen =
+        inquiry->plan.watches && inquiry->check->coverage.is_checked && !err->kind
+            ? watch(inquiry, is_full, err)
+            : NULL;
+    if (err->kind)
+        return;
+    note_stores(inquiry, seen);
+    // It comes last, since a wait that finds the device idle forgets all waiters.
+    if (inquiry->kernel->facts->may_wait)
+        stream_table_note_waiter(inquiry->hears_host);
+}
+
 static void examine(Inquiry *inquiry, Error *err) {
     CheckedKernel *kernel = inquiry->kernel;
     Check *check = inquiry->check;
-    bool is_full = this_cell.check == CHECK_FULL;
     enter_cell(inquiry);
-    if (!kernel->facts) {
+    if (kernel->facts) {
+        examine_code(inquiry, err);
+    } else {
         check->coverage.gap = "its code cannot be read";
         stream_table_note_waiter(true);
-    } else if ((inquiry->plan = plan_for(inquiry, is_full)).is_needed &&
-               !(inquiry->plan.may_repeat && repeats(inquiry, false))) {
-        inquire(inquiry, err);
+        written_note_everything();
     }
-    GArray *seen = inquiry->plan.watches && check->coverage.is_checked && !err->kind
-                       ? watch(inquiry, is_full, err)
-                       : NULL;
-    if (err->kind)
-        g_clear_pointer(&seen, g_array_unref);
-    else if (inquiry->plan.is_needed || !kernel->facts)
-        note_stores(inquiry, seen);
-    // It comes last, since a wait that finds the device idle forgets all waiters.
-    if (inquiry->plan.is_needed && kernel->facts->may_wait && !err->kind)
-        stream_table_note_waiter(inquiry->hears_host);
     if (!check->coverage.gap || !check->writes.is_open || err->kind)
         return;
     suspects_note(kernel->is_suspect ? NULL : kernel->source.symbol, inquiry->launch->stream);
@@ -472,7 +459,6 @@ bool checking_examine(const CheckRequest *request, Check *check, Error *err) {
     inquiry.kernel = request->kernel;
     inquiry.launch = request->launch;
     inquiry.check = check;
-    inquiry.plan = (Plan){0};
     inquiry.has_targets = inquiry.is_repeat = inquiry.has_hulls = inquiry.hears_host = false;
     g_rec_mutex_lock(&lock);
     examine(&inquiry, err);

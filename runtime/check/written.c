@@ -117,10 +117,6 @@ void written_note(const Allocation *allocation, Stretch bytes) {
     written_note_rows(allocation, bytes, 0, 1);
 }
 
-void written_note_whole(const Allocation *allocation) {
-    written_note(allocation, (Stretch){0, UINT64_MAX});
-}
-
 void written_note_everything(void) {
     if (!written.has_entries)
         return;

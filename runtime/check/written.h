@@ -19,7 +19,6 @@ void written_note_allocation(uint64_t address);
 void written_note(const Allocation *allocation, Stretch bytes);
 // For `rows` stretches, each `pitch` after the last.
 void written_note_rows(const Allocation *allocation, Stretch first, uint64_t pitch, uint64_t rows);
-void written_note_whole(const Allocation *allocation);
 void written_note_everything(void);
 
 // Whether any of `allocation`, which may be NULL, is unwritten.

@@ -158,6 +158,22 @@ static FunctionList function_list(const Reader *reader, const GElf_Shdr *header)
                           header->sh_size / sizeof(ImageFunction *)};
 }
 
+static void read_needs(const Reader *reader, Elf_Scn *section, const GElf_Shdr *header) {
+    static const char *const standard[] = {"libc.",      "libm.",   "libstdc++.", "libgcc_s.",
+                                           "libgomp.",   "libdl.",  "librt.",     "libpthread.",
+                                           "libatomic.", "ld-linux"};
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++) {
+        const char *name = entry.d_tag == DT_NEEDED
+                               ? elf_strptr(reader->elf, header->sh_link, entry.d_un.d_val)
+                               : NULL;
+        bool is_other = name;
+        for (size_t j = 0; is_other && j < G_N_ELEMENTS(standard); j++)
+            is_other = !g_str_has_prefix(name, standard[j]);
+        reader->image->needs_other_libraries |= is_other;
+    }
+}
+
 static void read_sections(const Reader *reader) {
     GElf_Shdr header;
     for (Elf_Scn *section = NULL;
@@ -166,6 +182,8 @@ static void read_sections(const Reader *reader) {
             read_relocations(reader, section, &header);
         else if (header.sh_type == SHT_SYMTAB)
             read_stubs(reader, section);
+        else if (header.sh_type == SHT_DYNAMIC)
+            read_needs(reader, section, &header);
         else if (header.sh_type == SHT_INIT_ARRAY)
             reader->image->initialisers = function_list(reader, &header);
         else if (header.sh_type == SHT_FINI_ARRAY)

@@ -48,6 +48,7 @@ typedef struct {
     GArray *functions;
     ImageFunction *main; // NULL if it has none.
     FunctionList initialisers, finalisers;
+    bool needs_other_libraries; // Than those of C and C++.
 } Image;
 
 // Reads `path`, which is loaded at `base`, and makes its relocated words writable. An image lasts

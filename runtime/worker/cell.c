@@ -42,7 +42,10 @@ static bool is_nvidias(const char *symbol) {
            theirs.dli_fbase != ours.dli_fbase;
 }
 
-static bool calls_nvidias_libraries(const Library *library) {
+// A library of the user's own may have a CUDA runtime inside it.
+static bool calls_foreign_code(const Library *library) {
+    if (library->image.needs_other_libraries || library_import(library, "dlopen"))
+        return true;
     GHashTableIter imports;
     g_hash_table_iter_init(&imports, library->image.imports);
     for (void *symbol; g_hash_table_iter_next(&imports, &symbol, NULL);)
@@ -54,7 +57,7 @@ static bool calls_nvidias_libraries(const Library *library) {
 // Before its first step. What a magic runs in the middle of a cell is not `is_outermost`.
 static void cell_checks_begin(const Library *library, bool is_outermost) {
     this_cell.has_foreign_code =
-        (this_cell.has_foreign_code && !is_outermost) || calls_nvidias_libraries(library);
+        (this_cell.has_foreign_code && !is_outermost) || calls_foreign_code(library);
     written_begin_cell(this_cell.has_foreign_code);
     footprint_note_any_write();
     if (is_outermost)

@@ -9,7 +9,8 @@
 #include "runtime/shared/json.h"
 
 #define LOOKED_FOR                                                                                 \
-    "Looked for bad addresses and failed asserts, not for races or unwritten memory (%%check)."
+    "Looked for bad addresses and failed asserts, and in a sample of blocks for races, unwritten " \
+    "memory and missed barriers (%%check takes all)."
 
 static json_t *input, *bundle;
 

@@ -17,7 +17,8 @@ enum { WIDEST_GRANULE_BYTES = 16, HEAP_ALIGNMENT = 16, USUAL_STAMPS = 3, RECENT_
 
 struct Mirror {
     MirrorSource source;
-    GTree *areas; // By `begin`.
+    GTree *areas;      // By `begin`.
+    GPtrArray *pieces; // All that have been made.
     Area *recent[RECENT_AREAS];
     uint64_t fetch_count, heap_used;
     uint64_t room; // The bytes of the host's memory that it may still take.
@@ -85,21 +86,15 @@ void piece_clear(Piece *piece) {
     g_free(piece->states);
 }
 
-static char *mapping_of(const Area *area) {
-    return area->bytes - area->begin % PIECE_BYTES;
+static void free_piece(void *piece) {
+    piece_clear(piece);
+    g_free(piece);
 }
 
 static void free_area(void *data) {
     Area *area = data;
-    size_t made = piece_count(area) - area->pieces_left;
-    for (Piece **piece = area->pieces; made; piece++) {
-        if (!*piece)
-            continue;
-        piece_clear(*piece);
-        g_free(*piece);
-        made--;
-    }
-    munmap(mapping_of(area), piece_count(area) * (PIECE_BYTES + sizeof(Piece *)));
+    munmap(area->bytes - area->begin % PIECE_BYTES,
+           piece_count(area) * (PIECE_BYTES + sizeof(Piece *)));
     g_free(area);
 }
 
@@ -211,13 +206,14 @@ static Stretch part_at(const Area *area, size_t index) {
     return (Stretch){MAX(begin, area->begin), MIN(begin + PIECE_BYTES, area->end)};
 }
 
-static Piece *add_piece(Area *area, size_t index) {
+static Piece *add_piece(Mirror *mirror, Area *area, size_t index) {
     Stretch part = part_at(area, index);
     Piece *piece = area->pieces[index] = g_new(Piece, 1);
     *piece =
         (Piece){area, part.begin, part.end - part.begin, area->bytes + (part.begin - area->begin),
                 .granule_bytes = area->granule_bytes};
     area->pieces_left--;
+    g_ptr_array_add(mirror->pieces, piece);
     if (area->has_states)
         mark_gaps(piece);
     return piece;
@@ -231,7 +227,7 @@ Piece *mirror_find(Mirror *mirror, uint64_t address) {
     if (area->pieces[index])
         return area->pieces[index];
     return take_room(mirror, area, PIECE_BYTES) && fetch(mirror, area, part_at(area, index))
-               ? add_piece(area, index)
+               ? add_piece(mirror, area, index)
                : NULL;
 }
 
@@ -244,22 +240,24 @@ Region mirror_region(const Piece *piece) {
 
 // The whole
 
+static int compare_begins(const void *a, const void *b, void *unused G_GNUC_UNUSED) {
+    return compare_keys(a, b);
+}
+
 Mirror *mirror_new(const MirrorSource *source) {
     static gsize capacity;
     if (g_once_init_enter(&capacity))
         g_once_init_leave(&capacity, cpu_capacity_bytes("/"));
     Mirror *mirror = g_new(Mirror, 1);
-    *mirror = (Mirror){.source = *source, .areas = g_tree_new(compare_keys), .room = capacity / 3};
+    *mirror = (Mirror){.source = *source,
+                       .areas = g_tree_new_full(compare_begins, NULL, NULL, free_area),
+                       .pieces = g_ptr_array_new_with_free_func(free_piece),
+                       .room = capacity / 3};
     return mirror;
 }
 
-static gboolean free_each_area(void *begin G_GNUC_UNUSED, void *area, void *unused G_GNUC_UNUSED) {
-    free_area(area);
-    return false;
-}
-
 void mirror_free(Mirror *mirror) {
-    g_tree_foreach(mirror->areas, free_each_area, NULL);
+    g_ptr_array_unref(mirror->pieces);
     g_tree_unref(mirror->areas);
     g_free(mirror);
 }
@@ -272,7 +270,7 @@ static bool fetch_area(Mirror *mirror, uint64_t address) {
         !fetch(mirror, area, (Stretch){area->begin, area->end}))
         return false;
     for (size_t i = 0; i < piece_count(area); i++)
-        add_piece(area, i);
+        add_piece(mirror, area, i);
     return true;
 }
 
@@ -320,16 +318,15 @@ static void list_piece_stores(const Piece *piece, GArray *stretches) {
     }
 }
 
-static gboolean list_area_stores(void *begin G_GNUC_UNUSED, void *data, void *stretches) {
-    const Area *area = data;
-    for (size_t i = 0; area->has_states && i < piece_count(area); i++)
-        if (area->pieces[i])
-            list_piece_stores(area->pieces[i], stretches);
-    return false;
+static int compare_pieces(const void *a, const void *b) {
+    return compare_numbers((*(Piece *const *)a)->begin, (*(Piece *const *)b)->begin);
 }
 
 void mirror_list_stores(const Mirror *mirror, GArray *stretches) {
-    g_tree_foreach(mirror->areas, list_area_stores, stretches);
+    g_ptr_array_sort(mirror->pieces, compare_pieces);
+    for (guint i = 0; i < mirror->pieces->len; i++)
+        if (((const Piece *)mirror->pieces->pdata[i])->states)
+            list_piece_stores(mirror->pieces->pdata[i], stretches);
 }
 
 static uint64_t digest_piece(const Piece *piece) {
@@ -340,16 +337,11 @@ static uint64_t digest_piece(const Piece *piece) {
     return digest;
 }
 
-static gboolean digest_area(void *begin G_GNUC_UNUSED, void *data, void *digest) {
-    const Area *area = data;
-    for (size_t i = 0; area->is_written && i < piece_count(area); i++)
-        if (area->pieces[i])
-            *(uint64_t *)digest += digest_piece(area->pieces[i]) * (area->pieces[i]->begin | 1);
-    return false;
-}
-
 uint64_t mirror_digest(const Mirror *mirror) {
     uint64_t digest = 0;
-    g_tree_foreach(mirror->areas, digest_area, &digest);
+    for (guint i = 0; i < mirror->pieces->len; i++) {
+        const Piece *piece = mirror->pieces->pdata[i];
+        digest += piece->area->is_written ? digest_piece(piece) * (piece->begin | 1) : 0;
+    }
     return digest;
 }

@@ -101,13 +101,13 @@ static Remedy remedy_for_race(const SightingContext *context, const Sighting *ra
 static Remedy remedy_for_read(const Sighting *read, const NamedArray *named) {
     const Allocation *array = read->is_shared ? NULL : memory_find(read->address);
     g_autoptr(GArray) gaps = written_list_gaps(array, (Stretch){0, UINT64_MAX});
-    if (!gaps)
+    if (!array || !gaps)
         return REMEDY_FILL_SHARED;
     Stretch gap = g_array_index(gaps, Stretch, 0);
     uint64_t written = gap.begin - array->address;
     if (gap.end != array->address + array->size)
         return REMEDY_FILL_REST;
-    if (written == named->bytes / named->element_bytes)
+    if (written * named->element_bytes == named->bytes)
         return REMEDY_SIZE_IN_BYTES;
     return written == sizeof(void *) ? REMEDY_SIZE_OF_ARRAY
            : written                 ? REMEDY_FILL_REST
@@ -116,20 +116,27 @@ static Remedy remedy_for_read(const Sighting *read, const NamedArray *named) {
 
 // Reports
 
+static Spot spot_of(const SightingContext *context, const Sighting *sighting, Actor actor) {
+    return (sighting->is_shared ? spot_in_shared : spot_in_global)(context, sighting->address,
+                                                                   &actor.role->site->access);
+}
+
 static Finding describe(const SightingContext *context, const Sighting *sighting) {
-    const Role *role = sighting->kind == FINDING_NAN ? sighting->second.role : sighting->first.role;
     Finding finding = {sighting->kind, .first = party_of(context, sighting->first),
                        .text = sighting->first.role->instruction->opcode,
                        .operands = {sighting->operands, sighting->operand_count}};
-    if (sighting->second.role)
-        finding.second = party_of(context, sighting->second);
-    if (role->site)
-        finding.spot = (sighting->is_shared ? spot_in_shared : spot_in_global)(
-            context, sighting->address, &role->site->access);
+    if (sighting->kind == FINDING_UNWRITTEN) {
+        finding.spot = spot_of(context, sighting, sighting->first);
+        finding.remedy = remedy_for_read(sighting, &finding.spot.array);
+    }
+    if (!sighting->second.role)
+        return finding;
+    finding.second = party_of(context, sighting->second);
+    if (finding_is_race(sighting->kind) || sighting->kind == FINDING_NAN)
+        finding.spot = spot_of(context, sighting,
+                               sighting->kind == FINDING_NAN ? sighting->second : sighting->first);
     if (sighting->kind == FINDING_RACE)
         finding.remedy = remedy_for_race(context, sighting);
-    if (sighting->kind == FINDING_UNWRITTEN)
-        finding.remedy = remedy_for_read(sighting, &finding.spot.array);
     return finding;
 }
 
