@@ -12,6 +12,8 @@ static const char *const remedies[] = {
                       "block first.",
     [REMEDY_OWN_ELEMENT] = "The last write wins: check the index, so that each thread has its own "
                            "element, or use an atomic.",
+    [REMEDY_CLEAR_EARLIER] = "An atomic does not wait for a plain write: set the element before "
+                             "the launch, or make both atomic.",
     [REMEDY_BARRIER] = "Put __syncthreads() between the two. A loop that refills an array needs "
                        "one before the refill too.",
     [REMEDY_CLUSTER_BARRIER] = "Put cluster.sync() between the two.",

@@ -74,7 +74,7 @@ Test(display, the_timing_table_says_once_where_a_check_fell_short) {
 
 Test(display, a_long_timing_table_shows_the_slowest_and_keeps_all_in_its_metadata) {
     LaunchRow rows[50];
-    char names[50][8];
+    char names[50][16];
     for (int i = 0; i < 50; i++) {
         snprintf(names[i], sizeof names[i], "k%d_", i);
         rows[i] = (LaunchRow){names[i], 1, .median_us = i};

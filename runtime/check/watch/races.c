@@ -190,11 +190,19 @@ LANE_HELPER Stamp stamp_for(const Visit *visit, uint32_t time) {
            touch->is_signal;
 }
 
+// As `d[i] = min(d[i], x)` mostly does. A sum that adds nothing is so only by chance.
+static bool changes_nothing(const Touch *touch) {
+    return touch->role->kind == ROLE_WRITE && !touch->role->accumulates && touch->value &&
+           memcmp(touch->piece->bytes + touch->offset, touch->value, touch->bytes) == 0;
+}
+
 void races_examine(const Touch *touch) {
     RoleKind kind = touch->role->kind;
     unsigned shift = (unsigned)__builtin_ctz(touch->piece->granule_bytes);
     if (role_writes(touch->role) && (touch->offset | touch->bytes) & low_bits(shift))
         return; // It has strayed here from another array.
+    if (touch->role->writes_back && changes_nothing(touch))
+        return;
     Visit visit = {touch, &touch->watched->order, touch->watched->run->time_bits,
                    touch->offset >> shift, 0};
     Stamp stamp = stamp_for(&visit, touch->role->is_async && kind == ROLE_WRITE

@@ -147,8 +147,9 @@ static void read_store(const Reader *reader, size_t index, Role *role) {
         return;
     const PtxOperand *value = &role->instruction->operands[1];
     role->may_be_merged = is_set_by(reader, value, NULL);
-    role->accumulates = is_set_by(reader, value, ANY_OF("add", "sub", "fma", "mad")) &&
-                        is_met_again(reader, index, -1);
+    role->writes_back = is_met_again(reader, index, -1);
+    role->accumulates =
+        role->writes_back && is_set_by(reader, value, ANY_OF("add", "sub", "fma", "mad"));
 }
 
 static void read_access(const Reader *reader, size_t index, Role *role) {

@@ -37,7 +37,8 @@ typedef struct {
     bool acquires, releases; // By itself, with no fence.
     bool is_used;            // It has a result that something reads,
     bool decides;            // and that leads to a comparison.
-    bool accumulates;        // It stores a sum of what the thread loaded from the same element.
+    bool writes_back;        // It stores to an element that the thread has just loaded,
+    bool accumulates;        // and what it stores is a sum.
     bool needs_value, gives_value;
     // A load is part of a value of `span` bytes that starts `lead` bytes before it.
     unsigned lead, span;

@@ -88,6 +88,9 @@ static Remedy remedy_for_race(const SightingContext *context, const Sighting *ra
         return REMEDY_FENCE;
     if ((a->accumulates || b->accumulates) && are_same_element(a, b))
         return REMEDY_ATOMIC;
+    if (!race->is_shared && MIN(a->kind, b->kind) == ROLE_WRITE &&
+        MAX(a->kind, b->kind) == ROLE_UPDATE)
+        return REMEDY_CLEAR_EARLIER;
     if (a->kind == ROLE_WRITE && b->kind == ROLE_WRITE)
         return REMEDY_OWN_ELEMENT;
     if (!is_in_block && race->is_shared)
