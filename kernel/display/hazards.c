@@ -1,5 +1,6 @@
 #include "kernel/display/hazards.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "runtime/shared/text.h"
@@ -21,8 +22,9 @@ static const char *const remedies[] = {
                             "only if no other block uses the element.",
     [REMEDY_SECOND_LAUNCH] = "__syncthreads() does not span blocks: write to a second array, or "
                              "split the kernel into two launches.",
-    [REMEDY_FENCE] = "If a flag or a lock is to order them, it needs __threadfence() before it is "
-                     "set or released, and after it is taken.",
+    [REMEDY_FENCE] =
+        "If a flag, a counter or a lock is to order them, it needs __threadfence() before it is "
+        "set or released, and after it is taken.",
     [REMEDY_WIDER_SCOPE] = "A _block atomic is atomic only within its block: use the plain one.",
     [REMEDY_FILL_SHARED] = "Shared memory starts as garbage: set it, and __syncthreads(), first.",
     [REMEDY_FILL] = "cudaMalloc does not clear memory: fill it first, with cudaMemset or "
@@ -74,8 +76,11 @@ static const char *explain_nan(const Finding *finding) {
         has_infinity |= isinf(operands[i]);
     if (count == 3 && operands[0] < 0 && isinf(operands[1]) && isinf(operands[2]))
         return "That is how the logarithm of a negative number comes out: clamp its argument.";
+    if (count == 2 && operands[0] == -INFINITY && operands[1] == -INFINITY)
+        return "Both are -inf, as in a row that is all masked out: treat that case apart.";
     if (has_infinity)
-        return "The infinity comes from an overflow or a division by zero before this. Before "
+        return "The infinity comes from an overflow, a division by zero or log(0) before this. "
+               "Before "
                "expf, subtract the largest value.";
     return count == 2 ? "Skip that case, or add a small number to the divisor."
                       : "Clamp the argument, which rounding can push out of range.";
@@ -105,6 +110,9 @@ static const char *word_race(GString *text, const Finding *finding, const char *
     add_party(text, second, verbs[second->deed], "it");
     if (is_copy)
         return "Wait for the copy, and then __syncthreads(), before using its data.";
+    if (finding->kind == FINDING_TEST_RACE)
+        return "That is harmless if a stale value only costs extra work. If it decides the result, "
+               "use atomicMax, atomicMin or atomicCAS in place of the test.";
     return finding->kind == FINDING_WARP_RACE
                ? "Lanes need not run in step: put __syncwarp() between each read and write."
                : remedy_of(finding);
@@ -133,6 +141,14 @@ static const char *word_finding(GString *text, const Finding *finding, const cha
     case FINDING_BARRIER_SKIPPED:
     case FINDING_BARRIER_ELSEWHERE:
         return word_barrier(text, finding, kernel);
+    case FINDING_GRID_BARRIER_SKIPPED:
+        g_string_printf(text,
+                        "block (%" PRIu64 ",%" PRIu64 ",%" PRIu64
+                        ") of %s ends without coming to a barrier of the grid",
+                        finding->second.block[0], finding->second.block[1],
+                        finding->second.block[2], kernel);
+        add_party(text, first, "waits there for ever", "");
+        return "Every block must come to each grid.sync(), even one that has no work.";
     case FINDING_UNWRITTEN:
         g_string_printf(text, "%s %s %s, %s", kernel, verbs[first->deed], element,
                         finding->remedy == REMEDY_FILL_SHARED

@@ -298,14 +298,15 @@ static GArray *watch(Inquiry *inquiry, bool is_full, Error *err) {
     if (!obstacle) {
         if (!inquiry->has_targets)
             targets_find(kernel->facts, inquiry->launch->arguments, &inquiry->targets);
-        outcome =
-            watch_launch(&(WatchRequest){kernel->watchable, inquiry->launch,
-                                         checked_kernel_cluster(kernel, inquiry->launch),
-                                         &inquiry->targets, inquiry->request->site, is_first,
-                                         is_full, inquiry->request->is_in_graph, screen, inquiry},
-                         err);
+        outcome = watch_launch(
+            &(WatchRequest){kernel->watchable, inquiry->launch,
+                            checked_kernel_cluster(kernel, inquiry->launch), &inquiry->targets,
+                            inquiry->request->site, is_first, is_full,
+                            inquiry->request->is_in_graph || kernel->waits, screen, inquiry},
+            err);
     }
-    inquiry->check->coverage.unwatched = is_first || is_full ? outcome.obstacle : NULL;
+    if (inquiry->check->coverage.is_checked && (is_first || is_full))
+        inquiry->check->coverage.unwatched = outcome.obstacle;
     return outcome.stored;
 }
 
@@ -418,9 +419,11 @@ static void examine_code(Inquiry *inquiry, Error *err) {
         return;
     if (!(inquiry->plan.may_repeat && repeats(inquiry, false)))
         inquire(inquiry, err);
+    // A mistake may be why a kernel waits, and a sample ends by itself.
+    bool is_checked = inquiry->check->coverage.is_checked;
     g_autoptr(GArray) seen =
-        inquiry->plan.watches && inquiry->check->coverage.is_checked && !err->kind
-            ? watch(inquiry, is_full, err)
+        inquiry->plan.watches && (is_checked || inquiry->kernel->waits) && !err->kind
+            ? watch(inquiry, is_full && is_checked, err)
             : NULL;
     if (err->kind)
         return;

@@ -17,7 +17,7 @@ enum {
     SPILL_BYTES = 1024,
 };
 
-const char twin_run_waits[] = "it waits for the host or for other work";
+const char twin_run_waits[] = "it waits for the host or for other work, or is too slow to tell";
 static const char no_room[] = "there was no room for the copies that its check needs";
 
 typedef struct {

@@ -65,9 +65,11 @@ typedef enum {
     FINDING_NOT_IN_MASK,
     FINDING_BARRIER_SKIPPED,
     FINDING_BARRIER_ELSEWHERE,
+    FINDING_GRID_BARRIER_SKIPPED, // The second party is just a block.
     FINDING_RACE,
     FINDING_COPY_RACE, // The first party's cp.async has not been waited for.
-    FINDING_WARP_RACE, // Between a warp's lanes, through volatile shared memory.
+    FINDING_WARP_RACE, // Between a warp's lanes, through volatile memory.
+    FINDING_TEST_RACE, // The read only feeds a test. Programs may mean it, so it is never an error.
     FINDING_UNWRITTEN,
     FINDING_STRAY_SHUFFLE, // The second party is the lane that takes no part.
     FINDING_DIVISION,
@@ -75,7 +77,7 @@ typedef enum {
 } FindingKind;
 
 static inline bool finding_is_race(FindingKind kind) {
-    return kind >= FINDING_RACE && kind <= FINDING_WARP_RACE;
+    return kind >= FINDING_RACE && kind <= FINDING_TEST_RACE;
 }
 
 // For a watch's finding; ERROR_NONE for one that is never more than a warning.

@@ -1,5 +1,6 @@
 #include "runtime/check/watch/accesses.h"
 
+#include "runtime/check/watch/barriers.h"
 #include "runtime/check/watch/nans.h"
 #include "runtime/check/watch/races.h"
 #include "runtime/cpu/interpreter/decoding.h"
@@ -91,8 +92,10 @@ LANE_HELPER void examine(const Touch *touch) {
     Piece *piece = touch->piece;
     if (piece->unwritten && role->needs_value && piece->states[touch->offset] == BYTE_UNWRITTEN)
         check_value(touch);
-    if (piece->granule_bytes && role->kind <= ROLE_PEEK)
+    if (piece->granule_bytes && (role->kind != ROLE_TEST || touch->watched->run->source->is_full))
         races_examine(touch);
+    if (touch->watched->run->met_probe && role->gives_value && piece->area)
+        touch->watched->run->has_stored = true;
     if (piece->states && role->gives_value)
         mark_stored(piece, touch->offset, touch->bytes);
     if (touch->value && role->kind == ROLE_WRITE)
@@ -281,6 +284,9 @@ static void hear_access(Warp *warp, const Op *op) {
     Sweep sweep = {warp, op, .touch = {.watched = watched_of(warp), .role = role}};
     if (role->decides && (role->is_atomic || role->is_volatile) && !note_poll(warp, op))
         return;
+    if (role->kind == ROLE_UPDATE &&
+        is_in_workspace(warp->block, address_of(warp, op, (unsigned)__builtin_ctz(warp->active))))
+        barriers_arrive_in_grid(warp, role);
     if (is_collective)
         order_join_lanes(order, warp->first_thread / LANES, ALL_LANES);
     if (role->releases)

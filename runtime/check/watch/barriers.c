@@ -153,6 +153,38 @@ static void depart_in_cluster(Warp *warp, const Op *op G_GNUC_UNUSED) {
     watched->cluster_phases[warp->first_thread / LANES] ^= warp->active;
 }
 
+// The grid's barrier. A kernel that has one runs on one thread.
+
+static void compare_phases(Run *run) {
+    if (!run->earliest_end.is_known || run->earliest_end.arrivals >= run->latest.arrivals)
+        return;
+    Actor waiter = run->latest.actor;
+    run_note(run, &(Sighting){FINDING_GRID_BARRIER_SKIPPED,
+                              waiter,
+                              {waiter.role, run->earliest_end.actor.block, 0},
+                              .address = 0});
+    run->fuel = -1; // The others would wait until it was spent.
+}
+
+void barriers_arrive_in_grid(Warp *warp, const Role *role) {
+    Watched *watched = watched_of(warp);
+    Run *run = watched->run;
+    if (++watched->grid_arrivals > run->latest.arrivals)
+        run->latest = (GridPhase){actor_at(warp, role, (unsigned)__builtin_ctz(warp->active)),
+                                  watched->grid_arrivals, true};
+    compare_phases(run);
+}
+
+void barriers_end_block(const Block *block) {
+    const Watched *watched = block->observation;
+    Run *run = watched->run;
+    if (!run->is_serial || watched->is_cut || block->launch->has_failed ||
+        (run->earliest_end.is_known && run->earliest_end.arrivals <= watched->grid_arrivals))
+        return;
+    run->earliest_end = (GridPhase){{.block = watched->number}, watched->grid_arrivals, true};
+    compare_phases(run);
+}
+
 // Taps
 
 static void tap_members(Decoder *decoder, const Role *role, Handler *handler) {

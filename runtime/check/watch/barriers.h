@@ -5,5 +5,7 @@
 
 void barriers_tap_before(Decoder *decoder, const Roles *roles, const Role *role);
 void barriers_tap_after(Decoder *decoder, const Role *role);
+void barriers_arrive_in_grid(Warp *warp, const Role *role);
+void barriers_end_block(const Block *block);
 // An Observer's `pass_barrier`.
 void barriers_pass(Block *block, unsigned id);

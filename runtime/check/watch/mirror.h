@@ -48,6 +48,7 @@ typedef struct {
     const Targets *targets;
     const uint64_t *addresses; // From mirror_place_variables.
     cudaStream_t stream;       // It is idle.
+    bool is_full;              // The level of the check.
 } MirrorSource;
 
 // Where each of the kernel's .global and .const variables lies, by its index in the module.

@@ -78,23 +78,40 @@ static Actor actor_of(const Visit *visit, Stamp stamp) {
                    run_block_number(visit->touch->watched->run, moment.block), moment.thread};
 }
 
+// As in `if (level[w] == UNSEEN) level[w] = now`, beside other tests of a level.
+static bool tests_mark(const Role *read, const Role *write) {
+    return read->kind == ROLE_READ && read->only_decides && write->marks;
+}
+
+static FindingKind kind_of_race(const Visit *visit, Stamp other) {
+    const Touch *touch = visit->touch;
+    const Role *own = touch->role, *role = role_of(visit, other);
+    Moment moment = moment_of(visit, other);
+    if (moment.time == pending_time(visit->time_bits))
+        return FINDING_COPY_RACE;
+    if (own->kind == ROLE_TEST || role->kind == ROLE_TEST ||
+        (touch->piece->area && (tests_mark(own, role) || tests_mark(role, own))))
+        return FINDING_TEST_RACE;
+    return moment.block == visit->order->block && moment.thread / LANES == touch->thread / LANES &&
+                   (own->is_volatile || role->is_volatile) &&
+                   !(touch->piece->area &&
+                     (touch->watched->run->took_lock || own->is_atomic || role->is_atomic))
+               ? FINDING_WARP_RACE
+               : FINDING_RACE;
+}
+
 static void report(const Visit *visit, Stamp other) {
     const Touch *touch = visit->touch;
     Actor earlier = actor_of(visit, other), own = actor_of(visit, visit->stamp);
-    if (!earlier.role->own_line && !own.role->own_line)
+    FindingKind kind = kind_of_race(visit, other);
+    if ((!earlier.role->own_line && !own.role->own_line) ||
+        (kind == FINDING_TEST_RACE && !touch->watched->run->source->is_full))
         return;
-    bool is_in_warp = earlier.block == own.block && earlier.thread / LANES == own.thread / LANES;
-    bool is_pending = moment_of(visit, other).time == pending_time(visit->time_bits);
-    bool is_first = is_pending || earlier.block < own.block ||
+    bool is_first = kind == FINDING_COPY_RACE || earlier.block < own.block ||
                     (earlier.block == own.block && earlier.thread < own.thread);
-    bool is_legacy = is_in_warp && !touch->piece->area && !is_pending &&
-                     (earlier.role->is_volatile || own.role->is_volatile);
     run_note(
         touch->watched->run,
-        &(Sighting){is_pending  ? FINDING_COPY_RACE
-                    : is_legacy ? FINDING_WARP_RACE
-                                : FINDING_RACE,
-                    is_first ? earlier : own, is_first ? own : earlier, !touch->piece->area,
+        &(Sighting){kind, is_first ? earlier : own, is_first ? own : earlier, !touch->piece->area,
                     .address = touch->piece->begin +
                                MAX(visit->granule * touch->piece->granule_bytes, touch->offset)});
 }
@@ -168,14 +185,17 @@ LANE_HELPER void write_granule(const Visit *visit) {
     if (has_rival && !agrees)
         race_with(visit, ROLE_WRITE, NULL);
     race_with(visit, ROLE_READ, agrees ? is_marked : NULL);
+    race_with(visit, ROLE_TEST, agrees ? is_marked : NULL);
     race_with(visit, ROLE_UPDATE, is_flag);
     race_with(visit, ROLE_PEEK, is_flag);
 }
 
 // A loop around a compare-and-swap starts with a plain read, so a peek does not race with reads.
 static void update_granule(const Visit *visit) {
-    if (visit->touch->role->kind == ROLE_UPDATE)
+    if (visit->touch->role->kind == ROLE_UPDATE) {
         race_with(visit, ROLE_READ, NULL);
+        race_with(visit, ROLE_TEST, NULL);
+    }
     race_with(visit, ROLE_WRITE, is_flag);
     if (!visit->touch->piece->area)
         return;
@@ -210,7 +230,7 @@ void races_examine(const Touch *touch) {
                                         : visit.order->now);
     for (; visit.granule << shift < touch->offset + touch->bytes; visit.granule++) {
         visit.stamp = stamp;
-        if (kind == ROLE_READ)
+        if (kind == ROLE_READ || kind == ROLE_TEST)
             read_granule(&visit);
         else if (kind == ROLE_WRITE)
             write_granule(&visit);

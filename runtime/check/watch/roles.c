@@ -77,16 +77,16 @@ static const CheckedAccess *neighbour(const Reader *reader, size_t index, int di
     return have_one_base(access, &steps[index].sites->access) ? access : NULL;
 }
 
-// Whether the element is read a little earlier (`direction` -1), or written a little later (1).
-static bool is_met_again(const Reader *reader, size_t index, int direction) {
+// The element's read a little earlier (`direction` -1), or its write a little later (1); or NULL.
+static const CheckedAccess *meet_again(const Reader *reader, size_t index, int direction) {
     int64_t offset = reader->code->steps[index].sites->access.address->offset;
     for (int distance = 1; distance < COPY_REACH; distance++) {
         const CheckedAccess *other = neighbour(reader, index, distance * direction);
         if (other && other->address->offset == offset &&
             (other->kind == CHECK_READ) == (direction < 0))
-            return true;
+            return other;
     }
-    return false;
+    return NULL;
 }
 
 // A struct is copied in pieces, of which some may be all padding. Such a piece is only stored
@@ -134,7 +134,7 @@ static void read_load(const Reader *reader, size_t index, unsigned uses, Role *r
     role->kind = role->is_atomic || (role->is_volatile && role->decides) ? ROLE_PEEK : ROLE_READ;
     role->needs_value = true;
     if (role->kind == ROLE_READ && (uses & ~(unsigned)USE_COMPUTED) == USE_COMPARED &&
-        is_met_again(reader, index, 1))
+        meet_again(reader, index, 1))
         role->kind = ROLE_TEST;
     if (instruction_is(role->instruction, "ld") && !(uses & ~(unsigned)USE_STORED))
         find_whole_value(reader, index, role);
@@ -147,7 +147,9 @@ static void read_store(const Reader *reader, size_t index, Role *role) {
         return;
     const PtxOperand *value = &role->instruction->operands[1];
     role->may_be_merged = is_set_by(reader, value, NULL);
-    role->writes_back = is_met_again(reader, index, -1);
+    const CheckedAccess *load = meet_again(reader, index, -1);
+    role->writes_back = load;
+    role->marks = load && load->loaded && uses_of(reader, load->loaded, 0) == USE_COMPARED;
     role->accumulates =
         role->writes_back && is_set_by(reader, value, ANY_OF("add", "sub", "fma", "mad"));
 }
@@ -166,6 +168,7 @@ static void read_access(const Reader *reader, size_t index, Role *role) {
     role->scope = scope_of(instruction);
     role->is_used = uses;
     role->decides = uses & USE_COMPARED;
+    role->only_decides = uses == USE_COMPARED;
     role->span = (unsigned)access->bytes;
     if (access->is_mbarrier) {
         role->kind = ROLE_MBARRIER;

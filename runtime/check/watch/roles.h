@@ -5,7 +5,7 @@
 enum { ROLE_BITS = 16 };
 
 typedef enum {
-    // Accesses to data. The first four can race.
+    // Accesses to data. The first five can race.
     ROLE_READ,
     ROLE_WRITE,
     ROLE_UPDATE, // An atomic that writes.
@@ -22,7 +22,7 @@ typedef enum {
     ROLE_COMPARISON,
 } RoleKind;
 
-enum { RACING_KINDS = ROLE_PEEK + 1 };
+enum { RACING_KINDS = ROLE_TEST + 1 };
 
 typedef enum { SCOPE_NONE, SCOPE_BLOCK, SCOPE_DEVICE } Scope;
 
@@ -36,9 +36,11 @@ typedef struct {
     bool is_atomic, is_volatile, is_swap, is_async;
     bool acquires, releases; // By itself, with no fence.
     bool is_used;            // It has a result that something reads,
-    bool decides;            // and that leads to a comparison.
+    bool decides;            // and that leads to a comparison,
+    bool only_decides;       // and nowhere else.
     bool writes_back;        // It stores to an element that the thread has just loaded,
     bool accumulates;        // and what it stores is a sum.
+    bool marks;              // That load only decided whether it stores.
     bool needs_value, gives_value;
     // A load is part of a value of `span` bytes that starts `lead` bytes before it.
     unsigned lead, span;

@@ -21,7 +21,7 @@ bool run_charge(Warp *warp, int64_t fuel) {
     bool has_time = (watched->order.now + SPARE_TICKS) >> run->time_bits == 0;
     if (watched->fuel >= 0 && run->fuel >= 0 && has_time)
         return true;
-    run->is_cut = true;
+    run->is_cut = watched->is_cut = true;
     warp_abandon_block(warp);
     return false;
 }

@@ -33,6 +33,13 @@ typedef struct {
 
 typedef struct Nans Nans;
 
+// How many of the grid's barriers a block has come to.
+typedef struct {
+    Actor actor;
+    uint64_t arrivals;
+    bool is_known;
+} GridPhase;
+
 typedef struct {
     const MirrorSource *source;
     const Grid *grid;
@@ -51,13 +58,14 @@ typedef struct {
     int64_t progress_us; // When a block last ended.
     Channels *channels;
     Nans *nans;
+    GridPhase latest, earliest_end; // Of a block that waits, and of one that has ended.
     // What came of it
     GMutex lock;
     GHashTable *sightings; // The first of each kind for each role.
     GArray *nan_blocks;    // The first few that stored a NaN, likewise. It is the caller's.
     atomic_bool has_error, is_cut, has_made_up_values, has_equal_writes;
-    bool took_lock, met_probe;
-    uint64_t digest; // Of what it stored and printed, in a run with a probe.
+    bool took_lock, met_probe, has_stored; // The last is to global memory, since it met its probe.
+    uint64_t digest;                       // Of what it stored and printed, in a run with a probe.
     const char *obstacle;
 } Run;
 
@@ -75,7 +83,8 @@ typedef struct {
     Mask live_at_barrier[LANES];
     Mask
         cluster_phases[LANES]; // By warp: the lanes that have passed an odd number of its barriers.
-    bool has_passed_barrier, has_missed_barrier;
+    uint64_t grid_arrivals;
+    bool has_passed_barrier, has_missed_barrier, is_cut;
     uint64_t operands[FINDING_OPERANDS][LANES]; // For nans.c.
 } Watched;
 

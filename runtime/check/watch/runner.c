@@ -123,6 +123,7 @@ static uint64_t begin_block(Block *block, uint64_t position) {
     const Roles *roles = run->source->roles;
     dim3 size = run->grid->block;
     Watched *watched = block->observation = g_new0(Watched, 1);
+    block->observed_ns = 0;
     watched->run = run;
     watched->number = run_block_number(run, position);
     watched->own_channels = roles->signals && !run->channels ? channels_new() : NULL;
@@ -138,6 +139,7 @@ static uint64_t begin_block(Block *block, uint64_t position) {
 }
 
 static void end_block(Block *block) {
+    barriers_end_block(block);
     g_autofree Watched *watched = g_steal_pointer(&block->observation);
     Run *run = watched->run;
     order_clear(&watched->order);

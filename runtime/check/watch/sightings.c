@@ -84,7 +84,7 @@ static Remedy remedy_for_race(const SightingContext *context, const Sighting *ra
     dim3 grid = context->launch->grid;
     if (a->is_atomic && b->is_atomic)
         return REMEDY_WIDER_SCOPE;
-    if (roles->polls && !(a->is_atomic || b->is_atomic))
+    if (roles->polls && !race->is_shared && !(a->is_atomic || b->is_atomic))
         return REMEDY_FENCE;
     if ((a->accumulates || b->accumulates) && are_same_element(a, b))
         return REMEDY_ATOMIC;
@@ -95,6 +95,9 @@ static Remedy remedy_for_race(const SightingContext *context, const Sighting *ra
         return REMEDY_OWN_ELEMENT;
     if (!is_in_block && race->is_shared)
         return REMEDY_CLUSTER_BARRIER;
+    if (!is_in_block && roles->uses_atomic_results && !(a->is_atomic && a->is_used) &&
+        !(b->is_atomic && b->is_used))
+        return REMEDY_FENCE;
     if (!is_in_block)
         return REMEDY_SECOND_LAUNCH;
     return race->is_shared || grid.x * grid.y * grid.z == 1 ? REMEDY_BARRIER : REMEDY_SECOND_ARRAY;
@@ -147,7 +150,8 @@ void sightings_report(const GArray *sightings, const SightingContext *context, E
     const TwinProgram *program = &context->source->facts->program;
     for (guint i = 0; i < MIN(sightings->len, MOST_WARNINGS) && !err->kind; i++) {
         Finding finding = describe(context, &g_array_index(sightings, Sighting, i));
-        bool is_warning = !context->is_full || !finding_error(finding.kind);
+        bool is_warning = !context->source->is_full || !finding_error(finding.kind) ||
+                          finding.kind == FINDING_TEST_RACE;
         if (is_warning && !warnings_claim(finding_error(finding.kind), 0, finding.first.place))
             continue;
         g_autofree char *place =

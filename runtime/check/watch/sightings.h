@@ -8,7 +8,6 @@ typedef struct {
     const DeviceLaunch *launch;
     const Program *program;
     Site site;
-    bool is_full;
 } SightingContext;
 
 // Whether one of `others` is of a like kind, and on one of its lines.

@@ -192,7 +192,7 @@ static void trace_nans(Watch *watch, GArray *blocks) {
 static bool is_value_used(Watch *watch, const Sighting *sighting) {
     static const uint8_t fillers[] = {0x00, 0xff, 0x7f};
     bool is_read = sighting->kind == FINDING_UNWRITTEN;
-    if (watch->has_false_values || watch->source.roles->is_unsteady)
+    if (watch->has_false_values)
         return is_read && !sighting->is_shared;
     g_autoptr(GArray) block = g_array_new(false, false, sizeof(uint64_t));
     g_array_append_vals(block, &(uint64_t){grid_cluster_of(&watch->grid, sighting->first.block)},
@@ -206,7 +206,7 @@ static bool is_value_used(Watch *watch, const Sighting *sighting) {
         start(watch, &run);
         if (i > 0 && run.digest != digest)
             return true;
-        if (i == 0 && (run.is_cut || run.obstacle || !run.met_probe))
+        if (i == 0 && ((run.is_cut && !run.has_stored) || run.obstacle || !run.met_probe))
             return is_read;
         digest = run.digest;
     }
@@ -226,7 +226,7 @@ static bool may_cause(const Sighting *earlier, const Sighting *later) {
     bool loses_updates = earlier->kind == FINDING_RACE &&
                          (earlier->first.role->accumulates || earlier->second.role->accumulates);
     return finding_error(earlier->kind) != finding_error(later->kind) &&
-           earlier->kind != FINDING_WARP_RACE &&
+           earlier->kind != FINDING_WARP_RACE && earlier->kind != FINDING_TEST_RACE &&
            !(loses_updates && later->kind == FINDING_UNWRITTEN);
 }
 
@@ -292,7 +292,7 @@ WatchOutcome watch_launch(const WatchRequest *request, Error *err) {
     program_pack_arguments(program, launch->arguments, parameters);
     Watch watch = {request,
                    {kernel->source, kernel->addresses->facts, kernel->roles, request->targets,
-                    kernel->variables, launch->stream},
+                    kernel->variables, launch->stream, request->is_full},
                    .block_count = (uint64_t)launch->grid.x * launch->grid.y * launch->grid.z,
                    .sightings = g_array_new(false, false, sizeof(Sighting)),
                    .nan_blocks = g_array_new(false, false, sizeof(uint64_t)),
@@ -320,10 +320,8 @@ WatchOutcome watch_launch(const WatchRequest *request, Error *err) {
     if (watch.is_interrupted)
         running_may_continue(err);
     else if (!err->kind)
-        sightings_report(
-            watch.sightings,
-            &(SightingContext){&watch.source, launch, program, request->site, request->is_full},
-            err);
+        sightings_report(watch.sightings,
+                         &(SightingContext){&watch.source, launch, program, request->site}, err);
     run_clear(run);
     g_clear_pointer(&watch.blocks, g_array_unref);
     g_array_unref(watch.nan_blocks);

@@ -47,6 +47,7 @@ struct Block {
     uint64_t bad_address;      // For the fault that is being raised.
     bool has_failed;           // Or it has been abandoned.
     void *observation;         // The observer's own.
+    uint64_t observed_ns;      // Its clock, if it has one of those.
 };
 
 static inline const Observer *block_observer(const Block *block) {

@@ -101,8 +101,10 @@ static uint64_t fixed(const Warp *warp, unsigned lane, int value) {
 }
 
 // The clocks tick once a nanosecond.
-static uint64_t now(const Warp *warp, unsigned lane, int shift) {
-    (void)warp, (void)lane;
+// An observed block's clock goes by its own readings, so that it is the same on every run.
+static uint64_t now(const Warp *warp, unsigned lane G_GNUC_UNUSED, int shift) {
+    if (warp->block->observation)
+        return (warp->block->observed_ns += 1000) >> shift;
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return ((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec) >> shift;
