@@ -30,7 +30,8 @@ static char *name_element(const NamedArray *array, int64_t offset) {
     if (!*array->name)
         return g_strdup_printf("element %" PRId64 " of %s", element, array->label);
     GString *text = g_string_new(array->name);
-    append_indices(text, array, element);
+    if (element || !array->is_scalar)
+        append_indices(text, array, element);
     return g_string_free(text, false);
 }
 

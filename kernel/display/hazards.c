@@ -9,8 +9,12 @@ static const char *const verbs[] = {
     [DEED_READS] = "reads", [DEED_WRITES] = "writes", [DEED_UPDATES] = "atomically updates"};
 
 static const char *const remedies[] = {
-    [REMEDY_ATOMIC] = "Their updates overwrite each other: use atomicAdd, or add up within a "
-                      "block first.",
+    [REMEDY_OTHER_ATOMIC] = "Their updates overwrite each other: give each thread its own element, "
+                            "or use an atomic, such as atomicMax, atomicOr or atomicCAS.",
+    [REMEDY_ATOMIC_ADD] = "Their updates overwrite each other: use atomicAdd, or add up within a "
+                          "block first.",
+    [REMEDY_BLOCK_INDEX] = "The index has no blockIdx, so every block writes the same elements: "
+                           "add it, or use an atomic such as atomicAdd.",
     [REMEDY_OWN_ELEMENT] = "The last write wins: check the index, so that each thread has its own "
                            "element, or use an atomic.",
     [REMEDY_CLEAR_EARLIER] = "An atomic does not wait for a plain write: set the element before "
@@ -51,12 +55,21 @@ static void add_party(GString *text, const Party *party, const char *deed, const
 
 // NaNs
 
+// The maths library takes a negative number's logarithm as x * inf + inf.
+static bool is_logarithm(const Finding *finding) {
+    const double *operands = finding->operands.at;
+    return finding->operands.count == 3 && operands[0] < 0 && isinf(operands[1]) &&
+           isinf(operands[2]);
+}
+
 // As the source would have it, such as "0 / 0" or "sqrt(-1)".
 static char *write_operation(const Finding *finding) {
     static const char *const signs[][2] = {{"add", "+"}, {"sub", "-"}, {"mul", "*"},
                                            {"div", "/"}, {"fma", "*"}, {"mad", "*"}};
     const double *operands = finding->operands.at;
     size_t count = finding->operands.count;
+    if (!count || is_logarithm(finding))
+        return g_strdup(count ? "the logarithm of a negative number" : "a maths function");
     for (size_t i = 0; count >= 2 && i < G_N_ELEMENTS(signs); i++) {
         if (g_strcmp0(finding->text, signs[i][0]) != 0)
             continue;
@@ -64,18 +77,23 @@ static char *write_operation(const Finding *finding) {
                           : g_strdup_printf("%g * %g + %g", operands[0], operands[1], operands[2]);
     }
     return g_strdup_printf("%s(%g)", g_strcmp0(finding->text, "lg2") ? finding->text : "log2",
-                           count ? operands[0] : 0);
+                           operands[0]);
 }
 
-// The maths library takes a negative number's logarithm as x * inf + inf.
 static const char *explain_nan(const Finding *finding) {
     const double *operands = finding->operands.at;
     size_t count = finding->operands.count;
     bool has_infinity = false;
     for (size_t i = 0; i < count; i++)
         has_infinity |= isinf(operands[i]);
-    if (count == 3 && operands[0] < 0 && isinf(operands[1]) && isinf(operands[2]))
-        return "That is how the logarithm of a negative number comes out: clamp its argument.";
+    if (!count)
+        return "Its arguments are outside its domain, as for powf of a negative number or fmodf by "
+               "zero.";
+    if (is_logarithm(finding))
+        return "Clamp its argument.";
+    if (g_strcmp0(finding->text, "rsqrt") == 0)
+        return "Clamp the argument, which rounding can push out of range. acosf and asinf come to "
+               "this too.";
     if (count == 2 && operands[0] == -INFINITY && operands[1] == -INFINITY)
         return "Both are -inf, as in a row that is all masked out: treat that case apart.";
     if (has_infinity)

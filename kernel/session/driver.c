@@ -169,6 +169,7 @@ static void look_up_array(const json_t *sources, json_t *places, const char *use
         if (spelled_arrays_apply(json_get_string(sources, json_get_string(place, "label")), INT_MAX,
                                  array))
             return;
+    array->is_scalar = array->bytes == array->element_bytes;
 }
 
 static bool warn(const Request *request, const char *text) {

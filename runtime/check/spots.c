@@ -57,6 +57,7 @@ Spot spots_in_allocation(const Allocation *allocation, int64_t offset, PtxType t
         guess_element(&array, type, bytes, allocation->pitch);
     if (allocation->kind == ALLOCATION_VARIABLE)
         array.qualifier = "__device__ ";
+    array.is_declared = allocation_is_variable(allocation) && array.bytes == array.element_bytes;
     return (Spot){SPOT_ELEMENT, array, offset, .bytes = bytes};
 }
 

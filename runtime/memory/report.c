@@ -69,7 +69,7 @@ static bool points_at(Variable variable, uint64_t address) {
 }
 
 const char *allocation_name(const Allocation *allocation) {
-    if (allocation->kind == ALLOCATION_VARIABLE)
+    if (allocation_is_variable(allocation))
         return allocation->name;
     // The name that it was declared under comes before any alias.
     if (*allocation->name && points_at(variables_find(allocation->name), allocation->address))

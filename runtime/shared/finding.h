@@ -17,6 +17,7 @@ typedef struct {
     uint64_t shape[ALLOCATION_MAX_RANK];
     bool column_major;
     bool is_declared; // It is a variable of device code, whose declaration may tell more.
+    bool is_scalar;   // That showed it to be no array.
 } NamedArray;
 
 typedef enum {
@@ -90,7 +91,9 @@ static inline ErrorKind finding_error(FindingKind kind) {
 
 typedef enum {
     // For a race
-    REMEDY_ATOMIC,
+    REMEDY_ATOMIC_ADD,
+    REMEDY_OTHER_ATOMIC,
+    REMEDY_BLOCK_INDEX,
     REMEDY_OWN_ELEMENT,
     REMEDY_CLEAR_EARLIER,
     REMEDY_BARRIER,

@@ -100,6 +100,7 @@ static unsigned find_origin(const Warp *warp, const Op *op, unsigned lane, unsig
     return nans->origins->len < MOST_ORIGINS ? g_array_append_val(nans->origins, origin)->len : 0;
 }
 
+// A refusal has no operands, and its offset is its NaN.
 static void tag_results(Warp *warp, const Op *op) {
     PtxType type = op->source->types[0];
     unsigned bits = element_bits(type);
@@ -109,7 +110,8 @@ static void tag_results(Warp *warp, const Op *op) {
         uint64_t result = read_lane(warp, op->slots[0], type, lane);
         for (unsigned i = 0; i < element_count(type); i++) {
             uint64_t element = element_of(type, result, i);
-            unsigned tag = is_nan(type, element) ? find_origin(warp, op, lane, i) : 0;
+            bool is_new = op->offset ? element == (uint64_t)op->offset : is_nan(type, element);
+            unsigned tag = is_new ? find_origin(warp, op, lane, i) : 0;
             if (tag)
                 result ^= (element ^ tagged_nan(watched_of(warp)->run->nans, bits, tag))
                           << i * bits;
@@ -187,6 +189,11 @@ void nans_tap_before(Decoder *decoder, const Role *role, bool traces) {
 
 void nans_tap_after(Decoder *decoder, const Role *role, bool traces) {
     const PtxInstruction *instruction = role->instruction;
+    if (role->kind == ROLE_REFUSAL && traces)
+        decoder_emit(decoder, (Op){tag_results,
+                                   {decoder_source_at(decoder, 0, instruction->types[0])},
+                                   .offset = (int64_t)role_find_nan(instruction),
+                                   .data = role});
     if (role->kind == ROLE_ARITHMETIC && traces)
         decoder_emit(decoder, (Op){tag_results,
                                    {decoder_source_at(decoder, 0, instruction->types[0])},

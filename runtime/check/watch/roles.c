@@ -3,6 +3,8 @@
 #include "runtime/shared/twin/instructions.h"
 
 enum { DEEPEST_USE = 4, MOST_USES_FOLLOWED = 8, COPY_REACH = 256, COPY_REACH_BYTES = 64 };
+enum { MOST_STEPS_BACK = 48 };
+enum { SHORTEST_MATHS = 24, LONGEST_MATHS = 256 }; // In instructions.
 
 #define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -61,10 +63,32 @@ static unsigned uses_of(const Reader *reader, const PtxOperand *target, int dept
     return uses;
 }
 
-static bool have_one_base(const CheckedAccess *a, const CheckedAccess *b) {
-    const PtxOperand *left = a->address->items, *right = b->address->items;
-    return a->space == b->space && left->kind == right->kind && left->index == right->index &&
-           left->variable == right->variable && left->bits == right->bits;
+static const GArray *setters_of(const Reader *reader, const PtxOperand *value) {
+    return value->kind == PTX_REGISTER ? pointers_setters_of(reader->code->pointers, value->index)
+                                       : NULL;
+}
+
+// Each use of a lasting variable has a register of its own, which is set to its address.
+static const PtxOperand *base_of(const Reader *reader, const CheckedAccess *access) {
+    const PtxOperand *base = access->address->items;
+    const GArray *setters = setters_of(reader, base);
+    const PtxInstruction *setter =
+        setters && setters->len == 1
+            ? &reader->code->function->instructions[g_array_index(setters, size_t, 0)]
+            : NULL;
+    return setter && instruction_is(setter, "mov") && setter->operands[1].kind == PTX_INTEGER
+               ? &setter->operands[1]
+               : base;
+}
+
+static bool are_one_base(const PtxOperand *a, const PtxOperand *b) {
+    return a->kind == b->kind && a->index == b->index && a->variable == b->variable &&
+           a->bits == b->bits;
+}
+
+bool roles_spell_one_element(const Role *a, const Role *b) {
+    return a->site->access.address->offset == b->site->access.address->offset &&
+           are_one_base(a->base, b->base);
 }
 
 // The plain access that is `distance` instructions from `index` and has the same base; or NULL.
@@ -73,8 +97,11 @@ static const CheckedAccess *neighbour(const Reader *reader, size_t index, int di
     const Step *steps = reader->code->steps;
     if (other >= reader->code->function->instruction_count || steps[other].count != 1)
         return NULL;
-    const CheckedAccess *access = &steps[other].sites->access;
-    return have_one_base(access, &steps[index].sites->access) ? access : NULL;
+    const CheckedAccess *access = &steps[other].sites->access, *own = &steps[index].sites->access;
+    return access->space == own->space &&
+                   are_one_base(base_of(reader, access), base_of(reader, own))
+               ? access
+               : NULL;
 }
 
 // The element's read a little earlier (`direction` -1), or its write a little later (1); or NULL.
@@ -114,14 +141,42 @@ static bool is_set_by(const Reader *reader, const PtxOperand *value, const char 
     for (size_t i = 0; i < value->item_count; i++)
         if (is_set_by(reader, &value->items[i], opcodes))
             return true;
-    const GArray *setters = value->kind == PTX_REGISTER
-                                ? pointers_setters_of(reader->code->pointers, value->index)
-                                : NULL;
+    const GArray *setters = setters_of(reader, value);
     for (guint i = 0; setters && opcodes && i < setters->len; i++)
         if (is_one_of(&reader->code->function->instructions[g_array_index(setters, size_t, i)],
                       opcodes))
             return true;
     return !opcodes && setters && setters->len > 1;
+}
+
+typedef enum { IS_LOAD = 1, FROM_LOAD = 2, FROM_THREAD = 4, FROM_OTHER = 8 } Ingredient;
+
+// A bit for each thing that `value` is made from, beside constants and the kernel's parameters.
+// `load` may be NULL.
+static unsigned ingredients_of(const Reader *reader, const PtxOperand *value,
+                               const CheckedAccess *load, int *steps_left) {
+    const PtxFunction *function = reader->code->function;
+    unsigned found = 0;
+    if (value->kind == PTX_SPECIAL)
+        return g_str_has_prefix(value->name, "%tid")    ? FROM_THREAD
+               : g_str_has_prefix(value->name, "%ntid") ? 0
+                                                        : FROM_OTHER;
+    for (size_t i = 0; i < value->item_count; i++)
+        found |= ingredients_of(reader, &value->items[i], load, steps_left);
+    const GArray *setters = setters_of(reader, value);
+    for (guint i = 0; setters && i < setters->len; i++) {
+        const PtxInstruction *setter = &function->instructions[g_array_index(setters, size_t, i)];
+        if (load && setter == load->instruction)
+            found |= IS_LOAD;
+        else if (instruction_has_address(setter) || --*steps_left < 0)
+            found |= setter->space == PTX_PARAM && function->is_entry ? 0 : FROM_OTHER;
+        else
+            for (size_t j = 1; j < setter->operand_count; j++) {
+                unsigned inner = ingredients_of(reader, &setter->operands[j], load, steps_left);
+                found |= inner & IS_LOAD ? (inner ^ IS_LOAD) | FROM_LOAD : inner;
+            }
+    }
+    return found;
 }
 
 // Accesses
@@ -150,14 +205,19 @@ static void read_store(const Reader *reader, size_t index, Role *role) {
     const CheckedAccess *load = meet_again(reader, index, -1);
     role->writes_back = load;
     role->marks = load && load->loaded && uses_of(reader, load->loaded, 0) == USE_COMPARED;
+    role->modifies =
+        load && ingredients_of(reader, value, load, &(int){MOST_STEPS_BACK}) & FROM_LOAD;
     role->accumulates =
-        role->writes_back && is_set_by(reader, value, ANY_OF("add", "sub", "fma", "mad"));
+        role->modifies && is_set_by(reader, value, ANY_OF("add", "sub", "fma", "mad"));
+    role->ignores_block = ingredients_of(reader, role->site->access.address, NULL,
+                                         &(int){MOST_STEPS_BACK}) == FROM_THREAD;
 }
 
 static void read_access(const Reader *reader, size_t index, Role *role) {
     const PtxInstruction *instruction = role->instruction;
     const CheckedAccess *access = &role->site->access;
     unsigned uses = access->loaded ? uses_of(reader, access->loaded, DEEPEST_USE) : 0;
+    role->base = base_of(reader, access);
     role->is_async = instruction_is(instruction, "cp");
     role->acquires = has_any(instruction, ANY_OF("acquire", "acq_rel"));
     role->releases = has_any(instruction, ANY_OF("release", "acq_rel"));
@@ -196,8 +256,30 @@ static bool is_arithmetic(const PtxInstruction *instruction) {
                                                 "min", "max", "neg", "abs")));
 }
 
+uint64_t role_find_nan(const PtxInstruction *instruction) {
+    uint64_t nan = instruction->types[0] == PTX_F64 ? UINT64_C(0xfff8000000000000) : INT32_MAX;
+    for (size_t i = 1; ptx_type_is_float(instruction->types[0]) && i < instruction->operand_count;
+         i++)
+        if (instruction->operands[i].kind != PTX_REGISTER && instruction->operands[i].bits == nan)
+            return nan;
+    return 0;
+}
+
+// The maths library has no lines of its own, so one line of the caller's gets all of its code.
+// That tells its NaN from the same constant in the user's source.
+static bool is_refusal(const PtxFunction *function, const PtxInstruction *instruction) {
+    const PtxLocation *here = instruction->location;
+    if (!here || !is_one_of(instruction, ANY_OF("mov", "selp")) || !role_find_nan(instruction))
+        return false;
+    size_t index = (size_t)(instruction - function->instructions), on_line = 0;
+    for (size_t i = index - MIN(index, LONGEST_MATHS); i < index; i++)
+        on_line += function->instructions[i].location == here;
+    return on_line >= SHORTEST_MATHS;
+}
+
 // False if it has no role.
-static bool find_kind(const PtxInstruction *instruction, RoleKind *kind) {
+static bool find_kind(const PtxFunction *function, const PtxInstruction *instruction,
+                      RoleKind *kind) {
     if (instruction_is_meeting(instruction))
         *kind = ROLE_MEETING;
     else if (instruction_is_barrier(instruction))
@@ -206,6 +288,8 @@ static bool find_kind(const PtxInstruction *instruction, RoleKind *kind) {
         *kind = ROLE_FENCE;
     else if (is_arithmetic(instruction))
         *kind = ROLE_ARITHMETIC;
+    else if (is_refusal(function, instruction))
+        *kind = ROLE_REFUSAL;
     else if (is_one_of(instruction, ANY_OF("div", "rem")))
         *kind = ROLE_DIVISION;
     else if (instruction_is(instruction, "setp"))
@@ -282,7 +366,7 @@ static void read_instruction(Reader *reader, size_t index) {
         read_access(reader, index, &access);
         add(reader, index, function->is_entry, access);
     }
-    if (step->count || !find_kind(role.instruction, &role.kind))
+    if (step->count || !find_kind(function, role.instruction, &role.kind))
         return;
     role.scope = scope_of(role.instruction);
     add(reader, index, function->is_entry, role);

@@ -19,6 +19,7 @@ typedef enum {
     ROLE_FENCE,
     ROLE_DIVISION,
     ROLE_ARITHMETIC, // On floating-point numbers.
+    ROLE_REFUSAL,    // A maths function's NaN for arguments outside its domain.
     ROLE_COMPARISON,
 } RoleKind;
 
@@ -31,6 +32,7 @@ typedef struct {
     unsigned number; // From 1.
     const PtxInstruction *instruction;
     const CheckSite *site;
+    const PtxOperand *base;      // Of that access's address.
     const PtxLocation *own_line; // NULL if none of the user's lines leads to it.
     Scope scope;                 // Of a fence or an atomic; a volatile access has the widest.
     bool is_atomic, is_volatile, is_swap, is_async;
@@ -38,9 +40,11 @@ typedef struct {
     bool is_used;            // It has a result that something reads,
     bool decides;            // and that leads to a comparison,
     bool only_decides;       // and nowhere else.
-    bool writes_back;        // It stores to an element that the thread has just loaded,
-    bool accumulates;        // and what it stores is a sum.
+    bool writes_back;        // It stores to an element that the thread may just have loaded.
     bool marks;              // That load only decided whether it stores.
+    bool modifies;           // What it stores is made from that load,
+    bool accumulates;        // and is a sum.
+    bool ignores_block;      // It stores to a place that depends on threadIdx alone.
     bool needs_value, gives_value;
     // A load is part of a value of `span` bytes that starts `lead` bytes before it.
     unsigned lead, span;
@@ -81,5 +85,8 @@ static inline bool role_writes(const Role *role) {
     return role->kind == ROLE_WRITE || role->kind == ROLE_UPDATE || role->is_swap;
 }
 
+bool roles_spell_one_element(const Role *a, const Role *b);
+// The bits of the maths library's NaN, if the instruction has that as an operand; else 0.
+uint64_t role_find_nan(const PtxInstruction *instruction);
 // Whether a barrier counts on only some of the block's threads.
 bool role_is_named_barrier(const Role *role);

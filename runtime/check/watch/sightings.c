@@ -71,12 +71,6 @@ static Party party_of(const SightingContext *context, Actor actor) {
 
 // Remedies
 
-static bool are_same_element(const Role *a, const Role *b) {
-    const PtxOperand *left = a->site->access.address, *right = b->site->access.address;
-    return left->offset == right->offset && left->items->index == right->items->index &&
-           left->items->variable == right->items->variable;
-}
-
 static Remedy remedy_for_race(const SightingContext *context, const Sighting *race) {
     const Role *a = race->first.role, *b = race->second.role;
     const Roles *roles = context->source->roles;
@@ -86,8 +80,12 @@ static Remedy remedy_for_race(const SightingContext *context, const Sighting *ra
         return REMEDY_WIDER_SCOPE;
     if (roles->polls && !race->is_shared && !(a->is_atomic || b->is_atomic))
         return REMEDY_FENCE;
-    if ((a->accumulates || b->accumulates) && are_same_element(a, b))
-        return REMEDY_ATOMIC;
+    const Role *store = b->kind == ROLE_WRITE ? b : a;
+    bool is_one_element = roles_spell_one_element(a, b);
+    if (is_one_element && store->ignores_block && !is_in_block && !race->is_shared)
+        return REMEDY_BLOCK_INDEX;
+    if (is_one_element && (store->modifies || store->marks))
+        return store->accumulates ? REMEDY_ATOMIC_ADD : REMEDY_OTHER_ATOMIC;
     if (!race->is_shared && MIN(a->kind, b->kind) == ROLE_WRITE &&
         MAX(a->kind, b->kind) == ROLE_UPDATE)
         return REMEDY_CLEAR_EARLIER;
@@ -98,9 +96,10 @@ static Remedy remedy_for_race(const SightingContext *context, const Sighting *ra
     if (!is_in_block && roles->uses_atomic_results && !(a->is_atomic && a->is_used) &&
         !(b->is_atomic && b->is_used))
         return REMEDY_FENCE;
-    if (!is_in_block)
-        return REMEDY_SECOND_LAUNCH;
-    return race->is_shared || grid.x * grid.y * grid.z == 1 ? REMEDY_BARRIER : REMEDY_SECOND_ARRAY;
+    if (race->is_shared || grid.x * grid.y * grid.z == 1)
+        return REMEDY_BARRIER;
+    return !is_in_block || a->is_atomic || b->is_atomic ? REMEDY_SECOND_LAUNCH
+                                                        : REMEDY_SECOND_ARRAY;
 }
 
 // A size in elements, or that of a pointer, leaves all but a telling first part unwritten.
