@@ -157,7 +157,9 @@ static const char *find_slip(const Finding *finding) {
     if ((is_dynamic || !*array->qualifier) && element == (int64_t)count &&
         finding->is_count_whole && count + finding->thread_count == array->bytes)
         return "It has as many bytes as the kernel uses elements: its size lacks a `* sizeof`.";
-    return NULL;
+    return is_dynamic && element >= (int64_t)count
+               ? "Its size is the launch's third argument, which counts bytes."
+               : NULL;
 }
 
 static void add_fault(const FindingReport *report, const Finding *finding, const char *kernel,

@@ -154,7 +154,8 @@ static void look_up_argument(const json_t *sources, const char *launched_at, Spo
     const char *source = find_source(sources, launched_at, &line);
     g_autofree char *text = source ? spelled_arrays_argument(source, line, spot->argument) : NULL;
     if (text)
-        g_strlcpy(spot->array.name, text, sizeof spot->array.name);
+        g_snprintf(spot->array.name, sizeof spot->array.name, "%s%s",
+                   spot->is_member ? "an array of " : "", text);
 }
 
 // A variable at file scope may be declared in any text that its module was made from.

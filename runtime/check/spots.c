@@ -139,7 +139,7 @@ static const Allocation *find_owner(uint64_t address) {
 }
 
 static Spot spot_on_host(const GlobalAccess *access) {
-    Spot spot = {SPOT_HOST, .address = access->address, .argument = access->argument};
+    Spot spot = {SPOT_HOST, .address = access->address};
     const char *name = variables_holding(access->address).name;
     g_strlcpy(spot.array.name, name ? name : "", sizeof spot.array.name);
     return spot;

@@ -18,8 +18,7 @@ typedef struct {
     PtxType type;
     // Optional: the allocations to suspect for an address that is far from everything.
     const GPtrArray *arguments;
-    bool is_sure;      // The address was made from a pointer into the first of those.
-    unsigned argument; // The one that is that pointer, from 1; 0 if unknown.
+    bool is_sure; // The address was made from a pointer into the first of those.
 } GlobalAccess;
 // For a bad access to global memory.
 Spot spots_in_global(const GlobalAccess *access);

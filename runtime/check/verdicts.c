@@ -117,12 +117,15 @@ static Spot describe_global(const Findings *findings, const Record *record) {
     int only = source_set_only(site->sources);
     Source source = only < 0 ? (Source){.parameter = -1}
                              : g_array_index(findings->facts->sources, Source, only);
-    bool is_argument =
-        source.parameter >= 0 &&
-        findings->facts->program.entry->parameters[source.parameter]->bytes == sizeof(void *);
-    return spots_in_global(&(GlobalAccess){record->address, record->bytes, site->access.alignment,
-                                           site->access.type, suspects, suspects->len && only >= 0,
-                                           is_argument ? (unsigned)source.parameter + 1 : 0});
+    Spot spot =
+        spots_in_global(&(GlobalAccess){record->address, record->bytes, site->access.alignment,
+                                        site->access.type, suspects, suspects->len && only >= 0});
+    if (spot.kind == SPOT_HOST && source.parameter >= 0) {
+        spot.argument = (unsigned)source.parameter + 1;
+        spot.is_member =
+            findings->facts->program.entry->parameters[source.parameter]->bytes > sizeof(void *);
+    }
+    return spot;
 }
 
 static Spot describe_spot(const Findings *findings, const Record *record) {

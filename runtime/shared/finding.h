@@ -46,6 +46,7 @@ typedef struct {
     const char *freed_at; // "" if unknown.
     int device, from_device;
     unsigned argument; // For host memory, the launch's that leads there, from 1; else 0.
+    bool is_member;    // That argument is a struct, with the pointer in it.
 } Spot;
 
 typedef enum { DEED_READS, DEED_WRITES, DEED_UPDATES } Deed;

@@ -38,17 +38,13 @@ static const Field named_array_fields[] = {FIELD(NamedArray, name),
                                            FIELD(NamedArray, column_major),
                                            FIELD(NamedArray, is_declared),
                                            {0}};
-static const Field spot_fields[] = {FIELD(Spot, kind),
-                                    STRUCT_FIELD(Spot, array, named_array_fields),
-                                    FIELD(Spot, offset),
-                                    FIELD(Spot, address),
-                                    FIELD(Spot, bytes),
-                                    FIELD(Spot, alignment),
-                                    FIELD(Spot, freed_at),
-                                    FIELD(Spot, device),
-                                    FIELD(Spot, from_device),
-                                    FIELD(Spot, argument),
-                                    {0}};
+static const Field spot_fields[] = {
+    FIELD(Spot, kind),        STRUCT_FIELD(Spot, array, named_array_fields),
+    FIELD(Spot, offset),      FIELD(Spot, address),
+    FIELD(Spot, bytes),       FIELD(Spot, alignment),
+    FIELD(Spot, freed_at),    FIELD(Spot, device),
+    FIELD(Spot, from_device), FIELD(Spot, argument),
+    FIELD(Spot, is_member),   {0}};
 static const Field party_fields[] = {
     FIELD(Party, place), FIELD(Party, deed), FIELD(Party, thread), FIELD(Party, block), {0}};
 static const Field finding_fields[] = {FIELD(Finding, kind),
