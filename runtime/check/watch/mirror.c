@@ -80,7 +80,7 @@ static size_t piece_count(const Area *area) {
 }
 
 void piece_clear(Piece *piece) {
-    for (int kind = 0; kind < RACING_KINDS; kind++)
+    for (int kind = 0; kind < STAMP_KINDS; kind++)
         for (int end = 0; end < 2; end++)
             g_free(piece->stamps[kind][end]);
     g_free(piece->states);

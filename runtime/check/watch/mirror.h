@@ -11,6 +11,10 @@ enum { PIECE_BYTES = 16 << 10 };
 
 typedef enum { BYTE_AS_BEFORE, BYTE_UNWRITTEN, BYTE_STORED } ByteState;
 
+// There are stamps for each kind of role that can race, and for the latest atomic if its thread
+// uses what that returned.
+enum { LATEST_UPDATE = ROLE_TEST + 1, STAMP_KINDS };
+
 typedef struct Area Area;
 
 // Part of an Area, or all of a block's shared memory.
@@ -22,8 +26,8 @@ typedef struct {
     uint64_t unwritten; // How many are.
     // Every write is of whole granules. There are none if no accesses here can race.
     unsigned granule_bytes;
-    uint64_t *stamps[RACING_KINDS][2]; // By granule, for races.c; each NULL until it is needed.
-    GMutex lock;                       // For a run on several threads.
+    uint64_t *stamps[STAMP_KINDS][2]; // By granule, for races.c; each NULL until it is needed.
+    GMutex lock;                      // For a run on several threads.
 } Piece;
 
 // An allocation, or a variable of the kernel's module.

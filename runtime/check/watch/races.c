@@ -41,7 +41,7 @@ static const Role *role_of(const Visit *visit, Stamp stamp) {
     return roles_at(visit->touch->watched->run->source->roles, stamp >> 1 & low_bits(ROLE_BITS));
 }
 
-LANE_HELPER Stamp stamp_at(const Visit *visit, RoleKind kind, int end) {
+LANE_HELPER Stamp stamp_at(const Visit *visit, unsigned kind, int end) {
     const Stamp *stamps = visit->touch->piece->stamps[kind][end];
     return stamps ? stamps[visit->granule] : 0;
 }
@@ -50,7 +50,7 @@ LANE_HELPER bool is_unordered(const Visit *visit, Stamp other) {
     return other && !order_precedes(visit->order, visit->touch->thread, moment_of(visit, other));
 }
 
-LANE_HELPER void put(const Visit *visit, RoleKind kind, int end, Stamp stamp) {
+LANE_HELPER void put(const Visit *visit, unsigned kind, int end, Stamp stamp) {
     Piece *piece = visit->touch->piece;
     Stamp **stamps = &piece->stamps[kind][end];
     if (!*stamps && stamp)
@@ -78,7 +78,8 @@ static Actor actor_of(const Visit *visit, Stamp stamp) {
                    run_block_number(visit->touch->watched->run, moment.block), moment.thread};
 }
 
-// As in `if (level[w] == UNSEEN) level[w] = now`, beside other tests of a level.
+// As in `if (level[w] == UNSEEN) level[w] = now`, beside other tests of a level; or a flag
+// that ends a search early.
 static bool tests_mark(const Role *read, const Role *write) {
     return read->kind == ROLE_READ && read->only_decides && write->marks;
 }
@@ -149,6 +150,13 @@ static bool is_in_scope(const Visit *visit, Stamp other) {
 
 // Rules
 
+// The thread that takes the last ticket has seen all the others taken, and may reset the counter.
+LANE_HELPER void race_with_updates(const Visit *visit, Excuse *excuses) {
+    Stamp latest = stamp_at(visit, LATEST_UPDATE, 0);
+    if (!latest || is_unordered(visit, latest))
+        race_with(visit, ROLE_UPDATE, excuses);
+}
+
 // Threads that all write one value may read it too.
 LANE_HELPER void read_granule(Visit *visit) {
     Stamp low = stamp_at(visit, ROLE_WRITE, 0), high = stamp_at(visit, ROLE_WRITE, 1);
@@ -161,7 +169,7 @@ LANE_HELPER void read_granule(Visit *visit) {
         visit->stamp |= MARK;
     else
         race_with(visit, ROLE_WRITE, NULL);
-    race_with(visit, ROLE_UPDATE, NULL);
+    race_with_updates(visit, NULL);
 }
 
 // Copies and matrix stores whose values are not at hand are taken to agree with their like.
@@ -186,7 +194,7 @@ LANE_HELPER void write_granule(const Visit *visit) {
         race_with(visit, ROLE_WRITE, NULL);
     race_with(visit, ROLE_READ, agrees ? is_marked : NULL);
     race_with(visit, ROLE_TEST, agrees ? is_marked : NULL);
-    race_with(visit, ROLE_UPDATE, is_flag);
+    race_with_updates(visit, is_flag);
     race_with(visit, ROLE_PEEK, is_flag);
 }
 
@@ -195,6 +203,7 @@ static void update_granule(const Visit *visit) {
     if (visit->touch->role->kind == ROLE_UPDATE) {
         race_with(visit, ROLE_READ, NULL);
         race_with(visit, ROLE_TEST, NULL);
+        put(visit, LATEST_UPDATE, 0, visit->touch->role->is_used ? visit->stamp : 0);
     }
     race_with(visit, ROLE_WRITE, is_flag);
     if (!visit->touch->piece->area)

@@ -1,9 +1,10 @@
 #include "runtime/check/watch/roles.h"
 
+#include "runtime/check/watch/values.h"
+#include "runtime/shared/schema.h"
 #include "runtime/shared/twin/instructions.h"
 
-enum { DEEPEST_USE = 4, MOST_USES_FOLLOWED = 8, COPY_REACH = 256, COPY_REACH_BYTES = 64 };
-enum { MOST_STEPS_BACK = 48 };
+enum { DEEPEST_USE = 4, COPY_REACH_BYTES = 64 };
 enum { SHORTEST_MATHS = 24, LONGEST_MATHS = 256 }; // In instructions.
 
 #define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -12,7 +13,7 @@ typedef struct {
     Roles *roles;
     const FunctionFacts *code;
     const json_t *places;
-    GPtrArray **readers; // By register: the instructions that read it, or NULL.
+    Values *values;
 } Reader;
 
 static bool is_one_of(const PtxInstruction *instruction, const char *const *opcodes) {
@@ -23,97 +24,9 @@ static bool has_any(const PtxInstruction *instruction, const char *const *modifi
     return ptx_choice(instruction, modifiers) >= 0;
 }
 
-// Where values go
-
-static void note_reads(Reader *reader, const PtxInstruction *instruction,
-                       const PtxOperand *operand) {
-    if (operand->kind == PTX_REGISTER) {
-        GPtrArray **readers = &reader->readers[operand->index];
-        *readers = *readers ? *readers : g_ptr_array_new();
-        g_ptr_array_add(*readers, (void *)instruction);
-    }
-    reader->roles->is_unsteady |=
-        operand->kind == PTX_SPECIAL && (g_str_has_prefix(operand->name, "%clock") ||
-                                         g_str_has_prefix(operand->name, "%globaltimer"));
-    for (size_t i = 0; i < operand->item_count; i++)
-        note_reads(reader, instruction, &operand->items[i]);
-}
-
-typedef enum { USE_COMPARED = 1, USE_STORED = 2, USE_COMPUTED = 4, USE_OTHER = 8 } Use;
-
-// A bit for each thing that is done with what `target` holds, through `depth` steps of arithmetic.
-static unsigned uses_of(const Reader *reader, const PtxOperand *target, int depth) {
-    unsigned uses = 0;
-    for (size_t i = 0; i < target->item_count; i++)
-        uses |= uses_of(reader, &target->items[i], depth);
-    const GPtrArray *readers = target->kind == PTX_REGISTER ? reader->readers[target->index] : NULL;
-    for (guint i = 0; readers && i < readers->len; i++) {
-        const PtxInstruction *user = readers->pdata[i];
-        bool only_moves = is_one_of(user, ANY_OF("mov", "prmt"));
-        if (instruction_is(user, "setp"))
-            uses |= USE_COMPARED;
-        else if (instruction_is(user, "st"))
-            uses |= USE_STORED;
-        else if (instruction_has_address(user) || !instruction_target(user) || !depth ||
-                 i >= MOST_USES_FOLLOWED)
-            uses |= only_moves ? USE_STORED : USE_OTHER;
-        else
-            uses |= uses_of(reader, user->operands, depth - 1) | (only_moves ? 0 : USE_COMPUTED);
-    }
-    return uses;
-}
-
-static const GArray *setters_of(const Reader *reader, const PtxOperand *value) {
-    return value->kind == PTX_REGISTER ? pointers_setters_of(reader->code->pointers, value->index)
-                                       : NULL;
-}
-
-// Each use of a lasting variable has a register of its own, which is set to its address.
-static const PtxOperand *base_of(const Reader *reader, const CheckedAccess *access) {
-    const PtxOperand *base = access->address->items;
-    const GArray *setters = setters_of(reader, base);
-    const PtxInstruction *setter =
-        setters && setters->len == 1
-            ? &reader->code->function->instructions[g_array_index(setters, size_t, 0)]
-            : NULL;
-    return setter && instruction_is(setter, "mov") && setter->operands[1].kind == PTX_INTEGER
-               ? &setter->operands[1]
-               : base;
-}
-
-static bool are_one_base(const PtxOperand *a, const PtxOperand *b) {
-    return a->kind == b->kind && a->index == b->index && a->variable == b->variable &&
-           a->bits == b->bits;
-}
-
 bool roles_spell_one_element(const Role *a, const Role *b) {
     return a->site->access.address->offset == b->site->access.address->offset &&
-           are_one_base(a->base, b->base);
-}
-
-// The plain access that is `distance` instructions from `index` and has the same base; or NULL.
-static const CheckedAccess *neighbour(const Reader *reader, size_t index, int distance) {
-    size_t other = index + (size_t)distance;
-    const Step *steps = reader->code->steps;
-    if (other >= reader->code->function->instruction_count || steps[other].count != 1)
-        return NULL;
-    const CheckedAccess *access = &steps[other].sites->access, *own = &steps[index].sites->access;
-    return access->space == own->space &&
-                   are_one_base(base_of(reader, access), base_of(reader, own))
-               ? access
-               : NULL;
-}
-
-// The element's read a little earlier (`direction` -1), or its write a little later (1); or NULL.
-static const CheckedAccess *meet_again(const Reader *reader, size_t index, int direction) {
-    int64_t offset = reader->code->steps[index].sites->access.address->offset;
-    for (int distance = 1; distance < COPY_REACH; distance++) {
-        const CheckedAccess *other = neighbour(reader, index, distance * direction);
-        if (other && other->address->offset == offset &&
-            (other->kind == CHECK_READ) == (direction < 0))
-            return other;
-    }
-    return NULL;
+           values_are_alike(a->base, b->base);
 }
 
 // A struct is copied in pieces, of which some may be all padding. Such a piece is only stored
@@ -122,8 +35,8 @@ static void find_whole_value(const Reader *reader, size_t index, Role *role) {
     const CheckedAccess *load = &role->site->access;
     const PtxLocation *here = role->instruction->location;
     int64_t begin = 0, end = (int64_t)load->bytes, apart;
-    for (int distance = -COPY_REACH; distance <= COPY_REACH; distance++) {
-        const CheckedAccess *other = neighbour(reader, index, distance);
+    for (int distance = -NEIGHBOUR_REACH; distance <= NEIGHBOUR_REACH; distance++) {
+        const CheckedAccess *other = values_neighbour(reader->values, index, distance);
         const PtxLocation *there = other ? other->instruction->location : NULL;
         if (!other || other->kind != CHECK_READ || (here && there && here->line != there->line) ||
             __builtin_sub_overflow(other->address->offset, load->address->offset, &apart) ||
@@ -136,49 +49,6 @@ static void find_whole_value(const Reader *reader, size_t index, Role *role) {
     role->span = (unsigned)(end - begin);
 }
 
-// Whether a setter of `value` is one of `opcodes`; with NULL for those, whether it has several.
-static bool is_set_by(const Reader *reader, const PtxOperand *value, const char *const *opcodes) {
-    for (size_t i = 0; i < value->item_count; i++)
-        if (is_set_by(reader, &value->items[i], opcodes))
-            return true;
-    const GArray *setters = setters_of(reader, value);
-    for (guint i = 0; setters && opcodes && i < setters->len; i++)
-        if (is_one_of(&reader->code->function->instructions[g_array_index(setters, size_t, i)],
-                      opcodes))
-            return true;
-    return !opcodes && setters && setters->len > 1;
-}
-
-typedef enum { IS_LOAD = 1, FROM_LOAD = 2, FROM_THREAD = 4, FROM_OTHER = 8 } Ingredient;
-
-// A bit for each thing that `value` is made from, beside constants and the kernel's parameters.
-// `load` may be NULL.
-static unsigned ingredients_of(const Reader *reader, const PtxOperand *value,
-                               const CheckedAccess *load, int *steps_left) {
-    const PtxFunction *function = reader->code->function;
-    unsigned found = 0;
-    if (value->kind == PTX_SPECIAL)
-        return g_str_has_prefix(value->name, "%tid")    ? FROM_THREAD
-               : g_str_has_prefix(value->name, "%ntid") ? 0
-                                                        : FROM_OTHER;
-    for (size_t i = 0; i < value->item_count; i++)
-        found |= ingredients_of(reader, &value->items[i], load, steps_left);
-    const GArray *setters = setters_of(reader, value);
-    for (guint i = 0; setters && i < setters->len; i++) {
-        const PtxInstruction *setter = &function->instructions[g_array_index(setters, size_t, i)];
-        if (load && setter == load->instruction)
-            found |= IS_LOAD;
-        else if (instruction_has_address(setter) || --*steps_left < 0)
-            found |= setter->space == PTX_PARAM && function->is_entry ? 0 : FROM_OTHER;
-        else
-            for (size_t j = 1; j < setter->operand_count; j++) {
-                unsigned inner = ingredients_of(reader, &setter->operands[j], load, steps_left);
-                found |= inner & IS_LOAD ? (inner ^ IS_LOAD) | FROM_LOAD : inner;
-            }
-    }
-    return found;
-}
-
 // Accesses
 
 static Scope scope_of(const PtxInstruction *instruction) {
@@ -189,7 +59,7 @@ static void read_load(const Reader *reader, size_t index, unsigned uses, Role *r
     role->kind = role->is_atomic || (role->is_volatile && role->decides) ? ROLE_PEEK : ROLE_READ;
     role->needs_value = true;
     if (role->kind == ROLE_READ && (uses & ~(unsigned)USE_COMPUTED) == USE_COMPARED &&
-        meet_again(reader, index, 1))
+        values_meet_again(reader->values, index, 1))
         role->kind = ROLE_TEST;
     if (instruction_is(role->instruction, "ld") && !(uses & ~(unsigned)USE_STORED))
         find_whole_value(reader, index, role);
@@ -201,23 +71,24 @@ static void read_store(const Reader *reader, size_t index, Role *role) {
     if (!instruction_is(role->instruction, "st"))
         return;
     const PtxOperand *value = &role->instruction->operands[1];
-    role->may_be_merged = is_set_by(reader, value, NULL);
-    const CheckedAccess *load = meet_again(reader, index, -1);
+    role->constant = values_stored_constant(reader->values, index);
+    role->may_be_merged = values_is_set_by(reader->values, value, NULL);
+    const CheckedAccess *load = values_meet_again(reader->values, index, -1);
     role->writes_back = load;
-    role->marks = load && load->loaded && uses_of(reader, load->loaded, 0) == USE_COMPARED;
-    role->modifies =
-        load && ingredients_of(reader, value, load, &(int){MOST_STEPS_BACK}) & FROM_LOAD;
-    role->accumulates =
-        role->modifies && is_set_by(reader, value, ANY_OF("add", "sub", "fma", "mad"));
-    role->ignores_block = ingredients_of(reader, role->site->access.address, NULL,
-                                         &(int){MOST_STEPS_BACK}) == FROM_THREAD;
+    role->marks =
+        load && load->loaded && values_uses(reader->values, load->loaded, 0) == USE_COMPARED;
+    role->modifies = load && values_ingredients(reader->values, value, load) & FROM_LOAD;
+    role->accumulates = role->modifies &&
+                        values_is_set_by(reader->values, value, ANY_OF("add", "sub", "fma", "mad"));
+    role->ignores_block =
+        values_ingredients(reader->values, role->site->access.address, NULL) == FROM_THREAD;
 }
 
 static void read_access(const Reader *reader, size_t index, Role *role) {
     const PtxInstruction *instruction = role->instruction;
     const CheckedAccess *access = &role->site->access;
-    unsigned uses = access->loaded ? uses_of(reader, access->loaded, DEEPEST_USE) : 0;
-    role->base = base_of(reader, access);
+    unsigned uses = access->loaded ? values_uses(reader->values, access->loaded, DEEPEST_USE) : 0;
+    role->base = values_base(reader->values, access);
     role->is_async = instruction_is(instruction, "cp");
     role->acquires = has_any(instruction, ANY_OF("acquire", "acq_rel"));
     role->releases = has_any(instruction, ANY_OF("release", "acq_rel"));
@@ -374,18 +245,26 @@ static void read_instruction(Reader *reader, size_t index) {
 
 static void read_function(Roles *roles, const FunctionFacts *code, const json_t *places) {
     const PtxFunction *function = code->function;
-    g_autofree GPtrArray **readers = g_new0(GPtrArray *, function->register_count);
-    Reader reader = {roles, code, places, readers};
-    for (size_t i = 0; i < function->instruction_count; i++) {
-        const PtxInstruction *instruction = &function->instructions[i];
-        for (size_t j = instruction_target(instruction) != NULL; j < instruction->operand_count;
-             j++)
-            note_reads(&reader, instruction, &instruction->operands[j]);
-    }
+    Reader reader = {roles, code, places, values_trace(code)};
+    roles->is_unsteady |= values_read_clock(reader.values);
     for (size_t i = 0; i < function->instruction_count; i++)
         read_instruction(&reader, i);
-    for (size_t i = 0; i < function->register_count; i++)
-        g_clear_pointer(&readers[i], g_ptr_array_unref);
+    values_free(reader.values);
+}
+
+static void find_flags(Roles *roles) {
+    const PtxOperand *constants[SOURCES_MAX + 1] = {0};
+    SourceSet mixed = 0;
+    ARRAY_EACH (const Role, role, roles->all) {
+        for (SourceSet left = role_writes(role) ? role->site->sources : 0; left; left &= left - 1) {
+            const PtxOperand **known = &constants[__builtin_ctzll(left)];
+            if (!role->constant || (*known && (*known)->bits != role->constant->bits))
+                mixed |= left & -left;
+            *known = role->constant;
+        }
+    }
+    ARRAY_EACH (Role, role, roles->all)
+        role->marks |= role->constant && role->site->sources && !(role->site->sources & mixed);
 }
 
 Roles *roles_new(const KernelFacts *facts) {
@@ -395,6 +274,7 @@ Roles *roles_new(const KernelFacts *facts) {
     g_array_set_size(roles->all, 1);
     for (guint i = 0; i < facts->program.functions->len; i++)
         read_function(roles, &facts->functions[i], facts->program.places);
+    find_flags(roles);
     roles->has_too_many = roles->all->len >> ROLE_BITS;
     return roles;
 }

@@ -23,8 +23,6 @@ typedef enum {
     ROLE_COMPARISON,
 } RoleKind;
 
-enum { RACING_KINDS = ROLE_TEST + 1 };
-
 typedef enum { SCOPE_NONE, SCOPE_BLOCK, SCOPE_DEVICE } Scope;
 
 typedef struct {
@@ -33,6 +31,7 @@ typedef struct {
     const PtxInstruction *instruction;
     const CheckSite *site;
     const PtxOperand *base;      // Of that access's address.
+    const PtxOperand *constant;  // What it always stores, or NULL.
     const PtxLocation *own_line; // NULL if none of the user's lines leads to it.
     Scope scope;                 // Of a fence or an atomic; a volatile access has the widest.
     bool is_atomic, is_volatile, is_swap, is_async;
@@ -41,10 +40,10 @@ typedef struct {
     bool decides;            // and that leads to a comparison,
     bool only_decides;       // and nowhere else.
     bool writes_back;        // It stores to an element that the thread may just have loaded.
-    bool marks;              // That load only decided whether it stores.
-    bool modifies;           // What it stores is made from that load,
-    bool accumulates;        // and is a sum.
-    bool ignores_block;      // It stores to a place that depends on threadIdx alone.
+    bool marks;    // That load only decided whether it stores, or its array gets only one constant.
+    bool modifies; // What it stores is made from that load,
+    bool accumulates;   // and is a sum.
+    bool ignores_block; // It stores to a place that depends on threadIdx alone.
     bool needs_value, gives_value;
     // A load is part of a value of `span` bytes that starts `lead` bytes before it.
     unsigned lead, span;
