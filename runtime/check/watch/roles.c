@@ -199,7 +199,7 @@ static void note_habits(Roles *roles, const Role *role) {
     roles->signals_globally |= orders && role->scope == SCOPE_DEVICE;
     roles->signals_host |= orders && ptx_has(role->instruction, "sys");
     roles->polls |= role->decides && (role->is_atomic || role->is_volatile);
-    roles->has_volatile_store |= role_writes(role) && role->site->sources &&
+    roles->has_volatile_store |= role->site && role_writes(role) && role->site->sources &&
                                  (role->is_volatile || ptx_has(role->instruction, "sys"));
     roles->uses_atomic_results |= role->is_used && (role->is_atomic || role->kind == ROLE_PEEK);
     roles->has_own_lines |= role->own_line != NULL;
