@@ -98,8 +98,7 @@ static const char *explain_nan(const Finding *finding) {
         return "Both are -inf, as in a row that is all masked out: treat that case apart.";
     if (has_infinity)
         return "The infinity comes from an overflow, a division by zero or log(0) before this. "
-               "Before "
-               "expf, subtract the largest value.";
+               "Before expf, subtract the largest value.";
     return count == 2 ? "Skip that case, or add a small number to the divisor."
                       : "Clamp the argument, which rounding can push out of range.";
 }

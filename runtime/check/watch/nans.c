@@ -189,14 +189,12 @@ void nans_tap_before(Decoder *decoder, const Role *role, bool traces) {
 
 void nans_tap_after(Decoder *decoder, const Role *role, bool traces) {
     const PtxInstruction *instruction = role->instruction;
-    if (role->kind == ROLE_REFUSAL && traces)
-        decoder_emit(decoder, (Op){tag_results,
-                                   {decoder_source_at(decoder, 0, instruction->types[0])},
-                                   .offset = (int64_t)role_find_nan(instruction),
-                                   .data = role});
-    if (role->kind == ROLE_ARITHMETIC && traces)
-        decoder_emit(decoder, (Op){tag_results,
-                                   {decoder_source_at(decoder, 0, instruction->types[0])},
-                                   .mode = (uint32_t)instruction->operand_count - 1,
-                                   .data = role});
+    if (!traces || (role->kind != ROLE_ARITHMETIC && role->kind != ROLE_REFUSAL))
+        return;
+    Op op = {tag_results, {decoder_source_at(decoder, 0, instruction->types[0])}, .data = role};
+    if (role->kind == ROLE_REFUSAL)
+        op.offset = (int64_t)role_find_nan(instruction);
+    else
+        op.mode = (uint32_t)instruction->operand_count - 1;
+    decoder_emit(decoder, op);
 }

@@ -16,10 +16,6 @@ typedef struct {
     Values *values;
 } Reader;
 
-static bool is_one_of(const PtxInstruction *instruction, const char *const *opcodes) {
-    return g_strv_contains(opcodes, instruction->opcode);
-}
-
 static bool has_any(const PtxInstruction *instruction, const char *const *modifiers) {
     return ptx_choice(instruction, modifiers) >= 0;
 }
@@ -122,9 +118,10 @@ static bool is_arithmetic(const PtxInstruction *instruction) {
            instruction->operand_count <= 4 &&
            (instruction_is(instruction, "cvt")
                 ? ptx_type_is_float(instruction->types[1])
-                : is_one_of(instruction, ANY_OF("add", "sub", "mul", "fma", "mad", "div", "rcp",
-                                                "sqrt", "rsqrt", "lg2", "ex2", "sin", "cos", "tanh",
-                                                "min", "max", "neg", "abs")));
+                : instruction_is_one_of(instruction,
+                                        ANY_OF("add", "sub", "mul", "fma", "mad", "div", "rcp",
+                                               "sqrt", "rsqrt", "lg2", "ex2", "sin", "cos", "tanh",
+                                               "min", "max", "neg", "abs")));
 }
 
 uint64_t role_find_nan(const PtxInstruction *instruction) {
@@ -140,7 +137,8 @@ uint64_t role_find_nan(const PtxInstruction *instruction) {
 // That tells its NaN from the same constant in the user's source.
 static bool is_refusal(const PtxFunction *function, const PtxInstruction *instruction) {
     const PtxLocation *here = instruction->location;
-    if (!here || !is_one_of(instruction, ANY_OF("mov", "selp")) || !role_find_nan(instruction))
+    if (!here || !instruction_is_one_of(instruction, ANY_OF("mov", "selp")) ||
+        !role_find_nan(instruction))
         return false;
     size_t index = (size_t)(instruction - function->instructions), on_line = 0;
     for (size_t i = index - MIN(index, LONGEST_MATHS); i < index; i++)
@@ -155,13 +153,14 @@ static bool find_kind(const PtxFunction *function, const PtxInstruction *instruc
         *kind = ROLE_MEETING;
     else if (instruction_is_barrier(instruction))
         *kind = ptx_has(instruction, "cluster") ? ROLE_CLUSTER_BARRIER : ROLE_BARRIER;
-    else if (is_one_of(instruction, ANY_OF("membar", "fence")) && !ptx_has(instruction, "proxy"))
+    else if (instruction_is_one_of(instruction, ANY_OF("membar", "fence")) &&
+             !ptx_has(instruction, "proxy"))
         *kind = ROLE_FENCE;
     else if (is_arithmetic(instruction))
         *kind = ROLE_ARITHMETIC;
     else if (is_refusal(function, instruction))
         *kind = ROLE_REFUSAL;
-    else if (is_one_of(instruction, ANY_OF("div", "rem")))
+    else if (instruction_is_one_of(instruction, ANY_OF("div", "rem")))
         *kind = ROLE_DIVISION;
     else if (instruction_is(instruction, "setp"))
         *kind = ROLE_COMPARISON;

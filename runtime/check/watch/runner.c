@@ -78,7 +78,7 @@ static bool may_skip(const Slice *addresses, const PtxFunction *function,
                                             "cvt", "tex",  "tld4",     "txq",      "suld",
                                             "suq", "atom", "red",      "redux",    NULL};
     guint position = 0;
-    return g_strv_contains(computing, instruction->opcode) && !ptx_has(instruction, "async") &&
+    return instruction_is_one_of(instruction, computing) && !ptx_has(instruction, "async") &&
            g_ptr_array_find(addresses->facts->program.functions, function, &position) &&
            addresses->fates[position][instruction - function->instructions] == FATE_DROPPED;
 }

@@ -7,7 +7,6 @@ enum { MOST_USES_FOLLOWED = 8, MOST_STEPS_BACK = 48 };
 struct Values {
     const FunctionFacts *code;
     GPtrArray **readers; // By register: the instructions that read it, or NULL.
-    bool *is_jumped_to;  // By instruction.
     bool reads_clock;
 };
 
@@ -37,7 +36,8 @@ const PtxOperand *values_stored_constant(const Values *values, size_t index) {
     if (!instruction_is(store, "st") || store->operand_count < 2)
         return NULL;
     const PtxOperand *value = &store->operands[1];
-    if (index && !values->is_jumped_to[index] && instruction_is(store - 1, "mov") &&
+    const unsigned *block_of = values->code->flow.block_of;
+    if (index && block_of[index - 1] == block_of[index] && instruction_is(store - 1, "mov") &&
         !store[-1].guard && values_are_alike(store[-1].operands, value))
         value = &store[-1].operands[1];
     value = resolve(values, value);
@@ -50,9 +50,8 @@ bool values_is_set_by(const Values *values, const PtxOperand *value, const char 
             return true;
     const GArray *setters = setters_of(values, value);
     for (guint i = 0; setters && opcodes && i < setters->len; i++)
-        if (g_strv_contains(
-                opcodes,
-                values->code->function->instructions[g_array_index(setters, size_t, i)].opcode))
+        if (instruction_is_one_of(
+                &values->code->function->instructions[g_array_index(setters, size_t, i)], opcodes))
             return true;
     return !opcodes && setters && setters->len > 1;
 }
@@ -90,14 +89,6 @@ unsigned values_ingredients(const Values *values, const PtxOperand *value,
 
 // Where they go
 
-static void note_jumps(Values *values, const PtxOperand *operands, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (operands[i].kind == PTX_LABEL)
-            values->is_jumped_to[operands[i].index] = true;
-        note_jumps(values, operands[i].items, operands[i].item_count);
-    }
-}
-
 static void note_reads(Values *values, const PtxInstruction *instruction,
                        const PtxOperand *operand) {
     if (operand->kind == PTX_REGISTER) {
@@ -115,11 +106,7 @@ static void note_reads(Values *values, const PtxInstruction *instruction,
 Values *values_trace(const FunctionFacts *code) {
     const PtxFunction *function = code->function;
     Values *values = g_new(Values, 1);
-    *values = (Values){code, g_new0(GPtrArray *, function->register_count),
-                       g_new0(bool, function->instruction_count + 1), false};
-    for (size_t i = 0; i < function->instruction_count; i++)
-        note_jumps(values, function->instructions[i].operands,
-                   function->instructions[i].operand_count);
+    *values = (Values){code, g_new0(GPtrArray *, function->register_count), false};
     for (size_t i = 0; i < function->instruction_count; i++) {
         const PtxInstruction *instruction = &function->instructions[i];
         size_t count = values_stored_constant(values, i) ? 1 : instruction->operand_count;
@@ -133,7 +120,6 @@ void values_free(Values *values) {
     for (size_t i = 0; i < values->code->function->register_count; i++)
         g_clear_pointer(&values->readers[i], g_ptr_array_unref);
     g_free((void *)values->readers);
-    g_free(values->is_jumped_to);
     g_free(values);
 }
 

@@ -6,6 +6,10 @@ bool instruction_is(const PtxInstruction *instruction, const char *opcode) {
     return g_str_equal(instruction->opcode, opcode);
 }
 
+bool instruction_is_one_of(const PtxInstruction *instruction, const char *const *opcodes) {
+    return g_strv_contains(opcodes, instruction->opcode);
+}
+
 bool instruction_is_barrier(const PtxInstruction *instruction) {
     return instruction_is(instruction, "bar") || instruction_is(instruction, "barrier");
 }
@@ -14,7 +18,7 @@ bool instruction_is_meeting(const PtxInstruction *instruction) {
     static const char *const collectives[] = {"shfl", "vote", "match", "redux", NULL};
     return instruction_is_barrier(instruction)
                ? ptx_has(instruction, "warp")
-               : g_strv_contains(collectives, instruction->opcode) && ptx_has(instruction, "sync");
+               : instruction_is_one_of(instruction, collectives) && ptx_has(instruction, "sync");
 }
 
 bool instruction_synchronises(const PtxInstruction *instruction) {
@@ -44,7 +48,7 @@ bool operands_mention(const PtxOperand *operands, size_t count, int index) {
 const PtxOperand *instruction_target(const PtxInstruction *instruction) {
     static const char *const only_read[] = {"bar", "barrier", "brx", "call", "nanosleep", NULL};
     if (!instruction->operand_count || instruction->operands[0].kind == PTX_ADDRESS ||
-        (g_strv_contains(only_read, instruction->opcode) && !ptx_has(instruction, "red")))
+        (instruction_is_one_of(instruction, only_read) && !ptx_has(instruction, "red")))
         return NULL;
     return instruction->operands;
 }

@@ -3,6 +3,7 @@
 #include "runtime/shared/ptx/module.h"
 
 bool instruction_is(const PtxInstruction *instruction, const char *opcode);
+bool instruction_is_one_of(const PtxInstruction *instruction, const char *const *opcodes);
 bool instruction_is_barrier(const PtxInstruction *instruction); // By either of its names.
 // Whether lanes of a warp meet at it: __syncwarp, or a shuffle, a vote or the like with a mask.
 bool instruction_is_meeting(const PtxInstruction *instruction);

@@ -47,10 +47,6 @@ static Place place_in(const GArray *places, guint index) {
 
 // Classes of instruction
 
-static bool is_one_of(const PtxInstruction *instruction, const char *const *opcodes) {
-    return g_strv_contains(opcodes, instruction->opcode);
-}
-
 static bool is_drivers(Place place) {
     return step_at(place)->count > 0 && step_at(place)->sites->origin.kind == ORIGIN_DRIVER;
 }
@@ -59,7 +55,7 @@ static bool is_ordering(Place place) {
     static const char *const opcodes[] = {"bar", "barrier", "membar", "fence", "mbarrier", NULL};
     const PtxInstruction *instruction = instruction_at(place);
     const Step *step = step_at(place);
-    return is_one_of(instruction, opcodes) || is_drivers(place) ||
+    return instruction_is_one_of(instruction, opcodes) || is_drivers(place) ||
            (step->count > 0 && step->sites[step->count - 1].access.is_mbarrier) ||
            (instruction_is(instruction, "cp") && !instruction_has_address(instruction));
 }
@@ -67,12 +63,12 @@ static bool is_ordering(Place place) {
 // Lanes meet at these, and not always at the same one.
 static bool is_collective(const PtxInstruction *instruction) {
     static const char *const opcodes[] = {"shfl", "vote", "match", "redux", "elect", "wgmma", NULL};
-    return is_one_of(instruction, opcodes);
+    return instruction_is_one_of(instruction, opcodes);
 }
 
 static bool reads_texture(const PtxInstruction *instruction) {
     static const char *const opcodes[] = {"tex", "tld4", "txq", "suld", "suq", NULL};
-    return is_one_of(instruction, opcodes);
+    return instruction_is_one_of(instruction, opcodes);
 }
 
 // Its global side has no address that could be moved to a copy, so it never runs.
@@ -399,7 +395,7 @@ static void follow(Slicer *slicer, Place place) {
     }
     for (size_t i = instruction_target(instruction) != NULL; i < instruction->operand_count; i++)
         need(slicer, place.marks, &instruction->operands[i]);
-    if (is_one_of(instruction, carriers))
+    if (instruction_is_one_of(instruction, carriers))
         keep_carry(slicer, place);
     if (slicer->slice->kind == SLICE_BOUNDS)
         return;
