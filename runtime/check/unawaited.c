@@ -18,6 +18,8 @@ enum {
     // arrays.
     MOST_TURNS = 1024,
     BYTES_FOR_A_TURN = 4 << 20,
+    // Of a copy on a GPU, so that protecting it does not hold up the work that it overlaps.
+    MOST_GPU_BYTES = 256 << 10,
 };
 
 typedef struct {
@@ -55,13 +57,30 @@ static struct {
 
 // Protecting
 
-// Those with no byte that the host is free to use. The CPU device gives each allocation pages of
-// its own.
+static bool is_on_gpu(void) {
+    return !device_if_open()->interprets_ptx;
+}
+
+// Those with no byte that the host is free to use. An allocation that starts a page has its last
+// one to itself.
 static Stretch pages_of(const Write *write) {
+    const Allocation *whole = write->allocation;
     uint64_t page = (uint64_t)getpagesize(), begin = round_up(write->bytes.begin, page);
-    bool is_to_end = write->bytes.end == write->allocation->address + write->allocation->size;
+    bool is_to_end = write->bytes.end == whole->address + whole->size && whole->address % page == 0;
     uint64_t end = is_to_end ? round_up(write->bytes.end, page) : write->bytes.end / page * page;
-    return (Stretch){begin, MAX(begin, end)};
+    return (Stretch){begin, CLAMP(end, begin, is_on_gpu() ? begin + MOST_GPU_BYTES : UINT64_MAX)};
+}
+
+// A GPU copies to pinned memory whatever the host's page tables say, unless it shares them. Those
+// of managed memory are its driver's.
+static bool can_protect(const Allocation *allocation) {
+    if (!is_on_gpu())
+        return true;
+    const Device *device = device_if_open();
+    int shares = 1;
+    device->attribute(device->current(), cudaDevAttrPageableMemoryAccessUsesHostPageTables,
+                      &shares);
+    return allocation->kind == ALLOCATION_PINNED && !shares;
 }
 
 static void set_protected(bool is_protected) {
@@ -71,7 +90,8 @@ static void set_protected(bool is_protected) {
         Stretch pages = pages_of(write);
         mprotect((void *)pages.begin, pages.end - pages.begin,
                  is_protected ? PROT_NONE : PROT_READ | PROT_WRITE);
-        pending.turns += is_protected ? (pages.end - pages.begin) / BYTES_FOR_A_TURN : 0;
+        pending.turns +=
+            is_protected ? is_on_gpu() + (pages.end - pages.begin) / BYTES_FOR_A_TURN : 0;
     }
     pending.is_protected = is_protected;
     pending.lifts += !is_protected;
@@ -79,8 +99,7 @@ static void set_protected(bool is_protected) {
 
 // Another thread's calls could be waits, or could queue work that uses the pages.
 static bool may_protect(void) {
-    return pending.describe && device_if_open()->interprets_ptx && warnings_are_on() &&
-           this_cell.threads == 1 &&
+    return pending.describe && warnings_are_on() && this_cell.threads == 1 &&
            (pending.cell != this_cell.number || pending.turns < MOST_TURNS);
 }
 
@@ -90,12 +109,13 @@ static void enter_cell(void) {
     pending.cell = this_cell.number;
 }
 
-// The device's own threads use the same addresses, so its work must be over first.
+// The CPU device's own threads use the same addresses, so its work must be over first.
 static void protect_when_idle(void) {
     g_mutex_lock(&pending.lock);
     bool is_wanted = pending.count && may_protect();
     g_mutex_unlock(&pending.lock);
-    if (!is_wanted || stream_table_may_be_stuck() || stream_table_wait_for_all(INT64_MAX))
+    if (!is_wanted ||
+        (!is_on_gpu() && (stream_table_may_be_stuck() || stream_table_wait_for_all(INT64_MAX))))
         return;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pending.lock);
     if (!may_protect())
@@ -206,7 +226,7 @@ void unawaited_note_copy(const char *call, Stretch bytes, cudaStream_t stream, S
     const Allocation *allocation = memory_find(bytes.begin);
     g_mutex_lock(&pending.lock);
     enter_cell();
-    if (allocation && may_protect())
+    if (allocation && may_protect() && can_protect(allocation))
         add((Write){allocation, bytes, call, stream, site});
     g_mutex_unlock(&pending.lock);
     unawaited_note_no_wait();
@@ -228,7 +248,7 @@ static bool add_launch(const void *kernel, const GArray *stored, cudaStream_t st
         return is_known(kernel);
     ARRAY_EACH (const Stretch, bytes, stored) {
         const Allocation *allocation = memory_find(bytes->begin);
-        if (!allocation || allocation->kind != ALLOCATION_MANAGED)
+        if (!allocation || allocation->kind != ALLOCATION_MANAGED || !can_protect(allocation))
             return false;
         add((Write){allocation, *bytes, "launch", stream, site});
     }

@@ -1,8 +1,8 @@
 // unawaited.h: warns when host code uses managed or pinned memory that queued work writes, with no
 // wait between. Safe from any thread.
 //
-// The work is finished at once, and then its pages are protected until a call that may wait. So the
-// warning does not depend on timing. It is for the CPU device only.
+// The pages are protected until a call that may wait, so the warning does not depend on timing. On
+// a GPU it is for pinned memory only.
 #pragma once
 #include <driver_types.h>
 

@@ -2,6 +2,7 @@
 #include "runtime/device/gpu/operations.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "runtime/shared/numbers.h"
 
@@ -141,9 +142,11 @@ static int owner_of(const void *pointer) {
     return mapping && (uint64_t)pointer - mapping->address < mapping->bytes ? mapping->ordinal : -1;
 }
 
+// In whole pages, so that check/unawaited.c can protect a small one.
 static cudaError_t pinned_allocate(size_t bytes, unsigned flags, uint64_t *address) {
     void *pointer = NULL;
-    cudaError_t status = IN_CONTEXT(cuMemHostAlloc(&pointer, bytes, flags));
+    cudaError_t status = IN_CONTEXT(
+        cuMemHostAlloc(&pointer, MAX(bytes, round_up(bytes, (size_t)getpagesize())), flags));
     *address = (uintptr_t)pointer;
     return status;
 }
