@@ -9,6 +9,8 @@
 #include "runtime/shared/numbers.h"
 
 enum { WIDEST_GRANULE_BYTES = 16, HEAP_ALIGNMENT = 16, USUAL_STAMPS = 3, RECENT_AREAS = 4 };
+enum { COPY_FUEL = 1500, PIECE_FUEL = 300 };
+enum { SMALL_PIECES = 16, GROWTH = 4, LONGEST_RUN = 64, LONGEST_STRIDE = (1 << 30) / PIECE_BYTES };
 
 // No device has memory at these: the run's heap, and variables that only the code refers to.
 #define HEAP_BASE UINT64_C(0x171000000000)
@@ -20,7 +22,8 @@ struct Mirror {
     GTree *areas;      // By `begin`.
     GPtrArray *pieces; // All that have been made.
     Area *recent[RECENT_AREAS];
-    uint64_t fetch_count, heap_used;
+    int64_t fuel;
+    uint64_t heap_used;
     uint64_t room; // The bytes of the host's memory that it may still take.
     bool is_complete, is_full;
 };
@@ -175,16 +178,24 @@ static bool take_room(Mirror *mirror, const Area *area, uint64_t bytes) {
     return !mirror->is_full;
 }
 
-static bool fetch(Mirror *mirror, const Area *area, Stretch part) {
+// `part`, and the same bytes at each of the area's next strides, up to `count` in all.
+static bool fetch(Mirror *mirror, const Area *area, Stretch part, size_t count) {
     if (area->begin >= HEAP_BASE && area->begin < VARIABLES_BASE + HEAP_BYTES) {
         if (area->variable && area->pieces_left == piece_count(area))
             program_initialise_variable(area->variable, mirror->source.addresses, area->bytes);
         return true;
     }
-    mirror->fetch_count++;
-    return !area->is_read ||
-           !device_copy_now(area->bytes + (part.begin - area->begin), (void *)part.begin,
-                            part.end - part.begin, mirror->source.stream);
+    if (!area->is_read)
+        return true;
+    const Device *device = device_if_open();
+    cudaStream_t stream = mirror->source.stream;
+    char *to = area->bytes + (part.begin - area->begin);
+    size_t bytes = part.end - part.begin, pitch = (size_t)area->stride * PIECE_BYTES;
+    mirror->fuel += COPY_FUEL;
+    if (count == 1)
+        return !device_copy_now(to, (void *)part.begin, bytes, stream);
+    return !device->copy_2d(to, pitch, (void *)part.begin, pitch, bytes, count, stream) &&
+           !device->stream_synchronize(stream);
 }
 
 // What nothing wrote is zeros here, so that a run goes the same way each time.
@@ -213,10 +224,39 @@ static Piece *add_piece(Mirror *mirror, Area *area, size_t index) {
         (Piece){area, part.begin, part.end - part.begin, area->bytes + (part.begin - area->begin),
                 .granule_bytes = area->granule_bytes};
     area->pieces_left--;
+    mirror->fuel += PIECE_FUEL;
     g_ptr_array_add(mirror->pieces, piece);
     if (area->has_states)
         mark_gaps(piece);
     return piece;
+}
+
+static bool fetch_whole(Mirror *mirror, Area *area) {
+    if (!take_room(mirror, area, area->end - area->begin) ||
+        !fetch(mirror, area, (Stretch){area->begin, area->end}, 1))
+        return false;
+    for (size_t i = 0; i < piece_count(area); i++)
+        add_piece(mirror, area, i);
+    return true;
+}
+
+// A copy costs far more than its bytes, and loops keep their stride, so this reads ahead. The
+// pieces at an area's ends may be short, and come alone.
+static bool fetch_from(Mirror *mirror, Area *area, int64_t index) {
+    int64_t stride = index - area->fetched, count = 1, last = (int64_t)piece_count(area) - 1;
+    bool keeps_stride = stride == area->stride && stride > 0 && stride < LONGEST_STRIDE;
+    int64_t most = keeps_stride && area->is_read ? MIN(area->run_length * GROWTH, LONGEST_RUN) : 1;
+    while (count < most && index + count * stride < last && !area->pieces[index + count * stride])
+        count++;
+    area->stride = stride;
+    area->run_length = count;
+    area->fetched = index + (count - 1) * stride;
+    if (!take_room(mirror, area, (uint64_t)count * PIECE_BYTES) ||
+        !fetch(mirror, area, part_at(area, (size_t)index), (size_t)count))
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        add_piece(mirror, area, (size_t)(index + i * stride));
+    return true;
 }
 
 Piece *mirror_find(Mirror *mirror, uint64_t address) {
@@ -224,11 +264,10 @@ Piece *mirror_find(Mirror *mirror, uint64_t address) {
     if (!area)
         return NULL;
     size_t index = address / PIECE_BYTES - first_piece(area);
-    if (area->pieces[index])
-        return area->pieces[index];
-    return take_room(mirror, area, PIECE_BYTES) && fetch(mirror, area, part_at(area, index))
-               ? add_piece(mirror, area, index)
-               : NULL;
+    bool is_there = area->pieces[index] || (area->is_read && piece_count(area) <= SMALL_PIECES
+                                                ? fetch_whole(mirror, area)
+                                                : fetch_from(mirror, area, (int64_t)index));
+    return is_there ? area->pieces[index] : NULL;
 }
 
 Region mirror_region(const Piece *piece) {
@@ -264,14 +303,7 @@ void mirror_free(Mirror *mirror) {
 
 static bool fetch_area(Mirror *mirror, uint64_t address) {
     Area *area = address ? find_area(mirror, address) : NULL;
-    if (!area || !area->pieces_left)
-        return true;
-    if (!take_room(mirror, area, area->end - area->begin) ||
-        !fetch(mirror, area, (Stretch){area->begin, area->end}))
-        return false;
-    for (size_t i = 0; i < piece_count(area); i++)
-        add_piece(mirror, area, i);
-    return true;
+    return !area || !area->pieces_left || fetch_whole(mirror, area);
 }
 
 bool mirror_fetch_all(Mirror *mirror) {
@@ -294,8 +326,8 @@ uint64_t mirror_allocate(Mirror *mirror, uint64_t bytes) {
     return HEAP_BASE + start;
 }
 
-uint64_t mirror_fetch_count(const Mirror *mirror) {
-    return mirror->fetch_count;
+int64_t mirror_fuel(const Mirror *mirror) {
+    return mirror->fuel;
 }
 
 bool mirror_is_full(const Mirror *mirror) {

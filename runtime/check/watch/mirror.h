@@ -7,7 +7,7 @@
 #include "runtime/check/written.h"
 #include "runtime/cpu/interpreter/regions.h"
 
-enum { PIECE_BYTES = 16 << 10 };
+enum { PIECE_BYTES = 4 << 10 };
 
 typedef enum { BYTE_AS_BEFORE, BYTE_UNWRITTEN, BYTE_STORED } ByteState;
 
@@ -42,6 +42,8 @@ struct Area {
     bool has_states; // Some of it is unwritten, or the host can see it.
     Piece **pieces;  // Each is NULL until it has been touched.
     size_t pieces_left;
+    // The latest fetch: its last piece, how far that was from the one before, and its count.
+    int64_t fetched, stride, run_length;
 };
 
 // What stays the same for all the runs of one launch.
@@ -71,7 +73,7 @@ Piece *mirror_find(Mirror *mirror, uint64_t address);
 Region mirror_region(const Piece *piece);
 // New memory that is the run's alone; 0 if there is no room.
 uint64_t mirror_allocate(Mirror *mirror, uint64_t bytes);
-uint64_t mirror_fetch_count(const Mirror *mirror);
+int64_t mirror_fuel(const Mirror *mirror); // What its pieces have cost, as a Run counts.
 bool mirror_is_full(const Mirror *mirror); // It has refused a piece for want of room.
 // Of the contents of all that has been touched, but for unwritten bytes.
 uint64_t mirror_digest(const Mirror *mirror);

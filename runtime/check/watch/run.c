@@ -13,8 +13,8 @@ bool run_charge(Warp *warp, int64_t fuel) {
     Watched *watched = watched_of(warp);
     Run *run = watched->run;
     if (run->fuel != INT64_MAX) {
-        fuel += (int64_t)(mirror_fetch_count(run->mirror) - run->fetches_paid) * FETCH_FUEL;
-        run->fetches_paid = mirror_fetch_count(run->mirror);
+        fuel += mirror_fuel(run->mirror) - run->mirror_fuel;
+        run->mirror_fuel = mirror_fuel(run->mirror);
         run->fuel -= fuel;
         watched->fuel -= fuel;
     }

@@ -5,8 +5,6 @@
 #include "runtime/cpu/interpreter/block.h"
 #include "runtime/shared/finding.h"
 
-enum { FETCH_FUEL = 1500 }; // For a piece of the mirror.
-
 typedef struct {
     const Role *role;
     uint64_t block; // Its number in the grid.
@@ -54,7 +52,8 @@ typedef struct {
     unsigned time_bits, shared_granule_bytes;
     bool is_serial;
     Mirror *mirror;
-    uint64_t fetches_paid, polls;
+    int64_t mirror_fuel; // What has been paid for.
+    uint64_t polls;
     int64_t progress_us; // When a block last ended.
     Channels *channels;
     Nans *nans;

@@ -149,8 +149,8 @@ static void run_blocks(Watch *watch, Error *err) {
         watch,
         is_sampled ? choose_sample(grid_in_clusters(&watch->grid), watch->cluster_count) : NULL,
         sample_fuel(watch));
-    double whole_fuel = (double)(used - (int64_t)run->fetches_paid * FETCH_FUEL) /
-                        (double)run->block_count * (double)watch->block_count;
+    double whole_fuel =
+        (double)(used - run->mirror_fuel) / (double)run->block_count * (double)watch->block_count;
     if (run->obstacle || (!is_sampled && !run->is_cut) || (is_full && run->has_error))
         return;
     if (!is_full && !run->is_cut && whole_fuel <= (double)MIN(WHOLE_FUEL, cell_fuel / 2))

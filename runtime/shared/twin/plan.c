@@ -9,8 +9,10 @@ enum {
     LATER_STEPS = 1024,
     THREADS_PER_STEP = 256,
     MOST_FAILED_PROOFS = 3,
-    // A survey is for a launch that is large, and may well read much of the array.
+    // A survey is for a launch that is large, and may well read much of the array. On a GPU, one of
+    // a few bytes takes far less time than assembling a twin.
     FEWEST_SURVEYED_THREADS = 1 << 14,
+    FEW_BYTES = 4 << 20,
     BYTES_PER_THREAD = 64,
     BYTES_PER_LOOPING_THREAD = 4096,
     WATCHED_LAUNCHES = 4,
@@ -28,10 +30,13 @@ static int64_t proof_steps(const Situation *situation) {
 }
 
 static double survey_bytes(const KernelFacts *facts, const Situation *situation) {
-    if (situation->threads < FEWEST_SURVEYED_THREADS || !is_worth_effort(&situation->history))
+    if (!is_worth_effort(&situation->history))
         return 0;
-    bool reads_much = facts->has_loop && !situation->is_interpreted;
-    return situation->threads * (reads_much ? BYTES_PER_LOOPING_THREAD : BYTES_PER_THREAD);
+    bool is_large = situation->threads >= FEWEST_SURVEYED_THREADS;
+    if (situation->is_interpreted)
+        return is_large ? situation->threads * BYTES_PER_THREAD : 0;
+    return MAX(FEW_BYTES, is_large * situation->threads *
+                              (facts->has_loop ? BYTES_PER_LOOPING_THREAD : BYTES_PER_THREAD));
 }
 
 // A watch waits for the launch before, which a stopwatch could show.
