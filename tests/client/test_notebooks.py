@@ -17,7 +17,6 @@ from harness import COLOUR_CODE, ROOT, on_gpu
 FOLDER = ROOT / "notebooks"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.ipynb"))
 LIBRARIES = "05-libraries"
-STORED_FROM_CPU_DEVICE = {"02-memory-errors-and-races"}
 
 # For each cell that fails on purpose: its error, and what the text around it says that it shows.
 FAILURES = {
@@ -126,8 +125,6 @@ def test_stored_outputs_are_of_one_whole_run_on_a_gpu(name):
     check_outcomes(name, cells)
     text = "\n".join(map(shown, cells.values()))
     assert not re.search(r"(?<![\w.])/\w+/", text), "a path"
-    if name in STORED_FROM_CPU_DEVICE:
-        pytest.skip("needs a GPU: its stored outputs are the CPU device's")
     assert "CPU device" not in text
 
 

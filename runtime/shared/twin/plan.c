@@ -9,10 +9,11 @@ enum {
     LATER_STEPS = 1024,
     THREADS_PER_STEP = 256,
     MOST_FAILED_PROOFS = 3,
-    // A survey is for a launch that is large, and may well read much of the array. On a GPU, one of
-    // a few bytes takes far less time than assembling a twin.
+    // A survey is for a launch that is large, and may well read much of the array. On a GPU, a
+    // kernel's first may be long and still take less time than assembling its twin.
     FEWEST_SURVEYED_THREADS = 1 << 14,
-    FEW_BYTES = 4 << 20,
+    FIRST_SURVEY_MIB = 4096,
+    LATER_SURVEY_MIB = 4,
     BYTES_PER_THREAD = 64,
     BYTES_PER_LOOPING_THREAD = 4096,
     WATCHED_LAUNCHES = 4,
@@ -35,8 +36,10 @@ static double survey_bytes(const KernelFacts *facts, const Situation *situation)
     bool is_large = situation->threads >= FEWEST_SURVEYED_THREADS;
     if (situation->is_interpreted)
         return is_large ? situation->threads * BYTES_PER_THREAD : 0;
-    return MAX(FEW_BYTES, is_large * situation->threads *
-                              (facts->has_loop ? BYTES_PER_LOOPING_THREAD : BYTES_PER_THREAD));
+    double least = situation->history.proofs ? LATER_SURVEY_MIB : FIRST_SURVEY_MIB;
+    return MAX(least * (1 << 20),
+               is_large * situation->threads *
+                   (facts->has_loop ? BYTES_PER_LOOPING_THREAD : BYTES_PER_THREAD));
 }
 
 // A watch waits for the launch before, which a stopwatch could show.
