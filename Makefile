@@ -96,13 +96,14 @@ worker_objects = $(call objects,$(filter $(WITHOUT_CUDA),$(RUNTIME_SOURCES)) \
 	$(addprefix cuda$(1)/,$(filter-out $(WITHOUT_CUDA),$(RUNTIME_SOURCES))))
 RUNTIME := $(filter-out %/worker/main.o,$(call worker_objects,$(MAJOR)))
 WORKERS := $(MAJORS:%=$(BUILD)/icuda-worker-%)
+BRIDGE := $(BUILD)/libicuda-bridge.so
 HEADERS := $(patsubst runtime/%,$(BUILD)/%,$(shell find runtime/include -type f))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 FUZZ_TARGETS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 REPLAYS := $(FUZZ_TARGETS:%=$(BUILD)/replay/%)
-FORMATTED = $(shell find kernel runtime tests -name '*.[ch]') $(shell find runtime/include -type f)
-TIDIED = $(shell find kernel runtime tests -name '*.c')
+FORMATTED = $(shell find kernel runtime package tests -name '*.[ch]') $(shell find runtime/include -type f)
+TIDIED = $(shell find kernel runtime package tests -name '*.c')
 
 VENV := .venv/bin
 AFTER_SETUP = $(MAKE) --no-print-directory -j$(JOBS)
@@ -113,7 +114,7 @@ AFTER_SETUP = $(MAKE) --no-print-directory -j$(JOBS)
 .DELETE_ON_ERROR:
 .SECONDARY: $(call objects,$(wildcard tests/unit/*.c tests/fuzz/*.c))
 
-all: $(BUILD)/icuda $(WORKERS) $(HEADERS)
+all: $(BUILD)/icuda $(WORKERS) $(BRIDGE) $(HEADERS)
 
 define COMPILE
 @mkdir -p $(@D)
@@ -160,6 +161,12 @@ $(WORKERS): runtime/worker/exports.list | $(GLIB_ORDER)
 	@$(LINK) $(filter %.o,$^) -Wl,--dynamic-list=$(filter %.list,$^) $(BASE_LIBS) \
 		$(WORKER_SANITIZER_LIBS) -o $@
 
+# Python loads it, and has no sanitizer's runtime.
+$(BRIDGE): $(wildcard package/bridge/*)
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) -shared -fPIC -fvisibility=hidden $(filter %.c,$^) $(LDFLAGS) -ldl -o $@
+
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libicuda.a | $(HEADERS)
 	@mkdir -p $(@D)
 	@echo "LINK $@"
@@ -197,6 +204,7 @@ ready:
 
 kernelspec: ready
 	@$(BUILD)/icuda install --prefix .venv
+	@echo "$(CURDIR)/package/python" >"$$(echo .venv/lib/*/site-packages)/icuda.pth"
 
 run: kernelspec
 	@$(VENV)/jupyter nbconvert --execute --to markdown --stdout --log-level WARN \
@@ -224,7 +232,7 @@ install:
 	@package/check-needs
 	@$(AFTER_SETUP) all
 	@$(MAKE) --no-print-directory uninstall
-	install -D -s -t "$$ROOT/libexec/icuda" $(BUILD)/icuda $(WORKERS)
+	install -D -s -t "$$ROOT/libexec/icuda" $(BUILD)/icuda $(WORKERS) $(BRIDGE)
 	@for header in $(HEADERS:$(BUILD)/%=%); do \
 		install -D -m 644 $(BUILD)/$$header "$$ROOT/libexec/icuda/$$header" || exit; \
 	done

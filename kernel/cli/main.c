@@ -5,6 +5,7 @@
 #include "kernel/cli/doctor.h"
 #include "kernel/cli/install.h"
 #include "kernel/cli/run_file.h"
+#include "kernel/cli/serve.h"
 #include "kernel/compile/compiler_process.h"
 #include "kernel/jupyter/server.h"
 #include "kernel/system/sweeper.h"
@@ -113,6 +114,16 @@ static int run_doctor(char **arguments) {
     return doctor_examine() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static int run_server(char **arguments) {
+    int descriptors[SERVE_DESCRIPTORS];
+    if (g_strv_length(arguments) != SERVE_DESCRIPTORS)
+        return misuse("serve is started by `import icuda`, not by hand");
+    for (int i = 0; i < SERVE_DESCRIPTORS; i++)
+        descriptors[i] = (int)strtol(arguments[i], NULL, 10);
+    serve_python(descriptors);
+    return EXIT_SUCCESS;
+}
+
 static int run_compiler(char **arguments G_GNUC_UNUSED) {
     return compiler_process_main();
 }
@@ -130,7 +141,7 @@ static const struct {
     {"compiler", run_compiler}, // Only a kernel starts this one.
     {"--help", print_help},       {"-h", print_help},
     {"--version", print_version}, {"doctor", run_doctor},
-    {"run", run_command},
+    {"run", run_command},         {"serve", run_server},
 };
 
 int main(int argc, char **argv) {

@@ -204,6 +204,8 @@ static bool serve(const void *context, const Ask *ask, Answer *answer, Error *er
         return word_report(request, ask->report, err);
     if (ask->kind == ASK_WARN)
         return warn(request, ask->show.text);
+    if (ask->kind == ASK_ASSEMBLE)
+        return serve_build(request, ask, answer, err);
     switch (request->run ? ask->kind : ASK_KINDS) {
     case ASK_LOADED:
         return run_commit_definitions(request->run, err);
@@ -213,7 +215,6 @@ static bool serve(const void *context, const Ask *ask, Answer *answer, Error *er
     case ASK_MAGIC:
         return magics_check_inner_line(ask->magic, err) &&
                magics_invoke((Invocation){.request = request}, ask->magic, err);
-    case ASK_ASSEMBLE:
     case ASK_COMPILE:
     case ASK_DESCRIBE:
         return serve_build(request, ask, answer, err);

@@ -7,6 +7,7 @@
 #include "kernel/session/assist/completion.h"
 #include "kernel/session/assist/explanation.h"
 #include "kernel/session/driver.h"
+#include "kernel/session/python.h"
 #include "kernel/source/cell/lexer.h"
 #include "runtime/shared/json.h"
 
@@ -90,6 +91,7 @@ struct Session {
     Notebook *notebook;
     Reference *reference;
     GHashTable *texts; // From each text that has been a cell to the JSON string that holds it.
+    Offers offers;
 };
 
 static void release_text(void *text) {
@@ -97,7 +99,7 @@ static void release_text(void *text) {
 }
 
 Session *session_new(SessionKind kind) {
-    Session *session = g_new(Session, 1);
+    Session *session = g_new0(Session, 1);
     session->notebook = lifecycle_open(kind == SESSION_COMMAND);
     session->reference = reference_new(session->notebook->toolkit);
     session->texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, release_text);
@@ -108,6 +110,7 @@ void session_free(Session *session) {
     reference_free(session->reference);
     lifecycle_close(session->notebook);
     g_hash_table_unref(session->texts);
+    offers_clear(&session->offers);
     g_free(session);
 }
 
@@ -174,6 +177,19 @@ json_t *session_evaluate(Session *session, Frontend frontend, const char *expres
     if (!execute(session, &request, expression, err))
         return NULL;
     return bundle ? json_incref(bundle) : bundle_new(g_strdup(""), NULL);
+}
+
+bool session_serve_python(Session *session, Frontend frontend, const Ask *ask, Answer *answer,
+                          Error *err) {
+    Request request = {session->notebook, frontend, &driver_hooks, .label = UNNUMBERED};
+    bool ok = python_serve(&request, &session->offers, ask, answer, err);
+    if (!ok)
+        error_reword(err, notebook_quote_sources(session->notebook, err->message));
+    return ok;
+}
+
+int session_find_block(const Session *session, uint64_t id, uint64_t *bytes) {
+    return worker_link_find_block(session->notebook->link, id, bytes);
 }
 
 json_t *session_complete(Session *session, const char *before_cursor) {

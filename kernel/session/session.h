@@ -35,6 +35,12 @@ bool session_is_farewell(const Session *session, const char *code);
 // The value of a request's user expression as a display bundle, or NULL. It shows nothing.
 json_t *session_evaluate(Session *session, Frontend frontend, const char *expression, Error *err);
 
+// For the Asks of a Python client. `answer` is NULL only where there is none.
+bool session_serve_python(Session *session, Frontend frontend, const Ask *ask, Answer *answer,
+                          Error *err);
+// The descriptor of a loan's block, which is borrowed, and its size; -1 if it cannot be shared.
+int session_find_block(const Session *session, uint64_t id, uint64_t *bytes);
+
 // See kernel/session/assist/completion.h.
 json_t *session_complete(Session *session, const char *before_cursor);
 // Plain text about the name at byte `cursor`, or NULL.

@@ -166,7 +166,7 @@ void icuda_array_retire(const void *old, const void *fresh) {
         variables_pointing_at(allocation->address).name)
         return;
     Error err = {0};
-    if (memory_free(allocation->address, SITE_OF_CALLER(), &err) != cudaSuccess)
+    if (memory_disown(allocation, SITE_OF_CALLER(), &err) != cudaSuccess)
         running_fail(&err);
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     atomic_bool is_interrupted;
     atomic_bool
         has_foreign_code; // It can write device memory through code that icuda does not see.
+    bool is_later_call;   // It is one launch from Python, of a kernel that has been watched.
     uint64_t last_serial; // Of the allocations that were there before it.
     const RunSpec *spec;  // Of the innermost run; NULL between cells.
     const struct Library *library;

@@ -55,6 +55,7 @@ static bool suspects_examine(Error *err) {
     RedZoneDamage damage;
     if (!red_zones_examine(&damage))
         return true;
+    footprint_note_partial_work();
     Spot spot = spots_in_allocation(&damage.allocation, damage.offset, PTX_NO_TYPE, 1);
     spot.kind = SPOT_OUTSIDE_OR_MISALIGNED;
     g_autofree char *kernels = list_names();
@@ -339,7 +340,8 @@ static Plan plan_for(const Inquiry *inquiry, bool is_full) {
                            check_clock_is_watched(),
                            (double)grid.x * grid.y * grid.z * block.x * block.y * block.z,
                            inquiry->kernel->history,
-                           device_if_open()->interprets_ptx};
+                           device_if_open()->interprets_ptx,
+                           this_cell.is_later_call};
     return plan_check(inquiry->kernel->facts, &situation);
 }
 

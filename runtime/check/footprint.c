@@ -4,6 +4,8 @@
 static struct {
     _Atomic uint64_t moments, all_written_at, written_at[FOOTPRINT_PLACES];
     _Atomic uint64_t all_read_at, read_at[FOOTPRINT_PLACES];
+    _Atomic uint64_t all_written_by_cell_at, partial_work_at;
+    atomic_bool has_had_foreign_code; // Any later cell may reach it through a stored pointer.
 } history;
 
 void footprint_add_place(Footprint *footprint, uint16_t place) {
@@ -31,6 +33,17 @@ void footprint_note_write(const Allocation *allocation) {
 
 void footprint_note_any_write(void) {
     stamp(&history.all_written_at);
+    stamp(&history.all_written_by_cell_at);
+}
+
+void footprint_begin_cell(void) {
+    stamp(&history.all_written_at);
+    if (this_cell.has_foreign_code)
+        history.has_had_foreign_code = true;
+}
+
+void footprint_note_partial_work(void) {
+    stamp(&history.partial_work_at);
 }
 
 void footprint_note_writes(const Footprint *writes) {
@@ -75,4 +88,13 @@ bool footprint_may_have_been_read(const Allocation *allocation, uint64_t since) 
     return history.read_at[allocation->serial % FOOTPRINT_PLACES] >= since ||
            history.all_read_at >= since || this_cell.has_foreign_code ||
            history.all_written_at >= since || allocation_is_host_visible(allocation);
+}
+
+bool footprint_has_partial_work(uint64_t since) {
+    return history.partial_work_at >= since;
+}
+
+bool footprint_cells_may_have_written(uint64_t serial, uint64_t since) {
+    return history.written_at[serial % FOOTPRINT_PLACES] >= since ||
+           history.all_written_by_cell_at >= since || history.has_had_foreign_code;
 }

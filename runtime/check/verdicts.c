@@ -293,6 +293,7 @@ bool verdicts_take_finding(uint64_t awaited, cudaStream_t stream, Error *err) {
     error_add_line(err, "  The cell did not wait for this check, so the launch and some later "
                         "ones may have been applied.");
     red_zones_abandon();
+    footprint_note_partial_work();
     return false;
 }
 

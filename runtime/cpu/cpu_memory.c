@@ -134,6 +134,10 @@ static int garbage_tile(void) {
     return tile;
 }
 
+static void settle(uint64_t address, size_t bytes, bool overwrites) {
+    backing_reach(address, bytes, overwrites);
+}
+
 // Host code touches these pages unseen, so whole tiles are private views of one file of garbage,
 // which take no memory until they are written.
 static bool spoil(char *start, size_t bytes) {
@@ -258,6 +262,7 @@ void cpu_add_memory_operations(Device *device) {
     device->unmap = unmap;
     device->allow_peer = allow_peer;
     device->spoil = backing_spoil;
+    device->settle = settle;
     device->pinned_allocate = pinned_allocate;
     device->pinned_free = free_on_host;
     device->managed_allocate = managed_allocate;

@@ -98,6 +98,8 @@ typedef struct {
     cudaError_t (*allow_peer)(int peer, bool is_allowed);
     // Told of each new allocation, whose contents it may make garbage. Optional.
     void (*spoil)(uint64_t address, size_t bytes);
+    // Another process is about to use these bytes, and perhaps `overwrites` them all. Optional.
+    void (*settle)(uint64_t address, size_t bytes, bool overwrites);
     cudaError_t (*pinned_allocate)(size_t bytes, unsigned flags, uint64_t *address);
     cudaError_t (*pinned_free)(uint64_t address);
     cudaError_t (*managed_allocate)(size_t bytes, unsigned flags, uint64_t *address);

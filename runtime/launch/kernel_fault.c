@@ -68,6 +68,7 @@ static void add_launches(Error *err, const GArray *suspects) {
 }
 
 static void add_consequence(Error *err) {
+    footprint_note_partial_work();
     error_add_line(err, "  It may have been partly applied to your arrays.");
     if (device_if_open()->count() > 1)
         error_add_line(err, "  Any work that the other devices had not finished was stopped too.");

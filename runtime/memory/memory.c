@@ -211,6 +211,7 @@ static Allocation describe_request(const MemoryRequest *request, int ordinal) {
     Allocation allocation = {
         .kind = request->kind,
         .is_lasting = request->is_lasting,
+        .is_unowned = request->is_unowned,
         .device = ordinal,
         .address = request->address,
         .size = request->size,
@@ -288,6 +289,23 @@ cudaError_t memory_free(uint64_t address, Site site, Error *err) {
     if (status)
         error_set(err, ERROR_CUDA, "cannot free memory: %s", device->error_text(status));
     return status;
+}
+
+cudaError_t memory_disown(const Allocation *allocation, Site site, Error *err) {
+    if (!allocation->loans)
+        return memory_free(allocation->address, site, err);
+    lock();
+    ledger_index_find(memory.index, allocation->address)->is_unowned = true;
+    unlock();
+    return cudaSuccess;
+}
+
+unsigned memory_count_loans(const Allocation *allocation, int change) {
+    lock();
+    unsigned count = ledger_index_find(memory.index, allocation->address)->loans +=
+        (unsigned)change;
+    unlock();
+    return count;
 }
 
 const Allocation *memory_protect(uint64_t serial) {

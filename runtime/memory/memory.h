@@ -27,7 +27,7 @@ typedef struct {
     Site site;
     const char *name;          // Optional; copied.
     const ArrayLayout *layout; // Optional; copied.
-    bool is_lasting;
+    bool is_lasting, is_unowned;
     uint64_t address; // Of pooled memory, which is only recorded here, and never waited for.
 } MemoryRequest;
 
@@ -40,6 +40,10 @@ void memory_set_reclaimer(bool (*reclaim)(void));
 // Frees an allocation of any kind, once its device has finished all queued work. An address that is
 // not the start of a live one is cudaErrorInvalidValue, and `err` says what it is instead.
 cudaError_t memory_free(uint64_t address, Site site, Error *err);
+// As memory_free, for an array whose name has ended. One that is on loan is left for its last loan.
+cudaError_t memory_disown(const Allocation *allocation, Site site, Error *err);
+// Adds `change` to its loans, and returns their count.
+unsigned memory_count_loans(const Allocation *allocation, int change);
 // Until it is called with 0, memory_free leaves the user's allocations up to `serial` alone, and
 // reports success. Returns the first that it has spared since the last call, or NULL.
 const Allocation *memory_protect(uint64_t serial);

@@ -16,6 +16,8 @@ typedef struct {
     DeviceBlock handle;
     GArray *holes;
     unsigned users;
+    bool
+        is_closed; // Python may still be using a part that has been freed, so it takes nothing new.
 } Block;
 
 struct Pool {
@@ -58,6 +60,7 @@ static Block *add_block(Pool *pool, uint64_t id, int device, uint64_t bytes) {
 void pool_inherit(Pool *pool, BlockNote note, int fd) {
     Block *block = add_block(pool, note.id, note.device, note.bytes);
     block->inherited_fd = fd;
+    block->is_closed = true;
 }
 
 static void tell_keeper(const Pool *pool, AskKind kind, const Block *block, int fd) {
@@ -100,7 +103,7 @@ static void release_oldest_spare(Pool *pool, const Device *device) {
 }
 
 static void put_aside(Pool *pool, const Device *device, Block *block) {
-    if (block->bytes > POOL_SPARE_BYTES) {
+    if (block->is_closed || block->bytes > POOL_SPARE_BYTES) {
         release_block(pool, device, block);
         return;
     }
@@ -115,7 +118,8 @@ static Block *find_room(const Pool *pool, int ordinal, Footprint footprint, uint
     for (GTreeNode *node = g_tree_node_last(pool->blocks); node;
          node = g_tree_node_previous(node)) {
         Block *block = g_tree_node_value(node);
-        if (block->device == ordinal && block->bytes == footprint.block_bytes &&
+        if (!block->is_closed && block->device == ordinal &&
+            block->bytes == footprint.block_bytes &&
             holes_find(block->holes, footprint.bytes, offset))
             return block;
     }
@@ -191,7 +195,10 @@ void pool_remove(Pool *pool, const Device *device, const Allocation *allocation)
     Block *block = g_tree_lookup(pool->blocks, (void *)allocation->block);
     Footprint footprint = footprint_of(allocation->size);
     device->unmap(allocation->address - allocation->block_offset, block->bytes);
-    holes_give(block->holes, allocation->block_offset - footprint.lead_bytes, footprint.bytes);
+    if (allocation->loans)
+        block->is_closed |= block->bytes > DEVICE_PAGE_BYTES;
+    else
+        holes_give(block->holes, allocation->block_offset - footprint.lead_bytes, footprint.bytes);
     if (--block->users == 0)
         put_aside(pool, device, block);
 }

@@ -10,8 +10,10 @@ enum { SPARE_DESCRIPTORS = 4096 };
 Ledger *ledger_create(int *fd, Error *err) {
     *fd = memfd_create("icuda-ledger", MFD_CLOEXEC);
     Ledger *ledger = *fd >= 0 && ftruncate(*fd, sizeof(Ledger)) == 0 ? ledger_map(*fd) : NULL;
-    if (ledger)
+    if (ledger) {
+        ledger->last_serial = (uint64_t)g_get_monotonic_time(); // A loan may outlive its ledger.
         return ledger;
+    }
     error_set(err, ERROR_OUT_OF_MEMORY, "cannot make the table of allocations: %s",
               g_strerror(errno));
     if (*fd >= 0)

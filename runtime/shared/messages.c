@@ -203,6 +203,30 @@ static const Field preview_fields[] = {FIELD(Preview, name),
                                        STRUCT_FIELD(Preview, picture, picture_fields),
                                        FIELD(Preview, bytes_to_host),
                                        {0}};
+static const Field key_fields[] = {FIELD(LoanKey, address), FIELD(LoanKey, serial), {0}};
+static const Field given_fields[] = {FIELD(Given, name),     FIELD(Given, type),
+                                     FIELD(Given, is_const), STRUCT_FIELD(Given, key, key_fields),
+                                     FIELD(Given, bytes),    {0}};
+static const Field kernel_call_fields[] = {FIELD(KernelCall, kernel),
+                                           FIELD(KernelCall, grid),
+                                           FIELD(KernelCall, block),
+                                           FIELD(KernelCall, shared_bytes),
+                                           LIST_FIELD(KernelCall, arguments, given_fields),
+                                           {0}};
+static const Field loan_fields[] = {FIELD(Loan, type),
+                                    FIELD(Loan, number),
+                                    STRUCT_FIELD(Loan, key, key_fields),
+                                    FIELD(Loan, block),
+                                    FIELD(Loan, offset),
+                                    FIELD(Loan, device),
+                                    FIELD(Loan, rank),
+                                    FIELD(Loan, shape),
+                                    FIELD(Loan, stride_bytes),
+                                    FIELD(Loan, is_whole),
+                                    {0}};
+static const Field lent_fields[] = {STRUCT_FIELD(Answer, loan, loan_fields), {0}};
+static const Field keys_fields[] = {LIST_FIELD(Ask, loans, key_fields), {0}};
+static const Field serials_fields[] = {VALUES_FIELD(Answer, serials), {0}};
 static const Field build_fields[] = {
     FIELD(Ask, build.text), FIELD(Ask, build.name), FIELD(Ask, build.arch), {0}};
 static const Field built_fields[] = {FIELD(Answer, built.library),
@@ -241,6 +265,16 @@ static const struct {
     [ASK_REPLAY_LOAD] = {file_fields, NULL},
     [ASK_TUNE_BEGIN] = {tune_fields, NULL},
     [ASK_TUNE_RECOVER] = {tune_fields, FIELDS(FIELD(Answer, was_replaced))},
+    [ASK_LEND_NEW] = {FIELDS(FIELD(Ask, lend_new.name), FIELD(Ask, lend_new.type),
+                             VALUES_FIELD(Ask, lend_new.shape), FIELD(Ask, lend_new.device)),
+                      lent_fields},
+    [ASK_COLLECT] = {FIELDS(FIELD(Ask, collect)), lent_fields},
+    [ASK_GIVE] = {FIELDS(LIST_FIELD(Ask, give, given_fields)), serials_fields},
+    [ASK_CALL] = {FIELDS(STRUCT_FIELD(Ask, call.launch, kernel_call_fields),
+                         FIELD(Ask, call.check)),
+                  serials_fields},
+    [ASK_WRITTEN] = {keys_fields, serials_fields},
+    [ASK_TAKE_BACK] = {keys_fields, NULL},
     [ASK_DECLARED] = {FIELDS(FIELD(Ask, declared.symbol),
                              STRUCT_FIELD(Ask, declared.variable, variable_fields)),
                       NULL},

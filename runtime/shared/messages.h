@@ -11,6 +11,7 @@
 
 #include "runtime/shared/figures.h"
 #include "runtime/shared/finding.h"
+#include "runtime/shared/loan.h"
 
 enum {
     WIRE_CHANNEL_FD = 3,
@@ -156,6 +157,14 @@ typedef enum {
     ASK_TUNE_BEGIN,   // Saves memory in a file.
     ASK_TUNE_RECOVER, // Restores it in a new worker, or at the end. Fails if that cannot be done.
 
+    // From a Python client, through the kernel process
+    ASK_LEND_NEW, // An array for a copy of one of its own. These two are answered with `loan`.
+    ASK_COLLECT,  // The value of a name.
+    ASK_GIVE,     // These two answer with the `serials` of any freed arrays, and then do nothing.
+    ASK_CALL,
+    ASK_WRITTEN,   // The `serials` of those `loans` whose contents are to go back to Python.
+    ASK_TAKE_BACK, // Has `loans` too.
+
     // From the worker
     ASK_LOADED,   // The cell's library is bound, and its first step is about to run.
     ASK_DECLARED, // An initialiser has finished.
@@ -213,6 +222,19 @@ typedef struct {
             const char *file;
             bool is_last;
         } tune;
+        struct {
+            const char *name; // NULL for a kernel's argument.
+            const char *type;
+            LIST(uint64_t) shape;
+            int device; // Where Python's array is.
+        } lend_new;
+        const char *collect;
+        LIST(Given) give;
+        struct {
+            KernelCall launch;
+            CheckLevel check;
+        } call;
+        LIST(LoanKey) loans;
         struct {
             const char *symbol;
             Variable variable;
@@ -297,6 +319,8 @@ typedef struct {
         } newest_code;
         FailedAsserts failed_asserts;
         RandomKey random_key;
+        Loan loan;
+        LIST(uint64_t) serials;
     };
 } Answer;
 

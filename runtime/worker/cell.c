@@ -59,7 +59,7 @@ static void cell_checks_begin(const Library *library, bool is_outermost) {
     this_cell.has_foreign_code =
         (this_cell.has_foreign_code && !is_outermost) || calls_foreign_code(library);
     written_begin_cell(this_cell.has_foreign_code);
-    footprint_note_any_write();
+    footprint_begin_cell();
     if (is_outermost)
         this_cell.last_serial = memory_last_serial();
 }
@@ -199,6 +199,12 @@ static void keep_first(Error *first, Error *next) {
     error_clear(next);
 }
 
+static void begin(void) {
+    declare_release_unfinished();
+    api_begin_cell();
+    standard_streams_begin_cell();
+}
+
 static void finish(bool seeks_leaks, Error *err) {
     Error next = {0};
     api_end_cell(err);
@@ -227,10 +233,8 @@ bool cell_run(const RunSpec *run, TrialResult *result, Error *err) {
     Cell cell = {run, NULL, NULL};
     this_cell.spec = run;
     if (!outer) {
-        declare_release_unfinished();
         this_cell.check = run->check;
-        api_begin_cell();
-        standard_streams_begin_cell();
+        begin();
     }
     if (prepare(&cell, err)) {
         this_cell.library = cell.library;
@@ -247,6 +251,16 @@ bool cell_run(const RunSpec *run, TrialResult *result, Error *err) {
     if (!outer)
         finish(true, err);
     return !err->kind;
+}
+
+void cell_run_own(const Library *library, CellFunction *function, void *argument, Error *err) {
+    begin();
+    this_cell.library = library;
+    cell_checks_begin(library, true);
+    guard_run(library, NULL, function, argument, err);
+    this_cell.library = NULL;
+    api_end_cell(err);
+    api_discard_launches();
 }
 
 void icuda_magic(const char *line) {

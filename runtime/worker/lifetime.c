@@ -77,7 +77,7 @@ static bool free_array_of(const void *pointer, Error *err) {
     bool is_array = allocation->kind == ALLOCATION_PLAIN || allocation->kind == ALLOCATION_ARRAY ||
                     allocation->kind == ALLOCATION_MANAGED;
     unawaited_note_wait();
-    return !is_array || memory_free(address, 0, err) == cudaSuccess;
+    return !is_array || memory_disown(allocation, 0, err) == cudaSuccess;
 }
 
 static bool destroy(Retired *old, const Variable *successor, bool with_array, Error *err) {

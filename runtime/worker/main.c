@@ -21,10 +21,12 @@
 #include "runtime/worker/choice.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/forwarding.h"
+#include "runtime/worker/givens.h"
 #include "runtime/worker/guard.h"
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/inventory.h"
 #include "runtime/worker/lifetime.h"
+#include "runtime/worker/loans.h"
 #include "runtime/worker/measure/checkpoint.h"
 #include "runtime/worker/measure/trial.h"
 #include "runtime/worker/signals.h"
@@ -71,6 +73,12 @@ static bool (*const servers[ASK_KINDS])(const Ask *ask, Answer *answer, Error *e
     [ASK_REPLAY_LOAD] = replay_load,
     [ASK_TUNE_BEGIN] = sweep_begin,
     [ASK_TUNE_RECOVER] = sweep_recover,
+    [ASK_LEND_NEW] = loans_lend_new,
+    [ASK_COLLECT] = loans_collect,
+    [ASK_GIVE] = givens_keep,
+    [ASK_CALL] = givens_call,
+    [ASK_WRITTEN] = loans_list_written,
+    [ASK_TAKE_BACK] = loans_take_back,
 };
 
 static json_t *dispatch(const json_t *request, Error *err) {

@@ -111,6 +111,12 @@ uint64_t memory_keeper_block_bytes(const MemoryKeeper *keeper) {
     return bytes;
 }
 
+int memory_keeper_find_block(const MemoryKeeper *keeper, uint64_t id, uint64_t *bytes) {
+    const KeptBlock *block = g_hash_table_lookup(keeper->blocks, (void *)id);
+    *bytes = block ? block->note.bytes : 0;
+    return block ? block->fd : -1;
+}
+
 // Cell code can write anywhere in its process, the ledger included.
 static Allocation with_ended_strings(Allocation record) {
     record.where[sizeof record.where - 1] = '\0';

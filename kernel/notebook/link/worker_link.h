@@ -41,6 +41,8 @@ bool worker_link_is_alive(const WorkerLink *link);
 void worker_link_kill(WorkerLink *link);
 // The device memory that is held for the worker.
 uint64_t worker_link_block_bytes(const WorkerLink *link);
+// As memory_keeper_find_block, once a worker has answered.
+int worker_link_find_block(const WorkerLink *link, uint64_t id, uint64_t *bytes);
 
 // Serves the worker until it answers. False for the worker's error, its death or an interrupt. All
 // its output has reached the frontend by then. `answer` may be NULL.

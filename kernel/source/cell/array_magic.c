@@ -230,6 +230,12 @@ static bool is_load(const Array *array) {
              scope_find_kind(scope, "load", ITEM_MACRO, SIDE_DEVICE));
 }
 
+// Whether it is one of Python's arrays, which has its memory and its shape already.
+static bool is_given(const Array *array) {
+    const Token *first = array->value.begin;
+    return array->value.end - first > 3 && token_is(first, "icuda") && token_is(first + 2, "given");
+}
+
 static bool add_sizes(const Array *array, bool is_list, const long *row_counts, Tokens *out,
                       Error *err) {
     for (int axis = 0; axis < array->rank; axis++) {
@@ -256,6 +262,11 @@ static bool add_sizes(const Array *array, bool is_list, const long *row_counts, 
 // Appends the expression that makes the array.
 static bool add_maker(const Array *array, Tokens *out, Error *err) {
     Span value = array->value;
+    if (is_given(array)) {
+        tokens_add_code(out, array->strings, array->magic, "icuda::given<%s *>", array->type);
+        tokens_add_span(out, (Span){value.begin + 3, value.end});
+        return true;
+    }
     bool is_list = token_is(value.begin, "{") && token_skip(value.begin) == value.end;
     long row_counts[RANK_LIMIT] = {0};
     g_autoptr(Tokens) values = tokens_new();

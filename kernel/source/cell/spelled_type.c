@@ -35,6 +35,12 @@ bool spelled_type_is_complex(const Scope *scope, Span type) {
     return false;
 }
 
+bool spelled_type_declares_complex(const Scope *scope, const char *name) {
+    const Item *item = scope_find_kind(scope, name, ITEM_VARIABLE, SIDE_HOST);
+    return item && spelled_type_is_complex(
+                       scope, (Span){item_span(item).begin, item->declaration.first.name});
+}
+
 static bool names_class(const Scope *scope, const char *name) {
     const GPtrArray *items = scope_find(scope, name);
     FOR_EACH (const Item, item, items)

@@ -10,6 +10,8 @@ Span spelled_type_alias_target(const Scope *scope, const char *name);
 Mentions *spelled_type_names(const Scope *scope, Span type);
 // To a compiler cuComplex is float2, so only the name says that the lanes are a complex number's.
 bool spelled_type_is_complex(const Scope *scope, Span type);
+// The same for the type that a host variable was declared with.
+bool spelled_type_declares_complex(const Scope *scope, const char *name);
 // Whether a value of it is written in braces, as a struct's or a vector's is.
 bool spelled_type_has_members(const Scope *scope, Span type);
 // The size of a number or a vector of them, as in "unsigned char" or "float4"; else 0.

@@ -46,8 +46,8 @@ static double survey_bytes(const KernelFacts *facts, const Situation *situation)
 static bool watches(const KernelFacts *facts, const Situation *situation) {
     if (situation->is_initialiser)
         return situation->is_full && facts->read;
-    return situation->is_full ||
-           situation->history.watches < (situation->is_timed ? 1 : WATCHED_LAUNCHES);
+    unsigned most = situation->is_later_call ? 0 : situation->is_timed ? 1 : WATCHED_LAUNCHES;
+    return situation->is_full || situation->history.watches < most;
 }
 
 Plan plan_check(const KernelFacts *facts, const Situation *situation) {

@@ -17,6 +17,7 @@ typedef struct {
     double threads;
     CheckHistory history;
     bool is_interpreted; // So a survey reads no faster than a twin does.
+    bool is_later_call;  // As in a CellRun.
 } Situation;
 
 typedef struct {

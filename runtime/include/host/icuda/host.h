@@ -36,6 +36,7 @@
 
 #include "arrays.h"
 #include "files.h"
+#include "python.h"
 #include "results.h"
 #include "show.h"
 #include "status.h"

@@ -1,0 +1,182 @@
+"""The engine's process, and the messages of kernel/cli/serve.h."""
+
+import contextlib
+import fcntl
+import json
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+import uuid
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+from icuda._bridge import find_program
+from icuda._errors import failure, misuse
+
+Message = dict[str, Any]
+LENGTH = struct.Struct("I")
+RETURNS_BYTES = 1 << 20
+PATIENCE_S = 10
+
+
+def running_shell() -> Any:
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+def show(bundle: Message, frame: str | None, frames: dict[str, str]) -> None:
+    """`frames` has the display ids of the animations so far. A terminal gets no frames."""
+    if hasattr(running_shell(), "kernel"):
+        is_update = frame in frames
+        transient = {"display_id": frames.setdefault(frame, uuid.uuid4().hex)} if frame else None
+        running_shell().display_pub.publish(
+            bundle["data"], bundle.get("metadata", {}), transient=transient, update=is_update
+        )
+    elif not frame and (text := bundle["data"].get("text/plain")):
+        print(text.rstrip("\n"), flush=True)
+
+
+class Engine:
+    """It ends when this process's ends of its sockets are closed, however that comes about."""
+
+    def __init__(self, returns: tuple[int, int]) -> None:
+        self.channel, theirs = socket.socketpair()
+        self.alarm, self.interrupts = socket.socketpair()
+        self.channel.settimeout(None)
+        descriptors = [theirs.fileno(), self.interrupts.fileno(), returns[0]]
+        with theirs:
+            self.process = subprocess.Popen(
+                [find_program(), "serve", *map(str, descriptors)],
+                stdin=subprocess.DEVNULL,
+                pass_fds=descriptors,
+                start_new_session=True,  # A client's SIGINT goes to Python's whole group.
+            )
+        self.is_interrupted = self.is_prompting = False
+
+    def abandon(self) -> None:
+        for end in (self.channel, self.alarm, self.interrupts):
+            end.close()
+
+    def stop(self) -> None:
+        self.abandon()
+        try:
+            self.process.wait(PATIENCE_S)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+    @property
+    def has_ended(self) -> bool:
+        return self.channel.fileno() < 0
+
+    def send(self, message: Message) -> None:
+        try:
+            text = json.dumps(message, ensure_ascii=False).encode()
+        except UnicodeEncodeError as problem:
+            raise misuse(f"the text is not Unicode: {problem.reason}") from None
+        self.channel.sendall(LENGTH.pack(len(text)) + text, socket.MSG_NOSIGNAL)
+
+    def read(self, size: int, start: bytes = b"") -> bytes:
+        while len(start) < size:
+            if not (more := self.channel.recv(size - len(start), socket.MSG_WAITALL)):
+                raise ConnectionError
+            start += more
+        return start
+
+    def receive(self) -> tuple[Message, int]:
+        room = socket.CMSG_SPACE(LENGTH.size)
+        start, extras, _, _ = self.channel.recvmsg(LENGTH.size, room, socket.MSG_CMSG_CLOEXEC)
+        fd = LENGTH.unpack(extras[0][2])[0] if extras and extras[0][2] else -1
+        return json.loads(self.read(*LENGTH.unpack(self.read(LENGTH.size, start)))), fd
+
+    def interrupt(self) -> None:
+        if not self.is_interrupted:
+            self.is_interrupted = True
+            self.alarm.send(b"!")
+
+    @contextlib.contextmanager
+    def passing_on_interrupts(self) -> Iterator[None]:
+        """An exception from a signal's handler could strike in the middle of a message."""
+        previous = signal.getsignal(signal.SIGINT)
+        if threading.current_thread() is not threading.main_thread() or not callable(previous):
+            yield
+            return
+
+        def handle(number: int, frame: FrameType | None) -> None:
+            try:
+                previous(number, frame)
+            except KeyboardInterrupt:
+                self.interrupt()
+                if self.is_prompting:
+                    raise
+
+        signal.signal(signal.SIGINT, handle)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, previous)
+
+    def read_line(self) -> str | None:
+        try:
+            self.is_prompting = True
+            return None if self.is_interrupted else input()
+        except (EOFError, KeyboardInterrupt, NotImplementedError, OSError):
+            return None
+        finally:
+            self.is_prompting = False
+
+    def await_reply(self, is_heard: bool) -> tuple[Message, int]:
+        frames: dict[str, str] = {}
+        while True:
+            message, fd = self.receive()
+            if "input" in message:
+                self.send({"line": self.read_line()})
+            elif "answer" in message or "error" in message:
+                return message, fd
+            elif is_heard and "show" in message:
+                show(message["show"], message["frame"], frames)
+            elif is_heard:
+                print(message["text"], end="", file=getattr(sys, message["stream"]), flush=True)
+
+    def exchange(self, request: Message) -> tuple[Message, int]:
+        self.send(request)
+        try:
+            return self.await_reply(is_heard=True)
+        except BaseException:  # Such as a test's timeout. The next request must find it idle.
+            self.interrupt()
+            self.await_reply(is_heard=False)
+            raise
+
+    def ask(self, request: Message) -> tuple[Message, int]:
+        """The answer, and the descriptor that came with it or -1."""
+        try:
+            with self.passing_on_interrupts():
+                reply, fd = self.exchange(request)
+        except ConnectionError:
+            self.stop()
+            lost = (
+                "icuda's engine has ended, and its definitions with it. The next cell starts anew"
+            )
+            raise failure("HostCrash", lost) from None
+        finally:
+            was_interrupted, self.is_interrupted = self.is_interrupted, False
+            if was_interrupted and not self.has_ended:
+                self.interrupts.recv(1)
+        if was_interrupted and reply.get("error") != "KeyboardInterrupt":
+            raise failure("KeyboardInterrupt", reply.get("text", "the cell was interrupted"))
+        if "error" in reply:
+            raise failure(reply["error"], reply["text"])
+        return reply["answer"], fd
+
+
+def open_returns() -> tuple[int, int]:
+    """The pipe for loans that have ended. Arrays outlive engines, so it lasts with the process."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    with contextlib.suppress(OSError):
+        fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, RETURNS_BYTES)
+    return reader, writer
