@@ -15,11 +15,9 @@ enum { RETURNS_AT_ONCE = 256 };
 static const struct {
     const char *name;
     AskKind kind;
-} asks[] = {{"lend_new", ASK_LEND_NEW},
-            {"give", ASK_GIVE},
-            {"collect", ASK_COLLECT},
-            {"call", ASK_CALL},
-            {"written", ASK_WRITTEN}};
+} asks[] = {{"lend_new", ASK_LEND_NEW},     {"give", ASK_GIVE},
+            {"collect", ASK_COLLECT},       {"call", ASK_CALL},
+            {"parameters", ASK_PARAMETERS}, {"written", ASK_WRITTEN}};
 
 typedef struct {
     int channel, returns;

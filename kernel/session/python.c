@@ -63,7 +63,7 @@ static bool give(const Request *request, const Ask *ask, Answer *answer, Error *
 
 static bool collect(const Request *request, const Ask *ask, Answer *answer, Error *err) {
     const Scope *scope = request->notebook->scope;
-    const char *name = ask->collect;
+    const char *name = ask->name;
     const GPtrArray *items = is_name(name) ? scope_find(scope, name) : NULL;
     const Item *item = items && items->len ? items->pdata[items->len - 1] : NULL;
     if (!item || item->kind == ITEM_FUNCTION || item->kind == ITEM_UNDEF)
@@ -86,19 +86,25 @@ static const Item *find_kernel(const Scope *scope, const char *spelled, Error *e
     bool is_instance = name < all.end && token_is(name + 1, "<");
     bool is_whole = (is_instance ? token_skip_angles(name + 1) : name + 1) == all.end;
     const GPtrArray *items = is_whole ? scope_find(scope, name->text) : NULL;
+    g_autofree char *path = is_whole ? span_text((Span){all.begin, name + 1}) : NULL;
     const Item *found = NULL;
-    unsigned count = 0;
-    FOR_EACH (const Item, item, items)
-        if (item->is_kernel && !item->is_prototype && (count++, true))
-            found = item;
+    unsigned count = 0; // Of those with this very path. A using-directive may lead to another.
+    FOR_EACH (const Item, item, items) {
+        if (!item->is_kernel || item->is_prototype)
+            continue;
+        g_autofree char *full = item_full_name(item);
+        bool is_exact = g_str_equal(full, path);
+        found = is_exact || !count ? item : found;
+        count += is_exact;
+    }
     if (!found)
         error_set(err, ERROR_USAGE, "the notebook has no kernel called %s", spelled);
-    else if (item_is_template(found) && !is_instance && count == 1)
-        error_set(err, ERROR_USAGE, "%s is a template: name an instance, as in \"%s<float>\"",
-                  spelled, spelled);
-    else if (count > 1 && !is_instance && name == all.begin && !*found->enclosure.path)
+    else if (count > 1 && !is_instance)
         error_set(err, ERROR_USAGE, "%u kernels are called %s; give this one a name of its own",
                   count, spelled);
+    else if (item_is_template(found) && !is_instance)
+        error_set(err, ERROR_USAGE, "%s is a template: name an instance, as in \"%s<float>\"",
+                  spelled, spelled);
     return err->kind ? NULL : found;
 }
 
@@ -110,6 +116,12 @@ static char *list_parameters(const Item *kernel) {
     for (Declaration each; declaration_next_parameter(&rest, &each); comma = ",")
         g_string_append_printf(names, "%s%s", comma, each.first.name ? each.first.name->text : "");
     return g_string_free(names, false);
+}
+
+static bool name_parameters(const Request *request, const Ask *ask, Answer *answer, Error *err) {
+    const Item *kernel = find_kernel(request->notebook->scope, ask->name, err);
+    answer->names = kernel ? store_keep(&answer->store, list_parameters(kernel)) : NULL;
+    return kernel;
 }
 
 static bool offer(const Request *request, const char *spelled, Error *err) {
@@ -141,6 +153,22 @@ void offers_clear(Offers *offers) {
     g_clear_pointer(&offers->names, g_hash_table_unref);
 }
 
+static bool serve(const Request *request, Offers *offers, const Ask *ask, Answer *answer,
+                  Error *err) {
+    switch (ask->kind) {
+    case ASK_GIVE:
+        return give(request, ask, answer, err);
+    case ASK_COLLECT:
+        return collect(request, ask, answer, err);
+    case ASK_CALL:
+        return call(request, offers, *ask, answer, err);
+    case ASK_PARAMETERS:
+        return name_parameters(request, ask, answer, err);
+    default:
+        return request_ask(request, ask, answer, err);
+    }
+}
+
 bool python_serve(const Request *request, Offers *offers, const Ask *ask, Answer *answer,
                   Error *err) {
     Notebook *notebook = request->notebook;
@@ -149,10 +177,7 @@ bool python_serve(const Request *request, Offers *offers, const Ask *ask, Answer
         return false;
     if (offers->serial != notebook->serial)
         offers_clear(offers);
-    bool ok = ask->kind == ASK_GIVE      ? give(request, ask, answer, err)
-              : ask->kind == ASK_COLLECT ? collect(request, ask, answer, err)
-              : ask->kind == ASK_CALL    ? call(request, offers, *ask, answer, err)
-                                         : request_ask(request, ask, answer, err);
+    bool ok = serve(request, offers, ask, answer, err);
     offers->serial = notebook->serial;
     if (!ok && err->kind != ERROR_USAGE) // The worker may be a new one.
         offers_clear(offers);

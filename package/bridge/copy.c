@@ -4,7 +4,7 @@
 
 #include "package/bridge/bridge.h"
 
-enum { WIDEST_ITEM_BYTES = 8, TILE = 64 };
+enum { WIDEST_ITEM_BYTES = 8, STRIP_ITEMS = 8 };
 
 static uint64_t count_of(const View *view) {
     uint64_t count = 1;
@@ -93,7 +93,7 @@ static void copy_on_host(const View pair[2]) {
     for (int side = 0; side < 2 && last > 0; side++)
         is_transposed |=
             labs(pair[side].stride_bytes[last]) > labs(pair[side].stride_bytes[last - 1]);
-    int64_t length = pair->shape[last], strip = is_transposed ? TILE : length;
+    int64_t length = pair->shape[last], strip = is_transposed ? STRIP_ITEMS : length;
     for (int64_t at = 0; at < length; at += strip)
         copy_rows(pair, 0, pair[0].data + at * pair[0].stride_bytes[last],
                   pair[1].data + at * pair[1].stride_bytes[last],

@@ -75,6 +75,8 @@ const char *allocation_name(const Allocation *allocation) {
     if (*allocation->name && points_at(variables_find(allocation->name), allocation->address))
         return allocation->name;
     const char *pointer = variables_pointing_at(allocation->address).name;
+    if (!pointer && allocation->loans && *allocation->name)
+        return allocation->name;
     return pointer ? pointer : pointer_names_find(allocation->address);
 }
 

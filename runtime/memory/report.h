@@ -7,7 +7,7 @@
 #include "runtime/shared/error.h"
 
 // The name that reaches the allocation now: a device variable's own, or that of a top-level pointer
-// to its start. NULL if it has none. Borrowed.
+// to its start. One that only Python holds keeps its last. NULL if it has none. Borrowed.
 const char *allocation_name(const Allocation *allocation);
 // What every report calls it: its name, or else such as "unnamed memory allocated at In[2]:5".
 char *allocation_label(const Allocation *allocation);

@@ -42,7 +42,7 @@ typedef struct {
 
 // A value from Python: an array that it has on loan, numbers, raw bytes, or else None.
 typedef struct {
-    const char *name; // Of the variable that gets it; NULL for a kernel's argument.
+    const char *name; // Of the variable that gets it, unless it is a kernel's argument.
     const char *type; // NULL for raw bytes and for None.
     bool is_const;
     LoanKey key;

@@ -162,8 +162,9 @@ typedef enum {
     ASK_COLLECT,  // The value of a name.
     ASK_GIVE,     // These two answer with the `serials` of any freed arrays, and then do nothing.
     ASK_CALL,
-    ASK_WRITTEN,   // The `serials` of those `loans` whose contents are to go back to Python.
-    ASK_TAKE_BACK, // Has `loans` too.
+    ASK_PARAMETERS, // A kernel's, as `names`. The worker is not asked.
+    ASK_WRITTEN,    // The `serials` of those `loans` whose contents are to go back to Python.
+    ASK_TAKE_BACK,  // Has `loans` too.
 
     // From the worker
     ASK_LOADED,   // The cell's library is bound, and its first step is about to run.
@@ -223,12 +224,13 @@ typedef struct {
             bool is_last;
         } tune;
         struct {
-            const char *name; // NULL for a kernel's argument.
+            const char *name;
+            bool is_argument; // So the name is a parameter's, and no variable's.
             const char *type;
             LIST(uint64_t) shape;
             int device; // Where Python's array is.
         } lend_new;
-        const char *collect;
+        const char *name; // For ASK_COLLECT and ASK_PARAMETERS.
         LIST(Given) give;
         struct {
             KernelCall launch;
@@ -321,6 +323,7 @@ typedef struct {
         RandomKey random_key;
         Loan loan;
         LIST(uint64_t) serials;
+        const char *names; // With commas between.
     };
 } Answer;
 

@@ -17,13 +17,15 @@ static bool is_users(const Allocation *allocation) {
     return allocation->kind != ALLOCATION_VARIABLE && allocation->kind != ALLOCATION_INTERNAL;
 }
 
-static ListedArray describe_array(const Allocation *allocation) {
+static ListedArray describe_array(const Allocation *allocation, Store *store) {
     // Memory from cudaMalloc has the type of the pointer that names it.
     Element element = allocation->layout.type[0]
                           ? (Element){0}
                           : variables_pointing_at(allocation->address).element;
     View view = view_of_allocation(allocation, allocation->address, element);
     const char *name = allocation_name(allocation);
+    if (name && allocation->loans && !variables_pointing_at(allocation->address).name)
+        name = store_keep(store, g_strdup_printf("(Python's %s)", name));
     ListedArray listed = {name ? name : "",
                           allocation->name,
                           view.element.type,
@@ -43,7 +45,8 @@ bool inventory_arrays(const Ask *ask G_GNUC_UNUSED, Answer *answer, Error *err G
     GArray *arrays = g_array_new(false, false, sizeof(ListedArray));
     for (unsigned i = 0; i < live->len; i++)
         if (is_users(live->pdata[i]))
-            g_array_append_vals(arrays, (ListedArray[]){describe_array(live->pdata[i])}, 1);
+            g_array_append_vals(arrays,
+                                (ListedArray[]){describe_array(live->pdata[i], &answer->store)}, 1);
     store_keep_list(&answer->store, &answer->arrays, arrays);
     return true;
 }

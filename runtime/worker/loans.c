@@ -66,7 +66,7 @@ static ArrayLayout layout_of(Element element, int rank, const uint64_t *shape) {
 
 // The last copy under this name is about to be freed, so it may as well be filled again.
 static const Allocation *find_last_copy(const char *name, const ArrayLayout *layout) {
-    Variable variable = name ? variables_find(name) : (Variable){0};
+    Variable variable = variables_find(name);
     const Allocation *old = variable.element.type && variable.owns_array
                                 ? memory_find(*(const uint64_t *)variable.address)
                                 : NULL;
@@ -89,13 +89,13 @@ bool loans_lend_new(const Ask *ask, Answer *answer, Error *err) {
         return error_set(err, ERROR_USAGE, "%s has %zu dimensions, and an array has at most %d",
                          name, ask->lend_new.shape.count, ALLOCATION_MAX_RANK);
     if (ordinal != LOAN_ON_HOST && (device->interprets_ptx || ordinal >= device->count()))
-        return error_set(err, ERROR_USAGE, "%s is on GPU %d, which icuda is not using",
-                         name ? name : "an argument", ordinal);
+        return error_set(err, ERROR_USAGE, "%s is on GPU %d, which icuda is not using", name,
+                         ordinal);
     Element element = {type->spelling, scalar_size(type->scalar) * (size_t)type->lanes,
                        type->scalar, type->lanes, NULL};
     ArrayLayout layout = layout_of(element, (int)ask->lend_new.shape.count, ask->lend_new.shape.at);
     g_auto(DeviceVisit) visit = device_visit(ordinal == LOAN_ON_HOST ? device->current() : ordinal);
-    const Allocation *allocation = find_last_copy(name, &layout);
+    const Allocation *allocation = ask->lend_new.is_argument ? NULL : find_last_copy(name, &layout);
     if (!allocation && !(allocation = allocate(name, &layout, err)))
         return false;
     View view = view_of_allocation(allocation, allocation->address, element);

@@ -8,7 +8,7 @@ import time
 import psutil
 import zmq
 
-from tests.client.harness import PATIENCE_S, Kernel
+from tests.client.harness import PATIENCE_S, WITH_PACKAGE, Kernel
 
 RETRY_MS = 1
 
@@ -68,7 +68,7 @@ class Icuda(Kernel):
 class Ipykernel(Icuda):
     def __init__(self, cwd):
         own = {"IPYTHONDIR": cwd / "ipython", "CUPY_CACHE_DIR": cwd / "cupy"}
-        super().__init__(cwd, own)
+        super().__init__(cwd, own | WITH_PACKAGE)
         launcher = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         launcher.append("--log-level=ERROR")
         self.manager.kernel_spec.argv = launcher

@@ -51,6 +51,12 @@ def within(what, count, limit):
     return Row(what, f"{count:,}", target=f"at most {limit:,}", verdict=_verdict(count <= limit))
 
 
+def under(what, ours, limit_s):
+    """A time that has no peer."""
+    met = _verdict(median(ours) <= limit_s)
+    return Row(what, _duration(median(ours)), target=_duration(limit_s), verdict=met)
+
+
 def agrees(what, ours, peer, theirs, within):
     """icuda's reading should differ from the peer's by this fraction at most."""
     error = median(ours) / median(theirs) - 1

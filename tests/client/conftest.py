@@ -8,7 +8,7 @@ import os
 
 import pytest
 import toolkit
-from harness import Kernel, on_gpu
+from harness import BINARY, Kernel, on_gpu
 from servers import jupyter_environment
 
 
@@ -37,6 +37,7 @@ def shared_cache(tmp_path_factory):
         folder = folder.parent
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ICUDA_CACHE_DIR", str(folder / "cache"))
+        patch.setenv("ICUDA_BINARY", str(BINARY))  # For the Python package, from any folder.
         yield folder / "cache"
 
 

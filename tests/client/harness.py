@@ -17,6 +17,11 @@ from jupyter_client.manager import KernelManager
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("ICUDA_BINARY", ROOT / "build/icuda")).resolve()
+# For an interpreter that is to import the checkout's Python package.
+WITH_PACKAGE = {
+    "PYTHONPATH": f"{ROOT}/package/python:{os.environ.get('PYTHONPATH', '')}".rstrip(":"),
+    "ICUDA_BINARY": str(BINARY),
+}
 PATIENCE_S = 120
 POLL_S = 0.05
 

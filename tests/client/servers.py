@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import nbformat
-from harness import BINARY, PATIENCE_S, POLL_S
+from harness import BINARY, PATIENCE_S, POLL_S, WITH_PACKAGE
 
 SERVER_ADDRESS = re.compile(r"(http://127\.0\.0\.1:[1-9]\d*)\D")
 # What the test run has chosen. A kernel behind the gateway gets nothing else but PATH: no HOME.
@@ -23,14 +23,18 @@ KERNEL_SETTING = re.compile(r"ICUDA_|CUDA_|ASAN_|UBSAN_|G_SLICE")
 def jupyter_environment(folder):
     """Installs the kernelspec under `folder`, and returns an environment that finds it."""
     subprocess.run([BINARY, "install", "--prefix", folder], check=True, capture_output=True)
-    return os.environ | {
-        "JUPYTER_PATH": str(folder / "share/jupyter"),
-        "JUPYTER_CONFIG_DIR": str(folder / "config"),
-        "JUPYTER_DATA_DIR": str(folder / "data"),
-        "JUPYTER_RUNTIME_DIR": str(folder / "runtime"),
-        "IPYTHONDIR": str(folder / "ipython"),
-        "no_proxy": "127.0.0.1",
-    }
+    return (
+        os.environ
+        | WITH_PACKAGE
+        | {
+            "JUPYTER_PATH": str(folder / "share/jupyter"),
+            "JUPYTER_CONFIG_DIR": str(folder / "config"),
+            "JUPYTER_DATA_DIR": str(folder / "data"),
+            "JUPYTER_RUNTIME_DIR": str(folder / "runtime"),
+            "IPYTHONDIR": str(folder / "ipython"),
+            "no_proxy": "127.0.0.1",
+        }
+    )
 
 
 def write_notebook(path, *cells):

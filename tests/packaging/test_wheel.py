@@ -1,8 +1,10 @@
 """The wheel of `make wheel`, installed after the checkout that built it has gone."""
 
 import json
+import platform
 import re
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +26,7 @@ from environments import (
 pytestmark = pytest.mark.timeout(1200)  # The first test waits for a whole build.
 
 OF_EVERY_SYSTEM = {"c", "m", "dl", "rt", "pthread", "resolv", "z", "gcc_s", "stdc++"}
+COLAB = ("ipython==7.34.*", "ipykernel==6.17.*", "jupyter_client==7.4.*")
 THRUST = """\
 #include <thrust/device_vector.h>
 #include <thrust/reduce.h>
@@ -63,7 +66,7 @@ def wheel(tmp_path_factory):
 @pytest.fixture(scope="module")
 def installed(wheel, tmp_path_factory):
     environment = Environment.create(tmp_path_factory.mktemp("wheel-env") / "my env")
-    environment.install(wheel.path, "nbconvert", "papermill")
+    environment.install(wheel.path, "nbconvert", "papermill", "ipykernel", "numpy")
     return environment
 
 
@@ -139,9 +142,12 @@ def test_every_library_has_its_notice(installed):
 
 def test_the_tag_names_the_newest_glibc_that_is_used(wheel, installed):
     home = installed.prefix / "libexec/icuda"
-    symbols = run("objdump", "--dynamic-syms", *home.glob("icuda*"), *home.glob("lib/*"))
+    symbols = run("objdump", "--dynamic-syms", *home.glob("*icuda*"), *home.glob("lib/*"))
     newest = max(map(int, re.findall(r"GLIBC_2\.(\d+)", symbols)))
-    assert newest <= int(re.search(r"manylinux_2_(\d+)_", wheel.path.name)[1])
+    tagged = int(re.search(r"manylinux_2_(\d+)_", wheel.path.name)[1])
+    assert newest <= tagged
+    if platform.libc_ver()[1] <= "2.36":  # On Debian 12 or before, it is for Colab's Ubuntu 22.04.
+        assert tagged <= 35
 
 
 def test_the_cuda_extra_is_a_whole_toolkit(wheel, tmp_path):
@@ -163,6 +169,34 @@ def test_the_cuda12_extra_runs_the_first_notebook(wheel, tmp_path):
     environment = with_extra(wheel, "cuda12", tmp_path / "env")
     options = {"before": without_toolkit()}
     check_first_notebook(environment.execute_by_other_jupyter(FIRST_NOTEBOOK, tmp_path, **options))
+
+
+def check_magics(environment, folder, *before, **variables):
+    """The client tests of %load_ext icuda, with this environment's ipykernel and package."""
+    pytest_line = [sys.executable, "-m", "pytest", "-n2", "tests/client/test_python_magics.py"]
+    python = environment.prefix / "bin/python"
+    report = run(*before, *pytest_line, cwd=ROOT, ICUDA_PYTHON=python, HOME=folder, **variables)
+    assert re.search(r" \d+ passed in ", report)
+
+
+def test_the_extension_loads_in_ipykernel(installed, tmp_path):
+    check_magics(installed, tmp_path, **machine_toolkit())
+
+
+def test_the_extension_loads_with_colabs_packages_compiler_and_cuda(wheel, tmp_path):
+    environment = with_extra(wheel, "cuda12", tmp_path / "env")
+    environment.install(*COLAB, "numpy")
+    if not (compiler := shutil.which("g++-11")):
+        pytest.skip("needs g++-11")
+    check_magics(environment, tmp_path, *without_toolkit(), CXX=compiler)
+
+
+def test_the_package_finds_its_programs_under_any_prefix(wheel, installed, tmp_path):
+    python = installed.prefix / "bin/python"
+    run(python, "-m", "pip", "install", "--target", tmp_path / "target", wheel.path)
+    script = "import icuda; icuda.run('int a = 6 * 7;'); print(icuda.array('a'), icuda.__file__)"
+    settings = {"HOME": tmp_path, "PYTHONPATH": tmp_path / "target", **machine_toolkit()}
+    assert run(python, "-c", script, **settings) == f"42 {tmp_path}/target/icuda/__init__.py\n"
 
 
 def test_with_no_toolkit_doctor_names_the_extra(installed, tmp_path):

@@ -11,6 +11,7 @@ import struct
 import sys
 import threading
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from icuda._array import Array
@@ -141,39 +142,51 @@ class Copy(NamedTuple):
 class Inputs:
     """The values of one cell or one launch."""
 
-    def __init__(self) -> None:
+    def __init__(self, are_arguments: bool) -> None:
+        self.are_arguments = are_arguments
         self.givens: list[Message] = []
         self.shared: list[tuple[str, Array]] = []
         self.copies: list[Copy] = []
 
-    def add(self, label: str, value: object, name: str | None, is_assigned: bool = False) -> None:
-        """`name` is the variable's, or None for a kernel's argument."""
-        given = {"name": name, "key": NO_KEY, "bytes": "", "is_const": False}
+    def add_plain(self, name: str, value: object, is_assigned: bool = False) -> bool:
+        """False for all but a number or an Array that can go as it is."""
         if isinstance(value, Array) and value._is_whole:
-            self.shared.append((label, value))
-            given |= {"type": value.dtype, "key": value._key}
-        elif numbers := pack_numbers(label, value, name is None):
+            self.shared.append((name, value))
+            self.give(name, value.dtype, key=value._key)
+        elif numbers := pack_numbers(name, value, self.are_arguments):
             text = base64.b64encode(numbers[1]).decode()
-            given |= {"type": numbers[0], "bytes": text, "is_const": not is_assigned}
+            self.give(name, numbers[0], bytes=text, is_const=not is_assigned)
         else:
-            source = find_source(label, value)
-            key = self.copy_in(label, source, name)._key
-            given |= {"type": source.type.name, "key": key, "is_const": source.is_const}
-        self.givens.append(given)
+            return False
+        return True
 
-    def copy_in(self, label: str, source: Source, name: str | None) -> Array:
+    def add_copy(self, name: str, value: object, label: str) -> None:
+        source = find_source(label, value)
+        key = self.copy_in(name, source)._key
+        self.give(name, source.type.name, key=key, is_const=source.is_const)
+
+    def give(self, name: str, kind: str | None, **members: object) -> None:
+        given = {"name": name, "type": kind, "key": NO_KEY, "bytes": "", "is_const": False}
+        self.givens.append(given | members)
+
+    def copy_in(self, name: str, source: Source) -> Array:
+        view = source.view
         for copy in self.copies:
-            if (bytes(copy.source.view), copy.source.type) == (bytes(source.view), source.type):
+            if (bytes(copy.source.view), copy.source.type) == (bytes(view), source.type):
                 return copy.array
-        shape = source.view.shape if name and source.view.rank else [math.prod(source.view.shape)]
-        request = {"name": name, "type": source.type.name, "shape": shape}
-        request["device"] = source.view.device
-        array = notebook.borrow(
-            {"ask": "lend_new"} | {f"lend_new.{k}": request[k] for k in request}
-        )
+        is_flat = self.are_arguments or not view.rank
+        request = {
+            "ask": "lend_new",
+            "lend_new.name": name,
+            "lend_new.is_argument": self.are_arguments,
+            "lend_new.type": source.type.name,
+            "lend_new.shape": [math.prod(view.shape)] if is_flat else view.shape,
+            "lend_new.device": view.device,
+        }
+        array = notebook.borrow(request)
         assert isinstance(array, Array)
-        self.copies.append(copy := Copy(label, source, array))
-        check(bridge().bridge_copy(copy.view, source.view), f"copying {label}")
+        self.copies.append(copy := Copy(name, source, array))
+        check(bridge().bridge_copy(copy.view, view), f"copying {name}")
         return array
 
     def were_freed(self, answer: Message) -> bool:
@@ -207,14 +220,16 @@ class Inputs:
         self.copies.clear()
 
 
-def with_inputs(fill: Callable[[Inputs], None], use: Callable[[Inputs], bool]) -> None:
+def with_inputs(
+    fill: Callable[[Inputs], None], use: Callable[[Inputs], bool], are_arguments: bool
+) -> None:
     """`use` returns False if it must be tried again. Launches that came before an error count."""
     with notebook.lock:
         notebook.start()
         bridge().bridge_wait()
         is_done = False
         while not is_done:
-            inputs = Inputs()
+            inputs = Inputs(are_arguments)
             try:
                 fill(inputs)
                 try:
@@ -240,7 +255,8 @@ def run_cell(
     def fill(inputs: Inputs) -> None:
         notebook.follow_folder()
         for name, value in values.items():
-            inputs.add(name, value, name, name in outputs)
+            if not inputs.add_plain(name, value, name in outputs):
+                inputs.add_copy(name, value, name)
 
     def use(inputs: Inputs) -> bool:
         if values and inputs.were_freed(notebook.ask({"ask": "give", "give": inputs.givens})):
@@ -249,7 +265,7 @@ def run_cell(
         notebook.ask({"ask": "cell", "code": code, "label": own_label, "id": cell_id})
         return True
 
-    with_inputs(fill, use)
+    with_inputs(fill, use, are_arguments=False)
 
 
 def run(text: str, /, **values: object) -> None:
@@ -262,7 +278,7 @@ def run(text: str, /, **values: object) -> None:
 def array(name: str) -> Any:
     """A named array as an icuda.Array, or a number as a Python number, as from -o."""
     with notebook.lock:
-        found = notebook.borrow({"ask": "collect", "collect": str(name)})
+        found = notebook.borrow({"ask": "collect", "name": str(name)})
     return found if isinstance(found, Array) else unpack_numbers(found)
 
 
@@ -289,6 +305,18 @@ class Kernel:
     def __call__(self, *arguments: object) -> None:
         raise misuse(f"a launch needs its sizes: {self!r}[grid, block](...)")
 
+    def _fill(self, arguments: tuple[object, ...], inputs: Inputs) -> None:
+        """The engine words most refusals, so the parameters' names are asked for only at need."""
+        names: list[str] = []
+        for place, value in enumerate(arguments):
+            if inputs.add_plain(f"argument {place + 1}", value):
+                continue
+            names = names or notebook.ask({"ask": "parameters", "name": self.name})["names"].split(
+                ","
+            )
+            name = "".join(names[place : place + 1]) or str(place + 1)
+            inputs.add_copy(name, value, f"{self.name}'s parameter {name}")
+
     def __getitem__(self, sizes: tuple[Any, ...]) -> Callable[..., None]:
         if not isinstance(sizes, tuple) or len(sizes) not in (2, 3):
             raise misuse("a launch's sizes are [grid, block] or [grid, block, shared_bytes]")
@@ -305,11 +333,7 @@ class Kernel:
             return not inputs.were_freed(notebook.ask(request))
 
         def launch(*arguments: object) -> None:
-            def fill(inputs: Inputs) -> None:
-                for number, value in enumerate(arguments, 1):
-                    inputs.add(f"argument {number} of {self.name}", value, None)
-
-            with_inputs(fill, use)
+            with_inputs(partial(self._fill, arguments), use, are_arguments=True)
 
         return launch
 
