@@ -23,7 +23,7 @@ from torch.utils.cpp_extension import load_inline
 launcher = "void run(torch::Tensor y)"
 body = "{{ scale<<<4, 256>>>(1000, 2.0f, y.data_ptr<float>()); }}"
 source = {source!r} + launcher + body
-load_inline("scale", launcher + ";", source, ["run"], build_directory=".").run(y)
+load_inline("scale", launcher + ";", source, functions=["run"], build_directory=".").run(y)
 print("%.0f" % y[n - 1])
 """
 TIME_CALLS = """

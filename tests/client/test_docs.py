@@ -15,6 +15,7 @@ from harness import ROOT
 
 README = ROOT / "README.md"
 MAGICS = ROOT / "docs/magics.md"
+PYTHON = ROOT / "docs/python.md"
 MANUAL = sorted(ROOT.glob("docs/*.md"))
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
@@ -33,15 +34,15 @@ class Example:
     ranks_vary: bool = False
 
 
-def examples(markdown):
+def examples(markdown, cell_language="cuda"):
     found = []
     for note, language, text in BLOCK.findall(markdown):
         if language == "output":
             found[-1].shown += text.splitlines()
             found[-1].ranks_vary = note == "the ranks vary"
-        elif language == "cuda" and note == "needs a GPU":
+        elif language == cell_language and note == "needs a GPU":
             found.append(Example(text, needs_gpu=True))
-        elif language == "cuda":
+        elif language == cell_language:
             assert not note or note.startswith("fails: "), f"unknown note: {note}"
             found.append(Example(text, ename=note.removeprefix("fails: ")))
     return found
@@ -63,6 +64,8 @@ def run(kernel, example):
 def pages_with_examples(needs_gpu):
     """Each page's examples for one kind of device, as parameters."""
     for page in [README, *MANUAL]:
+        if page == PYTHON:  # test_python_magics.py runs it.
+            continue
         chosen = [each for each in examples(page.read_text()) if each.needs_gpu == needs_gpu]
         if chosen and page != MAGICS:
             yield pytest.param(chosen, id=page.name)

@@ -6,6 +6,7 @@ A notebook checks its own numbers, with %compare and assert. To store new output
 """
 
 import re
+import shutil
 import subprocess
 import sys
 
@@ -16,7 +17,7 @@ from harness import COLOUR_CODE, ROOT, on_gpu
 
 FOLDER = ROOT / "notebooks"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.ipynb"))
-LIBRARIES = "05-libraries"
+LIBRARIES, PYTORCH = "05-libraries", "07-pytorch-softmax"
 
 # For each cell that fails on purpose: its error, and what the text around it says that it shows.
 FAILURES = {
@@ -26,7 +27,8 @@ FAILURES = {
         "skipped": ("BarrierError", r"__syncthreads"),
         "unwritten": ("UninitializedRead", r"totals\[\d\]"),
         "lost-updates": ("Mismatch", r"DataRace: .*atomicAdd.*counts and expected"),
-    }
+    },
+    PYTORCH: {"first": ("InvalidAccess", r"softmax reads x\[8192\]\[0\].*not applied")},
 }
 # The cells that warn on purpose.
 WARNINGS = {
@@ -98,7 +100,7 @@ def execute(tmp_path, jupyter_env):
 
     def run(name, **env):
         command = [sys.executable, "-m", "nbconvert", "--execute", "--to", "notebook"]
-        command += ["--output-dir", tmp_path, "--output", "out", FOLDER / f"{name}.ipynb"]
+        command += ["--output", "out", shutil.copy(FOLDER / f"{name}.ipynb", tmp_path)]
         process = subprocess.run(command, env=jupyter_env | env, capture_output=True, text=True)
         assert process.returncode == 0, process.stderr
         cells = code_cells(nbformat.read(tmp_path / "out.ipynb", 4))
@@ -112,8 +114,8 @@ def execute(tmp_path, jupyter_env):
 def test_a_notebook_is_valid_and_its_links_lead_somewhere(name):
     notebook = read(name)
     nbformat.validate(notebook)
-    assert notebook.metadata.kernelspec.name == "icuda"
-    assert notebook.metadata.language_info.pygments_lexer == "cuda"
+    kernel = notebook.metadata.kernelspec.name, notebook.metadata.language_info.pygments_lexer
+    assert kernel == (("python3", "ipython3") if name == PYTORCH else ("icuda", "cuda"))
     text = "\n".join(cell.source for cell in notebook.cells)
     assert set(re.findall(r"(\d\d-[\w-]+)\.ipynb", text)) <= set(NAMES)
 
@@ -165,6 +167,14 @@ def test_the_libraries_solve_and_filter(execute):
     assert "R and 0 agree" in shown(cells["residual"])
     assert facts(cells["gemm"], "timeit")["median_us"] > 0
     assert pictured(cells) == {"solve", "residual", "signal", "transform", "filter"}
+
+
+@pytest.mark.needs_gpu
+def test_the_softmax_is_right_and_its_operator_agrees(execute, tmp_path):
+    pytest.importorskip("torch")
+    cells = execute(PYTORCH, TORCH_EXTENSIONS_DIR=str(tmp_path))
+    assert facts(cells["time"], "timeit")["median_us"] > 0
+    assert shown(cells["operator"]) == "True"
 
 
 def test_every_cell_that_calls_a_library_compiles(start_kernel):

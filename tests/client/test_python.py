@@ -194,7 +194,7 @@ def test_launches_before_an_error_count_unless_one_was_partly_applied():
     cell = "number<<<1, 4>>>(x, 4); number<<<1, 8>>>(x, 5);"
     fails("InvalidAccess", "not applied", icuda.run, cell, x=x)
     assert list(x) == [0, 1001, 2002, 3003]
-    wild = "__global__ void wild(float *p) { *p = 9; __threadfence(); p[1L << 38] = 1; }"
+    wild = "__global__ void wild(float *p) { *p = 9; __threadfence(); p[1 << 20] = 1; }"
     cell = f"%check off\n{wild}\nwild<<<1, 1>>>(x);"
     fails("InvalidAccess", "partly applied", icuda.run, cell, x=x)
     fails(

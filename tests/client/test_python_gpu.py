@@ -58,7 +58,7 @@ def test_each_type_goes_round_with_cupy(cupy, wrap):
 @pytest.mark.parametrize("name", ["uint8", "float16", "float32", "complex128"])
 def test_a_view_on_the_device_goes_in_by_rows_and_comes_back(cupy, name):
     icuda.run(
-        "template <class T> __global__ void zero(T *p, int n) { EACH(n) if (i % 3) p[i] = {}; }"
+        "template <class T> __global__ void zero(T *p, int n) { EACH(n) if (i % 3) p[i] = T{}; }"
     )
     for view in VIEWS.values():
         wanted = (floats(1500) % 200 + 1).reshape(3, 5, 100).astype(name)
@@ -108,7 +108,7 @@ def test_python_outlives_an_illegal_address_and_an_endless_kernel(torch, cupy):
     x, y = torch.arange(4.0, device="cuda"), cupy.arange(4, dtype="f4")
     icuda.run("%array float z[4] = 7")
     z = torch.from_dlpack(icuda.array("z"))
-    wild = "__global__ void wild(float *p, float *q) { *p = *q = 9; p[1L << 38] = 1; }\n"
+    wild = "__global__ void wild(float *p, float *q) { *p = *q = 9; p[1 << 20] = 1; }\n"
     fails("InvalidAccess", "", icuda.run, f"%check off\n{wild}wild<<<1, 1>>>(x, y);", x=x, y=y)
     icuda.run(SPIN, x=x)
     threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()

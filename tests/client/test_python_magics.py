@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from harness import WITH_PACKAGE, Kernel
+from test_docs import PYTHON, examples, run
 
 SAXPY = """\
 __global__ void saxpy(int n, float a, const float *x, float *y) {
@@ -30,6 +31,11 @@ def python(tmp_path):
     with kernel:
         kernel.ok(f"%load_ext icuda\n{ARRAYS}")
         yield kernel
+
+
+def test_the_page_runs_as_it_says(python):
+    for example in examples(PYTHON.read_text(), "python"):
+        run(python, example)
 
 
 def test_arrays_and_numbers_go_in_and_out(python):
