@@ -34,6 +34,7 @@ static void add_host_options(Flags *flags, const char *options) {
 // that steer the system's and CUDA's headers, NDEBUG aside, have an underscore.
 static void add_macro(Flags *flags, const char *definition) {
     size_t length = strcspn(definition, "=");
+    g_ptr_array_add(flags->macros, g_strdup(definition));
     if (memchr(definition, '_', length) || g_str_has_prefix(definition, "NDEBUG")) {
         g_ptr_array_add(flags->host, g_strconcat("-D", definition, NULL));
         g_ptr_array_add(flags->device, g_strconcat("-D", definition, NULL));
@@ -218,6 +219,7 @@ Flags *flags_parse(const char *const *words, Error *err) {
                      .definitions = g_string_new(NULL),
                      .host = new_list(),
                      .device = new_list(),
+                     .macros = new_list(),
                      .include_folders = new_list(),
                      .library_folders = new_list(),
                      .libraries = new_list()};
@@ -227,8 +229,12 @@ Flags *flags_parse(const char *const *words, Error *err) {
             return NULL;
         }
     }
-    GPtrArray *lists[] = {flags->host, flags->device, flags->include_folders,
-                          flags->library_folders, flags->libraries};
+    GPtrArray *lists[] = {flags->host,
+                          flags->device,
+                          flags->macros,
+                          flags->include_folders,
+                          flags->library_folders,
+                          flags->libraries};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_add(lists[i], NULL);
     return flags;
@@ -241,6 +247,7 @@ void flags_free(Flags *flags) {
     g_string_free(flags->definitions, TRUE);
     g_ptr_array_unref(flags->host);
     g_ptr_array_unref(flags->device);
+    g_ptr_array_unref(flags->macros);
     g_ptr_array_unref(flags->include_folders);
     g_ptr_array_unref(flags->library_folders);
     g_ptr_array_unref(flags->libraries);

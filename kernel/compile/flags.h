@@ -7,6 +7,7 @@ typedef struct {
     char **given; // As they were written, but for those folders. A comma inside one is `\,`.
     GPtrArray *host, *device;
     GString *definitions; // #define lines, for just after the prelude.
+    GPtrArray *macros;    // All of -D, as "NAME" or "NAME=VALUE".
     GPtrArray *include_folders, *library_folders, *libraries;
     char *arch; // "90" or "90a"; NULL leaves the choice to the device.
 } Flags;
@@ -14,6 +15,7 @@ typedef struct {
 // NULL, with a UsageError, for a flag that is unknown or has a bad value.
 Flags *flags_parse(const char *const *words, Error *err);
 void flags_free(Flags *flags); // Accepts NULL.
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flags, flags_free)
 
 // The strings of one of the lists.
 static inline const char *const *flags_list(const GPtrArray *list) {

@@ -34,7 +34,7 @@ static const Row rows[] = {
     {"%%cuda_run", magic_cuda_run, 0, ANY, true},
     {"%device", magic_device, 0, 1, false},
     {"%env", magic_env, 0, RAW, false},
-    {"%export", magic_export, 1, 1, false},
+    {"%export", magic_export, 1, ANY, false},
     {"%flags", magic_flags, 0, ANY, true},
     {"%forget", magic_forget, 1, ANY, false},
     {"%free", magic_free, 1, ANY, false},

@@ -397,6 +397,29 @@ json_t *kernels_find(const Request *request, const char *wanted, Error *err) {
     return find_instance(family, strchr(wanted, '<'), err);
 }
 
+char *kernels_find_name(const Request *request, const char *wanted, Error *err) {
+    json_auto_t *rows = json_array();
+    g_autoptr(GArray) families = family_list(request, rows);
+    g_autofree char *name = family_name_of(wanted);
+    const Family *family = find_family(families, name, err);
+    if (family && family->in_program) {
+        error_set(err, ERROR_USAGE,
+                  "%s is private to a program: run its definition in a cell that has no main",
+                  family->name);
+        return NULL;
+    }
+    return family && family_compile(family, err) ? g_strdup(family->name) : NULL;
+}
+
+GPtrArray *kernels_own_names(const Notebook *notebook) {
+    g_autoptr(GPtrArray) items = scope_items(notebook->scope);
+    json_auto_t *names = kernel_names(items);
+    GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
+        g_ptr_array_add(list, g_strdup(json_object_iter_key(at)));
+    return list;
+}
+
 // The edit may have changed the parameters, and with them the symbol.
 json_t *kernels_previous(const Request *request, const json_t *kernel, Error *err) {
     const json_t *recipe = json_object_get(kernel, "previous"), *other;

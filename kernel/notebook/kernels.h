@@ -14,5 +14,10 @@ json_t *kernels_list(const Request *request, Error *err);
 // The row of the one kernel that `wanted` means: "k", "space::k", "k<int, 3>" or "k(float *)".
 // Fails with the candidates if there is none, or several.
 json_t *kernels_find(const Request *request, const char *wanted, Error *err);
+// The name in full, without arguments, of the kernels that `wanted` means. Fails unless they are
+// the notebook's own, and compile.
+char *kernels_find_name(const Request *request, const char *wanted, Error *err);
+// Such a name for each of the notebook's own.
+GPtrArray *kernels_own_names(const Notebook *notebook);
 // The "symbol" and "module" of the previous edit of a row.
 json_t *kernels_previous(const Request *request, const json_t *kernel, Error *err);

@@ -3,10 +3,13 @@
 #pragma once
 #include "kernel/notebook/journal.h"
 
+// How every kind of export starts.
+#define EXPORT_HEADING "// Exported from a notebook."
+
 typedef struct {
     GString *source;
-    char *command;         // That builds it.
-    GPtrArray *data_files; // The paths of those that it reads, which have been written beside it.
+    char *command;         // That builds it; for a header, the flags that such a command needs.
+    GPtrArray *data_files; // The paths of those that it reads, written beside it; may be NULL.
     GPtrArray *caveats;    // Sentences on where it cannot do what the notebook did.
 } Export;
 

@@ -1,7 +1,5 @@
 #include "kernel/magics/export/export_definitions.h"
 
-#include <string.h>
-
 #include "kernel/magics/export/export_plan.h"
 
 static bool is_fill_kernel(const Item *item) {
@@ -91,11 +89,7 @@ static void write_definition(ExportDefinitions *definitions, Item *item) {
                               "notebook::Later<%s> %s_storage;\nauto &%s = %s_storage.value;",
                               item_type(item), name, name, name);
     }
-    export_text_guarded(definitions->text, item,
-                        strings_printf(definitions->text->strings, "%s%s%s",
-                                       item->enclosure.opening, code, item->enclosure.closing));
-    if (strchr(code, '\n') || item->kind == ITEM_FUNCTION)
-        export_text_line(definitions->text, "%s", "");
+    export_text_definition(definitions->text, item, code);
 }
 
 static bool has_placed_prototype(const ExportDefinitions *definitions, const Item *item) {

@@ -23,6 +23,14 @@ void export_text_guarded(ExportText *text, const Item *item, const char *code) {
         export_text_line(text, "#endif");
 }
 
+void export_text_definition(ExportText *text, const Item *item, const char *code) {
+    export_text_guarded(text, item,
+                        strings_printf(text->strings, "%s%s%s", item->enclosure.opening, code,
+                                       item->enclosure.closing));
+    if (strchr(code, '\n') || item->kind == ITEM_FUNCTION)
+        export_text_line(text, "%s", "");
+}
+
 // Undefines the macros of this name that are not in `wanted`.
 static void undefine(ExportText *text, const char *name, GPtrArray *wanted, Side sides) {
     for (guint i = text->macros->len; i > 0; i--) {

@@ -20,3 +20,5 @@ void export_text_define(ExportText *text, Item *macro);
 const char *export_text_of(const ExportText *text, const Item *item, Span span);
 // A line of `code`, under a condition if `item` exists on one side alone.
 void export_text_guarded(ExportText *text, const Item *item, const char *code);
+// The same inside its namespaces, and set apart if it is more than a line.
+void export_text_definition(ExportText *text, const Item *item, const char *code);
