@@ -160,7 +160,7 @@ template <class V> __global__ void one(V *a) {}""")
     ).stdout
     assert printed.splitlines()[2:] == [
         'torch.utils.cpp_extension.load("op_2_x", ["2 \\"x\\".cu"], is_python_module=False, '
-        f'''extra_cuda_cflags=["--fmad=false", "'-I{kernel.cwd}/a $$b'"])''',
+        f"""extra_cuda_cflags=["--fmad=false", "'-I{kernel.cwd}/a $$b'"])""",
         "torch.ops.op_2_x.a_k(arg0, in_, grid_, grid__, grid, block)",
         "torch.ops.op_2_x.b_k(grid, block)",
         "torch.ops.op_2_x.pass_int(whole, grid, block)",

@@ -143,8 +143,8 @@ bool export_kernels_write_definitions(ExportText *text, Reach *reach, bool ends_
         write_part(text, reach, part->item);
     FOR_EACH (const Item, macro, text->macros)
         g_ptr_array_add(macros, (char *)item_name(macro));
-    FOR_EACH (const char, name, ends_macros ? macros : NULL)
-        export_text_line(text, "#undef %s", name);
+    for (guint i = 0; ends_macros && i < macros->len; i++)
+        export_text_line(text, "#undef %s", (const char *)macros->pdata[i]);
     return true;
 }
 
@@ -155,7 +155,8 @@ static bool reach_wanted(Reach *reach, const Request *request, const GPtrArray *
     g_autoptr(GPtrArray) all = kernels_own_names(request->notebook);
     if (wanted->len == 0 && all->len == 0)
         return error_set(err, ERROR_USAGE, "there is no kernel to export: none is defined yet");
-    FOR_EACH (const char, word, wanted->len ? wanted : all) {
+    const GPtrArray *words = wanted->len ? wanted : all;
+    FOR_EACH (const char, word, words) {
         g_autofree char *name = kernels_find_name(request, word, err);
         if (!name)
             return false;

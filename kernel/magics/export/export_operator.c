@@ -11,11 +11,11 @@
 
 // Names
 
-// Python's, a schema's, and the attributes of torch.ops and of its namespaces.
+// Python's, and a schema's.
 static const char reserved_words[] =
     "False None True and as assert async await break class continue def del elif else except "
     "finally for from global if import in is lambda nonlocal not or pass raise return try while "
-    "with yield Ellipsis NoneType name load_library loaded_libraries import_module higher_order";
+    "with yield Ellipsis NoneType";
 
 char *export_operator_identifier(const char *text) {
     g_auto(GStrv) words = g_regex_split_simple("[^A-Za-z0-9_]+_*", text, G_REGEX_RAW, 0);
@@ -56,14 +56,14 @@ static bool has_namesake(const GPtrArray *operators, const Operator *op, int det
     return false;
 }
 
-// Each gets the shortest name that tells it from the others.
+// Each gets the shortest name that tells it from the others. A namespace has its own `name`.
 static void name_operators(const GPtrArray *operators) {
     g_autoptr(GPtrArray) taken = g_ptr_array_new();
     FOR_EACH (Operator, op, operators) {
         int detail = BY_NAME;
         while (detail < BY_SIGNATURE && has_namesake(operators, op, detail))
             detail++;
-        op->name = made_unique(export_operator_identifier(spelling_of(op, detail)), "", taken);
+        op->name = made_unique(export_operator_identifier(spelling_of(op, detail)), "name", taken);
         g_ptr_array_add(taken, op->name);
     }
 }
@@ -112,8 +112,11 @@ static const char *unfit_kind(const Scope *scope, const Declaration *parameter) 
 static bool add_parameters(Operator *op, const Scope *scope, const Declaration *definition,
                            const Declaration *compiled, Error *err) {
     g_autoptr(GArray) names = parameters_of(definition), types = parameters_of(compiled);
+    // A macro may stand for several parameters, and a pack for the last few.
+    bool has_names = names->len == types->len || span_has(definition->templates, "...");
     for (guint i = 0; i < types->len; i++) {
-        const Token *name = i < names->len ? name_of(&g_array_index(names, Declaration, i)) : NULL;
+        const Token *name =
+            has_names && i < names->len ? name_of(&g_array_index(names, Declaration, i)) : NULL;
         g_autofree char *own = name ? g_strdup(name->text) : g_strdup_printf("arg%u", i);
         const char *kind = unfit_kind(scope, &g_array_index(types, Declaration, i));
         if (kind)
@@ -144,10 +147,17 @@ static GPtrArray *find_overloads(const Scope *scope, const Operator *op) {
     g_autoptr(GPtrArray) all = recipe_definitions(scope, op->kernel);
     GPtrArray *overloads = g_ptr_array_new();
     bool is_instance = !g_str_equal(op->kernel, op->instance);
-    FOR_EACH (Item, item, all)
-        if (item_is_template(item) == is_instance &&
-            !(overloads->len && signature_is_specialisation(&item->declaration)))
+    Item *specialisation = NULL;
+    FOR_EACH (Item, item, all) {
+        if (!item->declaration.first.parameters || item_is_template(item) != is_instance)
+            continue;
+        if (signature_is_specialisation(&item->declaration))
+            specialisation = item;
+        else
             g_ptr_array_add(overloads, item);
+    }
+    if (overloads->len == 0 && specialisation)
+        g_ptr_array_add(overloads, specialisation);
     return overloads;
 }
 

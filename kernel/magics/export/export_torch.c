@@ -76,17 +76,22 @@ static char *remedy(const Item *variable) {
                                 : g_strdup("");
 }
 
-// PyTorch ends the process if an operator is defined twice.
+// The later of two operators of one name would replace the earlier.
 static bool check_accessors(const Reach *reach, const GPtrArray *operators, Error *err) {
+    static const char *const verbs[] = {"set", "get"};
+    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (const Operator, op, operators)
+        g_hash_table_add(taken, op->name);
     FOR_EACH (const Part, part, reach->parts) {
         g_autofree char *name = python_name(part->item);
-        FOR_EACH (Operator, op, has_setter(part->item) ? operators : NULL)
-            if (g_str_equal(op->name, strings_printf(reach->strings, "set_%s", name)) ||
-                g_str_equal(op->name, strings_printf(reach->strings, "get_%s", name)))
+        for (size_t i = 0; has_setter(part->item) && i < G_N_ELEMENTS(verbs); i++) {
+            const char *accessor = strings_printf(reach->strings, "%s_%s", verbs[i], name);
+            if (!g_hash_table_add(taken, (char *)accessor))
                 return error_set(err, ERROR_UNSUPPORTED,
-                                 "the export has an operator %s for the variable %s: rename the "
-                                 "kernel or the variable",
-                                 op->name, name);
+                                 "the export needs the name %s for the variable %s, and it is "
+                                 "taken: rename one of the two",
+                                 accessor, item_name(part->item));
+        }
     }
     return true;
 }
@@ -155,7 +160,7 @@ static char *namespace_of(const char *path) {
     *strrchr(stem, '.') = '\0';
     g_autofree char *name = export_operator_identifier(stem);
     bool is_pytorchs = word_in(name, "aten prim prims quantized sparse c10d cuda mkl mkldnn onednn "
-                                     "inductor profiler");
+                                     "inductor profiler load_library import_module higher_order");
     return g_strconcat(name, is_pytorchs ? "_ops" : "", NULL);
 }
 
