@@ -43,10 +43,11 @@ static void write_stream(void *server, StreamName stream, const char *bytes, siz
     output_write(((Server *)server)->output, stream, bytes, size);
 }
 
-static void show(void *server, const json_t *bundle, bool is_result G_GNUC_UNUSED,
-                 const char *frame) {
+static void show(void *server, const json_t *bundle, bool is_result, const char *frame) {
     output_flush(((Server *)server)->output);
-    send_message(server, json_pack("{s:O, s:s?}", "show", bundle, "frame", frame), -1);
+    send_message(
+        server,
+        json_pack("{s:O, s:b, s:s?}", "show", bundle, "is_result", is_result, "frame", frame), -1);
 }
 
 static json_t *read_line(void *self) {

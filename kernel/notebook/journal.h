@@ -2,6 +2,8 @@
 #pragma once
 #include "kernel/notebook/notebook.h"
 
+#define JOURNAL_PYTHONS_LABEL "-i" // Of a cell that declares Python's values.
+
 typedef enum { OUTCOME_RUNNING, OUTCOME_FINISHED, OUTCOME_FAILED } Outcome;
 
 typedef struct {

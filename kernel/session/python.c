@@ -8,7 +8,7 @@
 #include "kernel/source/cell/spelled_type.h"
 #include "runtime/shared/json.h"
 
-#define LABEL "Python"
+#define LABEL JOURNAL_PYTHONS_LABEL
 
 typedef bool CodeRunner(const Request *request, Cell *cell, Span span, Error *err);
 

@@ -464,6 +464,13 @@ def test_cells_follow_pythons_folder(tmp_path, monkeypatch):
     assert list(np.load(tmp_path / "x.npy")) == [0, 1, 2]
 
 
+def test_only_kernels_are_exported_once_values_have_come_from_python(tmp_path):
+    icuda.run(f"%export {tmp_path}/whole.cu")
+    fails("Unsupported", "x came from Python", icuda.run, f"%export {tmp_path}/no.cu", x=floats(1))
+    icuda.run(f"%export --kernels {tmp_path}/part.cuh")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["part.cuh", "whole.cu"]
+
+
 def test_threads_take_turns():
     arrays = [floats(4) for _ in range(4)]
 

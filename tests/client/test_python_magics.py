@@ -43,7 +43,7 @@ def test_arrays_and_numbers_go_in_and_out(python):
         f"%%icuda -i x, y -i n -o z,n\n{SAXPY}saxpy<<<4, 256>>>(n, 2.0f, x, y);\n"
         '%array float z[n] = y[i] * y[i]\nprintf("{%d} $n\\n", n++);\nz'
     )
-    assert result.stdout == "{1000} $n\n"
+    assert (result.stdout, result.value[:14]) == ("{1000} $n\n", "z: float[1000]")
     assert [row["kernel"] for row in result.metadata["launches"]] == ["saxpy"]
     assert {"text/plain", "text/html", "image/png"} <= {
         k for d in result.displays for k in d["data"]

@@ -89,10 +89,22 @@ static void write_heading(ExportText *text, const Export *export) {
         export_text_line(text, "// %s", caveat);
 }
 
+static bool check_nothing_is_pythons(Journal *journal, Error *err) {
+    const GPtrArray *cells = journal_cells(journal);
+    FOR_EACH (const PastCell, past, cells)
+        if (g_str_equal(past->label, JOURNAL_PYTHONS_LABEL))
+            return error_set(err, ERROR_UNSUPPORTED,
+                             "%s came from Python, which a program lacks. %%export --kernels and "
+                             "%%export --torch write the kernels alone",
+                             item_name(past->cell->items->pdata[0]));
+    return true;
+}
+
 bool export_make(Export *export, const Request *request, const char *path, Error *err) {
     *export = (Export){0};
     g_auto(ExportPlan) plan = {0};
-    if (!export_plan_make(request->notebook->journal, request->notebook->scope, &plan, err))
+    if (!check_nothing_is_pythons(request->notebook->journal, err) ||
+        !export_plan_make(request->notebook->journal, request->notebook->scope, &plan, err))
         return false;
     g_autoptr(Strings) strings = strings_new();
     g_autoptr(GPtrArray) macros = g_ptr_array_new();

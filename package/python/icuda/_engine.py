@@ -28,16 +28,41 @@ def running_shell() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
-def show(bundle: Message, frame: str | None, frames: dict[str, str]) -> None:
-    """`frames` has the display ids of the animations so far. A terminal gets no frames."""
-    if hasattr(running_shell(), "kernel"):
-        is_update = frame in frames
-        transient = {"display_id": frames.setdefault(frame, uuid.uuid4().hex)} if frame else None
-        running_shell().display_pub.publish(
-            bundle["data"], bundle.get("metadata", {}), transient=transient, update=is_update
-        )
-    elif not frame and (text := bundle["data"].get("text/plain")):
-        print(text.rstrip("\n"), flush=True)
+class Result:
+    def __init__(self, bundle: Message) -> None:
+        self.bundle = bundle
+
+    def __repr__(self) -> str:
+        return str(self.bundle["data"].get("text/plain", ""))
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> object:
+        return self.bundle["data"], self.bundle.get("metadata", {})
+
+
+class Listener:
+    """Shows what one request gives. A terminal gets no frames of an animation."""
+
+    def __init__(self, is_whole_cell: bool) -> None:
+        self.is_whole_cell = is_whole_cell
+        self.display_ids: dict[str, str] = {}
+
+    def hear(self, message: Message) -> None:
+        if "stream" in message:
+            print(message["text"], end="", file=getattr(sys, message["stream"]), flush=True)
+        elif hasattr(running_shell(), "kernel"):
+            self.publish(running_shell(), message["show"], message["is_result"], message["frame"])
+        elif not message["frame"] and (text := message["show"]["data"].get("text/plain")):
+            print(text.rstrip("\n"), flush=True)
+
+    def publish(self, shell: Any, bundle: Message, is_result: bool, frame: str | None) -> None:
+        if is_result and self.is_whole_cell:
+            shell.displayhook(Result(bundle))
+            return
+        options: Message = {"update": frame in self.display_ids}
+        if frame:
+            display_id = self.display_ids.setdefault(frame, uuid.uuid4().hex)
+            options["transient"] = {"display_id": display_id}
+        shell.display_pub.publish(bundle["data"], bundle.get("metadata", {}), **options)
 
 
 class Engine:
@@ -129,26 +154,23 @@ class Engine:
         finally:
             self.is_prompting = False
 
-    def await_reply(self, is_heard: bool) -> tuple[Message, int]:
-        frames: dict[str, str] = {}
+    def await_reply(self, listener: Listener | None) -> tuple[Message, int]:
         while True:
             message, fd = self.receive()
             if "input" in message:
                 self.send({"line": self.read_line()})
             elif "answer" in message or "error" in message:
                 return message, fd
-            elif is_heard and "show" in message:
-                show(message["show"], message["frame"], frames)
-            elif is_heard:
-                print(message["text"], end="", file=getattr(sys, message["stream"]), flush=True)
+            elif listener:
+                listener.hear(message)
 
     def exchange(self, request: Message) -> tuple[Message, int]:
         self.send(request)
         try:
-            return self.await_reply(is_heard=True)
+            return self.await_reply(Listener(request.get("is_whole_cell", False)))
         except BaseException:  # Such as a test's timeout. The next request must find it idle.
             self.interrupt()
-            self.await_reply(is_heard=False)
+            self.await_reply(None)
             raise
 
     def ask(self, request: Message) -> tuple[Message, int]:

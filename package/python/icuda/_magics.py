@@ -65,7 +65,14 @@ class Magics:
         if cell is None:
             run_cell(rest, values, outputs, self.take_label())
         else:  # Its lines keep the numbers that the editor shows.
-            run_cell("\n" + cell, values, outputs, self.take_label(), self.cell_id())
+            run_cell(
+                "\n" + cell,
+                values,
+                outputs,
+                self.take_label(),
+                id=self.cell_id(),
+                is_whole_cell=True,
+            )
         self.shell.push({name: array(name) for name in outputs})
 
     def forward(self, name: str) -> Any:

@@ -250,8 +250,10 @@ def run_cell(
     values: Mapping[str, object],
     outputs: Collection[str] = (),
     label: str | None = None,
-    cell_id: str | None = None,
+    **members: object,
 ) -> None:
+    """`members` go into the request: the cell's `id`, and whether it `is_whole_cell`."""
+
     def fill(inputs: Inputs) -> None:
         notebook.follow_folder()
         for name, value in values.items():
@@ -262,7 +264,7 @@ def run_cell(
         if values and inputs.were_freed(notebook.ask({"ask": "give", "give": inputs.givens})):
             return False
         own_label = label or f"run[{next(notebook.runs)}]"
-        notebook.ask({"ask": "cell", "code": code, "label": own_label, "id": cell_id})
+        notebook.ask({"ask": "cell", "code": code, "label": own_label} | members)
         return True
 
     with_inputs(fill, use, are_arguments=False)
