@@ -81,6 +81,7 @@ static const Field listed_array_fields[] = {FIELD(ListedArray, name),
                                             {0}};
 static const Field file_load_fields[] = {FIELD(FileLoad, name),
                                          FIELD(FileLoad, path),
+                                         FIELD(FileLoad, member),
                                          FIELD(FileLoad, file),
                                          FIELD(FileLoad, stamp),
                                          STRUCT_FIELD(FileLoad, element, element_fields),

@@ -61,6 +61,7 @@ typedef struct {
 // A load from a file, with all that %export needs to do it again.
 typedef struct {
     const char *name, *path; // The array's name, and the path as the cell gave it.
+    const char *member;      // The name that the cell gave for one of a file's arrays, or "".
     const char *file;        // Its absolute path.
     int64_t stamp[3];        // Its size and its time.
     Element element;

@@ -10,8 +10,8 @@ struct Load {
 };
 inline std::vector<Load> loads; // Those of the running cell, in order.
 
-inline std::string file_name(const std::string &text) {
-    return text;
+inline std::string file_name(const std::string &path, const std::string &member = "") {
+    return member.empty() ? path : path + ":" + member;
 }
 
 inline const Load &find_load(const char *array, const std::string &source) {
