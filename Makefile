@@ -71,7 +71,7 @@ MAJORS := $(sort $(MAJOR) $(if $(CUDA)$(SANITIZERS),,$(AT_HAND)))
 # second make, which asks again.
 package = $(shell pkg-config $(1) 2>/dev/null)
 KERNEL_PACKAGES := libzmq libcrypto
-BASE_PACKAGES := glib-2.0 jansson libdw libelf libpng
+BASE_PACKAGES := glib-2.0 jansson libdw libelf libpng libjpeg zlib
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(call package,--cflags $(KERNEL_PACKAGES) $(BASE_PACKAGES)))
 BASE_LIBS := $(call package,--libs $(BASE_PACKAGES)) -lcsv -pthread -ldl -lm
 ifeq ($(PORTABLE),1)
@@ -167,10 +167,12 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libicuda.a
 
 # A fuzz target's __wrap_NAME stands in for NAME.
 FUZZ_PARTS = $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/target.c) $(BUILD)/libicuda.a
-FUZZ_LINK = $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(KERNEL_LIBS) -lz -o $@ \
+FUZZ_LINK = $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(KERNEL_LIBS) -o $@ \
 	$$(nm $(filter %.o,$^) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
 $(addprefix $(BUILD)/,replay/splitter replay/magics fuzz/splitter fuzz/magics): \
 	$(call objects,tests/fuzz/sandbox.c)
+$(foreach target,files npz pictures safetensors,$(BUILD)/replay/$(target) $(BUILD)/fuzz/$(target)): \
+	$(call objects,tests/fuzz/loads.c)
 
 $(BUILD)/replay/%: $(FUZZ_PARTS) $(call objects,tests/fuzz/replay.c)
 	@mkdir -p $(@D)

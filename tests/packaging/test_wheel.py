@@ -125,7 +125,8 @@ def test_a_worker_shows_cells_none_of_its_libraries(installed, major):
     assert loaded_by(worker).keys() <= {"c", "m"}
     exported = run("nm", "--dynamic", "--defined-only", "--just-symbols", worker).split()
     assert "cudaMalloc" in exported
-    assert not [name for name in exported if re.match("g_|json_|png_|dw|elf_|inflate", name)]
+    prefixes = ("g_", "json_", "png_", "jpeg_", "dw", "elf_", "inflate")
+    assert not [name for name in exported if name.startswith(prefixes)]
 
 
 def test_every_library_has_its_notice(installed):

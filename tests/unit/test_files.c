@@ -5,8 +5,11 @@
 #include "runtime/arrays/files/array_file.h"
 #include "runtime/arrays/files/formats.h"
 
-static const Wanted doubles = {
-    .element = {"double", 8, ICUDA_F64, 1, NULL}, .rank = 2, .extents = {-1, -1}};
+static const Wanted doubles = {.element = {"double", 8, ICUDA_F64, 1, NULL},
+                               .rank = 2,
+                               .extents = {-1, -1},
+                               .name = "a",
+                               .member = ""};
 
 static char *scratch_path(const char *ending) {
     g_autofree char *pattern = g_strconcat("icuda-XXXXXX", ending, NULL);
@@ -130,14 +133,16 @@ static GString *saved_sample(const char *ending) {
     g_autofree char *path = scratch_path(ending), *bytes = NULL;
     Error err = {0};
     size_t size;
-    cr_assert(array_file_save(&view, false, path, &err), "%s", err.message);
+    cr_assert(array_file_save(&(SavedArray){"a", view, false}, 1, path, &err), "%s", err.message);
     cr_assert(g_file_get_contents(path, &bytes, &size, NULL));
     g_unlink(path);
     return g_string_new_len(bytes, (gssize)size);
 }
 
 Test(files, a_file_that_is_cut_anywhere_is_refused) {
-    for (const char *const *ending = (const char *[]){".npy", ".png", NULL}; *ending; ending++) {
+    const char *endings[] = {".npy", ".npz", ".safetensors", ".png",
+                             ".jpg", ".bmp", ".pgm",         ".ppm"};
+    for (const char **ending = endings; ending < endings + G_N_ELEMENTS(endings); ending++) {
         g_autoptr(GString) file = saved_sample(*ending);
         for (size_t size = 0; size <= file->len; size++) {
             g_autofree char *found = read_bytes(*ending, file->str, size);
@@ -148,10 +153,11 @@ Test(files, a_file_that_is_cut_anywhere_is_refused) {
 
 Test(files, a_damaged_file_loads_or_gives_a_usage_error) {
     g_autoptr(GRand) random = g_rand_new_with_seed(6);
-    const char *endings[] = {".npy", ".png", ".csv", ".txt"};
+    const char *endings[] = {".npy", ".npz", ".safetensors", ".png", ".jpg",
+                             ".bmp", ".ppm", ".csv",         ".txt"};
     const char likely[] = "0123456789,;.\"'()\n\r\t -e#";
-    for (int round = 0; round < 600; round++) {
-        const char *ending = endings[round % 4];
+    for (int round = 0; round < 1350; round++) {
+        const char *ending = endings[round % G_N_ELEMENTS(endings)];
         g_autoptr(GString) file = saved_sample(ending);
         for (int left = g_rand_int_range(random, 1, 6); left > 0; left--) {
             guint32 pick = g_rand_int(random);

@@ -13,7 +13,7 @@ typedef struct {
 } Row;
 
 static const Row rows[] = {
-    {"%save", "%save ARRAY[slices] FILE", save_magic_translate, false},
+    {"%save", "%save ARRAY[slices]... FILE", save_magic_translate, false},
     {"%compare", "%compare A B [--rtol R] [--atol A]", compare_magic_translate, false},
     {"%show", "%show ARRAY[slices] [--plot line|hist|heat|image]", show_magic_translate, false},
     {"%timeit", "%timeit [--warm] [--bytes E] [--flops E] STATEMENT", timeit_magic_translate, true},
@@ -123,7 +123,9 @@ bool compare_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
 //
 // %save, as a call of the worker.
 //
-// line = '%save' operand (string | '(' expression ')' | a name as it is typed)
+// line  = '%save' (array ','?)+ file
+// array = ((name | string) '=')? operand
+// file  = string | '(' expression ')' | a name as it is typed, which may have spaces
 
 static bool is_declared_complex(const MagicLine *line, Span operand) {
     const Item *item = scope_find_kind(line->scope, operand.begin->text, ITEM_VARIABLE, SIDE_HOST);
@@ -141,19 +143,69 @@ static char *typed_name(const MagicLine *line, const Token *from) {
     return g_regex_replace_literal(tail, magic_line_text_from(line, from), -1, 0, "", 0, NULL);
 }
 
-bool save_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
-    Span operand = operand_find(line->arguments.begin);
-    Span file = {operand.end, line->arguments.end};
-    if (operand.begin == operand.end || file.begin >= file.end || token_is(file.begin, "--"))
-        return magic_line_misused(line, "it takes an array and a file's name", err);
-    tokens_add_code(out, line->strings, line->magic, "icuda_save(");
+static bool is_host_string(Span span) {
+    return strchr("\"(", span.begin->text[0]) && token_skip(span.begin) == span.end;
+}
+
+// Whether all that is left of the line is the file's name. Words before its last one are more
+// arrays if the file can hold several, or if the first of them is a variable.
+static bool is_file(const MagicLine *line, Span rest) {
+    if (rest.begin + 1 >= rest.end || is_host_string(rest))
+        return true;
+    const Token *last = rest.begin;
+    while (token_skip(last) < rest.end)
+        last = token_skip(last);
+    if (last->kind == TOKEN_STRING || is_host_string((Span){last, rest.end}))
+        return false;
+    g_autofree char *name = typed_name(line, rest.begin);
+    if (g_regex_match_simple("\\.(npz|safetensors)$", name, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return !strpbrk(name, " \t,");
+    return !strpbrk(name, " \t") || !(rest.begin[1].spaced || token_in(rest.begin + 1, "[ ,")) ||
+           !scope_find_kind(line->scope, rest.begin->text, ITEM_VARIABLE, SIDE_HOST);
+}
+
+// An array that is given no name is stored under its own, without its slices.
+static void add_stored_name(const MagicLine *line, Span name, Tokens *out) {
+    const Token *end = token_skip(name.begin);
+    for (const Token *token = end; token < name.end; token = token_skip(token))
+        if (!token_is(token, "["))
+            end = token_skip(token);
+    g_autofree char *text = span_text((Span){name.begin, end});
+    tokens_add_code(out, line->strings, line->magic, "%s",
+                    text[0] == '"' ? text : strings_quote(line->strings, text));
+}
+
+// Appends an IcudaSaved for the array at `token`, and gives what follows. NULL if there is none.
+static const Token *add_saved(const MagicLine *line, const Token *token, Tokens *out) {
+    bool is_named =
+        (token->kind == TOKEN_NAME || token->text[0] == '"') && token_is(token + 1, "=");
+    Span operand = operand_find(is_named ? token + 2 : token);
+    for (const Token *at = operand.begin; at < operand.end; at = token_skip_with_angles(at))
+        if (token_is(at, ","))
+            operand.end = at;
+    if (operand.begin == operand.end)
+        return NULL;
+    tokens_add_code(out, line->strings, line->magic, "{");
+    add_stored_name(line, is_named ? (Span){token, token + 1} : operand, out);
+    tokens_add_code(out, line->strings, line->magic, ",");
     operand_add(line->strings, operand, out);
-    tokens_add_code(out, line->strings, line->magic, ", %d, icuda::file_name(",
-                    is_declared_complex(line, operand));
-    if (strchr("\"(", file.begin->text[0]) && token_skip(file.begin) == file.end) {
-        tokens_add_span(out, file);
+    tokens_add_code(out, line->strings, line->magic, ", %d},", is_declared_complex(line, operand));
+    return operand.end + token_is(operand.end, ",");
+}
+
+bool save_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
+    Span rest = line->arguments;
+    tokens_add_code(out, line->strings, line->magic, "icuda::save({");
+    do {
+        rest.begin = add_saved(line, rest.begin, out);
+        if (!rest.begin || rest.begin >= rest.end || token_is(rest.begin, "--"))
+            return magic_line_misused(line, "it takes an array and a file's name", err);
+    } while (!is_file(line, rest));
+    tokens_add_code(out, line->strings, line->magic, "}, icuda::c_string(");
+    if (is_host_string(rest)) {
+        tokens_add_span(out, rest);
     } else {
-        g_autofree char *name = typed_name(line, file.begin);
+        g_autofree char *name = typed_name(line, rest.begin);
         tokens_add_code(out, line->strings, line->magic, "%s", strings_quote(line->strings, name));
     }
     tokens_add_code(out, line->strings, line->magic, "))");

@@ -6,16 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/arrays/files/formats.h"
 #include "runtime/arrays/files/upload.h"
 #include "runtime/arrays/operand.h"
 #include "runtime/arrays/shape.h"
 #include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
 #include "runtime/device/device.h"
-#include "runtime/include/host/icuda/files.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/atomic_file.h"
+#include "runtime/shared/text.h"
 
 static bool take_stamp(const char *file, int64_t *stamp) {
     struct stat status = {0};
@@ -27,11 +26,14 @@ static bool take_stamp(const char *file, int64_t *stamp) {
 }
 
 // The load itself has worked, whatever comes of this.
-static void note_load(const char *name, const char *path, const char *file, const Wanted *wanted,
+static void note_load(const char *path, const char *file, const Wanted *wanted,
                       const Dataset *dataset) {
     g_autofree char *absolute = g_canonicalize_filename(file, NULL);
-    FileLoad load = {name,
-                     path,
+    // An exported program finds the load by this text, which its own file_name() gives.
+    g_autofree char *source = g_strconcat(path, *wanted->member ? ":" : "", wanted->member, NULL);
+    FileLoad load = {wanted->name,
+                     source,
+                     wanted->member,
                      absolute,
                      .element = wanted->element,
                      .is_complex = wanted->is_complex,
@@ -48,7 +50,8 @@ static void note_load(const char *name, const char *path, const char *file, cons
 static bool name_file(const char *verb, const char *path, Error *err) {
     if (err->kind != ERROR_USAGE)
         return false;
-    g_autofree char *name = g_utf8_make_valid(path, -1), *cause = g_strdup(err->message);
+    g_autofree char *name = g_utf8_make_valid(path, -1),
+                    *cause = g_utf8_make_valid(err->message, -1);
     return error_set(err, ERROR_USAGE, "cannot %s %s: %s", verb, name, cause);
 }
 
@@ -80,7 +83,8 @@ static Element number_element(Element element, bool *is_complex) {
 }
 
 static Wanted wanted_by(const IcudaArray *array, const ArrayLayout *layout, bool is_complex) {
-    Wanted wanted = {.column_major = layout->column_major, .rank = layout->rank};
+    Wanted wanted = {
+        .column_major = layout->column_major, .rank = layout->rank, .name = array->name};
     Element element = {layout->type, layout->element_size, layout->scalar, MAX(layout->lanes, 1),
                        NULL};
     wanted.element = number_element(element, &is_complex);
@@ -90,9 +94,29 @@ static Wanted wanted_by(const IcudaArray *array, const ArrayLayout *layout, bool
     return wanted;
 }
 
+// Leaves `dataset` to be closed, whatever comes of it.
+static bool open_fitted(Dataset *dataset, const char *path, const Wanted *wanted, Error *err) {
+    const FileFormat *format = formats_find(path, wanted->element, err);
+    if (format && *wanted->member && !format->holds_several)
+        return error_set(err, ERROR_USAGE, "a %s file holds one array, which has no name to give",
+                         format->ending);
+    return format && dataset_open(dataset, path, err) && format->read(format, dataset, wanted, err);
+}
+
+// A small zip file can hold more than any device. Freeing arrays would not help, so that is no
+// OutOfMemory.
+static bool may_unpack(uint64_t bytes, Error *err) {
+    size_t free_bytes = 0, total_bytes = 0;
+    if (memory_info(&free_bytes, &total_bytes) != cudaSuccess || bytes <= total_bytes)
+        return true;
+    g_autofree char *needed = text_bytes(bytes), *total = text_bytes(total_bytes);
+    return error_set(err, ERROR_USAGE, "it would unpack to %s, and the device has %s in all",
+                     needed, total);
+}
+
 // It gets its layout last, which marks it as finished for a worker that follows this one.
-static bool make_array(const IcudaArray *array, const Dataset *dataset, const Wanted *wanted,
-                       Site site, uint64_t *address, Error *err) {
+static bool make_array(const IcudaArray *array, Dataset *dataset, const Wanted *wanted, Site site,
+                       uint64_t *address, Error *err) {
     ArrayLayout layout;
     if (!resolve(array, dataset->extents, &layout, err) || !device_get(err))
         return false;
@@ -100,7 +124,8 @@ static bool make_array(const IcudaArray *array, const Dataset *dataset, const Wa
                              .size = shape_count(&layout) * layout.element_size,
                              .site = site,
                              .name = array->name};
-    if (memory_allocate(&request, address, err) != cudaSuccess)
+    if ((dataset->is_stream && !may_unpack(request.size, err)) ||
+        memory_allocate(&request, address, err) != cudaSuccess)
         return false;
     if (upload_dataset(dataset, wanted, *address, err))
         return memory_set_layout(*address, &layout);
@@ -110,22 +135,21 @@ static bool make_array(const IcudaArray *array, const Dataset *dataset, const Wa
     return false;
 }
 
-bool array_file_load(const IcudaArray *array, bool is_complex, const char *path, Site site,
+bool array_file_load(const IcudaArray *array, bool is_complex, IcudaFileName file, Site site,
                      uint64_t *address, Error *err) {
     ArrayLayout given;
     if (!resolve(array, (uint64_t[]){1, 1, 1, 1}, &given, err))
         return false;
     Wanted wanted = wanted_by(array, &given, is_complex);
-    g_autofree char *expanded = expand_home(path);
-    const FileFormat *format = formats_find(path, wanted.element, err);
+    wanted.member = file.member;
+    g_autofree char *expanded = expand_home(file.path);
     Dataset dataset = {0};
-    bool ok = format && dataset_open(&dataset, expanded, err) &&
-              format->read(format, &dataset, &wanted, err) &&
+    bool ok = open_fitted(&dataset, expanded, &wanted, err) &&
               make_array(array, &dataset, &wanted, site, address, err);
     if (ok)
-        note_load(array->name, path, expanded, &wanted, &dataset);
+        note_load(file.path, expanded, &wanted, &dataset);
     dataset_close(&dataset);
-    return ok || name_file("load", path, err);
+    return ok || name_file("load", file.path, err);
 }
 
 static bool write_draft(Saving *saving, const AtomicFile *draft, Error *err) {
@@ -150,10 +174,37 @@ static bool replace_file(Saving *saving, const char *path, Error *err) {
     return ok;
 }
 
-bool array_file_save(const View *view, bool is_complex, const char *path, Error *err) {
-    View numbers = *view;
-    numbers.element = number_element(view->element, &is_complex);
-    Saving saving = {formats_find(path, numbers.element, err), &numbers, is_complex, NULL};
+// The format of `path`, if it can hold these arrays; else NULL.
+static const FileFormat *format_for(const SavedArray *arrays, size_t count, const char *path,
+                                    Error *err) {
+    const FileFormat *format = NULL;
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const SavedArray *array = arrays; array < arrays + count; array++) {
+        if (!(format = formats_find(path, array->view.element, err)))
+            return NULL;
+        if (count > 1 && !format->holds_several)
+            error_set(err, ERROR_USAGE,
+                      "a %s file holds one array. Save several in .npz or .safetensors, or put "
+                      "the file's name in quotes if it has spaces",
+                      format->ending);
+        else if (!g_hash_table_add(names, (void *)array->name))
+            error_set(err, ERROR_USAGE,
+                      "two arrays would be named \"%s\". Give one another name, as in NAME=ARRAY",
+                      array->name);
+        else
+            continue;
+        return NULL;
+    }
+    return format;
+}
+
+bool array_file_save(const SavedArray *arrays, size_t count, const char *path, Error *err) {
+    g_autofree SavedArray *numbers = g_memdup2(arrays, count * sizeof *arrays);
+    for (SavedArray *array = numbers; array < numbers + count; array++) {
+        array->view.element = number_element(array->view.element, &array->is_complex);
+        array->is_complex &= array->view.element.lanes == 2;
+    }
+    Saving saving = {format_for(numbers, count, path, err), numbers, count, NULL};
     g_autofree char *expanded = expand_home(path);
     g_autofree char *target = realpath(expanded, NULL); // A link stays one.
     return (saving.format && replace_file(&saving, target ? target : expanded, err)) ||
@@ -162,7 +213,7 @@ bool array_file_save(const View *view, bool is_complex, const char *path, Error 
 
 // Loading again, for %export
 
-static bool store_bytes(const Dataset *dataset, const Wanted *wanted, const char *to, Error *err) {
+static bool store_bytes(Dataset *dataset, const Wanted *wanted, const char *to, Error *err) {
     uint64_t bytes = wanted->element.size, address = 0;
     for (int axis = 0; axis < wanted->rank; axis++)
         bytes *= dataset->extents[axis];
@@ -171,8 +222,8 @@ static bool store_bytes(const Dataset *dataset, const Wanted *wanted, const char
         return false;
     View view =
         view_dense(address, (Element){"unsigned char", 1, ICUDA_U8, 1, NULL}, 1, &bytes, false);
-    bool ok =
-        upload_dataset(dataset, wanted, address, err) && array_file_save(&view, false, to, err);
+    bool ok = upload_dataset(dataset, wanted, address, err) &&
+              array_file_save(&(SavedArray){"", view, false}, 1, to, err);
     Error ignored = {0}; // A device that cannot free is about to lose its worker.
     memory_free(address, 0, &ignored);
     error_clear(&ignored);
@@ -186,37 +237,44 @@ bool array_file_replay(const FileLoad *load, const char *to, Error *err) {
         return error_set(err, ERROR_USAGE,
                          "%%export needs %s, which has changed or gone since %s was loaded from it",
                          load->path, load->name);
-    Wanted wanted = {load->element, load->is_complex, load->column_major, load->rank, {0}};
+    Wanted wanted = {load->element, load->is_complex,   load->column_major,
+                     load->rank,    .name = load->name, .member = load->member};
     memcpy(wanted.extents, load->given, sizeof wanted.extents);
-    const FileFormat *format = formats_find(file, wanted.element, err);
     Dataset dataset = {0};
-    bool ok = format && dataset_open(&dataset, file, err) &&
-              format->read(format, &dataset, &wanted, err) &&
-              store_bytes(&dataset, &wanted, to, err);
+    bool ok = open_fitted(&dataset, file, &wanted, err) && store_bytes(&dataset, &wanted, to, err);
     dataset_close(&dataset);
     return ok;
 }
 
 // The calls that cells make
 
-static bool has_name(const char *path, Error *err) {
-    return path || error_set(err, ERROR_USAGE, "the file's name is a null pointer");
+static bool has_name(const char *name, const char *whose, Error *err) {
+    return name || error_set(err, ERROR_USAGE, "the %s's name is a null pointer", whose);
 }
 
-void *icuda_array_loaded(const IcudaArray *array, int is_complex, const char *path) {
+void *icuda_array_loaded(const IcudaArray *array, int is_complex, IcudaFileName file) {
     Error err = {0};
     uint64_t address = 0;
-    if (has_name(path, &err) &&
-        array_file_load(array, is_complex, path, SITE_OF_CALLER(), &address, &err))
+    if (has_name(file.path, "file", &err) && has_name(file.member, "array", &err) &&
+        array_file_load(array, is_complex, file, SITE_OF_CALLER(), &address, &err))
         return (void *)(uintptr_t)address;
     running_fail(&err);
     return NULL;
 }
 
-void icuda_save(IcudaOperand given, int is_complex, const char *path) {
+static bool save_operands(const IcudaSaved *given, size_t count, const char *path, Error *err) {
+    g_autofree SavedArray *arrays = g_new(SavedArray, count);
+    for (size_t i = 0; i < count; i++) {
+        Operand operand;
+        if (!operand_resolve(&given[i].operand, &operand, err))
+            return false;
+        arrays[i] = (SavedArray){given[i].name, operand.view, given[i].is_complex};
+    }
+    return array_file_save(arrays, count, path, err);
+}
+
+void icuda_save(const IcudaSaved *arrays, size_t count, const char *path) {
     Error err = {0};
-    Operand operand;
-    if (!has_name(path, &err) || !operand_resolve(&given, &operand, &err) ||
-        !array_file_save(&operand.view, is_complex, path, &err))
+    if (!has_name(path, "file", &err) || !save_operands(arrays, count, path, &err))
         running_fail(&err);
 }

@@ -8,9 +8,16 @@
 #include <unistd.h>
 
 #include "runtime/arrays/scalars.h"
+#include "runtime/base/running.h"
+
+enum { COPY_BYTES = 1 << 20 };
 
 bool file_failure(Error *err) {
     return error_set(err, ERROR_USAGE, "%s", g_strerror(errno));
+}
+
+bool spool_failure(Error *err) {
+    return error_set(err, ERROR_USAGE, "there is no room to decode it in %s", g_get_tmp_dir());
 }
 
 static bool measure(Dataset *dataset, Error *err) {
@@ -46,9 +53,35 @@ FILE *dataset_spool(Error *err) {
 bool dataset_adopt(Dataset *dataset, FILE *spool, Error *err) {
     dataset_close(dataset);
     dataset->file = spool;
-    if (fflush(spool) != 0 || ferror(spool))
-        return error_set(err, ERROR_USAGE, "there is no room to decode it in %s", g_get_tmp_dir());
-    return measure(dataset, err);
+    dataset->offset = 0;
+    dataset->is_stream = false;
+    return fflush(spool) != 0 || ferror(spool) ? spool_failure(err) : measure(dataset, err);
+}
+
+bool dataset_check_stream(const Dataset *dataset, Error *err) {
+    return !ferror(dataset->file) ||
+           error_set(err, ERROR_USAGE,
+                     "it is damaged: the array's bytes do not unpack, or fail their checksum");
+}
+
+bool dataset_read_stream(const Dataset *dataset, void *to, size_t size, Error *err) {
+    bool is_whole = fread(to, 1, size, dataset->file) == size;
+    return dataset_check_stream(dataset, err) &&
+           (is_whole || error_set(err, ERROR_USAGE, "it is cut short"));
+}
+
+bool dataset_spool_stream(Dataset *dataset, Error *err) {
+    FILE *spool = dataset_spool(err);
+    g_autofree char *buffer = g_malloc(COPY_BYTES);
+    bool ok = spool != NULL;
+    for (uint64_t at = dataset->offset; ok && at < dataset->file_bytes; at += COPY_BYTES) {
+        size_t size = MIN(dataset->file_bytes - at, COPY_BYTES);
+        ok = running_may_continue(err) && dataset_read_stream(dataset, buffer, size, err) &&
+             (fwrite(buffer, size, 1, spool) || spool_failure(err));
+    }
+    ok = ok && dataset_adopt(dataset, g_steal_pointer(&spool), err);
+    g_clear_pointer(&spool, fclose);
+    return ok;
 }
 
 uint64_t dataset_pack(Dataset *dataset, bool column_major) {
@@ -60,6 +93,13 @@ uint64_t dataset_pack(Dataset *dataset, bool column_major) {
             return UINT64_MAX;
     }
     return bytes;
+}
+
+void dataset_add_parts_axis(Dataset *dataset) {
+    for (int axis = 0; axis < dataset->rank; axis++)
+        dataset->stride_bytes[axis] *= 2;
+    dataset->extents[dataset->rank] = 2;
+    dataset->stride_bytes[dataset->rank++] = scalar_size(dataset->scalar);
 }
 
 static bool refuse_shape(const Dataset *dataset, const Wanted *wanted, Error *err) {

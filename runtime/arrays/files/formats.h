@@ -6,10 +6,16 @@
 typedef struct FileFormat FileFormat;
 
 typedef struct {
-    const FileFormat *format;
-    const View *view; // Of memory that nothing is writing.
+    const char *name;
+    View view; // Of memory that nothing is writing.
     bool is_complex;
-    FILE *file; // The caller looks for write errors.
+} SavedArray;
+
+typedef struct {
+    const FileFormat *format;
+    const SavedArray *arrays; // Their names differ, and a complex one has two lanes.
+    size_t count;             // 1, unless the format holds several.
+    FILE *file;               // The caller looks for write errors.
 } Saving;
 
 // Describes the open `dataset`, and leaves it fitted to `wanted`.
@@ -21,12 +27,27 @@ struct FileFormat {
     const char *ending;
     FileReader *read;
     FileWriter *write;
-    bool holds_structs;
+    bool holds_structs, holds_several;
     char separator; // Of a table's cells, as they are written.
 };
 
 // The format of `path`, if it is known and can hold `element`; else NULL.
 const FileFormat *formats_find(const char *path, Element element, Error *err);
+// Finds which of `names`, the arrays in a file of several, is wanted. A failure lists them.
+bool formats_choose_member(const GPtrArray *names, const Wanted *wanted, guint *index, Error *err);
 
-FileReader npy_read, raw_read, table_read, picture_file_read;
-FileWriter npy_write, raw_write, table_write, picture_file_write;
+// What a format calls a kind of number. A table of them ends with a row that has no code.
+typedef struct {
+    const char *code;
+    IcudaScalar scalar;
+    bool is_complex;
+} NumberCode;
+
+// Sets the dataset's kind of number, or fails if the table lacks `code`.
+bool formats_read_code(const NumberCode *table, const char *code, Dataset *dataset, Error *err);
+// NULL if the table has none.
+const char *formats_code_of(const NumberCode *table, IcudaScalar scalar, bool is_complex);
+
+FileReader npy_read, npz_read, safetensors_read, raw_read, table_read, picture_file_read;
+FileWriter npy_write, npz_write, safetensors_write, raw_write, table_write;
+FileWriter png_file_write, jpeg_file_write, bmp_write, pgm_write, ppm_write;

@@ -11,16 +11,12 @@
 #define MAGIC "\x93NUMPY"
 enum { MAGIC_BYTES = 6, MOST_HEADER_BYTES = 1 << 16, ALIGNMENT = 64 };
 
-static const struct {
-    const char *code;
-    IcudaScalar scalar;
-    bool is_complex;
-} types[] = {
+static const NumberCode types[] = {
     {"b1", ICUDA_BOOL, false}, {"i1", ICUDA_I8, false},  {"u1", ICUDA_U8, false},
     {"i2", ICUDA_I16, false},  {"u2", ICUDA_U16, false}, {"i4", ICUDA_I32, false},
     {"u4", ICUDA_U32, false},  {"i8", ICUDA_I64, false}, {"u8", ICUDA_U64, false},
     {"f2", ICUDA_F16, false},  {"f4", ICUDA_F32, false}, {"f8", ICUDA_F64, false},
-    {"c8", ICUDA_F32, true},   {"c16", ICUDA_F64, true},
+    {"c8", ICUDA_F32, true},   {"c16", ICUDA_F64, true}, {0},
 };
 
 static char *refuse(Error *err, const char *cause) {
@@ -56,16 +52,10 @@ static char *find_entry(const char *header, const char *key, const char *value) 
 
 static bool read_type(Dataset *dataset, const char *header, Error *err) {
     g_autofree char *type = find_entry(header, "descr", "['\"]([<>|=][!-&(-~]+)['\"]");
-    for (size_t i = 0; type && i < G_N_ELEMENTS(types); i++) {
-        if (!g_str_equal(type + 1, types[i].code))
-            continue;
-        dataset->scalar = types[i].scalar;
-        dataset->is_complex = types[i].is_complex;
-        dataset->is_swapped = type[0] == '>';
-        return true;
-    }
-    return error_set(err, ERROR_USAGE, "its type, %s, is not a kind of number that a device has",
-                     type ? type : "a record or a damaged one");
+    if (type && type[1] == 'O')
+        return error_set(err, ERROR_USAGE, "it holds pickled Python objects, which are never read");
+    dataset->is_swapped = type && type[0] == '>';
+    return formats_read_code(types, type ? type + 1 : "a record or a damaged one", dataset, err);
 }
 
 static bool read_shape(Dataset *dataset, const char *shape, Error *err) {
@@ -75,13 +65,6 @@ static bool read_shape(Dataset *dataset, const char *shape, Error *err) {
         dataset->extents[dataset->rank++] = g_ascii_strtoull(at, &at, 10);
     }
     return true;
-}
-
-static void add_parts_axis(Dataset *dataset) {
-    for (int axis = 0; axis < dataset->rank; axis++)
-        dataset->stride_bytes[axis] *= 2;
-    dataset->extents[dataset->rank] = 2;
-    dataset->stride_bytes[dataset->rank++] = scalar_size(dataset->scalar);
 }
 
 bool npy_read(const FileFormat *format G_GNUC_UNUSED, Dataset *dataset, const Wanted *wanted,
@@ -96,26 +79,24 @@ bool npy_read(const FileFormat *format G_GNUC_UNUSED, Dataset *dataset, const Wa
     if (!read_type(dataset, header, err) || !read_shape(dataset, shape, err))
         return false;
     uint64_t present = dataset->file_bytes - dataset->offset;
-    if (dataset_pack(dataset, order[0] == 'T') > present >> dataset->is_complex)
+    uint64_t needed = dataset_pack(dataset, order[0] == 'T');
+    if (needed > present >> dataset->is_complex)
         return error_set(err, ERROR_USAGE,
                          "it is cut short: its %" PRIu64 " bytes of data are too few for the "
                          "shape (%s)",
                          present, shape);
+    if (dataset->is_stream && needed << dataset->is_complex != present) // Its checksum comes last.
+        return error_set(err, ERROR_USAGE,
+                         "its %" PRIu64 " bytes of data are too many for the shape (%s)", present,
+                         shape);
     if (dataset->is_complex)
-        add_parts_axis(dataset);
+        dataset_add_parts_axis(dataset);
     return dataset_fit(dataset, wanted, err);
-}
-
-static const char *type_code(IcudaScalar scalar, bool is_complex) {
-    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
-        if (types[i].scalar == scalar && types[i].is_complex == is_complex)
-            return types[i].code;
-    return NULL;
 }
 
 static void write_header(const Saving *saving, const char *code, bool has_lanes,
                          bool column_major) {
-    const View *view = saving->view;
+    const View *view = &saving->arrays->view;
     g_autoptr(GString) header = g_string_new(NULL);
     g_string_printf(header, "{'descr': '%c%s', 'fortran_order': %s, 'shape': (",
                     g_str_equal(code + 1, "1") ? '|' : '<', code, column_major ? "True" : "False");
@@ -136,17 +117,17 @@ static bool write_as_float(void *file, long double value, Error *err) {
 }
 
 bool npy_write(const Saving *saving, Error *err) {
-    const View *view = saving->view;
+    const View *view = &saving->arrays->view;
     IcudaScalar scalar = view->element.scalar;
     const char *complex_code =
-        saving->is_complex && view->element.lanes == 2 ? type_code(scalar, true) : NULL;
+        saving->arrays->is_complex ? formats_code_of(types, scalar, true) : NULL;
     bool has_lanes = view->element.lanes > 1 && !complex_code;
-    if (!type_code(scalar, false)) { // NumPy has no bfloat16 and no fp8.
+    if (!formats_code_of(types, scalar, false)) { // NumPy has no bfloat16 and no fp8.
         write_header(saving, "f4", has_lanes, false);
         return download_numbers(view, write_as_float, saving->file, err);
     }
     bool column_major = !has_lanes && view_is_column_major(view);
-    write_header(saving, complex_code ? complex_code : type_code(scalar, false), has_lanes,
-                 column_major);
+    write_header(saving, complex_code ? complex_code : formats_code_of(types, scalar, false),
+                 has_lanes, column_major);
     return download_to_file(view, column_major, saving->file, err);
 }

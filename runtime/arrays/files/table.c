@@ -348,7 +348,7 @@ typedef struct {
 
 static bool write_cell(void *context, long double value, Error *err) {
     Writer *writer = context;
-    IcudaScalar scalar = writer->saving->view->element.scalar;
+    IcudaScalar scalar = writer->saving->arrays->view.element.scalar;
     g_string_truncate(writer->text, 0);
     scalar_append(writer->text, scalar == ICUDA_BOOL ? ICUDA_U8 : scalar, value);
     bool ends_row = ++writer->written % writer->columns == 0;
@@ -357,7 +357,7 @@ static bool write_cell(void *context, long double value, Error *err) {
 }
 
 bool table_write(const Saving *saving, Error *err) {
-    const View *view = saving->view;
+    const View *view = &saving->arrays->view;
     g_autoptr(GString) text = g_string_new(NULL);
     uint64_t elements = view->rank > 1 ? view->extents[view->rank - 1] : 1;
     Writer writer = {saving, text, elements * (uint64_t)view->element.lanes, 0};

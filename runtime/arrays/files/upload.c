@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/arrays/access.h"
+#include "runtime/arrays/files/convert.h"
 #include "runtime/arrays/scalars.h"
 #include "runtime/base/running.h"
 #include "runtime/device/device.h"
@@ -15,22 +16,26 @@
 
 enum { CHUNK_BYTES = 2 << 20, MOST_THREADS = 8 };
 
+// An item is what the file has for one element of the array.
 typedef struct {
     const Dataset *dataset;
     const Wanted *wanted;
     const Device *device;
     int ordinal;
-    uint64_t address, bytes, chunk_bytes;
-    const char *numbers; // The mapped file's; NULL if its bytes are the array's as they stand.
-    atomic_uint_fast64_t next_byte;
+    uint64_t address, count, chunk_count; // The counts are of elements.
+    uint64_t item_bytes;
+    bool is_verbatim;    // An item's bytes are the element's.
+    const char *numbers; // The mapped file's; NULL if its items come in the array's order.
+    GMutex lock;         // For `next`, and for a stream, whose chunks are read in turn.
+    uint64_t next;
     atomic_bool has_failed;
 } Upload;
 
 typedef struct {
     Upload *upload;
-    char *buffer;
+    char *elements, *items; // One buffer, if the file is verbatim.
     GThread *thread;
-    uint64_t start; // Of its latest chunk.
+    uint64_t start, count; // Of its latest chunk.
     cudaError_t status;
     Error error;
 } Reader;
@@ -40,12 +45,18 @@ static int axis_at(const Wanted *wanted, int step) {
     return wanted->column_major ? step : wanted->rank - 1 - step;
 }
 
-static bool is_verbatim(const Dataset *dataset, const Wanted *wanted) {
-    Element element = wanted->element;
-    uint64_t lanes = dataset->extents[wanted->rank], stride = element.size;
-    if (dataset->scalar != element.scalar || dataset->is_swapped ||
-        lanes != (uint64_t)element.lanes ||
-        (lanes > 1 && dataset->stride_bytes[wanted->rank] != element.size / lanes))
+static void find_index(const Upload *upload, uint64_t position, uint64_t *index) {
+    const Wanted *wanted = upload->wanted;
+    const uint64_t *extents = upload->dataset->extents;
+    for (int step = 0; step < wanted->rank; position /= extents[axis_at(wanted, step++)])
+        index[axis_at(wanted, step)] = position % extents[axis_at(wanted, step)];
+}
+
+static bool is_in_order(const Upload *upload) {
+    const Dataset *dataset = upload->dataset;
+    const Wanted *wanted = upload->wanted;
+    uint64_t lanes = dataset->extents[wanted->rank], stride = upload->item_bytes;
+    if (lanes > 1 && dataset->stride_bytes[wanted->rank] != stride / lanes)
         return false;
     for (int step = 0; step < wanted->rank; step++) {
         int axis = axis_at(wanted, step);
@@ -56,24 +67,68 @@ static bool is_verbatim(const Dataset *dataset, const Wanted *wanted) {
     return true;
 }
 
-static bool read_verbatim(const Dataset *dataset, uint64_t start, size_t size, char *to,
-                          Error *err) {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(fileno(dataset->file), to + done, size - done,
-                            (off_t)(dataset->offset + start + done));
+static bool read_items(Reader *reader) {
+    const Upload *upload = reader->upload;
+    uint64_t offset = upload->dataset->offset + reader->start * upload->item_bytes;
+    for (size_t done = 0, size = reader->count * upload->item_bytes; done < size;) {
+        ssize_t got = pread(fileno(upload->dataset->file), reader->items + done, size - done,
+                            (off_t)(offset + done));
         if (got == 0)
-            return error_set(err, ERROR_USAGE, "it was cut short while it was being read");
+            return error_set(&reader->error, ERROR_USAGE,
+                             "it was cut short while it was being read");
         if (got < 0 && errno != EINTR)
-            return file_failure(err);
+            return file_failure(&reader->error);
         done += (size_t)MAX(got, 0);
     }
     return true;
 }
 
-static bool refuse_value(const Upload *upload, const uint64_t *index, long double value,
-                         Error *err) {
+static void gather_items(const Reader *reader) {
+    const Upload *upload = reader->upload;
+    const Dataset *dataset = upload->dataset;
+    int rank = upload->wanted->rank;
+    uint64_t index[ALLOCATION_MAX_RANK] = {0}, size = scalar_size(dataset->scalar);
+    find_index(upload, reader->start, index);
+    for (char *to = reader->items, *end = to + reader->count * upload->item_bytes; to < end;) {
+        const char *from = upload->numbers;
+        for (int axis = 0; axis < rank; axis++)
+            from += index[axis] * dataset->stride_bytes[axis];
+        for (uint64_t lane = 0; lane < dataset->extents[rank]; lane++, to += size)
+            memcpy(to, from + lane * dataset->stride_bytes[rank], size);
+        for (int step = 0; step < rank; step++) {
+            int axis = axis_at(upload->wanted, step);
+            if (++index[axis] < dataset->extents[axis])
+                break;
+            index[axis] = 0;
+        }
+    }
+}
+
+// Takes the next chunk and fills the reader's items. False if none is left, or on a failure.
+static bool fetch_chunk(Reader *reader) {
+    Upload *upload = reader->upload;
+    g_autoptr(GMutexLocker) turn = g_mutex_locker_new(&upload->lock);
+    reader->start = upload->next;
+    reader->count = MIN(upload->chunk_count, upload->count - reader->start);
+    upload->next += reader->count;
+    if (reader->count == 0 || upload->has_failed || !running_may_continue(&reader->error))
+        return false;
+    if (upload->dataset->is_stream)
+        return dataset_read_stream(upload->dataset, reader->items,
+                                   reader->count * upload->item_bytes, &reader->error);
+    g_clear_pointer(&turn, g_mutex_locker_free);
+    if (!upload->numbers)
+        return read_items(reader);
+    gather_items(reader);
+    return true;
+}
+
+static bool refuse_value(const Upload *upload, uint64_t position, const char *number, Error *err) {
+    IcudaScalar scalar = upload->dataset->scalar;
+    uint64_t index[ALLOCATION_MAX_RANK] = {0};
+    find_index(upload, position, index);
     g_autoptr(GString) text = g_string_new(NULL);
-    scalar_append(text, upload->dataset->scalar, value);
+    scalar_append(text, scalar, scalar_read(scalar, number));
     g_string_append(text, ", at ");
     for (int axis = 0; axis < upload->wanted->rank; axis++)
         g_string_append_printf(text, "[%" PRIu64 "]", index[axis]);
@@ -81,71 +136,35 @@ static bool refuse_value(const Upload *upload, const uint64_t *index, long doubl
                      upload->wanted->element.type);
 }
 
-static bool convert_element(const Upload *upload, const uint64_t *index, char *to, Error *err) {
-    const Dataset *dataset = upload->dataset;
-    int rank = upload->wanted->rank;
-    IcudaScalar scalar = upload->wanted->element.scalar;
-    size_t from_size = scalar_size(dataset->scalar), to_size = scalar_size(scalar);
-    const char *from = upload->numbers;
-    for (int axis = 0; axis < rank; axis++)
-        from += index[axis] * dataset->stride_bytes[axis];
-    for (uint64_t lane = 0; lane < dataset->extents[rank]; lane++, to += to_size) {
-        char number[SCALAR_MAX_BYTES];
-        for (size_t byte = 0; byte < from_size; byte++)
-            number[byte] = from[dataset->is_swapped ? from_size - 1 - byte : byte];
-        if (scalar == dataset->scalar)
-            memcpy(to, number, to_size);
-        else if (!scalar_store(scalar, scalar_read(dataset->scalar, number), to))
-            return refuse_value(upload, index, scalar_read(dataset->scalar, number), err);
-        from += dataset->stride_bytes[rank];
-    }
-    return true;
-}
-
-static bool read_converted(const Upload *upload, uint64_t start, size_t size, char *to,
-                           Error *err) {
-    const Wanted *wanted = upload->wanted;
-    const uint64_t *extents = upload->dataset->extents;
-    uint64_t index[ALLOCATION_MAX_RANK] = {0}, position = start / wanted->element.size;
-    for (int step = 0; step < wanted->rank; position /= extents[axis_at(wanted, step++)])
-        index[axis_at(wanted, step)] = position % extents[axis_at(wanted, step)];
-    memset(to, 0, size); // The imaginary parts of real numbers.
-    for (size_t at = 0; at < size; at += wanted->element.size) {
-        if (!convert_element(upload, index, to + at, err))
-            return false;
-        for (int step = 0; step < wanted->rank; step++) {
-            int axis = axis_at(wanted, step);
-            if (++index[axis] < extents[axis])
-                break;
-            index[axis] = 0;
-        }
-    }
-    return true;
-}
-
-static bool move_chunk(Reader *reader) {
+static bool convert_chunk(Reader *reader) {
     const Upload *upload = reader->upload;
-    uint64_t start = reader->start;
-    size_t size = MIN(upload->chunk_bytes, upload->bytes - start);
-    Error *err = &reader->error;
-    if (!running_may_continue(err) ||
-        !(upload->numbers ? read_converted(upload, start, size, reader->buffer, err)
-                          : read_verbatim(upload->dataset, start, size, reader->buffer, err)))
-        return false;
-    reader->status = device_copy_now((void *)(upload->address + start), reader->buffer, size, NULL);
-    return reader->status == cudaSuccess;
+    const Dataset *dataset = upload->dataset;
+    Element element = upload->wanted->element;
+    uint64_t lanes = dataset->extents[upload->wanted->rank], count = reader->count * lanes;
+    if (dataset->is_swapped)
+        convert_byte_order(dataset->scalar, reader->items, count);
+    if (lanes < (uint64_t)element.lanes)
+        memset(reader->elements, 0, reader->count * element.size); // The imaginary parts.
+    size_t done = convert_numbers(dataset->scalar, reader->items, count, element.scalar,
+                                  reader->elements, element.size / lanes);
+    return done == count ||
+           refuse_value(upload, reader->start + done / lanes,
+                        reader->items + done * scalar_size(dataset->scalar), &reader->error);
 }
 
 static void *run_reader(void *context) {
     Reader *reader = context;
     Upload *upload = reader->upload;
+    uint64_t size = upload->wanted->element.size;
+    g_autofree char *own_items =
+        upload->is_verbatim ? NULL : g_malloc(upload->chunk_count * upload->item_bytes);
+    reader->items = upload->is_verbatim ? reader->elements : own_items;
     reader->status = upload->device->select(upload->ordinal);
-    bool ok = reader->status == cudaSuccess;
-    while (ok && !upload->has_failed &&
-           (reader->start = atomic_fetch_add(&upload->next_byte, upload->chunk_bytes)) <
-               upload->bytes)
-        ok = move_chunk(reader);
-    if (!ok)
+    while (reader->status == cudaSuccess && fetch_chunk(reader) &&
+           (upload->is_verbatim || convert_chunk(reader)))
+        reader->status = device_copy_now((void *)(upload->address + reader->start * size),
+                                         reader->elements, reader->count * size, NULL);
+    if (reader->status || reader->error.kind)
         upload->has_failed = true;
     return NULL;
 }
@@ -178,11 +197,12 @@ static bool collect_failure(Reader *readers, size_t count, Error *err) {
 }
 
 static bool move_chunks(Upload *upload, Error *err) {
-    uint64_t chunks = divide_up(upload->bytes, upload->chunk_bytes), pinned = 0;
+    uint64_t chunks = divide_up(upload->count, upload->chunk_count), pinned = 0;
     size_t count = MIN(g_get_num_processors(), MOST_THREADS);
     count = CLAMP(chunks, 1, count);
     g_assert(count > 0);
-    size_t buffer_bytes = count * MIN(upload->chunk_bytes, upload->bytes);
+    size_t chunk_bytes = upload->chunk_count * upload->wanted->element.size;
+    size_t buffer_bytes = count * chunk_bytes;
     // Pinning takes longer than it saves on a small file.
     bool is_pinned = chunks > MOST_THREADS &&
                      upload->device->pinned_allocate(buffer_bytes, 0, &pinned) == cudaSuccess;
@@ -190,29 +210,37 @@ static bool move_chunks(Upload *upload, Error *err) {
     char *buffers = is_pinned ? (char *)(uintptr_t)pinned : pageable;
     Reader readers[MOST_THREADS] = {0};
     for (size_t i = 0; i < count; i++)
-        readers[i] = (Reader){.upload = upload, .buffer = buffers + i * upload->chunk_bytes};
+        readers[i] = (Reader){.upload = upload, .elements = buffers + i * chunk_bytes};
+    g_mutex_init(&upload->lock);
     run_readers(readers, count);
+    g_mutex_clear(&upload->lock);
     if (is_pinned)
         upload->device->pinned_free(pinned);
     return collect_failure(readers, count, err);
 }
 
-bool upload_dataset(const Dataset *dataset, const Wanted *wanted, uint64_t address, Error *err) {
-    uint64_t size = wanted->element.size;
+bool upload_dataset(Dataset *dataset, const Wanted *wanted, uint64_t address, Error *err) {
+    Element element = wanted->element;
+    uint64_t lanes = dataset->extents[wanted->rank];
     Upload upload = {.dataset = dataset,
                      .wanted = wanted,
                      .device = device_get(err),
                      .address = address,
-                     .bytes = size,
-                     .chunk_bytes = MAX(CHUNK_BYTES / size, 1) * size};
+                     .count = 1,
+                     .is_verbatim = dataset->scalar == element.scalar && !dataset->is_swapped &&
+                                    lanes == (uint64_t)element.lanes};
     for (int axis = 0; axis < wanted->rank; axis++)
-        upload.bytes *= dataset->extents[axis];
-    if (!upload.device || upload.bytes == 0)
+        upload.count *= dataset->extents[axis];
+    if (!upload.device || upload.count == 0)
         return upload.device != NULL;
     upload.ordinal = upload.device->current();
-    if (is_verbatim(dataset, wanted))
+    upload.item_bytes = upload.is_verbatim ? element.size : lanes * scalar_size(dataset->scalar);
+    upload.chunk_count = CLAMP(CHUNK_BYTES / MAX(element.size, upload.item_bytes), 1, upload.count);
+    if (is_in_order(&upload))
         return move_chunks(&upload, err);
 
+    if (dataset->is_stream && !dataset_spool_stream(dataset, err))
+        return false;
     g_autoptr(GError) cause = NULL;
     g_autoptr(GMappedFile) map = g_mapped_file_new_from_fd(fileno(dataset->file), false, &cause);
     if (!map || g_mapped_file_get_length(map) < dataset->file_bytes)

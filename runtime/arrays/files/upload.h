@@ -5,4 +5,4 @@
 
 // `dataset` is fitted to `wanted`, and `address` is a dense array of its shape on the current
 // device. Fails on a value that does not fit, or an interrupt, with no copy left in flight.
-bool upload_dataset(const Dataset *dataset, const Wanted *wanted, uint64_t address, Error *err);
+bool upload_dataset(Dataset *dataset, const Wanted *wanted, uint64_t address, Error *err);

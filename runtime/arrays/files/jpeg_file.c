@@ -1,0 +1,222 @@
+// JPEG files, through libjpeg, whose error handler must not return. A picture comes out as grey or
+// RGB, and turned as its EXIF orientation says.
+#include <setjmp.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <jpeglib.h>
+
+#include <jerror.h>
+
+#include "runtime/arrays/files/picture.h"
+#include "runtime/base/running.h"
+
+// Each scan of a progressive file is a pass over the whole picture, and may take a dozen bytes.
+enum { MOST_SCANS = 100, QUALITY = 95 };
+
+// All that must outlast the jump.
+typedef struct {
+    struct jpeg_error_mgr errors;
+    struct jpeg_progress_mgr progress;
+    jmp_buf jump;
+    Error *err;
+} Guard;
+
+static void on_error(j_common_ptr codec) {
+    Guard *guard = codec->client_data;
+    char message[JMSG_LENGTH_MAX];
+    codec->err->format_message(codec, message);
+    int code = codec->err->msg_code;
+    if (!codec->is_decompressor)
+        file_failure(guard->err);
+    else if (code == JERR_BAD_PRECISION || code == JERR_SOF_UNSUPPORTED)
+        error_set(guard->err, ERROR_USAGE, "it is not an 8-bit lossy JPEG (%s)", message);
+    else
+        picture_damaged(message, guard->err);
+    longjmp(guard->jump, 1);
+}
+
+// After any warning but these, libjpeg would make up pixels.
+static void on_message(j_common_ptr codec, int level) {
+    int code = codec->err->msg_code;
+    if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&
+        code != JWRN_ADOBE_XFORM && code != JWRN_NOT_SEQUENTIAL)
+        on_error(codec);
+}
+
+static struct jpeg_error_mgr *errors_of(Guard *guard) {
+    jpeg_std_error(&guard->errors);
+    guard->errors.error_exit = on_error;
+    guard->errors.emit_message = on_message;
+    return &guard->errors;
+}
+
+// Reading
+
+static void on_progress(j_common_ptr codec) {
+    Guard *guard = codec->client_data;
+    if (((j_decompress_ptr)codec)->input_scan_number > MOST_SCANS)
+        error_set(guard->err, ERROR_USAGE, "it has more than the limit of %d scans", MOST_SCANS);
+    else if (running_may_continue(guard->err))
+        return;
+    longjmp(guard->jump, 1);
+}
+
+// exif      = "Exif\0\0" tiff
+// tiff      = ("II" | "MM") 42:2 offset-of-directory:4 ...
+// directory = count:2 (tag:2 type:2 count:4 value:4)*
+enum { EXIF_START_BYTES = 6, EXIF_ENTRY_BYTES = 12, EXIF_ORIENTATION = 0x112, EXIF_LONG = 4 };
+
+// 0 past the end.
+static uint32_t exif_number(jpeg_saved_marker_ptr exif, uint64_t at, unsigned size) {
+    const JOCTET *tiff = exif->data + EXIF_START_BYTES;
+    uint32_t number = 0;
+    for (unsigned i = 0; i < size && EXIF_START_BYTES + at + size <= exif->data_length; i++)
+        number = number << 8 | tiff[at + (tiff[0] == 'M' ? i : size - 1 - i)];
+    return number;
+}
+
+// 1, which is upright, unless the file gives another.
+static uint32_t find_orientation(j_decompress_ptr codec) {
+    jpeg_saved_marker_ptr exif = codec->marker_list;
+    while (exif && (exif->data_length < EXIF_START_BYTES || memcmp(exif->data, "Exif\0", 5) != 0))
+        exif = exif->next;
+    if (!exif)
+        return 1;
+    uint64_t directory = exif_number(exif, 4, 4), entry = directory + 2;
+    for (uint32_t left = exif_number(exif, directory, 2); left--; entry += EXIF_ENTRY_BYTES)
+        if (exif_number(exif, entry, 2) == EXIF_ORIENTATION)
+            return exif_number(exif, entry + 8,
+                               exif_number(exif, entry + 2, 2) == EXIF_LONG ? 4 : 2);
+    return 1;
+}
+
+// The stored picture is reversed along these axes, and then transposed.
+typedef struct {
+    bool reverses_x, reverses_y, transposes;
+} Turn;
+
+static Turn turn_for(uint32_t orientation) {
+    static const Turn turns[] = {
+        [2] = {true, false, false}, [3] = {true, true, false}, [4] = {false, true, false},
+        [5] = {false, false, true}, [6] = {false, true, true}, [7] = {true, true, true},
+        [8] = {true, false, true},
+    };
+    return turns[orientation < G_N_ELEMENTS(turns) ? orientation : 1];
+}
+
+// Files have each ink inverted, as Photoshop writes it.
+static void cmyk_to_rgb(JSAMPROW row, size_t width) {
+    for (size_t x = 0; x < width; x++) {
+        int light = row[4 * x + 3];
+        for (size_t channel = 0; channel < 3; channel++)
+            row[3 * x + channel] = (JSAMPLE)((row[4 * x + channel] * light + 127) / 255);
+    }
+}
+
+static void place_row(const Picture *picture, Turn turn, const JSAMPLE *row, uint64_t y) {
+    PictureShape shape = picture->shape;
+    uint64_t width = turn.transposes ? shape.height : shape.width;
+    uint64_t height = turn.transposes ? shape.width : shape.height;
+    size_t size = (size_t)shape.channels;
+    y = turn.reverses_y ? height - 1 - y : y;
+    unsigned char *first = turn.transposes ? picture->samples + y * size : picture_row(picture, y);
+    if (!turn.transposes && !turn.reverses_x) {
+        memcpy(first, row, width * size);
+        return;
+    }
+    size_t step = turn.transposes ? picture_row_bytes(shape) : size;
+    for (uint64_t x = 0; x < width; x++)
+        memcpy(first + (turn.reverses_x ? width - 1 - x : x) * step, row + x * size, size);
+}
+
+// Each block of each component takes a bit at least.
+static uint64_t least_bytes(j_decompress_ptr codec) {
+    uint64_t blocks = 0;
+    for (int i = 0; i < codec->num_components; i++)
+        blocks +=
+            (uint64_t)codec->comp_info[i].width_in_blocks * codec->comp_info[i].height_in_blocks;
+    return blocks / 8;
+}
+
+static bool decode(j_decompress_ptr codec, Picture *picture, Error *err) {
+    jpeg_stdio_src(codec, picture->file);
+    jpeg_save_markers(codec, JPEG_APP0 + 1, UINT16_MAX);
+    jpeg_read_header(codec, true);
+    if (codec->out_color_space == JCS_UNKNOWN)
+        return error_set(err, ERROR_USAGE, "its %d components are not grey, colour or CMYK",
+                         codec->num_components);
+    Turn turn = turn_for(find_orientation(codec));
+    JDIMENSION width = codec->image_width, height = codec->image_height;
+    PictureShape shape = {turn.transposes ? width : height, turn.transposes ? height : width,
+                          MIN(codec->num_components, 3), 1};
+    if (!picture_begin(picture, shape, least_bytes(codec), err))
+        return false;
+    jpeg_start_decompress(codec);
+    JSAMPARRAY row = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
+                                              width * (JDIMENSION)codec->output_components, 1);
+    for (JDIMENSION y = 0; y < height; y++) {
+        jpeg_read_scanlines(codec, row, 1);
+        if (codec->out_color_space == JCS_CMYK)
+            cmyk_to_rgb(*row, width);
+        place_row(picture, turn, *row, y);
+    }
+    jpeg_finish_decompress(codec);
+    return true;
+}
+
+static bool try_decode(j_decompress_ptr codec, Guard *guard, Picture *picture) {
+    if (setjmp(guard->jump))
+        return false;
+    jpeg_create_decompress(codec);
+    codec->progress = &guard->progress;
+    return decode(codec, picture, guard->err);
+}
+
+bool jpeg_file_decode(Picture *picture, Error *err) {
+    Guard guard = {.progress.progress_monitor = on_progress, .err = err};
+    struct jpeg_decompress_struct codec = {.err = errors_of(&guard), .client_data = &guard};
+    bool ok = try_decode(&codec, &guard, picture);
+    jpeg_destroy_decompress(&codec);
+    return ok;
+}
+
+// Writing. Each step catches the jump itself, as the frames above a row's own memory.
+
+static bool write_start(j_compress_ptr codec, const PictureShape *shape, FILE *file) {
+    if (setjmp(((Guard *)codec->client_data)->jump))
+        return false;
+    jpeg_create_compress(codec);
+    jpeg_stdio_dest(codec, file);
+    codec->image_height = (JDIMENSION)shape->height;
+    codec->image_width = (JDIMENSION)shape->width;
+    codec->input_components = shape->channels;
+    codec->in_color_space = shape->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(codec);
+    jpeg_set_quality(codec, QUALITY, true);
+    jpeg_start_compress(codec, true);
+    return true;
+}
+
+static bool write_row(void *context, unsigned char *row, Error *err G_GNUC_UNUSED) {
+    j_compress_ptr codec = context;
+    if (setjmp(((Guard *)codec->client_data)->jump))
+        return false;
+    jpeg_write_scanlines(codec, &row, 1);
+    if (codec->next_scanline == codec->image_height)
+        jpeg_finish_compress(codec);
+    return true;
+}
+
+bool jpeg_file_write(const Saving *saving, Error *err) {
+    const View *view = &saving->arrays->view;
+    Guard guard = {.err = err};
+    struct jpeg_compress_struct codec = {.err = errors_of(&guard), .client_data = &guard};
+    PictureLimits limits = {{1, 1, 3, 3}, JPEG_MAX_DIMENSION, false};
+    PictureShape shape;
+    bool ok = picture_measure(view, &limits, &shape, err) &&
+              write_start(&codec, &shape, saving->file) &&
+              picture_give_rows(view, shape, write_row, &codec, err);
+    jpeg_destroy_compress(&codec);
+    return ok;
+}
