@@ -164,14 +164,15 @@ def test_a_mistaken_save_writes_nothing(kernel):
         "%save a b[9] out.npz": "9",
         "%save __metadata__=a out.safetensors": "cannot be named",
         "%save a, b": "must end in .npy, .npz, .safetensors",
+        f"%save {'a ' * 9999}out.npz": "256 arrays at most",
         "%save a, , out.npz": "it takes an array",
         '%array int c[] = load("in.npy", "a")': "has no name to give",
     }.items():
         assert cause in kernel.fails("UsageError", cell).text, cell
     assert "typo" in kernel.fails("CompileError", "%save a typo out.npz").text
     assert list(kernel.cwd.iterdir()) == []
-    kernel.ok("%save a my own file.npy\n%save a b.npy")
-    assert {path.name for path in kernel.cwd.iterdir()} == {"my own file.npy", "b.npy"}
+    kernel.ok("%save a my own file.npy\n%save a b.npy\n%save a it's.npy")
+    assert {path.name for path in kernel.cwd.iterdir()} == {"my own file.npy", "b.npy", "it's.npy"}
 
 
 def test_zip64_is_read(kernel, monkeypatch):

@@ -105,6 +105,8 @@ def test_a_full_temporary_folder_stops_a_sweep_and_a_load(on_small_disk, tmp_pat
 
 WRITERS = {
     "a.npy": "%save x disk/a.npy",
+    "a.npz": "%save x y=x disk/a.npz",
+    "a.safetensors": "%save x y=x disk/a.safetensors",
     "a.csv": "%save x disk/a.csv",
     "a.bin": "%save x disk/a.bin",
     "a.txt": f"%%writefile disk/a.txt\n{LONG_TEXT}",

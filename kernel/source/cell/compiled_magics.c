@@ -127,6 +127,8 @@ bool compare_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
 // array = ((name | string) '=')? operand
 // file  = string | '(' expression ')' | a name as it is typed, which may have spaces
 
+#define MOST_SAVED 256
+
 static bool is_declared_complex(const MagicLine *line, Span operand) {
     const Item *item = scope_find_kind(line->scope, operand.begin->text, ITEM_VARIABLE, SIDE_HOST);
     return item && spelled_type_is_complex(
@@ -155,7 +157,8 @@ static bool is_file(const MagicLine *line, Span rest) {
     const Token *last = rest.begin;
     while (token_skip(last) < rest.end)
         last = token_skip(last);
-    if (last->kind == TOKEN_STRING || is_host_string((Span){last, rest.end}))
+    if ((last->spaced || token_is(last - 1, ",")) &&
+        (last->kind == TOKEN_STRING || is_host_string((Span){last, rest.end})))
         return false;
     g_autofree char *name = typed_name(line, rest.begin);
     if (g_regex_match_simple("\\.(npz|safetensors)$", name, G_REGEX_CASELESS | G_REGEX_RAW, 0))
@@ -196,7 +199,11 @@ static const Token *add_saved(const MagicLine *line, const Token *token, Tokens 
 bool save_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
     Span rest = line->arguments;
     tokens_add_code(out, line->strings, line->magic, "icuda::save({");
+    int count = 0;
     do {
+        if (++count > MOST_SAVED)
+            return magic_line_misused(line, "it takes " G_STRINGIFY(MOST_SAVED) " arrays at most",
+                                      err);
         rest.begin = add_saved(line, rest.begin, out);
         if (!rest.begin || rest.begin >= rest.end || token_is(rest.begin, "--"))
             return magic_line_misused(line, "it takes an array and a file's name", err);

@@ -158,12 +158,13 @@ static void paint_masked(const Bitmap *bitmap, const unsigned char *pixels, uint
     for (int channel = 0; channel < shape.channels; channel++) {
         uint32_t mask = bitmap->info.masks[channel];
         int shift = __builtin_ctz(mask);
+        uint32_t full = mask >> shift | 1;
         unsigned char *to = row_at(bitmap, place) + channel;
         for (uint64_t x = 0; x < shape.width; x++, to += shape.channels) {
             uint32_t pixel; // The row has room after it, and the mask drops the next pixel's bytes.
             memcpy(&pixel, pixels + x * size, sizeof pixel);
             uint64_t value = (pixel & mask & UINT32_MAX >> (32 - 8 * size)) >> shift;
-            *to = (unsigned char)(mask >> shift == 255 ? value : value * 255 / (mask >> shift));
+            *to = (unsigned char)(full == 255 ? value : value * 255 / full);
         }
     }
 }
@@ -234,7 +235,8 @@ bool bmp_decode(Picture *picture, Error *err) {
                           channels_of(&bitmap), 1};
     uint64_t least_bytes = has_runs(info) ? shape.height * shape.width / LONGEST_RUN
                                           : shape.height * stride_of(shape.width, info->bits);
-    return picture_begin(picture, shape, least_bytes, err) &&
+    return (!has_runs(info) || picture_may_expand(shape, err)) &&
+           picture_begin(picture, shape, least_bytes, err) &&
            (fseek(picture->file, bitmap.file.rows_offset, SEEK_SET) == 0 || file_failure(err)) &&
            (has_runs(info) ? read_runs : read_rows)(&bitmap, err);
 }

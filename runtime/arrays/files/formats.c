@@ -5,8 +5,6 @@
 
 #include "runtime/arrays/files/download.h"
 
-enum { MOST_NAMES_LISTED = 40, MOST_NAME_BYTES_LISTED = 200 };
-
 static const FileFormat formats[] = {
     {".npy", npy_read, .write = npy_write},
     {".npz", npz_read, npz_write, .holds_several = true},
@@ -39,50 +37,6 @@ const FileFormat *formats_find(const char *path, Element element, Error *err) {
                                formats[i].ending);
     error_set(err, ERROR_USAGE, "its name must end in %s", endings->str);
     return NULL;
-}
-
-// A model has hundreds, so those that contain `sought` come first.
-static char *list_names(const GPtrArray *names, const char *sought) {
-    g_autoptr(GString) list = g_string_new(NULL);
-    guint listed = 0;
-    for (int is_like = 1; is_like >= 0; is_like--)
-        for (guint i = 0; i < names->len && listed < MOST_NAMES_LISTED; i++)
-            if ((strstr(names->pdata[i], sought) != NULL) == is_like)
-                g_string_append_printf(list, "%s\"%.*s\"", listed++ ? ", " : "",
-                                       MOST_NAME_BYTES_LISTED, (const char *)names->pdata[i]);
-    if (listed < names->len)
-        g_string_append_printf(list, " and %u more", names->len - listed);
-    return g_strdup(list->str);
-}
-
-bool formats_choose_member(const GPtrArray *names, const Wanted *wanted, guint *index, Error *err) {
-    if (names->len == 0)
-        return error_set(err, ERROR_USAGE, "it holds no arrays");
-    const char *sought = *wanted->member ? wanted->member : wanted->name;
-    bool is_only_one = names->len == 1 && !*wanted->member;
-    // If a name comes twice, the later one counts, as in NumPy.
-    for (*index = names->len; (*index)-- > 0;)
-        if (is_only_one || g_str_equal(names->pdata[*index], sought))
-            return true;
-    g_autofree char *list = list_names(names, sought);
-    return error_set(err, ERROR_USAGE, "it has no array named \"%s\"%s. It holds %s", sought,
-                     *wanted->member ? "" : ", so name one, as in load(FILE, NAME)", list);
-}
-
-bool formats_read_code(const NumberCode *table, const char *code, Dataset *dataset, Error *err) {
-    while (table->code && !g_str_equal(table->code, code))
-        table++;
-    dataset->scalar = table->scalar;
-    dataset->is_complex = table->is_complex;
-    return table->code ||
-           error_set(err, ERROR_USAGE, "its type, %.40s, is not a kind of number that a device has",
-                     code);
-}
-
-const char *formats_code_of(const NumberCode *table, IcudaScalar scalar, bool is_complex) {
-    while (table->code && (table->scalar != scalar || table->is_complex != is_complex))
-        table++;
-    return table->code;
 }
 
 // Raw bytes. A .bin file is an array's elements as they lie in memory, and nothing else.

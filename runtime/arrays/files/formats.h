@@ -33,20 +33,6 @@ struct FileFormat {
 
 // The format of `path`, if it is known and can hold `element`; else NULL.
 const FileFormat *formats_find(const char *path, Element element, Error *err);
-// Finds which of `names`, the arrays in a file of several, is wanted. A failure lists them.
-bool formats_choose_member(const GPtrArray *names, const Wanted *wanted, guint *index, Error *err);
-
-// What a format calls a kind of number. A table of them ends with a row that has no code.
-typedef struct {
-    const char *code;
-    IcudaScalar scalar;
-    bool is_complex;
-} NumberCode;
-
-// Sets the dataset's kind of number, or fails if the table lacks `code`.
-bool formats_read_code(const NumberCode *table, const char *code, Dataset *dataset, Error *err);
-// NULL if the table has none.
-const char *formats_code_of(const NumberCode *table, IcudaScalar scalar, bool is_complex);
 
 FileReader npy_read, npz_read, safetensors_read, raw_read, table_read, picture_file_read;
 FileWriter npy_write, npz_write, safetensors_write, raw_write, table_write;

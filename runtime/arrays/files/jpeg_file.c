@@ -12,7 +12,8 @@
 #include "runtime/base/running.h"
 
 // Each scan of a progressive file is a pass over the whole picture, and may take a dozen bytes.
-enum { MOST_SCANS = 100, QUALITY = 95 };
+// All of such a picture is in memory until the last.
+enum { MOST_SCANS = 100, MOST_MEMORY_GIB = 2, QUALITY = 95 };
 
 // All that must outlast the jump.
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     struct jpeg_progress_mgr progress;
     jmp_buf jump;
     Error *err;
+    uint32_t orientation; // EXIF's, or 0.
 } Guard;
 
 static void on_error(j_common_ptr codec) {
@@ -29,6 +31,9 @@ static void on_error(j_common_ptr codec) {
     int code = codec->err->msg_code;
     if (!codec->is_decompressor)
         file_failure(guard->err);
+    else if (code == JERR_NO_BACKING_STORE)
+        error_set(guard->err, ERROR_USAGE, "decoding it would pass the limit of %d GiB of memory",
+                  MOST_MEMORY_GIB);
     else if (code == JERR_BAD_PRECISION || code == JERR_SOF_UNSUPPORTED)
         error_set(guard->err, ERROR_USAGE, "it is not an 8-bit lossy JPEG (%s)", message);
     else
@@ -67,28 +72,51 @@ static void on_progress(j_common_ptr codec) {
 // directory = count:2 (tag:2 type:2 count:4 value:4)*
 enum { EXIF_START_BYTES = 6, EXIF_ENTRY_BYTES = 12, EXIF_ORIENTATION = 0x112, EXIF_LONG = 4 };
 
+typedef struct {
+    JOCTET bytes[UINT16_MAX];
+    size_t size;
+} Segment;
+
 // 0 past the end.
-static uint32_t exif_number(jpeg_saved_marker_ptr exif, uint64_t at, unsigned size) {
-    const JOCTET *tiff = exif->data + EXIF_START_BYTES;
+static uint32_t exif_number(const Segment *exif, uint64_t at, unsigned size) {
+    const JOCTET *tiff = exif->bytes + EXIF_START_BYTES;
     uint32_t number = 0;
-    for (unsigned i = 0; i < size && EXIF_START_BYTES + at + size <= exif->data_length; i++)
+    for (unsigned i = 0; i < size && EXIF_START_BYTES + at + size <= exif->size; i++)
         number = number << 8 | tiff[at + (tiff[0] == 'M' ? i : size - 1 - i)];
     return number;
 }
 
-// 1, which is upright, unless the file gives another.
-static uint32_t find_orientation(j_decompress_ptr codec) {
-    jpeg_saved_marker_ptr exif = codec->marker_list;
-    while (exif && (exif->data_length < EXIF_START_BYTES || memcmp(exif->data, "Exif\0", 5) != 0))
-        exif = exif->next;
-    if (!exif)
-        return 1;
+// 0 if it gives none.
+static uint32_t find_orientation(const Segment *exif) {
+    if (exif->size < EXIF_START_BYTES || memcmp(exif->bytes, "Exif", sizeof "Exif") != 0)
+        return 0;
     uint64_t directory = exif_number(exif, 4, 4), entry = directory + 2;
-    for (uint32_t left = exif_number(exif, directory, 2); left--; entry += EXIF_ENTRY_BYTES)
+    for (uint32_t left = exif_number(exif, directory, 2); left-- && entry < exif->size;
+         entry += EXIF_ENTRY_BYTES)
         if (exif_number(exif, entry, 2) == EXIF_ORIENTATION)
             return exif_number(exif, entry + 8,
                                exif_number(exif, entry + 2, 2) == EXIF_LONG ? 4 : 2);
-    return 1;
+    return 0;
+}
+
+static JOCTET next_byte(j_decompress_ptr codec) {
+    if (codec->src->bytes_in_buffer == 0)
+        codec->src->fill_input_buffer(codec);
+    codec->src->bytes_in_buffer--;
+    return *codec->src->next_input_byte++;
+}
+
+// jpeg_save_markers would keep them all, in a time that grows with the square of their count.
+static boolean on_exif_marker(j_decompress_ptr codec) {
+    Guard *guard = codec->client_data;
+    size_t length = (size_t)next_byte(codec) << 8;
+    length |= next_byte(codec); // It counts its own two bytes.
+    Segment segment;
+    for (segment.size = 0; segment.size + 2 < length; segment.size++)
+        segment.bytes[segment.size] = next_byte(codec);
+    if (!guard->orientation)
+        guard->orientation = find_orientation(&segment);
+    return true;
 }
 
 // The stored picture is reversed along these axes, and then transposed.
@@ -141,16 +169,17 @@ static uint64_t least_bytes(j_decompress_ptr codec) {
 
 static bool decode(j_decompress_ptr codec, Picture *picture, Error *err) {
     jpeg_stdio_src(codec, picture->file);
-    jpeg_save_markers(codec, JPEG_APP0 + 1, UINT16_MAX);
+    jpeg_set_marker_processor(codec, JPEG_APP0 + 1, on_exif_marker);
+    codec->mem->max_memory_to_use = (long)MOST_MEMORY_GIB << 30;
     jpeg_read_header(codec, true);
     if (codec->out_color_space == JCS_UNKNOWN)
         return error_set(err, ERROR_USAGE, "its %d components are not grey, colour or CMYK",
                          codec->num_components);
-    Turn turn = turn_for(find_orientation(codec));
+    Turn turn = turn_for(((Guard *)codec->client_data)->orientation);
     JDIMENSION width = codec->image_width, height = codec->image_height;
     PictureShape shape = {turn.transposes ? width : height, turn.transposes ? height : width,
                           MIN(codec->num_components, 3), 1};
-    if (!picture_begin(picture, shape, least_bytes(codec), err))
+    if (!picture_may_expand(shape, err) || !picture_begin(picture, shape, least_bytes(codec), err))
         return false;
     jpeg_start_decompress(codec);
     JSAMPARRAY row = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,

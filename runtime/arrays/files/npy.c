@@ -6,6 +6,7 @@
 
 #include "runtime/arrays/files/download.h"
 #include "runtime/arrays/files/formats.h"
+#include "runtime/arrays/files/number_code.h"
 #include "runtime/arrays/scalars.h"
 
 #define MAGIC "\x93NUMPY"
@@ -55,7 +56,7 @@ static bool read_type(Dataset *dataset, const char *header, Error *err) {
     if (type && type[1] == 'O')
         return error_set(err, ERROR_USAGE, "it holds pickled Python objects, which are never read");
     dataset->is_swapped = type && type[0] == '>';
-    return formats_read_code(types, type ? type + 1 : "a record or a damaged one", dataset, err);
+    return number_code_read(types, type ? type + 1 : "a record or a damaged one", dataset, err);
 }
 
 static bool read_shape(Dataset *dataset, const char *shape, Error *err) {
@@ -120,14 +121,14 @@ bool npy_write(const Saving *saving, Error *err) {
     const View *view = &saving->arrays->view;
     IcudaScalar scalar = view->element.scalar;
     const char *complex_code =
-        saving->arrays->is_complex ? formats_code_of(types, scalar, true) : NULL;
+        saving->arrays->is_complex ? number_code_of(types, scalar, true) : NULL;
     bool has_lanes = view->element.lanes > 1 && !complex_code;
-    if (!formats_code_of(types, scalar, false)) { // NumPy has no bfloat16 and no fp8.
+    if (!number_code_of(types, scalar, false)) { // NumPy has no bfloat16 and no fp8.
         write_header(saving, "f4", has_lanes, false);
         return download_numbers(view, write_as_float, saving->file, err);
     }
     bool column_major = !has_lanes && view_is_column_major(view);
-    write_header(saving, complex_code ? complex_code : formats_code_of(types, scalar, false),
+    write_header(saving, complex_code ? complex_code : number_code_of(types, scalar, false),
                  has_lanes, column_major);
     return download_to_file(view, column_major, saving->file, err);
 }

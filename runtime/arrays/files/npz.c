@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "runtime/arrays/files/formats.h"
+#include "runtime/arrays/files/members.h"
 #include "runtime/arrays/files/zip_file.h"
 
 #define MEMBER_ENDING ".npy"
@@ -18,7 +19,7 @@ static const ZipMember *choose_member(const GArray *members, const Wanted *wante
         g_ptr_array_add(arrays, member);
     }
     guint index;
-    return formats_choose_member(names, wanted, &index, err) ? arrays->pdata[index] : NULL;
+    return members_choose(names, wanted, &index, err) ? arrays->pdata[index] : NULL;
 }
 
 bool npz_read(const FileFormat *format, Dataset *dataset, const Wanted *wanted, Error *err) {

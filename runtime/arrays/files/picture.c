@@ -72,6 +72,15 @@ bool picture_damaged(const char *detail, Error *err) {
     return error_set(err, ERROR_USAGE, "the picture is damaged or cut short (%s)", detail);
 }
 
+bool picture_may_expand(PictureShape shape, Error *err) {
+    const uint64_t most_pixels = 1 << 30; // As in OpenCV.
+    return shape.height * shape.width <= most_pixels ||
+           error_set(err, ERROR_USAGE,
+                     "its %" PRIu64 " rows of %" PRIu64 " are more than the limit of %" PRIu64
+                     " pixels",
+                     shape.height, shape.width, most_pixels);
+}
+
 bool picture_begin(Picture *picture, PictureShape shape, uint64_t least_file_bytes, Error *err) {
     if (!shape.height || !shape.width || MAX(shape.height, shape.width) > PICTURE_MOST_SIDE)
         return error_set(err, ERROR_USAGE,

@@ -36,6 +36,8 @@ bool picture_read(PictureDecoder *decode, Dataset *dataset, const Wanted *wanted
 // Makes room for the samples, unless the file is smaller than `least_file_bytes`, the fewest that
 // could encode them. That keeps a false header from costing much.
 bool picture_begin(Picture *picture, PictureShape shape, uint64_t least_file_bytes, Error *err);
+// Refuses a vast picture, for an encoding in which a small file may truly hold one.
+bool picture_may_expand(PictureShape shape, Error *err);
 unsigned char *picture_row(const Picture *picture, uint64_t y);
 // Sets a UsageError for a picture that is damaged. Returns false.
 bool picture_damaged(const char *detail, Error *err);

@@ -9,6 +9,8 @@
 
 #include "runtime/arrays/files/download.h"
 #include "runtime/arrays/files/formats.h"
+#include "runtime/arrays/files/members.h"
+#include "runtime/arrays/files/number_code.h"
 #include "runtime/arrays/scalars.h"
 #include "runtime/shared/numbers.h"
 
@@ -100,7 +102,7 @@ static bool check_places(GArray *tensors, uint64_t data_bytes, Error *err) {
 }
 
 static bool describe(Dataset *dataset, const Tensor *tensor, Error *err) {
-    if (!formats_read_code(types, tensor->type, dataset, err))
+    if (!number_code_read(types, tensor->type, dataset, err))
         return false;
     if (json_array_size(tensor->shape) >= DATASET_MAX_RANK)
         return error_set(err, ERROR_USAGE, "its shape has too many dimensions");
@@ -132,7 +134,7 @@ bool safetensors_read(const FileFormat *format G_GNUC_UNUSED, Dataset *dataset,
     guint index;
     return read_header(dataset, &header, err) && list_tensors(header, tensors, names, err) &&
            check_places(tensors, dataset->file_bytes - dataset->offset, err) &&
-           formats_choose_member(names, wanted, &index, err) &&
+           members_choose(names, wanted, &index, err) &&
            describe(dataset, &g_array_index(tensors, Tensor, index), err) &&
            dataset_fit(dataset, wanted, err);
 }
@@ -142,7 +144,7 @@ bool safetensors_read(const FileFormat *format G_GNUC_UNUSED, Dataset *dataset,
 static json_t *entry_for(const SavedArray *array, uint64_t *offset) {
     const View *view = &array->view;
     IcudaScalar scalar = view->element.scalar;
-    const char *complex_code = array->is_complex ? formats_code_of(types, scalar, true) : NULL;
+    const char *complex_code = array->is_complex ? number_code_of(types, scalar, true) : NULL;
     json_t *shape = json_array();
     for (int axis = 0; axis < view->rank; axis++)
         json_array_append_new(shape, json_integer((json_int_t)view->extents[axis]));
@@ -151,7 +153,7 @@ static json_t *entry_for(const SavedArray *array, uint64_t *offset) {
     json_int_t begin = (json_int_t)*offset;
     *offset += view_count(view) * view->element.size;
     return json_pack("{s:s, s:o, s:[II]}", "dtype",
-                     complex_code ? complex_code : formats_code_of(types, scalar, false), "shape",
+                     complex_code ? complex_code : number_code_of(types, scalar, false), "shape",
                      shape, "data_offsets", begin, (json_int_t)*offset);
 }
 
