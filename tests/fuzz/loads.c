@@ -50,11 +50,6 @@ cudaError_t __wrap_memory_free(uint64_t address, Site site G_GNUC_UNUSED,
     return cudaSuccess;
 }
 
-cudaError_t __wrap_memory_info(size_t *free_bytes, size_t *total_bytes) {
-    *free_bytes = *total_bytes = DEVICE_BYTES;
-    return cudaSuccess;
-}
-
 bool __wrap_memory_set_layout(uint64_t address G_GNUC_UNUSED,
                               const ArrayLayout *layout G_GNUC_UNUSED) {
     return true;
@@ -77,8 +72,16 @@ static cudaError_t synchronize(cudaStream_t stream G_GNUC_UNUSED) {
     return cudaSuccess;
 }
 
-static const Device device = {
-    .current = current, .select = select_device, .copy = copy, .stream_synchronize = synchronize};
+static cudaError_t measure(size_t *free_bytes, size_t *total_bytes) {
+    *free_bytes = *total_bytes = DEVICE_BYTES;
+    return cudaSuccess;
+}
+
+static const Device device = {.current = current,
+                              .select = select_device,
+                              .copy = copy,
+                              .stream_synchronize = synchronize,
+                              .memory_info = measure};
 
 // The file
 

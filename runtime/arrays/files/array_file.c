@@ -104,10 +104,10 @@ static bool open_fitted(Dataset *dataset, const char *path, const Wanted *wanted
 }
 
 // A small zip file can hold more than any device. Freeing arrays would not help, so that is no
-// OutOfMemory.
-static bool may_unpack(uint64_t bytes, Error *err) {
+// OutOfMemory. The device is asked directly, as memory_info would give back the spare blocks.
+static bool may_unpack(const Device *device, uint64_t bytes, Error *err) {
     size_t free_bytes = 0, total_bytes = 0;
-    if (memory_info(&free_bytes, &total_bytes) != cudaSuccess || bytes <= total_bytes)
+    if (device->memory_info(&free_bytes, &total_bytes) != cudaSuccess || bytes <= total_bytes)
         return true;
     g_autofree char *needed = text_bytes(bytes), *total = text_bytes(total_bytes);
     return error_set(err, ERROR_USAGE, "it would unpack to %s, and the device has %s in all",
@@ -118,13 +118,14 @@ static bool may_unpack(uint64_t bytes, Error *err) {
 static bool make_array(const IcudaArray *array, Dataset *dataset, const Wanted *wanted, Site site,
                        uint64_t *address, Error *err) {
     ArrayLayout layout;
-    if (!resolve(array, dataset->extents, &layout, err) || !device_get(err))
+    const Device *device = NULL;
+    if (!resolve(array, dataset->extents, &layout, err) || !(device = device_get(err)))
         return false;
     MemoryRequest request = {.kind = ALLOCATION_ARRAY,
                              .size = shape_count(&layout) * layout.element_size,
                              .site = site,
                              .name = array->name};
-    if ((dataset->is_stream && !may_unpack(request.size, err)) ||
+    if ((dataset->is_stream && !may_unpack(device, request.size, err)) ||
         memory_allocate(&request, address, err) != cudaSuccess)
         return false;
     if (upload_dataset(dataset, wanted, *address, err))
