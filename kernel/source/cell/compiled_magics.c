@@ -180,6 +180,8 @@ static void add_stored_name(const MagicLine *line, Span name, Tokens *out) {
 
 // Appends an IcudaSaved for the array at `token`, and gives what follows. NULL if there is none.
 static const Token *add_saved(const MagicLine *line, const Token *token, Tokens *out) {
+    if (token >= line->arguments.end)
+        return NULL;
     bool is_named =
         (token->kind == TOKEN_NAME || token->text[0] == '"') && token_is(token + 1, "=");
     Span operand = operand_find(is_named ? token + 2 : token);
