@@ -79,18 +79,13 @@ static const Field listed_array_fields[] = {FIELD(ListedArray, name),
                                             FIELD(ListedArray, kind),
                                             FIELD(ListedArray, device),
                                             {0}};
-static const Field file_load_fields[] = {FIELD(FileLoad, name),
-                                         FIELD(FileLoad, path),
-                                         FIELD(FileLoad, member),
-                                         FIELD(FileLoad, file),
-                                         FIELD(FileLoad, stamp),
-                                         STRUCT_FIELD(FileLoad, element, element_fields),
-                                         FIELD(FileLoad, is_complex),
-                                         FIELD(FileLoad, column_major),
-                                         FIELD(FileLoad, rank),
-                                         FIELD(FileLoad, given),
-                                         FIELD(FileLoad, shape),
-                                         {0}};
+static const Field file_load_fields[] = {
+    FIELD(FileLoad, name),       FIELD(FileLoad, path),
+    FIELD(FileLoad, member),     FIELD(FileLoad, file),
+    FIELD(FileLoad, stamp),      STRUCT_FIELD(FileLoad, element, element_fields),
+    FIELD(FileLoad, is_complex), FIELD(FileLoad, column_major),
+    FIELD(FileLoad, rank),       FIELD(FileLoad, given),
+    FIELD(FileLoad, shape),      {0}};
 static const Field binding_fields[] = {FIELD(Binding, symbol),   FIELD(Binding, name),
                                        FIELD(Binding, reason),   FIELD(Binding, kind),
                                        FIELD(Binding, is_timed), {0}};
