@@ -6,12 +6,19 @@
 #include "runtime/arrays/files/download.h"
 
 static const FileFormat formats[] = {
-    {".npy", npy_read, npy_write, false, 0},
-    {".csv", table_read, table_write, false, ','},
-    {".tsv", table_read, table_write, false, '\t'},
-    {".txt", table_read, table_write, false, ' '},
-    {".png", picture_file_read, picture_file_write, false, 0},
-    {".bin", raw_read, raw_write, true, 0},
+    {".npy", npy_read, .write = npy_write},
+    {".npz", npz_read, npz_write, .holds_several = true},
+    {".safetensors", safetensors_read, safetensors_write, .holds_several = true},
+    {".csv", table_read, table_write, .separator = ','},
+    {".tsv", table_read, table_write, .separator = '\t'},
+    {".txt", table_read, table_write, .separator = ' '},
+    {".png", picture_file_read, .write = png_file_write},
+    {".jpg", picture_file_read, .write = jpeg_file_write},
+    {".jpeg", picture_file_read, .write = jpeg_file_write},
+    {".bmp", picture_file_read, .write = bmp_write},
+    {".pgm", picture_file_read, .write = pgm_write},
+    {".ppm", picture_file_read, .write = ppm_write},
+    {".bin", raw_read, raw_write, .holds_structs = true},
 };
 
 const FileFormat *formats_find(const char *path, Element element, Error *err) {
@@ -24,7 +31,11 @@ const FileFormat *formats_find(const char *path, Element element, Error *err) {
         error_set(err, ERROR_USAGE, "only a .bin file can hold an array of %s", element.type);
         return NULL;
     }
-    error_set(err, ERROR_USAGE, "its name must end in .npy, .csv, .tsv, .txt, .png or .bin");
+    g_autoptr(GString) endings = g_string_new(formats[0].ending);
+    for (size_t i = 1; i < G_N_ELEMENTS(formats); i++)
+        g_string_append_printf(endings, "%s%s", i + 1 < G_N_ELEMENTS(formats) ? ", " : " or ",
+                               formats[i].ending);
+    error_set(err, ERROR_USAGE, "its name must end in %s", endings->str);
     return NULL;
 }
 
@@ -51,5 +62,6 @@ bool raw_read(const FileFormat *format G_GNUC_UNUSED, Dataset *dataset, const Wa
 }
 
 bool raw_write(const Saving *saving, Error *err) {
-    return download_to_file(saving->view, view_is_column_major(saving->view), saving->file, err);
+    const View *view = &saving->arrays->view;
+    return download_to_file(view, view_is_column_major(view), saving->file, err);
 }
