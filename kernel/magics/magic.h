@@ -26,8 +26,8 @@ bool magic_misused(const Invocation *call, Error *err);
 // names.c
 Magic magic_who, magic_arrays, magic_forget, magic_free, magic_reset;
 // settings.c
-Magic magic_device, magic_flags, magic_seed, magic_check, magic_check_cell, magic_cd, magic_pwd,
-    magic_env, magic_time, magic_tune;
+Magic magic_device, magic_flags, magic_seed, magic_check, magic_check_cell, magic_profile_cell,
+    magic_cd, magic_pwd, magic_env, magic_time, magic_tune;
 // shell.c
 Magic magic_shell, magic_script, magic_pip;
 // writing.c

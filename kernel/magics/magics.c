@@ -43,6 +43,7 @@ static const Row rows[] = {
     {"%load_ext", magic_load_extension, 1, 1, false},
     {"%occupancy", magic_occupancy, 1, ANY, false},
     {"%pip", magic_pip, 0, RAW, false},
+    {"%%profile", magic_profile_cell, 0, 0, true},
     {"%%program", magic_program, 0, ANY, true},
     {"%ptx", magic_ptx, 1, ANY, false},
     {"%pwd", magic_pwd, 0, 0, false},

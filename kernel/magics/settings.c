@@ -69,6 +69,12 @@ bool magic_check_cell(const Invocation *call, Error *err) {
     return call->run_cell(&checking, call->placed_body, err);
 }
 
+bool magic_profile_cell(const Invocation *call, Error *err) {
+    Request profiling = *call->request;
+    profiling.is_profiled = true;
+    return call->run_cell(&profiling, call->placed_body, err);
+}
+
 // %cd, %pwd and %env. They change the kernel's own process, which every later child takes after,
 // and then the worker that is running already.
 

@@ -44,9 +44,10 @@ typedef struct {
     const char *label;        // Of the cell's text, such as "In[3]".
     const char *cell_id;      // As in item.h.
     bool checks_fully;        // Whatever the notebook's level is.
-    json_t **result;          // Where the last line's bundle goes instead of to the user, or NULL.
-    Run *run;                 // The innermost cell that is running, or NULL.
-    int depth;                // Of cells that magics such as %time are running.
+    bool is_profiled;
+    json_t **result; // Where the last line's bundle goes instead of to the user, or NULL.
+    Run *run;        // The innermost cell that is running, or NULL.
+    int depth;       // Of cells that magics such as %time are running.
 } Request;
 
 CheckLevel request_check_level(const Request *request);

@@ -174,6 +174,7 @@ static bool execute(Run *run, Error *err) {
     g_auto(Store) store = {0};
     Ask ask = {ASK_RUN, .run = compilation_spec(run->compilation, &store)};
     ask.run.check = request_check_level(request);
+    ask.run.is_profiled = request->is_profiled;
     if (!run->program)
         origins_note(request->notebook, run->compilation, &ask.run, &store);
     gint64 start_us = g_get_monotonic_time();

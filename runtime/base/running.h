@@ -11,6 +11,7 @@ typedef struct {
     _Atomic CheckLevel check;
     _Atomic uint64_t edition; // As in a CodeOrigin.
     atomic_bool is_interrupted;
+    atomic_bool is_profiled;
     atomic_bool
         has_foreign_code; // It can write device memory through code that icuda does not see.
     bool is_later_call;   // It is one launch from Python, of a kernel that has been watched.

@@ -101,15 +101,23 @@ static const Field module_spec_fields[] = {
     FIELD(ModuleSpec, places),
     LIST_FIELD(ModuleSpec, variables, module_variable_fields),
     {0}};
-static const Field run_spec_fields[] = {
-    FIELD(RunSpec, kind),           FIELD(RunSpec, library),
-    FIELD(RunSpec, places),         STRUCT_FIELD(RunSpec, module, module_spec_fields),
-    FIELD(RunSpec, stubs),          LIST_FIELD(RunSpec, bindings, binding_fields),
-    FIELD(RunSpec, statics),        FIELD(RunSpec, origin.key),
-    FIELD(RunSpec, origin.edition), FIELD(RunSpec, constructs_late),
-    FIELD(RunSpec, check),          VALUES_FIELD(RunSpec, arguments),
-    FIELD(RunSpec, pointer_names),  FIELD(RunSpec, rtol),
-    FIELD(RunSpec, atol),           {0}};
+static const Field run_spec_fields[] = {FIELD(RunSpec, kind),
+                                        FIELD(RunSpec, library),
+                                        FIELD(RunSpec, places),
+                                        STRUCT_FIELD(RunSpec, module, module_spec_fields),
+                                        FIELD(RunSpec, stubs),
+                                        LIST_FIELD(RunSpec, bindings, binding_fields),
+                                        FIELD(RunSpec, statics),
+                                        FIELD(RunSpec, origin.key),
+                                        FIELD(RunSpec, origin.edition),
+                                        FIELD(RunSpec, constructs_late),
+                                        FIELD(RunSpec, check),
+                                        FIELD(RunSpec, is_profiled),
+                                        VALUES_FIELD(RunSpec, arguments),
+                                        FIELD(RunSpec, pointer_names),
+                                        FIELD(RunSpec, rtol),
+                                        FIELD(RunSpec, atol),
+                                        {0}};
 static const Field definition_fields[] = {FIELD(Definition, name), FIELD(Definition, serial), {0}};
 static const Field listed_device_fields[] = {FIELD(ListedDevice, name),
                                              FIELD(ListedDevice, arch),

@@ -126,6 +126,7 @@ typedef struct {
     CodeOrigin origin;
     bool constructs_late; // Its constructors wait until all is bound.
     CheckLevel check;
+    bool is_profiled;
     LIST(const char *) arguments; // Of a program, each through g_strescape.
     json_t *pointer_names;        // Of a program; see kernel/source/cell/spelled_arrays.h.
     double rtol, atol;            // Of a trial.

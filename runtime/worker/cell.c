@@ -22,6 +22,7 @@
 #include "runtime/worker/leaks.h"
 #include "runtime/worker/lifetime.h"
 #include "runtime/worker/measure/trial.h"
+#include "runtime/worker/profiling.h"
 #include "runtime/worker/program.h"
 #include "runtime/worker/standard_streams.h"
 #include "runtime/worker/statics.h"
@@ -212,6 +213,8 @@ static void finish(bool seeks_leaks, Error *err) {
     keep_first(err, &next);
     animation_finish_all(&next);
     keep_first(err, &next);
+    profiling_end(true, &next);
+    keep_first(err, &next);
     show_launches(&next);
     keep_first(err, &next);
     if (!api_device_is_lost())
@@ -236,7 +239,7 @@ bool cell_run(const RunSpec *run, TrialResult *result, Error *err) {
         this_cell.check = run->check;
         begin();
     }
-    if (prepare(&cell, err)) {
+    if (prepare(&cell, err) && (!run->is_profiled || outer || profiling_begin(err))) {
         this_cell.library = cell.library;
         cell_checks_begin(cell.library, !outer);
         if (is_program(&cell))

@@ -16,6 +16,7 @@ static const Row rows[] = {
     {"%save", "%save ARRAY[slices]... FILE", save_magic_translate, false},
     {"%compare", "%compare A B [--rtol R] [--atol A]", compare_magic_translate, false},
     {"%show", "%show ARRAY[slices] [--plot line|hist|heat|image]", show_magic_translate, false},
+    {"%profile", "%profile STATEMENT", profile_magic_translate, true},
     {"%timeit", "%timeit [--warm] [--bytes E] [--flops E] STATEMENT", timeit_magic_translate, true},
     {"%%timeit", "%%timeit [--warm] [--bytes E] [--flops E]", timeit_magic_translate_head, true},
 };
@@ -129,12 +130,6 @@ bool compare_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
 
 #define MOST_SAVED 256
 
-static bool is_declared_complex(const MagicLine *line, Span operand) {
-    const Item *item = scope_find_kind(line->scope, operand.begin->text, ITEM_VARIABLE, SIDE_HOST);
-    return item && spelled_type_is_complex(
-                       line->scope, (Span){item_span(item).begin, item->declaration.first.name});
-}
-
 static char *typed_name(const MagicLine *line, const Token *from) {
     size_t length = strlen(from->text);
     if (from + 1 == line->arguments.end && length > 2 && from->text[0] == '\'' &&
@@ -194,7 +189,8 @@ static const Token *add_saved(const MagicLine *line, const Token *token, Tokens 
     add_stored_name(line, is_named ? (Span){token, token + 1} : operand, out);
     tokens_add_code(out, line->strings, line->magic, ",");
     operand_add(line->strings, operand, out);
-    tokens_add_code(out, line->strings, line->magic, ", %d},", is_declared_complex(line, operand));
+    tokens_add_code(out, line->strings, line->magic, ", %d},",
+                    spelled_type_declares_complex(line->scope, operand.begin->text));
     return operand.end + token_is(operand.end, ",");
 }
 
@@ -354,5 +350,21 @@ bool timeit_magic_translate_head(const MagicLine *line, Tokens *out, Error *err)
     if (options.statement.begin < options.statement.end)
         return magic_line_misused(line, "the code to time goes on the lines below", err);
     add_head(line, &options, out);
+    return true;
+}
+
+// %profile
+//
+// line = '%profile' statement
+
+bool profile_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
+    if (line->arguments.begin >= line->arguments.end || !is_balanced(line->arguments))
+        return magic_line_misused(line, "it takes one whole statement; %%profile takes many lines",
+                                  err);
+    tokens_add_code(out, line->strings, line->magic,
+                    "{ ICUDA_MAGIC(\"%%profile\", icuda_profile(1))");
+    tokens_add_span(out, line->arguments);
+    tokens_add_code(out, line->strings, line->magic,
+                    "; ICUDA_MAGIC(\"%%profile\", icuda_profile(0)) }");
     return true;
 }

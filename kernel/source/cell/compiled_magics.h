@@ -16,7 +16,7 @@ typedef bool MagicTranslator(const MagicLine *line, Tokens *out, Error *err);
 
 MagicTranslator compare_magic_translate, save_magic_translate, show_magic_translate;
 // These append more than an expression: a whole statement, and the head of one.
-MagicTranslator timeit_magic_translate, timeit_magic_translate_head;
+MagicTranslator timeit_magic_translate, timeit_magic_translate_head, profile_magic_translate;
 
 // Fails with a UsageError that gives the problem, the place and the magic's form.
 bool magic_line_misused(const MagicLine *line, const char *problem, Error *err);

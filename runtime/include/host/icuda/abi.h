@@ -72,6 +72,8 @@ void icuda_launch(const void *marker, const void *caller, void **arguments, cons
                   size_t count);
 // Runs a magic or shell line in the kernel process. If it fails, so does the cell.
 void icuda_magic(const char *line);
+// Begins or ends what %profile covers.
+void icuda_profile(int begins);
 // Fails the cell if `value`, which is not 0 and which `call` gave to nobody, is a library's status.
 void icuda_discard(const char *call, IcudaTypeName *type_name, int status);
 // Ends the cell, for a `return` at its top level.
