@@ -4,7 +4,7 @@
 
 #include "package/bridge/bridge.h"
 
-enum { WIDEST_ITEM_BYTES = 8, STRIP_ITEMS = 8 };
+enum { WIDEST_ITEM_BYTES = 8, TILE = 8 };
 
 static uint64_t count_of(const View *view) {
     uint64_t count = 1;
@@ -60,9 +60,10 @@ static inline void copy_each(char *to, int64_t to_step, const char *from, int64_
 }
 
 // Each size is a constant in a loop of its own.
-static void copy_row(const View pair[2], char *to, const char *from, int64_t count) {
-    int64_t to_step = pair[0].stride_bytes[pair->rank - 1],
-            from_step = pair[1].stride_bytes[pair->rank - 1], item = pair->item_bytes;
+static void copy_row(const View pair[2], char *to, const char *from) {
+    int last = pair->rank - 1;
+    int64_t to_step = pair[0].stride_bytes[last], from_step = pair[1].stride_bytes[last];
+    int64_t count = pair->shape[last], item = pair->item_bytes;
     if (to_step == item && from_step == item)
         memcpy(to, from, (size_t)(count * item));
     else if (item == 8)
@@ -75,29 +76,60 @@ static void copy_row(const View pair[2], char *to, const char *from, int64_t cou
         copy_each(to, to_step, from, from_step, count, 1);
 }
 
-// `length` is of the last axis.
-static void copy_rows(const View pair[2], int axis, char *to, const char *from, int64_t length) {
+static void copy_rows(const View pair[2], int axis, char *to, const char *from) {
     if (axis == pair->rank - 1) {
-        copy_row(pair, to, from, length);
+        copy_row(pair, to, from);
         return;
     }
     for (int64_t i = 0; i < pair->shape[axis]; i++)
         copy_rows(pair, axis + 1, to + i * pair[0].stride_bytes[axis],
-                  from + i * pair[1].stride_bytes[axis], length);
+                  from + i * pair[1].stride_bytes[axis]);
 }
 
-// A transposed array goes in strips, so that each line of the cache is used while it is there.
-static void copy_on_host(const View pair[2]) {
-    int last = pair->rank - 1;
-    bool is_transposed = false;
-    for (int side = 0; side < 2 && last > 0; side++)
-        is_transposed |=
-            labs(pair[side].stride_bytes[last]) > labs(pair[side].stride_bytes[last - 1]);
-    int64_t length = pair->shape[last], strip = is_transposed ? STRIP_ITEMS : length;
-    for (int64_t at = 0; at < length; at += strip)
-        copy_rows(pair, 0, pair[0].data + at * pair[0].stride_bytes[last],
-                  pair[1].data + at * pair[1].stride_bytes[last],
-                  length - at < strip ? length - at : strip);
+// On either, with both arrays there
+
+// The axis along which a transposed array's items lie nearest, if it is worth tiles; else -1.
+static int find_turned_axis(const View pair[2]) {
+    int last = pair->rank - 1, turned = -1;
+    if (pair->shape[last] < TILE || pair->rank + 2 > MOST_DIMENSIONS)
+        return -1;
+    for (const View *side = pair; side < pair + 2; side++)
+        for (int axis = 0, nearest = last; axis < last; axis++)
+            if (side->shape[axis] >= TILE &&
+                labs(side->stride_bytes[axis]) < labs(side->stride_bytes[nearest]))
+                turned = nearest = axis;
+    return turned;
+}
+
+static const char *copy_items(const View pair[2]) {
+    if (!count_of(pair))
+        return NULL;
+    if (pair->device != ON_HOST)
+        return gpu_copy_items(&pair[0], &pair[1], count_of(pair));
+    copy_rows(pair, 0, pair[0].data, pair[1].data);
+    return NULL;
+}
+
+// A transposed array goes in square tiles, so that both sides use all of what memory gives them.
+// What is left over along each of the two axes goes first.
+static const char *copy_in_tiles(View pair[2]) {
+    const int axes[] = {find_turned_axis(pair), pair->rank - 1};
+    for (int i = 0; i < 2 && axes[0] >= 0; i++) {
+        View edge[] = {pair[0], pair[1]};
+        for (int side = 0, axis = axes[i]; side < 2; side++) {
+            View *view = &pair[side];
+            edge[side].shape[axis] %= TILE;
+            edge[side].data += view->shape[axis] / TILE * TILE * view->stride_bytes[axis];
+            view->shape[view->rank] = TILE;
+            view->stride_bytes[view->rank++] = view->stride_bytes[axis];
+            view->shape[axis] /= TILE;
+            view->stride_bytes[axis] *= TILE;
+        }
+        const char *failure = copy_items(edge);
+        if (failure)
+            return failure;
+    }
+    return copy_items(pair);
 }
 
 // Between the host and a GPU
@@ -129,15 +161,11 @@ const char *bridge_copy(const View *to, const View *from) {
         return NULL;
     simplify(to, from, pair);
     bool are_dense = is_dense(&pair[0]) && is_dense(&pair[1]);
-    if (to->device == ON_HOST && from->device == ON_HOST) {
-        if (are_dense)
-            memcpy(to->data, from->data, bytes);
-        else
-            copy_on_host(pair);
-        return NULL;
-    }
-    if (are_dense)
+    if (!are_dense)
+        return to->device == from->device ? copy_in_tiles(pair)
+                                          : copy_through_stand_in(pair, is_dense(&pair[0]), bytes);
+    if (to->device != ON_HOST || from->device != ON_HOST)
         return gpu_copy_bytes(to, from, bytes);
-    return to->device == from->device ? gpu_copy_items(&pair[0], &pair[1], count_of(pair))
-                                      : copy_through_stand_in(pair, is_dense(&pair[0]), bytes);
+    memcpy(to->data, from->data, bytes);
+    return NULL;
 }

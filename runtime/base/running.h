@@ -13,10 +13,11 @@ typedef struct {
     atomic_bool is_interrupted;
     atomic_bool is_profiled;
     atomic_bool
-        has_foreign_code; // It can write device memory through code that icuda does not see.
-    bool is_later_call;   // It is one launch from Python, of a kernel that has been watched.
-    uint64_t last_serial; // Of the allocations that were there before it.
-    const RunSpec *spec;  // Of the innermost run; NULL between cells.
+        has_foreign_code;   // It can write device memory through code that icuda does not see.
+    atomic_bool is_untimed; // Nobody will see its table.
+    bool is_later_call;     // It is one launch from Python, of a kernel that has been watched.
+    uint64_t last_serial;   // Of the allocations that were there before it.
+    const RunSpec *spec;    // Of the innermost run; NULL between cells.
     const struct Library *library;
 
     // Code that has run once is being run again, to be timed. Its launches then go straight to the

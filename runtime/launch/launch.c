@@ -74,7 +74,9 @@ cudaError_t launch_after_check(LoadedKernel *kernel, const DeviceLaunch *launch,
                                const Error *finding) {
     if (finding->kind && check->is_paused)
         check_clock_mark_end(launch->stream);
-    cudaError_t status = finding->kind ? cudaSuccess : timing_launch(kernel, launch, check);
+    cudaError_t status = finding->kind          ? cudaSuccess
+                         : this_cell.is_untimed ? device_if_open()->launch(launch)
+                                                : timing_launch(kernel, launch, check);
     checking_finish(check);
     return status;
 }

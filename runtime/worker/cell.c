@@ -260,10 +260,11 @@ void cell_run_own(const Library *library, CellFunction *function, void *argument
     begin();
     this_cell.library = library;
     cell_checks_begin(library, true);
+    this_cell.is_untimed = true;
     guard_run(library, NULL, function, argument, err);
+    this_cell.is_untimed = false;
     this_cell.library = NULL;
     api_end_cell(err);
-    api_discard_launches();
 }
 
 void icuda_magic(const char *line) {

@@ -42,6 +42,7 @@ SPELLINGS = {
 }
 VIEWS = {
     "transposed": lambda a: a.transpose(2, 0, 1),
+    "transposed in tiles": lambda a: a.reshape(15, 100).T,
     "sliced": lambda a: a[1:, ::2, 3:70],
     "reversed": lambda a: a[::-1, :, ::-3],
     "a column": lambda a: a[:, :, 4],

@@ -5,6 +5,8 @@
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
 
+#include <algorithm>
+
 namespace notebook {
 namespace { // Each export has its own, whatever others are loaded beside it.
 
@@ -59,22 +61,21 @@ template <class T> Dtypes dtypes_of() {
     }
 }
 
-std::string dtype_name(at::ScalarType dtype) {
-    return c10::str("torch.", c10::getDtypeNames(dtype).first);
+std::string dtype_names(const Dtypes &dtypes) {
+    std::string names;
+    for (at::ScalarType dtype : dtypes)
+        names += c10::str(names.empty() ? "" : " or ", "torch.", c10::getDtypeNames(dtype).first);
+    return names;
 }
 
 // The address of a tensor's elements, if a kernel can take them for values of T. `name` is the
 // argument's, as messages give it.
 template <class T> void *address_of(const at::Tensor &tensor, const std::string &name) {
     using Element = std::remove_cv_t<std::remove_all_extents_t<T>>;
-    Dtypes dtypes = dtypes_of<Element>();
-    bool fits = dtypes.empty();
-    std::string wanted;
-    for (at::ScalarType dtype : dtypes) {
-        fits |= dtype == tensor.scalar_type();
-        wanted += (wanted.empty() ? "" : " or ") + dtype_name(dtype);
-    }
-    TORCH_CHECK_TYPE(fits, name, " must be ", wanted, ", not ", dtype_name(tensor.scalar_type()));
+    static const Dtypes dtypes = dtypes_of<Element>();
+    TORCH_CHECK_TYPE(
+        dtypes.empty() || std::count(dtypes.begin(), dtypes.end(), tensor.scalar_type()), name,
+        " must be ", dtype_names(dtypes), ", not ", dtype_names({tensor.scalar_type()}));
     TORCH_CHECK_VALUE(tensor.is_contiguous(), name, " must be contiguous");
     void *address = std::is_const_v<T> ? const_cast<void *>(tensor.const_data_ptr())
                                        : tensor.mutable_data_ptr();
