@@ -4,6 +4,7 @@
 
 #include "runtime/base/running.h"
 #include "runtime/check/check_clock.h"
+#include "runtime/check/profile/profile.h"
 #include "runtime/check/screen.h"
 #include "runtime/check/spots.h"
 #include "runtime/check/stores.h"
@@ -112,12 +113,15 @@ bool checking_end_cell(Error *err) {
 
 // Waiting
 
+static bool has_rivals(cudaStream_t stream) {
+    return stream && stream != cudaStreamLegacy && stream_table_stream_count() > 1;
+}
+
 // The work that was queued before is the cell's own, so the clocks stop only once that is done.
 // While the host waits for one of several streams, it is not feeding the others.
 static bool wait_for_stream(cudaStream_t stream, Check *check, bool insists) {
     bool pauses = !check->is_paused && check_clock_is_watched();
-    bool has_rivals = stream && stream != cudaStreamLegacy && stream_table_stream_count() > 1;
-    bool may_linger = !stream_table_may_be_stuck() && (insists || !has_rivals);
+    bool may_linger = !stream_table_may_be_stuck() && (insists || !has_rivals(stream));
     if (stream_table_is_capturing())
         return false;
     if (pauses)
@@ -263,6 +267,12 @@ static void replay_output(Inquiry *inquiry) {
 
 // Watching
 
+static bool is_users(CheckedKernel *kernel) {
+    if (!kernel->watchable)
+        kernel->watchable = watchable_new(&kernel->source, kernel->addresses);
+    return watchable_is_users(kernel->watchable);
+}
+
 static const char *wait_to_watch(Inquiry *inquiry, bool is_full) {
     const char *obstacle =
         inquiry->request->node ? "its addresses depend on other nodes" : find_device_hindrance();
@@ -289,9 +299,7 @@ static GArray *screen(void *state, bool *stand_for_all, Error *err) {
 // Returns what the launch stores, if that has become known.
 static GArray *watch(Inquiry *inquiry, bool is_full, Error *err) {
     CheckedKernel *kernel = inquiry->kernel;
-    if (!kernel->watchable)
-        kernel->watchable = watchable_new(&kernel->source, kernel->addresses);
-    if (!watchable_is_users(kernel->watchable))
+    if (!is_users(kernel))
         return NULL;
     const char *obstacle = wait_to_watch(inquiry, is_full);
     bool is_first = !kernel->history.watches++;
@@ -452,13 +460,33 @@ static void examine(Inquiry *inquiry, Error *err) {
     kernel->is_suspect = true;
 }
 
+// To wait for one of several streams would change what overlaps.
+static void profile(Inquiry *inquiry) {
+    CheckedKernel *kernel = inquiry->kernel;
+    cudaStream_t stream = inquiry->launch->stream;
+    enter_cell(inquiry);
+    if (!kernel->facts || kernel->source.is_initialiser || !is_users(kernel) ||
+        kernel->watchable->roles->has_too_many)
+        return;
+    ProfiledLaunch launch = {kernel->watchable, inquiry->launch,
+                             checked_kernel_cluster(kernel, inquiry->launch),
+                             device_if_open()->current()};
+    if (!profile_enter(&launch))
+        return;
+    if (has_rivals(stream) || stream_table_may_be_stuck() || inquiry->request->is_in_graph ||
+        !wait_for_stream(stream, inquiry->check, false))
+        profile_put_off(&launch);
+    else
+        profile_count(&launch, true);
+}
+
 bool checking_examine(const CheckRequest *request, Check *check, Error *err) {
     check->coverage = (Coverage){0};
     check->writes.is_open = true;
-    if (this_cell.check == CHECK_OFF) {
+    if (this_cell.check == CHECK_OFF)
         written_note_everything();
+    if (this_cell.check == CHECK_OFF && !this_cell.is_profiled)
         return true;
-    }
     Inquiry inquiry; // Most of it is for a launch that is no repeat, and clearing it would show.
     inquiry.request = request;
     inquiry.kernel = request->kernel;
@@ -466,7 +494,10 @@ bool checking_examine(const CheckRequest *request, Check *check, Error *err) {
     inquiry.check = check;
     inquiry.has_targets = inquiry.is_repeat = inquiry.has_hulls = inquiry.hears_host = false;
     g_rec_mutex_lock(&lock);
-    examine(&inquiry, err);
+    if (this_cell.check != CHECK_OFF)
+        examine(&inquiry, err);
+    if (this_cell.is_profiled && !err->kind)
+        profile(&inquiry);
     g_rec_mutex_unlock(&lock);
     return !err->kind;
 }
@@ -492,6 +523,17 @@ void checking_list_memory(const CheckRequest *request, Footprint *reads, Footpri
     list_reads(&inquiry, slice, reads);
     reads->is_open |= slice->variables->len; // A captured launch brings its constants with it.
     targets_list_writes(&inquiry.targets, inquiry.kernel->facts->written, writes);
+}
+
+void checking_catch_up(void) {
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    if (profile_is_behind() && !find_device_hindrance() && !stream_table_wait_for_all(INT64_MAX))
+        profile_catch_up();
+}
+
+GArray *checking_take_profile(Store *store) {
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    return profile_take(store);
 }
 
 // Findings that come late

@@ -48,6 +48,10 @@ void checking_finish(const Check *check);
 // The memory that the launch's addresses depend on, and that which it may write.
 void checking_list_memory(const CheckRequest *request, Footprint *reads, Footprint *writes);
 
+// Counts the profiled launches that were put off, as must be done before their memory is freed.
+void checking_catch_up(void);
+GArray *checking_take_profile(Store *store); // As profile_take.
+
 // True, with the report, if a twin that nobody waited for has made a finding since the last call.
 bool checking_take_finding(Error *err);
 // The same for any such finding of this cell, which is then the cause of the device's fault.

@@ -72,6 +72,27 @@ void device_use(const Device *device) {
     opening.opened = device;
 }
 
+// 0 if the device does not tell, which leaves the peak out.
+static double attribute_or_zero(enum cudaDeviceAttr which) {
+    const Device *device = device_if_open();
+    int value = 0;
+    return device->interprets_ptx || device->attribute(device->current(), which, &value) ? 0
+                                                                                         : value;
+}
+
+// Clock rates are in kHz, and memory moves data on both edges.
+Peaks device_peaks(void) {
+    Peaks peaks = {.bytes_per_s = 2 * 1e3 * attribute_or_zero(cudaDevAttrMemoryClockRate) *
+                                  attribute_or_zero(cudaDevAttrGlobalMemoryBusWidth) / 8};
+    int arch = (int)(10 * attribute_or_zero(cudaDevAttrComputeCapabilityMajor) +
+                     attribute_or_zero(cudaDevAttrComputeCapabilityMinor));
+    double cycles_per_s = 1e3 * attribute_or_zero(cudaDevAttrClockRate) *
+                          attribute_or_zero(cudaDevAttrMultiProcessorCount);
+    for (MathKind kind = 0; kind < MATH_KINDS; kind++)
+        peaks.flops_per_s[kind] = cycles_per_s * peaks_flops_per_cycle(arch, kind);
+    return peaks;
+}
+
 cudaError_t device_copy_now(void *to, const void *from, size_t bytes, cudaStream_t stream) {
     const Device *device = device_if_open();
     cudaError_t status = device->copy(to, from, bytes, stream);

@@ -11,6 +11,7 @@
 
 #include "runtime/shared/architecture.h"
 #include "runtime/shared/error.h"
+#include "runtime/shared/peaks.h"
 #include "runtime/shared/ptx/module.h"
 
 // Blocks are made and mapped in multiples of this, at multiples of this.
@@ -191,6 +192,9 @@ void device_warm(void);
 
 // What cudaGetDeviceProperties gives.
 cudaError_t device_properties(const Device *device, int ordinal, struct cudaDeviceProp *properties);
+
+// Of the open device that is current. Zeros for the CPU device.
+Peaks device_peaks(void);
 
 // The shape of its clusters: its own, or else that in its kernel's `attributes`, or else 1.
 dim3 device_cluster_shape(const DeviceLaunch *launch, const struct cudaFuncAttributes *attributes);

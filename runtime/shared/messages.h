@@ -12,6 +12,7 @@
 #include "runtime/shared/figures.h"
 #include "runtime/shared/finding.h"
 #include "runtime/shared/loan.h"
+#include "runtime/shared/profile.h"
 
 enum {
     WIRE_CHANNEL_FD = 3,
@@ -182,11 +183,12 @@ typedef enum {
     ASK_FAILED_ASSERTS,
     ASK_REPORT,    // Shows a warning, or else fails with the findings in words.
     ASK_WARN,      // Has `show.text`, whose positions get their source lines.
-    ASK_SHOW_TEXT, // These five have `show`.
+    ASK_SHOW_TEXT, // These have `show`.
     ASK_SHOW_LAUNCHES,
     ASK_SHOW_TIMINGS,
     ASK_SHOW_DIFFERENCES,
     ASK_SHOW_PREVIEW,
+    ASK_SHOW_PROFILE,
     ASK_RANDOM_KEY,
     ASK_FILE_LOADED,
     ASK_KEEP_BLOCK,    // A note with the block's descriptor, before a record uses it.
@@ -265,6 +267,7 @@ typedef struct {
                 Timings timings;
                 Differences differences;
                 Preview preview;
+                Profile profile;
             };
         } show;
         BlockNote block;

@@ -39,7 +39,7 @@ typedef LIST(char) Bytes;
 typedef enum {
     FIELD_BOOL,
     FIELD_INTEGER,  // Of 4 or 8 bytes, or an enum.
-    FIELD_INTEGERS, // An array of those of 8 bytes.
+    FIELD_INTEGERS, // An array of those of 8 bytes, or of the bits of doubles.
     FIELD_REAL,
     FIELD_TEXT,  // May be NULL.
     FIELD_CHARS, // An array that holds a string.
@@ -61,7 +61,7 @@ typedef struct Field {
 // clang-format off
 #define FIELD_KIND(member) _Generic((member), bool: FIELD_BOOL, double: FIELD_REAL, \
     const char *: FIELD_TEXT, char *: FIELD_CHARS, json_t *: FIELD_JSON, Bytes: FIELD_BYTES, \
-    uint64_t *: FIELD_INTEGERS, int64_t *: FIELD_INTEGERS, \
+    uint64_t *: FIELD_INTEGERS, int64_t *: FIELD_INTEGERS, double *: FIELD_INTEGERS, \
     int: FIELD_INTEGER, unsigned: FIELD_INTEGER, int64_t: FIELD_INTEGER, uint64_t: FIELD_INTEGER)
 #define FIELD(Type, name) \
     {#name, offsetof(Type, name), sizeof(__typeof__(MEMBER(Type, name))), \

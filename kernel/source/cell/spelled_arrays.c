@@ -72,23 +72,27 @@ static void take_type(Span specifiers, NamedArray *array) {
     g_strlcpy(array->type, g_strstrip(text), sizeof array->type);
 }
 
-// The slowest extent, or else the element's size, may be worked out from the rest.
+// One extent, or else the element's size, may be worked out from the rest.
 static bool take_shape(const Source *source, const Token *bracket, NamedArray *array) {
-    uint64_t row = 1;
+    uint64_t known = 1, *unknown = NULL;
     for (array->rank = 0; token_is(bracket, "["); bracket = token_skip(bracket), array->rank++) {
         if (array->rank == ALLOCATION_MAX_RANK)
             return false;
-        array->shape[array->rank] = evaluate(source, span_inside(bracket), 0);
-        row *= array->rank ? array->shape[array->rank] : 1;
+        uint64_t *extent = &array->shape[array->rank];
+        *extent = evaluate(source, span_inside(bracket), 0);
+        if (*extent || unknown)
+            known *= *extent;
+        else
+            unknown = extent;
     }
-    uint64_t count = row * array->shape[0];
     array->element_bytes = spelled_type_bytes(array->type);
-    if (!array->element_bytes && count)
-        array->element_bytes = array->bytes / count;
-    uint64_t row_bytes = row * array->element_bytes;
-    if (!array->shape[0] && row_bytes)
-        array->shape[0] = array->bytes / row_bytes;
-    uint64_t padding = array->bytes - row_bytes * array->shape[0]; // Up to the next local array.
+    if (!array->element_bytes && known && !unknown)
+        array->element_bytes = array->bytes / known;
+    uint64_t row_bytes = known * array->element_bytes;
+    if (unknown && row_bytes)
+        *unknown = array->bytes / row_bytes;
+    // Up to the next local array.
+    uint64_t padding = array->bytes - row_bytes * (unknown ? *unknown : 1);
     array->bytes -= padding;
     return row_bytes && padding <= MOST_PADDING_BYTES;
 }

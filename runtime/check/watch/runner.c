@@ -16,7 +16,7 @@ enum { WARP_FUEL = 100, LONGEST_CHARGE = 256, FEW_BLOCKS = 64 };
 typedef struct {
     const Slice *addresses;
     const Roles *roles;
-    bool traces_nans;
+    Taps taps;
     unsigned uncharged; // The instructions since the last Op that uses up fuel.
 } Tapping;
 
@@ -35,21 +35,25 @@ static void tap_before(void *state, Decoder *decoder, const PtxInstruction *inst
         decoder_emit(decoder, (Op){charge, .mode = tapping->uncharged});
         tapping->uncharged = 0;
     }
+    if (tapping->taps.own) {
+        tapping->taps.own(tapping->taps.state, decoder, instruction);
+        return;
+    }
     for (const Role *role = roles_find(tapping->roles, instruction); role;
          role = roles_next(tapping->roles, role)) {
         barriers_tap_before(decoder, tapping->roles, role);
         accesses_tap_before(decoder, role);
-        nans_tap_before(decoder, role, tapping->traces_nans);
+        nans_tap_before(decoder, role, tapping->taps.traces_nans);
     }
 }
 
 static void tap_after(void *state, Decoder *decoder, const PtxInstruction *instruction) {
     const Tapping *tapping = state;
-    for (const Role *role = roles_find(tapping->roles, instruction); role;
+    for (const Role *role = roles_find(tapping->roles, instruction); role && !tapping->taps.own;
          role = roles_next(tapping->roles, role)) {
         barriers_tap_after(decoder, role);
         accesses_tap_after(decoder, role);
-        nans_tap_after(decoder, role, tapping->traces_nans);
+        nans_tap_after(decoder, role, tapping->taps.traces_nans);
     }
 }
 
@@ -95,9 +99,9 @@ static void tap_instead(void *state, Decoder *decoder, const PtxInstruction *ins
 }
 
 Program *runner_decode(const Slice *addresses, const Roles *roles, const uint64_t *variables,
-                       bool traces_nans) {
+                       Taps taps) {
     const TwinProgram *program = &addresses->facts->program;
-    Tapping tapping = {addresses, roles, traces_nans, 0};
+    Tapping tapping = {addresses, roles, taps, 0};
     return program_decode(program->module, program->entry, variables,
                           &(Tap){tap_before, tap_after, tap_instead, &tapping});
 }

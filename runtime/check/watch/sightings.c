@@ -2,6 +2,7 @@
 
 #include "runtime/check/spots.h"
 #include "runtime/check/warnings.h"
+#include "runtime/check/watch/stage.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/twin/instructions.h"
 
@@ -31,15 +32,10 @@ bool sightings_share_line(const GArray *others, const Sighting *sighting) {
 
 static Spot spot_in_shared(const SightingContext *context, uint64_t offset,
                            const CheckedAccess *access) {
-    const GPtrArray *variables = context->source->facts->variables;
     const size_t *offsets = context->program->frames.offsets;
-    const PtxVariable *holder = access->variable;
-    for (guint i = 0; !access->variable && i < variables->len; i++) {
-        const PtxVariable *variable = variables->pdata[i];
-        if (variable->space == PTX_SHARED && offsets[variable->index] <= offset &&
-            (!holder || offsets[variable->index] > offsets[holder->index]))
-            holder = variable;
-    }
+    const PtxVariable *holder =
+        access->variable ? access->variable
+                         : stage_find_shared(context->source->facts, context->program, offset);
     return holder ? spots_in_variable(holder, context->launch->shared_bytes,
                                       (int64_t)(offset - offsets[holder->index]), access->type,
                                       access->bytes)

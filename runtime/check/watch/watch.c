@@ -1,7 +1,7 @@
 #include "runtime/check/watch/watch.h"
 
-#include "runtime/check/watch/runner.h"
 #include "runtime/check/watch/sightings.h"
+#include "runtime/check/watch/stage.h"
 #include "runtime/shared/numbers.h"
 
 // A unit of fuel takes some ten nanoseconds.
@@ -16,22 +16,12 @@ enum {
     SCREENED_FUEL = 5000000, // A launch that takes more is worth a twin.
     FULL_PROBE_FUEL = 200000000,
 };
-enum { FEWEST_SAMPLED = 8, MOST_PROBED_LINES = 4, RESIDENT_BLOCKS = 1024 };
-
-struct Watchable {
-    const KernelSource *source;
-    const Slice *addresses;
-    Roles *roles;
-    uint64_t *variables;
-    Program *programs[2]; // By whether it traces NaNs; NULL until it is needed.
-};
+enum { FEWEST_SAMPLED = 8, MOST_PROBED_LINES = 4 };
 
 // One launch's runs.
 typedef struct {
     const WatchRequest *request;
-    MirrorSource source;
-    Grid grid;
-    uint64_t block_count, cluster_count;
+    Stage stage;
     GArray *blocks; // Of the latest run.
     Run latest;     // The one that has seen the most.
     GArray *sightings, *nan_blocks;
@@ -42,13 +32,6 @@ static int64_t cell_fuel = CELL_FUEL;
 
 void watch_begin_cell(void) {
     cell_fuel = CELL_FUEL;
-}
-
-Watchable *watchable_new(const KernelSource *source, const Slice *addresses) {
-    Watchable *kernel = g_new(Watchable, 1);
-    *kernel =
-        (Watchable){.source = source, .addresses = addresses, .roles = roles_new(addresses->facts)};
-    return kernel;
 }
 
 bool watchable_is_users(const Watchable *kernel) {
@@ -62,11 +45,9 @@ bool watchable_signals(const Watchable *kernel) {
 // Runs
 
 static const Program *program_of(Watchable *kernel, bool traces_nans) {
-    if (!kernel->variables)
-        kernel->variables = mirror_place_variables(kernel->source, kernel->addresses->facts);
     if (!kernel->programs[traces_nans])
         kernel->programs[traces_nans] =
-            runner_decode(kernel->addresses, kernel->roles, kernel->variables, traces_nans);
+            watchable_decode(kernel, (Taps){.traces_nans = traces_nans});
     return kernel->programs[traces_nans];
 }
 
@@ -83,9 +64,9 @@ static int64_t probe_fuel(const Watch *watch) {
 // Returns the fuel that it used.
 static int64_t start(Watch *watch, Run *run) {
     int64_t fuel = run->fuel;
-    watch->grid.program = program_of(watch->request->kernel, run->traces_nans);
-    run->source = &watch->source;
-    run->grid = &watch->grid;
+    watch->stage.grid.program = program_of(watch->request->kernel, run->traces_nans);
+    run->source = &watch->stage.source;
+    run->grid = &watch->stage.grid;
     run->nan_blocks = watch->nan_blocks;
     watch->is_interrupted |= !runner_run(run);
     watch->has_false_values |= run->has_made_up_values;
@@ -144,18 +125,20 @@ static bool run_screened(Watch *watch, Error *err) {
 // level.
 static void run_blocks(Watch *watch, Error *err) {
     const Run *run = &watch->latest;
-    bool is_full = watch->request->is_full, is_sampled = watch->cluster_count > FEWEST_SAMPLED;
+    bool is_full = watch->request->is_full,
+         is_sampled = watch->stage.cluster_count > FEWEST_SAMPLED;
     int64_t used = run_next(
         watch,
-        is_sampled ? choose_sample(grid_in_clusters(&watch->grid), watch->cluster_count) : NULL,
+        is_sampled ? choose_sample(grid_in_clusters(&watch->stage.grid), watch->stage.cluster_count)
+                   : NULL,
         sample_fuel(watch));
-    double whole_fuel =
-        (double)(used - run->mirror_fuel) / (double)run->block_count * (double)watch->block_count;
+    double whole_fuel = (double)(used - run->mirror_fuel) / (double)run->block_count *
+                        (double)watch->stage.block_count;
     if (run->obstacle || (!is_sampled && !run->is_cut) || (is_full && run->has_error))
         return;
     if (!is_full && !run->is_cut && whole_fuel <= (double)MIN(WHOLE_FUEL, cell_fuel / 2))
         run_next(watch, NULL, sample_fuel(watch));
-    bool is_long = is_sampled && watch->cluster_count == watch->block_count &&
+    bool is_long = is_sampled && watch->stage.cluster_count == watch->stage.block_count &&
                    (run->is_cut || whole_fuel > SCREENED_FUEL);
     if (is_full && !(is_long && run_screened(watch, err)))
         run_next(watch, NULL, INT64_MAX);
@@ -195,8 +178,8 @@ static bool is_value_used(Watch *watch, const Sighting *sighting) {
     if (watch->has_false_values)
         return is_read && !sighting->is_shared;
     g_autoptr(GArray) block = g_array_new(false, false, sizeof(uint64_t));
-    g_array_append_vals(block, &(uint64_t){grid_cluster_of(&watch->grid, sighting->first.block)},
-                        1);
+    g_array_append_vals(block,
+                        &(uint64_t){grid_cluster_of(&watch->stage.grid, sighting->first.block)}, 1);
     int64_t fuel = probe_fuel(watch);
     uint64_t digest = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(fillers); i++) {
@@ -256,26 +239,9 @@ static void sift(Watch *watch) {
 
 // The whole
 
-static Grid grid_for(const DeviceLaunch *launch, uint64_t block_count) {
-    const Device *device = device_if_open();
-    Grid grid = {.grid = launch->grid,
-                 .block = launch->block,
-                 .shared_bytes = launch->shared_bytes,
-                 .cooperative = launch->cooperative,
-                 .resident_blocks = launch->cooperative ? (unsigned)block_count : RESIDENT_BLOCKS};
-    device->attribute(device->current(), cudaDevAttrMultiProcessorCount, &grid.multiprocessors);
-    device->get_limit(cudaLimitStackSize, &grid.stack_bytes);
-    return grid;
-}
-
-static bool fits_grid(dim3 cluster, dim3 grid) {
-    return (double)cluster.x * cluster.y * cluster.z <= MOST_CLUSTER_BLOCKS &&
-           grid.x % cluster.x == 0 && grid.y % cluster.y == 0 && grid.z % cluster.z == 0;
-}
-
 // Where stores land may depend on the order of the threads, which the device chooses anew.
 static bool stores_the_same(const Watch *watch, const Run *run) {
-    const Roles *roles = watch->source.roles;
+    const Roles *roles = watch->stage.source.roles;
     return !run->blocks && !run->is_cut && !run->obstacle && !run->has_error &&
            !watch->has_false_values && !roles->is_unsteady && !roles->uses_atomic_results;
 }
@@ -285,23 +251,13 @@ WatchOutcome watch_launch(const WatchRequest *request, Error *err) {
     const DeviceLaunch *launch = request->launch;
     if (kernel->roles->has_too_many)
         return (WatchOutcome){.obstacle = "its code is too long"};
-    if (!fits_grid(request->cluster, launch->grid)) // The launch will fail.
-        return (WatchOutcome){0};
     const Program *program = program_of(kernel, false);
-    g_autofree char *parameters = g_malloc0(program_parameter_bytes(program) + 1);
-    program_pack_arguments(program, launch->arguments, parameters);
-    Watch watch = {request,
-                   {kernel->source, kernel->addresses->facts, kernel->roles, request->targets,
-                    kernel->variables, launch->stream, request->is_full},
-                   .block_count = (uint64_t)launch->grid.x * launch->grid.y * launch->grid.z,
-                   .sightings = g_array_new(false, false, sizeof(Sighting)),
-                   .nan_blocks = g_array_new(false, false, sizeof(uint64_t)),
-                   .has_false_values = request->has_old_values};
-    watch.grid = grid_for(launch, watch.block_count);
-    watch.grid.parameters = parameters;
-    watch.grid.cluster = request->cluster;
-    dim3 counts = grid_in_clusters(&watch.grid);
-    watch.cluster_count = (uint64_t)counts.x * counts.y * counts.z;
+    Watch watch = {request, .has_false_values = request->has_old_values};
+    if (!stage_set(&watch.stage, kernel, program, launch, request->cluster, request->targets))
+        return (WatchOutcome){0};
+    watch.stage.source.is_full = request->is_full;
+    watch.sightings = g_array_new(false, false, sizeof(Sighting));
+    watch.nan_blocks = g_array_new(false, false, sizeof(uint64_t));
 
     Run *run = &watch.latest;
     run_blocks(&watch, err);
@@ -321,8 +277,10 @@ WatchOutcome watch_launch(const WatchRequest *request, Error *err) {
         running_may_continue(err);
     else if (!err->kind)
         sightings_report(watch.sightings,
-                         &(SightingContext){&watch.source, launch, program, request->site}, err);
+                         &(SightingContext){&watch.stage.source, launch, program, request->site},
+                         err);
     run_clear(run);
+    stage_clear(&watch.stage);
     g_clear_pointer(&watch.blocks, g_array_unref);
     g_array_unref(watch.nan_blocks);
     g_array_unref(watch.sightings);

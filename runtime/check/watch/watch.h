@@ -6,9 +6,7 @@
 #include "runtime/check/targets.h"
 #include "runtime/check/twin.h"
 
-// What is kept of a kernel from one watch to the next. Borrows both.
-typedef struct Watchable Watchable;
-Watchable *watchable_new(const KernelSource *source, const Slice *addresses);
+typedef struct Watchable Watchable;               // As in stage.h.
 bool watchable_is_users(const Watchable *kernel); // Some of its lines are not a library's.
 bool watchable_signals(const Watchable *kernel);  // The host may be meant to see it at work.
 

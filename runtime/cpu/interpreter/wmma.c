@@ -1,4 +1,5 @@
-// The warp's matrix instructions, for half inputs: wmma.load, wmma.store and wmma.mma.
+// The warp's matrix instructions, for half inputs: wmma.load, wmma.store and wmma.mma,
+// and ldmatrix and stmatrix.
 //
 // A fragment is laid out as an Ampere GPU's is. Its matrix is cut into tiles of 8 x 8, and each
 // pair of a lane's elements lies in one tile: lane / 4 picks the line, and lane % 4 the pair along
@@ -77,8 +78,8 @@ static bool is_whole(Warp *warp, const Op *op) {
     memset(everyone, 0xff, sizeof everyone);
     if (warp_meet(warp, op, everyone, NULL))
         warp_fail(warp, op, (unsigned)__builtin_ctz(warp->active), cudaErrorIllegalInstruction,
-                  ERROR_BARRIER, "reaches a wmma operation with %d of the %d threads of its warp",
-                  __builtin_popcount(warp->active), LANES);
+                  ERROR_BARRIER, "reaches a %s operation with %d of the %d threads of its warp",
+                  op->source->opcode, __builtin_popcount(warp->active), LANES);
     return false;
 }
 
@@ -219,7 +220,61 @@ static bool decode_product(Decoder *decoder, const PtxInstruction *instruction) 
         decoder, (Op){.run = run_product, .data = decoder_keep(decoder, &product, sizeof product)});
 }
 
+// ldmatrix and stmatrix: each register is a tile, whose rows' addresses come from eight lanes.
+
+typedef struct {
+    Fragment fragment;
+    Access row;
+    bool is_turned;
+} Rows;
+
+static void run_rows(Warp *warp, const Op *op) {
+    const Rows *rows = op->data;
+    const Fragment *fragment = &rows->fragment;
+    uint64_t addresses[LANES]; // A target may be the register that holds them.
+    memcpy(addresses, lanes(warp, op->slots[0]), sizeof addresses);
+    for (unsigned giver = 0; giver < fragment->element_count / 2 * TILE; giver++) {
+        char *memory = giver || is_whole(warp, op)
+                           ? access_resolve(warp, op, giver, rows->row,
+                                            addresses[giver] + (uint64_t)op->offset)
+                           : NULL;
+        if (!memory)
+            return;
+        for (unsigned column = 0; column < TILE; column++, memory += sizeof(uint16_t)) {
+            unsigned line = rows->is_turned ? column : giver % TILE,
+                     along = rows->is_turned ? giver % TILE : column;
+            char *own =
+                element_of(warp, fragment, line * 4 + along / 2, giver / TILE * 2 + along % 2);
+            bool reads = rows->row.kind == ACCESS_READ;
+            memcpy(reads ? own : memory, reads ? memory : own, sizeof(uint16_t));
+        }
+    }
+}
+
+static bool decode_rows(Decoder *decoder, const PtxInstruction *instruction) {
+    static const char *const counts[] = {"x1", "x2", "x4", NULL};
+    int shift = ptx_choice(instruction, counts);
+    bool loads = g_str_equal(instruction->opcode, "ldmatrix");
+    if (shift < 0 || !ptx_has(instruction, "m8n8") || instruction->types[0] != PTX_B16)
+        return false;
+    Address address = decoder_address(decoder, loads, instruction->space);
+    size_t row_bytes = TILE * sizeof(uint16_t);
+    Rows rows = {{.element_bytes = sizeof(uint16_t), .element_count = 2U << shift},
+                 {address.space, loads ? ACCESS_READ : ACCESS_WRITE, row_bytes, row_bytes},
+                 ptx_has(instruction, "trans")};
+    const PtxOperand *list = decoder_operand(decoder, !loads);
+    for (size_t i = 0; i < 1U << shift; i++)
+        rows.fragment.registers[i] = (loads ? decoder_target : decoder_source)(
+            decoder, list->kind == PTX_LIST ? decoder_item(decoder, list, i) : list, PTX_B32);
+    return decoder_emit(decoder, (Op){run_rows,
+                                      {address.base},
+                                      .offset = address.offset,
+                                      .data = decoder_keep(decoder, &rows, sizeof rows)});
+}
+
 const InstructionRow wmma_instructions[] = {
+    {"ldmatrix", decode_rows},
+    {"stmatrix", decode_rows},
     {"wmma", decode_transfer},
     {"wmma", decode_product},
     {0},
