@@ -71,14 +71,20 @@ MAJORS := $(sort $(MAJOR) $(if $(CUDA)$(SANITIZERS),,$(AT_HAND)))
 # second make, which asks again.
 package = $(shell pkg-config $(1) 2>/dev/null)
 KERNEL_PACKAGES := libzmq libcrypto
-BASE_PACKAGES := glib-2.0 jansson libdw libelf libpng libjpeg zlib
+BASE_PACKAGES := glib-2.0 jansson libdw libelf libexif libpng libjpeg zlib
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(call package,--cflags $(KERNEL_PACKAGES) $(BASE_PACKAGES)))
-BASE_LIBS := $(call package,--libs $(BASE_PACKAGES)) -lcsv -pthread -ldl -lm
+# libarchive is linked in, as the shared one would load libxml2 and ICU at each start of a worker.
+# Its zip writer names all its others, of which xar's, never called, would need libxml2 too.
+ZIP_ARCHIVES := archive nettle lzma zstd bz2
+WITHOUT_XAR := -Wl,--defsym=archive_write_set_format_xar=0
+ZIP_LIBS := $(WITHOUT_XAR) $(foreach name,$(ZIP_ARCHIVES),-l:lib$(name).a -Wl,--exclude-libs=lib$(name).a)
+BASE_LIBS := $(ZIP_LIBS) $(call package,--libs $(BASE_PACKAGES)) -lcsv -pthread -ldl -lm
 ifeq ($(PORTABLE),1)
 # Linked in and not exported, the worker's libraries cannot stand in for those that a cell links.
 # The kernel's others go in lib/. An RPATH, unlike a RUNPATH, comes before LD_LIBRARY_PATH.
 STATIC_LIBS := $(filter-out -lm -ldl -lpthread,$(filter -l%,$(call package,--static --libs $(BASE_PACKAGES)))) -lcsv
-BASE_LIBS := -Wl,-Bstatic,--start-group $(STATIC_LIBS) -Wl,--end-group,-Bdynamic,--exclude-libs=ALL -pthread -ldl -lm
+STATIC_LIBS += $(ZIP_ARCHIVES:%=-l%)
+BASE_LIBS := $(WITHOUT_XAR) -Wl,-Bstatic,--start-group $(STATIC_LIBS) -Wl,--end-group,-Bdynamic,--exclude-libs=ALL -pthread -ldl -lm
 CARRIED_PATH := -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/lib'
 endif
 KERNEL_LIBS := $(CARRIED_PATH) $(call package,--libs $(KERNEL_PACKAGES)) $(BASE_LIBS)

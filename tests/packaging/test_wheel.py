@@ -128,7 +128,7 @@ def test_a_worker_shows_cells_none_of_its_libraries(installed, major):
     assert loaded_by(worker).keys() <= {"c", "m"}
     exported = run("nm", "--dynamic", "--defined-only", "--just-symbols", worker).split()
     assert "cudaMalloc" in exported
-    prefixes = ("g_", "json_", "png_", "jpeg_", "dw", "elf_", "inflate")
+    prefixes = ("g_", "json_", "png_", "jpeg_", "dw", "elf_", "inflate", "archive_", "exif_")
     assert not [name for name in exported if name.startswith(prefixes)]
 
 
@@ -136,7 +136,7 @@ def test_every_library_has_its_notice(installed):
     notices = installed.prefix / "share/doc/icuda/libraries"
     rows = re.findall(r"^(lib\S+) (\S+) \S+=\S+$", (notices / "README.txt").read_text(), re.M)
     carried = {path.name for path in (installed.prefix / "libexec/icuda/lib").iterdir()}
-    assert carried | {"libglib-2.0.a", "libdw.a", "libcsv.a"} <= dict(rows).keys()
+    assert carried | {"libglib-2.0.a", "libdw.a", "libcsv.a", "libarchive.a"} <= dict(rows).keys()
     for _, package in rows:
         assert "copyright" in (notices / f"{package}.txt").read_text("latin-1").lower()
 
