@@ -59,13 +59,16 @@ def npy_header(count):
 
 
 def zipped(content, method=zipfile.ZIP_STORED, name="a.npy", **claims):
-    """`claims` replace what the directory says of the member."""
+    """`claims` replace what the member's header and the directory say of it."""
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", method) as archive:
         with archive.open(name, "w", force_zip64=True) as member:
             member.write(content)
+        [info] = archive.filelist
         for field, value in claims.items():
-            setattr(archive.filelist[0], field, value)
+            setattr(info, field, value)
+        file.seek(0)
+        file.write(info.FileHeader(zip64=True))
     return file.getvalue()
 
 
@@ -183,16 +186,42 @@ def test_zip64_is_read(kernel, monkeypatch):
         assert kernel.ok(f'%array int b[] = load("{file}")\nb[4]').value == "4"
 
 
+def test_a_zip_with_other_members_and_sizes_after_the_bytes_is_read(kernel):
+    class Pipe(io.BytesIO):
+        def seek(self, *_):
+            raise OSError
+
+    for method in zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED:
+        with zipfile.ZipFile(pipe := Pipe(), "w", method) as archive:
+            archive.writestr("notes/", "")
+            archive.writestr("notes/é.txt", "text", zipfile.ZIP_BZIP2)
+            archive.writestr("a.npy", npy(np.frombuffer(b"PK\7\x08" * 9, "u1")))
+            archive.writestr("__MACOSX/._a.npy", "")
+        (kernel.cwd / "in.npz").write_bytes(pipe.getvalue())
+        assert kernel.ok('%array int b[36] = load("in.npz")\nb[35]').value == "8"
+
+
+def test_names_that_read_alike_are_never_taken_for_each_other(kernel):
+    np.savez(kernel.cwd / "in.npz", **{"x/y": [1], "x\\y": [2], "e\u0301": [3]})
+    error = kernel.fails("UsageError", '%array int a[] = load("in.npz", "x/y")').text
+    assert 'two arrays named "x/y"' in error
+    assert kernel.ok('%array int a[] = load("in.npz", "\u00e9")\na[0]').value == "3"
+
+
+def test_damage_to_a_saved_npz_is_found(kernel):
+    kernel.ok("%array int a[999] = i\n%save a out.npz")
+    (kernel.cwd / "out.npz").write_bytes(flipped((kernel.cwd / "out.npz").read_bytes(), 2000))
+    assert "checksum" in kernel.fails("UsageError", '%array int a[] = load("out.npz")').text
+
+
 def bomb(chunks, chunk_bytes=1 << 26):
     """A true archive of zeros, but for its checksum."""
     packer = zlib.compressobj(wbits=-15)
     header = npy_header(chunks * chunk_bytes)
     start = packer.compress(header) + packer.flush(zlib.Z_FULL_FLUSH)
     chunk = packer.compress(bytes(chunk_bytes)) + packer.flush(zlib.Z_FULL_FLUSH)
-    content = zipped(start + chunk * chunks, file_size=len(header) + chunks * chunk_bytes)
-    for at in 8, content.rindex(b"PK\1\2") + 10:
-        content = content[:at] + bytes([zipfile.ZIP_DEFLATED]) + content[at + 1 :]
-    return content
+    size = len(header) + chunks * chunk_bytes
+    return zipped(start + chunk * chunks, file_size=size, compress_type=zipfile.ZIP_DEFLATED)
 
 
 def test_bad_files_are_refused_at_once_and_lose_nothing(kernel):
@@ -205,8 +234,10 @@ def test_bad_files_are_refused_at_once_and_lose_nothing(kernel):
         (zipped(small, name="data.pkl"), "holds no arrays"),
         (zipped(npy(np.array([{}]))), "pickled"),
         (zipped(npy(np.array(["text"]))), "its type, U4,"),
-        (zipped(small, zipfile.ZIP_BZIP2), "method 12"),
+        (zipped(small, zipfile.ZIP_BZIP2), "(bzip)"),
         (zipped(small, flag_bits=1), "encrypted"),
+        (flipped(zipped(small), 0), "damaged"),
+        (flipped(zipped(small), 14), "CRC"),
         (flipped(zipped(small), 185), "checksum"),
         (flipped(zipped(large), 200_000), "checksum"),
         (flipped(zipped(large, deflated), 200_000), "checksum"),

@@ -1,4 +1,6 @@
-// BMP files, whose numbers are little-endian.
+// BMP files, whose numbers are little-endian. They are read here, as stb_image makes up pixels for
+// a file that is cut short or has a short palette, and TurboJPEG refuses 1, 4 and 16 bits and
+// alpha.
 //
 // file    = "BM" file-header info-header masks? palette? gap rows
 // palette = (blue green red unused)*, with no fourth byte after OS/2's 12-byte info header

@@ -1,5 +1,5 @@
 // JPEG files, through libjpeg, whose error handler must not return. A picture comes out as grey or
-// RGB, and turned as its EXIF orientation says.
+// RGB, and turned as its EXIF orientation says, which libexif reads.
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,6 +7,7 @@
 #include <jpeglib.h>
 
 #include <jerror.h>
+#include <libexif/exif-data.h>
 
 #include "runtime/arrays/files/picture.h"
 #include "runtime/base/running.h"
@@ -21,7 +22,7 @@ typedef struct {
     struct jpeg_progress_mgr progress;
     jmp_buf jump;
     Error *err;
-    uint32_t orientation; // EXIF's, or 0.
+    uint32_t orientation; // That of the first EXIF segment, or 0 before it.
 } Guard;
 
 static void on_error(j_common_ptr codec) {
@@ -67,36 +68,20 @@ static void on_progress(j_common_ptr codec) {
     longjmp(guard->jump, 1);
 }
 
-// exif      = "Exif\0\0" tiff
-// tiff      = ("II" | "MM") 42:2 offset-of-directory:4 ...
-// directory = count:2 (tag:2 type:2 count:4 value:4)*
-enum { EXIF_START_BYTES = 6, EXIF_ENTRY_BYTES = 12, EXIF_ORIENTATION = 0x112, EXIF_LONG = 4 };
-
-typedef struct {
-    JOCTET bytes[UINT16_MAX];
-    size_t size;
-} Segment;
-
-// 0 past the end.
-static uint32_t exif_number(const Segment *exif, uint64_t at, unsigned size) {
-    const JOCTET *tiff = exif->bytes + EXIF_START_BYTES;
-    uint32_t number = 0;
-    for (unsigned i = 0; i < size && EXIF_START_BYTES + at + size <= exif->size; i++)
-        number = number << 8 | tiff[at + (tiff[0] == 'M' ? i : size - 1 - i)];
-    return number;
-}
-
-// 0 if it gives none.
-static uint32_t find_orientation(const Segment *exif) {
-    if (exif->size < EXIF_START_BYTES || memcmp(exif->bytes, "Exif", sizeof "Exif") != 0)
-        return 0;
-    uint64_t directory = exif_number(exif, 4, 4), entry = directory + 2;
-    for (uint32_t left = exif_number(exif, directory, 2); left-- && entry < exif->size;
-         entry += EXIF_ENTRY_BYTES)
-        if (exif_number(exif, entry, 2) == EXIF_ORIENTATION)
-            return exif_number(exif, entry + 8,
-                               exif_number(exif, entry + 2, 2) == EXIF_LONG ? 4 : 2);
-    return 0;
+// 1, for upright, if the segment gives none.
+static uint32_t find_orientation(const JOCTET *segment, unsigned size) {
+    ExifData *exif = exif_data_new();
+    exif_data_unset_option(exif, EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
+    exif_data_load_data(exif, segment, size);
+    ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+    ExifByteOrder order = exif_data_get_byte_order(exif);
+    uint32_t orientation = 1;
+    if (entry && entry->format == EXIF_FORMAT_SHORT)
+        orientation = exif_get_short(entry->data, order);
+    else if (entry && entry->format == EXIF_FORMAT_LONG)
+        orientation = exif_get_long(entry->data, order);
+    exif_data_unref(exif);
+    return orientation;
 }
 
 static JOCTET next_byte(j_decompress_ptr codec) {
@@ -111,11 +96,12 @@ static boolean on_exif_marker(j_decompress_ptr codec) {
     Guard *guard = codec->client_data;
     size_t length = (size_t)next_byte(codec) << 8;
     length |= next_byte(codec); // It counts its own two bytes.
-    Segment segment;
-    for (segment.size = 0; segment.size + 2 < length; segment.size++)
-        segment.bytes[segment.size] = next_byte(codec);
-    if (!guard->orientation)
-        guard->orientation = find_orientation(&segment);
+    JOCTET segment[UINT16_MAX];
+    unsigned size = 0;
+    for (; size + 2 < length; size++)
+        segment[size] = next_byte(codec);
+    if (!guard->orientation && size >= sizeof "Exif" && memcmp(segment, "Exif", sizeof "Exif") == 0)
+        guard->orientation = find_orientation(segment, size);
     return true;
 }
 

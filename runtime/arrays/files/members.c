@@ -23,8 +23,7 @@ bool members_choose(const GPtrArray *names, const Wanted *wanted, guint *index, 
         return error_set(err, ERROR_USAGE, "it holds no arrays");
     const char *sought = *wanted->member ? wanted->member : wanted->name;
     bool is_only_one = names->len == 1 && !*wanted->member;
-    // If a name comes twice, the later one counts, as in NumPy.
-    for (*index = names->len; (*index)-- > 0;)
+    for (*index = 0; *index < names->len; ++*index)
         if (is_only_one || g_str_equal(names->pdata[*index], sought))
             return true;
     g_autofree char *list = list_names(names, sought);

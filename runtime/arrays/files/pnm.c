@@ -1,4 +1,5 @@
-// PGM and PPM files.
+// PGM and PPM files. They are read here, as libnetpbm has a part under the GPL, TurboJPEG rescales
+// the samples, and stb_image reads no ASCII and swaps the bytes of 16-bit samples.
 //
 // file    = magic width height maximum samples
 // magic   = "P2" or "P5" for grey, "P3" or "P6" for RGB
