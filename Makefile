@@ -70,7 +70,7 @@ MAJORS := $(sort $(MAJOR) $(if $(CUDA)$(SANITIZERS),,$(AT_HAND)))
 # A machine that is not yet set up lacks these packages, so the goals that set it up build in a
 # second make, which asks again.
 package = $(shell pkg-config $(1) 2>/dev/null)
-KERNEL_PACKAGES := libzmq libcrypto
+KERNEL_PACKAGES := libzmq libcrypto freetype2
 BASE_PACKAGES := glib-2.0 jansson libdw libelf libpng libjpeg zlib
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(call package,--cflags $(KERNEL_PACKAGES) $(BASE_PACKAGES)))
 BASE_LIBS := $(call package,--libs $(BASE_PACKAGES)) -lcsv -pthread -ldl -lm
@@ -84,8 +84,12 @@ endif
 KERNEL_LIBS := $(CARRIED_PATH) $(call package,--libs $(KERNEL_PACKAGES)) $(BASE_LIBS)
 UNIT_LIBS = $(call package,--libs criterion) $(KERNEL_LIBS)
 
+# The pictures' typeface is built into the kernel, so its licence is installed with it.
+TYPEFACE ?= /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
+TYPEFACE_LICENCE ?= /usr/share/doc/fonts-dejavu-core/copyright
+
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wpedantic -pthread -I. \
-	$(CUDA$(MAJOR)_INCLUDES:%=-isystem %) $(PACKAGE_FLAGS) $(CPPFLAGS)
+	$(CUDA$(MAJOR)_INCLUDES:%=-isystem %) $(PACKAGE_FLAGS) -DTYPEFACE_FILE='"$(TYPEFACE)"' $(CPPFLAGS)
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(SANITIZER_LIBS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -140,6 +144,7 @@ $(BUILD)/obj/cuda13/%.o: %.c
 # They embed these files, which the compiler's list of dependencies leaves out.
 $(call objects,kernel/cli/install.c): $(wildcard kernelspec/*)
 $(call objects,kernel/magics/manual.c): docs/magics.md
+$(call objects,kernel/display/font.c): $(TYPEFACE)
 
 $(BUILD)/include/%: runtime/include/%
 	@install -D -m 644 $< $@
@@ -231,7 +236,7 @@ INSTALLED := libexec/icuda bin/icuda share/jupyter/kernels/icuda share/doc/icuda
 
 # Stripping takes out the debug information, which names the folder of the build.
 install:
-	@package/check-needs
+	@TYPEFACE="$(TYPEFACE)" package/check-needs
 	@$(AFTER_SETUP) all
 	@$(MAKE) --no-print-directory uninstall
 	install -D -s -t "$$ROOT/libexec/icuda" $(BUILD)/icuda $(WORKERS) $(BRIDGE)
@@ -240,6 +245,7 @@ install:
 	done
 	install -D -t "$$ROOT/bin" package/icuda
 	install -D -m 644 -t "$$ROOT/share/doc/icuda" LICENSE
+	install -m 644 "$(TYPEFACE_LICENCE)" "$$ROOT/share/doc/icuda/LICENSE.typeface"
 	umask 022 && "$$ROOT/bin/icuda" install --prefix "$$ROOT/"
 ifeq ($(PORTABLE),1)
 	python3 package/carry_libraries.py "$$ROOT/libexec/icuda/icuda" \

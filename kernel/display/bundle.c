@@ -35,13 +35,17 @@ G_GNUC_PRINTF(2, 3) static void append_html(json_t *bundle, const char *format, 
 
 void bundle_add_picture(json_t *bundle, Canvas *canvas) {
     g_autofree char *png = canvas_png(canvas);
+    int width = canvas->width, height = canvas->height;
     canvas_free(canvas);
     if (!png)
         return;
     json_object_set_new(json_object_get(bundle, "data"), "image/png", json_string(png));
-    append_html(
-        bundle,
-        "<div><img alt=\"plot\" style=\"margin: 0\" src=\"data:image/png;base64,%s\"></div>", png);
+    json_object_set_new(json_object_get(bundle, "metadata"), "image/png",
+                        json_pack("{s:i, s:i}", "width", width, "height", height));
+    append_html(bundle,
+                "<div><img alt=\"plot\" width=\"%d\" height=\"%d\" style=\"margin: 0; max-width: "
+                "100%%; height: auto\" src=\"data:image/png;base64,%s\"></div>",
+                width, height, png);
 }
 
 void bundle_add_caption(json_t *bundle, const char *text) {

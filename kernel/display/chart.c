@@ -66,7 +66,41 @@ Axis axis_over(Range range, int steps, bool whole) {
     return axis.count < 2 && steps < 8 ? axis_over(range, steps + 1, whole) : axis;
 }
 
+static void add_log_tick(Axis *axis, long double value, bool binary) {
+    if (value < axis->range.low * (1 - 1e-6L) || value > axis->range.high * (1 + 1e-6L) ||
+        axis->count == AXIS_TICK_LIMIT)
+        return;
+    axis->ticks[axis->count].value = value;
+    char *label = axis->ticks[axis->count++].label;
+    int prefix = binary && value >= 1 << 14 ? MIN(ilogbl(value) / 10, 4) : 0;
+    if (binary)
+        g_snprintf(label, sizeof axis->ticks->label, "%.6Lg%s", ldexpl(value, -10 * prefix),
+                   (const char *[]){"", "Ki", "Mi", "Gi", "Ti"}[prefix]);
+    else
+        write_label(label, sizeof axis->ticks->label, value,
+                    (Range){0, axis->range.low < 1e-4L ? 1e-5L : axis->range.high}, value);
+}
+
+Axis axis_log_over(Range range, int steps, bool binary) {
+    if (range.low > range.high || range.low <= 0)
+        range = (Range){range.high > 0 ? range.high / 1000 : 1, range.high > 0 ? range.high : 10};
+    Axis axis = {.range = with_extent(range)};
+    long double base = binary ? 2 : 10;
+    long double low = logl(axis.range.low) / logl(base), high = logl(axis.range.high) / logl(base);
+    int stride = (int)ceill((high - low) / MAX(steps, 1) + 1e-9L);
+    bool between = !binary && high - low <= fmin(steps / 2.5, 3.5);
+    for (int power = (int)floorl(low / stride) * stride; power <= high + 1; power += stride)
+        for (int i = 0; i < (between ? 3 : 1); i++)
+            add_log_tick(&axis, (int[]){1, 2, 5}[i] * powl(base, power), binary);
+    if (axis.count < 2 && stride == 1)
+        axis = axis_over(range, steps, binary);
+    axis.is_log = true;
+    return axis;
+}
+
 double axis_fraction(const Axis *axis, long double value) {
+    if (axis->is_log)
+        return (double)(logl(value / axis->range.low) / logl(axis->range.high / axis->range.low));
     return (double)((value - axis->range.low) / (axis->range.high - axis->range.low));
 }
 
@@ -79,7 +113,14 @@ int axis_label_width(const Axis *axis) {
 
 // Charts
 
-enum { TICK = 3, GAP = 4, LINE = FONT_HEIGHT + 8, LEGEND_GAP = 14, STEP_X = 56, STEP_Y = 26 };
+enum { TICK = 3, GAP = 4, LINE = FONT_HEIGHT + 8, STEP_X = 56, STEP_Y = 26 };
+enum { LEGEND_TOP = 3, LEGEND_GAP = 14, LEGEND_WRAP = 560 };
+
+Colour chart_series_colour(size_t index) {
+    static const Colour colours[CHART_SERIES] = {0x2b87dbff, 0xe8861aff, 0x2fa35cff, 0x9a6fd6ff,
+                                                 0xd9587cff, 0x1aa9b8ff, 0xa3a61cff, 0xa8794fff};
+    return colours[index % CHART_SERIES];
+}
 
 static const struct {
     unsigned mark;
@@ -100,18 +141,34 @@ double chart_y(const Chart *chart, long double value) {
     return chart->area.y + (chart->downwards ? fraction : 1 - fraction) * (chart->area.height - 1);
 }
 
-// Long labels get fewer ticks, so that they do not touch.
+static bool labels_touch(const Axis *axis, int width) {
+    for (int i = 1; i < axis->count; i++)
+        if (axis_fraction(axis, axis->ticks[i].value) -
+                axis_fraction(axis, axis->ticks[i - 1].value) <
+            (axis_label_width(axis) + 3.0 * GAP) / width)
+            return true;
+    return false;
+}
+
+// Long labels get fewer ticks.
 static Axis horizontal_axis(const ChartLayout *layout) {
     int steps = CLAMP(layout->width / (layout->cells ? STEP_Y : STEP_X), 1, 10);
-    Axis axis = axis_over(layout->x, steps, layout->whole_x);
-    while (steps > 1 && axis.count > 1 &&
-           axis_fraction(&axis, axis.ticks[1].value) - axis_fraction(&axis, axis.ticks[0].value) <
-               (axis_label_width(&axis) + 3.0 * GAP) / layout->width)
-        axis = axis_over(layout->x, --steps, layout->whole_x);
+    Axis axis;
+    do
+        axis = (layout->log_x ? axis_log_over : axis_over)(layout->x, steps, layout->whole_x);
+    while (--steps > 0 && labels_touch(&axis, layout->width));
     return axis;
 }
 
-static void draw_x_axis(const Chart *chart, const char *title) {
+static Axis vertical_axis(const ChartLayout *layout) {
+    int steps = CLAMP(layout->height / STEP_Y, 1, 8);
+    Axis axis = layout->log_y ? axis_log_over(layout->y, steps, false)
+                              : axis_over(layout->y, steps, layout->whole_y);
+    axis.count = layout->rows ? 0 : axis.count;
+    return axis;
+}
+
+static void draw_x_axis(const Chart *chart, const char *title, bool has_grid) {
     Box area = chart->area;
     int base = area.y + area.height, top = base + 1 + TICK + GAP;
     canvas_fill(chart->canvas, (Box){area.x - 1, base, area.width + 1, 1}, CHART_INK);
@@ -119,6 +176,8 @@ static void draw_x_axis(const Chart *chart, const char *title) {
         const char *label = chart->x.ticks[i].label;
         int x = (int)lround(chart_x(chart, chart->x.ticks[i].value));
         canvas_fill(chart->canvas, (Box){x, base + 1, 1, TICK}, CHART_INK);
+        if (has_grid)
+            canvas_fill(chart->canvas, (Box){x, area.y, 1, area.height}, CHART_FAINT);
         font_draw(chart->canvas, MAX(x - font_width(label) / 2, 0), top, label, CHART_INK);
     }
     if (title)
@@ -139,23 +198,25 @@ static void draw_y_axis(const Chart *chart, const char *title) {
                   label, CHART_INK);
     }
     if (title)
-        font_draw(chart->canvas, 1, 2, title, CHART_INK);
+        font_draw(chart->canvas, 1, LEGEND_TOP, title, CHART_INK);
 }
 
 Chart chart_new(const PlotStyle *style, const ChartLayout *layout) {
-    Chart chart = {.x = horizontal_axis(layout),
-                   .y = axis_over(layout->y, CLAMP(layout->height / STEP_Y, 1, 8), layout->whole_y),
-                   .downwards = layout->cells};
-    int left = axis_label_width(&chart.y) + GAP + TICK + 2;
-    int top = 2 * GAP + (style->y || layout->legend_width ? LINE - GAP : 0);
+    Chart chart = {
+        .x = horizontal_axis(layout), .y = vertical_axis(layout), .downwards = layout->cells};
+    int left = MAX(layout->left, axis_label_width(&chart.y) + GAP + TICK + 2);
+    int lines = style->y || layout->legend_width ? 1 + layout->legend_wraps : 0;
+    int top = 2 * GAP + lines * LINE;
     int right = MAX(layout->right, axis_label_width(&chart.x) / 2 + GAP);
-    int bottom = TICK + LINE + (style->x ? LINE : 0);
+    int bottom = TICK + LINE + (style->x ? LINE + 1 : 0);
     chart.area = (Box){left, top, layout->width, layout->height};
-    chart.legend_x = MAX(left, style->y ? font_width(style->y) + LEGEND_GAP : 0);
+    chart.legend_x = MAX(left, style->y ? font_width(style->y) + 2 * LEGEND_GAP : 0);
+    chart.legend_y = LEGEND_TOP;
+    chart.legend = (Box){chart.legend_x, LEGEND_TOP, layout->legend_width, lines * LINE};
+    int width = MAX(left + layout->width + right, chart.legend_x + layout->legend_width);
     chart.canvas =
-        canvas_new(MAX(left + layout->width + right, chart.legend_x + layout->legend_width),
-                   top + layout->height + bottom);
-    draw_x_axis(&chart, style->x);
+        canvas_new(MAX(width, style->x ? font_width(style->x) : 0), top + layout->height + bottom);
+    draw_x_axis(&chart, style->x, layout->rows || layout->log_x);
     draw_y_axis(&chart, style->y);
     return chart;
 }
@@ -164,18 +225,32 @@ int chart_legend_width(const char *name) {
     return FONT_HEIGHT + GAP + font_width(name) + LEGEND_GAP;
 }
 
-void chart_legend(Chart *chart, const char *name, Colour colour) {
-    canvas_fill(chart->canvas, (Box){chart->legend_x, 2, FONT_HEIGHT, FONT_HEIGHT}, colour);
-    font_draw(chart->canvas, chart->legend_x + FONT_HEIGHT + GAP, 2, name, CHART_INK);
-    chart->legend_x += chart_legend_width(name);
+void chart_plan_legend(ChartLayout *layout, const char *name) {
+    int width = chart_legend_width(name);
+    bool wraps = layout->legend_end > 0 && layout->legend_end + width > LEGEND_WRAP;
+    layout->legend_wraps += wraps;
+    layout->legend_end = (wraps ? 0 : layout->legend_end) + width;
+    layout->legend_width = MAX(layout->legend_width, layout->legend_end);
 }
 
-int chart_marks_width(unsigned marks) {
-    int width = 0;
+void chart_legend(Chart *chart, const char *name, Colour colour) {
+    Box legend = chart->legend;
+    int width = chart_legend_width(name);
+    if (chart->legend_x + width > legend.x + MIN(legend.width, LEGEND_WRAP) &&
+        chart->legend_x > legend.x && chart->legend_y + LINE < legend.y + legend.height) {
+        chart->legend_x = legend.x;
+        chart->legend_y += LINE;
+    }
+    int x = chart->legend_x, y = chart->legend_y;
+    canvas_fill(chart->canvas, (Box){x, y, FONT_HEIGHT, FONT_HEIGHT}, colour);
+    font_draw(chart->canvas, x + FONT_HEIGHT + GAP, y, name, CHART_INK);
+    chart->legend_x += width;
+}
+
+void chart_plan_marks(ChartLayout *layout, unsigned marks) {
     for (size_t i = 0; i < G_N_ELEMENTS(mark_kinds); i++)
         if (marks & mark_kinds[i].mark)
-            width += chart_legend_width(mark_kinds[i].name);
-    return width;
+            chart_plan_legend(layout, mark_kinds[i].name);
 }
 
 void chart_marks_legend(Chart *chart, unsigned marks) {

@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     Range range;
+    bool is_log;
     int count;
     struct {
         long double value;
@@ -29,6 +30,9 @@ void range_include(Range *range, double value);
 // With about `steps` steps, each 1, 2 or 5 times a power of ten, and with labels that tell the
 // ticks apart. An empty range, or one of a single value, is widened.
 Axis axis_over(Range range, int steps, bool whole);
+// For positive values. The ticks are powers of two if `binary`, and else powers of ten, with 2 and
+// 5 times them if there is room. A range too narrow for two of those has the ticks of axis_over.
+Axis axis_log_over(Range range, int steps, bool binary);
 // 0 at the low end, and 1 at the high end.
 double axis_fraction(const Axis *axis, long double value);
 int axis_label_width(const Axis *axis); // Of the widest, in pixels.
@@ -36,13 +40,20 @@ int axis_label_width(const Axis *axis); // Of the widest, in pixels.
 #define CHART_INK 0x777b82ffU // As far from white as from a dark theme's ground.
 #define CHART_FAINT 0x777b8230U
 
+// Colours that tell series apart, on light and dark grounds. They repeat after CHART_SERIES.
+enum { CHART_SERIES = 8 };
+Colour chart_series_colour(size_t index);
+
 typedef struct {
     int width, height; // Of the area.
     Range x, y;
     bool whole_x, whole_y;
-    bool cells;       // Rows count downwards, and there are no grid lines.
-    int right;        // Room to leave beside the area.
-    int legend_width; // Room to leave above it.
+    bool log_x, log_y; // With whole_x too, the ticks along x are powers of two.
+    bool cells;        // Rows count downwards, and there are no grid lines.
+    bool rows;         // The caller labels rows: y has no ticks, and the grid lines are upright.
+    int left, right;   // Room to leave beside the area.
+    int legend_width;  // Room to leave above it.
+    int legend_wraps, legend_end; // For chart_plan_legend.
 } ChartLayout;
 
 typedef struct {
@@ -50,7 +61,8 @@ typedef struct {
     Box area;
     Axis x, y;
     bool downwards;
-    int legend_x; // Where the next entry goes.
+    Box legend;
+    int legend_x, legend_y; // Where the next entry goes.
 } Chart;
 
 // Draws the axes and their labels on a new canvas, which the caller owns.
@@ -60,9 +72,11 @@ double chart_x(const Chart *chart, long double value);
 double chart_y(const Chart *chart, long double value);
 
 int chart_legend_width(const char *name);
+// Leaves room for the next entry, on a new line if need be.
+void chart_plan_legend(ChartLayout *layout, const char *name);
 void chart_legend(Chart *chart, const char *name, Colour colour);
 // The same, for each of a set of marks.
-int chart_marks_width(unsigned marks);
+void chart_plan_marks(ChartLayout *layout, unsigned marks);
 void chart_marks_legend(Chart *chart, unsigned marks);
 // The colour of the gravest of `marks`.
 Colour chart_mark_colour(unsigned marks);

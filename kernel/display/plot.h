@@ -21,6 +21,28 @@ typedef struct {
     const uint8_t *marks; // May be NULL.
 } PlotSeries;
 
+// Points in any order. One that is not finite, or not positive on a log axis, is a gap in the line.
+typedef struct {
+    const char *name; // For the legend; may be NULL.
+    size_t count;
+    const double *x, *y;
+} PlotCurve;
+
+typedef struct {
+    const PlotCurve *at;
+    size_t count;
+    bool log_x, log_y; // If every x is a power of two, so are the ticks of a log axis.
+    bool from_zero;    // The y axis includes 0, unless it is a log axis.
+    bool scattered;    // No line joins the points.
+} PlotCurves;
+
+typedef struct {
+    const char *label;
+    double value;     // One that is not finite has no bar.
+    const char *note; // Goes after the bar; may be NULL.
+    size_t series;    // Chooses its colour.
+} PlotBar;
+
 // Bars of equal width, side by side from `from` to `to`.
 typedef struct {
     size_t count;
@@ -44,6 +66,9 @@ typedef struct {
 } PlotMap;
 
 Canvas *plot_lines(const PlotStyle *style, const PlotSeries *series, size_t count);
+Canvas *plot_curves(const PlotStyle *style, const PlotCurves *curves);
+// Horizontal, from the top down. Each takes a line, so give no more than about 40.
+Canvas *plot_labelled_bars(const PlotStyle *style, const PlotBar *bars, size_t count);
 Canvas *plot_bars(const PlotStyle *style, const PlotBars *bars);
 // With a colour scale, which diverges from zero if the values have both signs. Cells that must
 // share a pixel show their marks, or else the value that is furthest from the mean.

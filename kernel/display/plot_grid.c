@@ -173,7 +173,7 @@ static void draw_square(Canvas *canvas, int x, int y, int reach, Colour colour) 
 // Lined with white, so that it stands out from any part of the scale.
 static void draw_ring(Canvas *canvas, Box around) {
     int x = around.x + around.width / 2, y = around.y + around.height / 2;
-    Colour colour = canvas->pixels[y * canvas->width + x];
+    Colour colour = canvas_at(canvas, x, y);
     draw_square(canvas, x, y, RING - 1, 0xffffffff);
     draw_square(canvas, x, y, RING, colour);
     draw_square(canvas, x, y, RING + 1, colour);
@@ -214,7 +214,7 @@ Canvas *plot_map(const PlotStyle *style, const PlotMap *map) {
     ChartLayout layout = grid_layout(style, &map->grid);
     Colouring colouring = colouring_of(map, layout.height);
     layout.right = 2 * SCALE_GAP + SCALE_WIDTH + axis_label_width(&colouring.scale);
-    layout.legend_width = chart_marks_width(colouring.marks);
+    chart_plan_marks(&layout, colouring.marks);
 
     Chart chart = chart_new(style, &layout);
     chart_marks_legend(&chart, colouring.marks);

@@ -1,4 +1,4 @@
-// Lines and bars.
+// Lines, curves and bars.
 #include <glib.h>
 #include <math.h>
 
@@ -6,12 +6,7 @@
 
 enum { DOT_SPACING = 8 }; // Points with this many pixels each are drawn as dots as well.
 
-static const Colour series_colours[] = {0x2b87dbff, 0xe8861aff, 0x2fa35cff, 0x9a6fd6ff,
-                                        0xa8794fff, 0xa3a61cff, 0x1a9e9eff, 0xd9738cff};
-
-static Colour series_colour(size_t index) {
-    return series_colours[index % G_N_ELEMENTS(series_colours)];
-}
+#define LINE_WIDTH 1.75
 
 static ChartLayout empty_layout(const PlotStyle *style) {
     return (ChartLayout){.width = style->compact ? 400 : 560,
@@ -34,8 +29,8 @@ static bool is_drawn(const PlotSeries *series, size_t i) {
 static void draw_join(const Chart *chart, const PlotSeries *series, size_t i, Colour colour) {
     double from = CLAMP(series->low[i], series->low[i - 1], series->high[i - 1]);
     double to = CLAMP(from, series->low[i], series->high[i]);
-    canvas_line(chart->canvas, chart_x(chart, series->x[i - 1]), chart_y(chart, from),
-                chart_x(chart, series->x[i]), chart_y(chart, to), colour);
+    canvas_stroke(chart->canvas, chart_x(chart, series->x[i - 1]), chart_y(chart, from),
+                  chart_x(chart, series->x[i]), chart_y(chart, to), LINE_WIDTH, colour);
 }
 
 static void draw_band(const Chart *chart, const PlotSeries *series, size_t i, Colour colour) {
@@ -50,7 +45,7 @@ static void draw_band(const Chart *chart, const PlotSeries *series, size_t i, Co
                           (int)(lround(bottom) - lround(top)) + 1},
                     colour);
     else if (alone || width > DOT_SPACING)
-        canvas_fill(chart->canvas, (Box){(int)lround(x) - 1, (int)lround(top) - 1, 3, 3}, colour);
+        canvas_disc(chart->canvas, x, top, 2.5, colour);
 }
 
 static void draw_series(const Chart *chart, const PlotSeries *series, Colour colour) {
@@ -91,7 +86,8 @@ static unsigned measure_series(ChartLayout *layout, const PlotSeries *series) {
         layout->whole_x &= series->x[i] == floor(series->x[i]);
         marks |= series->marks ? series->marks[i] : 0;
     }
-    layout->legend_width += series->name ? chart_legend_width(series->name) : 0;
+    if (series->name)
+        chart_plan_legend(layout, series->name);
     return marks;
 }
 
@@ -101,7 +97,7 @@ Canvas *plot_lines(const PlotStyle *style, const PlotSeries *series, size_t coun
     layout.whole_x = true;
     for (size_t i = 0; i < count; i++)
         marks |= measure_series(&layout, &series[i]);
-    layout.legend_width += chart_marks_width(marks);
+    chart_plan_marks(&layout, marks);
     layout.x = padded(layout.x, 0.012);
     layout.y = padded(layout.y, 0.05);
 
@@ -109,13 +105,82 @@ Canvas *plot_lines(const PlotStyle *style, const PlotSeries *series, size_t coun
     for (size_t i = 0; i < count; i++)
         draw_marks(&chart, &series[i], false);
     for (size_t i = 0; i < count; i++) {
-        draw_series(&chart, &series[i], series_colour(i));
+        draw_series(&chart, &series[i], chart_series_colour(i));
         if (series[i].name)
-            chart_legend(&chart, series[i].name, series_colour(i));
+            chart_legend(&chart, series[i].name, chart_series_colour(i));
     }
     for (size_t i = 0; i < count; i++)
         draw_marks(&chart, &series[i], true);
     chart_marks_legend(&chart, marks);
+    return chart.canvas;
+}
+
+static bool has_place(const PlotCurves *curves, const PlotCurve *curve, size_t i) {
+    return i < curve->count && isfinite(curve->x[i]) && isfinite(curve->y[i]) &&
+           (!curves->log_x || curve->x[i] > 0) && (!curves->log_y || curve->y[i] > 0);
+}
+
+static Range padded_for(Range range, double share, bool is_log) {
+    if (!is_log || range.low > range.high)
+        return padded(range, share);
+    long double factor = powl(range.high / range.low, share);
+    return (Range){range.low / factor, range.high * factor};
+}
+
+static ChartLayout curves_layout(const PlotStyle *style, const PlotCurves *curves) {
+    ChartLayout layout = empty_layout(style);
+    layout.log_x = curves->log_x;
+    layout.log_y = curves->log_y;
+    layout.whole_x = true;
+    for (const PlotCurve *curve = curves->at; curve < curves->at + curves->count; curve++) {
+        for (size_t i = 0; i < curve->count; i++) {
+            if (!has_place(curves, curve, i))
+                continue;
+            double x = curve->x[i];
+            range_include(&layout.x, x);
+            range_include(&layout.y, curve->y[i]);
+            layout.whole_x &= x == floor(x) && (!curves->log_x || x == ldexp(1, ilogb(x)));
+        }
+        if (curve->name)
+            chart_plan_legend(&layout, curve->name);
+    }
+    bool from_zero = curves->from_zero && !curves->log_y, is_above = layout.y.low >= 0;
+    if (from_zero)
+        range_include(&layout.y, 0);
+    layout.x = padded_for(layout.x, 0.025, curves->log_x);
+    layout.y = padded_for(layout.y, 0.05, curves->log_y);
+    if (from_zero && is_above)
+        layout.y = (Range){0, layout.y.high > 0 ? layout.y.high : 1};
+    return layout;
+}
+
+// The more points a cloud has, the smaller and fainter they are, so that its density shows.
+static void draw_curve(const Chart *chart, const PlotCurves *curves, const PlotCurve *curve,
+                       Colour colour) {
+    bool is_crowded = curve->count * DOT_SPACING > (size_t)chart->area.width;
+    double radius = !is_crowded ? 3.5 : curve->count <= 500 ? 2.5 : 1.5;
+    Colour marker = curves->scattered && is_crowded ? colour_faded(colour, 0.6) : colour;
+    for (size_t i = 0; i < curve->count; i++) {
+        if (!has_place(curves, curve, i))
+            continue;
+        double x = chart_x(chart, curve->x[i]), y = chart_y(chart, curve->y[i]);
+        bool is_joined = !curves->scattered && has_place(curves, curve, i + 1);
+        if (is_joined)
+            canvas_stroke(chart->canvas, x, y, chart_x(chart, curve->x[i + 1]),
+                          chart_y(chart, curve->y[i + 1]), LINE_WIDTH, colour);
+        if (!is_joined || !is_crowded)
+            canvas_disc(chart->canvas, x, y, radius, marker);
+    }
+}
+
+Canvas *plot_curves(const PlotStyle *style, const PlotCurves *curves) {
+    ChartLayout layout = curves_layout(style, curves);
+    Chart chart = chart_new(style, &layout);
+    for (size_t i = 0; i < curves->count; i++) {
+        draw_curve(&chart, curves, &curves->at[i], chart_series_colour(i));
+        if (curves->at[i].name)
+            chart_legend(&chart, curves->at[i].name, chart_series_colour(i));
+    }
     return chart.canvas;
 }
 
@@ -128,7 +193,7 @@ static void draw_bar(const Chart *chart, const PlotBars *bars, size_t i) {
     int height = MAX(base - (int)lround(chart_y(chart, bars->heights[i])), 2);
     int gap = right - left > 3;
     canvas_fill(chart->canvas, (Box){left + gap, base - height, MAX(right - left - gap, 2), height},
-                series_colour(0));
+                chart_series_colour(0));
 }
 
 Canvas *plot_bars(const PlotStyle *style, const PlotBars *bars) {

@@ -34,25 +34,64 @@ static void look_at(Canvas *drawn) {
     cr_assert(png_image_begin_read_from_memory(&image, png, size));
     image.format = PNG_FORMAT_RGBA;
     tear_down();
-    canvas = canvas_new((int)image.width, (int)image.height);
-    cr_assert(png_image_finish_read(&image, NULL, canvas->pixels, 0, NULL));
-    for (int i = 0; i < canvas->width * canvas->height; i++)
-        canvas->pixels[i] = GUINT32_FROM_BE(canvas->pixels[i]);
+    canvas = canvas_new((int)image.width / CANVAS_SCALE, (int)image.height / CANVAS_SCALE);
+    cr_assert(png_image_finish_read(&image, NULL, canvas->dots, 0, NULL));
+    for (size_t i = 0; i < canvas_dot_count(canvas); i++)
+        canvas->dots[i] = GUINT32_FROM_BE(canvas->dots[i]);
 }
 
 static int count_of(Colour colour) {
     int count = 0;
     for (int i = 0; i < canvas->width * canvas->height; i++)
-        count += canvas->pixels[i] == colour;
+        count += canvas_at(canvas, i % canvas->width, i / canvas->width) == colour;
     return count;
 }
 
-static void expect_ticks(double low, double high, bool whole, const char *expected) {
-    Axis axis = axis_over((Range){low, high}, 4, whole);
+static void expect_labels(Axis axis, const char *expected) {
     g_autoptr(GString) labels = g_string_new(NULL);
     for (int i = 0; i < axis.count; i++)
         g_string_append_printf(labels, "%s%s", i ? " " : "", axis.ticks[i].label);
     cr_expect_str_eq(labels->str, expected);
+}
+
+static void expect_ticks(double low, double high, bool whole, const char *expected) {
+    expect_labels(axis_over((Range){low, high}, 4, whole), expected);
+}
+
+Test(plot, ticks_of_a_log_axis_are_powers_unless_it_is_narrow) {
+    expect_labels(axis_log_over((Range){0.1, 1000}, 8, false), "0.1 1 10 100 1000");
+    expect_labels(axis_log_over((Range){1, 60}, 8, false), "1 2 5 10 20 50");
+    expect_labels(axis_log_over((Range){1e-9, 1e9}, 4, false), "1e-5 1e0 1e5");
+    expect_labels(axis_log_over((Range){4096, 32768}, 8, true), "4096 8192 16Ki 32Ki");
+    expect_labels(axis_log_over((Range){11, 14}, 4, false), "11 12 13 14");
+}
+
+Test(plot, a_translucent_colour_lets_the_ground_show) {
+    canvas = canvas_new(2, 1);
+    canvas_fill(canvas, (Box){0, 0, 1, 1}, 0xff0000ff);
+    canvas_blend(canvas, (Box){-5, -5, 20, 20}, 0x0000ff33);
+    cr_expect_eq(canvas_at(canvas, 0, 0), 0xcc0033ff);
+    cr_expect_eq(canvas_at(canvas, 1, 0), 0x0000ff33);
+}
+
+Test(plot, long_names_wrap_in_the_legend_and_all_are_there) {
+    PlotCurve curves[CHART_SERIES];
+    for (size_t i = 0; i < CHART_SERIES; i++)
+        curves[i] = (PlotCurve){.name = "TILE=32 UNROLL=4 ROWS=8"};
+    look_at(plot_curves(&full, &(PlotCurves){curves, CHART_SERIES, .log_x = true, .log_y = true}));
+    cr_expect_lt(canvas->width, 700);
+    for (size_t i = 0; i < CHART_SERIES; i++)
+        cr_expect_eq(count_of(chart_series_colour(i)), FONT_HEIGHT * FONT_HEIGHT);
+}
+
+Test(plot, labelled_bars_are_as_long_as_their_values) {
+    g_autofree char *endless = g_strnfill(5000, '\xff');
+    PlotBar bars[] = {{"a", 3, "3", 0}, {endless, -1, endless, 1}, {"c", NAN, NULL, 2}};
+    look_at(plot_labelled_bars(&full, bars, 3));
+    cr_expect_float_eq((double)count_of(chart_series_colour(0)) / count_of(chart_series_colour(1)),
+                       3, 0.05);
+    cr_expect_eq(count_of(chart_series_colour(2)), 0);
+    cr_expect_lt(canvas->width, 1100);
 }
 
 Test(plot, ticks_are_round_and_tell_each_other_apart) {
@@ -69,7 +108,7 @@ Test(plot, every_printable_character_has_a_shape_of_its_own) {
     g_autoptr(GHashTable) shapes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int code = ' '; code <= '~'; code++) {
         char c = (char)code;
-        Canvas *glyph = canvas_new(8, 14);
+        Canvas *glyph = canvas_new(16, 16);
         font_draw(glyph, 1, 1, (char[]){c, 0}, CHART_INK);
         cr_expect(g_hash_table_add(shapes, canvas_png(glyph)), "%c", c);
         canvas_free(glyph);
@@ -88,14 +127,14 @@ Test(plot, a_line_shows_one_outlier_and_one_nan) {
     for (int x = 0; x < canvas->width; x++) {
         int height = 0;
         for (int y = 0; y < canvas->height; y++) {
-            Colour pixel = canvas->pixels[y * canvas->width + x];
+            Colour pixel = canvas_at(canvas, x, y);
             height += (pixel & 0xff) == 0xff && (pixel >> 8 & 0xff) > 2 * (pixel >> 24);
         }
         tallest = MAX(tallest, height);
     }
     cr_expect_gt(tallest, canvas->height / 2);
     cr_expect_gt(count_of(chart_mark_colour(PLOT_NAN)), FONT_HEIGHT * FONT_HEIGHT);
-    cr_expect_eq(canvas->pixels[0], 0, "the ground is transparent");
+    cr_expect_eq(canvas_at(canvas, 0, 0), 0, "the ground is transparent");
 }
 
 Test(plot, a_map_with_more_cells_than_pixels_keeps_one_infinity) {
@@ -137,6 +176,9 @@ Test(plot, any_pair_of_values_can_be_drawn) {
             PlotSeries series = {"s", 2, (double[]){0, 1}, pair, pair, NULL};
             look_at(plot_lines(&compact, &series, 1));
             cr_expect_lt(canvas->width, 700);
+            PlotCurve curve = {"c", 2, pair, pair};
+            look_at(plot_curves(&compact, &(PlotCurves){&curve, 1, .log_x = true}));
+            cr_expect_lt(canvas->width, 700);
             look_at(plot_map(&compact, &(PlotMap){.grid = {1, 2, 1, 2}, .values = pair}));
             cr_expect_lt(canvas->width, 700);
         }
@@ -152,7 +194,7 @@ static void expect_small_bundle(Canvas *drawn) {
     cr_expect(g_str_has_prefix(json_get_string(data, "image/png"), "iVBORw0KGgo"));
     cr_expect(strstr(html, json_get_string(data, "image/png")));
     cr_expect(strstr(html, "&lt;x&gt;"));
-    cr_expect_lt(json_dumpb(bundle, NULL, 0, 0), 75000);
+    cr_expect_lt(json_dumpb(bundle, NULL, 0, 0), 100000);
 }
 
 Test(plot, noise_makes_a_small_bundle_with_both_text_and_picture) {
