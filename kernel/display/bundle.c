@@ -53,6 +53,24 @@ void bundle_add_caption(json_t *bundle, const char *text) {
     append_html(bundle, "<div " HTML_NO_MATH "><small>%s</small></div>", escaped);
 }
 
+static char *html_of(const json_t *data) {
+    return json_object_get(data, "text/html") ? g_strdup(json_get_string(data, "text/html"))
+                                              : text_as_html(json_get_string(data, "text/plain"));
+}
+
+void bundle_append(json_t *bundle, json_t *other) {
+    json_t *data = json_object_get(bundle, "data"), *more = json_object_get(other, "data");
+    const char *text = json_get_string(data, "text/plain");
+    g_autofree char *html = html_of(data), *more_html = html_of(more);
+    json_object_set_new(
+        data, "text/html",
+        json_sprintf("%s<div style=\"margin-bottom: 8px\">%s</div>\n", html, more_html));
+    json_object_set_new(
+        data, "text/plain",
+        json_sprintf("%s%s%s", text, *text ? "\n\n" : "", json_get_string(more, "text/plain")));
+    json_decref(other);
+}
+
 void bundle_set_figures(json_t *bundle, const char *key, json_t *figures) {
     json_auto_t *update = json_pack("{s:{s:{s:o}}}", "metadata", "icuda", key, figures);
     json_object_update_recursive(bundle, update);

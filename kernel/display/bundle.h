@@ -15,5 +15,7 @@ json_t *bundle_new(char *text, char *html);
 void bundle_add_picture(json_t *bundle, Canvas *canvas);
 // A line under the picture, in the HTML alone.
 void bundle_add_caption(json_t *bundle, const char *text);
+// Takes `other`, and puts its text and its HTML after those of `bundle`, with a gap.
+void bundle_append(json_t *bundle, json_t *other);
 // Takes `figures`, which become metadata.icuda.KEY, for programs that read the notebook.
 void bundle_set_figures(json_t *bundle, const char *key, json_t *figures);

@@ -8,8 +8,10 @@
 
 struct Table {
     unsigned columns, row_limit;
-    bool *right_aligned;
-    GPtrArray *cells; // Row by row, the headings first.
+    char *styles; // The first character of each heading.
+    char *title;
+    GByteArray *tints; // By row.
+    GPtrArray *cells;  // Row by row, the headings first.
     GPtrArray *notes;
 };
 
@@ -17,14 +19,25 @@ Table *table_new(const char *const *headings) {
     Table *table = g_new0(Table, 1);
     table->columns = g_strv_length((char **)headings);
     table->row_limit = UINT_MAX;
-    table->right_aligned = g_new(bool, table->columns);
+    table->styles = g_malloc(table->columns);
+    table->tints = g_byte_array_new();
     table->cells = g_ptr_array_new_with_free_func(g_free);
     table->notes = g_ptr_array_new_with_free_func(g_free);
     for (unsigned column = 0; column < table->columns; column++) {
-        table->right_aligned[column] = headings[column][0] == '>';
-        g_ptr_array_add(table->cells, g_strdup(headings[column] + table->right_aligned[column]));
+        char style = table->styles[column] = headings[column][0];
+        g_ptr_array_add(table->cells, g_strdup(headings[column] + (style == '>' || style == '`')));
     }
     return table;
+}
+
+void table_title(Table *table, const char *title) {
+    table->title = g_utf8_make_valid(title, -1);
+}
+
+void table_tint(Table *table, Tint tint) {
+    while (table->tints->len < table->cells->len / table->columns)
+        g_byte_array_append(table->tints, &(guint8){TINT_NONE}, 1);
+    g_byte_array_append(table->tints, &(guint8){tint}, 1);
 }
 
 G_GNUC_PRINTF(2, 0) static void add_line(GPtrArray *lines, const char *format, va_list args) {
@@ -81,12 +94,14 @@ static char *as_text(const Table *table) {
         widths[i % table->columns] =
             MAX(widths[i % table->columns], width_of(table->cells->pdata[i]));
 
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(table->title);
+    if (table->title)
+        end_line(text);
     for (unsigned i = 0; i < table->cells->len; i++) {
         unsigned column = i % table->columns;
         const char *cell = table->cells->pdata[i];
         int padding = widths[column] - width_of(cell);
-        int before = table->right_aligned[column] ? padding : 0;
+        int before = table->styles[column] == '>' ? padding : 0;
         g_string_append_printf(text, "%*s%s%*s  ", before, "", cell, padding - before, "");
         if (column == table->columns - 1)
             end_line(text);
@@ -96,22 +111,35 @@ static char *as_text(const Table *table) {
     return g_strchomp(g_string_free(text, false));
 }
 
+// The tints are faint, so that they suit light and dark themes. With code, rows are close together.
 static void append_html_row(GString *html, const Table *table, unsigned row) {
+    static const char *const tints[] = {
+        [TINT_NONE] = " style=\"background-color: transparent\"",
+        [TINT_COSTLY] = " style=\"background-color: rgba(240, 170, 30, 0.2)\"",
+        [TINT_FAULTY] = " style=\"background-color: rgba(240, 60, 60, 0.25)\""};
     const char *tag = row == 0 ? "th" : "td";
-    g_string_append(html, "<tr>");
+    bool has_code = memchr(table->styles, '`', table->columns);
+    g_string_append_printf(html, "<tr%s>",
+                           row < table->tints->len ? tints[table->tints->data[row]] : "");
     for (unsigned column = 0; column < table->columns; column++) {
         g_autofree char *cell =
             g_markup_escape_text(table->cells->pdata[row * table->columns + column], -1);
-        g_string_append_printf(html, "<%s style=\"text-align: %s\">%s</%s>", tag,
-                               table->right_aligned[column] ? "right" : "left", cell, tag);
+        g_string_append_printf(
+            html, "<%s style=\"text-align: %s%s%s\">%s</%s>", tag,
+            table->styles[column] == '>' ? "right" : "left",
+            has_code ? "; padding: 1px 6px; white-space: pre" : "",
+            row && table->styles[column] == '`' ? "; font-family: monospace" : "", cell, tag);
     }
     g_string_append(html, "</tr>\n");
 }
 
-// It sets no colour, so the client's theme does, and it has nothing that a sanitiser removes.
+// It sets no ink, so the client's theme does, and it has nothing that a sanitiser removes.
 static char *as_html(const Table *table) {
-    GString *html = g_string_new("<div " HTML_NO_MATH ">\n"
-                                 "<table style=\"margin: 0 0 4px 0\">\n<thead>");
+    GString *html = g_string_new("<div " HTML_NO_MATH ">\n");
+    g_autofree char *title = table->title ? g_markup_escape_text(table->title, -1) : NULL;
+    if (title)
+        g_string_append_printf(html, "<div><b>%s</b></div>\n", title);
+    g_string_append(html, "<table style=\"margin: 0 0 4px 0\">\n<thead>");
     append_html_row(html, table, 0);
     g_string_append(html, "</thead>\n<tbody>");
     for (unsigned row = 1; row < table->cells->len / table->columns; row++)
@@ -129,7 +157,9 @@ json_t *table_finish(Table *table) {
     json_t *bundle = bundle_new(as_text(table), table->cells->len ? as_html(table) : NULL);
     g_ptr_array_unref(table->cells);
     g_ptr_array_unref(table->notes);
-    g_free(table->right_aligned);
+    g_byte_array_unref(table->tints);
+    g_free(table->styles);
+    g_free(table->title);
     g_free(table);
     return bundle;
 }

@@ -5,8 +5,15 @@
 
 typedef struct Table Table;
 
-// `headings` is NULL-terminated. One that starts with '>' heads a column aligned to the right.
+// `headings` is NULL-terminated. One that starts with '>' heads a column aligned to the right,
+// and one with '`' a column of code.
 Table *table_new(const char *const *headings);
+// A line above the table.
+void table_title(Table *table, const char *title);
+
+typedef enum { TINT_NONE, TINT_COSTLY, TINT_FAULTY } Tint;
+// Shades the next row, in HTML.
+void table_tint(Table *table, Tint tint);
 // Adds the next cell; a row ends with its last column.
 void table_cell(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // Adds a line under the table.

@@ -1,22 +1,22 @@
 #include "kernel/session/driver.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "kernel/display/bundle.h"
 #include "kernel/display/display.h"
 #include "kernel/display/findings.h"
 #include "kernel/display/launches.h"
+#include "kernel/display/profile/profile_view.h"
 #include "kernel/magics/magics.h"
 #include "kernel/notebook/edits.h"
 #include "kernel/notebook/journal.h"
 #include "kernel/notebook/losses.h"
 #include "kernel/notebook/run.h"
 #include "kernel/notebook/values.h"
+#include "kernel/session/naming.h"
 #include "kernel/source/cell/array_magic.h"
 #include "kernel/source/cell/compiled_magics.h"
 #include "kernel/source/cell/lexer.h"
-#include "kernel/source/cell/spelled_arrays.h"
 #include "runtime/shared/json.h"
 
 enum { DEPTH_LIMIT = 16 };
@@ -108,9 +108,17 @@ static json_t *render_launches(const Request *request, LaunchTable table) {
     return bundle;
 }
 
+static json_t *render_profile(const Request *request, Profile profile) {
+    const json_t *sources = request->notebook->sources;
+    g_auto(Store) store = {0};
+    naming_fill_profile(sources, run_compilation(request->run)->module, &profile, &store);
+    return profile_view(&profile, sources);
+}
+
 static void show(const Request *request, const Ask *ask) {
-    json_t *bundle = ask->kind == ASK_SHOW_LAUNCHES ? render_launches(request, ask->show.launches)
-                                                    : display_render(ask);
+    json_t *bundle = ask->kind == ASK_SHOW_LAUNCHES  ? render_launches(request, ask->show.launches)
+                     : ask->kind == ASK_SHOW_PROFILE ? render_profile(request, ask->show.profile)
+                                                     : display_render(ask);
     if (ask->show.is_result && request->result && !*request->result)
         *request->result = bundle;
     else
@@ -141,38 +149,6 @@ static bool serve_build(const Request *request, const Ask *ask, Answer *answer, 
     return built;
 }
 
-// The text that `place` is in, and its line there; NULL if it is not at hand.
-static const char *find_source(const json_t *sources, const char *place, int *line) {
-    const char *colon = place ? strrchr(place, ':') : NULL;
-    g_autofree char *label = colon ? g_strndup(place, (size_t)(colon - place)) : NULL;
-    *line = colon ? (int)strtol(colon + 1, NULL, 10) : 0;
-    return label ? json_get_string(sources, label) : NULL;
-}
-
-static void look_up_argument(const json_t *sources, const char *launched_at, Spot *spot) {
-    int line;
-    const char *source = find_source(sources, launched_at, &line);
-    g_autofree char *text = source ? spelled_arrays_argument(source, line, spot->argument) : NULL;
-    if (text)
-        g_snprintf(spot->array.name, sizeof spot->array.name, "%s%s",
-                   spot->is_member ? "an array of " : "", text);
-}
-
-// A variable at file scope may be declared in any text that its module was made from.
-static void look_up_array(const json_t *sources, json_t *places, const char *used_at,
-                          NamedArray *array) {
-    int line;
-    const char *source = find_source(sources, used_at, &line), *file;
-    if (!source || spelled_arrays_apply(source, line, array) || !*array->name)
-        return;
-    const json_t *place;
-    json_object_foreach (places, file, place)
-        if (spelled_arrays_apply(json_get_string(sources, json_get_string(place, "label")), INT_MAX,
-                                 array))
-            return;
-    array->is_scalar = array->bytes == array->element_bytes;
-}
-
 static bool warn(const Request *request, const char *text) {
     g_autofree char *quoted = notebook_quote_sources(request->notebook, text ? text : "");
     frontend_printf(&request->frontend, STREAM_STDERR, "%s", quoted);
@@ -180,16 +156,8 @@ static bool warn(const Request *request, const char *text) {
 }
 
 static bool word_report(const Request *request, FindingReport report, Error *err) {
-    const Notebook *notebook = request->notebook;
-    g_autofree Finding *findings =
-        g_memdup2(report.findings.at, report.findings.count * sizeof *findings);
-    for (size_t i = 0; i < report.findings.count; i++)
-        if (findings[i].spot.array.is_declared)
-            look_up_array(notebook->sources, report.places, findings[i].first.place,
-                          &findings[i].spot.array);
-        else if (findings[i].spot.argument)
-            look_up_argument(notebook->sources, report.launched_at, &findings[i].spot);
-    report.findings.at = findings;
+    g_auto(Store) store = {0};
+    naming_fill_report(request->notebook->sources, &report, &store);
     if (!report.is_warning) {
         findings_word(&report, err);
         return false;
@@ -222,6 +190,7 @@ static bool serve(const void *context, const Ask *ask, Answer *answer, Error *er
         return run_find_newest_code(request->run, ask, answer, err);
     case ASK_SHOW_TEXT:
     case ASK_SHOW_LAUNCHES:
+    case ASK_SHOW_PROFILE:
     case ASK_SHOW_TIMINGS:
     case ASK_SHOW_DIFFERENCES:
     case ASK_SHOW_PREVIEW:

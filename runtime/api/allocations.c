@@ -112,6 +112,7 @@ static cudaError_t note_free(cudaError_t status) {
 static cudaError_t release(void *pointer, bool as_pinned, Site site) {
     if (!pointer)
         return cudaSuccess;
+    checking_catch_up();
     if ((!as_pinned && forget_pooled(pointer, site)) || is_drivers(pointer))
         return note_free(as_pinned ? CUDART(cudaFreeHost, pointer) : CUDART(cudaFree, pointer));
     const Allocation *allocation = memory_find((uint64_t)pointer);

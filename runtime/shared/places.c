@@ -21,3 +21,19 @@ char *places_describe(const json_t *places, const char *file, int line) {
     }
     return NULL;
 }
+
+char *places_split(const char *place, int *line) {
+    const char *colon = place ? strrchr(place, ':') : NULL;
+    *line = colon ? (int)strtol(colon + 1, NULL, 10) : 0;
+    return colon ? g_strndup(place, (size_t)(colon - place)) : NULL;
+}
+
+char *places_source_line(const json_t *sources, const char *place) {
+    int number;
+    g_autofree char *label = places_split(place, &number);
+    const char *line = label ? json_string_value(json_object_get(sources, label)) : NULL;
+    for (; line && number > 1; number--)
+        if ((line = strchr(line, '\n')))
+            line++;
+    return line && number == 1 ? g_strndup(line, strcspn(line, "\n")) : NULL;
+}

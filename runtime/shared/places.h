@@ -13,6 +13,10 @@ void places_add(json_t *places, const char *file, const char *label, int offset)
 // "In[3]:5", or NULL if `file` holds no user text. A folder that a compiler put before the name is
 // ignored.
 char *places_describe(const json_t *places, const char *file, int line);
+// The label and line of "In[3]:5". Both give NULL for a `place` that is.
+char *places_split(const char *place, int *line);
+// That line of the text that `sources` has under its label; NULL if it has none.
+char *places_source_line(const json_t *sources, const char *place);
 
 // Where in cell code a call came from: a return address, cheap to take and to store.
 typedef uintptr_t Site;

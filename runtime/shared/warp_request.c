@@ -1,5 +1,7 @@
 #include "runtime/shared/warp_request.h"
 
+#include <glib.h>
+
 #include "runtime/shared/numbers.h"
 
 enum { WAVEFRONT_BYTES = BANK_COUNT * BANK_BYTES };
