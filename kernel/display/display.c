@@ -7,9 +7,13 @@
 #include "kernel/display/array_text.h"
 #include "kernel/display/bundle.h"
 #include "kernel/display/plot.h"
+#include "kernel/display/rate_figures.h"
+#include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
 // Timings
+
+enum { LABEL_LIMIT = 200 };
 
 static void append_number(GString *text, double value, const char *unit) {
     g_string_append_printf(text, value < 1e3 ? "%.4g %s" : "%.0f %s", value, unit);
@@ -37,16 +41,24 @@ static void append_times(GString *text, const Measurement *figures, bool is_warm
         g_string_append(text, is_warm ? ", L2 warm" : ", L2 flushed");
 }
 
-static void append_rate(GString *text, Rate given, double time_us, const char *unit,
-                        const char *peak_name) {
-    double rate = given.amount / time_us / 1e3, peak = given.peak / 1e9;
-    if (given.amount <= 0)
+static void append_rate(GString *text, const json_t *data, const RateKind *kind) {
+    double rate = rate_figures_get(data, kind), percent = rate_figures_percent(data, kind);
+    if (isnan(rate))
         return;
     g_string_append_c(text, '\n');
-    append_number(text, rate, unit);
-    if (peak > 0)
-        g_string_append_printf(text, ", %.1f%% of this device's %s (%.0f %s)", 100 * rate / peak,
-                               peak_name, peak, unit);
+    append_number(text, rate, kind->unit);
+    if (percent > 0)
+        g_string_append_printf(text, ", %.1f%% of this device's %s (%.0f %s)", percent,
+                               kind->peak_name, 100 * rate / percent, kind->unit);
+}
+
+// A loop's variable may hold anything, such as a long vector.
+static void append_label(GString *text, json_t *data, const char *whole) {
+    g_autofree char *valid = g_utf8_make_valid(whole, -1);
+    g_autofree char *start = g_utf8_substring(valid, 0, MIN(g_utf8_strlen(valid, -1), LABEL_LIMIT));
+    g_string_append_printf(text, "%s%s", start, g_str_equal(start, valid) ? "" : "...");
+    json_object_set_new(data, "label", json_text(text->str));
+    g_string_append(text, ": ");
 }
 
 static void append_names(GString *text, const char *before, const char *const *names,
@@ -60,10 +72,14 @@ static void append_names(GString *text, const char *before, const char *const *n
 static json_t *render_timings(const Timings *timings) {
     const Measurement *figures = &timings->times;
     GString *text = g_string_new(NULL);
+    json_t *data = json_pack("{s:f, s:f, s:f, s:i}", "median_us", figures->median_us, "min_us",
+                             figures->min_us, "noise", figures->noise, "runs", (int)figures->runs);
+    rate_figures_add(data, &timings->rates, figures->median_us);
+    if (timings->label)
+        append_label(text, data, timings->label);
     append_times(text, figures, timings->is_warm);
-    append_rate(text, timings->bytes, figures->median_us, "GB/s", "peak memory bandwidth");
-    append_rate(text, timings->flops, figures->median_us, "GFLOP/s",
-                "FP32 peak without tensor cores");
+    for (int kind = 0; kind < RATE_KINDS; kind++)
+        append_rate(text, data, &rate_kinds[kind]);
     if (figures->includes_host)
         g_string_append(text, "\nThe host's time is included, since the work could not all be "
                               "queued ahead: the code waits for the device, or runs on the host.");
@@ -74,10 +90,7 @@ static json_t *render_timings(const Timings *timings) {
     if (figures->on_cpu)
         g_string_append(text, "\nTimed on the CPU device: these times are not a GPU's.");
     json_t *bundle = bundle_new(g_string_free(text, false), NULL);
-    bundle_set_figures(bundle, "timeit",
-                       json_pack("{s:f, s:f, s:f, s:i}", "median_us", figures->median_us, "min_us",
-                                 figures->min_us, "noise", figures->noise, "runs",
-                                 (int)figures->runs));
+    bundle_set_figures(bundle, "timeit", data);
     return bundle;
 }
 

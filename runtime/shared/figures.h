@@ -50,9 +50,14 @@ typedef struct {
 } Rate;
 
 typedef struct {
+    Rate bytes, flops;
+} Rates;
+
+typedef struct {
     Measurement times;
     bool is_warm;
-    Rate bytes, flops;
+    Rates rates;
+    const char *label;           // Which round of a loop it is; NULL outside one.
     LIST(const char *) stayed;   // Variables that keep a change; "" is the enclosing block's.
     LIST(const char *) pointers; // Those that lead to host memory which was not put back.
 } Timings;

@@ -285,8 +285,12 @@ typedef struct {
     bool interprets_ptx;
 } DeviceList;
 
+// A trial whose last step declares this IcudaAmounts has rates. That step is not timed.
+#define TRIAL_AMOUNTS "icuda_amounts"
+
 typedef struct {
     Measurement times;
+    Rates rates;
     const char *remark; // May be NULL.
 } TrialResult;
 

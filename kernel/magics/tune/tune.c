@@ -1,7 +1,9 @@
 #include "kernel/magics/tune/tune.h"
 
 #include "kernel/display/bundle.h"
+#include "kernel/display/rate_figures.h"
 #include "kernel/display/tuning.h"
+#include "kernel/display/tuning_rows.h"
 #include "kernel/magics/tune/tune_variants.h"
 #include "kernel/notebook/prebuild.h"
 #include "kernel/system/scratch.h"
@@ -15,9 +17,9 @@ typedef struct {
     const GPtrArray *variants;
     const char *checkpoint; // Its path.
     json_t *results;
-    const Variant *reference; // The first that worked, or NULL.
+    const Variant *reference; // The first that worked at this size, or NULL.
     bool has_answer;          // The worker holds the reference's.
-    bool on_cpu;
+    bool any_works, on_cpu;
     Error first_failure;
     gint64 shown_at_us, compile_us;
 } Sweep;
@@ -74,8 +76,22 @@ static json_t *add_result(Sweep *sweep, const Variant *variant, const char *stat
             params, parameter->name,
             json_text(tune_line_value(sweep->line, variant->combination, parameter->name)));
     json_t *result = json_pack("{s:o, s:n, s:s}", "params", params, "median_us", "status", status);
+    const TuneSize *size = tune_line_size(sweep->line, variant->combination);
+    if (size)
+        json_object_set_new(result, "size", json_real(size->value));
     json_array_append_new(sweep->results, result);
     return result;
+}
+
+static void add_success(Sweep *sweep, const Variant *variant, const TrialResult *trial) {
+    sweep->any_works = true;
+    sweep->on_cpu = trial->times.on_cpu;
+    sweep->reference = sweep->reference ? sweep->reference : variant;
+    json_t *result = add_result(sweep, variant, "ok");
+    json_object_update_new(result,
+                           json_pack("{s:f, s:f, s:s*}", "median_us", trial->times.median_us,
+                                     "noise", trial->times.noise, "remark", trial->remark));
+    rate_figures_add(result, &trial->rates, trial->times.median_us);
 }
 
 // What a variant took down with the worker is the user's to know in full.
@@ -84,7 +100,7 @@ static void add_failure(Sweep *sweep, const Variant *variant, const Error *failu
     g_autofree char *headline = error_headline(failure);
     json_object_set_new(result, "reason", json_text(headline));
     json_object_set_new(result, "error", json_string(error_name(failure->kind)));
-    g_autofree char *label = tuning_label(result);
+    g_autofree char *label = tuning_label(result, NULL);
     if (failure->has_losses)
         frontend_printf(&sweep->request->frontend, STREAM_STDERR, "%s: %s\n", label,
                         failure->message);
@@ -119,17 +135,17 @@ static bool recover(Sweep *sweep, bool is_last, Error *err) {
 
 // False only if the sweep cannot go on.
 static bool try_variant(Sweep *sweep, const Variant *variant, Error *err) {
+    if (sweep->reference && tune_line_size(sweep->line, sweep->reference->combination) !=
+                                tune_line_size(sweep->line, variant->combination)) {
+        sweep->reference = NULL;
+        sweep->has_answer = false;
+    }
     if (sweep->reference && !sweep->has_answer && !run_variant(sweep, sweep->reference, NULL, err))
         return false;
     Error failure = {0};
     g_auto(Answer) answer = {0};
     if (run_variant(sweep, variant, &answer, &failure)) {
-        const TrialResult *timing = &answer.run;
-        sweep->on_cpu = timing->times.on_cpu;
-        sweep->reference = sweep->reference ? sweep->reference : variant;
-        json_object_update_new(add_result(sweep, variant, "ok"),
-                               json_pack("{s:f, s:f, s:s*}", "median_us", timing->times.median_us,
-                                         "noise", timing->times.noise, "remark", timing->remark));
+        add_success(sweep, variant, &answer.run);
         return true;
     }
     if (failure.kind == ERROR_INTERRUPT)
@@ -168,9 +184,9 @@ static void report(Sweep *sweep) {
         g_strdup_printf("tried; compiling took %.1f s", (double)sweep->compile_us / 1e6);
     show_progress(sweep, stage, tried);
     if (tried > 0)
-        frontend_display(
-            &sweep->request->frontend,
-            tuning_results(sweep->results, sweep->variants->len - tried, sweep->on_cpu));
+        tuning_show(&sweep->request->frontend,
+                    &(Tuning){sweep->results, sweep->line->over ? sweep->line->over->name : NULL,
+                              sweep->variants->len - tried, sweep->on_cpu});
 }
 
 bool tune_run(const Request *request, const char *arguments, const char *text, Error *err) {
@@ -185,7 +201,7 @@ bool tune_run(const Request *request, const char *arguments, const char *text, E
     Sweep sweep = {.request = request, .line = &line, .variants = variants, .results = results};
     bool ok = compile_all(&sweep, err) && try_all_with_checkpoint(&sweep, err);
     report(&sweep);
-    if (ok && !sweep.reference)
+    if (ok && !sweep.any_works)
         return error_move(err, &sweep.first_failure);
     error_clear(&sweep.first_failure);
     return ok;

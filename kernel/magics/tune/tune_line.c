@@ -72,18 +72,42 @@ static bool read_tolerance(const char *option, const char *text, double *value, 
                      option, text);
 }
 
+static bool read_over(TuneLine *line, const Token **next, Error *err) {
+    if (line->over)
+        return error_set(err, ERROR_USAGE, "%%%%tune: --over is given twice");
+    if (!starts_parameter(*next))
+        return error_set(err, ERROR_USAGE,
+                         "%%%%tune: --over takes a name and its sizes, as in N=1024,1<<20");
+    if (!read_parameter(line, next, err))
+        return false;
+    line->over = g_ptr_array_steal_index(line->parameters, line->parameters->len - 1);
+    g_ptr_array_insert(line->parameters, 0, line->over);
+    return true;
+}
+
+static bool read_amount(const char *option, const char *text, const char **amount, Error *err) {
+    if (*amount)
+        return error_set(err, ERROR_USAGE, "%%%%tune: --%s is given twice", option);
+    *amount = text;
+    return true;
+}
+
 static bool read_option(TuneLine *line, const Token **next, Error *err) {
     const char *option = (*next)[1].text;
-    if (!word_in(option, "where rtol atol"))
+    if (!word_in(option, "over bytes flops where rtol atol"))
         return error_set(err, ERROR_USAGE, "%%%%tune has no option --%s", option);
-    const Token *begin = *next + 2 + token_is(*next + 2, "=");
-    for (*next = begin; !ends_clause(*next);)
+    const Token *begin = *next += 2 + token_is(*next + 2, "=");
+    if (g_str_equal(option, "over"))
+        return read_over(line, next, err);
+    while (!ends_clause(*next))
         *next = token_skip(*next);
     if (*next == begin)
         return error_set(err, ERROR_USAGE, "%%%%tune: --%s needs a value", option);
     const char *text = text_of(line, (Span){begin, *next});
-    if (!g_str_equal(option, "where"))
+    if (word_in(option, "rtol atol"))
         return read_tolerance(option, text, *option == 'r' ? &line->rtol : &line->atol, err);
+    if (word_in(option, "bytes flops"))
+        return read_amount(option, text, *option == 'b' ? &line->bytes : &line->flops, err);
     line->where =
         line->where ? strings_printf(line->strings, "(%s) && (%s)", line->where, text) : text;
     return true;
@@ -102,11 +126,13 @@ bool tune_line_parse(TuneLine *line, const char *text, Error *err) {
             return false;
     return (line->parameters->len > 0 && next[token_is(next, ";")].kind == TOKEN_END) ||
            error_set(err, ERROR_USAGE,
-                     "the form is %%%%tune NAME=v1,v2 ... [--where EXPR] [--rtol R] [--atol A]");
+                     "the form is %%%%tune NAME=v1,v2 ... [--over N=v1,v2] [--bytes E] [--flops E] "
+                     "[--where EXPR] [--rtol R] [--atol A]");
 }
 
 void tune_line_clear(TuneLine *line) {
     g_clear_pointer(&line->parameters, g_ptr_array_unref);
+    g_clear_pointer(&line->sizes, g_free);
     g_clear_pointer(&line->strings, g_string_chunk_free);
 }
 
@@ -118,4 +144,15 @@ const char *tune_line_value(const TuneLine *line, unsigned combination, const ch
         combination /= parameter->values->len;
     }
     return NULL;
+}
+
+const TuneSize *tune_line_size(const TuneLine *line, unsigned combination) {
+    return line->over ? &line->sizes[combination / (line->combinations / line->over->values->len)]
+                      : NULL;
+}
+
+const char *tune_line_code(const TuneLine *line, unsigned combination, const char *name) {
+    return line->over && g_str_equal(name, line->over->name)
+               ? tune_line_size(line, combination)->literal
+               : tune_line_value(line, combination, name);
 }

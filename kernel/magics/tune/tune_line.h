@@ -1,6 +1,7 @@
 // tune_line.h: what follows %%tune.
 //
-//     line       (parameter | "--where" expression | "--rtol" number | "--atol" number)...
+//     line       (parameter | "--over" parameter | option)...
+//     option     ("--where" | "--bytes" | "--flops") expression | ("--rtol" | "--atol") number
 //     parameter  NAME "=" value ("," value)...
 //
 // A value or an expression runs to the next parameter or option, and may be in quotes.
@@ -16,11 +17,18 @@ typedef struct {
 } TuneParameter;
 
 typedef struct {
+    double value;
+    const char *literal;
+} TuneSize;
+
+typedef struct {
     Strings *strings;
     GPtrArray *parameters;
     unsigned combinations; // Numbered from 0, with the last parameter changing fastest.
-    const char *where;     // NULL if there is none.
-    double rtol, atol;     // Negative for the default.
+    TuneParameter *over;   // The size, which is the first parameter; or NULL.
+    TuneSize *sizes; // One for each of its values, once tune_expressions.h has worked them out.
+    const char *where, *bytes, *flops; // Each may be NULL.
+    double rtol, atol;                 // Negative for the default.
 } TuneLine;
 
 // Clear `line` whatever this returns.
@@ -28,5 +36,9 @@ bool tune_line_parse(TuneLine *line, const char *text, Error *err);
 void tune_line_clear(TuneLine *line);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TuneLine, tune_line_clear)
 
-// The value of `name` in a combination, or NULL if it is no parameter.
+// The value of `name` in a combination as it was typed, or NULL if it is no parameter.
 const char *tune_line_value(const TuneLine *line, unsigned combination, const char *name);
+// The same as code gets it, which for the size is its literal.
+const char *tune_line_code(const TuneLine *line, unsigned combination, const char *name);
+// NULL without --over.
+const TuneSize *tune_line_size(const TuneLine *line, unsigned combination);

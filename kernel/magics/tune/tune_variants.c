@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "kernel/notebook/compilation.h"
+#include "kernel/magics/tune/tune_expressions.h"
 #include "kernel/notebook/notebook.h"
 #include "kernel/notebook/revisions.h"
 #include "kernel/source/cell/array_magic.h"
@@ -10,143 +10,6 @@
 #include "kernel/source/cell/lexer.h"
 #include "kernel/source/unit/device_unit.h"
 #include "kernel/source/unit/host_unit.h"
-#include "runtime/shared/json.h"
-
-// Choosing. Which combinations --where keeps, as the host's compiler sees it. The verdicts make up
-// a constant string, which is read from the library without running it.
-
-static const char marker[] = "icuda_verdicts:";
-
-// Definitions may name each other many times over, and each combination has them written out.
-enum { DEPTH_LIMIT = 64, WORK_LIMIT_BYTES = 4 << 20 };
-
-typedef struct {
-    const TuneLine *line;
-    const Scope *scope;
-    Strings *strings;
-    const Token *place;
-    unsigned combination;
-    GPtrArray *open; // The definitions that are being written out.
-    size_t work_bytes;
-} Substitution;
-
-static bool is_too_large(const Substitution *with) {
-    return with->work_bytes > WORK_LIMIT_BYTES;
-}
-
-// An expression keeps its meaning in parentheses, which a type cannot have.
-static void add_value(const Substitution *with, const char *value, Tokens *out) {
-    bool has_operator = strpbrk(value, "-+/%|^?<>*&") &&
-                        g_regex_match_simple("[-+/%|^?]|<<|[*&]\\s*[\\w(]|>>\\s*\\w", value, 0, 0);
-    tokens_add_code(out, with->strings, with->place, has_operator ? "(%s)" : "%s", value);
-}
-
-static bool substitute(Substitution *with, Span span, Tokens *out);
-
-// A macro or a constant that is derived from a parameter follows it.
-static bool add_derived(Substitution *with, const char *name, Tokens *out) {
-    Item *macro = scope_find_kind(with->scope, name, ITEM_MACRO, SIDE_HOST);
-    Item *item = macro ? macro : scope_find_kind(with->scope, name, ITEM_CONSTANT, SIDE_HOST);
-    if (!item || g_ptr_array_find(with->open, item, NULL))
-        return false;
-    Span body = macro ? macro->macro->body : item->declaration.first.initializer;
-    if (macro ? macro->macro->is_function_like : !token_is(body.begin++, "="))
-        return false;
-    if (with->open->len == DEPTH_LIMIT)
-        with->work_bytes += WORK_LIMIT_BYTES;
-    g_autoptr(Tokens) inside = tokens_new();
-    g_ptr_array_add(with->open, item);
-    bool is_derived = substitute(with, body, inside);
-    g_ptr_array_remove(with->open, item);
-    g_autofree char *text = span_text(tokens_span(inside));
-    with->work_bytes += strlen(text);
-    if (is_derived && macro)
-        tokens_add_code(out, with->strings, with->place, "%s", text);
-    else if (is_derived)
-        tokens_add_code(out, with->strings, with->place, "static_cast<decltype(%s)>(%s)", name,
-                        text);
-    return is_derived;
-}
-
-// Returns whether any parameter occurs.
-static bool substitute(Substitution *with, Span span, Tokens *out) {
-    bool occurs = false;
-    for (const Token *token = span.begin; token < span.end && !is_too_large(with); token++) {
-        bool is_free =
-            token->kind == TOKEN_NAME && (token == span.begin || !token_in(token - 1, ". -> ::"));
-        const char *value =
-            is_free ? tune_line_value(with->line, with->combination, token->text) : NULL;
-        with->work_bytes += strlen(value ? value : token->text);
-        if (value)
-            add_value(with, value, out);
-        if (value || (is_free && add_derived(with, token->text, out)))
-            occurs = true;
-        else
-            tokens_add(out, token);
-    }
-    return occurs;
-}
-
-static Tokens *write_verdicts(Substitution *with, Span condition) {
-    Tokens *code = tokens_new();
-    tokens_add_code(code, with->strings, with->place, "{ constexpr static char icuda_kept[] = {");
-    for (const char *letter = marker; *letter; letter++)
-        tokens_add_code(code, with->strings, with->place, "'%c',", *letter);
-    for (; with->combination < with->line->combinations; with->combination++) {
-        tokens_add_code(code, with->strings, with->place, "(");
-        substitute(with, condition, code);
-        tokens_add_code(code, with->strings, with->place, ") ? '1' : '0',");
-    }
-    tokens_add_code(code, with->strings, with->place, "0}; puts(icuda_kept); }");
-    return code;
-}
-
-static char *read_verdicts(const char *library, unsigned count, Error *err) {
-    g_autofree char *bytes = NULL;
-    gsize size = 0;
-    const char *found = g_file_get_contents(library, &bytes, &size, NULL)
-                            ? memmem(bytes, size, marker, strlen(marker))
-                            : NULL;
-    if (found && strlen(found) == strlen(marker) + count)
-        return g_strdup(found + strlen(marker));
-    error_set(err, ERROR_USAGE, "%%%%tune: --where takes one constant expression");
-    return NULL;
-}
-
-// A new string with a '1' or a '0' for each combination, or NULL. The condition may name what
-// `scope` has.
-static char *tune_where(const Request *request, const Scope *scope, const TuneLine *line,
-                        Error *err) {
-    if (!line->where)
-        return g_strnfill(line->combinations, '1');
-    g_autoptr(Cell) cell = cell_new(++request->notebook->serial);
-    g_autoptr(Tokens) condition = lex_source(cell->strings, request->label, line->where);
-    g_autoptr(GPtrArray) open = g_ptr_array_new();
-    Token place = {
-        .sides = SIDE_BOTH, .line = 1, .label = strings_copy(cell->strings, request->label, -1)};
-    Substitution with = {line, scope, cell->strings, &place, 0, open, 0};
-    g_autoptr(Tokens) code = write_verdicts(&with, tokens_span(condition));
-    if (is_too_large(&with)) {
-        error_set(err, ERROR_USAGE,
-                  "%%%%tune: --where may lead through %d definitions, and come to %d MiB when they "
-                  "are written out for every combination",
-                  DEPTH_LIMIT, WORK_LIMIT_BYTES >> 20);
-        return NULL;
-    }
-    g_autoptr(Scope) staged = run_read(request, cell, tokens_span(code), scope, err);
-    g_auto(Compilation) compilation = {0};
-    if (staged && compilation_build(request, cell, staged, &compilation, err))
-        return read_verdicts(json_get_string(compilation.library, "library"), line->combinations,
-                             err);
-    if (err->kind == ERROR_COMPILE) {
-        g_autofree char *reason = error_headline(err);
-        error_set(err, ERROR_USAGE, "%%%%tune: --where %s is no constant expression: %s",
-                  line->where, reason);
-    }
-    return NULL;
-}
-
-// Reading
 
 typedef struct {
     const Request *request;
@@ -156,6 +19,7 @@ typedef struct {
     GPtrArray *sites;   // The name tokens of the declarations that get a new value.
     GPtrArray *holders; // The notebook's items that have such a site.
     GPtrArray *macros;  // The parameters that are defined as macros.
+    Item *variable;     // The notebook's variable that the size stands in for, or NULL.
     GHashTable *used;   // The names that any variant uses.
 } Reading;
 
@@ -205,8 +69,10 @@ static bool declares_inner_constant(const Token *first, const Token *name) {
     return false;
 }
 
-static bool declares_outer_constant(const Item *item, const Token *name) {
-    if (item->kind == ITEM_CONSTANT)
+// A variable of the cell's own gets a new initialiser, as a constant does.
+static bool declares_outer_constant(const Reading *reading, const Item *item, const Token *name) {
+    if (item->kind == ITEM_CONSTANT ||
+        (item->kind == ITEM_VARIABLE && item->cell == reading->plain.cell && !item->is_array))
         return name == item->declaration.first.name && token_in(name + 1, "= { (");
     return item->kind == ITEM_TYPE &&
            (token_is(name + 1, "=") ||
@@ -218,7 +84,7 @@ static bool find_sites(Reading *reading, Item *item, const char *name) {
     guint before = reading->sites->len;
     for (const Token *token = all.begin; token < all.end; token++)
         if (token_is(token, name) &&
-            (item_declares(item, name) ? declares_outer_constant(item, token)
+            (item_declares(item, name) ? declares_outer_constant(reading, item, token)
                                        : declares_inner_constant(all.begin, token)))
             g_ptr_array_add(reading->sites, (void *)token);
     bool has_any = reading->sites->len > before;
@@ -228,20 +94,35 @@ static bool find_sites(Reading *reading, Item *item, const char *name) {
     return has_any;
 }
 
+// Whether the cell's own statements or arrays take `name` from the top level.
+static bool is_used_by_steps(const GPtrArray *parts, const Cell *cell, const char *name) {
+    FOR_EACH (const Part, part, parts)
+        if (part->item->cell == cell && item_is_step(part->item) && uses_refer_to(part->uses, name))
+            return true;
+    return false;
+}
+
 // A constant inside a function or a class is meant only where the top level has no such name.
-static void plan_parameter(Reading *reading, const GPtrArray *parts, const char *name) {
-    const GPtrArray *named = scope_find(reading->plain.scope, name);
-    bool is_constant = false;
+static void plan_parameter(Reading *reading, const GPtrArray *parts,
+                           const TuneParameter *parameter) {
+    const char *name = parameter->name;
+    const Scope *scope = reading->plain.scope;
+    const GPtrArray *named = scope_find(scope, name);
+    bool is_size = parameter == reading->line->over, is_constant = false, is_inner = false;
     FOR_EACH (Item, item, named)
         is_constant |= find_sites(reading, item, name);
-    bool is_inner = false;
-    if (!named || named->len == 0)
+    if ((!named || named->len == 0) &&
+        !(is_size && is_used_by_steps(parts, reading->plain.cell, name)))
         FOR_EACH (const Part, part, parts)
             if (part->item->cell == reading->plain.cell || part->item->kind == ITEM_FUNCTION ||
                 part->item->kind == ITEM_TYPE)
                 is_inner |= find_sites(reading, part->item, name);
+    Item *variable =
+        is_constant || !is_size ? NULL : scope_find_kind(scope, name, ITEM_VARIABLE, SIDE_HOST);
     if (is_inner)
         g_hash_table_add(reading->used, (void *)name);
+    else if (variable)
+        reading->variable = variable;
     else if (!is_constant)
         g_ptr_array_add(reading->macros, (void *)name);
 }
@@ -251,7 +132,7 @@ static void plan(Reading *reading) {
     g_autoptr(Reach) device = device_unit_reach(host);
     g_autoptr(GPtrArray) parts = reach_all_parts(host, device);
     FOR_EACH (const TuneParameter, parameter, reading->line->parameters)
-        plan_parameter(reading, parts, parameter->name);
+        plan_parameter(reading, parts, parameter);
     items_sort(reading->holders);
     note_conditions(reading);
 }
@@ -289,7 +170,7 @@ static void rewrite(const Reading *reading, unsigned combination, Span span, Str
         const Token *name = token_is(token, "typedef") ? token_find(token, ";") - 1 : token;
         if (is_site(reading, name)) {
             tokens_add_code(out, strings, token, "%s%s = %s", name == token ? "" : "using ",
-                            name->text, tune_line_value(reading->line, combination, name->text));
+                            name->text, tune_line_code(reading->line, combination, name->text));
             token = end_of_initializer(name + 1);
         } else if (macro && tune_line_value(reading->line, combination, macro)) {
             token++;
@@ -299,17 +180,39 @@ static void rewrite(const Reading *reading, unsigned combination, Span span, Str
     }
 }
 
+// Arithmetic such as `1<<10` gets parentheses, which a type, an operator or a list cannot have.
+static void add_macro(const Reading *reading, unsigned combination, const char *name,
+                      Strings *strings, Tokens *out) {
+    const char *value = tune_line_code(reading->line, combination, name);
+    bool is_arithmetic =
+        g_regex_match_simple("^\\d[^,;]*[-+*/%<>][^,;]*[\\w)]$", value, G_REGEX_RAW, 0);
+    g_autofree char *text =
+        g_strdup_printf(is_arithmetic ? "#define %s (%s)" : "#define %s %s", name, value);
+    g_autoptr(Tokens) directive = lex_source(strings, reading->request->label, text);
+    tokens_add_span(out, tokens_span(directive));
+}
+
+// It keeps the variable's type, and the braces refuse a size that does not fit in that.
+static void add_size_constant(const Reading *reading, unsigned combination, Strings *strings,
+                              Tokens *out) {
+    const Item *variable = reading->variable;
+    Token place = {
+        .sides = SIDE_BOTH, .line = 1, .label = strings_copy(strings, reading->request->label, -1)};
+    tokens_add_code(out, strings, &place, "%s constexpr %s %s{%s}; %s", variable->enclosure.opening,
+                    item_type(variable), item_name(variable),
+                    tune_line_size(reading->line, combination)->literal,
+                    variable->enclosure.closing);
+}
+
 static bool read_overrides(const Reading *reading, Variant *variant, Error *err) {
     const Request *request = reading->request;
     Notebook *notebook = request->notebook;
     Cell *cell = variant->overrides.cell = cell_new(++notebook->serial);
     g_autoptr(Tokens) tokens = tokens_new();
-    FOR_EACH (const char, name, reading->macros) {
-        g_autofree char *text = g_strdup_printf(
-            "#define %s %s", name, tune_line_value(reading->line, variant->combination, name));
-        g_autoptr(Tokens) directive = lex_source(cell->strings, request->label, text);
-        tokens_add_span(tokens, tokens_span(directive));
-    }
+    FOR_EACH (const char, name, reading->macros)
+        add_macro(reading, variant->combination, name, cell->strings, tokens);
+    if (reading->variable)
+        add_size_constant(reading, variant->combination, cell->strings, tokens);
     FOR_EACH (const Item, item, reading->holders) {
         Span all = item_span(item);
         tokens_add_code(tokens, cell->strings, all.begin, "%s", item->enclosure.opening);
@@ -320,11 +223,16 @@ static bool read_overrides(const Reading *reading, Variant *variant, Error *err)
     return variant->overrides.scope;
 }
 
-static bool read_body(const Reading *reading, Variant *variant, Error *err) {
+static bool read_body(const Reading *reading, Variant *variant, bool with_amounts, Error *err) {
+    staging_clear(&variant->body);
     Cell *cell = variant->body.cell = cell_new(++reading->request->notebook->serial);
     cell->is_variant = true;
     g_autoptr(Tokens) tokens = tokens_new();
     rewrite(reading, variant->combination, reading->body, cell->strings, tokens);
+    if (with_amounts &&
+        !tune_expressions_add_amounts(reading->request, reading->plain.scope, reading->line,
+                                      variant->combination, cell->strings, tokens, err))
+        return false;
     variant->body.scope =
         run_read(reading->request, cell, tokens_span(tokens), variant->overrides.scope, err);
     return variant->body.scope;
@@ -356,10 +264,10 @@ static bool check_magics(Span body, Error *err) {
     return true;
 }
 
-static bool check_count(const char *verdicts, Error *err) {
+static bool check_count(const TuneLine *line, const double *is_kept, Error *err) {
     int count = 0;
-    for (; *verdicts; verdicts++)
-        count += *verdicts == '1';
+    for (unsigned i = 0; i < line->combinations; i++)
+        count += is_kept[i] != 0;
     if (count > TUNE_MAX_VARIANTS)
         return error_set(err, ERROR_USAGE,
                          "%%%%tune builds at most %d variants, not %d; --where prunes them",
@@ -367,22 +275,43 @@ static bool check_count(const char *verdicts, Error *err) {
     return count > 0 || error_set(err, ERROR_USAGE, "%%%%tune: --where leaves no combination");
 }
 
+// The cell is judged without the amounts, since a name that only they use changes nothing in it.
+static bool read_variant(Reading *reading, Variant *variant, Error *err) {
+    if (!read_overrides(reading, variant, err) || !read_body(reading, variant, false, err) ||
+        !check_cell(variant->body.cell, err))
+        return false;
+    note_uses(reading, &variant->body);
+    return !(reading->line->bytes || reading->line->flops) ||
+           read_body(reading, variant, true, err);
+}
+
+static bool check_size(const Reading *reading, Error *err) {
+    const Item *variable = reading->variable;
+    return !variable ||
+           (variable->cell != reading->plain.cell && !variable->is_array && *item_type(variable)) ||
+           error_set(err, ERROR_USAGE,
+                     "%%%%tune: the variable %s of %s cannot be the size, which is a number with "
+                     "an initial value",
+                     item_name(variable), item_label(variable));
+}
+
 static bool read_all(Reading *reading, GPtrArray *variants, Error *err) {
-    g_autofree char *verdicts =
-        tune_where(reading->request, reading->plain.scope, reading->line, err);
-    if (!verdicts || !check_count(verdicts, err))
+    const TuneLine *line = reading->line;
+    g_autofree double *is_kept =
+        tune_expressions_choose(reading->request, reading->plain.scope, line, err);
+    if (!is_kept || !check_count(line, is_kept, err))
         return false;
     plan(reading);
-    for (unsigned combination = 0; verdicts[combination]; combination++) {
-        if (verdicts[combination] == '0')
+    if (!check_size(reading, err))
+        return false;
+    for (unsigned combination = 0; combination < line->combinations; combination++) {
+        if (is_kept[combination] == 0)
             continue;
         Variant *variant = g_new(Variant, 1);
         *variant = (Variant){.combination = combination};
         g_ptr_array_add(variants, variant);
-        if (!read_overrides(reading, variant, err) || !read_body(reading, variant, err) ||
-            !check_cell(variant->body.cell, err))
+        if (!read_variant(reading, variant, err))
             return false;
-        note_uses(reading, &variant->body);
     }
     FOR_EACH (const TuneParameter, parameter, reading->line->parameters)
         if (!g_hash_table_contains(reading->used, parameter->name))
@@ -399,8 +328,8 @@ static void free_variant(void *data) {
     g_free(variant);
 }
 
-GPtrArray *tune_variants_read(const Request *request, const TuneLine *line, Cell *cell,
-                              const char *text, Error *err) {
+GPtrArray *tune_variants_read(const Request *request, TuneLine *line, Cell *cell, const char *text,
+                              Error *err) {
     Notebook *notebook = request->notebook;
     g_autoptr(Tokens) typed = lex_cell(cell->strings, request->label, text);
     g_autoptr(Tokens) whole = inclusion_flatten(cell, tokens_span(typed),
@@ -412,7 +341,10 @@ GPtrArray *tune_variants_read(const Request *request, const TuneLine *line, Cell
     g_autoptr(GPtrArray) sites = g_ptr_array_new(), holders = g_ptr_array_new();
     g_autoptr(GPtrArray) macros = g_ptr_array_new();
     g_autoptr(GHashTable) used = g_hash_table_new(g_str_hash, g_str_equal);
-    Reading reading = {request, line, body, {cell, scope}, sites, holders, macros, used};
+    Reading reading = {request, line, body, {cell, scope}, sites, holders, macros, NULL, used};
     g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func(free_variant);
-    return scope && read_all(&reading, variants, err) ? g_steal_pointer(&variants) : NULL;
+    return scope && tune_expressions_size(request, scope, line, err) &&
+                   read_all(&reading, variants, err)
+               ? g_steal_pointer(&variants)
+               : NULL;
 }

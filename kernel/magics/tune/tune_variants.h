@@ -11,6 +11,6 @@ typedef struct {
 } Variant;
 
 // A new array of the variants of `text` that --where keeps, or NULL. There is at least one.
-// `cell` is new, and must outlive them.
-GPtrArray *tune_variants_read(const Request *request, const TuneLine *line, Cell *cell,
-                              const char *text, Error *err);
+// `cell` is new, and must outlive them. `line` gets its sizes.
+GPtrArray *tune_variants_read(const Request *request, TuneLine *line, Cell *cell, const char *text,
+                              Error *err);

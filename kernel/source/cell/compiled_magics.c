@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/loops.h"
 #include "kernel/source/cell/operand.h"
 #include "kernel/source/cell/spelled_type.h"
 
@@ -50,14 +51,16 @@ const char *magic_line_text_from(const MagicLine *line, const Token *from) {
     return line->magic->text + strlen("%") + (from->offset - name->offset);
 }
 
-bool compiled_magic_add(Builder *builder, const Token *magic, Tokens *out, Error *err) {
+bool compiled_magic_add(Builder *builder, Span statement, const Token *magic, Tokens *out,
+                        Error *err) {
     const Row *row = find_row(magic);
     Strings *strings = builder->cell->strings;
     g_autoptr(Tokens) tokens = lex_inside(strings, magic);
     Span all = tokens_span(tokens);
     MagicLine line = {
         .strings = strings,
-        .scope = builder->scope,
+        .builder = builder,
+        .statement = statement,
         .magic = magic,
         .name = row->name,
         .usage = row->usage,
@@ -159,7 +162,7 @@ static bool is_file(const MagicLine *line, Span rest) {
     if (g_regex_match_simple("\\.(npz|safetensors)$", name, G_REGEX_CASELESS | G_REGEX_RAW, 0))
         return !strpbrk(name, " \t,");
     return !strpbrk(name, " \t") || !(rest.begin[1].spaced || token_in(rest.begin + 1, "[ ,")) ||
-           !scope_find_kind(line->scope, rest.begin->text, ITEM_VARIABLE, SIDE_HOST);
+           !scope_find_kind(line->builder->scope, rest.begin->text, ITEM_VARIABLE, SIDE_HOST);
 }
 
 // An array that is given no name is stored under its own, without its slices.
@@ -190,7 +193,7 @@ static const Token *add_saved(const MagicLine *line, const Token *token, Tokens 
     tokens_add_code(out, line->strings, line->magic, ",");
     operand_add(line->strings, operand, out);
     tokens_add_code(out, line->strings, line->magic, ", %d},",
-                    spelled_type_declares_complex(line->scope, operand.begin->text));
+                    spelled_type_declares_complex(line->builder->scope, operand.begin->text));
     return operand.end + token_is(operand.end, ",");
 }
 
@@ -262,8 +265,8 @@ typedef struct {
     Span statement;
 } Options;
 
-static bool is_cast(const Token *token) {
-    return token_is(token, "(") && !token_is(token - 1, "sizeof") &&
+static bool is_cast(const Token *first, const Token *token) {
+    return token_is(token, "(") && (token == first || !token_is(token - 1, "sizeof")) &&
            (token_is_builtin_type(token + 1) || token_in(token + 1, "size_t int64_t uint64_t"));
 }
 
@@ -274,7 +277,7 @@ static Span find_expression(Span rest) {
         bool starts_anew = token->kind != TOKEN_PUNCT || token_in(token, "( { [ :: ++");
         if (token_in(token, "-- ;") || (is_whole && token->spaced && starts_anew))
             break;
-        is_whole = (is_whole || !is_cast(token)) && !token_is(token, "sizeof") &&
+        is_whole = (is_whole || !is_cast(rest.begin, token)) && !token_is(token, "sizeof") &&
                    (token->kind != TOKEN_PUNCT || token_opens(token));
     }
     return (Span){rest.begin, MIN(token, rest.end)};
@@ -300,34 +303,68 @@ static bool read_options(const MagicLine *line, Options *options, Error *err) {
     return true;
 }
 
-static void add_amount(const MagicLine *line, Span value, Tokens *out) {
-    if (!value.begin) {
-        tokens_add_code(out, line->strings, line->magic, ", {0, 0}");
+// Whether `token`, which is not the first of `value`, multiplies or shifts to the left.
+static bool enlarges(Span value, const Token *token) {
+    const Token *before = token - 1;
+    bool follows_operand =
+        before->kind == TOKEN_NUMBER || token_is_identifier(before) || token_is(before, "]") ||
+        (token_is(before, ")") && !is_cast(value.begin, token_find_opener(value.begin, before)));
+    bool is_shift = token_is(token, "<") && token_is(token + 1, "<") && !token[1].spaced;
+    return follows_operand &&
+           (is_shift || (token_is(token, "*") && !token_in(token + 1, ") > , * &")));
+}
+
+void timeit_add_widened(Strings *strings, Span value, Tokens *out) {
+    for (const Token *token = value.begin; token < value.end; token++) {
+        if (token > value.begin && enlarges(value, token))
+            tokens_add_code(out, strings, token, "* 1LL");
+        tokens_add(out, token);
+    }
+}
+
+static void add_amount(Strings *strings, const Token *place, Span value, Tokens *out) {
+    if (value.begin == value.end) {
+        tokens_add_code(out, strings, place, "{0, 0},");
         return;
     }
-    tokens_add_code(out, line->strings, line->magic, ", {static_cast<double>(");
-    tokens_add_span(out, value);
-    tokens_add_code(out, line->strings, line->magic, "), 1}");
+    tokens_add_code(out, strings, place, "{static_cast<double>(");
+    timeit_add_widened(strings, value, out);
+    tokens_add_code(out, strings, place, "), 1},");
+}
+
+void timeit_add_amounts(Strings *strings, const Token *place, Span bytes, Span flops, Tokens *out) {
+    tokens_add_code(out, strings, place, "{");
+    add_amount(strings, place, bytes, out);
+    add_amount(strings, place, flops, out);
+    tokens_add_code(out, strings, place, "}");
+}
+
+static void add_label(const MagicLine *line, Tokens *out) {
+    g_autoptr(GPtrArray) variables =
+        loops_variables_at(line->builder, line->statement, line->magic);
+    if (!variables) {
+        tokens_add_code(out, line->strings, line->magic, ", nullptr");
+        return;
+    }
+    tokens_add_code(out, line->strings, line->magic, ", icuda::Label(\"line %d\")",
+                    line->magic->line);
+    FOR_EACH (const char, variable, variables)
+        tokens_add_code(out, line->strings, line->magic, ".add(\", %s = \", %s)", variable,
+                        variable);
+    tokens_add_code(out, line->strings, line->magic, ".text()");
 }
 
 static void add_head(const MagicLine *line, const Options *options, Tokens *out) {
-    tokens_add_code(out, line->strings, line->magic, "ICUDA_TIMEIT(%s, %d",
+    tokens_add_code(out, line->strings, line->magic, "ICUDA_TIMEIT(%s, %d,",
                     strings_quote(line->strings, line->magic->text), options->is_warm);
-    add_amount(line, options->bytes, out);
-    add_amount(line, options->flops, out);
+    timeit_add_amounts(line->strings, line->magic, options->bytes, options->flops, out);
+    add_label(line, out);
     tokens_add_code(out, line->strings, line->magic, ")");
-}
-
-static bool is_balanced(Span span) {
-    int depth = 0;
-    for (const Token *token = span.begin; depth >= 0 && token < span.end; token++)
-        depth += token_opens(token) - token_closes(token);
-    return depth == 0;
 }
 
 bool timeit_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
     Options options = {0};
-    if (!is_balanced(line->arguments))
+    if (!span_is_balanced(line->arguments))
         return magic_line_misused(line, "its brackets do not match; %%timeit takes many lines",
                                   err);
     if (!read_options(line, &options, err))
@@ -343,7 +380,7 @@ bool timeit_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
 
 bool timeit_magic_translate_head(const MagicLine *line, Tokens *out, Error *err) {
     Options options = {0};
-    if (!is_balanced(line->arguments))
+    if (!span_is_balanced(line->arguments))
         return magic_line_misused(line, "its brackets do not match", err);
     if (!read_options(line, &options, err))
         return false;
@@ -358,7 +395,7 @@ bool timeit_magic_translate_head(const MagicLine *line, Tokens *out, Error *err)
 // line = '%profile' statement
 
 bool profile_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
-    if (line->arguments.begin >= line->arguments.end || !is_balanced(line->arguments))
+    if (line->arguments.begin >= line->arguments.end || !span_is_balanced(line->arguments))
         return magic_line_misused(line, "it takes one whole statement; %%profile takes many lines",
                                   err);
     tokens_add_code(out, line->strings, line->magic,

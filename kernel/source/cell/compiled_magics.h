@@ -5,7 +5,8 @@
 
 typedef struct {
     Strings *strings;
-    const Scope *scope;
+    const Builder *builder;
+    Span statement; // The top-level one that it is, or is in.
     const Token *magic;
     const char *name, *usage;
     Span arguments; // After the name, without a closing semicolon or comment.
@@ -27,4 +28,11 @@ const char *magic_line_text_from(const MagicLine *line, const Token *from);
 const char *compiled_magic_name_at(size_t index);
 bool compiled_magic_is(const Token *token);
 // Appends one whole statement.
-bool compiled_magic_add(Builder *builder, const Token *magic, Tokens *out, Error *err);
+bool compiled_magic_add(Builder *builder, Span statement, const Token *magic, Tokens *out,
+                        Error *err);
+
+// Appends the initialiser of an IcudaAmounts, at `place`. An amount that is not given is empty.
+void timeit_add_amounts(Strings *strings, const Token *place, Span bytes, Span flops, Tokens *out);
+// Appends `value` with its products and shifts made in 64 bits, since `2 * n * n * n` soon
+// overflows an int.
+void timeit_add_widened(Strings *strings, Span value, Tokens *out);

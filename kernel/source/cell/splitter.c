@@ -61,6 +61,10 @@ static const Token *skip_statement(const Token *token, const Macros *macros, int
     return token_skip_past_semicolon(token);
 }
 
+const Token *splitter_skip_statement(const Token *start, const Macros *macros) {
+    return skip_statement(start, macros, 0);
+}
+
 // The token after the `{` of a namespace or a linkage block, or NULL.
 static const Token *skip_block_open(const Token *token) {
     if (token_is(token, "extern") && token[1].kind == TOKEN_STRING)

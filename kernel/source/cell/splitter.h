@@ -24,3 +24,5 @@ typedef struct {
 
 // The piece that starts at `start`, which is not TOKEN_END.
 Piece splitter_next(const Token *start, const KnownNames *known, const Macros *macros);
+// The token after the statement at `start`.
+const Token *splitter_skip_statement(const Token *start, const Macros *macros);

@@ -11,7 +11,7 @@ bool statements_add(Builder *builder, Span span, Error *err) {
     g_autoptr(Tokens) code = tokens_new();
     for (const Token *token = span.begin; token < span.end; token++) {
         if (compiled_magic_is(token)) {
-            if (!compiled_magic_add(builder, token, code, err))
+            if (!compiled_magic_add(builder, span, token, code, err))
                 return false;
             continue;
         }

@@ -217,6 +217,13 @@ Span span_inside(const Token *opener) {
     return (Span){opener + 1, token_closes(after - 1) ? after - 1 : after};
 }
 
+bool span_is_balanced(Span span) {
+    int depth = 0;
+    for (const Token *token = span.begin; depth >= 0 && token < span.end; token++)
+        depth += token_opens(token) - token_closes(token);
+    return depth == 0;
+}
+
 bool span_has(Span span, const char *words) {
     for (const Token *token = span.begin; token < span.end; token++)
         if (token_in(token, words))

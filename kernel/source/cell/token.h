@@ -96,6 +96,7 @@ const Token *token_find_opener(const Token *begin, const Token *closer);
 
 Span span_inside(const Token *opener); // Between a bracket and its partner.
 bool span_has(Span span, const char *words);
+bool span_is_balanced(Span span); // It closes each bracket that it opens, and no other.
 // Whether they read the same. The kernels of %array lines count as one name.
 bool spans_are_alike(Span a, Span b);
 char *span_text(Span span); // On one line, spaced as it was typed.

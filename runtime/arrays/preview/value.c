@@ -224,6 +224,10 @@ void icuda_result_add_value(IcudaForm form, IcudaElement element, const volatile
     forms[form].append(&element, &value);
 }
 
+const char *icuda_result_text(void) {
+    return result->str;
+}
+
 void icuda_result_show(void) {
     if (result->len > RESULT_LIMIT_BYTES)
         g_string_append(g_string_truncate(result, RESULT_LIMIT_BYTES), "... (too long to show)");

@@ -2,13 +2,11 @@
 #include "runtime/include/host/icuda/timeit.h"
 
 #include <dlfcn.h>
-#include <math.h>
 #include <string.h>
 
 #include "runtime/arrays/preview/show.h"
 #include "runtime/base/running.h"
 #include "runtime/base/variables.h"
-#include "runtime/device/device.h"
 #include "runtime/shared/messages.h"
 #include "runtime/shared/text.h"
 #include "runtime/worker/guard.h"
@@ -16,6 +14,7 @@
 #include "runtime/worker/measure/host_values.h"
 #include "runtime/worker/measure/measure.h"
 #include "runtime/worker/measure/objects.h"
+#include "runtime/worker/measure/rates.h"
 #include "runtime/worker/statics.h"
 
 // Effects on the host. What %timeit's code does on the host, beyond the variables that are mere
@@ -113,35 +112,6 @@ static void host_effects_list(const HostEffects *effects, GPtrArray *changed, GP
 
 // Timing
 
-// 0 if the device does not tell, which leaves the peak out.
-static double attribute(enum cudaDeviceAttr which) {
-    const Device *device = device_if_open();
-    int value = 0;
-    return device->attribute(device->current(), which, &value) ? 0 : value;
-}
-
-// Clock rates are in kHz, and memory moves data on both edges.
-static double peak_bytes_per_s(void) {
-    return 2 * 1e3 * attribute(cudaDevAttrMemoryClockRate) *
-           attribute(cudaDevAttrGlobalMemoryBusWidth) / 8;
-}
-
-// A fused multiply-add counts as two. The widths are those of the CUDA programming guide's table of
-// instruction throughput.
-static double peak_flops_per_s(void) {
-    int arch = (int)(10 * attribute(cudaDevAttrComputeCapabilityMajor) +
-                     attribute(cudaDevAttrComputeCapabilityMinor));
-    int lanes = arch <= 80 ? 64 : 128;
-    return 2 * 1e3 * attribute(cudaDevAttrClockRate) * lanes *
-           attribute(cudaDevAttrMultiProcessorCount);
-}
-
-static bool check_amount(const char *option, IcudaAmount amount, Error *err) {
-    return !amount.is_given || (amount.value > 0 && isfinite(amount.value)) ||
-           error_set(err, ERROR_USAGE, "%%timeit: %s must be finite and above 0, not %g", option,
-                     amount.value);
-}
-
 typedef struct {
     void (*run)(void *context);
     void *context;
@@ -158,6 +128,7 @@ static void undo_timed(void *timed) {
 }
 
 static bool time_and_show(const IcudaTimeit *options, Timed timed, Frame frame, Error *err) {
+    g_autofree char *label = g_strdup(options->label);
     g_autoptr(HostEffects) effects = timed.effects =
         host_effects_new(this_cell.library, this_cell.spec);
     g_autoptr(GPtrArray) stayed = g_ptr_array_new(), pointers = g_ptr_array_new();
@@ -179,12 +150,8 @@ static bool time_and_show(const IcudaTimeit *options, Timed timed, Frame frame, 
     if (err->kind)
         return false;
     host_effects_list(effects, stayed, pointers);
-    Timings timings = {result,
-                       options->is_warm,
-                       {options->bytes.value, result.on_cpu ? 0 : peak_bytes_per_s()},
-                       {options->flops.value, result.on_cpu ? 0 : peak_flops_per_s()},
-                       LIST_OF_POINTERS(stayed),
-                       LIST_OF_POINTERS(pointers)};
+    Timings timings = {result, options->is_warm,         rates_of(options->amounts, &result),
+                       label,  LIST_OF_POINTERS(stayed), LIST_OF_POINTERS(pointers)};
     return show_figures(&(Ask){ASK_SHOW_TIMINGS, .show.timings = timings}, err);
 }
 
@@ -193,8 +160,7 @@ void icuda_timeit(const IcudaTimeit *options, void (*run)(void *context), void *
     Frame callers = {__builtin_dwarf_cfa(), frame, context, context_bytes / sizeof(uintptr_t)};
     callers.high = MAX(callers.high, callers.low);
     Error err = {0};
-    if (!check_amount("--bytes", options->bytes, &err) ||
-        !check_amount("--flops", options->flops, &err) ||
+    if (!rates_check("%timeit", options->amounts, &err) ||
         !time_and_show(options, (Timed){run, context, NULL}, callers, &err))
         running_fail(&err);
 }

@@ -13,6 +13,7 @@
 #include "runtime/worker/measure/measure.h"
 #include "runtime/worker/measure/objects.h"
 #include "runtime/worker/measure/outputs.h"
+#include "runtime/worker/measure/rates.h"
 
 // The sweep
 
@@ -94,7 +95,7 @@ typedef struct {
 typedef struct {
     const Library *library;
     const RunSpec *run;
-    const IcudaStep *first_timed;
+    const IcudaStep *first_timed, *end; // At the end is TRIAL_AMOUNTS, or the step with no `run`.
     GArray *locals;
     HostValues *inputs; // What each run starts from.
     Objects *objects;
@@ -103,6 +104,7 @@ typedef struct {
     bool is_reference;
     Bench *bench;
     Measurement measurement;
+    IcudaAmounts amounts;
     Error failure;
 } Trial;
 
@@ -225,22 +227,45 @@ static bool check_coverage(const Trial *trial, Error *err) {
            measure_start_again(trial->bench, err);
 }
 
+static void compute_amounts(void *context) {
+    Trial *trial = context;
+    objects_restore(trial->objects);
+    host_values_put_back(trial->inputs);
+    trial->end->run(&trial->amounts);
+}
+
+// They are computed from the notebook's variables as they were before the run.
+static bool find_amounts(Trial *trial, Error *err) {
+    return !trial->end->run ||
+           (running_try(compute_amounts, trial, err) && rates_check("%%tune", trial->amounts, err));
+}
+
 static bool inspect(void *context, Bench *bench, Error *err) {
     Trial *trial = context;
     trial->bench = bench;
     api_finish_work();
     return sweep_check_undoable(trial->objects, err) &&
-           visit_arrays(trial, trial->locals->len, judge_answer, err) &&
+           visit_arrays(trial, trial->locals->len, judge_answer, err) && find_amounts(trial, err) &&
            (!coverage_has_outputs() || check_coverage(trial, err));
 }
 
 // Running
 
+static const IcudaStep *find_end(const IcudaStep *steps, const RunSpec *run) {
+    const IcudaStep *step = steps;
+    for (; step->run; step++)
+        LIST_EACH (Binding, binding, run->bindings)
+            if (!g_strcmp0(binding->symbol, step->symbol) &&
+                g_str_equal(binding->name, TRIAL_AMOUNTS))
+                return step;
+    return step;
+}
+
 // The arrays that open the cell are made once, outside the timing.
-static const IcudaStep *find_first_timed(const IcudaStep *steps) {
+static const IcudaStep *find_first_timed(const IcudaStep *steps, const IcudaStep *end) {
     const IcudaStep *first = steps;
-    for (const IcudaStep *step = steps; step->run && step->symbol; step++)
-        if (step->owns_array && step[1].run)
+    for (const IcudaStep *step = steps; step + 1 < end && step->symbol; step++)
+        if (step->owns_array)
             first = step + 1;
     return first;
 }
@@ -249,7 +274,7 @@ static void run_timed_steps(void *context) {
     Trial *trial = context;
     destroy_locals(trial, trial->lasting_locals);
     host_values_put_back(trial->inputs);
-    for (const IcudaStep *step = trial->first_timed; step->run; step++) {
+    for (const IcudaStep *step = trial->first_timed; step < trial->end; step++) {
         if (step->symbol)
             declare_local(trial, step);
         else
@@ -304,10 +329,12 @@ void trial_run(const Library *library, const RunSpec *run, TrialResult *result, 
     g_autofree HostValues *inputs =
         host_values_save(g_malloc(host_values_size((Frame){0}, run)), (Frame){0}, run);
     g_autoptr(Objects) objects = objects_new(library, run);
+    const IcudaStep *end = find_end(library->steps, run);
     Trial trial = {.library = library,
                    .run = run,
                    .is_reference = run->kind == RUN_REFERENCE,
-                   .first_timed = find_first_timed(library->steps),
+                   .first_timed = find_first_timed(library->steps, end),
+                   .end = end,
                    .locals = locals,
                    .inputs = inputs,
                    .objects = objects,
@@ -324,5 +351,6 @@ void trial_run(const Library *library, const RunSpec *run, TrialResult *result, 
     if (!err->kind && found->runs == 0)
         error_set(err, ERROR_EXIT_STATUS, "the cell called exit(0)");
     g_autofree char *remark = trial.is_reference && !err->kind ? coverage_describe() : NULL;
-    *result = (TrialResult){*found, g_intern_string(remark)};
+    if (!err->kind)
+        *result = (TrialResult){*found, rates_of(trial.amounts, found), g_intern_string(remark)};
 }

@@ -128,6 +128,7 @@ void icuda_result_add_count(size_t count);
 void icuda_result_add_string(const char *bytes, size_t size);
 // `address` may be in device memory.
 void icuda_result_add_value(IcudaForm form, IcudaElement element, const volatile void *address);
+const char *icuda_result_text(void); // Borrowed.
 void icuda_result_show(void);
 
 #pragma GCC visibility pop

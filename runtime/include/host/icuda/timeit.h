@@ -8,8 +8,13 @@ typedef struct {
 } IcudaAmount;
 
 typedef struct {
-    int is_warm;
     IcudaAmount bytes, flops;
+} IcudaAmounts;
+
+typedef struct {
+    int is_warm;
+    IcudaAmounts amounts;
+    const char *label; // NULL outside a loop.
 } IcudaTimeit;
 
 #ifdef __cplusplus
@@ -24,11 +29,29 @@ __attribute__((__visibility__("default"))) void icuda_timeit(const IcudaTimeit *
 #ifdef __cplusplus
 }
 
+#include "results.h"
+
 // A block and a semicolon follow. The magic's text is for %export.
 #define ICUDA_TIMEIT(text, ...)                                                                    \
     ::icuda::Timer{{__VA_ARGS__}, __builtin_frame_address(0)} << [&]() -> void
 
 namespace icuda {
+
+// Writes a text such as "line 3, n = 1024", which lasts until the next one or the cell's result.
+struct Label {
+    explicit Label(const char *start) {
+        icuda_result_begin();
+        icuda_result_add(start);
+    }
+    template <class T> const Label &add(const char *before, const T &value) const {
+        icuda_result_add(before);
+        results::add(value, 0);
+        return *this;
+    }
+    const char *text() const {
+        return icuda_result_text();
+    }
+};
 
 struct Timer {
     IcudaTimeit options;
