@@ -3,8 +3,8 @@
 #include <math.h>
 
 const RateKind rate_kinds[] = {
-    {"bytes_per_s", "bytes_of_peak", "GB/s", "peak memory bandwidth"},
-    {"flops_per_s", "flops_of_peak", "GFLOP/s", "FP32 peak without tensor cores"},
+    {"bytes_per_s", "bytes_of_peak", "bandwidth", "GB/s", "peak memory bandwidth"},
+    {"flops_per_s", "flops_of_peak", "arithmetic", "GFLOP/s", "FP32 peak without tensor cores"},
 };
 
 static void add(json_t *figures, const RateKind *kind, Rate rate, double time_us) {

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *key, *share_key; // In metadata.icuda.
-    const char *unit, *peak_name;
+    const char *name, *unit, *peak_name;
 } RateKind;
 
 enum { RATE_KINDS = 2 };

@@ -42,30 +42,35 @@ static bool has_peak(const Report *report, const RateKind *kind) {
     return json_object_get(report->sample, kind->share_key);
 }
 
+// A sweep over sizes alone has no variants to rank.
+static bool has_ranks(const Report *report) {
+    const json_t *params = json_object_get(json_array_get(report->tuning->results, 0), "params");
+    return !report->tuning->over || json_object_size(params) > 1;
+}
+
 static const char *size_text(const Report *report, const json_t *row) {
     return json_get_string(json_object_get(row, "params"), report->tuning->over);
 }
 
 static Table *start_table(const Report *report) {
-    const char *over = report->tuning->over, *name;
+    const char *name;
     g_autoptr(GStrvBuilder) headings = g_strv_builder_new();
-    if (over)
-        g_strv_builder_add(headings, over);
-    g_strv_builder_add(headings, ">rank");
+    if (has_ranks(report))
+        g_strv_builder_add(headings, ">rank");
     const json_t *value, *first = json_array_get(report->tuning->results, 0);
     json_object_foreach (json_object_get(first, "params"), name, value)
-        if (g_strcmp0(name, over) != 0)
-            g_strv_builder_add(headings, name);
+        g_strv_builder_add(headings, name);
     g_strv_builder_add(headings, ">median");
     for (const RateKind *kind = rate_kinds; kind < rate_kinds + RATE_KINDS; kind++) {
-        g_autofree char *heading = g_strconcat(">", kind->unit, NULL);
+        g_autofree char *heading = g_strconcat(">", kind->name, NULL);
         if (has_rate(report, kind))
             g_strv_builder_add(headings, heading);
         if (has_peak(report, kind))
             g_strv_builder_add(headings, ">of peak");
     }
     g_strv_builder_add(headings, ">noise");
-    g_strv_builder_add(headings, ">of best");
+    if (has_ranks(report))
+        g_strv_builder_add(headings, ">of best");
     g_strv_builder_add(headings, "status");
     g_auto(GStrv) all = g_strv_builder_end(headings);
     return table_new((const char *const *)all);
@@ -83,8 +88,9 @@ static void add_rates(const Report *report, const json_t *row) {
     for (const RateKind *kind = rate_kinds; kind < rate_kinds + RATE_KINDS; kind++) {
         double rate = rate_figures_get(row, kind);
         int decimals = rate > 0 ? (int)CLAMP(2 - floor(log10(rate)), 0, 9) : 0; // For three digits.
+        g_autofree char *unit = g_strconcat(" ", kind->unit, NULL);
         if (has_rate(report, kind))
-            add_figure(report->table, rate, decimals, "");
+            add_figure(report->table, rate, decimals, unit);
         if (has_peak(report, kind))
             add_figure(report->table, rate_figures_percent(row, kind), 1, "%");
     }
@@ -93,20 +99,19 @@ static void add_rates(const Report *report, const json_t *row) {
 static void add_row(const Report *report, const json_t *group, size_t index) {
     Table *table = report->table;
     const json_t *row = json_array_get(group, index), *value;
-    const char *over = report->tuning->over, *name;
+    const char *name;
     bool works = tuning_works(row);
-    if (over)
-        table_cell(table, "%s", size_text(report, row));
-    add_figure(table, works ? (double)index + 1 : NAN, 0, "");
+    if (has_ranks(report))
+        add_figure(table, works ? (double)index + 1 : NAN, 0, "");
     json_object_foreach (json_object_get(row, "params"), name, value)
-        if (g_strcmp0(name, over) != 0)
-            table_cell(table, "%s", json_string_value(value));
+        table_cell(table, "%s", json_string_value(value));
     double time_us = tuning_time_us(row), best_us = tuning_time_us(json_array_get(group, 0));
     g_autofree char *median = works ? table_time(time_us) : g_strdup("-");
     table_cell(table, "%s", median);
     add_rates(report, row);
     add_figure(table, works ? 100 * json_get_number(row, "noise") : NAN, 1, "%");
-    add_figure(table, works ? time_us / best_us : NAN, 2, "x");
+    if (has_ranks(report))
+        add_figure(table, works ? time_us / best_us : NAN, 2, "x");
     table_cell(table, "%s%s%s", json_get_string(row, "status"), works ? "" : ": ",
                json_get_string(row, "reason"));
 }
@@ -141,7 +146,7 @@ static void note_best(const Report *report, const json_t *best) {
         table_note(report->table, "Best: %s, at %s.", label, median);
     else if (!median)
         table_note(report->table, "Nothing works at %s=%s.", over, size_text(report, best));
-    else if (*label)
+    else if (has_ranks(report))
         table_note(report->table, "Best at %s=%s: %s, at %s.", over, size_text(report, best), label,
                    median);
 }
@@ -153,7 +158,7 @@ static void note_references(const Report *report) {
     if (!over)
         table_note(report->table, "Answers are compared with that of %s.%s", first,
                    json_get_string(report->sample, "remark"));
-    else if (*first)
+    else if (has_ranks(report))
         table_note(report->table,
                    "At each size, answers are compared with that of the first variant that works.");
     size_t i;

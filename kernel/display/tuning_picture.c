@@ -1,6 +1,7 @@
 #include "kernel/display/tuning_picture.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "kernel/display/bundle.h"
 #include "kernel/display/plot.h"
@@ -76,6 +77,12 @@ static int by_merit(const void *left, const void *right) {
     return (a->score < b->score) - (a->score > b->score);
 }
 
+// In the order of their numbers, so that a variant keeps its colour from run to run.
+static int by_name(const void *left, const void *right) {
+    const PlotCurve *a = left, *b = right;
+    return strverscmp(a->name, b->name);
+}
+
 static GArray *gather_curves(const json_t *groups, const char *over, const RateKind *kind) {
     GArray *curves = g_array_new(false, false, sizeof(Curve));
     g_array_set_clear_func(curves, clear_curve);
@@ -114,6 +121,7 @@ void tuning_picture_add_curves(json_t *bundle, const json_t *groups, const char 
         const Curve *curve = &g_array_index(curves, Curve, i);
         shown[i] = (PlotCurve){*curve->label ? curve->label : NULL, count, sizes, curve->values};
     }
+    qsort(shown, plot.count, sizeof *shown, by_name); // A curve without a name is alone.
     plot.log_y = plot.log_x && !kind; // Times grow with the size, and rates level off.
     bundle_add_picture(
         bundle, plot_curves(&(PlotStyle){.x = over, .y = kind ? kind->unit : "median, µs"}, &plot));

@@ -155,6 +155,22 @@ static bool time_and_show(const IcudaTimeit *options, Timed timed, Frame frame, 
     return show_figures(&(Ask){ASK_SHOW_TIMINGS, .show.timings = timings}, err);
 }
 
+static const char *name_of(const char *symbol) {
+    g_autofree char *name = text_kernel_name(symbol);
+    return g_intern_string(name);
+}
+
+const char *icuda_function_name(const void *address) {
+    const Library *library = library_at((uintptr_t)address);
+    for (guint i = 0; library && i < library->image.functions->len; i++)
+        if (g_array_index(library->image.functions, Function, i).address == address)
+            return name_of(g_array_index(library->image.functions, Function, i).symbol);
+    for (guint i = 0; library && i < library->image.stubs->len; i++)
+        if (g_array_index(library->image.stubs, Stub, i).function == address)
+            return name_of(g_array_index(library->image.stubs, Stub, i).symbol);
+    return NULL;
+}
+
 void icuda_timeit(const IcudaTimeit *options, void (*run)(void *context), void *context,
                   size_t context_bytes, void *frame) {
     Frame callers = {__builtin_dwarf_cfa(), frame, context, context_bytes / sizeof(uintptr_t)};

@@ -26,6 +26,8 @@ __attribute__((__visibility__("default"))) void icuda_timeit(const IcudaTimeit *
                                                              void (*run)(void *context),
                                                              void *context, size_t context_bytes,
                                                              void *frame);
+// That of a cell's function or kernel, or NULL.
+__attribute__((__visibility__("default"))) const char *icuda_function_name(const void *address);
 #ifdef __cplusplus
 }
 
@@ -45,7 +47,13 @@ struct Label {
     }
     template <class T> const Label &add(const char *before, const T &value) const {
         icuda_result_add(before);
-        results::add(value, 0);
+        const char *name = nullptr;
+        if constexpr (std::is_function_v<std::remove_pointer_t<T>>)
+            name = icuda_function_name(reinterpret_cast<const void *>(value));
+        if (name)
+            icuda_result_add(name);
+        else
+            results::add(value, 0);
         return *this;
     }
     const char *text() const {
