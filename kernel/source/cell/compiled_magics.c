@@ -349,9 +349,7 @@ static void add_label(const MagicLine *line, Tokens *out) {
     tokens_add_code(out, line->strings, line->magic, ", icuda::Label(\"line %d\")",
                     line->magic->line);
     FOR_EACH (const char, variable, variables)
-        tokens_add_code(out, line->strings, line->magic, ".add(\", %s = \", %s)", variable,
-                        variable);
-    tokens_add_code(out, line->strings, line->magic, ".text()");
+        tokens_add_code(out, line->strings, line->magic, "(\", %s = \", %s)", variable, variable);
 }
 
 static void add_head(const MagicLine *line, const Options *options, Tokens *out) {

@@ -39,13 +39,13 @@ __attribute__((__visibility__("default"))) const char *icuda_function_name(const
 
 namespace icuda {
 
-// Writes a text such as "line 3, n = 1024", which lasts until the next one or the cell's result.
+// `Label("line 3")(", n = ", n)` is a text that lasts until the next one, or the cell's result.
 struct Label {
     explicit Label(const char *start) {
         icuda_result_begin();
         icuda_result_add(start);
     }
-    template <class T> const Label &add(const char *before, const T &value) const {
+    template <class T> const Label &operator()(const char *before, const T &value) const {
         icuda_result_add(before);
         const char *name = nullptr;
         if constexpr (std::is_function_v<std::remove_pointer_t<T>>)
@@ -56,7 +56,7 @@ struct Label {
             results::add(value, 0);
         return *this;
     }
-    const char *text() const {
+    operator const char *() const {
         return icuda_result_text();
     }
 };
