@@ -47,9 +47,10 @@ static void append_rate(GString *text, const json_t *data, const RateKind *kind)
         return;
     g_string_append_c(text, '\n');
     append_number(text, rate, kind->unit);
+    g_autofree char *peak = rate_figures_peak_name(data, kind);
     if (percent > 0)
-        g_string_append_printf(text, ", %.1f%% of this device's %s (%.0f %s)", percent,
-                               kind->peak_name, 100 * rate / percent, kind->unit);
+        g_string_append_printf(text, ", %.1f%% of this device's %s (%.0f %s)", percent, peak,
+                               100 * rate / percent, kind->unit);
 }
 
 // A loop's variable may hold anything, such as a long vector.

@@ -170,6 +170,20 @@ static void note_references(const Report *report) {
     }
 }
 
+// Variants may differ in their arithmetic.
+static void note_peaks(const Report *report, const RateKind *kind) {
+    g_autofree char *name = rate_figures_peak_name(report->sample, kind);
+    bool is_common = true;
+    size_t i;
+    const json_t *row;
+    json_array_foreach (report->tuning->results, i, row) {
+        g_autofree char *own = rate_figures_peak_name(row, kind);
+        is_common &= !json_object_get(row, kind->share_key) || g_str_equal(own, name);
+    }
+    table_note(report->table, "The share after %s is of this device's %s.", kind->unit,
+               is_common ? name : "peak for each variant's kind of arithmetic");
+}
+
 static void note_findings(const Report *report) {
     size_t i;
     const json_t *group;
@@ -178,8 +192,7 @@ static void note_findings(const Report *report) {
     note_references(report);
     for (const RateKind *kind = rate_kinds; kind < rate_kinds + RATE_KINDS; kind++)
         if (has_peak(report, kind))
-            table_note(report->table, "The share after %s is of this device's %s.", kind->unit,
-                       kind->peak_name);
+            note_peaks(report, kind);
 }
 
 static json_t *render_table(Report *report) {

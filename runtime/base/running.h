@@ -24,6 +24,7 @@ typedef struct {
     // device, and no work enters the cell's table.
     atomic_bool is_repeating;
     _Atomic uint64_t repeated_launches;
+    atomic_uint repeated_math_kinds; // As in a Measurement.
 
     // For runtime/device/stream_table.c:
     atomic_uint threads; // That have made a runtime call.

@@ -151,6 +151,25 @@ void checked_kernel_enter_cell(CheckedKernel *kernel) {
         g_array_set_size(((Twin *)kernel->twins->pdata[i])->learned, 0);
 }
 
+unsigned checked_kernel_find_math_kind(CheckedKernel *kernel) {
+    if (!kernel->cell)
+        checked_kernel_enter_cell(kernel);
+    double flops[MATH_KINDS] = {0};
+    for (guint i = 0; kernel->facts && i < kernel->facts->program.functions->len; i++) {
+        const PtxFunction *function = kernel->facts->functions[i].function;
+        for (size_t at = 0; at < function->instruction_count; at++) {
+            MathKind kind;
+            double own = math_flops_of(&function->instructions[at], &kind);
+            flops[kind] += own;
+        }
+    }
+    MathKind most = 0;
+    for (MathKind kind = 0; kind < MATH_KINDS; kind++)
+        if (flops[kind] > (kind >= MATH_TENSOR_8 && most < MATH_TENSOR_8 ? 0 : flops[most]))
+            most = kind;
+    return flops[most] > 0 ? 1U << most : 0;
+}
+
 dim3 checked_kernel_cluster(CheckedKernel *kernel, const DeviceLaunch *launch) {
     if (kernel->settings_version != *kernel->source.settings_version) {
         device_if_open()->kernel_attributes(kernel->source.kernel, &kernel->attributes);

@@ -1,6 +1,8 @@
 // checked_kernel.h: what checking knows of one loaded kernel. It lives as long as the worker, and
 // one thread at a time may use it.
 #pragma once
+#include <stdatomic.h>
+
 #include "runtime/check/footprint.h"
 #include "runtime/check/twin.h"
 #include "runtime/check/watch/watch.h"
@@ -36,6 +38,7 @@ typedef struct {
     Passed *passed;
     GPtrArray *twins;
     Watchable *watchable; // NULL until it is needed.
+    atomic_int math_kind; // 0 until it is needed; then as checking_math_kind, inverted.
     uint64_t settings_version;
     struct cudaFuncAttributes attributes; // As of that.
     // In one cell:
@@ -47,6 +50,7 @@ typedef struct {
 // It is read only when it is first checked.
 CheckedKernel *checked_kernel_new(const KernelSource *source);
 void checked_kernel_enter_cell(CheckedKernel *kernel);
+unsigned checked_kernel_find_math_kind(CheckedKernel *kernel);
 
 dim3 checked_kernel_cluster(CheckedKernel *kernel, const DeviceLaunch *launch);
 unsigned checked_kernel_cluster_blocks(CheckedKernel *kernel, const DeviceLaunch *launch);

@@ -525,6 +525,14 @@ void checking_list_memory(const CheckRequest *request, Footprint *reads, Footpri
     targets_list_writes(&inquiry.targets, inquiry.kernel->facts->written, writes);
 }
 
+unsigned checking_math_kind(CheckedKernel *kernel) {
+    if (!kernel->math_kind) {
+        g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+        kernel->math_kind = ~(int)checked_kernel_find_math_kind(kernel);
+    }
+    return (unsigned)~kernel->math_kind;
+}
+
 void checking_catch_up(void) {
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
     if (profile_is_behind() && !find_device_hindrance() && !stream_table_wait_for_all(INT64_MAX))

@@ -48,6 +48,10 @@ void checking_finish(const Check *check);
 // The memory that the launch's addresses depend on, and that which it may write.
 void checking_list_memory(const CheckRequest *request, Footprint *reads, Footprint *writes);
 
+// The bit of the MathKind that most of the kernel's code computes in, or of its tensor cores' if it
+// uses them; 0 if there is none.
+unsigned checking_math_kind(CheckedKernel *kernel);
+
 // Counts the profiled launches that were put off, as must be done before their memory is freed.
 void checking_catch_up(void);
 GArray *checking_take_profile(Store *store); // As profile_take.

@@ -50,6 +50,7 @@ static cudaError_t check_arguments(const LoadedKernel *kernel, const LaunchReque
 static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site site, Error *err) {
     if (this_cell.is_repeating) {
         this_cell.repeated_launches++;
+        this_cell.repeated_math_kinds |= checking_math_kind(kernel->checked);
         footprint_note_any_write();
         written_note_everything();
         return device_if_open()->launch(launch);

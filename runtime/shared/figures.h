@@ -1,6 +1,7 @@
 // figures.h: what the worker measures and gathers for the user to see. kernel/display/ renders it.
 #pragma once
 #include "runtime/shared/allocation.h"
+#include "runtime/shared/peaks.h"
 #include "runtime/shared/schema.h"
 
 // The timing table
@@ -41,8 +42,9 @@ typedef struct {
     double median_us, min_us;
     double noise; // The samples' relative standard deviation: 0.005 is 0.5%.
     unsigned runs;
-    bool on_cpu;        // The times say nothing of a GPU's.
-    bool includes_host; // The code waited for the device, so the host's gaps are in the times.
+    bool on_cpu;         // The times say nothing of a GPU's.
+    bool includes_host;  // The code waited for the device, so the host's gaps are in the times.
+    unsigned math_kinds; // A bit for the main MathKind of each kernel.
 } Measurement;
 
 typedef struct {
@@ -51,6 +53,7 @@ typedef struct {
 
 typedef struct {
     Rate bytes, flops;
+    MathKind math; // Whose peak `flops` has.
 } Rates;
 
 typedef struct {

@@ -151,18 +151,14 @@ static const Field launch_table_fields[] = {LIST_FIELD(LaunchTable, launches, la
                                             FIELD(LaunchTable, on_cpu),
                                             FIELD(LaunchTable, is_full),
                                             {0}};
-static const Field measurement_fields[] = {FIELD(Measurement, median_us),
-                                           FIELD(Measurement, min_us),
-                                           FIELD(Measurement, noise),
-                                           FIELD(Measurement, runs),
-                                           FIELD(Measurement, on_cpu),
-                                           FIELD(Measurement, includes_host),
-                                           {0}};
-static const Field rates_fields[] = {FIELD(Rates, bytes.amount),
-                                     FIELD(Rates, bytes.peak),
-                                     FIELD(Rates, flops.amount),
-                                     FIELD(Rates, flops.peak),
-                                     {0}};
+static const Field measurement_fields[] = {
+    FIELD(Measurement, median_us),  FIELD(Measurement, min_us),
+    FIELD(Measurement, noise),      FIELD(Measurement, runs),
+    FIELD(Measurement, on_cpu),     FIELD(Measurement, includes_host),
+    FIELD(Measurement, math_kinds), {0}};
+static const Field rates_fields[] = {FIELD(Rates, bytes.amount), FIELD(Rates, bytes.peak),
+                                     FIELD(Rates, flops.amount), FIELD(Rates, flops.peak),
+                                     FIELD(Rates, math),         {0}};
 static const Field timings_fields[] = {STRUCT_FIELD(Timings, times, measurement_fields),
                                        FIELD(Timings, is_warm),
                                        STRUCT_FIELD(Timings, rates, rates_fields),

@@ -7,7 +7,7 @@
 const char *math_kind_name(MathKind kind) {
     static const char *const names[MATH_KINDS] = {
         "FP16", "FP32", "FP64", "tensor 8-bit", "tensor FP16", "tensor TF32", "tensor FP64"};
-    return names[kind];
+    return names[MIN((unsigned)kind, MATH_KINDS - 1)];
 }
 
 // Four warps share a wgmma.

@@ -12,7 +12,7 @@ typedef struct {
     double count;
 } Pattern;
 
-// One line's accesses to one array, in one direction.
+// One line's accesses to one array, in one direction and through one parameter.
 typedef struct {
     const char *place;
     NamedArray array;

@@ -47,6 +47,10 @@ const char *measures_unit(const ProfileAccess *access) {
     return access->space == MEMORY_SHARED ? "wavefront" : "sector";
 }
 
+const char *measures_deed(const ProfileAccess *access) {
+    return access->deed == DEED_READS ? "read" : access->deed == DEED_WRITES ? "write" : "atomic";
+}
+
 const char *measures_array(const ProfileAccess *access) {
     return *access->array.name ? access->array.name : access->array.label;
 }

@@ -22,6 +22,8 @@ KernelTotals measures_totals(const KernelProfile *kernel);
 WarpRequest measures_worst(const ProfileAccess *access);
 // "sector" or "wavefront".
 const char *measures_unit(const ProfileAccess *access);
+// "read", "write" or "atomic".
+const char *measures_deed(const ProfileAccess *access);
 // The array's name, or else what says which it is.
 const char *measures_array(const ProfileAccess *access);
 

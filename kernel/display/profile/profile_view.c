@@ -11,37 +11,44 @@ enum { SHOWN_KERNELS = 8 };
 
 // Figures
 
-static void set_count(json_t *row, const char *key, double count) {
-    json_object_set_new(row, key, json_integer((json_int_t)MIN(count, 0x1p62)));
+static void add_count(json_t *row, const char *key, double count) {
+    json_object_set_new(
+        row, key, json_integer((json_int_t)MIN(count + (double)json_get_int(row, key), 0x1p62)));
 }
 
-static json_t *access_row(const KernelProfile *kernel, const ProfileAccess *access) {
+// Two parameters may lead to one array, which has one row. `rows` has them by what they are about.
+static void add_row(json_t *rows, const KernelProfile *kernel, const ProfileAccess *access) {
     static const char *const spaces[] = {
         [MEMORY_GLOBAL] = "global", [MEMORY_SHARED] = "shared", [MEMORY_LOCAL] = "local"};
-    static const char *const deeds[] = {
-        [DEED_READS] = "read", [DEED_WRITES] = "write", [DEED_UPDATES] = "atomic"};
-    json_t *row = json_pack("{s:o, s:o, s:o, s:s, s:s, s:b}", "kernel", json_text(kernel->name),
-                            "line", json_text(access->place), "array",
-                            json_text(measures_array(access)), "space", spaces[access->space],
-                            "access", deeds[access->deed], "estimated", kernel->is_estimated);
-    set_count(row, "requests", access->requests);
-    set_count(row, "lanes", access->lanes);
-    set_count(row, "bytes", access->bytes);
+    json_auto_t *fresh = json_pack(
+        "{s:o, s:o, s:o, s:s, s:s, s:b}", "kernel", json_text(kernel->name), "line",
+        json_text(access->place), "array", json_text(measures_array(access)), "space",
+        spaces[access->space], "access", measures_deed(access), "estimated", kernel->is_estimated);
+    g_autofree char *key = json_dumps(fresh, 0);
+    if (!json_object_get(rows, key))
+        json_object_set(rows, key, fresh);
+    json_t *row = json_object_get(rows, key);
+    add_count(row, "requests", access->requests);
+    add_count(row, "lanes", access->lanes);
+    add_count(row, "bytes", access->bytes);
     if (access->space != MEMORY_LOCAL) {
         bool is_shared = access->space == MEMORY_SHARED;
-        set_count(row, is_shared ? "wavefronts" : "sectors", access->cost);
-        set_count(row, is_shared ? "ideal_wavefronts" : "ideal_sectors", access->ideal);
+        add_count(row, is_shared ? "wavefronts" : "sectors", access->cost);
+        add_count(row, is_shared ? "ideal_wavefronts" : "ideal_sectors", access->ideal);
     }
     if (access->deed == DEED_UPDATES)
-        set_count(row, "collisions", access->collisions);
-    return row;
+        add_count(row, "collisions", access->collisions);
 }
 
 static void set_figures(json_t *bundle, const Profile *profile, const GArray *advice) {
-    json_t *rows = json_array(), *findings = json_array();
+    json_auto_t *by_subject = json_object();
     LIST_EACH (KernelProfile, kernel, profile->kernels)
         LIST_EACH (ProfileAccess, access, kernel->accesses)
-            json_array_append_new(rows, access_row(kernel, access));
+            add_row(by_subject, kernel, access);
+    json_t *rows = json_array(), *findings = json_array(), *row;
+    const char *key;
+    json_object_foreach (by_subject, key, row)
+        json_array_append(rows, row);
     ARRAY_EACH (const Advice, each, advice)
         json_array_append_new(findings, json_pack("{s:s, s:o, s:o?, s:o}", "kind", each->kind,
                                                   "kernel", json_text(each->kernel->name), "line",

@@ -29,10 +29,15 @@ typedef struct {
 
 // Rows
 
+// The array goes by its name on the line, and then by its own if that differs.
 static void add_access(Table *table, const ProfileAccess *access) {
-    static const char *const deeds[] = {
-        [DEED_READS] = "read", [DEED_WRITES] = "write", [DEED_UPDATES] = "atomic"};
-    table_cell(table, "%s %s", deeds[access->deed], measures_array(access));
+    const char *array = measures_array(access);
+    g_autofree char *spelled =
+        access->text ? g_strndup(access->text, strcspn(access->text, "[")) : g_strdup(array);
+    if (g_str_equal(spelled, array) || !*access->array.name)
+        table_cell(table, "%s %s", measures_deed(access), spelled);
+    else
+        table_cell(table, "%s %s (%s)", measures_deed(access), spelled, array);
     table_cell(table, "%s", measures_figure(access->requests).text);
     g_autoptr(GString) each = g_string_new(NULL);
     if (access->space == MEMORY_LOCAL)

@@ -48,7 +48,8 @@ AccessTally *tally_access(Tally *tally, const ProfileAccess *wanted) {
         AccessTally *access = tally->accesses->pdata[i];
         const ProfileAccess *own = &access->total;
         if (own->place == wanted->place && own->space == wanted->space &&
-            own->deed == wanted->deed && g_str_equal(own->array.label, wanted->array.label))
+            own->deed == wanted->deed && own->parameter == wanted->parameter &&
+            g_str_equal(own->array.label, wanted->array.label))
             return access;
     }
     AccessTally *access = g_new0(AccessTally, 1);

@@ -388,6 +388,7 @@ static bool take_samples(Bench *bench, Error *err) {
 
 static bool repeat(Bench *bench, Error *err) {
     Silence silence = silence_begin();
+    this_cell.repeated_math_kinds = 0;
     this_cell.is_repeating = true;
     bool ok = take_samples(bench, err);
     this_cell.is_repeating = false;
@@ -409,7 +410,8 @@ static Measurement summarise(const Bench *bench) {
                          .noise = noise_of(bench),
                          .runs = runs,
                          .on_cpu = device_if_open()->interprets_ptx,
-                         .includes_host = !bench->watch.holds};
+                         .includes_host = !bench->watch.holds,
+                         .math_kinds = this_cell.repeated_math_kinds};
 }
 
 // Where the device is lost, so is this worker, and the next one does it.
