@@ -81,6 +81,18 @@ static bool examine_toolkit_piece(const char *piece, const char *path) {
     return report_error(PROBLEM, piece, &err);
 }
 
+static void examine_cupti(const Toolkit *toolkit) {
+    if (toolkit->cupti && g_file_test(toolkit->cupti, G_FILE_TEST_IS_REGULAR)) {
+        report(FOUND, "CUPTI", toolkit->cupti);
+        return;
+    }
+    g_autofree char *text = g_strdup_printf(
+        "not found, so libraries' kernels are not timed\n%s",
+        g_getenv("ICUDA_CUPTI") ? "Unset ICUDA_CUPTI, or set it to the path of libcupti."
+                                : "It comes with the CUDA toolkit, and with icuda's [cuda] extra.");
+    report(NOTE, "CUPTI", text);
+}
+
 static bool examine_toolkit(const Toolkit *toolkit) {
     bool has_headers = toolkit_has_header(toolkit, "cuda_runtime.h") &&
                        toolkit_has_header(toolkit, "crt/host_defines.h");
@@ -99,6 +111,7 @@ static bool examine_toolkit(const Toolkit *toolkit) {
         report(FOUND, "nvdisasm", disassembler);
     else
         report_error(NOTE, "nvdisasm", &err);
+    examine_cupti(toolkit);
     return ok;
 }
 

@@ -9,6 +9,7 @@
 // Where an installation keeps its files, relative to its root.
 static const char *const include_places[] = {"include", "targets/*/include"};
 static const char *const library_places[] = {"lib64", "lib", "targets/*/lib", "lib/*-linux-gnu"};
+static const char *const cupti_places[] = {"extras/CUPTI/lib64", "lib64", "lib", "cuda_cupti/lib"};
 
 static const char *const usual_roots[] = {"/usr/local/cuda", "/opt/cuda", "/usr/local/cuda-*",
                                           "/usr/lib/cuda", "/usr"};
@@ -156,6 +157,24 @@ static char *find_host_compiler(void) {
     return NULL;
 }
 
+// It only listens to the driver, so any will do, though the toolkit's own version is best.
+static char *find_cupti(const Toolkit *toolkit, const GPtrArray *roots) {
+    const char *chosen = g_getenv("ICUDA_CUPTI");
+    if (chosen)
+        return *chosen ? g_canonicalize_filename(chosen, NULL) : NULL;
+    g_autofree char *major = g_strdup_printf("%d", toolkit->major);
+    const char *const versions[] = {major, "1[2-9]"};
+    char *path = toolkit_find_library(toolkit, "cupti");
+    for (size_t version = 0; version < G_N_ELEMENTS(versions); version++) {
+        for (size_t place = 0; !path && place < G_N_ELEMENTS(cupti_places); place++) {
+            g_autofree char *pattern =
+                g_strconcat(cupti_places[place], "/libcupti.so.", versions[version], NULL);
+            path = first_match(roots, pattern);
+        }
+    }
+    return path;
+}
+
 static int count_pieces(const Toolkit *toolkit) {
     return (toolkit->nvrtc != NULL) + (toolkit->cudart != NULL) +
            toolkit_has_header(toolkit, "cuda_runtime.h") +
@@ -176,6 +195,7 @@ Toolkit *toolkit_find(void) {
         toolkit_free(better ? best : other);
         best = better ? other : best;
     }
+    best->cupti = find_cupti(best, roots);
     best->host_compiler = find_host_compiler();
     return best;
 }
@@ -187,6 +207,7 @@ void toolkit_free(Toolkit *toolkit) {
     g_strfreev(toolkit->library_folders);
     g_free(toolkit->nvrtc);
     g_free(toolkit->cudart);
+    g_free(toolkit->cupti);
     g_free(toolkit->nvcc);
     g_free(toolkit->host_compiler);
     g_free(toolkit);

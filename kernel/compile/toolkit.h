@@ -8,7 +8,8 @@ typedef struct {
     char **library_folders; // NULL-terminated.
     char *nvrtc;            // Paths of shared libraries.
     char *cudart;
-    char *nvcc; // Paths of programs.
+    char *cupti; // It may be another installation's. ICUDA_CUPTI names one, or none if it is empty.
+    char *nvcc;  // Paths of programs.
     char *host_compiler;
     int major, minor; // Of the release that the headers are from; 0 without them.
 } Toolkit;

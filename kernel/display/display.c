@@ -7,6 +7,7 @@
 #include "kernel/display/array_text.h"
 #include "kernel/display/bundle.h"
 #include "kernel/display/plot.h"
+#include "kernel/display/timeline_bundle.h"
 #include "runtime/shared/text.h"
 
 // Timings
@@ -123,6 +124,8 @@ json_t *display_render(const Ask *ask) {
         return render_timings(&ask->show.timings);
     case ASK_SHOW_DIFFERENCES:
         return render_differences(&ask->show.differences);
+    case ASK_SHOW_TIMELINE:
+        return timeline_render(&ask->show.timeline);
     case ASK_SHOW_PREVIEW:
         return render_array(&ask->show.preview);
     default:

@@ -42,7 +42,7 @@ static void add_change(Table *table, double now_us, double previous_us) {
 static void add_row(Table *table, const LaunchRow *row, Extras extras) {
     double median_us = row->median_us;
     g_autofree char *median = table_time(median_us);
-    table_cell(table, "%s", row->kernel);
+    table_cell(table, "%s%s", row->kernel, row->library ? " (library)" : "");
     table_cell(table, "%lld", (long long)row->count);
     add_dimensions(table, row, row->grid);
     add_dimensions(table, row, row->block);
@@ -137,7 +137,7 @@ static Table *copy_table(const LaunchTable *figures) {
 static void append_checked(GString *line, const LaunchTable *figures, const char *full_check) {
     long long count = 0, checked = 0;
     LIST_EACH (LaunchRow, row, figures->launches) {
-        count += (long long)row->count;
+        count += row->library ? 0 : (long long)row->count;
         checked += (long long)row->checked;
     }
     if (count)

@@ -222,6 +222,7 @@ static bool serve(const void *context, const Ask *ask, Answer *answer, Error *er
         return run_find_newest_code(request->run, ask, answer, err);
     case ASK_SHOW_TEXT:
     case ASK_SHOW_LAUNCHES:
+    case ASK_SHOW_TIMELINE:
     case ASK_SHOW_TIMINGS:
     case ASK_SHOW_DIFFERENCES:
     case ASK_SHOW_PREVIEW:

@@ -11,6 +11,7 @@
 #include "runtime/check/unawaited.h"
 #include "runtime/launch/in_flight.h"
 #include "runtime/launch/kernel_fault.h"
+#include "runtime/launch/timeline.h"
 #include "runtime/launch/timing.h"
 
 static bool can_recover(void) {
@@ -24,6 +25,8 @@ static void recover(void) {
 
 void api_discard_launches(void) {
     g_auto(Store) store = {0};
+    if (!api_device_is_lost())
+        cupti_flush();
     timing_take(&(LaunchTable){0}, &store);
     copy_timing_take(&(LaunchTable){0}, &store);
 }
@@ -151,7 +154,48 @@ bool api_device_is_lost(void) {
     return last_error_fatal() != cudaSuccess && !can_recover();
 }
 
+static void hear_of_library_kernel(const LibraryKernel *kernel) {
+    timing_add_library_kernel(kernel);
+    timeline_add_library_kernel(kernel);
+}
+
+void api_trace_libraries(void) {
+    const Device *device = device_if_open();
+    if (!device || !device->runs_nvidia_libraries || cupti_is_tracing())
+        return;
+    cupti_start(hear_of_library_kernel);
+    if (!cupti_is_tracing())
+        return;
+    call_note_device(device->current()); // A library's own runtime makes no call that we see.
+    timeline_prepare();
+}
+
+bool api_stop_tracing(void) {
+    if (!cupti_is_tracing() || api_device_is_lost())
+        return false;
+    cupti_stop(this_cell.threads <= 1);
+    return true;
+}
+
+bool api_take_timeline(Timeline *timeline, Store *store) {
+    if (api_device_is_lost())
+        return false;
+    if (call_device_in_use() && !stream_table_is_capturing())
+        wait_for_devices();
+    return timeline_take(timeline, store);
+}
+
+// Only a kernel that has finished is heard of.
+static void collect_library_kernels(void) {
+    if (!cupti_is_tracing() || api_device_is_lost() || stream_table_is_capturing())
+        return;
+    wait_for_devices();
+    if (!api_device_is_lost())
+        cupti_flush();
+}
+
 bool api_take_launches(LaunchTable *table, Store *store) {
+    collect_library_kernels();
     bool has_copies = copy_timing_is_notable();
     if (!timing_has_launches() && !has_copies)
         return false;

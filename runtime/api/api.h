@@ -28,6 +28,13 @@ bool api_device_is_lost(void);
 // copies of note. It can be called at any point of a cell, and after api_end_cell.
 bool api_take_launches(LaunchTable *table, Store *store);
 void api_discard_launches(void); // The devices are idle.
+// Waits for the devices, and ends what timeline_begin began. False if there is nothing to show.
+bool api_take_timeline(Timeline *timeline, Store *store);
+// From now on the kernels that libraries launch enter the table and the timeline, where that can be
+// done. Tracing slows every launch a little.
+void api_trace_libraries(void);
+// The devices are idle. Returns whether they were being traced.
+bool api_stop_tracing(void);
 
 // For work that we do through the runtime API on a cell's behalf, such as filling an array:
 //     uint64_t mark = api_error_mark();  ...calls and launches...  api_take_error(mark, err)

@@ -20,8 +20,23 @@ static struct {
     GQueue pending; // Of TimedCopy. Sampling keeps it to some hundreds.
 } copies;
 
+static int direction_of(const TimedCopy *copy) {
+    return 2 * copy->from_device + copy->to_device;
+}
+
 static Tally *tally_of(const TimedCopy *copy) {
-    return &copies.tallies[2 * copy->from_device + copy->to_device];
+    return &copies.tallies[direction_of(copy)];
+}
+
+static void open_span(TimedCopy *copy) {
+    int direction = direction_of(copy);
+    TimelineSpan span = {(SpanKind)(SPAN_HOST_TO_HOST + direction), direction_names[direction],
+                         copy->bytes, .is_pageable = copy->is_pageable,
+                         .is_blocking = copy->is_blocking};
+    if (copy->is_elsewhere)
+        timeline_omit_span();
+    else
+        copy->span = timeline_open_span(span, copy->stream);
 }
 
 // A copy that dwarfs those before it decides the rate, so it is never passed over.
@@ -50,6 +65,8 @@ static cudaEvent_t event_new(void) {
 
 void copy_timing_begin(TimedCopy *copy) {
     copy->is_left_out = this_cell.is_repeating || stream_table_is_captured(copy->stream);
+    if (!copy->is_left_out)
+        open_span(copy);
     if (copy->is_left_out || copy->is_elsewhere || copy->bytes < COPY_TIMED_BYTES ||
         stream_table_is_capturing() || !is_sampled(copy))
         return;
@@ -62,6 +79,7 @@ void copy_timing_begin(TimedCopy *copy) {
 void copy_timing_end(TimedCopy *copy, cudaError_t status) {
     if (copy->stop && (status || device_if_open()->event_record(copy->stop, copy->stream)))
         drop_events(copy);
+    timeline_close_span(copy->span, status);
     if (status || copy->is_left_out)
         return;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies.lock);

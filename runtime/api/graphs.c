@@ -7,6 +7,7 @@
 #include "runtime/api/graph_checks.h"
 #include "runtime/api/kernel_nodes.h"
 #include "runtime/base/running.h"
+#include "runtime/check/check_clock.h"
 #include "runtime/check/written.h"
 #include "runtime/launch/launch.h"
 
@@ -79,7 +80,7 @@ static cudaError_t launch_graph(cudaGraphExec_t instance, cudaStream_t stream, S
         footprint_note_any_write();
         return call_device()->launch(&launch);
     }
-    Check check = {0};
+    Check check = {.is_hurried = check_clock_must_hurry(stream)};
     Error finding = {0};
     graph_checks_examine(&launch, site, &check, &finding);
     cudaError_t status = launch_after_check(row_of(instance), &launch, &check, &finding);

@@ -3,12 +3,15 @@
 #include "runtime/api/cudart.h"
 #include "runtime/check/check_clock.h"
 #include "runtime/device/stream_table.h"
+#include "runtime/launch/timeline.h"
 
 static cudaError_t create_stream(unsigned flags, int priority, cudaStream_t *stream) {
     cudaError_t status = call_device()->stream_create(flags, priority, stream);
     if (status)
         return status;
     stream_table_add(*stream, true);
+    if (flags & cudaStreamNonBlocking)
+        stream_table_note_non_blocking(*stream);
     return cudaSuccess;
 }
 
@@ -25,6 +28,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int fla
 }
 
 static cudaError_t destroy_stream(cudaStream_t stream) {
+    timeline_end_stream(stream);
     stream_table_remove_stream(stream);
     return call_device()->stream_destroy(stream);
 }

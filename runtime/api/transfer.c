@@ -216,12 +216,21 @@ static bool is_on_other_device(const Allocation *to, const Allocation *from) {
     return MAX(target, source) >= 0 && target != current && source != current;
 }
 
+// Only a timeline asks, since the look-up is slow.
+static bool is_pageable(const Transfer *transfer, const Allocation *to, const Allocation *from) {
+    return this_cell.is_profiled && transfer->async &&
+           (is_plain_host(transfer->to, to) || is_plain_host(transfer->from, from));
+}
+
 static cudaError_t copy_timed(const Transfer *transfer, const Allocation *to,
                               const Allocation *from) {
     struct cudaExtent extent = transfer->extent;
     TimedCopy copy = {.from_device = is_device_side(transfer, from, cudaMemcpyDeviceToHost),
                       .to_device = is_device_side(transfer, to, cudaMemcpyHostToDevice),
                       .is_elsewhere = is_on_other_device(to, from),
+                      .is_pageable = is_pageable(transfer, to, from),
+                      .is_blocking =
+                          !transfer->async && !(is_device_only(to) && is_device_only(from)),
                       .bytes = extent.width * extent.height * extent.depth,
                       .stream = transfer->stream};
     cudaError_t status = cudaSuccess;
@@ -241,6 +250,18 @@ static cudaError_t fill_slice(const Transfer *transfer, size_t slice, int byte) 
     return USING(transfer->stream,
                  call_device()->fill_2d(to, transfer->to.pitch, byte, extent.width, extent.height,
                                         transfer->stream));
+}
+
+static cudaError_t fill_timed(const Transfer *transfer, int byte) {
+    struct cudaExtent extent = transfer->extent;
+    OpenSpan *span = timeline_open_span(
+        (TimelineSpan){SPAN_FILL, .bytes = extent.width * extent.height * extent.depth},
+        transfer->stream);
+    cudaError_t status = cudaSuccess;
+    for (size_t slice = 0; !status && slice < extent.depth; slice++)
+        status = fill_slice(transfer, slice, byte);
+    timeline_close_span(span, status);
+    return status;
 }
 
 static void note_written(const Transfer *transfer, const Allocation *to) {
@@ -318,7 +339,7 @@ cudaError_t transfer_fill(const Transfer *transfer, int byte) {
     cudaError_t status = check_region(transfer, "writes", transfer->to, to);
     if (!status)
         status = check_fills_device(transfer, to);
-    for (size_t slice = 0; !status && slice < transfer->extent.depth; slice++)
-        status = fill_slice(transfer, slice, byte & 0xff);
+    if (!status)
+        status = fill_timed(transfer, byte & 0xff);
     return status ? status : finish(transfer, to, !is_device_only(to));
 }

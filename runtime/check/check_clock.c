@@ -1,6 +1,8 @@
 #include "runtime/check/check_clock.h"
 
+#include "runtime/base/running.h"
 #include "runtime/device/device.h"
+#include "runtime/device/stream_table.h"
 
 #define NS_PER_S INT64_C(1000000000)
 
@@ -25,6 +27,7 @@ static struct {
     int64_t device_behind_ns;
     GHashTable *events; // To device_behind_ns as it was at the event's recording.
     GArray *marks_by_device;
+    PauseListener *_Atomic listener;
 } clocks;
 static _Thread_local int64_t thread_behind_ns;
 
@@ -93,8 +96,15 @@ static int64_t between_marks_ns(void) {
                : (int64_t)((double)elapsed_ms * 1e6);
 }
 
+void check_clock_set_listener(PauseListener *listener) {
+    clocks.listener = listener;
+}
+
 void check_clock_end(void) {
     int64_t device_ns = between_marks_ns();
+    PauseListener *listener = clocks.listener;
+    if (listener && device_ns >= 0)
+        listener(current_marks()->begin, current_marks()->end);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clocks.lock);
     int64_t host_ns = now_ns(WALL) - clocks.began_ns[WALL];
     if (device_ns < 0)
@@ -116,7 +126,23 @@ void check_clock_reset(void) {
 }
 
 bool check_clock_is_watched(void) {
-    return clocks.is_watched;
+    return clocks.is_watched || this_cell.is_profiled;
+}
+
+// Whether other work could run beside this stream's.
+static bool has_rivals(cudaStream_t stream) {
+    if (__builtin_popcountll(this_cell.devices_used) > 1)
+        return true;
+    if (!stream || stream == cudaStreamLegacy)
+        return stream_table_has_non_blocking();
+    if (stream == cudaStreamPerThread)
+        return stream_table_stream_count() > 0 || this_cell.threads > 1;
+    return stream_table_stream_count() > 1 || stream_table_has_non_blocking();
+}
+
+bool check_clock_must_hurry(cudaStream_t stream) {
+    return this_cell.is_profiled && this_cell.check != CHECK_FULL && has_rivals(stream) &&
+           !stream_table_is_capturing() && stream_table_wait_for_all(0) == cudaErrorNotReady;
 }
 
 // Under the lock. Negative ids are the CPU clocks of other processes and threads.

@@ -13,11 +13,17 @@ void check_clock_begin(void);                     // Once the stream has reached
 void check_clock_mark_end(cudaStream_t stream);
 // Waits a moment for the stream to reach that mark.
 void check_clock_end(void);
+// It hears of each pause as that ends, with the marks, which are events of the current device.
+typedef void PauseListener(cudaEvent_t begin, cudaEvent_t end);
+void check_clock_set_listener(PauseListener *listener); // NULL for none.
 
 // Puts the host's clocks right again, so that they never fall far behind the calendar.
 void check_clock_reset(void);
-// Whether the cell has read a clock or recorded an event since then.
+// Whether the cell has read a clock or recorded an event since then, or is being profiled.
 bool check_clock_is_watched(void);
+// Whether a slow check before a launch on `stream` would change what overlaps in a profile. No
+// pause can hide one then: work on several streams goes on while the host is held up.
+bool check_clock_must_hurry(cudaStream_t stream);
 // As clock_gettime, on a clock that stands still during a pause.
 int check_clock_read(clockid_t clock, struct timespec *time);
 // What the real `clock` will read when the paused one reads `deadline`.

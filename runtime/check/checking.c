@@ -31,11 +31,12 @@ static void suspects_begin_cell(void) {
 }
 
 // Such a launch is about to be queued. `symbol` is its kernel's, or NULL if that was told before.
-static void suspects_note(const char *symbol, cudaStream_t stream) {
+static void suspects_note(const char *symbol, cudaStream_t stream, bool is_hurried) {
     g_autofree char *name = symbol ? text_symbol_title(symbol) : NULL;
     if (name && !g_queue_find(&names, g_intern_string(name)))
         g_queue_push_tail(&names, (void *)g_intern_string(name));
-    if (!device_if_open()->interprets_ptx) // That lets no access reach a red zone.
+    // The interpreter lets no access reach a red zone.
+    if (!device_if_open()->interprets_ptx && !is_hurried)
         red_zones_paint(stream);
     red_zones_expose();
 }
@@ -75,6 +76,8 @@ enum {
     GLANCE_US = 200,
     DOUBTFUL_US = 250000,
 };
+
+static const char hurried_reason[] = "it would have changed what overlaps in the timeline";
 
 // For every CheckedKernel, and all that is for one thread at a time. A paused Check holds it too.
 static GRecMutex lock;
@@ -117,8 +120,9 @@ bool checking_end_cell(Error *err) {
 static bool wait_for_stream(cudaStream_t stream, Check *check, bool insists) {
     bool pauses = !check->is_paused && check_clock_is_watched();
     bool has_rivals = stream && stream != cudaStreamLegacy && stream_table_stream_count() > 1;
-    bool may_linger = !stream_table_may_be_stuck() && (insists || !has_rivals);
-    if (stream_table_is_capturing())
+    bool may_linger =
+        !stream_table_may_be_stuck() && (insists || !has_rivals || this_cell.is_profiled);
+    if (stream_table_is_capturing() || check->is_hurried)
         return false;
     if (pauses)
         check_clock_mark_begin(stream);
@@ -363,6 +367,8 @@ static const char *decide(Inquiry *inquiry, Error *err) {
         history->has_defied_proof = false;
         return NULL;
     }
+    if (inquiry->check->is_hurried)
+        return hurried_reason;
     Twin *twin = twin_for(inquiry, SLICE_ADDRESSES);
     const char *obstacle = run_twin(inquiry, twin, err);
     history->has_defied_proof |= inquiry->plan.proof_steps && !obstacle && !err->kind;
@@ -414,15 +420,33 @@ static void enter_cell(Inquiry *inquiry) {
     checked_kernel_enter_cell(inquiry->kernel);
 }
 
+void checking_read_ahead(CheckedKernel *kernel) {
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    if (this_cell.check != CHECK_OFF && kernel->cell != this_cell.number)
+        checked_kernel_enter_cell(kernel);
+}
+
+// It leaves time for no more than a short proof.
+static void hurry(Plan *plan) {
+    plan->proof_steps = MIN(plan->proof_steps, UNSEEN_STEPS);
+    plan->survey_bytes = 0;
+    plan->watches = false;
+}
+
 static void examine_code(Inquiry *inquiry, Error *err) {
     bool is_full = this_cell.check == CHECK_FULL;
     inquiry->plan = plan_for(inquiry, is_full);
     if (!inquiry->plan.is_needed)
         return;
+    bool was_to_watch = inquiry->plan.watches;
+    if (inquiry->check->is_hurried)
+        hurry(&inquiry->plan);
     if (!(inquiry->plan.may_repeat && repeats(inquiry, false)))
         inquire(inquiry, err);
     // A mistake may be why a kernel waits, and a sample ends by itself.
     bool is_checked = inquiry->check->coverage.is_checked;
+    if (is_checked && was_to_watch && inquiry->check->is_hurried)
+        inquiry->check->coverage.unwatched = hurried_reason;
     g_autoptr(GArray) seen =
         inquiry->plan.watches && (is_checked || inquiry->kernel->waits) && !err->kind
             ? watch(inquiry, is_full && is_checked, err)
@@ -448,7 +472,8 @@ static void examine(Inquiry *inquiry, Error *err) {
     }
     if (!check->coverage.gap || !check->writes.is_open || err->kind)
         return;
-    suspects_note(kernel->is_suspect ? NULL : kernel->source.symbol, inquiry->launch->stream);
+    suspects_note(kernel->is_suspect ? NULL : kernel->source.symbol, inquiry->launch->stream,
+                  check->is_hurried);
     kernel->is_suspect = true;
 }
 

@@ -22,8 +22,9 @@ typedef struct {
 } CheckRequest;
 
 // The checks that come before one launch on a stream, of a kernel or of a graph. It starts as
-// zeros.
+// zeros, but for `is_hurried`.
 typedef struct {
+    bool is_hurried;   // As check_clock_must_hurry said, before anything was queued for the launch.
     Coverage coverage; // Of the latest.
     Footprint writes;  // The same.
     // Stretches of memory that the host can see, within which the kernel's stores lie; or NULL. The
@@ -38,6 +39,8 @@ void checking_begin_cell(void);
 // The devices are idle and healthy. False if a launch that was not checked wrote beside an array.
 bool checking_end_cell(Error *err);
 
+// Reads the kernel's code now, so that its first launch in the cell is not held up for that.
+void checking_read_ahead(CheckedKernel *kernel);
 // Leaves what follows out of the cell's stopwatches, where a wait for `stream` allows that.
 void checking_stop_clocks(cudaStream_t stream, Check *check);
 // False, with a finding or an interrupt, if the launch must not be made.

@@ -97,9 +97,11 @@ static void set_protected(bool is_protected) {
     pending.lifts += !is_protected;
 }
 
-// Another thread's calls could be waits, or could queue work that uses the pages.
+// Another thread's calls could be waits, or could queue work that uses the pages. Protecting them
+// holds the host up, which would show in a profile's timeline.
 static bool may_protect(void) {
     return pending.describe && warnings_are_on() && this_cell.threads == 1 &&
+           (!this_cell.is_profiled || this_cell.check == CHECK_FULL) &&
            (pending.cell != this_cell.number || pending.turns < MOST_TURNS);
 }
 

@@ -18,6 +18,7 @@ enum { ENDED = -1 };
 static struct {
     GMutex lock;
     GQueue streams;
+    GSList *non_blocking; // Some of those.
     GQueue orphans;      // Events at the end of the work of streams that were destroyed while busy.
     GHashTable *devices; // From each stream and event to its device, or to ENDED.
     atomic_bool has_ended_any;
@@ -85,6 +86,11 @@ void stream_table_add(const void *handle, bool is_stream) {
         g_queue_push_head(&table.streams, (void *)handle);
 }
 
+void stream_table_note_non_blocking(cudaStream_t stream) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table.lock);
+    table.non_blocking = g_slist_prepend(table.non_blocking, stream);
+}
+
 void stream_table_remove_event(cudaEvent_t event) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table.lock);
     if (table.devices)
@@ -96,6 +102,7 @@ void stream_table_remove_stream(cudaStream_t stream) {
     stream_table_remove_event((cudaEvent_t)stream);
     const Device *device = device_if_open();
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table.lock);
+    table.non_blocking = g_slist_remove(table.non_blocking, stream);
     bool may_ask = !any_is_captured();
     if (!g_queue_remove(&table.streams, stream) || !may_ask)
         return;
@@ -120,6 +127,11 @@ GPtrArray *stream_table_list_streams(void) {
     for (const GList *link = table.streams.head; link; link = link->next)
         g_ptr_array_add(list, link->data);
     return list;
+}
+
+bool stream_table_has_non_blocking(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table.lock);
+    return table.non_blocking != NULL;
 }
 
 bool stream_table_is_capturing(void) {
@@ -165,6 +177,14 @@ void stream_table_end_all(int ordinal) {
         if (GPOINTER_TO_INT(owner) == ordinal)
             g_hash_table_iter_replace(&each, GINT_TO_POINTER(ENDED));
     table.has_ended_any = true;
+}
+
+int stream_table_device_of(const void *handle) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table.lock);
+    void *owner;
+    return table.devices && g_hash_table_lookup_extended(table.devices, handle, NULL, &owner)
+               ? GPOINTER_TO_INT(owner)
+               : ENDED;
 }
 
 cudaError_t stream_table_check(const void *handle, Error *err) {

@@ -9,12 +9,15 @@
 
 // A new stream or event of the current device.
 void stream_table_add(const void *handle, bool is_stream);
+void stream_table_note_non_blocking(cudaStream_t stream); // It has just been added.
 // Both come just before it is destroyed.
 void stream_table_remove_stream(cudaStream_t stream);
 void stream_table_remove_event(cudaEvent_t event);
 // For a program's cudaDeviceReset. The device keeps what is ended, so that a stale handle never
 // means a new one.
 void stream_table_end_all(int ordinal);
+// The device of a stream or event that has been added. Negative for any other, or an ended one.
+int stream_table_device_of(const void *handle);
 // cudaErrorInvalidResourceHandle, with the reason in `err`, if `handle` has been ended.
 cudaError_t stream_table_check(const void *handle, Error *err);
 
@@ -37,6 +40,8 @@ void stream_table_note_waiter(bool hears_host);
 
 unsigned stream_table_stream_count(void);   // Of those that the program has made and still has.
 GPtrArray *stream_table_list_streams(void); // A new array of them.
+// Whether any of them can run beside the legacy default stream.
+bool stream_table_has_non_blocking(void);
 // Whether any stream is being captured, which asking after the others could spoil.
 bool stream_table_is_capturing(void);
 // Whether a waiter may still be queued, and there is anyone that it could be waiting for.

@@ -57,8 +57,8 @@ static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site si
     const char *notice = kernel->ours ? NULL : device_take_notice();
     if (notice)
         fprintf(stderr, "%s\n", notice);
+    Check check = {.is_hurried = check_clock_must_hurry(launch->stream)};
     Flight flight = in_flight_begin((LaunchOrigin){kernel, site}, launch->stream);
-    Check check = {0};
     checking_examine(&(CheckRequest){kernel->checked, launch, .site = site}, &check, err);
     cudaError_t status = launch_after_check(kernel, launch, &check, err);
     in_flight_end(flight);

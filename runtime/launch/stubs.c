@@ -1,5 +1,6 @@
 #include "runtime/launch/stubs.h"
 
+#include "runtime/check/checking.h"
 #include "runtime/launch/module.h"
 #include "runtime/shared/text.h"
 
@@ -105,6 +106,36 @@ cudaError_t stubs_kernel(const void *handle, LoadedKernel **kernel, Error *err) 
     g_autoptr(GMutexLocker) locker = lock_tables();
     Instance *instance;
     return find_kernel(handle, &instance, kernel, err);
+}
+
+static GPtrArray *list_handles(const Module *module) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    GPtrArray *handles = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, registrations);
+    for (void *handle, *registration; g_hash_table_iter_next(&each, &handle, &registration);)
+        if (((const Registration *)registration)->module == module)
+            g_ptr_array_add(handles, handle);
+    return handles;
+}
+
+static LoadedKernel *load_quietly(const void *handle) {
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    Instance *instance;
+    LoadedKernel *kernel = NULL;
+    Error later = {0};
+    cudaError_t status = find_kernel(handle, &instance, &kernel, &later);
+    error_clear(&later);
+    return status ? NULL : kernel;
+}
+
+void stubs_load_all(const Module *module) {
+    g_autoptr(GPtrArray) handles = list_handles(module);
+    for (guint i = 0; i < handles->len; i++) {
+        const LoadedKernel *kernel = load_quietly(handles->pdata[i]);
+        if (kernel)
+            checking_read_ahead(kernel->checked);
+    }
 }
 
 static LoadedKernel *find_shortcut(const void *handle) {

@@ -7,6 +7,7 @@
 
 #include "runtime/check/check_clock.h"
 #include "runtime/device/device.h"
+#include "runtime/launch/timeline.h"
 #include "runtime/memory/slots.h"
 #include "runtime/shared/text.h"
 
@@ -193,14 +194,14 @@ static const char *fingerprint_of(const LoadedKernel *kernel) {
 enum { MAX_PENDING = 2048 };
 
 typedef struct {
-    const char *name; // Interned.
+    const char *name; // Interned. A library's kernel has its symbol here.
     int device;
     dim3 grid, block; // Zero in the row for varied geometries.
 } RowKey;
 
 typedef struct {
     RowKey key;
-    const LoadedKernel *kernel; // Of its first launch, as are the next two.
+    const LoadedKernel *kernel; // Of its first launch, as are the next two. NULL for a library's.
     dim3 grid, block;
     Samples samples;
     uint64_t checked, partly_checked;
@@ -216,15 +217,25 @@ typedef struct {
     int slot;
 } Stopwatch;
 
+typedef struct {
+    GHashTable *by_key;
+    GQueue all;  // In order of first launch.
+    Row *latest; // Spares a loop the look-up.
+} Rows;
+
 static struct {
     GMutex lock;
-    GHashTable *rows_by_key;
-    GQueue rows;     // In order of first launch.
-    Row *latest_row; // Spares a loop the look-up.
+    Rows rows;
     uint64_t table_serial;
     GQueue pending; // Stopwatches on their way through a stream, oldest first.
     GQueue idle;    // Stopwatches to use again.
 } timings = {.table_serial = 1};
+
+// They have a lock of their own, as a CuptiListener must.
+static struct {
+    GMutex lock;
+    Rows rows;
+} libraries;
 
 // Rows
 
@@ -245,24 +256,24 @@ static gboolean keys_equal(const void *a, const void *b) {
            memcmp(&left->block, &right->block, sizeof(dim3)) == 0;
 }
 
-static Row *row_for(const LoadedKernel *kernel, const DeviceLaunch *launch) {
-    RowKey key = {kernel->limits.name, kernel->device, launch->grid, launch->block};
-    if (timings.latest_row && keys_equal(&key, &timings.latest_row->key))
-        return timings.latest_row;
-    if (!timings.rows_by_key)
-        timings.rows_by_key = g_hash_table_new(hash_key, keys_equal);
-    Row *row = g_hash_table_lookup(timings.rows_by_key, &key);
-    if (!row && timings.rows.length >= TIMING_MAX_ROWS) {
+static Row *row_for(Rows *rows, RowKey key, const LoadedKernel *kernel) {
+    if (rows->latest && keys_equal(&key, &rows->latest->key))
+        return rows->latest;
+    if (!rows->by_key)
+        rows->by_key = g_hash_table_new(hash_key, keys_equal);
+    dim3 grid = key.grid, block = key.block;
+    Row *row = g_hash_table_lookup(rows->by_key, &key);
+    if (!row && rows->all.length >= TIMING_MAX_ROWS) {
         key.grid = key.block = (dim3){0, 0, 0};
-        row = g_hash_table_lookup(timings.rows_by_key, &key);
+        row = g_hash_table_lookup(rows->by_key, &key);
     }
     if (!row) {
         row = g_new(Row, 1);
-        *row = (Row){.key = key, .kernel = kernel, .grid = launch->grid, .block = launch->block};
-        g_hash_table_insert(timings.rows_by_key, &row->key, row);
-        g_queue_push_tail(&timings.rows, row);
+        *row = (Row){.key = key, .kernel = kernel, .grid = grid, .block = block};
+        g_hash_table_insert(rows->by_key, &row->key, row);
+        g_queue_push_tail(&rows->all, row);
     }
-    return timings.latest_row = row;
+    return rows->latest = row;
 }
 
 static void add_coverage(Row *row, Coverage coverage) {
@@ -277,10 +288,11 @@ static void add_coverage(Row *row, Coverage coverage) {
 }
 
 static LaunchRow describe_row(const Row *row, double median_us, Store *store) {
-    const char *code = fingerprint_of(row->kernel);
+    const char *code = row->kernel ? fingerprint_of(row->kernel) : NULL;
     if (code) // Flags can change the registers and leave the PTX as it was.
         code = store_keep(store, g_strdup_printf("%s-%d", code, row->kernel->limits.registers));
-    return (LaunchRow){row->key.name,
+    return (LaunchRow){row->kernel ? row->key.name
+                                   : store_keep(store, text_short_kernel_name(row->key.name)),
                        row->samples.count,
                        row->checked,
                        row->partly_checked,
@@ -294,7 +306,18 @@ static LaunchRow describe_row(const Row *row, double median_us, Store *store) {
                        row->partly_checked ? row->gap : NULL,
                        row->obstacle,
                        row->unwatched,
-                       .timed_with_checks = row->times_twins};
+                       .timed_with_checks = row->times_twins,
+                       .library = !row->kernel};
+}
+
+static void move_rows(Rows *rows, GArray *described, Store *store) {
+    g_clear_pointer(&rows->by_key, g_hash_table_unref);
+    rows->latest = NULL;
+    for (Row *row; (row = g_queue_pop_head(&rows->all)); g_free(row)) {
+        double median_us = samples_median_us(&row->samples);
+        if (median_us > 0)
+            g_array_append_vals(described, (LaunchRow[]){describe_row(row, median_us, store)}, 1);
+    }
 }
 
 // Stopwatches
@@ -346,17 +369,21 @@ static bool needs_gate(const LoadedKernel *kernel, const Check *check) {
            (kernel->last_table != timings.table_serial && !check_clock_is_watched());
 }
 
-static cudaError_t start(const DeviceLaunch *launch, const Check *check, const Stopwatch *watch,
-                         bool is_gated) {
+static cudaError_t start(const LoadedKernel *kernel, const DeviceLaunch *launch, const Check *check,
+                         const Stopwatch *watch, bool is_gated) {
     const Device *device = device_if_open();
+    timeline_prepare();
     Gate gate = is_gated ? gate_close(launch->stream) : 0;
     if (check->is_paused)
         check_clock_mark_end(launch->stream);
+    TimelineSpan span = {launch->graph ? SPAN_GRAPH : SPAN_KERNEL, .name = kernel->limits.name};
+    OpenSpan *open = kernel->ours ? NULL : timeline_open_span(span, launch->stream);
     cudaError_t status = watch ? device->event_record(watch->start, launch->stream) : cudaSuccess;
     if (!status)
         status = device->launch(launch);
     if (!status && watch)
         status = device->event_record(watch->stop, launch->stream);
+    timeline_close_span(open, status);
     if (is_gated)
         gate_open(gate);
     return status;
@@ -365,13 +392,14 @@ static cudaError_t start(const DeviceLaunch *launch, const Check *check, const S
 // The lock is held throughout, so that the table cannot be taken from under a launch.
 cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, const Check *check) {
     if (kernel->ours)
-        return start(launch, check, NULL, false);
+        return start(kernel, launch, check, NULL, false);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timings.lock);
-    Row *row = row_for(kernel, launch);
+    RowKey key = {kernel->limits.name, kernel->device, launch->grid, launch->block};
+    Row *row = row_for(&timings.rows, key, kernel);
     int slot = samples_next_slot(&row->samples);
     Stopwatch *watch = slot < 0 ? NULL : stopwatch_take(device_if_open(), row);
-    cudaError_t status =
-        start(launch, check, watch, check->is_paused || (watch && needs_gate(kernel, check)));
+    cudaError_t status = start(kernel, launch, check, watch,
+                               check->is_paused || (watch && needs_gate(kernel, check)));
     kernel->last_table = timings.table_serial;
     if (!status) {
         row->samples.count++;
@@ -386,9 +414,20 @@ cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, cons
     return status;
 }
 
+void timing_add_library_kernel(const LibraryKernel *kernel) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&libraries.lock);
+    RowKey key = {kernel->symbol, kernel->device, kernel->grid, kernel->block};
+    Samples *samples = &row_for(&libraries.rows, key, NULL)->samples;
+    int slot = samples_next_slot(samples);
+    if (slot >= 0)
+        samples_put(samples, slot, (float)kernel->duration_us);
+    samples->count++;
+}
+
 bool timing_has_launches(void) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timings.lock);
-    return timings.rows.length > 0;
+    g_autoptr(GMutexLocker) libraries_locker = g_mutex_locker_new(&libraries.lock);
+    return timings.rows.all.length > 0 || libraries.rows.all.length > 0;
 }
 
 void timing_take(LaunchTable *table, Store *store) {
@@ -399,14 +438,10 @@ void timing_take(LaunchTable *table, Store *store) {
         device->event_synchronize(oldest->stop);
         read_oldest(device);
     }
-    g_clear_pointer(&timings.rows_by_key, g_hash_table_unref);
-    timings.latest_row = NULL;
     timings.table_serial++;
-    GArray *rows = g_array_new(false, false, sizeof(LaunchRow));
-    for (Row *row; (row = g_queue_pop_head(&timings.rows)); g_free(row)) {
-        double median_us = samples_median_us(&row->samples);
-        if (median_us > 0)
-            g_array_append_vals(rows, (LaunchRow[]){describe_row(row, median_us, store)}, 1);
-    }
-    store_keep_list(store, &table->launches, rows);
+    GArray *described = g_array_new(false, false, sizeof(LaunchRow));
+    move_rows(&timings.rows, described, store);
+    g_autoptr(GMutexLocker) libraries_locker = g_mutex_locker_new(&libraries.lock);
+    move_rows(&libraries.rows, described, store);
+    store_keep_list(store, &table->launches, described);
 }

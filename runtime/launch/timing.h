@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "runtime/check/checking.h"
+#include "runtime/device/gpu/cupti.h"
 #include "runtime/launch/loaded_kernel.h"
 #include "runtime/shared/figures.h"
 
@@ -13,6 +14,8 @@ enum { TIMING_MAX_ROWS = 1000 };
 // Starts `launch` on the device, and enters it in the table with what `check` made of it. It ends
 // the check's pause, if there is one. A kernel of icuda's own is only started.
 cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, const Check *check);
+// A CuptiListener. Libraries' rows come after the others.
+void timing_add_library_kernel(const LibraryKernel *kernel);
 // Whether there is anything to take.
 bool timing_has_launches(void);
 // Waits for the timed launches and moves their rows to `table`.

@@ -18,6 +18,7 @@ typedef struct {
     const char *obstacle;  // Why one was left out.
     const char *unwatched; // Why races and the like were not looked for, or not everywhere.
     bool timed_with_checks;
+    bool library;       // A library launched it, so it had no check.
     double previous_us; // Of its last edit, or 0. The kernel process adds it.
 } LaunchRow;
 
@@ -34,6 +35,55 @@ typedef struct {
 } LaunchTable;
 
 extern const Field launch_row_fields[], copy_row_fields[];
+
+// The timeline
+
+typedef struct {
+    double start_us, duration_us;
+} Interval;
+
+static inline double interval_end_us(Interval interval) {
+    return interval.start_us + interval.duration_us;
+}
+
+typedef enum { LANE_DEFAULT, LANE_PER_THREAD, LANE_CREATED, LANE_LIBRARY } LaneKind;
+
+// A stream.
+typedef struct {
+    LaneKind kind;
+    const char *name; // Of the variable that holds it, or NULL.
+    int device;
+} TimelineLane;
+
+// Kernels come first.
+typedef enum {
+    SPAN_KERNEL,
+    SPAN_LIBRARY_KERNEL,
+    SPAN_GRAPH,
+    SPAN_HOST_TO_HOST,
+    SPAN_HOST_TO_DEVICE,
+    SPAN_DEVICE_TO_HOST,
+    SPAN_DEVICE_TO_DEVICE,
+    SPAN_FILL,
+} SpanKind;
+
+typedef struct {
+    SpanKind kind;
+    const char *name; // NULL for a fill.
+    uint64_t bytes;   // Of a copy or a fill.
+    bool is_pageable; // It is an asynchronous copy with host memory that is not pinned.
+    bool is_blocking; // It is a copy that the host asked to wait for.
+    int lane;
+    Interval time; // From the first span's start, less the time that checks took.
+} TimelineSpan;
+
+typedef struct {
+    LIST(TimelineLane) lanes;
+    LIST(TimelineSpan) spans; // In order of their starts.
+    uint64_t omitted;
+    bool on_cpu;
+    bool met_checks; // One was made while other work ran.
+} Timeline;
 
 // %timeit and %compare
 

@@ -139,6 +139,7 @@ const Field launch_row_fields[] = {FIELD(LaunchRow, kernel),
                                    FIELD(LaunchRow, obstacle),
                                    FIELD(LaunchRow, unwatched),
                                    FIELD(LaunchRow, timed_with_checks),
+                                   FIELD(LaunchRow, library),
                                    FIELD(LaunchRow, previous_us),
                                    {0}};
 const Field copy_row_fields[] = {FIELD(CopyRow, direction),
@@ -151,6 +152,23 @@ static const Field launch_table_fields[] = {LIST_FIELD(LaunchTable, launches, la
                                             FIELD(LaunchTable, on_cpu),
                                             FIELD(LaunchTable, is_full),
                                             {0}};
+static const Field timeline_lane_fields[] = {
+    FIELD(TimelineLane, kind), FIELD(TimelineLane, name), FIELD(TimelineLane, device), {0}};
+static const Field span_fields[] = {FIELD(TimelineSpan, kind),
+                                    FIELD(TimelineSpan, name),
+                                    FIELD(TimelineSpan, bytes),
+                                    FIELD(TimelineSpan, is_pageable),
+                                    FIELD(TimelineSpan, is_blocking),
+                                    FIELD(TimelineSpan, lane),
+                                    FIELD(TimelineSpan, time.start_us),
+                                    FIELD(TimelineSpan, time.duration_us),
+                                    {0}};
+static const Field timeline_fields[] = {LIST_FIELD(Timeline, lanes, timeline_lane_fields),
+                                        LIST_FIELD(Timeline, spans, span_fields),
+                                        FIELD(Timeline, omitted),
+                                        FIELD(Timeline, on_cpu),
+                                        FIELD(Timeline, met_checks),
+                                        {0}};
 static const Field measurement_fields[] = {FIELD(Measurement, median_us),
                                            FIELD(Measurement, min_us),
                                            FIELD(Measurement, noise),
@@ -249,7 +267,7 @@ static const struct {
 } tables[ASK_KINDS] = {
     [ASK_START] = {FIELDS(LIST_FIELD(Ask, start.variables, variable_fields),
                           FIELD(Ask, start.host_compiler), FIELD(Ask, start.cudart),
-                          FIELD(Ask, start.is_foreground)),
+                          FIELD(Ask, start.cupti), FIELD(Ask, start.is_foreground)),
                    NULL},
     [ASK_RUN] = {FIELDS(STRUCT_FIELD(Ask, run, run_spec_fields)),
                  FIELDS(STRUCT_FIELD(Answer, run.times, measurement_fields),
@@ -305,6 +323,7 @@ static const struct {
     [ASK_WARN] = {FIELDS(FIELD(Ask, show.text)), NULL},
     [ASK_SHOW_TEXT] = {FIELDS(FIELD(Ask, show.text), FIELD(Ask, show.is_result)), NULL},
     [ASK_SHOW_LAUNCHES] = {FIELDS(STRUCT_FIELD(Ask, show.launches, launch_table_fields)), NULL},
+    [ASK_SHOW_TIMELINE] = {FIELDS(STRUCT_FIELD(Ask, show.timeline, timeline_fields)), NULL},
     [ASK_SHOW_TIMINGS] = {FIELDS(STRUCT_FIELD(Ask, show.timings, timings_fields)), NULL},
     [ASK_SHOW_DIFFERENCES] = {FIELDS(STRUCT_FIELD(Ask, show.differences, differences_fields)),
                               NULL},

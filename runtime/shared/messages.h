@@ -187,6 +187,7 @@ typedef enum {
     ASK_SHOW_TIMINGS,
     ASK_SHOW_DIFFERENCES,
     ASK_SHOW_PREVIEW,
+    ASK_SHOW_TIMELINE, // Likewise.
     ASK_RANDOM_KEY,
     ASK_FILE_LOADED,
     ASK_KEEP_BLOCK,    // A note with the block's descriptor, before a record uses it.
@@ -202,6 +203,7 @@ typedef struct {
             LIST(Variable) variables;
             const char *host_compiler, *cudart;
             bool is_foreground;
+            const char *cupti; // May be NULL.
         } start;
         RunSpec run;
         struct {
@@ -262,6 +264,7 @@ typedef struct {
             union {
                 const char *text;
                 LaunchTable launches;
+                Timeline timeline;
                 Timings timings;
                 Differences differences;
                 Preview preview;

@@ -98,6 +98,16 @@ char *text_kernel_name(const char *symbol) {
     return g_strndup(full + start, end - start);
 }
 
+char *text_short_kernel_name(const char *symbol) {
+    enum { MOST_CHARACTERS = 60 };
+    g_autofree char *whole = text_kernel_name(symbol);
+    GString *name = g_string_new(whole);
+    g_string_replace(name, "(anonymous namespace)::", "", 0);
+    if (name->len > MOST_CHARACTERS)
+        g_string_append(g_string_truncate(name, MOST_CHARACTERS - strlen("...")), "...");
+    return g_string_free(name, false);
+}
+
 bool text_kernel_is_ours(const char *name) {
     return g_str_has_prefix(name, TEXT_INITIALISER_PREFIX);
 }

@@ -12,6 +12,8 @@ char *text_demangle(const char *symbol);
 char *text_demangle_type(const char *typeid_name);
 // A kernel's name as its user would write it: "fill<int, 3>" for the symbol of that instance.
 char *text_kernel_name(const char *symbol);
+// The same, cut to fit in a table: a library's names run to hundreds of characters.
+char *text_short_kernel_name(const char *symbol);
 // Whether the kernel of this name is one that icuda wrote, for a %array line.
 #define TEXT_INITIALISER_PREFIX "__icuda_fill_"
 bool text_kernel_is_ours(const char *name);

@@ -179,6 +179,17 @@ Library *cell_load(const RunSpec *run, Error *err) {
     return load_and_bind(&cell, err) && construct(&cell, err) ? cell.library : NULL;
 }
 
+// Loading a kernel takes long enough for other streams to run dry, so a profile has them all ready.
+static void prepare_to_time(const Cell *cell) {
+    if (cell->run->kind != RUN_CELL && !is_program(cell))
+        return;
+    if (this_cell.has_foreign_code)
+        api_trace_libraries();
+    bool is_profiled = this_cell.is_profiled || library_import(cell->library, "icuda_profile");
+    if (is_profiled && cell->module && device_get(NULL))
+        stubs_load_all(cell->module);
+}
+
 static bool run_step(const Cell *cell, const IcudaStep *step, Error *err) {
     if (!running_may_continue(err))
         return false;
@@ -217,6 +228,7 @@ static void finish(bool seeks_leaks, Error *err) {
     keep_first(err, &next);
     show_launches(&next);
     keep_first(err, &next);
+    api_stop_tracing();
     if (!api_device_is_lost())
         declare_release_unfinished();
     if (seeks_leaks && !err->kind && this_cell.check == CHECK_FULL)
@@ -242,6 +254,7 @@ bool cell_run(const RunSpec *run, TrialResult *result, Error *err) {
     if (prepare(&cell, err) && (!run->is_profiled || outer || profiling_begin(err))) {
         this_cell.library = cell.library;
         cell_checks_begin(cell.library, !outer);
+        prepare_to_time(&cell);
         if (is_program(&cell))
             program_run(cell.library, run, finish_program);
         if (run->kind == RUN_CELL)

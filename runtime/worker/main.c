@@ -11,6 +11,7 @@
 #include "runtime/base/variables.h"
 #include "runtime/check/unawaited.h"
 #include "runtime/device/device.h"
+#include "runtime/device/gpu/cupti.h"
 #include "runtime/launch/module.h"
 #include "runtime/launch/stubs.h"
 #include "runtime/memory/arena.h"
@@ -114,6 +115,7 @@ static bool take_over(const Ask *ask, int storage_fd, Error *err) {
     if (!arena_map(storage_fd, err))
         return false;
     device_warm(); // The slowest part of a start, so it begins once the fixed addresses are taken.
+    cupti_use(ask->start.cupti);
     return host_libraries_start(ask->start.host_compiler, ask->start.cudart, err);
 }
 

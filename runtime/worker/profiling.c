@@ -3,6 +3,7 @@
 #include "runtime/api/api.h"
 #include "runtime/arrays/preview/show.h"
 #include "runtime/base/running.h"
+#include "runtime/launch/timeline.h"
 
 static unsigned depth;
 
@@ -10,6 +11,7 @@ bool profiling_begin(Error *err) {
     if (depth++ || this_cell.is_repeating)
         return true;
     api_finish_work();
+    timeline_begin();
     this_cell.is_profiled = true;
     return show_launches(err);
 }
@@ -19,7 +21,7 @@ bool profiling_end(bool is_last, Error *err) {
     if (depth || !this_cell.is_profiled)
         return true;
     this_cell.is_profiled = false;
-    return show_launches(err);
+    return show_launches(err) && show_timeline(err);
 }
 
 void icuda_profile(int begins) {

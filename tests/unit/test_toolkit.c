@@ -58,3 +58,19 @@ Test(toolkit, passes_over_a_host_compiler_that_does_not_exist) {
     cr_expect(g_str_has_suffix(toolkit->host_compiler, "++"));
     toolkit_free(toolkit);
 }
+
+Test(toolkit, finds_cupti_among_the_extras_unless_it_is_turned_off) {
+    const char *const files[] = {"extras/CUPTI/lib64/libcupti.so.13",
+                                 "include/cuda_runtime.h",
+                                 "include/crt/host_defines.h",
+                                 "lib64/libnvrtc.so.13",
+                                 "lib64/libcudart.so.13",
+                                 NULL};
+    Toolkit *toolkit = find_among("cuda", files);
+    cr_expect(toolkit->cupti && g_str_has_suffix(toolkit->cupti, files[0]));
+    toolkit_free(toolkit);
+    g_setenv("ICUDA_CUPTI", "", true);
+    toolkit = toolkit_find();
+    cr_expect_null(toolkit->cupti);
+    toolkit_free(toolkit);
+}

@@ -142,9 +142,9 @@ static bool start_worker(WorkerLink *link, const WorkerCaller *caller, Error *er
         return false;
     g_autoptr(GArray) variables = link->deaths && caller ? caller->hooks.variables(caller->context)
                                                          : g_array_new(false, false, 1);
-    json_auto_t *start =
-        ask_pack(&(Ask){ASK_START, .start = {LIST_OF(variables), link->toolkit->host_compiler,
-                                             link->toolkit->cudart, link->is_foreground}});
+    json_auto_t *start = ask_pack(&(Ask){
+        ASK_START, .start = {LIST_OF(variables), link->toolkit->host_compiler,
+                             link->toolkit->cudart, link->is_foreground, link->toolkit->cupti}});
     int channel = link->worker.process.channel;
     if (!memory_keeper_hand_over(link->keeper, channel) ||
         !channel_send(channel, start, link->storage_fd))

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "runtime/device/gpu/cupti.h"
+
 // The cubin, never the PTX: a driver older than the toolkit cannot compile that.
 static cudaError_t module_load(const DeviceCode *code, DeviceModule **module,
                                Error *err G_GNUC_UNUSED) {
@@ -26,6 +28,7 @@ static cudaError_t module_kernel(DeviceModule *module, const char *symbol, Devic
     CUfunction found = NULL;
     cudaError_t status = IN_CONTEXT(cuModuleGetFunction(&found, (CUmodule)module, symbol));
     *kernel = (DeviceKernel *)found;
+    cupti_note_own_kernel(symbol);
     return status ? status : (cudaError_t)gpu_driver.cuFuncLoad(found);
 }
 

@@ -388,9 +388,12 @@ static bool take_samples(Bench *bench, Error *err) {
 
 static bool repeat(Bench *bench, Error *err) {
     Silence silence = silence_begin();
+    bool was_tracing = api_stop_tracing();
     this_cell.is_repeating = true;
     bool ok = take_samples(bench, err);
     this_cell.is_repeating = false;
+    if (was_tracing && ok)
+        api_trace_libraries();
     silence_end(silence);
     return ok;
 }
