@@ -25,7 +25,7 @@ void timeline_omit_span(void);
 // A CuptiListener.
 void timeline_add_library_kernel(const LibraryKernel *kernel);
 // Just before the stream is destroyed.
-void timeline_end_stream(cudaStream_t stream);
+void timeline_end_stream(cudaStream_t handle);
 
 // The devices are idle. Ends the stretch. False if it had fewer than two spans.
 bool timeline_take(Timeline *timeline, Store *store);
