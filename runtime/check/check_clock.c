@@ -130,7 +130,7 @@ bool check_clock_is_watched(void) {
 }
 
 // Whether other work could run beside this stream's.
-static bool has_rivals(cudaStream_t stream) {
+static bool has_company(cudaStream_t stream) {
     if (__builtin_popcountll(this_cell.devices_used) > 1)
         return true;
     if (!stream || stream == cudaStreamLegacy)
@@ -141,7 +141,7 @@ static bool has_rivals(cudaStream_t stream) {
 }
 
 bool check_clock_must_hurry(cudaStream_t stream) {
-    return this_cell.is_profiled && this_cell.check != CHECK_FULL && has_rivals(stream) &&
+    return this_cell.is_profiled && this_cell.check != CHECK_FULL && has_company(stream) &&
            !stream_table_is_capturing() && stream_table_wait_for_all(0) == cudaErrorNotReady;
 }
 

@@ -8,8 +8,13 @@ typedef struct {
 } IcudaAmount;
 
 typedef struct {
-    int is_warm;
     IcudaAmount bytes, flops;
+} IcudaAmounts;
+
+typedef struct {
+    int is_warm;
+    IcudaAmounts amounts;
+    const char *label; // NULL outside a loop.
 } IcudaTimeit;
 
 #ifdef __cplusplus
@@ -21,14 +26,40 @@ __attribute__((__visibility__("default"))) void icuda_timeit(const IcudaTimeit *
                                                              void (*run)(void *context),
                                                              void *context, size_t context_bytes,
                                                              void *frame);
+// That of a cell's function or kernel, or NULL.
+__attribute__((__visibility__("default"))) const char *icuda_function_name(const void *address);
 #ifdef __cplusplus
 }
+
+#include "results.h"
 
 // A block and a semicolon follow. The magic's text is for %export.
 #define ICUDA_TIMEIT(text, ...)                                                                    \
     ::icuda::Timer{{__VA_ARGS__}, __builtin_frame_address(0)} << [&]() -> void
 
 namespace icuda {
+
+// `Label("line 3")(", n = ", n)` is a text that lasts until the next one, or the cell's result.
+struct Label {
+    explicit Label(const char *start) {
+        icuda_result_begin();
+        icuda_result_add(start);
+    }
+    template <class T> const Label &operator()(const char *before, const T &value) const {
+        icuda_result_add(before);
+        const char *name = nullptr;
+        if constexpr (std::is_function_v<std::remove_pointer_t<T>>)
+            name = icuda_function_name(reinterpret_cast<const void *>(value));
+        if (name)
+            icuda_result_add(name);
+        else
+            results::add(value, 0);
+        return *this;
+    }
+    operator const char *() const {
+        return icuda_result_text();
+    }
+};
 
 struct Timer {
     IcudaTimeit options;
