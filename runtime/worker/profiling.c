@@ -5,6 +5,7 @@
 #include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
 #include "runtime/check/checking.h"
+#include "runtime/launch/timeline.h"
 
 static unsigned depth;
 
@@ -12,6 +13,7 @@ bool profiling_begin(Error *err) {
     if (depth++ || this_cell.is_repeating)
         return true;
     api_finish_work();
+    timeline_begin();
     this_cell.is_profiled = true;
     return show_launches(err);
 }
@@ -51,7 +53,7 @@ bool profiling_end(bool is_last, Error *err) {
         checking_catch_up();
     g_autoptr(GArray) kernels = checking_take_profile(&store);
     return (!has_table || uplink_ask(&table, NULL, err)) &&
-           (!is_sound || show_profile(kernels, &table.show.launches, err));
+           (!is_sound || show_profile(kernels, &table.show.launches, err)) && show_timeline(err);
 }
 
 void icuda_profile(int begins) {
