@@ -1,5 +1,7 @@
 #include "runtime/check/checked_kernel.h"
 
+#include "runtime/shared/peaks.h"
+
 #include <string.h>
 
 #include "runtime/base/running.h"

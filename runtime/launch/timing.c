@@ -73,12 +73,26 @@ typedef uintptr_t Gate;
 
 enum { TIMEOUT_US = 2000 };
 
-static _Atomic Gate last_closed, last_opened;
+static _Atomic Gate last_closed, last_opened, last_broken;
+static _Atomic gint64 broken_at_us;
 
 static void wait_at(void *gate) {
     gint64 deadline = g_get_monotonic_time() + TIMEOUT_US;
     while (last_opened < (Gate)gate && g_get_monotonic_time() < deadline)
         g_thread_yield();
+    if (last_opened < (Gate)gate) {
+        broken_at_us = g_get_monotonic_time();
+        last_broken = (Gate)gate;
+    }
+}
+
+// How long ago it gave way, or 0. A driver may spend tens of milliseconds of a launch on a buffer
+// for printf or on more local memory, which are not the kernel's. A launch that blocks is all its.
+static float gate_lateness_us(Gate gate) {
+    return gate && last_broken == gate && !device_if_open()->interprets_ptx &&
+                   g_strcmp0(g_getenv("CUDA_LAUNCH_BLOCKING"), "1") != 0
+               ? (float)(g_get_monotonic_time() - broken_at_us)
+               : 0;
 }
 
 static Gate gate_close(cudaStream_t stream) {
@@ -215,6 +229,7 @@ typedef struct {
     int device;
     Row *row; // Where its time goes.
     int slot;
+    float early_us; // By which it started before its launch was queued.
 } Stopwatch;
 
 typedef struct {
@@ -326,7 +341,7 @@ static void read_oldest(const Device *device) {
     Stopwatch *watch = g_queue_pop_head(&timings.pending);
     float elapsed_ms;
     if (device->event_elapsed(watch->start, watch->stop, &elapsed_ms) == cudaSuccess)
-        samples_put(&watch->row->samples, watch->slot, elapsed_ms * 1000);
+        samples_put(&watch->row->samples, watch->slot, elapsed_ms * 1000 - watch->early_us);
     g_queue_push_head(&timings.idle, watch);
 }
 
@@ -370,7 +385,7 @@ static bool needs_gate(const LoadedKernel *kernel, const Check *check) {
 }
 
 static cudaError_t start(const LoadedKernel *kernel, const DeviceLaunch *launch, const Check *check,
-                         const Stopwatch *watch, bool is_gated) {
+                         Stopwatch *watch, bool is_gated) {
     const Device *device = device_if_open();
     timeline_prepare();
     Gate gate = is_gated ? gate_close(launch->stream) : 0;
@@ -381,8 +396,10 @@ static cudaError_t start(const LoadedKernel *kernel, const DeviceLaunch *launch,
     cudaError_t status = watch ? device->event_record(watch->start, launch->stream) : cudaSuccess;
     if (!status)
         status = device->launch(launch);
-    if (!status && watch)
+    if (!status && watch) {
+        watch->early_us = gate_lateness_us(gate);
         status = device->event_record(watch->stop, launch->stream);
+    }
     timeline_close_span(open, status);
     if (is_gated)
         gate_open(gate);
