@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "kernel/display/traceback.h"
 #include "kernel/jupyter/output.h"
 #include "kernel/session/session.h"
 #include "kernel/system/sweeper.h"
@@ -101,8 +102,9 @@ static void serve_request(Server *server, json_t *request) {
     output_end_cell(server->output);
     send_message(server,
                  answer ? json_pack("{s:o}", "answer", answer)
-                        : json_pack("{s:s, s:o}", "error", error_name(err.kind), "text",
-                                    json_text(g_strchomp(err.message))),
+                        : json_pack("{s:s, s:o, s:o}", "error", error_name(err.kind), "text",
+                                    json_text(g_strchomp(err.message)), "traceback",
+                                    traceback_lines(&err)),
                  fd);
     error_clear(&err);
 }

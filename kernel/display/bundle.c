@@ -15,42 +15,44 @@ json_t *bundle_new(char *text, char *html) {
 
 // The styles are ones that an untrusted notebook keeps.
 static char *text_as_html(const char *text) {
-    return g_markup_printf_escaped(
-        "<pre " HTML_NO_MATH
-        " style=\"margin: 0 0 6px 0; white-space: pre; overflow-x: auto\">%s</pre>",
-        text);
-}
-
-G_GNUC_PRINTF(2, 3) static void append_html(json_t *bundle, const char *format, ...) {
-    json_t *data = json_object_get(bundle, "data");
-    g_autofree char *before = json_object_get(data, "text/html")
-                                  ? g_strdup(json_get_string(data, "text/html"))
-                                  : text_as_html(json_get_string(data, "text/plain"));
-    va_list args;
-    va_start(args, format);
-    g_autofree char *after = g_strdup_vprintf(format, args);
-    va_end(args);
-    json_object_set_new(data, "text/html", json_sprintf("%s\n%s", before, after));
+    return g_markup_printf_escaped("<pre " HTML_NO_MATH " style=\"" HTML_PLAIN_STYLE
+                                   "; white-space: pre; overflow-x: auto\">%s</pre>",
+                                   text);
 }
 
 void bundle_add_picture(json_t *bundle, Canvas *canvas) {
     g_autofree char *png = canvas_png(canvas);
-    int width = canvas->width, height = canvas->height;
+    if (!json_object_get(bundle, "pictures"))
+        json_object_set_new(bundle, "pictures", json_array());
+    json_array_append_new(json_object_get(bundle, "pictures"),
+                          json_pack("{s:{s:s, s:s}, s:{s:{s:i, s:i}}}", "data", "text/plain", "",
+                                    "image/png", png, "metadata", "image/png", "width",
+                                    canvas->width, "height", canvas->height));
     canvas_free(canvas);
-    if (!png)
-        return;
-    json_object_set_new(json_object_get(bundle, "data"), "image/png", json_string(png));
-    json_object_set_new(json_object_get(bundle, "metadata"), "image/png",
-                        json_pack("{s:i, s:i}", "width", width, "height", height));
-    append_html(bundle,
-                "<div><img alt=\"plot\" width=\"%d\" height=\"%d\" style=\"margin: 0; max-width: "
-                "100%%; height: auto\" src=\"data:image/png;base64,%s\"></div>",
-                width, height, png);
+}
+
+json_t *bundle_take_pictures(json_t *bundle) {
+    json_t *pictures = json_incref(json_object_get(bundle, "pictures"));
+    json_object_del(bundle, "pictures");
+    return pictures;
+}
+
+void bundle_merge_picture(json_t *bundle) {
+    json_auto_t *pictures = bundle_take_pictures(bundle);
+    json_t *picture = json_array_get(pictures, 0);
+    json_object_del(json_object_get(picture, "data"), "text/plain");
+    json_object_update_recursive(bundle, picture);
 }
 
 void bundle_add_caption(json_t *bundle, const char *text) {
+    json_t *data = json_object_get(bundle, "data");
+    g_autofree char *before = json_object_get(data, "text/html")
+                                  ? g_strdup(json_get_string(data, "text/html"))
+                                  : text_as_html(json_get_string(data, "text/plain"));
     g_autofree char *escaped = g_markup_escape_text(text, -1);
-    append_html(bundle, "<div " HTML_NO_MATH "><small>%s</small></div>", escaped);
+    json_object_set_new(
+        data, "text/html",
+        json_sprintf("%s\n<div " HTML_NO_MATH "><small>%s</small></div>", before, escaped));
 }
 
 void bundle_set_figures(json_t *bundle, const char *key, json_t *figures) {

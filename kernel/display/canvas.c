@@ -70,11 +70,28 @@ void canvas_fill(Canvas *canvas, Box box, Colour colour) {
             *dot_at(canvas, x, y) = colour;
 }
 
-void canvas_blend(Canvas *canvas, Box box, Colour colour) {
-    Box dots = dots_of(canvas, box);
+static void blend_dots(Canvas *canvas, Box dots, Colour colour) {
     for (int y = dots.y; y < dots.y + dots.height; y++)
         for (int x = dots.x; x < dots.x + dots.width; x++)
             blend(canvas, dot_at(canvas, x, y), colour);
+}
+
+void canvas_blend(Canvas *canvas, Box box, Colour colour) {
+    blend_dots(canvas, dots_of(canvas, box), colour);
+}
+
+static int nearest_edge(double place, int pixels) {
+    return (int)lround(fmin(fmax(place + 0.5, 0), pixels) * CANVAS_SCALE);
+}
+
+void canvas_bar(Canvas *canvas, double left, double top, double right, double bottom,
+                Colour colour) {
+    int x = MIN(nearest_edge(left, canvas->width), canvas->width * CANVAS_SCALE - 1);
+    int y = nearest_edge(top, canvas->height);
+    blend_dots(canvas,
+               (Box){x, y, MAX(nearest_edge(right, canvas->width) - x, 1),
+                     nearest_edge(bottom, canvas->height) - y},
+               colour);
 }
 
 void canvas_shade(Canvas *canvas, int x, int y, Colour colour, double coverage) {

@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 enum { CANVAS_SCALE = 2 };
-// For a picture that can give up detail. A bundle holds the PNG twice, in base64.
-enum { CANVAS_PNG_LIMIT_BYTES = 36000 };
+// For a picture that can give up detail.
+enum { CANVAS_PNG_LIMIT_BYTES = 54000 };
 
 typedef uint32_t Colour; // 0xRRGGBBAA.
 
@@ -34,6 +34,9 @@ Colour canvas_at(const Canvas *canvas, int x, int y);
 // Replaces what was there. All the others let it show through a translucent colour.
 void canvas_fill(Canvas *canvas, Box box, Colour colour);
 void canvas_blend(Canvas *canvas, Box box, Colour colour);
+// A bar whose edges go to the nearest dots. It is at least one dot wide.
+void canvas_bar(Canvas *canvas, double left, double top, double right, double bottom,
+                Colour colour);
 // Smoothed, with round ends. Whole numbers are the centres of pixels.
 void canvas_stroke(Canvas *canvas, double x0, double y0, double x1, double y1, double width,
                    Colour colour);

@@ -18,6 +18,11 @@ void range_include(Range *range, double value) {
         *range = (Range){MIN(range->low, value), MAX(range->high, value)};
 }
 
+Range range_padded(Range range, double share) {
+    long double margin = range.low < range.high ? (range.high - range.low) * share : 0;
+    return (Range){range.low - margin, range.high + margin};
+}
+
 static Range with_extent(Range range) {
     if (range.low > range.high)
         return (Range){0, 1};
@@ -114,7 +119,7 @@ int axis_label_width(const Axis *axis) {
 // Charts
 
 enum { TICK = 3, GAP = 4, LINE = FONT_HEIGHT + 8, STEP_X = 56, STEP_Y = 26 };
-enum { LEGEND_TOP = 3, LEGEND_GAP = 14, LEGEND_WRAP = 560 };
+enum { LEGEND_TOP = 10, LEGEND_GAP = 14, LEGEND_WRAP = 560 };
 
 Colour chart_series_colour(size_t index) {
     static const Colour colours[CHART_SERIES] = {0x2b87dbff, 0xe8861aff, 0x2fa35cff, 0x9a6fd6ff,
@@ -131,6 +136,13 @@ static const struct {
     {PLOT_POSITIVE_INFINITY, "+inf", 0xff2020ff},
     {PLOT_NEGATIVE_INFINITY, "-inf", 0x00d5e8ff},
 };
+
+ChartLayout chart_layout(const PlotStyle *style) {
+    return (ChartLayout){.width = style->compact ? 400 : 560,
+                         .height = style->compact ? 104 : 240,
+                         .x = range_empty(),
+                         .y = range_empty()};
+}
 
 double chart_x(const Chart *chart, long double value) {
     return chart->area.x + axis_fraction(&chart->x, value) * (chart->area.width - 1);
@@ -206,7 +218,7 @@ Chart chart_new(const PlotStyle *style, const ChartLayout *layout) {
         .x = horizontal_axis(layout), .y = vertical_axis(layout), .downwards = layout->cells};
     int left = MAX(layout->left, axis_label_width(&chart.y) + GAP + TICK + 2);
     int lines = style->y || layout->legend_width ? 1 + layout->legend_wraps : 0;
-    int top = 2 * GAP + lines * LINE;
+    int top = LEGEND_TOP + GAP + lines * LINE;
     int right = MAX(layout->right, axis_label_width(&chart.x) / 2 + GAP);
     int bottom = TICK + LINE + (style->x ? LINE + 1 : 0);
     chart.area = (Box){left, top, layout->width, layout->height};
@@ -264,4 +276,19 @@ Colour chart_mark_colour(unsigned marks) {
         if (marks & mark_kinds[i].mark)
             return mark_kinds[i].colour;
     return CHART_FAINT;
+}
+
+void chart_mark(const Chart *chart, double place, unsigned marks, bool tabs) {
+    Box area = chart->area;
+    int x = (int)lround(place);
+    for (unsigned mark = PLOT_NEGATIVE_INFINITY; mark; mark >>= 1) {
+        if (!(marks & mark))
+            continue;
+        Colour colour = chart_mark_colour(mark);
+        int y = mark == PLOT_NEGATIVE_INFINITY ? area.y + area.height - 5 : area.y;
+        if (tabs)
+            canvas_fill(chart->canvas, (Box){x - 2, y, 5, 5}, colour);
+        else
+            canvas_fill(chart->canvas, (Box){x, area.y, 1, area.height}, colour_faded(colour, 0.5));
+    }
 }

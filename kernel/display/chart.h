@@ -26,6 +26,8 @@ typedef struct {
 Range range_empty(void);
 // Widens `range` to hold `value`, if that is finite.
 void range_include(Range *range, double value);
+// Wider by a share at each end, so that data at its bounds does not hide in an axis.
+Range range_padded(Range range, double share);
 
 // With about `steps` steps, each 1, 2 or 5 times a power of ten, and with labels that tell the
 // ticks apart. An empty range, or one of a single value, is widened.
@@ -39,6 +41,9 @@ int axis_label_width(const Axis *axis); // Of the widest, in pixels.
 
 #define CHART_INK 0x777b82ffU // As far from white as from a dark theme's ground.
 #define CHART_FAINT 0x777b8230U
+#define CHART_LINE_WIDTH 1.75
+#define CHART_OVERLAID_OPACITY 0.6
+enum { CHART_DOT_SPACING = 8 }; // Points with this many pixels each are drawn as dots as well.
 
 // Colours that tell series apart, on light and dark grounds. They repeat after CHART_SERIES.
 enum { CHART_SERIES = 8 };
@@ -65,6 +70,8 @@ typedef struct {
     int legend_x, legend_y; // Where the next entry goes.
 } Chart;
 
+// Of the usual size, with empty ranges.
+ChartLayout chart_layout(const PlotStyle *style);
 // Draws the axes and their labels on a new canvas, which the caller owns.
 Chart chart_new(const PlotStyle *style, const ChartLayout *layout);
 // Where a value is on the canvas.
@@ -78,5 +85,7 @@ void chart_legend(Chart *chart, const char *name, Colour colour);
 // The same, for each of a set of marks.
 void chart_plan_marks(ChartLayout *layout, unsigned marks);
 void chart_marks_legend(Chart *chart, unsigned marks);
+// Draws a faint stripe at `place` for each of `marks`, or else the solid tab at its end.
+void chart_mark(const Chart *chart, double place, unsigned marks, bool tabs);
 // The colour of the gravest of `marks`.
 Colour chart_mark_colour(unsigned marks);

@@ -103,17 +103,27 @@ static json_t *render_differences(const Differences *differences) {
     return bundle;
 }
 
-static json_t *render_array(const Preview *preview) {
-    json_t *bundle = bundle_new(array_text(preview), NULL);
-    json_int_t bytes = (json_int_t)preview->bytes_to_host;
+static json_t *render_arrays(const Preview *previews, size_t count) {
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *own = array_text(&previews[i]);
+        g_string_append_printf(text, "%s%s", i ? "\n\n" : "", own);
+    }
+    g_autofree char *sample = array_picture_sample(previews, count);
+    if (sample)
+        g_string_append_printf(text, "\n%s", sample);
+    json_t *bundle = bundle_new(g_string_free(text, false), NULL);
+    json_int_t bytes = count ? (json_int_t)previews->bytes_to_host : 0;
     bundle_set_figures(bundle, "preview", json_pack("{s:I}", "bytes_to_host", bytes));
-    Canvas *canvas = array_picture(preview);
+    Canvas *canvas = array_picture(previews, count);
     if (!canvas)
         return bundle;
     bundle_add_picture(bundle, canvas);
-    g_autofree char *caption = array_picture_caption(preview);
-    if (*caption)
-        bundle_add_caption(bundle, caption);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *caption = array_picture_caption(&previews[i], count > 1);
+        if (*caption)
+            bundle_add_caption(bundle, caption);
+    }
     return bundle;
 }
 
@@ -124,7 +134,7 @@ json_t *display_render(const Ask *ask) {
     case ASK_SHOW_DIFFERENCES:
         return render_differences(&ask->show.differences);
     case ASK_SHOW_PREVIEW:
-        return render_array(&ask->show.preview);
+        return render_arrays(ask->show.previews.at, ask->show.previews.count);
     default:
         return bundle_new(g_strdup(ask->show.text), NULL);
     }

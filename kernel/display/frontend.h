@@ -29,7 +29,9 @@ void frontend_stream(const Frontend *frontend, StreamName stream, const char *by
 // For icuda's own words.
 void frontend_printf(const Frontend *frontend, StreamName stream, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
-// Both take `bundle`. `frame` may be NULL.
+// Both take `bundle`, and show its pictures after it. `frame` may be NULL.
 void frontend_display(const Frontend *frontend, json_t *bundle);
 void frontend_show(const Frontend *frontend, json_t *bundle, bool is_result, const char *frame);
+// Says something harmless, in neither of the cell's streams: a notebook shows stderr in red.
+void frontend_notice(const Frontend *frontend, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool frontend_interrupted(const Frontend *frontend);

@@ -31,14 +31,16 @@ static char *quote(const json_t *sources, const char *place) {
     return g_strdup_printf("  // %s  %s", place, source);
 }
 
-// The tints are faint, so that they suit light and dark themes.
+// The tints are faint, so that they suit light and dark themes. In HTML a remark goes above its
+// code, since beside it a narrow window would cut it off.
 static void write_row(Page *page, char mark, const char *code, const char *remark) {
     g_string_append_printf(page->text, "%s%s\n", code, remark);
     const char *style = mark == '+'   ? "background-color: rgba(40, 180, 80, 0.2)"
                         : mark == '-' ? "background-color: rgba(240, 60, 60, 0.2)"
                                       : "";
-    g_autofree char *row =
-        g_markup_printf_escaped("<span style=\"%s\">%s<b>%s</b></span>\n", style, code, remark);
+    g_autofree char *bare = g_strchomp(g_strdup(code));
+    g_autofree char *row = g_markup_printf_escaped("<b>%s</b>%s<span style=\"%s\">%s</span>\n",
+                                                   remark, *remark ? "\n" : "", style, bare);
     g_string_append(page->html, row);
 }
 
@@ -58,10 +60,9 @@ static void add_line(Page *page, char mark, const ListingLine *line) {
 }
 
 static Page page_new(const ListingView *view, const char *summary) {
-    Page page = {
-        view, g_string_new(NULL),
-        .html = g_string_new("<pre " HTML_NO_MATH " style=\""
-                             "margin: 0; white-space: pre; overflow: auto; max-height: 40em\">")};
+    Page page = {view, g_string_new(NULL),
+                 .html = g_string_new("<pre " HTML_NO_MATH " style=\"" HTML_PLAIN_STYLE
+                                      "; white-space: pre-wrap; word-break: normal\">")};
     g_autofree char *heading = g_strdup_printf("%s: %s", view->title, summary);
     write_row(&page, '\0', heading, "");
     return page;

@@ -57,8 +57,8 @@ json_t *occupancy_view(const Architecture *architecture, const KernelNeeds *kern
         table_note(table,
                    "Past 48 KiB, a launch needs cudaFuncAttributeMaxDynamicSharedMemorySize.");
     json_t *bundle = table_finish(table);
-    PlotSeries series = {NULL, (size_t)count, sizes, percents, percents, NULL};
-    bundle_add_picture(bundle,
-                       plot_lines(&(PlotStyle){"block size", "occupancy, %", false}, &series, 1));
+    PlotCurve curve = {NULL, (size_t)count, sizes, percents};
+    bundle_add_picture(bundle, plot_curves(&(PlotStyle){"block size", "occupancy, %", false},
+                                           &(PlotCurves){&curve, 1, .from_zero = true}));
     return bundle;
 }

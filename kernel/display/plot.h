@@ -51,6 +51,14 @@ typedef struct {
     bool whole; // Ticks along x fall on whole numbers only.
 } PlotBars;
 
+// A height that is not finite is marked, and has no bar.
+typedef struct {
+    const PlotBars *at;
+    const char *const *names; // For the legend; each may be NULL.
+    size_t count;
+    bool side_by_side; // Otherwise they are translucent, one over another.
+} PlotBarSets;
+
 // How many cells there are, row by row, and how many rows and columns they stand for on the axes.
 typedef struct {
     size_t rows, columns;
@@ -69,6 +77,7 @@ Canvas *plot_lines(const PlotStyle *style, const PlotSeries *series, size_t coun
 Canvas *plot_curves(const PlotStyle *style, const PlotCurves *curves);
 // Horizontal, from the top down. Each takes a line, so give no more than about 40.
 Canvas *plot_labelled_bars(const PlotStyle *style, const PlotBar *bars, size_t count);
+Canvas *plot_bar_sets(const PlotStyle *style, const PlotBarSets *sets);
 Canvas *plot_bars(const PlotStyle *style, const PlotBars *bars);
 // With a colour scale, which diverges from zero if the values have both signs. Cells that must
 // share a pixel show their marks, or else the value that is furthest from the mean.

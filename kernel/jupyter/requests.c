@@ -1,5 +1,6 @@
 #include "kernel/jupyter/requests.h"
 
+#include "kernel/display/traceback.h"
 #include "kernel/jupyter/client.h"
 #include "kernel/session/assist/completeness.h"
 #include "kernel/system/version.h"
@@ -10,15 +11,9 @@
 
 // {"ename", "evalue", "traceback"}, the content of an iopub error.
 static json_t *failure_content(const Error *err) {
-    const char *name = error_name(err->kind), *message = err->message;
     g_autofree char *headline = error_headline(err);
-    g_autofree char *report = g_strchomp(g_strdup_printf("%s: %s", name, message));
-    g_auto(GStrv) lines = g_strsplit(report, "\n", -1);
-    json_t *traceback = json_array();
-    for (char **line = lines; *line; line++)
-        json_array_append_new(traceback, json_text(*line));
-    return json_pack("{s:s, s:o, s:o}", "ename", name, "evalue", json_text(headline), "traceback",
-                     traceback);
+    return json_pack("{s:s, s:o, s:o}", "ename", error_name(err->kind), "evalue",
+                     json_text(headline), "traceback", traceback_lines(err));
 }
 
 // The same with "status": "error", the content of a reply.

@@ -130,8 +130,8 @@ static bool build_whole(const Request *request, Compilation *compilation, const 
     host_unit_write(reach, &job.unit);
     job.build = compiler_start_whole(request->notebook->compiler, &job.unit, arch, is_relocatable);
     if (build_is_under_way(job.build))
-        frontend_printf(&request->frontend, STREAM_STDERR,
-                        "Compiling with nvcc, which takes several seconds, because %s.\n", reason);
+        frontend_notice(&request->frontend,
+                        "Compiling with nvcc, which takes several seconds, because %s.", reason);
     if (!finish_library(request, &job, compilation, err))
         return false;
     compilation->module = json_incref(compilation->library);

@@ -99,8 +99,7 @@ static json_t *build_unit(const Request *request, const json_t *packed, bool by_
                                                   json_get_bool(packed, "is_relocatable"))
                            : compiler_start_device(request->notebook->compiler, &unit, arch);
     if (by_nvcc && build_is_under_way(build))
-        frontend_printf(&request->frontend, STREAM_STDERR,
-                        "Compiling with nvcc, which takes several seconds.\n");
+        frontend_notice(&request->frontend, "Compiling with nvcc, which takes several seconds.");
     json_t *result = request_finish_build(request, build, err);
     if (result)
         json_object_set(result, "places", unit.places);

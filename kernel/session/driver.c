@@ -204,6 +204,10 @@ static bool serve(const void *context, const Ask *ask, Answer *answer, Error *er
         return word_report(request, ask->report, err);
     if (ask->kind == ASK_WARN)
         return warn(request, ask->show.text);
+    if (ask->kind == ASK_SHOW_TEXT && !request->run) { // As for a launch from Python.
+        frontend_notice(&request->frontend, "%s", ask->show.text);
+        return true;
+    }
     if (ask->kind == ASK_ASSEMBLE)
         return serve_build(request, ask, answer, err);
     switch (request->run ? ask->kind : ASK_KINDS) {

@@ -176,7 +176,10 @@ json_t *session_evaluate(Session *session, Frontend frontend, const char *expres
     Request request = {session->notebook, frontend, &driver_hooks, UNNUMBERED, .result = &bundle};
     if (!execute(session, &request, expression, err))
         return NULL;
-    return bundle ? json_incref(bundle) : bundle_new(g_strdup(""), NULL);
+    if (!bundle)
+        return bundle_new(g_strdup(""), NULL);
+    bundle_merge_picture(bundle);
+    return json_incref(bundle);
 }
 
 bool session_serve_python(Session *session, Frontend frontend, const Ask *ask, Answer *answer,

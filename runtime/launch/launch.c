@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "runtime/base/running.h"
+#include "runtime/base/uplink.h"
 #include "runtime/check/check_clock.h"
 #include "runtime/check/unawaited.h"
 #include "runtime/check/written.h"
@@ -56,7 +57,7 @@ static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site si
     }
     const char *notice = kernel->ours ? NULL : device_take_notice();
     if (notice)
-        fprintf(stderr, "%s\n", notice);
+        uplink_try(&(Ask){ASK_SHOW_TEXT, .show.text = notice}, NULL);
     Flight flight = in_flight_begin((LaunchOrigin){kernel, site}, launch->stream);
     Check check = {0};
     checking_examine(&(CheckRequest){kernel->checked, launch, .site = site}, &check, err);

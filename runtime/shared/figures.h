@@ -75,11 +75,11 @@ typedef struct {
 } PictureAxis;
 
 typedef struct {
-    const char *plot; // "line", "heat", "hist" or "image".
+    const char *plot; // "line", "heat", "hist", "image", "scatter" or "bar".
     bool is_asked;    // The user named the plot.
     char part[512];   // "" or what is drawn, as ".x".
     unsigned rows,
-        columns; // Of cells; 0 if there is no picture. A line and a histogram have one row.
+        columns; // Of cells; 0 if there is no picture. Only a map and an image have many rows.
     PictureAxis x, y;
     // For a line and a heat map, by cell: the least and the greatest finite value as doubles, or
     // NaN; and a byte of PREVIEW_HAS_ bits.
@@ -88,6 +88,10 @@ typedef struct {
     double min, max;
     Bytes pixels; // Of an image.
     int channels;
+    // Doubles, one for each column: the heights of bars in `ys`, or the points of a scatter plot,
+    // which are a sample of `x.length`. What was never written has no bar and no point.
+    Bytes xs, ys;
+    char x_part[128]; // What `xs` is of the first array, as `part` is of this one.
 } PreviewPicture;
 
 typedef struct {
@@ -115,5 +119,5 @@ typedef struct {
     uint64_t unwritten_count;
     const char *unwritten;
     PreviewPicture picture;
-    uint64_t bytes_to_host; // What making it copied from a device.
+    uint64_t bytes_to_host; // What making it, and those after it, copied from a device.
 } Preview;

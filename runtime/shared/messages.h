@@ -264,7 +264,7 @@ typedef struct {
                 LaunchTable launches;
                 Timings timings;
                 Differences differences;
-                Preview preview;
+                LIST(Preview) previews; // They share one picture.
             };
         } show;
         BlockNote block;

@@ -14,7 +14,8 @@ cudaMemset(u, 0, sizeof(int));
 def frames_by_id(result):
     frames = {}
     for content in result.contents("display_data", "update_display_data"):
-        if display_id := content.get("transient", {}).get("display_id"):
+        display_id = content.get("transient", {}).get("display_id")
+        if display_id and "image/png" not in content["data"]:
             frames.setdefault(display_id, []).append(content["data"]["text/plain"])
     return frames
 

@@ -46,6 +46,16 @@ def test_html_has_highlighted_code_every_output_and_an_expected_failure(run, tmp
     assert "&lt;b&gt;42&lt;/b&gt;" in page
 
 
+def test_latex_has_the_values_and_the_tables_beside_their_pictures(run, tmp_path):
+    notebook = write_notebook(tmp_path / "in.ipynb", SQUARES, "%occupancy square")
+    process = run("nbconvert", "--execute", "--to", "latex", notebook)
+    assert process.returncode == 0, process.stderr
+    document = notebook.with_suffix(".tex").read_text()
+    assert "sum 328350" in document
+    assert "limited by" in document
+    assert document.count("\\adjustimage{") == 2
+
+
 @pytest.mark.parametrize(
     ("source", "ename"), [("int n = nowhere;", "CompileError"), (OVERRUN, "InvalidAccess")]
 )
@@ -63,7 +73,7 @@ def test_papermill_runs_a_notebook(run, tmp_path):
     )
     assert process.returncode == 0, process.stderr
     squares, afterwards = nbformat.read(tmp_path / "out.ipynb", 4).cells
-    assert "sum 328350" in squares.outputs[-1].data["text/plain"]
+    assert "sum 328350" in squares.outputs[-2].data["text/plain"]
     assert "image/png" in squares.outputs[-1].data
     assert afterwards.outputs[-1].text == "<b>42</b>\n"
 

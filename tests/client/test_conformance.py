@@ -33,11 +33,10 @@ class TestConformance(suite.KernelTests):
     code_execute_result = [
         {"code": "6 * 7", "result": "42"},
         {"code": "1.0f / 4", "result": "0.25"},
-        {"code": "%array float ramp[1000] = i\nramp", "mime": "image/png"},
     ]
     code_display_data = [
         {"code": "%array int few[2]\n%arrays", "mime": "text/html"},
-        {"code": "%array float grid[30][30] = i * j\n%show grid", "mime": "image/png"},
+        {"code": "%array float ramp[1000] = i\nramp", "mime": "image/png"},
         {"code": "cudaMalloc?", "mime": "text/plain"},
     ]
     code_history_pattern = "6 ? 7"

@@ -79,7 +79,9 @@ def test_a_failure_is_published_and_replied_alike(kernel):
     result = kernel.fails("CompileError", BROKEN)
     (error,) = result.contents("error")
     assert error.items() <= result.reply.items()
-    assert error["traceback"][0] == f"CompileError: {error['evalue']}"
+    stressed = error["evalue"].replace("In[1]:1", "\x1b[1mIn[1]:1\x1b[0m")
+    assert error["traceback"][0] == f"\x1b[1mCompileError\x1b[0m: {stressed}"
+    assert "\x1b" not in error["evalue"]
     assert "\n" not in error["evalue"]
     assert "In[1]:1" in result.text
 

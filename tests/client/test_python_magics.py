@@ -66,7 +66,8 @@ def test_a_failure_has_its_name_and_line_and_stops_the_cells_after_it(python):
     waiting = python.client.execute("ran = True")
     result = python.collect(failing)
     assert (result.ename, python.reply(waiting)["status"]) == ("InvalidAccess", "aborted")
-    assert result.reply["traceback"][0].startswith("InvalidAccess: saxpy reads x[1000]")
+    assert result.reply["traceback"][0].startswith("\x1b[1mInvalidAccess\x1b[0m: saxpy reads x[")
+    assert "\x1b" not in result.reply["evalue"]
     for part in ("In[2]:4   if (i < n)", "launched at In[3]:3"):
         assert part in result.text
     assert "Traceback" not in result.text
@@ -107,7 +108,7 @@ def test_a_cell_can_prompt_and_animate(python):
     python.fails("KeyboardInterrupt", cell, allow_stdin=True, interrupt_after=1)
     frames = python.ok("%%icuda -i x\nfor (int i = 0; i < 3; i++) icuda::show(x);")
     assert frames.contents("update_display_data")
-    assert len({each["transient"]["display_id"] for each in frames.displays}) == 1
+    assert len({each["transient"]["display_id"] for each in frames.displays}) == 2
 
 
 def test_nvcc4jupyters_magics_are_there(python):

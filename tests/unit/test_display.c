@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "kernel/display/bundle.h"
 #include "kernel/display/display.h"
 #include "kernel/display/inventory_view.h"
 #include "kernel/display/launches.h"
@@ -120,7 +121,7 @@ Test(display, a_preview_names_members_and_where_the_first_nan_is) {
                        .values = (json_t *)parse("[['{1, NaN}', '{inf, NaN}']]"),
                        .lanes = {lanes, 2},
                        .lanes_left_out = 1};
-    bundle = display_render(&(Ask){ASK_SHOW_PREVIEW, .show.preview = preview});
+    bundle = display_render(&(Ask){ASK_SHOW_PREVIEW, .show.previews = {&preview, 1}});
     cr_expect_str_eq(shown("text/plain"),
                      "p: P[1][2], 16 bytes on the host\n"
                      "[[  {1, NaN}, {inf, NaN}]]\n"
@@ -134,7 +135,7 @@ Test(display, a_picture_that_lacks_its_cells_is_left_out) {
     Preview preview = {
         "x", "",
         .picture = {"heat", .rows = 9, .columns = 9, .low = few, .high = few, .flags = few}};
-    bundle = display_render(&(Ask){ASK_SHOW_PREVIEW, .show.preview = preview});
-    cr_expect_str_empty(shown("image/png"));
+    bundle = display_render(&(Ask){ASK_SHOW_PREVIEW, .show.previews = {&preview, 1}});
+    cr_expect_null(bundle_take_pictures(bundle));
     cr_expect(g_str_has_prefix(shown("text/plain"), "x: "));
 }

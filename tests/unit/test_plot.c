@@ -162,9 +162,12 @@ Test(plot, a_tiny_image_has_big_cells_in_its_own_colours) {
 }
 
 Test(plot, a_bar_of_one_shows_beside_a_bar_of_millions) {
-    look_at(plot_bars(&full, &(PlotBars){3, (double[]){1e7, 0, 0}, 0, 3, false}));
+    double heights[] = {1e7, 0, 0};
+    PlotBarSets sets = {&(PlotBars){3, heights, 0, 3, false}, (const char *[]){NULL}, 1, false};
+    look_at(plot_bar_sets(&full, &sets));
     int blank = count_of(0);
-    look_at(plot_bars(&full, &(PlotBars){3, (double[]){1e7, 0, 1}, 0, 3, false}));
+    heights[2] = 1;
+    look_at(plot_bar_sets(&full, &sets));
     cr_expect_lt(count_of(0), blank - 100);
 }
 
@@ -189,12 +192,11 @@ static void expect_small_bundle(Canvas *drawn) {
     cr_expect(canvas_fits(drawn));
     json_auto_t *bundle = bundle_new(g_strdup("<x>"), NULL);
     bundle_add_picture(bundle, drawn);
+    bundle_merge_picture(bundle);
     const json_t *data = json_object_get(bundle, "data");
-    const char *html = json_get_string(data, "text/html");
     cr_expect(g_str_has_prefix(json_get_string(data, "image/png"), "iVBORw0KGgo"));
-    cr_expect(strstr(html, json_get_string(data, "image/png")));
-    cr_expect(strstr(html, "&lt;x&gt;"));
-    cr_expect_lt(json_dumpb(bundle, NULL, 0, 0), 100000);
+    cr_expect_str_eq(json_get_string(data, "text/plain"), "<x>");
+    cr_expect_lt(json_dumpb(bundle, NULL, 0, 0), 75000);
 }
 
 Test(plot, noise_makes_a_small_bundle_with_both_text_and_picture) {

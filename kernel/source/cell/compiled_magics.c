@@ -15,7 +15,8 @@ typedef struct {
 static const Row rows[] = {
     {"%save", "%save ARRAY[slices]... FILE", save_magic_translate, false},
     {"%compare", "%compare A B [--rtol R] [--atol A]", compare_magic_translate, false},
-    {"%show", "%show ARRAY[slices] [--plot line|hist|heat|image]", show_magic_translate, false},
+    {"%show", "%show ARRAY[slices]... [--plot line|hist|heat|image|scatter|bar]",
+     show_magic_translate, false},
     {"%profile", "%profile STATEMENT", profile_magic_translate, true},
     {"%timeit", "%timeit [--warm] [--bytes E] [--flops E] STATEMENT", timeit_magic_translate, true},
     {"%%timeit", "%%timeit [--warm] [--bytes E] [--flops E]", timeit_magic_translate_head, true},
@@ -173,16 +174,22 @@ static void add_stored_name(const MagicLine *line, Span name, Tokens *out) {
                     text[0] == '"' ? text : strings_quote(line->strings, text));
 }
 
+// One of several, which a comma may end.
+static Span find_listed_operand(const Token *begin) {
+    Span operand = operand_find(begin);
+    for (const Token *at = operand.begin; at < operand.end; at = token_skip_with_angles(at))
+        if (token_is(at, ","))
+            operand.end = at;
+    return operand;
+}
+
 // Appends an IcudaSaved for the array at `token`, and gives what follows. NULL if there is none.
 static const Token *add_saved(const MagicLine *line, const Token *token, Tokens *out) {
     if (token >= line->arguments.end)
         return NULL;
     bool is_named =
         (token->kind == TOKEN_NAME || token->text[0] == '"') && token_is(token + 1, "=");
-    Span operand = operand_find(is_named ? token + 2 : token);
-    for (const Token *at = operand.begin; at < operand.end; at = token_skip_with_angles(at))
-        if (token_is(at, ","))
-            operand.end = at;
+    Span operand = find_listed_operand(is_named ? token + 2 : token);
     if (operand.begin == operand.end)
         return NULL;
     tokens_add_code(out, line->strings, line->magic, "{");
@@ -221,15 +228,15 @@ bool save_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
 //
 // %show, as a call of the worker.
 //
-// line = '%show' option? operand option?
-// option = '--plot' '='? ('line' | 'hist' | 'heat' | 'image')
+// line = '%show' option? (operand ','? option?)+
+// option = '--plot' '='? ('line' | 'hist' | 'heat' | 'image' | 'scatter' | 'bar')
 
 // The token after the option, if a good one is here.
 static const Token *skip_option(const Token *token, const char **plot) {
     if (!token_is(token, "--") || !token_is(token + 1, "plot"))
         return token;
     const Token *value = token + 2 + token_is(token + 2, "=");
-    if (!token_in(value, "line hist heat image"))
+    if (!token_in(value, "line hist heat image scatter bar"))
         return token;
     *plot = value->text;
     return value + 1;
@@ -237,15 +244,20 @@ static const Token *skip_option(const Token *token, const char **plot) {
 
 bool show_magic_translate(const MagicLine *line, Tokens *out, Error *err) {
     const char *plot = "";
-    Span operand = operand_find(skip_option(line->arguments.begin, &plot));
-    const Token *rest = skip_option(operand.end, &plot);
-    if (token_is(rest, "--"))
-        return magic_line_misused(line, "its one option is --plot line, hist, heat or image", err);
-    if (operand.begin == operand.end || rest < line->arguments.end)
-        return magic_line_misused(line, "it takes one array", err);
-    tokens_add_code(out, line->strings, line->magic, "icuda_show(");
-    operand_add(line->strings, operand, out);
-    tokens_add_code(out, line->strings, line->magic, ", \"%s\")", plot);
+    const Token *token = skip_option(line->arguments.begin, &plot);
+    tokens_add_code(out, line->strings, line->magic, "icuda::show_together({");
+    do {
+        if (token_is(token, "--"))
+            return magic_line_misused(
+                line, "its one option is --plot line, hist, heat, image, scatter or bar", err);
+        Span operand = find_listed_operand(token);
+        if (operand.begin == operand.end)
+            return magic_line_misused(line, "it takes one array or more", err);
+        operand_add(line->strings, operand, out);
+        tokens_add_code(out, line->strings, line->magic, ",");
+        token = skip_option(operand.end + token_is(operand.end, ","), &plot);
+    } while (token < line->arguments.end);
+    tokens_add_code(out, line->strings, line->magic, "}, \"%s\")", plot);
     return true;
 }
 

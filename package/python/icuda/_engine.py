@@ -40,7 +40,7 @@ class Result:
 
 
 class Listener:
-    """Shows what one request gives. A terminal gets no frames of an animation."""
+    """Shows what one request gives. A terminal gets no pictures, nor frames of an animation."""
 
     def __init__(self, is_whole_cell: bool) -> None:
         self.is_whole_cell = is_whole_cell
@@ -51,8 +51,13 @@ class Listener:
             print(message["text"], end="", file=getattr(sys, message["stream"]), flush=True)
         elif hasattr(running_shell(), "kernel"):
             self.publish(running_shell(), message["show"], message["is_result"], message["frame"])
-        elif not message["frame"] and (text := message["show"]["data"].get("text/plain")):
-            print(text.rstrip("\n"), flush=True)
+        elif not message["frame"]:
+            self.print_text(message["show"])
+
+    def print_text(self, bundle: Message) -> None:
+        is_notice = "notice" in bundle["metadata"].get("icuda", {})
+        if text := bundle["data"].get("text/plain"):
+            print(text.rstrip("\n"), file=sys.stderr if is_notice else sys.stdout, flush=True)
 
     def publish(self, shell: Any, bundle: Message, is_result: bool, frame: str | None) -> None:
         if is_result and self.is_whole_cell:
@@ -191,7 +196,7 @@ class Engine:
         if was_interrupted and reply.get("error") != "KeyboardInterrupt":
             raise failure("KeyboardInterrupt", reply.get("text", "the cell was interrupted"))
         if "error" in reply:
-            raise failure(reply["error"], reply["text"])
+            raise failure(reply["error"], reply["text"], reply["traceback"])
         return reply["answer"], fd
 
 

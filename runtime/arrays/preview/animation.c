@@ -78,7 +78,7 @@ static bool hold(Animation *animation, const Operand *operand, const char *plot)
 static bool draw(Animation *animation, const Operand *operand, const char *plot, Error *err) {
     int64_t start_us = g_get_monotonic_time();
     animation->is_held = false;
-    bool ok = preview_show(operand, plot, false, animation->id, err);
+    bool ok = preview_show(operand, 1, plot, false, animation->id, err);
     int64_t end_us = g_get_monotonic_time();
     animation->next_us =
         end_us + CLAMP((end_us - start_us) * GAP_PER_DRAWING, SHORTEST_GAP_US, LONGEST_GAP_US);
@@ -113,8 +113,10 @@ static const char *variable_at(const volatile void *address) {
 }
 
 static bool show_frame(IcudaOperand *given, const char *plot, const IcudaCall *call, Error *err) {
-    if (!g_strv_contains((const char *[]){"", "line", "hist", "heat", "image", NULL}, plot))
-        return error_set(err, ERROR_USAGE, "icuda::show: the plot is line, hist, heat or image");
+    if (!g_strv_contains(
+            (const char *[]){"", "line", "hist", "heat", "image", "scatter", "bar", NULL}, plot))
+        return error_set(err, ERROR_USAGE,
+                         "icuda::show: the plot is line, hist, heat, image, scatter or bar");
     const char *variable = variable_at(call->argument);
     const Allocation *allocation = memory_find((uintptr_t)given->address);
     given->label = *variable                           ? variable

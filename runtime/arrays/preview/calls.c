@@ -6,6 +6,8 @@
 #include "runtime/include/host/icuda/arrays_abi.h"
 #include "runtime/memory/memory.h"
 
+enum { MOST_SHOWN = 8 }; // A picture has this many colours.
+
 static View view_of_pointee(const IcudaPointee *pointee, const Allocation *allocation) {
     uint64_t address = (uintptr_t)pointee->address;
     Element element = element_from_cell(&pointee->element);
@@ -22,7 +24,7 @@ static View view_of_pointee(const IcudaPointee *pointee, const Allocation *alloc
 }
 
 static bool show_operand(const Operand *operand, Error *err) {
-    return preview_show(operand, "", true, NULL, err);
+    return preview_show(operand, 1, "", true, NULL, err);
 }
 
 static bool show_freed(const IcudaPointee *pointee, const Allocation *freed, const View *view,
@@ -96,11 +98,19 @@ void icuda_show_result(IcudaOperand given) {
         running_fail(&err);
 }
 
-void icuda_show(IcudaOperand given, const char *plot) {
+static bool show_together(const IcudaOperand *given, size_t count, const char *plot, Error *err) {
+    if (count > MOST_SHOWN)
+        return error_set(err, ERROR_USAGE, "%%show takes %d arrays at most", MOST_SHOWN);
+    Operand operands[MOST_SHOWN];
+    for (size_t i = 0; i < count; i++)
+        if (!operand_resolve(&given[i], &operands[i], err))
+            return false;
+    return preview_show(operands, count, plot, false, NULL, err);
+}
+
+void icuda_show(const IcudaOperand *given, size_t count, const char *plot) {
     Error err = {0};
-    Operand operand;
-    if (!operand_resolve(&given, &operand, &err) ||
-        !preview_show(&operand, plot, false, NULL, &err))
+    if (!show_together(given, count, plot, &err))
         running_fail(&err);
 }
 

@@ -84,9 +84,9 @@ typedef struct {
     IcudaIndex indices[ICUDA_MAX_RANK];
 } IcudaOperand;
 
-// `plot` is "line", "hist", "heat" or "image", or "" for what suits the array.
-void icuda_show(IcudaOperand given, const char *plot);
-// The same as the cell's result.
+// `plot` is as in %show, or "" for what suits the arrays.
+void icuda_show(const IcudaOperand *given, size_t count, const char *plot);
+// One array, as the cell's result.
 void icuda_show_result(IcudaOperand given);
 
 typedef struct {
