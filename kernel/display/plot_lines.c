@@ -58,9 +58,11 @@ static void draw_series(const Chart *chart, const PlotSeries *series, Pen pen) {
         double room = fmax(next_x - band.x, band.x - before.x);
         if (follows)
             draw_join(chart, before, band, pen);
+        // A spike is as wide as the line. Translucent bands must not overlap, or they make stripes.
+        double margin = pen.band_colour == pen.colour || before.top == before.bottom ? 0.5 : 0;
         if (band.top < band.bottom)
-            canvas_bar(chart->canvas, (before.x + band.x) / 2, band.top, (band.x + next_x) / 2,
-                       band.bottom, pen.band_colour);
+            canvas_bar(chart->canvas, (before.x + band.x) / 2 - margin, band.top,
+                       (band.x + next_x) / 2 + margin, band.bottom, pen.band_colour);
         else if (is_alone || room >= CHART_DOT_SPACING)
             canvas_disc(chart->canvas, band.x, band.top, 2.75, pen.colour);
     }

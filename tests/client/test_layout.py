@@ -22,7 +22,7 @@ KERNEL_EDGES = {
     "magics": "notebook source display compile system",
     "notebook": "source display compile system",
     "source": "compile system",
-    "display": "compile",
+    "display": "compile system",
     "compile": "system",
     "system": "",
 }
