@@ -73,6 +73,15 @@ def test_run_all_shows_highlighting_the_table_a_picture_and_an_error(lab, open_n
     expect(output(skipped)).to_have_text("")
 
 
+def test_a_listing_hides_nothing_behind_a_scroll_bar(open_notebook):
+    body = "for (int i = 0; i < 60; i++) a[i] *= a[i + 1]; // " + "a long remark " * 7
+    code = f"__global__ void k(float *a) {{\n#pragma unroll\n{body}\n}}\n%ptx k"
+    listing = run(open_notebook(code).first).locator("pre", has_text="instructions")
+    assert listing.evaluate(
+        "pre => pre.scrollWidth <= pre.clientWidth && pre.scrollHeight <= pre.clientHeight"
+    )
+
+
 def test_an_animation_stays_one_picture(lab, open_notebook):
     loop = "for (int t = 1; t <= 50; t++) { cudaMemset(u, t, 900); icuda::show(u); }"
     shown = run(open_notebook(f"%array unsigned char u[30][30]\n{loop}").first)

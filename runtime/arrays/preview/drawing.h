@@ -7,6 +7,7 @@
 typedef struct {
     const char *label;
     View view;
+    Unwritten unwritten; // The view leaves out its stretches.
     Lanes lanes;
     bool has_figures; // It has numbers, and some of them were written.
     Store *store;

@@ -132,7 +132,7 @@ static bool is_aligned(const View *view, const Lanes *lanes) {
 }
 
 // Points the subject at a copy on the host, unless it is to be summarised where it lies.
-static bool bring_near(Subject *subject, Unwritten *unwritten, Error *err) {
+static bool bring_near(Subject *subject, Error *err) {
     View *view = &subject->view;
     if (!access_is_on_device(view->base))
         return true;
@@ -152,8 +152,8 @@ static bool bring_near(Subject *subject, Unwritten *unwritten, Error *err) {
                          subject->label);
     uint64_t shift = (uintptr_t)copy - low;
     view->base += shift;
-    if (unwritten->count)
-        ARRAY_EACH (Stretch, stretch, unwritten->stretches)
+    if (subject->unwritten.stretches)
+        ARRAY_EACH (Stretch, stretch, subject->unwritten.stretches)
             *stretch = (Stretch){stretch->begin + shift, stretch->end + shift};
     return access_read(copy, low, bytes, err);
 }
@@ -179,14 +179,14 @@ static Preview describe(const Operand *operand, const Unwritten *unwritten, Stor
 static bool prepare(const Operand *operand, Preview *preview, Subject *subject, Store *store,
                     Error *err) {
     const View *view = &operand->view;
-    g_auto(Unwritten) unwritten = view_find_unwritten(view);
-    *preview = describe(operand, &unwritten, store);
-    *subject = (Subject){operand->label, *view, .store = store, .picture = &preview->picture};
-    subject->view.left_out = unwritten.stretches ? g_array_ref(unwritten.stretches) : NULL;
+    *subject = (Subject){operand->label, *view, view_find_unwritten(view), .store = store,
+                         .picture = &preview->picture};
+    subject->view.left_out = subject->unwritten.stretches;
+    *preview = describe(operand, &subject->unwritten, store);
     if (preview->bytes > 0 && !lanes_find(&view->element, &subject->lanes, err))
         return false;
-    subject->has_figures = subject->lanes.count > 0 && unwritten.count < view_count(view);
-    return subject->lanes.count == 0 || bring_near(subject, &unwritten, err);
+    subject->has_figures = subject->lanes.count > 0 && subject->unwritten.count < view_count(view);
+    return subject->lanes.count == 0 || bring_near(subject, err);
 }
 
 static bool show_as_one(const Operand *operands, size_t count, const char *plot, Ask ask,
@@ -201,8 +201,7 @@ static bool show_as_one(const Operand *operands, size_t count, const char *plot,
     ok = ok && drawing_make(subjects, count, plot, err);
     for (size_t i = 0; i < count; i++) {
         ok = ok && add_numbers(&previews[i], &subjects[i], err);
-        if (subjects[i].view.left_out)
-            g_array_unref((GArray *)subjects[i].view.left_out);
+        unwritten_clear(&subjects[i].unwritten);
     }
     previews->bytes_to_host = access_bytes_to_host() - copied;
     ask.show.previews.at = previews;
@@ -216,7 +215,7 @@ bool preview_show(const Operand *operands, size_t count, const char *plot, bool 
     for (size_t i = 0; i < count; i++)
         if (!drawing_can_overlay(plot, &operands[i].view))
             together = 1;
-    Ask ask = {ASK_SHOW_PREVIEW, .show = {is_result, frame}};
+    Ask ask = {ASK_SHOW_PREVIEW, .show = {.is_result = is_result, .frame = frame}};
     for (size_t i = 0; i < count; i += together)
         if (!show_as_one(operands + i, together, plot, ask, err))
             return false;
