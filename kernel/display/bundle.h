@@ -21,5 +21,7 @@ json_t *bundle_take_pictures(json_t *bundle);
 void bundle_merge_picture(json_t *bundle);
 // A line about the picture, in the HTML alone.
 void bundle_add_caption(json_t *bundle, const char *text);
+// Takes `other`, and puts its text and its HTML after those of `bundle`, with a gap.
+void bundle_append(json_t *bundle, json_t *other);
 // Takes `figures`, which become metadata.icuda.KEY, for programs that read the notebook.
 void bundle_set_figures(json_t *bundle, const char *key, json_t *figures);
