@@ -44,20 +44,18 @@ void bundle_merge_picture(json_t *bundle) {
     json_object_update_recursive(bundle, picture);
 }
 
+static char *html_of(const json_t *data) {
+    return json_object_get(data, "text/html") ? g_strdup(json_get_string(data, "text/html"))
+                                              : text_as_html(json_get_string(data, "text/plain"));
+}
+
 void bundle_add_caption(json_t *bundle, const char *text) {
     json_t *data = json_object_get(bundle, "data");
-    g_autofree char *before = json_object_get(data, "text/html")
-                                  ? g_strdup(json_get_string(data, "text/html"))
-                                  : text_as_html(json_get_string(data, "text/plain"));
+    g_autofree char *before = html_of(data);
     g_autofree char *escaped = g_markup_escape_text(text, -1);
     json_object_set_new(
         data, "text/html",
         json_sprintf("%s\n<div " HTML_NO_MATH "><small>%s</small></div>", before, escaped));
-}
-
-static char *html_of(const json_t *data) {
-    return json_object_get(data, "text/html") ? g_strdup(json_get_string(data, "text/html"))
-                                              : text_as_html(json_get_string(data, "text/plain"));
 }
 
 void bundle_append(json_t *bundle, json_t *other) {

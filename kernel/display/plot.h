@@ -78,7 +78,6 @@ Canvas *plot_curves(const PlotStyle *style, const PlotCurves *curves);
 // Horizontal, from the top down. Each takes a line, so give no more than about 40.
 Canvas *plot_labelled_bars(const PlotStyle *style, const PlotBar *bars, size_t count);
 Canvas *plot_bar_sets(const PlotStyle *style, const PlotBarSets *sets);
-Canvas *plot_bars(const PlotStyle *style, const PlotBars *bars);
 // With a colour scale, which diverges from zero if the values have both signs. Cells that must
 // share a pixel show their marks, or else the value that is furthest from the mean.
 Canvas *plot_map(const PlotStyle *style, const PlotMap *map);

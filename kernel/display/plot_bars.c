@@ -66,7 +66,3 @@ Canvas *plot_bar_sets(const PlotStyle *style, const PlotBarSets *sets) {
     chart_marks_legend(&chart, marks);
     return chart.canvas;
 }
-
-Canvas *plot_bars(const PlotStyle *style, const PlotBars *bars) {
-    return plot_bar_sets(style, &(PlotBarSets){bars, (const char *[]){NULL}, 1, false});
-}
