@@ -8,6 +8,7 @@
 #include "kernel/display/bundle.h"
 #include "kernel/display/plot.h"
 #include "kernel/display/rate_figures.h"
+#include "kernel/display/timeline_bundle.h"
 #include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
@@ -47,9 +48,10 @@ static void append_rate(GString *text, const json_t *data, const RateKind *kind)
         return;
     g_string_append_c(text, '\n');
     append_number(text, rate, kind->unit);
+    g_autofree char *peak = rate_figures_peak_name(data, kind);
     if (percent > 0)
-        g_string_append_printf(text, ", %.1f%% of this device's %s (%.0f %s)", percent,
-                               kind->peak_name, 100 * rate / percent, kind->unit);
+        g_string_append_printf(text, ", %.1f%% of this device's %s (%.0f %s)", percent, peak,
+                               100 * rate / percent, kind->unit);
 }
 
 // A loop's variable may hold anything, such as a long vector.
@@ -146,6 +148,8 @@ json_t *display_render(const Ask *ask) {
         return render_timings(&ask->show.timings);
     case ASK_SHOW_DIFFERENCES:
         return render_differences(&ask->show.differences);
+    case ASK_SHOW_TIMELINE:
+        return timeline_render(&ask->show.timeline);
     case ASK_SHOW_PREVIEW:
         return render_arrays(ask->show.previews.at, ask->show.previews.count);
     default:

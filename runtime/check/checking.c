@@ -32,11 +32,12 @@ static void suspects_begin_cell(void) {
 }
 
 // Such a launch is about to be queued. `symbol` is its kernel's, or NULL if that was told before.
-static void suspects_note(const char *symbol, cudaStream_t stream) {
+static void suspects_note(const char *symbol, cudaStream_t stream, bool is_hurried) {
     g_autofree char *name = symbol ? text_symbol_title(symbol) : NULL;
     if (name && !g_queue_find(&names, g_intern_string(name)))
         g_queue_push_tail(&names, (void *)g_intern_string(name));
-    if (!device_if_open()->interprets_ptx) // That lets no access reach a red zone.
+    // The interpreter lets no access reach a red zone.
+    if (!device_if_open()->interprets_ptx && !is_hurried)
         red_zones_paint(stream);
     red_zones_expose();
 }
@@ -76,6 +77,8 @@ enum {
     GLANCE_US = 200,
     DOUBTFUL_US = 250000,
 };
+
+static const char hurried_reason[] = "it would have changed what overlaps in the timeline";
 
 // For every CheckedKernel, and all that is for one thread at a time. A paused Check holds it too.
 static GRecMutex lock;
@@ -121,8 +124,9 @@ static bool has_rivals(cudaStream_t stream) {
 // While the host waits for one of several streams, it is not feeding the others.
 static bool wait_for_stream(cudaStream_t stream, Check *check, bool insists) {
     bool pauses = !check->is_paused && check_clock_is_watched();
-    bool may_linger = !stream_table_may_be_stuck() && (insists || !has_rivals(stream));
-    if (stream_table_is_capturing())
+    bool may_linger =
+        !stream_table_may_be_stuck() && (insists || !has_rivals(stream) || this_cell.is_profiled);
+    if (stream_table_is_capturing() || check->is_hurried)
         return false;
     if (pauses)
         check_clock_mark_begin(stream);
@@ -371,6 +375,8 @@ static const char *decide(Inquiry *inquiry, Error *err) {
         history->has_defied_proof = false;
         return NULL;
     }
+    if (inquiry->check->is_hurried)
+        return hurried_reason;
     Twin *twin = twin_for(inquiry, SLICE_ADDRESSES);
     const char *obstacle = run_twin(inquiry, twin, err);
     history->has_defied_proof |= inquiry->plan.proof_steps && !obstacle && !err->kind;
@@ -422,15 +428,35 @@ static void enter_cell(Inquiry *inquiry) {
     checked_kernel_enter_cell(inquiry->kernel);
 }
 
+void checking_read_ahead(CheckedKernel *kernel) {
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+    if (kernel->cell != this_cell.number)
+        checked_kernel_enter_cell(kernel);
+    if (kernel->facts && !kernel->source.is_initialiser)
+        is_users(kernel); // Which reads it for the interpreter.
+}
+
+// It leaves time for no more than a short proof.
+static void hurry(Plan *plan) {
+    plan->proof_steps = MIN(plan->proof_steps, UNSEEN_STEPS);
+    plan->survey_bytes = 0;
+    plan->watches = false;
+}
+
 static void examine_code(Inquiry *inquiry, Error *err) {
     bool is_full = this_cell.check == CHECK_FULL;
     inquiry->plan = plan_for(inquiry, is_full);
     if (!inquiry->plan.is_needed)
         return;
+    bool was_to_watch = inquiry->plan.watches;
+    if (inquiry->check->is_hurried)
+        hurry(&inquiry->plan);
     if (!(inquiry->plan.may_repeat && repeats(inquiry, false)))
         inquire(inquiry, err);
     // A mistake may be why a kernel waits, and a sample ends by itself.
     bool is_checked = inquiry->check->coverage.is_checked;
+    if (is_checked && was_to_watch && inquiry->check->is_hurried)
+        inquiry->check->coverage.unwatched = hurried_reason;
     g_autoptr(GArray) seen =
         inquiry->plan.watches && (is_checked || inquiry->kernel->waits) && !err->kind
             ? watch(inquiry, is_full && is_checked, err)
@@ -456,7 +482,8 @@ static void examine(Inquiry *inquiry, Error *err) {
     }
     if (!check->coverage.gap || !check->writes.is_open || err->kind)
         return;
-    suspects_note(kernel->is_suspect ? NULL : kernel->source.symbol, inquiry->launch->stream);
+    suspects_note(kernel->is_suspect ? NULL : kernel->source.symbol, inquiry->launch->stream,
+                  check->is_hurried);
     kernel->is_suspect = true;
 }
 
@@ -523,6 +550,14 @@ void checking_list_memory(const CheckRequest *request, Footprint *reads, Footpri
     list_reads(&inquiry, slice, reads);
     reads->is_open |= slice->variables->len; // A captured launch brings its constants with it.
     targets_list_writes(&inquiry.targets, inquiry.kernel->facts->written, writes);
+}
+
+unsigned checking_math_kind(CheckedKernel *kernel) {
+    if (!kernel->math_kind) {
+        g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock);
+        kernel->math_kind = ~(int)checked_kernel_find_math_kind(kernel);
+    }
+    return (unsigned)~kernel->math_kind;
 }
 
 void checking_catch_up(void) {

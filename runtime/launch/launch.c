@@ -51,6 +51,7 @@ static cudaError_t check_arguments(const LoadedKernel *kernel, const LaunchReque
 static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site site, Error *err) {
     if (this_cell.is_repeating) {
         this_cell.repeated_launches++;
+        this_cell.repeated_math_kinds |= checking_math_kind(kernel->checked);
         footprint_note_any_write();
         written_note_everything();
         return device_if_open()->launch(launch);
@@ -58,8 +59,8 @@ static cudaError_t run(LoadedKernel *kernel, const DeviceLaunch *launch, Site si
     const char *notice = kernel->ours ? NULL : device_take_notice();
     if (notice)
         uplink_try(&(Ask){ASK_SHOW_TEXT, .show.text = notice}, NULL);
+    Check check = {.is_hurried = check_clock_must_hurry(launch->stream)};
     Flight flight = in_flight_begin((LaunchOrigin){kernel, site}, launch->stream);
-    Check check = {0};
     checking_examine(&(CheckRequest){kernel->checked, launch, .site = site}, &check, err);
     cudaError_t status = launch_after_check(kernel, launch, &check, err);
     in_flight_end(flight);

@@ -189,6 +189,7 @@ typedef enum {
     ASK_SHOW_DIFFERENCES,
     ASK_SHOW_PREVIEW,
     ASK_SHOW_PROFILE,
+    ASK_SHOW_TIMELINE,
     ASK_RANDOM_KEY,
     ASK_FILE_LOADED,
     ASK_KEEP_BLOCK,    // A note with the block's descriptor, before a record uses it.
@@ -204,6 +205,7 @@ typedef struct {
             LIST(Variable) variables;
             const char *host_compiler, *cudart;
             bool is_foreground;
+            const char *cupti; // May be NULL.
         } start;
         RunSpec run;
         struct {
@@ -264,6 +266,7 @@ typedef struct {
             union {
                 const char *text;
                 LaunchTable launches;
+                Timeline timeline;
                 Timings timings;
                 Differences differences;
                 LIST(Preview) previews; // They share one picture.
