@@ -269,7 +269,7 @@ typedef struct {
                 Timeline timeline;
                 Timings timings;
                 Differences differences;
-                Preview preview;
+                LIST(Preview) previews; // They share one picture.
                 Profile profile;
             };
         } show;
