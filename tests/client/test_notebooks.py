@@ -161,6 +161,14 @@ def test_heat_and_edges_are_right_and_drawn(execute):
     assert pictured(cells) == {"start", "run", "profile", "picture", "edges"}
 
 
+def test_each_step_of_the_transpose_follows_the_last_one_s_advice(execute):
+    cells = execute("08-transpose-by-profile")
+    assert "out[x * n + y] touches 32 sectors" in shown(cells["naive"])
+    assert "through a __shared__ tile" in shown(cells["swapped"])
+    assert "pad tile to [32][33]" in shown(cells["tiled"])
+    assert facts(cells["padded"], "advice") == []
+
+
 @pytest.mark.needs_gpu
 def test_the_libraries_solve_and_filter(execute):
     cells = execute(LIBRARIES)

@@ -10,8 +10,9 @@
 #define DIVERGENT_SHARE 0.6 // Of the lanes that a line could have.
 #define SPARSE_SHARE 0.75   // Of a warp's lanes, or of the multiprocessors.
 #define LOW_OCCUPANCY 0.25
-// Instructions of warps: idle ones for each warp, and those of a block or a kernel worth a remark.
-enum { LEAST_IDLE = 12, LONG_BLOCK = 10000, LONG_KERNEL = 1000 };
+// Instructions of warps: idle ones for each warp, and those of a kernel worth a remark.
+enum { LEAST_IDLE = 12, LONG_KERNEL = 1000 };
+enum { LONG_BLOCK_COST = 8000 }; // It takes longer than its launch.
 enum { SMALL_GPU_MULTIPROCESSORS = 32 }; // What the CPU device's launches are judged by.
 
 typedef struct {
@@ -65,7 +66,7 @@ static void advise_on_grid(const Subject *subject) {
     uint64_t blocks = subject->kernel->blocks;
     int multiprocessors = multiprocessors_of(subject->profile);
     double used = (double)blocks / multiprocessors;
-    if (used < SPARSE_SHARE && subject->totals.instructions >= LONG_BLOCK * subject->blocks)
+    if (used < SPARSE_SHARE && subject->totals.cost >= LONG_BLOCK_COST * subject->blocks)
         add(subject, "grid", NULL, subject->totals.cost * (1 - used),
             "a grid of %" PRIu64 " block%s is too small for %s %d%s multiprocessors; launch more "
             "blocks, with less work in each.",
@@ -117,30 +118,20 @@ static void advise_on_spills(const Subject *subject) {
 
 // A double that is declared is taken to be meant.
 static void advise_on_doubles(const Subject *subject, const json_t *sources) {
-    g_autoptr(GRegex) literal = g_regex_new(
-        "(?<![\\w.])((\\d+\\.\\d*|\\.\\d+)(e[-+]?\\d+)?|\\d+e[-+]?\\d+)(?![\\w.])|\\bM_[A-Z0-9_]+",
+    g_autoptr(GRegex) cause = g_regex_new(
+        "(?<![\\w.])((\\d+\\.\\d*|\\.\\d+)(e[-+]?\\d+)?|\\d+e[-+]?\\d+)(?![\\w.])"
+        "|\\bM_[A-Z0-9_]+|\\b(pow|fmax|fmin|fmod|atan2)(?=\\()",
         G_REGEX_RAW, 0, NULL);
-    bool is_declared = false;
     LIST_EACH (ProfileLine, line, subject->kernel->lines) {
-        g_autofree char *text = places_source_line(sources, line->place);
-        is_declared |= text && strstr(text, "double");
-    }
-    LIST_EACH (ProfileLine, line, subject->kernel->lines) {
-        g_autofree char *text = places_source_line(sources, line->place);
+        g_autofree char *text = line->widens ? places_source_line(sources, line->place) : NULL;
         g_autoptr(GMatchInfo) match = NULL;
-        if (!text || !line->widens || line->doubles < subject->totals.instructions / 200)
+        if (!text || strstr(text, "double") || line->doubles < subject->totals.instructions / 200 ||
+            !g_regex_match(cause, text, 0, &match))
             continue;
-        g_autofree char *found =
-            g_regex_match(literal, text, 0, &match) ? g_match_info_fetch(match, 0) : NULL;
-        double saving = line->doubles * MEASURES_DOUBLE_COST;
-        if (found && !strstr(text, "double"))
-            add(subject, "doubles", line->place, saving,
-                "%s is a double, so floats are computed with as doubles here; write %s%s%s.", found,
-                *found == 'M' ? "(float)" : "", found, *found == 'M' ? "" : "f");
-        else if (!is_declared)
-            add(subject, "doubles", line->place, saving,
-                "floats are computed with as doubles here; give constants an f, and call powf "
-                "and its kind.");
+        g_autofree char *found = g_match_info_fetch(match, 0);
+        add(subject, "doubles", line->place, line->doubles * MEASURES_DOUBLE_COST,
+            "%s makes this arithmetic double, which is slower, though the data are floats; write %s%s%s.",
+            found, *found == 'M' ? "(float)" : "", found, *found == 'M' ? "" : "f");
     }
 }
 
