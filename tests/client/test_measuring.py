@@ -46,7 +46,7 @@ def test_a_long_sweep_shows_its_best_and_keeps_every_row(kernel):
     result = kernel.ok(f"%%tune V={values} --over N=1,2\nif (V * N > 40) throw 1;")
     assert len(result.metadata["tune"]) == 50
     assert "Not listed: 40 slower and 1 failed." in result.text
-    assert "the best 8 of 25 variants" in pictures(result)[0]["text/html"]
+    assert "the best 8 of 25 variants" in result.displays[-2]["data"]["text/html"]
 
 
 def test_timeit_has_a_label_only_in_a_loop(kernel):
