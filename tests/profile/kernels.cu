@@ -192,7 +192,7 @@ template <class T> __global__ void shared_gather(const int *from, const T *in, T
     __shared__ T table[256];
     table[threadIdx.x] = in[threadIdx.x];
     __syncthreads();
-    out[thread_number()] = table[from[thread_number() >> blockIdx.x % 4] % 256];
+    out[thread_number()] = table[from[thread_number() >> blockIdx.x % 4] / 64];
 }
 
 template <int PAD> __global__ void load_matrices(const uint4 *in, uint4 *out) {

@@ -10,15 +10,11 @@ from tests.bench import nvcc
 PROGRAM = Path(__file__).with_name("kernels.cu")
 ANSWERS = Path(__file__).with_name("ncu.json")
 COLUMNS = {
-    "sectors": "L2 Theoretical Sectors Global",
-    "ideal_sectors": "L2 Theoretical Sectors Global Ideal",
-    "wavefronts": "L1 Wavefronts Shared",
-    "ideal_wavefronts": "L1 Wavefronts Shared Ideal",
+    "sectors": "memory_l2_theoretical_sectors_global",
+    "ideal_sectors": "memory_l2_theoretical_sectors_global_ideal",
+    "wavefronts": "memory_l1_wavefronts_shared",
+    "ideal_wavefronts": "memory_l1_wavefronts_shared_ideal",
 }
-METRICS = (
-    "memory_l2_theoretical_sectors_global,memory_l2_theoretical_sectors_global_ideal,"
-    "memory_l1_wavefronts_shared,memory_l1_wavefronts_shared_ideal"
-)
 
 
 def totals(listing):
@@ -38,7 +34,8 @@ def totals(listing):
 
 def count(binary):
     """It asks for these four counts alone, and leaves the clocks as they are."""
-    options = ["--clock-control", "none", "--metrics", METRICS, "--page", "source", "--csv"]
+    metrics = ",".join(COLUMNS.values())
+    options = ["--clock-control", "none", "--metrics", metrics, "--page", "source", "--csv"]
     return totals(nvcc.run(nvcc.tool("ncu"), *options, "--print-source", "sass", binary))
 
 
