@@ -1,7 +1,7 @@
 #include "kernel/display/listing_view.h"
 
 #include "kernel/display/bundle.h"
-#include "runtime/shared/json.h"
+#include "runtime/shared/places.h"
 #include "runtime/shared/text.h"
 
 enum { SHOWN_LINES = 1000, CODE_COLUMNS = 44, SHOWN_CHARACTERS = 160, CONTEXT_LINES = 3 };
@@ -22,12 +22,8 @@ static char *shortened(const char *text, size_t bytes) {
 }
 
 static char *quote(const json_t *sources, const char *place) {
-    const char *colon = strrchr(place, ':');
-    g_autofree char *label = g_strndup(place, (size_t)(colon - place));
-    const char *line = json_get_string(sources, label);
-    for (int number = atoi(colon + 1); number > 1 && *line; number--)
-        line += strcspn(line, "\n") + (strchr(line, '\n') != NULL);
-    g_autofree char *source = shortened(line, strcspn(line, "\n"));
+    g_autofree char *line = places_source_line(sources, place);
+    g_autofree char *source = shortened(line ? line : "", line ? strlen(line) : 0);
     return g_strdup_printf("  // %s  %s", place, source);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/shared/json.h"
+#include "runtime/shared/places.h"
 
 enum { DEFAULT_ARCH = 80, QUOTED_CHARACTERS = 160 };
 
@@ -34,10 +35,8 @@ json_t *request_finish_build(const Request *request, Build *build, Error *err) {
 
 static gboolean quote_source(const GMatchInfo *match, GString *out, void *sources) {
     g_auto(GStrv) parts = g_match_info_fetch_all(match);
-    const char *line = json_get_string(sources, parts[1]);
-    for (long number = strtol(parts[2], NULL, 10); number > 1 && *line; number--)
-        line += strcspn(line, "\n") + (strchr(line, '\n') != NULL);
-    g_autofree char *text = g_strstrip(g_strndup(line, strcspn(line, "\n")));
+    char *line = places_source_line(sources, parts[1]);
+    g_autofree char *text = line ? g_strstrip(line) : g_strdup("");
     bool is_long = g_utf8_strlen(text, -1) > QUOTED_CHARACTERS;
     if (is_long)
         *g_utf8_offset_to_pointer(text, QUOTED_CHARACTERS) = '\0';
@@ -47,7 +46,7 @@ static gboolean quote_source(const GMatchInfo *match, GString *out, void *source
 }
 
 char *notebook_quote_sources(const Notebook *notebook, const char *text) {
-    g_autoptr(GRegex) position = g_regex_new("^ +(\\S.*):(\\d+)$", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GRegex) position = g_regex_new("^ +(\\S.*:\\d+)$", G_REGEX_MULTILINE, 0, NULL);
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     return g_regex_replace_eval(position, valid, -1, 0, 0, quote_source, notebook->sources, NULL);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/base/running.h"
 #include "runtime/check/check_clock.h"
 #include "runtime/device/device.h"
 #include "runtime/launch/timeline.h"
@@ -378,8 +379,10 @@ static Stopwatch *stopwatch_take(const Device *device, const Row *row) {
 // An idle stream counts the driver's time over a launch as the kernel's. That is tens of
 // microseconds for a kernel's very first, and ten or more for its first in a cell; the latter is
 // less than a gate would add to the cell's own stopwatches. Behind a gate, the kernel also starts
-// as a pause ends.
-static bool needs_gate(const LoadedKernel *kernel, const Check *check) {
+// as a pause ends. On a busy stream a gate starts late, which would show in a timeline.
+static bool needs_gate(const LoadedKernel *kernel, cudaStream_t stream, const Check *check) {
+    if (this_cell.is_profiled && device_if_open()->stream_query(stream) == cudaErrorNotReady)
+        return false;
     return check->has_waited || !kernel->last_table ||
            (kernel->last_table != timings.table_serial && !check_clock_is_watched());
 }
@@ -415,8 +418,9 @@ cudaError_t timing_launch(LoadedKernel *kernel, const DeviceLaunch *launch, cons
     Row *row = row_for(&timings.rows, key, kernel);
     int slot = samples_next_slot(&row->samples);
     Stopwatch *watch = slot < 0 ? NULL : stopwatch_take(device_if_open(), row);
-    cudaError_t status = start(kernel, launch, check, watch,
-                               check->is_paused || (watch && needs_gate(kernel, check)));
+    cudaError_t status =
+        start(kernel, launch, check, watch,
+              check->is_paused || (watch && needs_gate(kernel, launch->stream, check)));
     kernel->last_table = timings.table_serial;
     if (!status) {
         row->samples.count++;
