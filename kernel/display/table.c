@@ -124,11 +124,14 @@ static void append_html_row(GString *html, const Table *table, unsigned row) {
     for (unsigned column = 0; column < table->columns; column++) {
         g_autofree char *cell =
             g_markup_escape_text(table->cells->pdata[row * table->columns + column], -1);
-        g_string_append_printf(
-            html, "<%s style=\"text-align: %s%s%s\">%s</%s>", tag,
-            table->styles[column] == '>' ? "right" : "left",
-            has_code ? "; padding: 1px 6px; white-space: pre" : "",
-            row && table->styles[column] == '`' ? "; font-family: monospace" : "", cell, tag);
+        g_string_append_printf(html, "<%s style=\"text-align: %s%s%s\">%s</%s>", tag,
+                               table->styles[column] == '>' ? "right" : "left",
+                               has_code ? "; padding: 1px 6px; vertical-align: top" : "",
+                               !has_code ? ""
+                               : row && table->styles[column] == '`'
+                                   ? "; font-family: monospace; white-space: pre-wrap"
+                                   : "; white-space: nowrap",
+                               cell, tag);
     }
     g_string_append(html, "</tr>\n");
 }

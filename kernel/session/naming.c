@@ -24,18 +24,20 @@ static void look_up_argument(const json_t *sources, const char *launched_at, Spo
 }
 
 // A variable at file scope may be declared in any text that its module was made from.
-static void look_up_array(const json_t *sources, json_t *places, const char *used_at,
+static bool look_up_array(const json_t *sources, json_t *places, const char *used_at,
                           NamedArray *array) {
     int line;
     const char *source = find_source(sources, used_at, &line), *file;
-    if (!source || spelled_arrays_apply(source, line, array) || !*array->name)
-        return;
+    if (source && spelled_arrays_apply(source, line, array))
+        return true;
+    if (!source || !*array->name)
+        return false;
     const json_t *place;
     json_object_foreach (places, file, place)
         if (spelled_arrays_apply(json_get_string(sources, json_get_string(place, "label")), INT_MAX,
                                  array))
-            return;
-    array->is_scalar = array->bytes == array->element_bytes;
+            return true;
+    return array->is_scalar = array->bytes == array->element_bytes;
 }
 
 void naming_fill_report(const json_t *sources, FindingReport *report, Store *store) {
@@ -71,6 +73,24 @@ static GStrv find_parameters(const Namer *namer, const KernelProfile *kernel) {
     return g_new0(char *, 1);
 }
 
+// Its extents may be a template's arguments, or come from other cells.
+static void look_further(const Namer *namer, const KernelProfile *kernel, ProfileAccess *access) {
+    int line;
+    const char *source = find_source(namer->sources, access->place, &line), *label;
+    if (!source)
+        return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    const json_t *other;
+    json_object_foreach ((json_t *)namer->sources, label, other)
+        if (strstr(json_string_value(other), "define") || strstr(json_string_value(other), "const"))
+            g_string_append_printf(text, "%s\n;\n", json_string_value(other));
+    g_autofree char *bindings = spelled_access_bindings(source, kernel->name);
+    g_string_append_printf(text, "%s\n", bindings);
+    for (const char *at = text->str; (at = strchr(at, '\n')); at++)
+        line++;
+    spelled_arrays_apply(g_string_append(text, source)->str, line, &access->array);
+}
+
 static void name_access(const Namer *namer, GStrv parameters, ProfileAccess *access) {
     NamedArray *array = &access->array;
     const char *parameter =
@@ -94,9 +114,10 @@ static void fill_kernel(const Namer *namer, KernelProfile *kernel) {
             first++;
         if (first < access && access->array.is_declared)
             access->array = first->array;
-        else if (access->array.is_declared)
-            look_up_array(namer->sources, json_object_get(namer->module, "places"), access->place,
-                          &access->array);
+        else if (access->array.is_declared &&
+                 !look_up_array(namer->sources, json_object_get(namer->module, "places"),
+                                access->place, &access->array))
+            look_further(namer, kernel, access);
         name_access(namer, parameters, access);
     }
     kernel->accesses.at = accesses;

@@ -251,13 +251,11 @@ static const Field profile_access_fields[] = {
     FIELD(ProfileAccess, worst),
     FIELD(ProfileAccess, patterns),
     {0}};
-static const Field profile_line_fields[] = {FIELD(ProfileLine, place),
-                                            FIELD(ProfileLine, instructions),
-                                            FIELD(ProfileLine, slots),
-                                            FIELD(ProfileLine, lanes),
-                                            FIELD(ProfileLine, doubles),
-                                            FIELD(ProfileLine, widens),
-                                            {0}};
+static const Field profile_line_fields[] = {
+    FIELD(ProfileLine, place),   FIELD(ProfileLine, instructions),
+    FIELD(ProfileLine, slots),   FIELD(ProfileLine, lanes),
+    FIELD(ProfileLine, doubles), FIELD(ProfileLine, is_scattered),
+    FIELD(ProfileLine, widens),  {0}};
 static const Field kernel_profile_fields[] = {
     FIELD(KernelProfile, name),
     FIELD(KernelProfile, symbol),

@@ -34,7 +34,9 @@ typedef struct {
     double instructions; // Of warps, in PTX.
     double slots, lanes; // The lanes that those which compute could have had, and did have.
     double doubles;      // The instructions that compute with them.
-    bool widens;         // It turns a float into a double.
+    bool
+        is_scattered; // Its threads at work would fit fewer warps, if they were numbered otherwise.
+    bool widens;      // It turns a float into a double.
 } ProfileLine;
 
 typedef struct {

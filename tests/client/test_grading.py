@@ -35,7 +35,9 @@ def write(notebook, folder):
 
 def test_each_student_gets_the_marks_that_are_due(tmp_path, jupyter_env):
     pytest.importorskip("nbgrader")
-    env = jupyter_env | {"PATH": f"{Path(sys.executable).parent}:{jupyter_env['PATH']}"}  # alembic's
+    env = jupyter_env | {
+        "PATH": f"{Path(sys.executable).parent}:{jupyter_env['PATH']}"
+    }  # alembic's
 
     def nbgrader(*words):
         argv = [sys.executable, "-m", "nbgrader", *words]
@@ -46,7 +48,10 @@ def test_each_student_gets_the_marks_that_are_due(tmp_path, jupyter_env):
     cells = [graded_cell(ANSWER, "answer")]
     cells += [graded_cell(test, f"test{points}", points) for points, test in enumerate(TESTS, 1)]
     spec = {"name": "icuda", "display_name": "CUDA C", "language": "cuda-cpp"}
-    write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec}), tmp_path / "source/one")
+    write(
+        nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec}),
+        tmp_path / "source/one",
+    )
     nbgrader("generate_assignment", "one")
     for student, (answer, _) in STUDENTS.items():
         notebook = nbformat.read(tmp_path / "release/one/halve.ipynb", 4)

@@ -49,6 +49,8 @@ GOOD = {
     "shuffles": ("float v = in[i];\nfor (int d = 16; d; d /= 2) v += __shfl_down_sync(~0u, v, d);\nif (t % 32 == 0)\natomicAdd(out, v);", "16, 256"),
     "meant doubles": ("double sum = 0;\nfor (int j = 0; j < 4; j++) sum += in[i + 4096 * j];\nout[i] = sum;", "16, 256"),
     "table": ("__shared__ float s[256]; s[t] = in[t]; __syncthreads();\nout[i] = s[key[i] % 256];", "16, 256"),
+    "one warp's sum": (TREE.format("if (t < 16 / d)\nfor (int j = 0; j < 9; j++) s[t] = s[t] * s[t + 16 / d] + 1;"), "16, 32"),
+    "printf": ('if (in[i] >= 0) printf("", t, i, in[i]);', "1, 32"),
     "one thread": ("out[0] = in[5];", "1, 1"),
 }  # fmt: skip
 
@@ -95,6 +97,22 @@ def test_a_good_kernel_gets_no_advice(kernel):
         result = profile(kernel, body, launch)
         assert result.metadata["advice"] == [], (name, result.text)
         assert "nothing found" in result.text
+
+
+@pytest.mark.parametrize(
+    ("heading", "shape", "instance"),
+    [("", "[SIDE][SIDE]", "k"), ("", "[2 * (HALF + 1) - 2][SIDE * 2 / 2]", "k")]
+    + [("template <class T, int ROWS, unsigned COLUMNS = 32>", "[ROWS][COLUMNS]", "k<int, 32>")],
+)
+def test_a_padding_is_for_the_shape_that_the_names_give(kernel, heading, shape, instance):
+    kernel.ok("#define SIDE 32\nconstexpr int HALF = SIDE / 2;\n%array float x[32]")
+    kernel.ok(f"""{heading} __global__ void k(float *p) {{
+        __shared__ float tile{shape};
+        tile[threadIdx.x][0] = 1;
+        __syncthreads();
+        p[threadIdx.x] = tile[31 - threadIdx.x][0];
+    }}""")
+    assert "pad tile to [32][33]" in kernel.ok(f"%profile {instance}<<<1, 32>>>(x);").text
 
 
 def test_spills_are_named(kernel):
@@ -186,7 +204,9 @@ def test_a_graph_s_kernels_are_counted(kernel):
 def test_a_fault_costs_the_cell_and_the_next_profile_starts_afresh(kernel):
     kernel.ok(ARRAYS)
     kernel.ok(FLAT.format("out[i] = 1;"))
-    kernel.fails("InvalidAccess", "%%profile\nk<<<1, 32>>>(a, b, keys); k<<<257, 256>>>(a, b, keys);")
+    kernel.fails(
+        "InvalidAccess", "%%profile\nk<<<1, 32>>>(a, b, keys); k<<<257, 256>>>(a, b, keys);"
+    )
     assert "profile" not in kernel.ok("k<<<1, 32>>>(a, b, keys);").metadata
     assert total(kernel.ok("%profile k<<<2, 32>>>(a, b, keys);"), "requests") == 2
     assert "no kernel" in kernel.ok("%profile cudaDeviceSynchronize();").text

@@ -12,7 +12,7 @@
 #define LOW_OCCUPANCY 0.25
 // Instructions of warps: idle ones for each warp, and those of a kernel worth a remark.
 enum { LEAST_IDLE = 12, LONG_KERNEL = 1000 };
-enum { LONG_BLOCK_COST = 8000 }; // It takes longer than its launch.
+enum { LONG_BLOCK_COST = 8000 };         // It takes longer than its launch.
 enum { SMALL_GPU_MULTIPROCESSORS = 32 }; // What the CPU device's launches are judged by.
 
 typedef struct {
@@ -45,7 +45,9 @@ static void advise_on_lanes(const Subject *subject) {
     double idle = 0, most = 0;
     LIST_EACH (ProfileLine, line, subject->kernel->lines) {
         double share = line->slots > 0 ? line->lanes / (line->slots * fill) : 1;
-        double own = line->place && share <= DIVERGENT_SHARE ? line->instructions * (1 - share) : 0;
+        double own = line->place && line->is_scattered && share <= DIVERGENT_SHARE
+                         ? line->instructions * (1 - share)
+                         : 0;
         worst = own > most ? line : worst;
         most = MAX(most, own);
         idle += own;
@@ -118,10 +120,10 @@ static void advise_on_spills(const Subject *subject) {
 
 // A double that is declared is taken to be meant.
 static void advise_on_doubles(const Subject *subject, const json_t *sources) {
-    g_autoptr(GRegex) cause = g_regex_new(
-        "(?<![\\w.])((\\d+\\.\\d*|\\.\\d+)(e[-+]?\\d+)?|\\d+e[-+]?\\d+)(?![\\w.])"
-        "|\\bM_[A-Z0-9_]+|\\b(pow|fmax|fmin|fmod|atan2)(?=\\()",
-        G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) cause =
+        g_regex_new("(?<![\\w.])((\\d+\\.\\d*|\\.\\d+)(e[-+]?\\d+)?|\\d+e[-+]?\\d+)(?![\\w.])"
+                    "|\\bM_[A-Z0-9_]+|\\b(pow|fmax|fmin|fmod|atan2)(?=\\()",
+                    G_REGEX_RAW, 0, NULL);
     LIST_EACH (ProfileLine, line, subject->kernel->lines) {
         g_autofree char *text = line->widens ? places_source_line(sources, line->place) : NULL;
         g_autoptr(GMatchInfo) match = NULL;
@@ -130,7 +132,8 @@ static void advise_on_doubles(const Subject *subject, const json_t *sources) {
             continue;
         g_autofree char *found = g_match_info_fetch(match, 0);
         add(subject, "doubles", line->place, line->doubles * MEASURES_DOUBLE_COST,
-            "%s makes this arithmetic double, which is slower, though the data are floats; write %s%s%s.",
+            "%s makes this arithmetic double, which is slower, though the data are floats; write "
+            "%s%s%s.",
             found, *found == 'M' ? "(float)" : "", found, *found == 'M' ? "" : "f");
     }
 }

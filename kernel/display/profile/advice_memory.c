@@ -40,10 +40,10 @@ static Stride stride_of(const WarpRequest *request, uint64_t row_threads) {
 
 static GString *begin_text(const ProfileAccess *access) {
     static const char *const deeds[] = {
-        [DEED_READS] = "reading", [DEED_WRITES] = "writing", [DEED_UPDATES] = "updating"};
-    GString *text = g_string_new(access->text);
-    if (!access->text)
-        g_string_printf(text, "%s %s", deeds[access->deed], measures_array(access));
+        [DEED_READS] = "reading ", [DEED_WRITES] = "writing ", [DEED_UPDATES] = "updating "};
+    GString *text = g_string_new(access->text ? access->text : measures_array(access));
+    if (!strchr(text->str, '['))
+        g_string_prepend(text, deeds[access->deed]);
     return text;
 }
 
@@ -90,7 +90,7 @@ static GString *word_sectors(const KernelProfile *kernel, const ProfileAccess *a
     WarpRequest worst = measures_worst(access);
     Stride stride = stride_of(&worst, MAX(kernel->block[0], 1));
     uint64_t element = MAX(access->array.element_bytes, worst.width);
-    bool is_member = access->text && !g_str_has_suffix(access->text, "]");
+    bool is_member = access->text && strstr(access->text, "].");
     GString *text = word_excess(access);
     if (!stride.is_regular)
         g_string_append(text, ", as its addresses are scattered; sort or group the work so that "
@@ -115,6 +115,11 @@ static GString *word_sectors(const KernelProfile *kernel, const ProfileAccess *a
 
 // Shared memory
 
+// Its declaration could not be read.
+static bool has_unknown_rows(const ProfileAccess *access) {
+    return access->array.rank == 1 && access->text && strstr(access->text, "][");
+}
+
 static void word_padding(GString *text, const ProfileAccess *access, Padding padding) {
     const NamedArray *array = &access->array;
     const char *name = measures_array(access);
@@ -123,6 +128,8 @@ static void word_padding(GString *text, const ProfileAccess *access, Padding pad
         for (int i = 0; i < array->rank; i++)
             g_string_append_printf(text, "[%" PRIu64 "]",
                                    array->shape[i] + (i + 1 == array->rank ? padding.added : 0));
+    } else if (has_unknown_rows(access)) {
+        g_string_append_printf(text, "make each row of %s longer by %" PRIu64, name, padding.added);
     } else {
         g_string_append_printf(text, "enlarge %s and keep element i at %s[i + i / %" PRIu64, name,
                                name, padding.row);
@@ -138,11 +145,12 @@ static GString *word_wavefronts(const KernelProfile *kernel, const ProfileAccess
     WarpRequest worst = measures_worst(access);
     Stride stride = stride_of(&worst, MAX(kernel->block[0], 1));
     uint64_t element = MAX(array->element_bytes, 1);
+    uint64_t step = stride.is_regular ? stride.bytes : 0;
     uint64_t row = array->rank > 1 ? array->shape[array->rank - 1]
-                                   : MAX(stride.is_regular ? stride.bytes : 0,
-                                         (uint64_t)BANK_COUNT * BANK_BYTES) /
-                                         element;
-    Padding padding = padding_find(kernel, access, row);
+                   : has_unknown_rows(access)
+                       ? step / element
+                       : MAX(step, (uint64_t)BANK_COUNT * BANK_BYTES) / element;
+    Padding padding = row > 1 ? padding_find(kernel, access, row) : (Padding){0};
     if (!padding.added && !stride.is_regular && access->cost < HOPELESS_RATIO * access->ideal)
         return NULL;
     GString *text = g_string_append(word_excess(access), ", a bank conflict; ");
@@ -150,7 +158,7 @@ static GString *word_wavefronts(const KernelProfile *kernel, const ProfileAccess
         word_padding(text, access, padding);
     if (!padding.added || array->rank == 1)
         g_string_append_printf(text, "%s let neighbouring threads use neighbouring elements.",
-                               padding.added ? " Or" : "no padding helps, so");
+                               padding.added ? " Or" : "no padding was found to help, so");
     return text;
 }
 
@@ -165,6 +173,14 @@ static GString *word_collisions(const ProfileAccess *access) {
         100 * access->collisions / access->lanes,
         access->space == MEMORY_GLOBAL ? " or in __shared__ memory" : "");
     return text;
+}
+
+// printf's arguments are only written there.
+static bool reads_local(const KernelProfile *kernel) {
+    LIST_EACH (ProfileAccess, access, kernel->accesses)
+        if (access->space == MEMORY_LOCAL && access->deed == DEED_READS)
+            return true;
+    return false;
 }
 
 static GString *word_local(const ProfileAccess *access) {
@@ -195,7 +211,7 @@ void advice_on_memory(const KernelProfile *kernel, GArray *all) {
             continue;
         if (access->space == MEMORY_LOCAL) {
             advice.kind = "local";
-            add(all, advice, word_local(access));
+            add(all, advice, reads_local(kernel) ? word_local(access) : NULL);
         } else if (access->collisions >= access->lanes * COLLIDING_SHARE) {
             advice.kind = "atomics";
             add(all, advice, word_collisions(access));

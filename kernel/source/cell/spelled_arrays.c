@@ -1,6 +1,6 @@
-// extent = product ("+" product)*
-// product = factor ("*" factor)*
-// factor = number | a macro or a constant that is an extent
+// extent = product (("+" | "-") product)*
+// product = factor (("*" | "/") factor)*
+// factor = number | "(" extent ")" | a macro or a constant that is an extent
 #include "kernel/source/cell/spelled_arrays.h"
 
 #include <string.h>
@@ -11,7 +11,7 @@
 #include "kernel/source/cell/spelled_type.h"
 #include "runtime/shared/json.h"
 
-enum { DEEPEST_DEFINITION = 4, MOST_PADDING_BYTES = 15 };
+enum { DEEPEST_DEFINITION = 8, MOST_PADDING_BYTES = 15 };
 
 typedef struct {
     Strings *strings;
@@ -41,18 +41,25 @@ static uint64_t evaluate_name(const Source *source, const char *name, int depth)
 }
 
 static uint64_t evaluate(const Source *source, Span extent, int depth) {
-    uint64_t sum = 0, product = 1;
+    uint64_t sum = 0, product = 1, sign = 1;
+    bool divides = false;
     for (const Token *token = extent.begin; token < extent.end && depth <= DEEPEST_DEFINITION;
-         token += 2) {
-        product *= token->kind == TOKEN_NUMBER ? g_ascii_strtoull(token->text, NULL, 0)
-                   : token->kind == TOKEN_NAME ? evaluate_name(source, token->text, depth)
-                                               : 0;
-        if (token + 1 == extent.end || !product)
-            return product ? sum + product : 0;
-        if (token_is(token + 1, "+")) {
-            sum += product;
+         token++) {
+        uint64_t factor = token->kind == TOKEN_NUMBER ? g_ascii_strtoull(token->text, NULL, 0)
+                          : token->kind == TOKEN_NAME ? evaluate_name(source, token->text, depth)
+                          : token_is(token, "(") ? evaluate(source, span_inside(token), depth + 1)
+                                                 : 0;
+        if (!factor && token->kind != TOKEN_NUMBER)
+            return 0;
+        product = !divides ? product * factor : factor ? product / factor : 0;
+        if ((token = token_skip(token)) >= extent.end)
+            return sum + sign * product;
+        divides = token_is(token, "/");
+        if (token_in(token, "+ -")) {
+            sum += sign * product;
             product = 1;
-        } else if (!token_is(token + 1, "*")) {
+            sign = token_is(token, "+") ? 1 : UINT64_MAX;
+        } else if (!token_in(token, "* /")) {
             return 0;
         }
     }

@@ -13,6 +13,8 @@ typedef struct {
     const PtxInstruction *instruction;
     const char *place; // Interned; NULL if it is on none of the user's lines.
     uint64_t warps, lanes;
+    uint32_t partial_warps; // A bit for each of a block's that has run it with lanes left out.
+    bool has_gaps;          // Those at work have not always been neighbours.
 } Executions;
 
 // One of an instruction's accesses.
@@ -104,6 +106,10 @@ static void count_execution(Warp *warp, const Op *op) {
     Executions *executions = (Executions *)op->data;
     executions->warps++;
     executions->lanes += (uint64_t)__builtin_popcount(warp->active);
+    if (warp->active == ALL_LANES)
+        return;
+    executions->partial_warps |= 1U << warp->first_thread / LANES % LANES;
+    executions->has_gaps |= (warp->active + (warp->active & -warp->active)) & warp->active;
 }
 
 static void count_at(Point *point, const Warp *warp, const Op *op, Mask active, int64_t offset,
@@ -311,7 +317,7 @@ static void tap(void *state, Decoder *decoder, const PtxInstruction *instruction
                    sizeof *instruction;
     if (index >= code->function->instruction_count)
         return;
-    Executions fresh = {instruction, place_of(counter, instruction), 0, 0};
+    Executions fresh = {instruction, .place = place_of(counter, instruction)};
     Executions *executions = g_memdup2(&fresh, sizeof fresh);
     g_ptr_array_add(counter->executions, executions);
     decoder_emit(decoder, (Op){count_execution, .data = executions});
@@ -354,6 +360,7 @@ static void take_executions(Tally *tally, const Executions *fresh, double scale)
     if (!flow_is_jump(instruction)) {
         line->slots += LANES * warps;
         line->lanes += lanes;
+        line->is_scattered |= fresh->has_gaps || __builtin_popcount(fresh->partial_warps) > 1;
     }
 }
 
