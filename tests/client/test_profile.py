@@ -16,29 +16,105 @@ ARRAYS = """
 %array int keys[65536] = i * i * 31 % 65521
 struct Point { float x, y, z, w; };
 """
-FLAT = "__global__ void k(const float *in, float *out, const int *key) {{\nint t = threadIdx.x, i = blockIdx.x * blockDim.x + t;\n{}\n}}"
-TILE = "__shared__ {} tile[32][{}]; int x = t % 32, y = t / 32;\ntile[y][x] = in[i]; __syncthreads();\nout[i] = tile[x][y];"
-TREE = "__shared__ float s[256]; s[t] = in[i];\nfor (int d = 1; d < 256; d *= 2) {{ __syncthreads();\n{}\n}}\nif (t == 0) out[blockIdx.x] = s[0];"
+FLAT = (
+    "__global__ void k(const float *in, float *out, const int *key) {{\n"
+    "int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;\n{}\n}}"
+)
+TILE = (
+    "__shared__ {} tile[32][{}]; int x = t % 32, y = t / 32;\n"
+    "tile[y][x] = in[i]; __syncthreads();\nout[i] = tile[x][y];"
+)
+TREE = (
+    "__shared__ float s[256]; s[t] = in[i];\n"
+    "for (int d = 1; d < 256; d *= 2) {{ __syncthreads();\n{}\n}}\n"
+    "if (t == 0) out[blockIdx.x] = s[0];"
+)
 
 # A kernel's body, its launch, and the first advice: its kind, and words in it.
 SLOW = {
-    "stride": ("out[i] = in[i * 16];", "16, 256", "coalescing", "in[i * 16] touches 32 sectors where 4 would do; threadIdx.x should run along the last index"),
-    "chunks": ("for (int j = 0; j < 4; j++)\nout[4 * i + j] = 1;", "16, 256", "coalescing", "as one vector"),
+    "stride": (
+        "out[i] = in[i * 16];",
+        "16, 256",
+        "coalescing",
+        "in[i * 16] touches 32 sectors where 4 would do; threadIdx.x should run along the "
+        "last index",
+    ),
+    "chunks": (
+        "for (int j = 0; j < 4; j++)\nout[4 * i + j] = 1;",
+        "16, 256",
+        "coalescing",
+        "as one vector",
+    ),
     "gather": ("out[i] = in[key[i]];", "16, 256", "coalescing", "in[key[i]] touches 3"),
-    "members": ("Point *p = (Point *)out;\np[i].y = in[i];", "16, 256", "coalescing", "p[i].y touches 16 sectors where 4 would do, as it takes 4 bytes of every 16"),
-    "narrow": ("out[threadIdx.y * 256 + i] = 1;", "16, dim3(2, 64)", "coalescing", "make blockDim.x 32"),
-    "tile": (TILE.format("float", 32), "16, 1024", "banks", "tile[x][y] takes 32 wavefronts where 1 would do, a bank conflict; pad tile to [32][33], and it takes 1."),
-    "shorts": (TILE.format("short", 64), "16, 1024", "banks", "pad tile to [32][66], and it takes 1."),
-    "flat tile": ("__shared__ float s[1024]; s[t] = in[i]; __syncthreads();\nout[i] = s[t % 32 * 32 + t / 32];", "16, 1024", "banks", "at s[i + i / 32], and it takes 1."),
-    "remainder": (TREE.format("if (t % (2 * d) == 0)\ns[t] += s[t + d];"), "16, 256", "divergence", "17% of a warp's lanes"),
-    "branches": ("float v = in[i];\nif (t % 2) for (int j = 0; j < key[1]; j++) v = v * v + 1;\nelse for (int j = 0; j < key[1]; j++) v = v * 3 - 2;\nout[i] = v;", "16, 256", "divergence", "diverge"),
+    "members": (
+        "Point *p = (Point *)out;\np[i].y = in[i];",
+        "16, 256",
+        "coalescing",
+        "p[i].y touches 16 sectors where 4 would do, as it takes 4 bytes of every 16",
+    ),
+    "narrow": (
+        "out[threadIdx.y * 256 + i] = 1;",
+        "16, dim3(2, 64)",
+        "coalescing",
+        "make blockDim.x 32",
+    ),
+    "tile": (
+        TILE.format("float", 32),
+        "16, 1024",
+        "banks",
+        "tile[x][y] takes 32 wavefronts where 1 would do, a bank conflict; pad tile to "
+        "[32][33], and it takes 1.",
+    ),
+    "shorts": (
+        TILE.format("short", 64),
+        "16, 1024",
+        "banks",
+        "pad tile to [32][66], and it takes 1.",
+    ),
+    "flat tile": (
+        "__shared__ float s[1024]; s[t] = in[i]; __syncthreads();\n"
+        "out[i] = s[t % 32 * 32 + t / 32];",
+        "16, 1024",
+        "banks",
+        "at s[i + i / 32], and it takes 1.",
+    ),
+    "remainder": (
+        TREE.format("if (t % (2 * d) == 0)\ns[t] += s[t + d];"),
+        "16, 256",
+        "divergence",
+        "17% of a warp's lanes",
+    ),
+    "branches": (
+        "float v = in[i];\nif (t % 2) for (int j = 0; j < key[1]; j++) v = v * v + 1;\n"
+        "else for (int j = 0; j < key[1]; j++) v = v * 3 - 2;\nout[i] = v;",
+        "16, 256",
+        "divergence",
+        "diverge",
+    ),
     "one total": ("atomicAdd(out, in[i]);", "16, 256", "atomics", "97% of lanes"),
-    "indexed": ("float own[32];\nfor (int j = 0; j < 32; j++) own[j] = j * in[i];\nout[i] = own[key[i] % 32];", "16, 256", "local", "own[j] is in local memory"),
+    "indexed": (
+        "float own[32];\nfor (int j = 0; j < 32; j++) own[j] = j * in[i];\n"
+        "out[i] = own[key[i] % 32];",
+        "16, 256",
+        "local",
+        "own[j] is in local memory",
+    ),
     "literal": ("out[i] = in[i] * 0.1;", "16, 256", "doubles", "write 0.1f"),
-    "one block": ("for (int j = t; j < 65536; j += 256) out[j] = in[j] * in[j] + 1;", "1, 256", "grid", "a grid of 1 block is too small"),
+    "one block": (
+        "for (int j = t; j < 65536; j += 256) out[j] = in[j] * in[j] + 1;",
+        "1, 256",
+        "grid",
+        "a grid of 1 block is too small",
+    ),
     "few threads": ("out[i] = in[i];", "512, 8", "block", "blocks of 8 threads use 25%"),
-    "large tile": ("__shared__ float s[12000]; s[t] = in[i % 4096]; __syncthreads();\nif (blockIdx.x == 0) out[t] = s[key[0] + t];", "2048, 64", "occupancy", "46.9 KiB of shared memory"),
-}  # fmt: skip
+    "large tile": (
+        "__shared__ float s[12000]; s[t] = in[i % 4096]; __syncthreads();\n"
+        "if (blockIdx.x == 0) out[t] = s[key[0] + t];",
+        "2048, 64",
+        "occupancy",
+        "46.9 KiB of shared memory",
+    ),
+}
 GOOD = {
     "copy": ("out[i] = 2.5f * in[i];", "16, 256"),
     "shifted": ("out[i] = in[i] + in[i + 1] + in[i + 256];", "16, 256"),
@@ -46,13 +122,28 @@ GOOD = {
     "vectors": ("((float4 *)out)[i] = ((const float4 *)in)[i];", "16, 256"),
     "padded": (TILE.format("float", 33), "16, 1024"),
     "halves": (TREE.format("if (t < 128 / d)\ns[t] += s[t + 128 / d];"), "16, 256"),
-    "shuffles": ("float v = in[i];\nfor (int d = 16; d; d /= 2) v += __shfl_down_sync(~0u, v, d);\nif (t % 32 == 0)\natomicAdd(out, v);", "16, 256"),
-    "meant doubles": ("double sum = 0;\nfor (int j = 0; j < 4; j++) sum += in[i + 4096 * j];\nout[i] = sum;", "16, 256"),
-    "table": ("__shared__ float s[256]; s[t] = in[t]; __syncthreads();\nout[i] = s[key[i] % 256];", "16, 256"),
-    "one warp's sum": (TREE.format("if (t < 16 / d)\nfor (int j = 0; j < 9; j++) s[t] = s[t] * s[t + 16 / d] + 1;"), "16, 32"),
+    "shuffles": (
+        "float v = in[i];\nfor (int d = 16; d; d /= 2) v += __shfl_down_sync(~0u, v, d);\n"
+        "if (t % 32 == 0)\natomicAdd(out, v);",
+        "16, 256",
+    ),
+    "meant doubles": (
+        "double sum = 0;\nfor (int j = 0; j < 4; j++) sum += in[i + 4096 * j];\nout[i] = sum;",
+        "16, 256",
+    ),
+    "table": (
+        "__shared__ float s[256]; s[t] = in[t]; __syncthreads();\nout[i] = s[key[i] % 256];",
+        "16, 256",
+    ),
+    "one warp's sum": (
+        TREE.format(
+            "if (t < 16 / d)\nfor (int j = 0; j < 9; j++) s[t] = s[t] * s[t + 16 / d] + 1;"
+        ),
+        "16, 32",
+    ),
     "printf": ('if (in[i] >= 0) printf("", t, i, in[i]);', "1, 32"),
     "one thread": ("out[0] = in[5];", "1, 1"),
-}  # fmt: skip
+}
 
 
 def profile(kernel, body, launch):
