@@ -50,7 +50,7 @@ static void check(const PtxModule *module, const PtxFunction *entry) {
     g_autoptr(Slice) addresses = slice_new(facts, SLICE_ADDRESSES, 0);
     g_autofree uint64_t *variables = g_new0(uint64_t, module->variable_count);
     Roles *roles = roles_new(facts);
-    program_free(runner_decode(addresses, roles, variables, true));
+    program_free(runner_decode(addresses, roles, variables, (Taps){.traces_nans = true}));
     roles_free(roles);
 }
 
