@@ -12,8 +12,8 @@ typedef struct {
     _Atomic uint64_t edition; // As in a CodeOrigin.
     atomic_bool is_interrupted;
     atomic_bool is_profiled;
-    atomic_bool
-        has_foreign_code;   // It can write device memory through code that icuda does not see.
+    // It can write device memory through code that icuda does not see.
+    atomic_bool has_foreign_code;
     atomic_bool is_untimed; // Nobody will see its table.
     bool is_later_call;     // It is one launch from Python, of a kernel that has been watched.
     uint64_t last_serial;   // Of the allocations that were there before it.

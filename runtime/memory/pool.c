@@ -16,8 +16,8 @@ typedef struct {
     DeviceBlock handle;
     GArray *holes;
     unsigned users;
-    bool
-        is_closed; // Python may still be using a part that has been freed, so it takes nothing new.
+    // Python may still be using a part that has been freed, so it takes nothing new.
+    bool is_closed;
 } Block;
 
 struct Pool {

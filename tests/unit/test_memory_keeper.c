@@ -62,8 +62,11 @@ static void allocate_each_kind(void) {
 
 static void find_what_was_left(void) {
     WORKER_CHECK(memory_restore(&err));
-    for (int i = 0; i < 4; i++) // New allocations must keep clear of the old.
-        WORKER_CHECK(allocate((MemoryRequest){.size = 32}, "newcomer") != left->freed);
+    WORKER_CHECK(fake_device.blocks == 2);
+    uint64_t newcomers[4]; // They must keep clear of the old.
+    for (int i = 0; i < 4; i++)
+        WORKER_CHECK((newcomers[i] = allocate((MemoryRequest){.size = 32}, "newcomer")) !=
+                     left->freed);
     WORKER_CHECK(g_str_equal((char *)left->small, "small"));
     WORKER_CHECK(g_str_equal((char *)left->large, "large"));
     WORKER_CHECK(g_str_equal((char *)left->variable, "variable"));
@@ -73,7 +76,8 @@ static void find_what_was_left(void) {
     WORKER_CHECK(g_str_equal(memory_find(left->variable)->name, "counter"));
     WORKER_CHECK(memory_find_freed(left->freed) != NULL);
     WORKER_CHECK(!memory_find(left->scratch) && !memory_find(left->pinned));
-    WORKER_CHECK(fake_device.blocks == 2);
+    for (int i = 0; i < 4; i++)
+        WORKER_CHECK(memory_free(newcomers[i], 0, &err) == cudaSuccess);
 }
 
 Test(memory_keeper, memory_and_its_records_outlive_one_killed_worker_after_another) {
