@@ -90,7 +90,7 @@ static void wait_at(void *gate) {
 // How long ago it gave way, or 0. A driver may spend tens of milliseconds of a launch on a buffer
 // for printf or on more local memory, which are not the kernel's. A launch that blocks is all its.
 static float gate_lateness_us(Gate gate) {
-    return gate && last_broken == gate && !device_if_open()->interprets_ptx &&
+    return last_broken == gate && !device_if_open()->interprets_ptx &&
                    g_strcmp0(g_getenv("CUDA_LAUNCH_BLOCKING"), "1") != 0
                ? (float)(g_get_monotonic_time() - broken_at_us)
                : 0;
@@ -397,10 +397,11 @@ static cudaError_t start(const LoadedKernel *kernel, const DeviceLaunch *launch,
     TimelineSpan span = {launch->graph ? SPAN_GRAPH : SPAN_KERNEL, .name = kernel->limits.name};
     OpenSpan *open = kernel->ours ? NULL : timeline_open_span(span, launch->stream);
     cudaError_t status = watch ? device->event_record(watch->start, launch->stream) : cudaSuccess;
+    bool is_held = is_gated && last_broken != gate;
     if (!status)
         status = device->launch(launch);
     if (!status && watch) {
-        watch->early_us = gate_lateness_us(gate);
+        watch->early_us = is_held ? gate_lateness_us(gate) : 0;
         status = device->event_record(watch->stop, launch->stream);
     }
     timeline_close_span(open, status);

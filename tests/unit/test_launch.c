@@ -69,8 +69,7 @@ Test(launch, the_table_has_a_row_for_each_geometry_with_the_kernels_own_median) 
     json_auto_t *rows = take_rows();
     json_auto_t *expected = json_loads(
         "{\"kernel\": \"saxpy\", \"count\": 3, \"grid\": [4, 1, 1], \"block\": [32, 1, 1],"
-        " \"median_us\": 250.0, \"spread_us\": 187.5, \"device\": 0, \"checked\": 0,"
-        " \"library\": false}",
+        " \"median_us\": 250.0, \"spread_us\": 187.5, \"device\": 0, \"checked\": 0}",
         0, NULL);
     cr_expect_eq(json_array_size(rows), 2);
     cr_expect(json_equal(json_array_get(rows, 0), expected));
