@@ -46,7 +46,8 @@ static bool open_driver(int flags) {
     if (library) {
         FUNCTIONS(RESOLVE)
     }
-    return state.has_driver = is_whole;
+    state.has_driver = is_whole;
+    return is_whole;
 }
 
 // Contexts

@@ -92,7 +92,8 @@ static char *element_at(const ProfileAccess *access, uint64_t offset) {
 static Canvas *draw_sectors(const ProfileAccess *access, const WarpRequest *request) {
     Canvas *canvas = canvas_new(WIDTH, TARGETS_TOP + BOX + 2 * LINE + 2 * GAP);
     Units sectors = units_of(request, SECTOR_BYTES);
-    int pitch = MIN(SPAN / MAX(sectors.count, 1), WIDEST_SECTOR + GAP), widths[REQUEST_LANES];
+    int pitch = MIN(SPAN / MAX(sectors.count, 1), WIDEST_SECTOR + GAP);
+    int widths[REQUEST_LANES] = {0};
     int left = LEFT + (SPAN - pitch * sectors.count) / 2;
     font_draw(canvas, 0, TARGETS_TOP + (BOX - FONT_HEIGHT) / 2, "sectors", CHART_INK);
     for (int i = 0; i < sectors.count; i++) {
