@@ -86,6 +86,12 @@ static int run_command(char **arguments) {
     return run_file(path, settings);
 }
 
+static int run_built(char **arguments) {
+    if (!*arguments)
+        return misuse("built is started by a program that nvcc's stand-in made, not by hand");
+    return run_built_file(*arguments, (const char *const *)arguments + 1);
+}
+
 static int run_install(char **arguments) {
     Error err = {0};
     g_autofree char *data_folder = NULL;
@@ -142,9 +148,13 @@ static const struct {
     {"--help", print_help},       {"-h", print_help},
     {"--version", print_version}, {"doctor", run_doctor},
     {"run", run_command},         {"serve", run_server},
+    {"built", run_built},
 };
 
 int main(int argc, char **argv) {
+    int status = 0;
+    if (argc > 0 && session_stand_in(argv, &status))
+        return status;
     if (argc < 2)
         return misuse("a command is needed");
     if (argc == 3 && g_str_equal(argv[2], "--help"))

@@ -122,7 +122,7 @@ static char *read_code(const char *path, Error *err) {
     return ok ? g_string_free(g_steal_pointer(&code), false) : NULL;
 }
 
-// Returns the signal that ended it, or 0.
+// Returns the signal that ended it, or 0. With no `code`, `label` is the path of a built program.
 static int run_code(const char *code, const char *label, SessionSettings settings, Error *err) {
     Relay relay;
     sweeper_start();
@@ -133,8 +133,11 @@ static int run_code(const char *code, const char *label, SessionSettings setting
                          .show = show,
                          .interrupt_fd = relay.interrupt_fd,
                          .reserves_stdout = true};
-    if (session_configure(session, settings, err))
+    bool is_ready = session_configure(session, settings, err);
+    if (is_ready && code)
         session_execute(session, terminal, code, label, NULL, err);
+    else if (is_ready)
+        session_run_built(session, terminal, label, err);
     relay_stop(&relay);
     session_free(session);
     sweeper_stop();
@@ -148,19 +151,30 @@ static void fill_standard_descriptors(void) {
             open("/dev/null", O_RDWR);
 }
 
+// Clears `err`, and returns the exit status.
+static int conclude(int signal_number, Error *err) {
+    if (signal_number)
+        die_of(signal_number);
+    // A program's own status is its answer, as it is from any command.
+    if (err->kind && err->status <= 0)
+        fprintf(stderr, "%s: %s\n", error_name(err->kind), g_strchomp(err->message));
+    int status = err->status < 0 ? SIGNAL_STATUS_BASE - err->status
+                 : err->status   ? err->status
+                                 : err->kind != ERROR_NONE;
+    error_clear(err);
+    return status;
+}
+
 int run_file(const char *path, SessionSettings settings) {
     fill_standard_descriptors();
     Error err = {0};
     g_autofree char *code = read_code(path, &err), *label = g_utf8_make_valid(path, -1);
-    int number = code ? run_code(code, label, settings, &err) : 0;
-    if (number)
-        die_of(number);
-    // A program's own status is its answer, as it is from any command.
-    if (err.kind && err.status <= 0)
-        fprintf(stderr, "%s: %s\n", error_name(err.kind), g_strchomp(err.message));
-    int status = err.status < 0 ? SIGNAL_STATUS_BASE - err.status
-                 : err.status   ? err.status
-                                : err.kind != ERROR_NONE;
-    error_clear(&err);
-    return status;
+    return conclude(code ? run_code(code, label, settings, &err) : 0, &err);
+}
+
+int run_built_file(const char *path, const char *const *arguments) {
+    fill_standard_descriptors();
+    Error err = {0};
+    SessionSettings settings = {(const char *[]){NULL}, arguments, CHECK_DEFAULT};
+    return conclude(run_code(NULL, path, settings, &err), &err);
 }

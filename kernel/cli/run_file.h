@@ -4,3 +4,5 @@
 
 // Returns the exit status, unless the process ends by the signal that ended the cell.
 int run_file(const char *path, SessionSettings settings);
+// The same for a program that nvcc's stand-in has built.
+int run_built_file(const char *path, const char *const *arguments);

@@ -100,7 +100,8 @@ static void read_step_after(Reader *reader, const GMatchInfo *match) {
 
 #define POSITION "(?<file>\\S.*?)[:(](?<line>\\d+)(?::\\d+|\\))?: "
 #define SEVERITY                                                                                   \
-    "(?i:fatal |catastrophic |internal (?:compiler )?)?(?<severity>[Ee]rror|warning|fatal)"
+    "(?i:fatal |catastrophic |internal (?:compiler )?)?(?<severity>[Ee]rror|warning|fatal|sorry, " \
+    "unimplemented)"
 #define NUMBER "(?: #\\d+(?:-D)?)?"
 
 // The first row that matches reads the line. One with no function ignores it.

@@ -17,7 +17,8 @@ typedef struct {
     // name.
     void (*show)(void *self, const json_t *bundle, bool is_result, const char *frame);
     // Prompts the user, after the output so far, and waits for a line: a string without its
-    // newline. NULL at the end of input and on an interrupt.
+    // newline. NULL at the end of input and on an interrupt. The member is NULL if nobody can
+    // answer.
     json_t *(*read_line)(void *self);
     int interrupt_fd;     // Readable from an interrupt until the request ends. Only poll it.
     bool reserves_stdout; // It is for the user's code, so icuda's own words go to stderr.

@@ -88,8 +88,7 @@ static json_t *await_input(Client *client) {
 
 static json_t *read_line(void *self) {
     Client *client = self;
-    if (!json_get_bool(client->request->content, "allow_stdin") ||
-        interrupt_is_raised(client->interrupt))
+    if (interrupt_is_raised(client->interrupt))
         return NULL;
     // An answer to a prompt that was interrupted is not an answer to this one.
     for (Message *stale; (stale = messenger_receive(client->messenger, SOCKET_STDIN));)
@@ -106,7 +105,8 @@ Frontend client_begin(Client *client, const Message *request, int execution_coun
     client->execution_count = execution_count;
     g_clear_pointer(&client->result_text, g_free);
     g_hash_table_remove_all(client->display_ids);
-    return (Frontend){client, write_stream, show, read_line,
+    bool prompts = json_get_bool(request->content, "allow_stdin");
+    return (Frontend){client, write_stream, show, prompts ? read_line : NULL,
                       .interrupt_fd = interrupt_fd(client->interrupt)};
 }
 

@@ -8,10 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "kernel/magics/nvcc/stand_ins.h"
 #include "kernel/system/process.h"
+#include "kernel/system/readers.h"
 #include "kernel/system/sweeper.h"
 
-enum { CHUNK_BYTES = 1 << 16, END_CHECK_MS = 50, SIGNALLED_STATUS = 128 };
+enum { CHUNK_BYTES = 1 << 16, END_CHECK_MS = 50, INPUT_CHECK_US = 40000, SIGNALLED_STATUS = 128 };
 
 static char *search_path(const Notebook *notebook) {
     static const char *const beside_headers[] = {"../bin", "../../../bin"};
@@ -56,8 +58,34 @@ static void forward_rest(const Frontend *frontend, struct pollfd *pipe, StreamNa
         size = forward(frontend, pipe, stream);
 }
 
+static void end_input(Process *process) {
+    if (process->in >= 0)
+        close(process->in);
+    process->in = -1;
+}
+
+// Prompts for a line once the command waits for one. `unsent` is what the pipe had no room for.
+static void feed(const Frontend *frontend, Process *process, struct pollfd *pipes,
+                 GString *unsent) {
+    if (unsent->len == 0 && readers_are_waiting(process->pid, process->in)) {
+        forward_rest(frontend, &pipes[0], STREAM_STDOUT);
+        forward_rest(frontend, &pipes[1], STREAM_STDERR);
+        json_auto_t *line = frontend->read_line(frontend->self);
+        if (line)
+            g_string_append_c(g_string_append_len(unsent, json_string_value(line),
+                                                  (gssize)json_string_length(line)),
+                              '\n');
+        else if (!frontend_interrupted(frontend))
+            end_input(process);
+    }
+    ssize_t size = unsent->len ? write(process->in, unsent->str, unsent->len) : 0;
+    g_string_erase(unsent, 0, MAX(size, 0));
+}
+
 // Returns whether something else still holds the pipes open.
-static bool follow(const Frontend *frontend, const Process *process) {
+static bool follow(const Frontend *frontend, Process *process) {
+    g_autoptr(GString) unsent = g_string_new(NULL);
+    gint64 fed_us = g_get_monotonic_time();
     struct pollfd watched[] = {
         {process->out, POLLIN, 0}, {process->err, POLLIN, 0}, {frontend->interrupt_fd, POLLIN, 0}};
     while (!process_has_ended(process) && !frontend_interrupted(frontend)) {
@@ -65,7 +93,12 @@ static bool follow(const Frontend *frontend, const Process *process) {
         poll(watched, G_N_ELEMENTS(watched), is_silent ? 1 : END_CHECK_MS);
         forward(frontend, &watched[0], STREAM_STDOUT);
         forward(frontend, &watched[1], STREAM_STDERR);
+        if (process->in >= 0 && g_get_monotonic_time() - fed_us >= INPUT_CHECK_US) {
+            feed(frontend, process, watched, unsent);
+            fed_us = g_get_monotonic_time();
+        }
     }
+    end_input(process);
     forward_rest(frontend, &watched[0], STREAM_STDOUT);
     forward_rest(frontend, &watched[1], STREAM_STDERR);
     return watched[0].fd >= 0 || watched[1].fd >= 0;
@@ -97,11 +130,21 @@ static _Noreturn void mind_jobs(const Process *process, pid_t kernel) {
     }
 }
 
+static char **make_environment(Notebook *notebook) {
+    g_autofree char *path = search_path(notebook);
+    char **environment = g_environ_setenv(g_get_environ(), "PATH", path, true);
+    if (!notebook->may_have_gpu && !notebook->stand_ins)
+        notebook->stand_ins = stand_ins_make();
+    return notebook->stand_ins ? stand_ins_put_first(environment, notebook->stand_ins)
+                               : environment;
+}
+
 bool command_run(const Request *request, const char *const *argv, int *status, Error *err) {
-    g_autofree char *path = search_path(request->notebook);
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PATH", path, true);
+    g_auto(GStrv) environment = make_environment(request->notebook);
+    bool prompts = request->frontend.read_line && readers_can_be_seen();
     Process process;
-    if (!process_start(&process, argv, (const char *const *)environment, PROCESS_OUTPUT, err))
+    if (!process_start(&process, argv, (const char *const *)environment,
+                       PROCESS_OUTPUT | (prompts ? PROCESS_INPUT : 0), err))
         return false;
     bool pipes_are_held = follow(&request->frontend, &process);
     if (frontend_interrupted(&request->frontend)) {

@@ -1,4 +1,5 @@
-// command.h: runs another program for the user, with its output streaming into the cell.
+// command.h: runs another program for the user, with its output streaming into the cell, and
+// a prompt whenever it waits for input.
 #pragma once
 #include "kernel/notebook/notebook.h"
 

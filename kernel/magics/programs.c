@@ -172,7 +172,7 @@ static void add_files(GArray *files, Strings *strings, json_t *group, const char
     json_t *text;
     json_object_foreach (group, name, text) {
         SourceFile file = {name, strings_printf(strings, "%s%s", prefix, name),
-                           json_string_value(text)};
+                           .text = json_string_value(text)};
         g_array_append_val(files, file);
     }
 }
@@ -227,7 +227,7 @@ static bool run_group(const Request *request, const char *text, json_t *group,
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(SourceFile));
     json_t *shared = json_object_get(request->notebook->groups, SHARED_GROUP);
     if (text)
-        g_array_append_vals(files, &(SourceFile){".cu", request->label, text}, 1);
+        g_array_append_vals(files, &(SourceFile){".cu", request->label, .text = text}, 1);
     add_files(files, cell->strings, group, "");
     if (shared != group)
         add_files(files, cell->strings, shared, SHARED_GROUP "/");

@@ -221,7 +221,7 @@ Tokens *sources_join(Strings *strings, const GArray *files) {
     g_autoptr(GHashTable) includers = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < files->len; i++) {
         const SourceFile *file = &g_array_index(files, SourceFile, i);
-        if (!sources_is_compiled(file->name))
+        if (file->is_header || !sources_is_compiled(file->name))
             continue;
         Source *source = g_new(Source, 1);
         Tokens *tokens = lex_source(strings, file->label, file->text);

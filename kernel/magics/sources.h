@@ -7,6 +7,7 @@ typedef struct {
     const char *name;  // As an #include spells it.
     const char *label; // As a position does.
     const char *text;
+    bool is_header; // It is only included, whatever its name.
 } SourceFile;
 
 // Whether a file of this name is compiled, as opposed to included.

@@ -4,6 +4,7 @@
 #include "kernel/notebook/origins.h"
 #include "kernel/notebook/preassembly.h"
 #include "kernel/notebook/program_process.h"
+#include "kernel/system/scratch.h"
 #include "runtime/shared/hardware.h"
 
 static void start_afresh(Notebook *notebook) {
@@ -33,12 +34,14 @@ Notebook *lifecycle_open(bool is_command) {
     notebook->compiler = compiler_new(notebook->toolkit);
     start_afresh(notebook);
     bool may_have_gpu = g_strcmp0(g_getenv("ICUDA_DEVICE"), "cpu") != 0 && hardware_has_gpu("/");
+    notebook->may_have_gpu = may_have_gpu;
     compiler_warm(notebook->compiler, may_have_gpu && preassembly_has_cores_for_draft() ? 2 : 1,
                   may_have_gpu);
     return notebook;
 }
 
 void lifecycle_close(Notebook *notebook) {
+    scratch_remove(notebook->stand_ins);
     journal_free(notebook->journal);
     json_decref(notebook->groups);
     program_process_dismiss(notebook);

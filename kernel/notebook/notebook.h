@@ -31,6 +31,8 @@ struct Notebook {
     bool is_command; // It runs one cell, in the foreground of `icuda run`.
     const char *const *arguments; // Of that cell, if it is a program; else NULL.
     bool has_gpu;                 // False until the worker has been asked.
+    bool may_have_gpu;            // By the hardware and ICUDA_DEVICE alone.
+    char *stand_ins;              // The folder of nvcc/stand_ins.h; NULL until it is needed.
     CheckLevel check;
     RandomKey random_key;
     json_t *edit_times; // The history of edits.h.

@@ -45,13 +45,27 @@ static bool run_cell_magic(const Request *request, const Token *magic, const cha
     return magics_invoke(call, magic->text, err);
 }
 
-// Notebooks that were written for Python put `# comments` above their shell lines.
-static bool leads_to_magic(const Token *token) {
-    while (token->kind == TOKEN_DIRECTIVE &&
-           !token_is_directive(token, "include define undef if ifdef ifndef elif else endif "
-                                      "pragma error warning line"))
-        token++;
-    return is_plain_magic(token);
+// A `# comment` of a notebook that was written for Python. Some start with a directive's name, and
+// a misspelt directive is left for the compiler to report.
+static bool is_comment(const Token *token, const char *text) {
+    if (token->kind != TOKEN_DIRECTIVE)
+        return false;
+    if (g_regex_match_simple("^# +(if|else|include|line)( +[a-z']+){2}( |[.,:]?$)", token->text,
+                             G_REGEX_RAW, 0) &&
+        !strstr(text, "endif"))
+        return true;
+    return !token_is_directive(token, "include define undef if ifdef ifndef elif else endif "
+                                      "pragma error warning line") &&
+           !g_regex_match_simple("^#(\\w+ *[<\"]|d[efin]{3,6} |pr[agm]{3,5} )", token->text,
+                                 G_REGEX_RAW, 0);
+}
+
+// The token after any comments, if it is a magic or the cell's end; else `token`.
+static const Token *skip_comments(const Token *token, const char *text) {
+    const Token *after = token;
+    while (is_comment(after, text))
+        after++;
+    return is_plain_magic(after) || after->kind == TOKEN_END ? after : token;
 }
 
 // The magics before the code run first, since they may change how it compiles.
@@ -62,9 +76,7 @@ static bool run_cell(const Request *request, const char *text, Error *err) {
     g_autoptr(Cell) cell = cell_new(++notebook->serial);
     g_autoptr(Tokens) tokens = lex_cell(cell->strings, request->label, text);
     Span rest = tokens_span(tokens);
-    for (; leads_to_magic(rest.begin); rest.begin++) {
-        if (rest.begin->kind == TOKEN_DIRECTIVE)
-            continue;
+    for (; is_plain_magic(rest.begin = skip_comments(rest.begin, text)); rest.begin++) {
         if (magics_is_for_cell(rest.begin->text))
             return run_cell_magic(request, rest.begin, text, err);
         if (!magics_invoke((Invocation){request, driver_run_cell, .line_number = rest.begin->line},

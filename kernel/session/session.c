@@ -3,11 +3,15 @@
 #include <string.h>
 
 #include "kernel/display/bundle.h"
+#include "kernel/magics/nvcc/kept_sources.h"
+#include "kernel/magics/nvcc/nvcc.h"
+#include "kernel/magics/nvcc/stand_ins.h"
 #include "kernel/notebook/lifecycle.h"
 #include "kernel/session/assist/completion.h"
 #include "kernel/session/assist/explanation.h"
 #include "kernel/session/driver.h"
 #include "kernel/session/python.h"
+#include "kernel/session/remedies.h"
 #include "kernel/source/cell/lexer.h"
 #include "runtime/shared/json.h"
 
@@ -83,6 +87,15 @@ static char *pasted_text_tidy(const char *text) {
     return has_unbreaking_space(plain) ? with_plain_magic_lines(plain) : g_steal_pointer(&plain);
 }
 
+// IPython takes `pip install` for `%pip install`. Only the lines before any code are looked at.
+static char *with_pip_as_magic(const char *text) {
+    g_autoptr(GRegex) bare =
+        g_regex_new("\\G((?:[ \\t]*(?:(?:[#!]|%\\w).*)?\\n)*+)pip3?( +install +[^\\s=;({].*)",
+                    G_REGEX_RAW, 0, NULL);
+    char *marked = g_regex_replace(bare, text, -1, 0, "\\1%pip\\2", 0, NULL);
+    return marked ? marked : g_strdup(text);
+}
+
 // The session
 
 #define UNNUMBERED "In[0]"
@@ -96,6 +109,15 @@ struct Session {
 
 static void release_text(void *text) {
     json_decref(text);
+}
+
+bool session_stand_in(char **argv, int *status) {
+    stand_ins_leave_path();
+    g_autofree char *name = g_path_get_basename(argv[0]);
+    if (!stand_ins_include(name))
+        return false;
+    *status = nvcc_stand_in(name, argv + 1);
+    return true;
 }
 
 Session *session_new(SessionKind kind) {
@@ -155,20 +177,29 @@ bool session_is_farewell(const Session *session, const char *code) {
     return !own || own->len == 0;
 }
 
+static bool complete_error(const Request *request, const char *code, Error *err) {
+    error_reword(err, notebook_quote_sources(request->notebook, err->message));
+    remedies_add(code, request->label, err);
+    return false;
+}
+
 static bool execute(Session *session, const Request *request, const char *text, Error *err) {
-    g_autofree char *code = pasted_text_tidy(text);
+    g_autofree char *tidy = pasted_text_tidy(text), *code = with_pip_as_magic(tidy);
     json_object_set_nocheck(session->notebook->sources, request->label, shared_text(session, code));
     g_autofree char *asked = explanation_asked_by(code);
     bool ok = asked ? explain(session, request, asked, err) : driver_run_cell(request, code, err);
-    if (!ok)
-        error_reword(err, notebook_quote_sources(session->notebook, err->message));
-    return ok;
+    return ok || complete_error(request, code, err);
 }
 
 bool session_execute(Session *session, Frontend frontend, const char *code, const char *label,
                      const char *id, Error *err) {
     Request request = {session->notebook, frontend, &driver_hooks, label, .cell_id = id};
     return execute(session, &request, code, err);
+}
+
+bool session_run_built(Session *session, Frontend frontend, const char *path, Error *err) {
+    Request request = {session->notebook, frontend, &driver_hooks, .label = UNNUMBERED};
+    return kept_sources_run(&request, path, err) || complete_error(&request, "", err);
 }
 
 json_t *session_evaluate(Session *session, Frontend frontend, const char *expression, Error *err) {

@@ -11,6 +11,10 @@ enum { SESSION_CELL_BYTES = 8 << 20 };
 // A command runs one cell, whose code has the process's own stdin, stdout and signals.
 typedef enum { SESSION_NOTEBOOK, SESSION_COMMAND } SessionKind;
 
+// Call it first in any process. If icuda was started under the name of nvcc or one of its kin, it
+// does that tool's work and returns true.
+bool session_stand_in(char **argv, int *status);
+
 // Returns at once: the compiler and the worker warm up in their own processes.
 Session *session_new(SessionKind kind);
 void session_free(Session *session); // Ends its processes and removes its files.
@@ -30,6 +34,8 @@ bool session_accepts(const char *code, size_t size, Error *err);
 // or NULL.
 bool session_execute(Session *session, Frontend frontend, const char *code, const char *label,
                      const char *id, Error *err);
+// Runs the program that nvcc's stand-in built at `path`, with the flags that it was built with.
+bool session_run_built(Session *session, Frontend frontend, const char *path, Error *err);
 // Whether `code` is the `exit` or `quit` that leaves a console.
 bool session_is_farewell(const Session *session, const char *code);
 // The value of a request's user expression as a display bundle, or NULL. It shows nothing.

@@ -51,7 +51,7 @@ static void set_nonblocking(int fd) {
 
 bool process_start(Process *process, const char *const *argv, const char *const *environment,
                    ProcessFlags flags, Error *err) {
-    *process = (Process){0, -1, -1, -1};
+    *process = (Process){0, -1, -1, -1, -1};
     int ends[2] = {-1, -1};
     if (flags & PROCESS_CHANNEL && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_set(err, ERROR_USAGE, "cannot start %s: %s", argv[0], g_strerror(errno));
@@ -73,7 +73,8 @@ bool process_start(Process *process, const char *const *argv, const char *const 
     g_autoptr(GError) cause = NULL;
     bool started = g_spawn_async_with_pipes_and_fds(
         NULL, argv, environment, how, set_up_child, &setup, -1, -1, -1, sources, targets,
-        (ends[1] >= 0) + (own_stderr >= 0), &process->pid, NULL, out, errors, &cause);
+        (ends[1] >= 0) + (own_stderr >= 0), &process->pid,
+        flags & PROCESS_INPUT ? &process->in : NULL, out, errors, &cause);
     close_if_open(ends[1]);
     close_if_open(own_stderr);
     if (!started) {
@@ -87,6 +88,7 @@ bool process_start(Process *process, const char *const *argv, const char *const 
     process->channel = ends[0];
     set_nonblocking(process->out);
     set_nonblocking(process->err);
+    set_nonblocking(process->in);
     return true;
 }
 
@@ -139,7 +141,8 @@ int process_finish(Process *process) {
     close_if_open(process->channel);
     close_if_open(process->out);
     close_if_open(process->err);
-    *process = (Process){0, -1, -1, -1};
+    close_if_open(process->in);
+    *process = (Process){0, -1, -1, -1, -1};
     return status;
 }
 

@@ -16,15 +16,16 @@ typedef enum {
     // It stays in our process group, as a shell's command would, and has our stdin and stdout, and
     // our stderr as PROCESS_STDERR_FD. It needs a channel.
     PROCESS_FOREGROUND = 1 << 4,
+    PROCESS_INPUT = 1 << 5, // A pipe to stdin; else that is /dev/null.
 } ProcessFlags;
 
 // Descriptors that were not asked for are -1. The pipes do not block.
 typedef struct {
     pid_t pid; // 0 when there is no child.
-    int channel, out, err;
+    int channel, out, err, in;
 } Process;
 
-// Searches PATH for argv[0]. `environment` NULL means the kernel's. Stdin is /dev/null.
+// Searches PATH for argv[0]. `environment` NULL means the kernel's.
 bool process_start(Process *process, const char *const *argv, const char *const *environment,
                    ProcessFlags flags, Error *err);
 // Waits until `fd` is readable. False if `interrupt_fd` is first, or `patience_ms` (-1: none)

@@ -79,6 +79,8 @@ def marks(case):
         return [pytest.mark.skip(reason=f"the toolkit has no {header}")]
     if tag := next(filter(excludes_toolkit, case.tags), None):
         return [pytest.mark.skip(reason=f"holds only {tag.replace(' ', ' CUDA ')}")]
+    if "nvcc" in case.tags and not toolkit.has_nvcc():
+        return [pytest.mark.skip(reason="the toolkit has no nvcc")]
     if "gpu" in case.tags:
         return [pytest.mark.needs_gpu]
     if "cpu" in case.tags:

@@ -55,3 +55,11 @@ def test_the_question_shows_first_and_an_interrupt_ends_the_wait(kernel, shape):
     result = kernel.collect(request, interrupt_on="how many? ")
     assert (result.ename, result.stdout) == ("KeyboardInterrupt", "how many? ")
     assert kernel.ok(f'printf("%d ", *held); {ECHO}', inputs=["5"]).stdout == "3 1 5\n"
+
+
+def test_a_command_that_polls_sees_the_end_where_the_client_takes_no_prompts(kernel):
+    assert kernel.ok("!read -t 60 line; echo $?").stdout == "1\n"
+
+
+def test_a_command_gets_a_line_that_is_longer_than_a_pipe(kernel):
+    assert kernel.ok("!head -n 1 | wc -c", inputs=["x" * 200_000]).stdout == "200001\n"

@@ -1,0 +1,289 @@
+#include "kernel/magics/nvcc/nvcc.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "kernel/compile/flags.h"
+#include "kernel/magics/files.h"
+#include "kernel/magics/nvcc/kept_sources.h"
+#include "kernel/magics/sources.h"
+#include "kernel/system/process.h"
+#include "runtime/shared/json.h"
+
+enum { STATUS_NOT_FOUND = 127 };
+
+// nvcc's command line
+
+typedef enum { MAKES_PROGRAM, MAKES_OBJECTS, MAKES_LIBRARY, MAKES_NO_CODE } Product;
+
+typedef struct {
+    Product product;
+    const char *output, *language, *run_arguments; // Each may be NULL.
+    bool runs;
+    GPtrArray *inputs;
+    GPtrArray *flags;    // Those that a program keeps.
+    GPtrArray *for_nvcc; // All but those that run the program.
+    const char *unknown; // The first flag that icuda cannot follow, or NULL.
+} Command;
+
+static const struct {
+    const char *names;
+    Product product;
+} phases[] = {
+    {"-c --compile -dc --device-c -dw --device-w", MAKES_OBJECTS},
+    {"-shared --shared -lib --lib", MAKES_LIBRARY},
+    {"-V --version -h --help -E --preprocess -M -MM -ptx --ptx -cubin --cubin -fatbin --fatbin "
+     "-cuda --cuda -dlink --device-link -dryrun --dryrun --list-gpu-arch --list-gpu-code",
+     MAKES_NO_CODE},
+};
+
+// These bear only on the real nvcc's own work.
+static const char idle_switches[] = "-v --verbose -keep --keep -MD -MMD -MP -link --link -pg "
+                                    "-src-in-ptx --source-in-ptx -forward-unknown-to-host-compiler";
+static const char idle_options[] = "-ccbin --compiler-bindir -cudart --cudart -t --threads -MF -MT "
+                                   "-keep-dir --keep-dir -Werror --Werror -Xcudafe -Xnvlink";
+
+// Whether `**word` is one of `names`. If so, it steps to the value.
+static bool take_option(char ***word, const char *names, const char **value) {
+    g_autofree char *name = g_strndup(**word, strcspn(**word, "="));
+    const char *joined = strchr(**word, '=');
+    if (!word_in(name, names) || (!joined && !(*word)[1]))
+        return false;
+    *value = joined ? joined + 1 : *++*word;
+    return true;
+}
+
+static bool take_phase(Command *command, const char *word) {
+    for (size_t i = 0; i < G_N_ELEMENTS(phases); i++) {
+        if (word_in(word, phases[i].names)) {
+            command->product = MAX(command->product, phases[i].product);
+            return true;
+        }
+    }
+    return false;
+}
+
+// A flag of %flags is one word or two.
+static void take_flag(Command *command, char ***word) {
+    for (int count = 1; count <= 2; count++) {
+        Error err = {0};
+        const char *words[] = {**word, count == 2 ? (*word)[1] : NULL, NULL};
+        g_autoptr(Flags) flags = flags_parse(words, &err);
+        error_clear(&err);
+        if (!flags)
+            continue;
+        for (char **given = flags->given; *given; given++)
+            g_ptr_array_add(command->flags, g_strdup(*given));
+        *word += count - 1;
+        return;
+    }
+    if (!command->unknown)
+        command->unknown = **word;
+}
+
+static void command_read(Command *command, char **arguments) {
+    *command = (Command){.inputs = g_ptr_array_new(),
+                         .flags = g_ptr_array_new_with_free_func(g_free),
+                         .for_nvcc = g_ptr_array_new()};
+    g_ptr_array_add(command->for_nvcc, "nvcc");
+    for (char **word = arguments; *word; word++) {
+        char **first = word;
+        const char *idle = NULL;
+        bool runs = word_in(*word, "-run --run");
+        command->runs |= runs;
+        if (runs || take_option(&word, "-run-args --run-args", &command->run_arguments))
+            continue;
+        if (**word != '-')
+            g_ptr_array_add(command->inputs, *word);
+        else if (!take_phase(command, *word) && !word_in(*word, idle_switches) &&
+                 !take_option(&word, "-o --output-file", &command->output) &&
+                 !take_option(&word, "-x --x", &command->language) &&
+                 !take_option(&word, idle_options, &idle))
+            take_flag(command, &word);
+        while (first <= word)
+            g_ptr_array_add(command->for_nvcc, *first++);
+    }
+    g_ptr_array_add(command->flags, NULL);
+}
+
+static void command_clear(Command *command) {
+    g_ptr_array_unref(command->inputs);
+    g_ptr_array_unref(command->flags);
+    g_ptr_array_unref(command->for_nvcc);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Command, command_clear)
+
+static bool is_source(const Command *command, const char *input) {
+    return command->language || sources_is_compiled(input);
+}
+
+static bool is_cuda(const Command *command, const char *input) {
+    json_auto_t *kept = is_source(command, input) ? NULL : kept_sources_read(input);
+    return command->language ? g_str_equal(command->language, "cu")
+                             : g_str_has_suffix(input, ".cu") || json_get_bool(kept, "is_cuda");
+}
+
+static bool has_cuda(const Command *command) {
+    FOR_EACH (const char, input, command->inputs)
+        if (is_cuda(command, input))
+            return true;
+    return false;
+}
+
+// Building
+
+static void add_flags(json_t *kept, const char *const *words) {
+    for (; *words; words++)
+        json_array_append_new(json_object_get(kept, "flags"), json_text(*words));
+}
+
+// An object that another compiler made, or a library, is linked as it is.
+static json_t *keep_input(const Command *command, const char *input, Error *err) {
+    if (!is_source(command, input))
+        return kept_sources_read(input);
+    g_autoptr(Flags) flags = flags_parse(flags_list(command->flags), err);
+    json_auto_t *kept = kept_sources_new();
+    if (!flags || !kept_sources_add(kept, input, flags_list(flags->include_folders), err))
+        return NULL;
+    g_autofree char *macros = g_strjoinv("\n", (char **)flags->macros->pdata);
+    json_object_set_new(kept, "macros", json_text(macros));
+    json_object_set_new(kept, "is_cuda", json_boolean(is_cuda(command, input)));
+    return json_incref(kept);
+}
+
+static char *object_path(const Command *command, const char *input) {
+    if (command->output)
+        return g_strdup(command->output);
+    g_autofree char *name = g_path_get_basename(input);
+    const char *dot = strrchr(name, '.');
+    return g_strdup_printf("%.*s.o", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
+}
+
+// An output such as /dev/null.
+static bool is_discarded(const char *path) {
+    return g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+static bool finish_objects(const Command *command, Error *err) {
+    FOR_EACH (const char, input, command->inputs) {
+        g_autofree char *path = object_path(command, input);
+        if (!is_source(command, input) || is_discarded(path))
+            continue;
+        json_auto_t *kept = keep_input(command, input, err);
+        if (kept)
+            add_flags(kept, flags_list(command->flags));
+        if (kept && command->unknown) // The program that it goes into will refuse it.
+            add_flags(kept, (const char *[]){command->unknown, NULL});
+        if (!kept || !kept_sources_append(kept, path, err))
+            return false;
+    }
+    return true;
+}
+
+static bool write_program(const Command *command, const char *path, Error *err) {
+    if (command->unknown)
+        return error_set(err, ERROR_UNSUPPORTED, "with no GPU, the flag %s cannot be followed",
+                         command->unknown);
+    json_auto_t *kept = kept_sources_new();
+    FOR_EACH (const char, input, command->inputs) {
+        json_auto_t *part = keep_input(command, input, err);
+        if (err->kind || (part && !kept_sources_merge(kept, part, err)))
+            return false;
+        g_autofree char *whole = g_canonicalize_filename(input, NULL);
+        if (!part)
+            add_flags(kept, (const char *[]){"-Xlinker", whole, NULL});
+    }
+    add_flags(kept, flags_list(command->flags));
+    g_autofree char *icuda = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *quoted = g_shell_quote(icuda ? icuda : "icuda");
+    g_autofree char *script = g_strdup_printf("#!/bin/sh\nexec %s built \"$0\" \"$@\"", quoted);
+    mode_t mask = umask(0);
+    umask(mask);
+    return files_write(path, script, false, err) && kept_sources_append(kept, path, err) &&
+           (chmod(path, 0777 & ~mask) == 0 ||
+            error_set(err, ERROR_USAGE, "cannot write %s: %s", path, g_strerror(errno)));
+}
+
+// On failure the real nvcc's program goes too, since its kernels would not run.
+static bool finish_program(const Command *command, const char *path, Error *err) {
+    if (is_discarded(path) || write_program(command, path, err))
+        return true;
+    unlink(path);
+    return false;
+}
+
+static int become(const char *program, char **arguments) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, program);
+    g_strv_builder_addv(builder, (const char **)arguments);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    execvp(program, argv);
+    fprintf(stderr, "%s: %s\n", program, errno == ENOENT ? "command not found" : g_strerror(errno));
+    return STATUS_NOT_FOUND;
+}
+
+// Where there is no real nvcc, a mistake shows when the program is run.
+static int run_real_nvcc(const Command *command) {
+    g_autofree char *warning = process_sibling_path("include/host/icuda/linked_elsewhere.h");
+    bool is_plain = !strpbrk(warning, ",$`\"\\ "); // nvcc splits it, and hands it to a shell.
+    g_autoptr(GPtrArray) argv = g_ptr_array_copy(command->for_nvcc, NULL, NULL);
+    if (command->product == MAKES_OBJECTS && has_cuda(command) && is_plain) {
+        g_ptr_array_add(argv, "--pre-include");
+        g_ptr_array_add(argv, warning);
+    }
+    g_ptr_array_add(argv, NULL);
+    int ending = 0;
+    g_spawn_sync(NULL, (char **)argv->pdata, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL,
+                 &ending, NULL);
+    return WIFEXITED(ending) ? WEXITSTATUS(ending) : EXIT_FAILURE;
+}
+
+static int build(char **arguments) {
+    g_auto(Command) command = {0};
+    command_read(&command, arguments);
+    if (command.product == MAKES_LIBRARY && has_cuda(&command))
+        fputs("There is no GPU, so this library's kernels will not run here.\n", stderr);
+    if (command.product > MAKES_OBJECTS ||
+        (command.product == MAKES_PROGRAM && !has_cuda(&command)))
+        return become("nvcc", arguments);
+    int status = run_real_nvcc(&command);
+    if (status != 0)
+        return status;
+    Error err = {0};
+    g_autofree char *program =
+        g_canonicalize_filename(command.output ? command.output : "a.out", NULL);
+    if (command.product == MAKES_OBJECTS ? !finish_objects(&command, &err)
+                                         : !finish_program(&command, program, &err)) {
+        fprintf(stderr, "icuda: %s\n", err.message);
+        error_clear(&err);
+        return EXIT_FAILURE;
+    }
+    g_auto(GStrv) words = g_strsplit(command.run_arguments ? command.run_arguments : "", ",", -1);
+    return command.runs && command.product == MAKES_PROGRAM ? become(program, words) : EXIT_SUCCESS;
+}
+
+// Profilers and sanitizers
+
+static int run_without(const char *tool, char **arguments) {
+    for (char **word = arguments; *word; word++) {
+        const char *report = NULL; // It is often named after the program.
+        if (take_option(&word, "-o --output --export --export-profile --log-file", &report))
+            continue;
+        json_auto_t *kept = kept_sources_read(*word);
+        if (!kept)
+            continue;
+        fprintf(stderr, "%s needs a GPU, so icuda checks and times %s on the CPU device.\n", tool,
+                *word);
+        g_autofree char *program = g_canonicalize_filename(*word, NULL);
+        return become(program, word + 1);
+    }
+    return become(tool, arguments);
+}
+
+int nvcc_stand_in(const char *tool, char **arguments) {
+    return g_str_equal(tool, "nvcc") ? build(arguments) : run_without(tool, arguments);
+}
