@@ -144,7 +144,7 @@ cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func,
 // The driver's launches are not seen, so its __constant__ variables are brought up to date now.
 static cudaError_t get_function(cudaFunction_t *function, const void *handle) {
     LoadedKernel *loaded;
-    cudaError_t status = stubs_prepare(handle, NULL, false, &loaded, call_error());
+    cudaError_t status = stubs_prepare(handle, NULL, &loaded, call_error());
     if (!status)
         *function = (cudaFunction_t)loaded->kernel;
     return status;

@@ -2,6 +2,7 @@
 
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/api/graph_nodes.h"
 #include "runtime/base/running.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/launch/loaded_kernel.h"
@@ -73,13 +74,11 @@ static bool read_kernel(GraphContents *contents, cudaGraphNode_t handle) {
     return true;
 }
 
-static bool read_destination(GraphContents *contents, cudaGraphNode_t node, bool is_fill) {
-    struct cudaMemcpy3DParms copy = {0};
-    struct cudaMemsetParams fill = {0};
-    if (is_fill ? CUDART(cudaGraphMemsetNodeGetParams, node, &fill)
-                : CUDART(cudaGraphMemcpyNodeGetParams, node, &copy))
+static bool read_destination(GraphContents *contents, cudaGraphNode_t node,
+                             enum cudaGraphNodeType type) {
+    uint64_t address;
+    if (!graph_nodes_destination(node, type, &address))
         return false;
-    uint64_t address = (uint64_t)(is_fill ? fill.dst : copy.dstPtr.ptr);
     g_array_append_val(contents->destinations, address);
     return true;
 }
@@ -96,7 +95,7 @@ static bool read_node(GraphContents *contents, cudaGraphNode_t node) {
         return read_kernel(contents, node);
     case cudaGraphNodeTypeMemcpy:
     case cudaGraphNodeTypeMemset:
-        return read_destination(contents, node, type == cudaGraphNodeTypeMemset);
+        return read_destination(contents, node, type);
     case cudaGraphNodeTypeGraph:
         return !CUDART(cudaGraphChildGraphNodeGetGraph, node, &child) &&
                read_graph(contents, child);
@@ -118,13 +117,13 @@ static bool read_node(GraphContents *contents, cudaGraphNode_t node) {
 }
 
 static bool read_graph(GraphContents *contents, cudaGraph_t graph) {
-    size_t count = 0;
-    CUDART(cudaGraphGetNodes, graph, NULL, &count);
-    g_autofree cudaGraphNode_t *nodes = g_new(cudaGraphNode_t, count);
-    bool is_known = !count || !CUDART(cudaGraphGetNodes, graph, nodes, &count);
-    contents->node_count += count;
-    for (size_t i = 0, listed = is_known ? count : 0; i < listed; i++)
-        is_known &= read_node(contents, nodes[i]);
+    g_autoptr(GPtrArray) nodes = graph_nodes_list(graph);
+    if (!nodes)
+        return false;
+    bool is_known = true;
+    contents->node_count += nodes->len;
+    for (guint i = 0; i < nodes->len; i++)
+        is_known &= read_node(contents, nodes->pdata[i]);
     return is_known;
 }
 
@@ -143,12 +142,6 @@ static void graph_contents_free(GraphContents *contents) {
 }
 
 // Checks
-
-#if CUDART_VERSION >= 13000
-#define WITH_EDGES(nodes) nodes, NULL
-#else
-#define WITH_EDGES(nodes) nodes
-#endif
 
 typedef struct {
     cudaGraph_t own;      // A clone that follows the instance; NULL if the graph cannot be cloned.
@@ -297,14 +290,12 @@ static void find_dependent_nodes(Graph *graph) {
 // Twins inside the graph
 
 static bool put_before(cudaGraph_t copy, cudaGraphNode_t node, cudaGraph_t twin) {
-    size_t count = 0;
-    if (!node || CUDART(cudaGraphNodeGetDependencies, node, WITH_EDGES(NULL), &count))
-        return false;
-    g_autofree cudaGraphNode_t *before = g_new(cudaGraphNode_t, count);
+    g_autoptr(GPtrArray) before = node ? graph_nodes_before(node) : NULL;
     cudaGraphNode_t added;
-    return (!count || !CUDART(cudaGraphNodeGetDependencies, node, WITH_EDGES(before), &count)) &&
-           !CUDART(cudaGraphAddChildGraphNode, &added, copy, before, count, twin) &&
-           !CUDART(cudaGraphAddDependencies, copy, &added, WITH_EDGES(&node), 1);
+    return before &&
+           !CUDART(cudaGraphAddChildGraphNode, &added, copy, (cudaGraphNode_t *)before->pdata,
+                   before->len, twin) &&
+           graph_nodes_add_edge(copy, added, node);
 }
 
 static cudaStream_t capture_stream(void) {

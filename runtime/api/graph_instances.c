@@ -3,36 +3,83 @@
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/api/graph_checks.h"
+#include "runtime/api/graph_constants.h"
 
-static cudaError_t note(cudaError_t status, const cudaGraphExec_t *instance, cudaGraph_t graph) {
+// With `parameters`, or else with `flags`.
+static cudaError_t instantiate(cudaGraphExec_t *instance, cudaGraph_t graph,
+                               unsigned long long flags, cudaGraphInstantiateParams *parameters) {
+    AddedCopies added;
+    cudaError_t status = graph_constants_add(graph, false, &added);
+    if (!status)
+        status = parameters ? CUDART(cudaGraphInstantiateWithParams, instance, graph, parameters)
+                            : CUDART(cudaGraphInstantiateWithFlags, instance, graph, flags);
     if (!status)
         graph_checks_note(*instance, graph);
+    graph_constants_remove(&added);
     return status;
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                  unsigned long long flags) {
-    return SERVE_ON_GPU(
-        note(CUDART(cudaGraphInstantiate, pGraphExec, graph, flags), pGraphExec, graph));
+    return SERVE_ON_GPU(instantiate(pGraphExec, graph, flags, NULL));
 }
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                           unsigned long long flags) {
-    return SERVE_ON_GPU(
-        note(CUDART(cudaGraphInstantiateWithFlags, pGraphExec, graph, flags), pGraphExec, graph));
+    return SERVE_ON_GPU(instantiate(pGraphExec, graph, flags, NULL));
 }
 
 cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                            cudaGraphInstantiateParams *instantiateParams) {
-    return SERVE_ON_GPU(
-        note(CUDART(cudaGraphInstantiateWithParams, pGraphExec, graph, instantiateParams),
-             pGraphExec, graph));
+    return SERVE_ON_GPU(instantiateParams ? instantiate(pGraphExec, graph, 0, instantiateParams)
+                                          : cudaErrorInvalidValue);
+}
+
+// Of the whole instance, or of its node `child`.
+typedef struct {
+    cudaGraphExec_t instance;
+    cudaGraph_t graph;
+    cudaGraphExecUpdateResultInfo *result;
+    bool is_of_child;
+    cudaGraphNode_t child;
+} Update;
+
+// The checks' own graph cannot have a child replaced.
+static cudaError_t apply(const Update *change) {
+    cudaError_t status =
+        change->is_of_child
+            ? CUDART(cudaGraphExecChildGraphNodeSetParams, change->instance, change->child,
+                     change->graph)
+            : CUDART(cudaGraphExecUpdate, change->instance, change->graph, change->result);
+    if (!status && change->is_of_child)
+        graph_checks_end_change(change->instance, false);
+    else if (!status)
+        graph_checks_note(change->instance, change->graph);
+    return status;
+}
+
+// The instance lacks the added copies if it is older than the first queued write to their
+// variables. That does no harm unless the graph now writes one.
+static cudaError_t update(const Update *change) {
+    AddedCopies added;
+    cudaError_t status = graph_constants_add(change->graph, change->is_of_child, &added);
+    if (!status)
+        status = apply(change);
+    bool may_do_without = added.nodes->len && !added.writes_variables;
+    graph_constants_remove(&added);
+    return status && may_do_without ? apply(change) : status;
 }
 
 cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
                                 cudaGraphExecUpdateResultInfo *resultInfo) {
-    return SERVE_ON_GPU(
-        note(CUDART(cudaGraphExecUpdate, hGraphExec, hGraph, resultInfo), &hGraphExec, hGraph));
+    Update change = {hGraphExec, hGraph, .result = resultInfo};
+    return SERVE_ON_GPU(update(&change));
+}
+
+cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
+                                                 cudaGraph_t childGraph) {
+    Update change = {hGraphExec, childGraph, .is_of_child = true, .child = node};
+    return SERVE_ON_GPU(update(&change));
 }
 
 static cudaError_t destroy(cudaGraphExec_t instance) {
@@ -105,14 +152,4 @@ cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(
     cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
     const struct cudaExternalSemaphoreWaitNodeParams *nodeParams) {
     MIRRORED(ExternalSemaphoresWaitNodeSetParams, hGraphExec, hNode, nodeParams);
-}
-
-// A graph's own child cannot be replaced.
-cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
-                                                 cudaGraph_t childGraph) {
-    cudaError_t status =
-        SERVE_ON_GPU(CUDART(cudaGraphExecChildGraphNodeSetParams, hGraphExec, node, childGraph));
-    if (!status)
-        graph_checks_end_change(hGraphExec, false);
-    return status;
 }

@@ -5,11 +5,11 @@
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/api/graph_checks.h"
-#include "runtime/api/kernel_nodes.h"
 #include "runtime/base/running.h"
 #include "runtime/check/check_clock.h"
 #include "runtime/check/written.h"
 #include "runtime/launch/launch.h"
+#include "runtime/launch/node_kernels.h"
 
 static cudaError_t note_capture(cudaError_t status, StreamCapture capture) {
     if (!status)
@@ -33,9 +33,15 @@ cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph
 }
 #endif
 
+// The graph may be launched through the driver API, which is not seen.
+static cudaError_t end_capture(cudaStream_t stream, cudaGraph_t *graph) {
+    cudaError_t status = CUDART(cudaStreamEndCapture, stream, graph);
+    return status ? status : node_kernels_refresh(stream);
+}
+
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
     stream_table_end_capture(stream);
-    return SERVE_ON_GPU(CUDART(cudaStreamEndCapture, stream, pGraph));
+    return SERVE_ON_GPU(end_capture(stream, pGraph));
 }
 
 bool graphs_abandon_captures(void) {
@@ -75,7 +81,9 @@ static cudaError_t launch_graph(cudaGraphExec_t instance, cudaStream_t stream, S
     if (stream_table_is_captured(stream))
         return call_device()->launch(&launch);
     written_note_everything();
-    kernel_nodes_refresh_constants(stream);
+    cudaError_t status = node_kernels_refresh(stream);
+    if (status)
+        return status;
     if (this_cell.is_repeating) {
         footprint_note_any_write();
         return call_device()->launch(&launch);
@@ -83,7 +91,7 @@ static cudaError_t launch_graph(cudaGraphExec_t instance, cudaStream_t stream, S
     Check check = {.is_hurried = check_clock_must_hurry(stream)};
     Error finding = {0};
     graph_checks_examine(&launch, site, &check, &finding);
-    cudaError_t status = launch_after_check(row_of(instance), &launch, &check, &finding);
+    status = launch_after_check(row_of(instance), &launch, &check, &finding);
     if (finding.kind)
         running_fail(&finding);
     return status;

@@ -1,11 +1,9 @@
 // The runtime API's calls about a graph's kernel nodes, whose `func` is one of our stubs.
-#include "runtime/api/kernel_nodes.h"
-
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/api/graph_checks.h"
+#include "runtime/api/graph_constants.h"
 #include "runtime/launch/launch.h"
-#include "runtime/launch/stubs.h"
 
 typedef struct cudaKernelNodeParams Parameters;
 
@@ -14,15 +12,12 @@ static struct {
     // From a DeviceKernel to the `func` that cells know it by: its stub, or for a node that a
     // capture or a library made, itself.
     GHashTable *funcs;
-    GHashTable *users_of_constants; // Stubs.
 } noted;
 
 static GMutexLocker *lock_tables(void) {
     GMutexLocker *locker = g_mutex_locker_new(&noted.lock);
-    if (!noted.funcs) {
+    if (!noted.funcs)
         noted.funcs = g_hash_table_new(NULL, NULL);
-        noted.users_of_constants = g_hash_table_new(NULL, NULL);
-    }
     return locker;
 }
 
@@ -32,25 +27,8 @@ static bool is_device_kernel(const void *func) {
 }
 
 static void note_stub(DeviceKernel *kernel, void *stub) {
-    struct cudaFuncAttributes attributes = {0};
-    call_device()->kernel_attributes(kernel, &attributes);
     g_autoptr(GMutexLocker) locker = lock_tables();
     g_hash_table_insert(noted.funcs, kernel, stub);
-    if (attributes.constSizeBytes)
-        g_hash_table_add(noted.users_of_constants, stub);
-}
-
-void kernel_nodes_refresh_constants(cudaStream_t stream) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
-    GHashTableIter stubs;
-    g_hash_table_iter_init(&stubs, noted.users_of_constants);
-    for (void *stub; g_hash_table_iter_next(&stubs, &stub, NULL);) {
-        LoadedKernel *kernel;
-        Error stale = {0}; // The kernel may be of an old graph, and its variables long gone.
-        if (stubs_prepare(stub, stream, false, &kernel, &stale) != cudaSuccess)
-            g_hash_table_iter_remove(&stubs);
-        error_clear(&stale);
-    }
 }
 
 static cudaError_t translate(const Parameters *given, Parameters *translated) {
@@ -135,6 +113,16 @@ static const Parameters *kernel_of(const struct cudaGraphNodeParams *any, Parame
     return room;
 }
 
+// Returns `status`, of adding a node that is no kernel's.
+static cudaError_t note_added(cudaError_t status, const cudaGraphNode_t *node G_GNUC_UNUSED,
+                              const struct cudaGraphNodeParams *any G_GNUC_UNUSED) {
+#if CUDART_VERSION >= 12030
+    if (!status && any->type == cudaGraphNodeTypeConditional)
+        graph_constants_note_bodies(*node, any->conditional.phGraph_out, any->conditional.size);
+#endif
+    return status;
+}
+
 cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams) {
     Parameters room;
     return SERVE_ON_GPU(is_kernel(nodeParams) ? set_node(NULL, node, kernel_of(nodeParams, &room))
@@ -177,11 +165,13 @@ cudaError_t NEW_FORM(cudaGraphAddNode)(cudaGraphNode_t *pGraphNode, cudaGraph_t 
                                        size_t numDependencies,
                                        struct cudaGraphNodeParams *nodeParams) {
     Parameters room;
-    return SERVE_ON_GPU(is_kernel(nodeParams)
-                            ? add_node_with_edges(pGraphNode, graph, pDependencies, dependencyData,
-                                                  numDependencies, kernel_of(nodeParams, &room))
-                            : CUDART(NEW_FORM(cudaGraphAddNode), pGraphNode, graph, pDependencies,
-                                     dependencyData, numDependencies, nodeParams));
+    return SERVE_ON_GPU(
+        is_kernel(nodeParams)
+            ? add_node_with_edges(pGraphNode, graph, pDependencies, dependencyData, numDependencies,
+                                  kernel_of(nodeParams, &room))
+            : note_added(CUDART(NEW_FORM(cudaGraphAddNode), pGraphNode, graph, pDependencies,
+                                dependencyData, numDependencies, nodeParams),
+                         pGraphNode, nodeParams));
 }
 #endif
 
@@ -193,7 +183,8 @@ cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
     return SERVE_ON_GPU(is_kernel(nodeParams)
                             ? add_node(pGraphNode, graph, pDependencies, numDependencies,
                                        kernel_of(nodeParams, &room))
-                            : CUDART(cudaGraphAddNode, pGraphNode, graph, pDependencies,
-                                     numDependencies, nodeParams));
+                            : note_added(CUDART(cudaGraphAddNode, pGraphNode, graph, pDependencies,
+                                                numDependencies, nodeParams),
+                                         pGraphNode, nodeParams));
 }
 #endif

@@ -131,21 +131,30 @@ bool instance_give_values(Instance *instance, Error *err) {
 }
 
 Instance *instance_load(const ModuleCode *code, Error *err) {
-    Instance *instance = g_malloc0(sizeof *instance + code->variable_count * sizeof(Tie));
+    Instance *instance = g_rc_box_alloc0(sizeof *instance + code->variable_count * sizeof(Tie));
     instance->code = code;
     bool ok = find_storage(instance, err) && load_code(instance, err);
     for (size_t i = 0; ok && i < code->variable_count; i++)
         ok = succeeded(find_own_copy(instance, i), "finding a device variable", err);
     if (ok && instance_give_values(instance, err))
         return instance;
-    instance_free(instance);
+    instance_unref(instance);
     return NULL;
 }
 
-void instance_free(Instance *instance) {
-    for (size_t i = 0; instance && i < instance->code->variable_count; i++)
+Instance *instance_ref(Instance *instance) {
+    return g_rc_box_acquire(instance);
+}
+
+static void clear(void *pointer) {
+    Instance *instance = pointer;
+    for (size_t i = 0; i < instance->code->variable_count; i++)
         g_free(instance->bindings[i].initial_value);
-    g_free(instance);
+}
+
+void instance_unref(Instance *instance) {
+    if (instance)
+        g_rc_box_release_full(instance, clear);
 }
 
 bool instance_is_current(const Instance *instance) {
@@ -180,19 +189,30 @@ static bool is_stale(const Tie *binding, cudaStream_t stream) {
            binding->copied_on != stream || stream == cudaStreamPerThread;
 }
 
-// A captured launch carries its own copy, so that each replay sees the values of its time.
-cudaError_t instance_refresh_constants(Instance *instance, cudaStream_t stream, bool capturing) {
+cudaError_t instance_refresh_constants(Instance *instance, cudaStream_t stream) {
     for (size_t i = 0; i < instance->code->variable_count; i++) {
         Tie *binding = &instance->bindings[i];
-        if (!binding->initial_value || !(capturing || is_stale(binding, stream)))
+        if (!binding->initial_value || !is_stale(binding, stream))
             continue;
         cudaError_t status =
             device_if_open()->copy((void *)binding->own_address, (void *)binding->storage->address,
                                    binding->own_bytes, stream);
         if (status)
             return status;
-        binding->copied_version = capturing ? 0 : binding->storage->version;
+        binding->copied_version = binding->storage->version;
         binding->copied_on = stream;
     }
     return cudaSuccess;
+}
+
+GArray *instance_constant_copies(const Instance *instance) {
+    GArray *copies = g_array_new(false, false, sizeof(ConstantCopy));
+    for (size_t i = 0; i < instance->code->variable_count; i++) {
+        const Tie *binding = &instance->bindings[i];
+        ConstantCopy copy = {binding->own_address, binding->storage->address, binding->own_bytes,
+                             binding->storage->unsettled};
+        if (binding->initial_value)
+            g_array_append_val(copies, copy);
+    }
+    return copies;
 }

@@ -20,8 +20,9 @@ typedef struct Instance Instance;
 int instance_arch(const ModuleCode *code, int ordinal);
 // Borrows `code`. Gives their initial values to the variables that need them.
 Instance *instance_load(const ModuleCode *code, Error *err);
+Instance *instance_ref(Instance *instance);
 // What it loaded stays on the device, where queued launches may use it. Accepts NULL.
-void instance_free(Instance *instance);
+void instance_unref(Instance *instance);
 // False once one of its variables has been released: it must be loaded again.
 bool instance_is_current(const Instance *instance);
 // Gives their initial values to the variables that have been renewed.
@@ -34,4 +35,13 @@ const PtxModule *instance_ptx(const Instance *instance);
 GArray *instance_constants(const Instance *instance);
 Storage *instance_storage(const Instance *instance, size_t variable_index);
 // Brings its __constant__ variables up to date for the next launch on `stream`.
-cudaError_t instance_refresh_constants(Instance *instance, cudaStream_t stream, bool capturing);
+cudaError_t instance_refresh_constants(Instance *instance, cudaStream_t stream);
+
+// From a __constant__ variable's master copy to the module's own.
+typedef struct {
+    uint64_t to, from;
+    size_t bytes;
+    bool is_unsettled; // As in Storage: queued work may write the master.
+} ConstantCopy;
+
+GArray *instance_constant_copies(const Instance *instance); // A new array.

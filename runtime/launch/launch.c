@@ -90,9 +90,10 @@ cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
     cudaError_t status = stream_table_check(launch.stream, err);
     if (!status)
         status = find_capturing(launch.stream, &capturing);
-    if (status ||
-        (status = stubs_prepare(request->handle, launch.stream, capturing, &kernel, err)) ||
-        (status = check_geometry(kernel, &launch, err)) ||
+    if (!status)
+        status = capturing ? stubs_prepare_node(request->handle, &kernel, err)
+                           : stubs_prepare(request->handle, launch.stream, &kernel, err);
+    if (status || (status = check_geometry(kernel, &launch, err)) ||
         (status = check_arguments(kernel, request, err)))
         return status;
     launch.kernel = kernel->kernel;
@@ -101,7 +102,7 @@ cudaError_t launch_kernel(const LaunchRequest *request, Error *err) {
 
 cudaError_t launch_prepare_node(const void *handle, DeviceLaunch *launch, Error *err) {
     LoadedKernel *kernel;
-    cudaError_t status = stubs_kernel(handle, &kernel, err);
+    cudaError_t status = stubs_prepare_node(handle, &kernel, err);
     if (status || (status = check_geometry(kernel, launch, err)))
         return status;
     launch->kernel = kernel->kernel;

@@ -91,7 +91,7 @@ OnDevice *module_load(Module *module, Error *err) {
     Instance *instance = instance_load(&module->code, err);
     if (!instance)
         return NULL;
-    instance_free(here->instance);
+    instance_unref(here->instance);
     g_clear_pointer(&here->kernels, g_hash_table_unref);
     *here = (OnDevice){instance, g_hash_table_new(NULL, NULL)};
     return here;

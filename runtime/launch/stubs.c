@@ -2,6 +2,7 @@
 
 #include "runtime/check/checking.h"
 #include "runtime/launch/module.h"
+#include "runtime/launch/node_kernels.h"
 #include "runtime/shared/text.h"
 
 typedef struct {
@@ -146,8 +147,8 @@ static LoadedKernel *find_shortcut(const void *handle) {
     return NULL;
 }
 
-cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, bool capturing,
-                          LoadedKernel **kernel, Error *err) {
+cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, LoadedKernel **kernel,
+                          Error *err) {
     if ((*kernel = find_shortcut(handle)))
         return cudaSuccess;
     const void *newest = newest_of(handle);
@@ -158,7 +159,17 @@ cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, bool capturin
         return status;
     if (module_code((*kernel)->module)->variable_count == 0)
         shortcuts[shortcuts_made++ % SHORTCUT_COUNT] = (Shortcut){handle, *kernel, edition};
-    return instance_refresh_constants(instance, stream, capturing);
+    return instance_refresh_constants(instance, stream);
+}
+
+cudaError_t stubs_prepare_node(const void *handle, LoadedKernel **kernel, Error *err) {
+    handle = newest_of(handle);
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    Instance *instance = NULL;
+    cudaError_t status = find_kernel(handle, &instance, kernel, err);
+    if (!status)
+        node_kernels_add((*kernel)->kernel, instance);
+    return status;
 }
 
 cudaError_t stubs_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,

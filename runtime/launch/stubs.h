@@ -16,8 +16,10 @@ void stubs_forget_shortcuts(void);
 
 cudaError_t stubs_kernel(const void *handle, LoadedKernel **kernel, Error *err);
 // The same, for a launch on `stream`: what it needs first is queued there.
-cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, bool capturing,
-                          LoadedKernel **kernel, Error *err);
+cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, LoadedKernel **kernel,
+                          Error *err);
+// The same, for a launch that a graph is to make.
+cudaError_t stubs_prepare_node(const void *handle, LoadedKernel **kernel, Error *err);
 // Does now what the first launch of each of the module's kernels would do first. A failure is left
 // for that launch to meet.
 void stubs_load_all(const Module *module);
