@@ -5,6 +5,7 @@
 #include "runtime/api/transfer.h"
 #include "runtime/check/written.h"
 #include "runtime/launch/module.h"
+#include "runtime/memory/memory.h"
 
 // The start of a Transfer, which the functions below complete.
 #define AT_ONCE ((Transfer){.call = __func__, .site = SITE_OF_CALLER()})
@@ -191,6 +192,74 @@ cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, si
 cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset,
                                       enum cudaMemcpyKind kind, cudaStream_t stream) {
     return SERVE(copy_from_symbol(QUEUED_ON(stream), dst, symbol, count, offset, kind));
+}
+
+// libcudart does not know our symbols, so a graph's node is given the address.
+static cudaError_t find_for_node(const void *symbol, size_t offset, size_t bytes,
+                                 enum cudaMemcpyKind kind, bool writes, void **address) {
+    cudaError_t status = find_in_symbol(
+        symbol, offset, kind, writes ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, address);
+    const Allocation *storage = status ? NULL : memory_find((uint64_t)*address - offset);
+    if (storage && bytes > storage->size - offset)
+        return cudaErrorInvalidValue;
+    if (writes)
+        module_note_write(storage, false);
+    return status;
+}
+
+// `call` is the same for plain memory, at the `address` in the caller's `symbol`.
+#define SERVE_FOR_NODE(writes, call)                                                               \
+    void *address = NULL;                                                                          \
+    cudaError_t status =                                                                           \
+        SERVE_ON_GPU(find_for_node(symbol, offset, count, kind, writes, &address));                \
+    return status ? status : (call)
+
+cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                           const cudaGraphNode_t *pDependencies,
+                                           size_t numDependencies, const void *symbol,
+                                           const void *src, size_t count, size_t offset,
+                                           enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(true, SERVE(CUDART(cudaGraphAddMemcpyNode1D, pGraphNode, graph, pDependencies,
+                                      numDependencies, address, src, count, kind)));
+}
+
+cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                             const cudaGraphNode_t *pDependencies,
+                                             size_t numDependencies, void *dst, const void *symbol,
+                                             size_t count, size_t offset,
+                                             enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(false, SERVE(CUDART(cudaGraphAddMemcpyNode1D, pGraphNode, graph, pDependencies,
+                                       numDependencies, dst, address, count, kind)));
+}
+
+cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol,
+                                                 const void *src, size_t count, size_t offset,
+                                                 enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(true,
+                   SERVE(CUDART(cudaGraphMemcpyNodeSetParams1D, node, address, src, count, kind)));
+}
+
+cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst,
+                                                   const void *symbol, size_t count, size_t offset,
+                                                   enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(false,
+                   SERVE(CUDART(cudaGraphMemcpyNodeSetParams1D, node, dst, address, count, kind)));
+}
+
+cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec,
+                                                     cudaGraphNode_t node, const void *symbol,
+                                                     const void *src, size_t count, size_t offset,
+                                                     enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(true,
+                   cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, address, src, count, kind));
+}
+
+cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec,
+                                                       cudaGraphNode_t node, void *dst,
+                                                       const void *symbol, size_t count,
+                                                       size_t offset, enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(false,
+                   cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, address, count, kind));
 }
 
 static cudaError_t get_symbol_address(void **address, const void *symbol) {

@@ -38,6 +38,58 @@ ICUDA_OVERLOAD cudaMemcpyFromSymbolAsync(void *to, const T &symbol, size_t bytes
     return ::cudaMemcpyFromSymbolAsync(to, ICUDA_ADDRESS(symbol), bytes, offset, kind, stream);
 }
 
+template <class T>
+ICUDA_OVERLOAD cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *node, cudaGraph_t graph,
+                                              const cudaGraphNode_t *after, size_t after_count,
+                                              const T &symbol, const void *from, size_t bytes,
+                                              size_t offset, cudaMemcpyKind kind) {
+    return ::cudaGraphAddMemcpyNodeToSymbol(node, graph, after, after_count, ICUDA_ADDRESS(symbol),
+                                            from, bytes, offset, kind);
+}
+
+template <class T>
+ICUDA_OVERLOAD cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *node, cudaGraph_t graph,
+                                                const cudaGraphNode_t *after, size_t after_count,
+                                                void *to, const T &symbol, size_t bytes,
+                                                size_t offset, cudaMemcpyKind kind) {
+    return ::cudaGraphAddMemcpyNodeFromSymbol(node, graph, after, after_count, to,
+                                              ICUDA_ADDRESS(symbol), bytes, offset, kind);
+}
+
+template <class T>
+ICUDA_OVERLOAD cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const T &symbol,
+                                                    const void *from, size_t bytes, size_t offset,
+                                                    cudaMemcpyKind kind) {
+    return ::cudaGraphMemcpyNodeSetParamsToSymbol(node, ICUDA_ADDRESS(symbol), from, bytes, offset,
+                                                  kind);
+}
+
+template <class T>
+ICUDA_OVERLOAD cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *to,
+                                                      const T &symbol, size_t bytes, size_t offset,
+                                                      cudaMemcpyKind kind) {
+    return ::cudaGraphMemcpyNodeSetParamsFromSymbol(node, to, ICUDA_ADDRESS(symbol), bytes, offset,
+                                                    kind);
+}
+
+template <class T>
+ICUDA_OVERLOAD cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t instance,
+                                                        cudaGraphNode_t node, const T &symbol,
+                                                        const void *from, size_t bytes,
+                                                        size_t offset, cudaMemcpyKind kind) {
+    return ::cudaGraphExecMemcpyNodeSetParamsToSymbol(instance, node, ICUDA_ADDRESS(symbol), from,
+                                                      bytes, offset, kind);
+}
+
+template <class T>
+ICUDA_OVERLOAD cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t instance,
+                                                          cudaGraphNode_t node, void *to,
+                                                          const T &symbol, size_t bytes,
+                                                          size_t offset, cudaMemcpyKind kind) {
+    return ::cudaGraphExecMemcpyNodeSetParamsFromSymbol(instance, node, to, ICUDA_ADDRESS(symbol),
+                                                        bytes, offset, kind);
+}
+
 template <class T> ICUDA_OVERLOAD cudaGetSymbolAddress(void **address, const T &symbol) {
     return ::cudaGetSymbolAddress(address, ICUDA_ADDRESS(symbol));
 }
