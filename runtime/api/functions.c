@@ -1,6 +1,6 @@
 // The runtime API's calls about a kernel: its attributes and its occupancy.
 #include "runtime/api/call.h"
-#include "runtime/api/cudart.h"
+#include "runtime/api/foreign.h"
 #include "runtime/launch/stubs.h"
 
 static cudaError_t get_attributes(struct cudaFuncAttributes *attributes, const void *handle) {
@@ -10,7 +10,8 @@ static cudaError_t get_attributes(struct cudaFuncAttributes *attributes, const v
 }
 
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func) {
-    return SERVE_INTO(attr, get_attributes(attr, func));
+    return SERVE_INTO(
+        attr, OWN_OR_FOREIGN(func, get_attributes(attr, func), cudaFuncGetAttributes, attr, func));
 }
 
 static cudaError_t set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value) {
@@ -30,7 +31,8 @@ static cudaError_t set_attribute(const void *handle, enum cudaFuncAttribute attr
 }
 
 cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr, int value) {
-    return SERVE(set_attribute(func, attr, value));
+    return SERVE(OWN_OR_FOREIGN(func, set_attribute(func, attr, value), cudaFuncSetAttribute, func,
+                                attr, value));
 }
 
 // Every device that CUDA still supports has one store for L1 and shared memory, whose split is a
@@ -48,12 +50,17 @@ static cudaError_t set_cache_config(const void *handle, enum cudaFuncCache confi
 }
 
 cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig) {
-    return SERVE(set_cache_config(func, cacheConfig));
+    return SERVE(OWN_OR_FOREIGN(func, set_cache_config(func, cacheConfig), cudaFuncSetCacheConfig,
+                                func, cacheConfig));
 }
 
 static cudaError_t get_parameter(const void *handle, size_t index, size_t *offset, size_t *bytes) {
     LoadedKernel *loaded;
     size_t unwanted;
+#if CUDART_VERSION >= 12040
+    if (foreign_is_kernel(handle))
+        return HAND_ON(foreign_refuse(), cudaFuncGetParamInfo, handle, index, offset, bytes);
+#endif
     cudaError_t status = stubs_kernel(handle, &loaded, call_error());
     return status ? status
                   : call_device()->kernel_parameter(loaded->kernel, index, offset,
@@ -67,6 +74,9 @@ cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *pa
 
 static cudaError_t get_occupancy(int *blocks, const void *handle, int threads,
                                  size_t shared_bytes) {
+    if (foreign_is_kernel(handle))
+        return HAND_ON(foreign_refuse(), cudaOccupancyMaxActiveBlocksPerMultiprocessor, blocks,
+                       handle, threads, shared_bytes);
     LoadedKernel *loaded;
     cudaError_t status = stubs_kernel(handle, &loaded, call_error());
     return status ? status
@@ -108,7 +118,10 @@ static cudaError_t find_spare_shared(size_t *bytes, const void *handle, int bloc
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func,
                                                       int numBlocks, int blockSize) {
     return SERVE_INTO(dynamicSmemSize,
-                      find_spare_shared(dynamicSmemSize, func, numBlocks, blockSize));
+                      OWN_OR_FOREIGN(func,
+                                     find_spare_shared(dynamicSmemSize, func, numBlocks, blockSize),
+                                     cudaOccupancyAvailableDynamicSMemPerBlock, dynamicSmemSize,
+                                     func, numBlocks, blockSize));
 }
 
 static cudaError_t ask_of_clusters(cudaError_t (*ask)(const DeviceLaunch *, int *), int *answer,
@@ -131,14 +144,16 @@ static cudaError_t ask_of_clusters(cudaError_t (*ask)(const DeviceLaunch *, int 
 
 cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func,
                                                  const cudaLaunchConfig_t *launchConfig) {
-    return SERVE_ON_GPU(
-        ask_of_clusters(call_device()->largest_cluster, clusterSize, func, launchConfig));
+    return SERVE_ON_GPU(OWN_OR_FOREIGN(
+        func, ask_of_clusters(call_device()->largest_cluster, clusterSize, func, launchConfig),
+        cudaOccupancyMaxPotentialClusterSize, clusterSize, func, launchConfig));
 }
 
 cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func,
                                            const cudaLaunchConfig_t *launchConfig) {
-    return SERVE_ON_GPU(
-        ask_of_clusters(call_device()->resident_clusters, numClusters, func, launchConfig));
+    return SERVE_ON_GPU(OWN_OR_FOREIGN(
+        func, ask_of_clusters(call_device()->resident_clusters, numClusters, func, launchConfig),
+        cudaOccupancyMaxActiveClusters, numClusters, func, launchConfig));
 }
 
 // The driver's launches are not seen, so its __constant__ variables are brought up to date now.
@@ -151,7 +166,27 @@ static cudaError_t get_function(cudaFunction_t *function, const void *handle) {
 }
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr) {
-    return SERVE_ON_GPU(functionPtr ? get_function(functionPtr, symbolPtr) : cudaErrorInvalidValue);
+    return SERVE_ON_GPU(functionPtr
+                            ? OWN_OR_FOREIGN(symbolPtr, get_function(functionPtr, symbolPtr),
+                                             cudaGetFuncBySymbol, functionPtr, symbolPtr)
+                            : cudaErrorInvalidValue);
+}
+
+// The device's own handle becomes one more name of the kernel. The driver can launch it too.
+static cudaError_t get_kernel(cudaKernel_t *kernel, const void *handle) {
+    LoadedKernel *loaded;
+    cudaError_t status = stubs_prepare(handle, NULL, &loaded, call_error());
+    if (status)
+        return status;
+    if (!stubs_has(loaded->kernel))
+        stubs_add((Module *)loaded->module, loaded->checked->source.symbol, loaded->kernel);
+    *kernel = (cudaKernel_t)loaded->kernel;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr) {
+    return SERVE_INTO(kernelPtr, OWN_OR_FOREIGN(entryFuncAddr, get_kernel(kernelPtr, entryFuncAddr),
+                                                cudaGetKernel, kernelPtr, entryFuncAddr));
 }
 
 #if CUDART_VERSION >= 12030
@@ -164,14 +199,15 @@ static cudaError_t get_name(const char **name, const void *handle) {
 }
 
 cudaError_t cudaFuncGetName(const char **name, const void *func) {
-    return SERVE_INTO(name, get_name(name, func));
+    return SERVE_INTO(name,
+                      OWN_OR_FOREIGN(func, get_name(name, func), cudaFuncGetName, name, func));
 }
 #endif
 
 // As cudaDeviceSetSharedMemConfig.
 cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfig config) {
     LoadedKernel *loaded;
-    return SERVE(config > cudaSharedMemBankSizeEightByte
-                     ? cudaErrorInvalidValue
-                     : stubs_kernel(func, &loaded, call_error()));
+    return SERVE(config > cudaSharedMemBankSizeEightByte ? cudaErrorInvalidValue
+                 : foreign_is_kernel(func)               ? cudaSuccess
+                                           : stubs_kernel(func, &loaded, call_error()));
 }

@@ -1,6 +1,6 @@
 // The runtime API's calls about a graph's kernel nodes, whose `func` is one of our stubs.
 #include "runtime/api/call.h"
-#include "runtime/api/cudart.h"
+#include "runtime/api/foreign.h"
 #include "runtime/api/graph_checks.h"
 #include "runtime/api/graph_constants.h"
 #include "runtime/launch/launch.h"
@@ -49,21 +49,37 @@ static cudaError_t translate(const Parameters *given, Parameters *translated) {
     return cudaSuccess;
 }
 
+static bool is_foreign(const Parameters *given) {
+    return given && !is_device_kernel(given->func) && foreign_is_kernel(given->func);
+}
+
 static cudaError_t add_node(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
                             size_t after_count, const Parameters *given) {
+    if (is_foreign(given))
+        return CUDART(cudaGraphAddKernelNode, node, graph, after, after_count, given);
     Parameters parameters;
     cudaError_t status = translate(given, &parameters);
     return status ? status : call_device()->node_add(node, graph, after, after_count, &parameters);
 }
 
-static cudaError_t set_node(cudaGraphExec_t instance, cudaGraphNode_t node,
-                            const Parameters *given) {
+// In `instance` alone, unless that is NULL.
+static cudaError_t write_node(cudaGraphExec_t instance, cudaGraphNode_t node,
+                              const Parameters *given) {
+    if (is_foreign(given))
+        return instance ? CUDART(cudaGraphExecKernelNodeSetParams, instance, node, given)
+                        : CUDART(cudaGraphKernelNodeSetParams, node, given);
     Parameters parameters;
     cudaError_t status = translate(given, &parameters);
-    if (status || (status = call_device()->node_set(instance, node, &parameters)) || !instance)
+    return status ? status : call_device()->node_set(instance, node, &parameters);
+}
+
+static cudaError_t set_node(cudaGraphExec_t instance, cudaGraphNode_t node,
+                            const Parameters *given) {
+    cudaError_t status = write_node(instance, node, given);
+    if (status || !instance)
         return status;
     cudaGraphNode_t own = graph_checks_begin_change(instance, node);
-    graph_checks_end_change(instance, own && !call_device()->node_set(NULL, own, &parameters));
+    graph_checks_end_change(instance, own && !write_node(NULL, own, given));
     return cudaSuccess;
 }
 

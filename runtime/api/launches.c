@@ -2,6 +2,8 @@
 #include "runtime/api/launches.h"
 
 #include "runtime/api/call.h"
+#include "runtime/api/foreign.h"
+#include "runtime/check/written.h"
 #include "runtime/include/host/icuda/abi.h"
 #include "runtime/launch/launch.h"
 
@@ -55,7 +57,27 @@ void icuda_launch(const void *marker, const void *caller, void **arguments, cons
     SERVE_AS("a launch", request.site, launch_kernel(&request, call_error()));
 }
 
+static cudaError_t launch_foreign(const void *handle, const DeviceLaunch *launch) {
+    g_autoptr(GArray) attributes = g_array_new(false, false, sizeof(cudaLaunchAttribute));
+    cudaLaunchAttribute cooperative = {.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
+    g_array_append_vals(attributes, launch->attributes, launch->attribute_count);
+    if (launch->cooperative)
+        g_array_append_val(attributes, cooperative);
+    cudaLaunchConfig_t config = {launch->grid,
+                                 launch->block,
+                                 launch->shared_bytes,
+                                 launch->stream,
+                                 (void *)attributes->data,
+                                 attributes->len};
+    footprint_note_any_write();
+    written_note_everything();
+    return USING(launch->stream, HAND_ON(foreign_refuse(), cudaLaunchKernelExC, &config, handle,
+                                         launch->arguments));
+}
+
 static cudaError_t launch_by_handle(const void *handle, DeviceLaunch launch, Site site) {
+    if (foreign_is_kernel(handle))
+        return launch_foreign(handle, &launch);
     return launch_kernel(&(LaunchRequest){.handle = handle, .launch = launch, .site = site},
                          call_error());
 }

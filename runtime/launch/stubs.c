@@ -147,6 +147,13 @@ static LoadedKernel *find_shortcut(const void *handle) {
     return NULL;
 }
 
+bool stubs_has(const void *handle) {
+    if (find_shortcut(handle))
+        return true;
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    return g_hash_table_contains(registrations, handle);
+}
+
 cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, LoadedKernel **kernel,
                           Error *err) {
     if ((*kernel = find_shortcut(handle)))

@@ -14,6 +14,7 @@ void stubs_forget_shortcuts(void);
 
 // The rest needs the device open.
 
+bool stubs_has(const void *handle);
 cudaError_t stubs_kernel(const void *handle, LoadedKernel **kernel, Error *err);
 // The same, for a launch on `stream`: what it needs first is queued there.
 cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, LoadedKernel **kernel,

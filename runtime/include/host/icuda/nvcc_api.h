@@ -125,5 +125,23 @@ template <class T> ICUDA_OVERLOAD cudaFuncGetName(const char **name, T *kernel) 
 }
 #endif
 
+template <class T> ICUDA_OVERLOAD cudaGetKernel(cudaKernel_t *handle, T *kernel) {
+    return ::cudaGetKernel(handle, (const void *)kernel);
+}
+
+#if CUDART_VERSION >= 12080
+template <class T>
+ICUDA_OVERLOAD cudaLibraryGetGlobal(T **address, size_t *bytes, cudaLibrary_t library,
+                                    const char *name) {
+    return ::cudaLibraryGetGlobal((void **)address, bytes, library, name);
+}
+
+template <class T>
+ICUDA_OVERLOAD cudaLibraryGetManaged(T **address, size_t *bytes, cudaLibrary_t library,
+                                     const char *name) {
+    return ::cudaLibraryGetManaged((void **)address, bytes, library, name);
+}
+#endif
+
 #undef ICUDA_OVERLOAD
 #undef ICUDA_ADDRESS
