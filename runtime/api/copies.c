@@ -1,7 +1,6 @@
 // The runtime API's copies, memsets and symbols: each call is a Transfer.
-#include <inttypes.h>
-
-#include "runtime/api/cudart.h"
+#include "runtime/api/foreign.h"
+#include "runtime/api/registration.h"
 #include "runtime/api/transfer.h"
 #include "runtime/check/written.h"
 #include "runtime/launch/module.h"
@@ -141,22 +140,41 @@ cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value,
 
 // Symbols
 
+typedef struct {
+    void *start;
+    size_t bytes;
+    const Allocation *storage; // NULL for a library's variable.
+} Symbol;
+
+static cudaError_t find_symbol(const void *symbol, Symbol *found) {
+    *found = (Symbol){0};
+    if (registration_is_foreign(symbol)) {
+        cudaError_t status = HAND_ON(foreign_refuse(), cudaGetSymbolAddress, &found->start, symbol);
+        return status ? status : CUDART(cudaGetSymbolSize, &found->bytes, symbol);
+    }
+    const Allocation *storage;
+    cudaError_t status = module_find_variable(symbol, &storage, call_error());
+    if (!status)
+        *found = (Symbol){(void *)storage->address, storage->size, storage};
+    return status;
+}
+
 // `host_kind` is the direction that has the host at the other end.
 static cudaError_t find_in_symbol(const void *symbol, size_t offset, enum cudaMemcpyKind kind,
                                   enum cudaMemcpyKind host_kind, void **address) {
-    const Allocation *storage;
-    cudaError_t status = module_find_variable(symbol, &storage, call_error());
+    Symbol found;
+    cudaError_t status = find_symbol(symbol, &found);
     if (status)
         return status;
     if (kind != host_kind && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
         return cudaErrorInvalidMemcpyDirection;
-    if (offset > storage->size) {
+    if (offset > found.bytes) {
         error_set(call_error(), ERROR_INVALID_ACCESS,
-                  "offset %zu is past the end of %s, which has %" PRIu64 " bytes", offset,
-                  storage->name, storage->size);
+                  "offset %zu is past the end of %s, which has %zu bytes", offset,
+                  found.storage ? found.storage->name : "the symbol", found.bytes);
         return cudaErrorInvalidValue;
     }
-    *address = (void *)(storage->address + offset);
+    *address = (char *)found.start + offset;
     return cudaSuccess;
 }
 
@@ -263,12 +281,12 @@ cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExe
 }
 
 static cudaError_t get_symbol_address(void **address, const void *symbol) {
-    const Allocation *storage;
-    cudaError_t status = module_find_variable(symbol, &storage, call_error());
+    Symbol found;
+    cudaError_t status = find_symbol(symbol, &found);
     if (status)
         return status;
-    module_note_write(storage, false); // From now on any kernel can write it.
-    *address = (void *)storage->address;
+    module_note_write(found.storage, false); // From now on any kernel can write it.
+    *address = found.start;
     return cudaSuccess;
 }
 
@@ -277,10 +295,10 @@ cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol) {
 }
 
 static cudaError_t get_symbol_size(size_t *size, const void *symbol) {
-    const Allocation *storage;
-    cudaError_t status = module_find_variable(symbol, &storage, call_error());
+    Symbol found;
+    cudaError_t status = find_symbol(symbol, &found);
     if (!status)
-        *size = storage->size;
+        *size = found.bytes;
     return status;
 }
 

@@ -3,7 +3,10 @@
 #include <dlfcn.h>
 #include <glib.h>
 
+#include "runtime/api/cudart_loader.h"
 #include "runtime/launch/stubs.h"
+
+#define REAL(function) ((__typeof__(function) *)cudart_find(#function))
 
 typedef enum { ENTITY_KERNEL, ENTITY_VARIABLE, ENTITY_MANAGED_VARIABLE } EntityKind;
 
@@ -61,34 +64,89 @@ static void add_entity(void **handle, EntityKind kind, const void *on_host, cons
         bind_entity(&entity, binary->module);
 }
 
+// Foreign libraries
+
+static struct {
+    GMutex lock;
+    GHashTable *_Atomic addresses; // libcudart's handles, and what was registered under them.
+} foreign;
+
+static void note_foreign(const void *address) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&foreign.lock);
+    if (!foreign.addresses)
+        foreign.addresses = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(foreign.addresses, (void *)address);
+}
+
+bool registration_is_foreign(const void *on_host) {
+    if (!foreign.addresses)
+        return false;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&foreign.lock);
+    return g_hash_table_contains(foreign.addresses, on_host);
+}
+
+static bool is_no_cell(const char *file) {
+    void *library = file ? dlopen(file, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    return library && !dlsym(library, "icuda_steps");
+}
+
+// The calls
+
 void **__cudaRegisterFatBinary(void *binary) {
     Dl_info library = {0};
     dladdr(binary, &library);
+    if (is_no_cell(library.dli_fname) && REAL(__cudaRegisterFatBinary)) {
+        void **handle = REAL(__cudaRegisterFatBinary)(binary);
+        note_foreign(handle);
+        return handle;
+    }
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     return (void **)binary_at((uintptr_t)library.dli_fbase);
 }
 
-void __cudaRegisterFunction(void **handle, const char *stub, char *function G_GNUC_UNUSED,
-                            const char *symbol) {
-    add_entity(handle, ENTITY_KERNEL, stub, symbol);
+// False if the entity is libcudart's to hear of.
+static bool adopt(void **handle, EntityKind kind, const void *on_host, const char *symbol) {
+    bool is_foreign = registration_is_foreign(handle);
+    if (is_foreign)
+        note_foreign(on_host);
+    else
+        add_entity(handle, kind, on_host, symbol);
+    return !is_foreign;
 }
 
-void __cudaRegisterVar(void **handle, char *shadow, char *variable G_GNUC_UNUSED,
-                       const char *symbol) {
-    add_entity(handle, ENTITY_VARIABLE, shadow, symbol);
+void __cudaRegisterFunction(void **handle, const char *stub, char *function, const char *symbol,
+                            int thread_limit, uint3 *thread, uint3 *block, dim3 *block_size,
+                            dim3 *grid_size, int *warp_size) {
+    if (!adopt(handle, ENTITY_KERNEL, stub, symbol))
+        REAL(__cudaRegisterFunction)
+        (handle, stub, function, symbol, thread_limit, thread, block, block_size, grid_size,
+         warp_size);
 }
 
-void __cudaRegisterManagedVar(void **handle, void **pointer, char *variable G_GNUC_UNUSED,
-                              const char *symbol) {
-    add_entity(handle, ENTITY_MANAGED_VARIABLE, pointer, symbol);
+void __cudaRegisterVar(void **handle, char *shadow, char *variable, const char *symbol,
+                       int is_extern, size_t bytes, int is_constant, int is_global) {
+    if (!adopt(handle, ENTITY_VARIABLE, shadow, symbol))
+        REAL(__cudaRegisterVar)
+        (handle, shadow, variable, symbol, is_extern, bytes, is_constant, is_global);
 }
 
-// A module is loaded when it is first needed, and never unloaded, so these have nothing to do.
+void __cudaRegisterManagedVar(void **handle, void **pointer, char *variable, const char *symbol,
+                              int is_extern, size_t bytes, int is_constant, int is_global) {
+    if (!adopt(handle, ENTITY_MANAGED_VARIABLE, pointer, symbol))
+        REAL(__cudaRegisterManagedVar)
+        (handle, pointer, variable, symbol, is_extern, bytes, is_constant, is_global);
+}
 
-void __cudaRegisterFatBinaryEnd(void **handle G_GNUC_UNUSED) {}
+// A cell's module is loaded when it is first needed, so for it these have nothing to do.
 
+void __cudaRegisterFatBinaryEnd(void **handle) {
+    if (registration_is_foreign(handle))
+        REAL(__cudaRegisterFatBinaryEnd)(handle);
+}
+
+char __cudaInitModule(void **handle) {
+    return (char)(!registration_is_foreign(handle) || REAL(__cudaInitModule)(handle));
+}
+
+// No library that has registered is ever unloaded: is_no_cell keeps a reference to it.
 void __cudaUnregisterFatBinary(void **handle G_GNUC_UNUSED) {}
-
-char __cudaInitModule(void **handle G_GNUC_UNUSED) {
-    return true;
-}
