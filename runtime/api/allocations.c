@@ -1,6 +1,7 @@
 // The runtime API's calls that allocate, free and describe memory.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/api/pools.h"
 #include "runtime/check/checking.h"
 #include "runtime/check/reachable.h"
 #include "runtime/check/written.h"
@@ -132,22 +133,24 @@ cudaError_t cudaFreeHost(void *ptr) {
     return SERVE(release(ptr, true, SITE_OF_CALLER()));
 }
 
-// Stream-ordered memory is ordinary memory, which is ready at once and is freed once the device is
-// idle. A graph's own memory, which is made anew by each replay, is left to libcudart, and so is a
-// named pool's, whose bounds are recorded.
+// Stream-ordered memory of a default pool is plain memory, which is ready at once and is freed once
+// the device is idle. A graph's own memory, which is made anew by each replay, is left to
+// libcudart, and so is a named pool's, whose bounds are recorded.
 
-cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream) {
-    MemoryRequest request = {.kind = ALLOCATION_PLAIN, .size = size};
-    return SERVE_INTO(devPtr,
-                      stream_table_is_captured(hStream)
-                          ? HAND_ON(cudaErrorNotSupported, cudaMallocAsync, devPtr, size, hStream)
-                          : allocate(devPtr, request, SITE_OF_CALLER()));
+static cudaError_t allocate_for_default_pool(void **pointer, size_t size, int ordinal, Site site) {
+    g_auto(DeviceVisit) visit = device_visit(ordinal);
+    MemoryRequest request = {.kind = ALLOCATION_PLAIN, .size = size, .is_of_default_pool = true};
+    cudaError_t status = allocate(pointer, request, site);
+    pools_note_use(ordinal);
+    return status;
 }
 
 static cudaError_t allocate_from_pool(void **pointer, size_t size, cudaMemPool_t pool,
                                       cudaStream_t stream, Site site) {
     if (!call_device()->runs_nvidia_libraries)
-        return allocate(pointer, (MemoryRequest){.kind = ALLOCATION_PLAIN, .size = size}, site);
+        return pools_owner(pool) < 0
+                   ? cudaErrorInvalidValue
+                   : allocate_for_default_pool(pointer, size, pools_owner(pool), site);
     cudaError_t status = CUDART(cudaMallocFromPoolAsync, pointer, size, pool, stream);
     if (status || !size || stream_table_is_captured(stream))
         return status;
@@ -155,6 +158,32 @@ static cudaError_t allocate_from_pool(void **pointer, size_t size, cudaMemPool_t
         pointer,
         (MemoryRequest){.kind = ALLOCATION_POOLED, .size = size, .address = (uint64_t)*pointer},
         site);
+}
+
+// A lone device need not be asked, and before CUDA 12.8 a GPU cannot be.
+static int device_of(cudaStream_t stream) {
+    int ordinal = call_device()->current();
+    if (call_device()->count() > 1 && call_device()->stream_describe)
+        call_device()->stream_describe(stream, &ordinal, &(unsigned){0});
+#if CUDART_VERSION >= 12080
+    else if (call_device()->count() > 1 && cudart_find("cudaStreamGetDevice"))
+        CUDART(cudaStreamGetDevice, stream, &ordinal);
+#endif
+    return ordinal;
+}
+
+static cudaError_t allocate_in_order(void **pointer, size_t size, cudaStream_t stream, Site site) {
+    if (stream_table_is_captured(stream))
+        return HAND_ON(cudaErrorNotSupported, cudaMallocAsync, pointer, size, stream);
+    int ordinal = device_of(stream);
+    cudaMemPool_t pool = pools_chosen(ordinal);
+    return pool ? allocate_from_pool(pointer, size, pool, stream, site)
+                : allocate_for_default_pool(pointer, size, ordinal, site);
+}
+
+cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream) {
+    return SERVE_INTO(devPtr,
+                      USING(hStream, allocate_in_order(devPtr, size, hStream, SITE_OF_CALLER())));
 }
 
 cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool,

@@ -1,4 +1,6 @@
 // The runtime API's peer access. Without libcudart, the devices share the host's memory.
+#include "runtime/api/peers.h"
+
 #include <stdatomic.h>
 
 #include "runtime/api/api.h"
@@ -46,18 +48,34 @@ static cudaError_t check_change(int peer, bool is_wanted) {
     return is_wanted ? cudaErrorPeerAccessAlreadyEnabled : cudaErrorPeerAccessNotEnabled;
 }
 
+// Sets the bit for `peer` among the current device's `rights`. The device itself opens all the
+// peer's memory for either kind of right, and the checks tell them apart.
+static cudaError_t set_right(uint64_t *rights, const uint64_t *other_kind, int peer,
+                             bool is_wanted) {
+    int ordinal = call_device()->current();
+    uint64_t bit = UINT64_C(1) << peer;
+    cudaError_t status = call_device()->allow_peer(peer, is_wanted || other_kind[ordinal] & bit);
+    if (!status)
+        rights[ordinal] = is_wanted ? rights[ordinal] | bit : rights[ordinal] & ~bit;
+    return status;
+}
+
+cudaError_t peers_open_pool(int owner, int reader, bool is_open) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_auto(DeviceVisit) visit = device_visit(reader);
+    Choices *choices = memory_choices();
+    return visit.status ? visit.status
+                        : set_right(choices->pool_peers, choices->peers, owner, is_open);
+}
+
 static cudaError_t set_access(int peer, bool is_wanted) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     cudaError_t status = call_check_ordinal(peer);
     if (!status)
         status = is_wanted ? HAND_ON(check_change(peer, true), cudaDeviceEnablePeerAccess, peer, 0)
                            : HAND_ON(check_change(peer, false), cudaDeviceDisablePeerAccess, peer);
-    if (status || (status = call_device()->allow_peer(peer, is_wanted)))
-        return status;
-    int ordinal = call_device()->current();
-    uint64_t *peers = &memory_choices()->peers[ordinal];
-    *peers = (*peers & ~(UINT64_C(1) << peer)) | (uint64_t)is_wanted << peer;
-    return cudaSuccess;
+    Choices *choices = memory_choices();
+    return status ? status : set_right(choices->peers, choices->pool_peers, peer, is_wanted);
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags) {
@@ -70,12 +88,16 @@ cudaError_t cudaDeviceDisablePeerAccess(int peerDevice) {
 
 static void restore_peers(int ordinal) {
     uint64_t *peers = &memory_choices()->peers[ordinal], wanted = *peers;
+    uint64_t pools = memory_choices()->pool_peers[ordinal];
     *peers = 0;
-    if (!wanted || !device_get(NULL) || call_device()->select(ordinal) != cudaSuccess)
+    if (!(wanted | pools) || !device_get(NULL) || call_device()->select(ordinal) != cudaSuccess)
         return;
-    for (int peer = 0; peer < call_device()->count(); peer++)
+    for (int peer = 0; peer < call_device()->count(); peer++) {
         if (wanted >> peer & 1)
             set_access(peer, true);
+        if (pools >> peer & 1)
+            peers_open_pool(peer, ordinal, true);
+    }
     error_clear(call_error()); // A kernel that needs what was refused says so.
     call_device()->select(0);
 }

@@ -39,7 +39,7 @@ static Extent listed; // When `mappings` was read.
 // The latest answer of reachable_ranges, of one width.
 typedef struct {
     GArray *ranges;
-    uint64_t state[5]; // What it was made from.
+    uint64_t state[6]; // What it was made from.
 } Listing;
 
 static Listing listings[2];
@@ -82,7 +82,9 @@ bool reachable_allocation(const Allocation *allocation) {
     int current = device_if_open()->current();
     if (allocation->device == current || !slots_contain(allocation->address))
         return true;
-    return memory_choices()->peers[current] >> allocation->device & 1;
+    const Choices *choices = memory_choices();
+    uint64_t by_pool = allocation->is_of_default_pool ? choices->pool_peers[current] : 0;
+    return (choices->peers[current] | by_pool) >> allocation->device & 1;
 }
 
 static Extent take_extent(uint64_t known) {
@@ -196,8 +198,11 @@ GArray *reachable_ranges(bool is_wide) {
     int device = device_if_open()->current();
     g_autoptr(GMutexLocker) locker = lock_tables();
     Listing *listing = &listings[is_wide];
-    const uint64_t state[] = {(uint64_t)device, memory_choices()->peers[device],
-                              memory_last_serial() + memory_free_count(), registrations,
+    const uint64_t state[] = {(uint64_t)device,
+                              memory_choices()->peers[device],
+                              memory_choices()->pool_peers[device],
+                              memory_last_serial() + memory_free_count(),
+                              registrations,
                               is_wide ? take_extent(0).other_bytes : 0};
     if (!listing->ranges || memcmp(state, listing->state, sizeof state) != 0) {
         g_clear_pointer(&listing->ranges, g_array_unref);

@@ -55,6 +55,7 @@ static struct {
     Pool *pool;
     Ledger *ledger;
     _Atomic uint64_t free_count, protected_serial;
+    _Atomic uint64_t default_pool_bytes[DEVICE_MAX_COUNT];
     const Allocation *_Atomic spared;
     bool (*_Atomic reclaim)(void);
     bool has_keeper;
@@ -83,6 +84,16 @@ Choices *memory_choices(void) {
     Choices *choices = &memory.ledger->choices;
     unlock();
     return choices;
+}
+
+static void count_for_pool(const Allocation *allocation, bool is_live) {
+    if (allocation->is_of_default_pool)
+        memory.default_pool_bytes[allocation->device] +=
+            is_live ? allocation->size : -allocation->size;
+}
+
+uint64_t memory_default_pool_bytes(int ordinal) {
+    return memory.default_pool_bytes[ordinal];
 }
 
 static bool inherit_blocks(int socket) {
@@ -135,6 +146,7 @@ static bool restore_all(Error *err) {
             ledger_index_drop(memory.index, live->pdata[i]);
         } else {
             red_zones_add(live->pdata[i]);
+            count_for_pool(live->pdata[i], true);
         }
     }
     if (device)
@@ -189,6 +201,7 @@ static cudaError_t try_allocate(const Device *device, Allocation *allocation, un
     if (!status) {
         ledger_index_add(memory.index, allocation);
         red_zones_add(ledger_index_find(memory.index, allocation->address));
+        count_for_pool(allocation, true);
     }
     unlock();
     return status;
@@ -212,6 +225,7 @@ static Allocation describe_request(const MemoryRequest *request, int ordinal) {
         .kind = request->kind,
         .is_lasting = request->is_lasting,
         .is_unowned = request->is_unowned,
+        .is_of_default_pool = request->is_of_default_pool,
         .device = ordinal,
         .address = request->address,
         .size = request->size,
@@ -251,6 +265,7 @@ static cudaError_t release(const Device *device, uint64_t address, const char *w
     lock();
     Allocation *record = ledger_index_find(memory.index, address);
     Allocation freed = record ? *record : (Allocation){0};
+    count_for_pool(&freed, false);
     if (freed.block) {
         ledger_index_retire(memory.index, record, where);
         pool_remove(memory.pool, device, &freed);

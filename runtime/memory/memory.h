@@ -27,7 +27,7 @@ typedef struct {
     Site site;
     const char *name;          // Optional; copied.
     const ArrayLayout *layout; // Optional; copied.
-    bool is_lasting, is_unowned;
+    bool is_lasting, is_unowned, is_of_default_pool;
     uint64_t address; // Of pooled memory, which is only recorded here, and never waited for.
 } MemoryRequest;
 
@@ -54,6 +54,8 @@ void memory_note_foreign_free(void);
 // Replaces the layout of the live allocation that starts at `address`; false if there is none.
 bool memory_set_layout(uint64_t address, const ArrayLayout *layout);
 void memory_set_version(const Allocation *allocation, uint32_t version);
+// The size of a device's live allocations that are `is_of_default_pool`.
+uint64_t memory_default_pool_bytes(int ordinal);
 // As cudaMemGetInfo. What has been freed counts as free.
 cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes);
 

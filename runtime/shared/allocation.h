@@ -36,9 +36,10 @@ typedef struct {
 typedef struct {
     AllocationState state;
     AllocationKind kind;
-    bool is_lasting; // Internal memory that a later worker takes over, and must free.
-    bool is_unowned; // No name's end will free it, so the end of its last loan does.
-    unsigned loans;  // As in loan.h.
+    bool is_lasting;         // Internal memory that a later worker takes over, and must free.
+    bool is_unowned;         // No name's end will free it, so the end of its last loan does.
+    bool is_of_default_pool; // Plain memory that cudaMallocAsync gave in place of that pool's.
+    unsigned loans;          // As in loan.h.
     int device;
     uint64_t address, size;
     uint64_t pitch;  // From cudaMallocPitch; else 0.

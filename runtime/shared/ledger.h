@@ -24,8 +24,9 @@ typedef struct {
 
 // What cells have asked of the devices, so that the next worker can ask for the same.
 typedef struct {
-    int device;                       // The current one of the cells' own thread.
-    uint64_t peers[DEVICE_MAX_COUNT]; // For each device, a bit for each that it has access to.
+    int device;                            // The current one of the cells' own thread.
+    uint64_t peers[DEVICE_MAX_COUNT];      // For each device, a bit for each that it has access to.
+    uint64_t pool_peers[DEVICE_MAX_COUNT]; // The same, for those whose default pool is open to it.
     AttributeChoice attributes[CHOICES_MAX_ATTRIBUTES];
     void
         *checkpoint; // What timed code is owed back (runtime/worker/measure/checkpoint.h), or NULL.
