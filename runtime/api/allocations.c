@@ -238,6 +238,30 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
     return SERVE_INTO(attributes, describe_pointer(attributes, ptr));
 }
 
+// CUDA has these handles only for what its own cudaMalloc gave.
+static cudaError_t refuse_sharing(const Allocation *allocation) {
+    g_autofree char *label = allocation_label(allocation);
+    error_set(
+        call_error(), ERROR_CUDA,
+        "%s is mapped so that it outlives a crash, and CUDA has no IPC handle for such memory",
+        label);
+    error_add_line(call_error(), "  Build the program with !nvcc to run it outside icuda, or share "
+                                 "memory from cuMemCreate.");
+    return cudaErrorNotSupported;
+}
+
+static cudaError_t share(cudaIpcMemHandle_t *handle, void *pointer, Site site) {
+    const Allocation *allocation = memory_find((uint64_t)pointer);
+    if (allocation && allocation->block)
+        return refuse_sharing(allocation);
+    return HAND_ON(cudart_refuse("cudaIpcGetMemHandle", site), cudaIpcGetMemHandle, handle,
+                   pointer);
+}
+
+cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr) {
+    return SERVE_INTO(handle, share(handle, devPtr, SITE_OF_CALLER()));
+}
+
 static cudaError_t register_host(void *start, size_t bytes, unsigned flags) {
     cudaError_t status = HAND_ON(call_device()->host_register(start, bytes, flags),
                                  cudaHostRegister, start, bytes, flags);
