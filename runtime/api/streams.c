@@ -99,33 +99,15 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userD
     return SERVE(fn ? call_host(stream, fn, userData) : cudaErrorInvalidValue);
 }
 
-typedef struct {
-    cudaStreamCallback_t function;
-    cudaStream_t stream;
-    void *data;
-} Callback;
-
-static void run_callback(void *pointer) {
-    g_autofree Callback *callback = pointer;
-    callback->function(callback->stream, cudaSuccess, callback->data);
-}
-
-// A graph would run it more than once, so CUDA refuses it during capture.
-static cudaError_t add_callback(Callback callback) {
-    enum cudaStreamCaptureStatus capture;
-    cudaError_t status = call_device()->stream_capture_status(callback.stream, &capture);
-    if (status || capture != cudaStreamCaptureStatusNone)
-        return status ? status : cudaErrorStreamCaptureUnsupported;
-    Callback *queued = g_memdup2(&callback, sizeof callback);
-    status = call_host(callback.stream, run_callback, queued);
-    if (status)
-        g_free(queued);
-    return status;
+// It may wait as a host function may. The driver refuses it during a capture.
+static cudaError_t add_callback(cudaStream_t stream, cudaStreamCallback_t function, void *data) {
+    stream_table_note_waiter(true);
+    return USING(stream, call_device()->stream_call_back(stream, function, data));
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
                                   void *userData, unsigned int flags) {
-    return SERVE(callback && !flags ? add_callback((Callback){callback, stream, userData})
+    return SERVE(callback && !flags ? add_callback(stream, callback, userData)
                                     : cudaErrorInvalidValue);
 }
 

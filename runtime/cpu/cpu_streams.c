@@ -1,6 +1,7 @@
 // The CPU device's streams, events and host functions.
 #include <time.h>
 
+#include "runtime/cpu/cpu_fault.h"
 #include "runtime/cpu/cpu_operations.h"
 #include "runtime/cpu/cpu_queue.h"
 
@@ -54,6 +55,26 @@ static void call_host(Work *work) {
 static cudaError_t stream_call_host(cudaStream_t stream, cudaHostFn_t function, void *data) {
     HostCall call = {{.run = call_host}, function, data};
     return cpu_queue_submit(stream, g_memdup2(&call, sizeof call), NULL);
+}
+
+typedef struct {
+    Work work;
+    DeviceCallback *function;
+    cudaStream_t stream;
+    void *data;
+} Callback;
+
+static void call_back(Work *work) {
+    const Callback *callback = (Callback *)work;
+    DeviceFault fault;
+    cpu_fault_get(&fault);
+    error_clear(&fault.error);
+    callback->function(callback->stream, fault.status, callback->data);
+}
+
+static cudaError_t stream_call_back(cudaStream_t stream, DeviceCallback *function, void *data) {
+    Callback callback = {{.run = call_back, .survives_fault = true}, function, stream, data};
+    return cpu_queue_submit(stream, g_memdup2(&callback, sizeof callback), NULL);
 }
 
 typedef struct {
@@ -194,6 +215,7 @@ void cpu_add_stream_operations(Device *device) {
     device->stream_synchronize = cpu_queue_wait_for_stream;
     device->stream_wait_event = stream_wait_event;
     device->stream_call_host = stream_call_host;
+    device->stream_call_back = stream_call_back;
     device->stream_write_word = stream_write_word;
     device->stream_capture_status = stream_capture_status;
     device->event_create = event_create;

@@ -20,6 +20,7 @@ enum { DEVICE_PAGE_BYTES = 2 << 20 };
 typedef uint64_t DeviceBlock; // Physical memory, which has no address until it is mapped.
 typedef struct DeviceModule DeviceModule;
 typedef struct DeviceKernel DeviceKernel;
+typedef void DeviceCallback(cudaStream_t stream, cudaError_t status, void *data);
 
 typedef struct {
     char name[256];
@@ -122,6 +123,8 @@ typedef struct {
     cudaError_t (*stream_synchronize)(cudaStream_t stream);
     cudaError_t (*stream_wait_event)(cudaStream_t stream, cudaEvent_t event, unsigned flags);
     cudaError_t (*stream_call_host)(cudaStream_t stream, cudaHostFn_t function, void *data);
+    // Unlike a host function, a callback is called after a fault too, and is given its status.
+    cudaError_t (*stream_call_back)(cudaStream_t stream, DeviceCallback *function, void *data);
     // Queues a write to a word of pinned memory. Optional.
     cudaError_t (*stream_write_word)(cudaStream_t stream, uint64_t address, uint32_t value);
     cudaError_t (*stream_capture_status)(cudaStream_t stream, enum cudaStreamCaptureStatus *status);

@@ -52,6 +52,7 @@ CUresult cuFuncLoad(CUfunction function);
     X(cuStreamWaitEvent) \
     X(cuStreamWriteValue32) \
     X(cuStreamIsCapturing) \
+    X(cuStreamAddCallback) \
     X(cuLaunchHostFunc) \
     X(cuEventCreate) \
     X(cuEventDestroy) \

@@ -25,6 +25,10 @@ static cudaError_t stream_call_host(cudaStream_t stream, cudaHostFn_t function, 
     return IN_CONTEXT(cuLaunchHostFunc(stream, function, data));
 }
 
+static cudaError_t stream_call_back(cudaStream_t stream, DeviceCallback *function, void *data) {
+    return IN_CONTEXT(cuStreamAddCallback(stream, (CUstreamCallback)function, data, 0));
+}
+
 static cudaError_t stream_write_word(cudaStream_t stream, uint64_t address, uint32_t value) {
     return IN_CONTEXT(cuStreamWriteValue32(stream, address, value, CU_STREAM_WRITE_VALUE_DEFAULT));
 }
@@ -68,6 +72,7 @@ void gpu_add_stream_operations(Device *device) {
     device->stream_synchronize = stream_synchronize;
     device->stream_wait_event = stream_wait_event;
     device->stream_call_host = stream_call_host;
+    device->stream_call_back = stream_call_back;
     device->stream_write_word = stream_write_word;
     device->stream_capture_status = stream_capture_status;
     device->event_create = event_create;
