@@ -9,8 +9,7 @@ typedef struct cudaKernelNodeParams Parameters;
 
 static struct {
     GMutex lock;
-    // From a DeviceKernel to the `func` that cells know it by: its stub, or for a node that a
-    // capture or a library made, itself.
+    // The DeviceKernels that cells have been given as a `func`, for want of a stub.
     GHashTable *funcs;
 } noted;
 
@@ -26,11 +25,6 @@ static bool is_device_kernel(const void *func) {
     return g_hash_table_contains(noted.funcs, func);
 }
 
-static void note_stub(DeviceKernel *kernel, void *stub) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
-    g_hash_table_insert(noted.funcs, kernel, stub);
-}
-
 static cudaError_t translate(const Parameters *given, Parameters *translated) {
     if (!given)
         return cudaErrorInvalidValue;
@@ -44,7 +38,6 @@ static cudaError_t translate(const Parameters *given, Parameters *translated) {
     cudaError_t status = launch_prepare_node(given->func, &launch, call_error());
     if (status)
         return status;
-    note_stub(launch.kernel, given->func);
     translated->func = launch.kernel;
     return cudaSuccess;
 }
@@ -88,10 +81,12 @@ static cudaError_t get_node(cudaGraphNode_t node, Parameters *parameters) {
         parameters ? call_device()->node_get(node, parameters) : cudaErrorInvalidValue;
     if (status)
         return status;
+    const LoadedKernel *kernel = loaded_kernel_find(parameters->func);
     g_autoptr(GMutexLocker) locker = lock_tables();
-    if (!g_hash_table_contains(noted.funcs, parameters->func))
+    if (kernel && kernel->node_func)
+        parameters->func = (void *)kernel->node_func;
+    else
         g_hash_table_add(noted.funcs, parameters->func);
-    parameters->func = g_hash_table_lookup(noted.funcs, parameters->func);
     return cudaSuccess;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     uint64_t settings_applied;
     const PtxModule *ptx; // NULL if it cannot be read.
     CheckedKernel *checked;
+    const void *_Atomic node_func; // The stub by which it was last put into a graph, or NULL.
 } LoadedKernel;
 
 // Callers of these three hold the modules' lock.

@@ -7,7 +7,8 @@
 
 typedef struct {
     Module *module;
-    const char *symbol; // Interned.
+    const char *symbol;  // Interned.
+    const void *address; // What host code has for the kernel.
 } Registration;
 
 static GHashTable *registrations;
@@ -33,10 +34,14 @@ static GMutexLocker *lock_tables(void) {
 }
 
 void stubs_add(Module *module, const char *symbol, const void *handle) {
+    stubs_add_marker(module, symbol, handle, handle);
+}
+
+void stubs_add_marker(Module *module, const char *symbol, const void *marker, const void *stub) {
     g_autoptr(GMutexLocker) locker = lock_tables();
     edition++;
-    Registration registration = {module, g_intern_string(symbol)};
-    g_hash_table_insert(registrations, (void *)handle,
+    Registration registration = {module, g_intern_string(symbol), stub ? stub : marker};
+    g_hash_table_insert(registrations, (void *)marker,
                         g_memdup2(&registration, sizeof registration));
 }
 
@@ -170,13 +175,16 @@ cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, LoadedKernel 
 }
 
 cudaError_t stubs_prepare_node(const void *handle, LoadedKernel **kernel, Error *err) {
-    handle = newest_of(handle);
+    const void *newest = newest_of(handle);
     g_autoptr(GMutexLocker) locker = lock_tables();
     Instance *instance = NULL;
-    cudaError_t status = find_kernel(handle, &instance, kernel, err);
-    if (!status)
-        node_kernels_add((*kernel)->kernel, instance);
-    return status;
+    cudaError_t status = find_kernel(newest, &instance, kernel, err);
+    if (status)
+        return status;
+    const Registration *given = g_hash_table_lookup(registrations, handle);
+    (*kernel)->node_func = given ? given->address : handle;
+    node_kernels_add((*kernel)->kernel, instance);
+    return cudaSuccess;
 }
 
 cudaError_t stubs_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,

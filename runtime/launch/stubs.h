@@ -4,9 +4,11 @@
 #include "runtime/launch/loaded_kernel.h"
 #include "runtime/launch/module.h"
 
-// Makes the kernel `symbol` the one that is launched for `handle`: the address of a stub, or of its
-// marker. A kernel that the module lacks is an error only when it is launched.
+// Makes the kernel `symbol` the one that is launched for `handle`: the address of a stub.
+// A kernel that the module lacks is an error only when it is launched.
 void stubs_add(Module *module, const char *symbol, const void *handle);
+// The same for the marker by which <<<>>> names `stub`, which may be NULL.
+void stubs_add_marker(Module *module, const char *symbol, const void *marker, const void *stub);
 // `follow` gives the handle that stands for an older one now. It is asked again for each handle
 // once the shortcuts are forgotten.
 void stubs_set_follower(const void *(*follow)(const void *handle));

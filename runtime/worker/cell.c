@@ -116,7 +116,7 @@ static bool open_module(Cell *cell, Error *err) {
         const Stub *stub = &g_array_index(stubs, Stub, i);
         const char *other = json_get_string(renamed, stub->symbol);
         const char *symbol = *other ? other : stub->symbol;
-        stubs_add(cell->module, symbol, stub->marker);
+        stubs_add_marker(cell->module, symbol, stub->marker, stub->function);
         if (stub->function)
             stubs_add(cell->module, symbol, stub->function);
     }
