@@ -1,10 +1,10 @@
 // The runtime API's copies, memsets and symbols: each call is a Transfer.
-#include <inttypes.h>
-
-#include "runtime/api/cudart.h"
+#include "runtime/api/foreign.h"
+#include "runtime/api/registration.h"
 #include "runtime/api/transfer.h"
 #include "runtime/check/written.h"
 #include "runtime/launch/module.h"
+#include "runtime/memory/memory.h"
 
 // The start of a Transfer, which the functions below complete.
 #define AT_ONCE ((Transfer){.call = __func__, .site = SITE_OF_CALLER()})
@@ -140,22 +140,41 @@ cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value,
 
 // Symbols
 
+typedef struct {
+    void *start;
+    size_t bytes;
+    const Allocation *storage; // NULL for a library's variable.
+} Symbol;
+
+static cudaError_t find_symbol(const void *symbol, Symbol *found) {
+    *found = (Symbol){0};
+    if (registration_is_foreign(symbol)) {
+        cudaError_t status = HAND_ON(foreign_refuse(), cudaGetSymbolAddress, &found->start, symbol);
+        return status ? status : CUDART(cudaGetSymbolSize, &found->bytes, symbol);
+    }
+    const Allocation *storage;
+    cudaError_t status = module_find_variable(symbol, &storage, call_error());
+    if (!status)
+        *found = (Symbol){(void *)storage->address, storage->size, storage};
+    return status;
+}
+
 // `host_kind` is the direction that has the host at the other end.
 static cudaError_t find_in_symbol(const void *symbol, size_t offset, enum cudaMemcpyKind kind,
                                   enum cudaMemcpyKind host_kind, void **address) {
-    const Allocation *storage;
-    cudaError_t status = module_find_variable(symbol, &storage, call_error());
+    Symbol found;
+    cudaError_t status = find_symbol(symbol, &found);
     if (status)
         return status;
     if (kind != host_kind && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
         return cudaErrorInvalidMemcpyDirection;
-    if (offset > storage->size) {
+    if (offset > found.bytes) {
         error_set(call_error(), ERROR_INVALID_ACCESS,
-                  "offset %zu is past the end of %s, which has %" PRIu64 " bytes", offset,
-                  storage->name, storage->size);
+                  "offset %zu is past the end of %s, which has %zu bytes", offset,
+                  found.storage ? found.storage->name : "the symbol", found.bytes);
         return cudaErrorInvalidValue;
     }
-    *address = (void *)(storage->address + offset);
+    *address = (char *)found.start + offset;
     return cudaSuccess;
 }
 
@@ -193,13 +212,81 @@ cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t coun
     return SERVE(copy_from_symbol(QUEUED_ON(stream), dst, symbol, count, offset, kind));
 }
 
+// libcudart does not know our symbols, so a graph's node is given the address.
+static cudaError_t find_for_node(const void *symbol, size_t offset, size_t bytes,
+                                 enum cudaMemcpyKind kind, bool writes, void **address) {
+    cudaError_t status = find_in_symbol(
+        symbol, offset, kind, writes ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, address);
+    const Allocation *storage = status ? NULL : memory_find((uint64_t)*address - offset);
+    if (storage && bytes > storage->size - offset)
+        return cudaErrorInvalidValue;
+    if (writes)
+        module_note_write(storage, false);
+    return status;
+}
+
+// `call` is the same for plain memory, at the `address` in the caller's `symbol`.
+#define SERVE_FOR_NODE(writes, call)                                                               \
+    void *address = NULL;                                                                          \
+    cudaError_t status =                                                                           \
+        SERVE_ON_GPU(find_for_node(symbol, offset, count, kind, writes, &address));                \
+    return status ? status : (call)
+
+cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                           const cudaGraphNode_t *pDependencies,
+                                           size_t numDependencies, const void *symbol,
+                                           const void *src, size_t count, size_t offset,
+                                           enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(true, SERVE(CUDART(cudaGraphAddMemcpyNode1D, pGraphNode, graph, pDependencies,
+                                      numDependencies, address, src, count, kind)));
+}
+
+cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                             const cudaGraphNode_t *pDependencies,
+                                             size_t numDependencies, void *dst, const void *symbol,
+                                             size_t count, size_t offset,
+                                             enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(false, SERVE(CUDART(cudaGraphAddMemcpyNode1D, pGraphNode, graph, pDependencies,
+                                       numDependencies, dst, address, count, kind)));
+}
+
+cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol,
+                                                 const void *src, size_t count, size_t offset,
+                                                 enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(true,
+                   SERVE(CUDART(cudaGraphMemcpyNodeSetParams1D, node, address, src, count, kind)));
+}
+
+cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst,
+                                                   const void *symbol, size_t count, size_t offset,
+                                                   enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(false,
+                   SERVE(CUDART(cudaGraphMemcpyNodeSetParams1D, node, dst, address, count, kind)));
+}
+
+cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec,
+                                                     cudaGraphNode_t node, const void *symbol,
+                                                     const void *src, size_t count, size_t offset,
+                                                     enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(true,
+                   cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, address, src, count, kind));
+}
+
+cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec,
+                                                       cudaGraphNode_t node, void *dst,
+                                                       const void *symbol, size_t count,
+                                                       size_t offset, enum cudaMemcpyKind kind) {
+    SERVE_FOR_NODE(false,
+                   cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, address, count, kind));
+}
+
 static cudaError_t get_symbol_address(void **address, const void *symbol) {
-    const Allocation *storage;
-    cudaError_t status = module_find_variable(symbol, &storage, call_error());
+    Symbol found;
+    cudaError_t status = find_symbol(symbol, &found);
     if (status)
         return status;
-    module_note_write(storage, false); // From now on any kernel can write it.
-    *address = (void *)storage->address;
+    module_note_write(found.storage, false); // From now on any kernel can write it.
+    *address = found.start;
     return cudaSuccess;
 }
 
@@ -208,10 +295,10 @@ cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol) {
 }
 
 static cudaError_t get_symbol_size(size_t *size, const void *symbol) {
-    const Allocation *storage;
-    cudaError_t status = module_find_variable(symbol, &storage, call_error());
+    Symbol found;
+    cudaError_t status = find_symbol(symbol, &found);
     if (!status)
-        *size = storage->size;
+        *size = found.bytes;
     return status;
 }
 

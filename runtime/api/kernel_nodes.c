@@ -1,56 +1,28 @@
 // The runtime API's calls about a graph's kernel nodes, whose `func` is one of our stubs.
-#include "runtime/api/kernel_nodes.h"
-
 #include "runtime/api/call.h"
-#include "runtime/api/cudart.h"
+#include "runtime/api/foreign.h"
 #include "runtime/api/graph_checks.h"
+#include "runtime/api/graph_constants.h"
 #include "runtime/launch/launch.h"
-#include "runtime/launch/stubs.h"
 
 typedef struct cudaKernelNodeParams Parameters;
 
 static struct {
     GMutex lock;
-    // From a DeviceKernel to the `func` that cells know it by: its stub, or for a node that a
-    // capture or a library made, itself.
+    // The DeviceKernels that cells have been given as a `func`, for want of a stub.
     GHashTable *funcs;
-    GHashTable *users_of_constants; // Stubs.
 } noted;
 
 static GMutexLocker *lock_tables(void) {
     GMutexLocker *locker = g_mutex_locker_new(&noted.lock);
-    if (!noted.funcs) {
+    if (!noted.funcs)
         noted.funcs = g_hash_table_new(NULL, NULL);
-        noted.users_of_constants = g_hash_table_new(NULL, NULL);
-    }
     return locker;
 }
 
 static bool is_device_kernel(const void *func) {
     g_autoptr(GMutexLocker) locker = lock_tables();
     return g_hash_table_contains(noted.funcs, func);
-}
-
-static void note_stub(DeviceKernel *kernel, void *stub) {
-    struct cudaFuncAttributes attributes = {0};
-    call_device()->kernel_attributes(kernel, &attributes);
-    g_autoptr(GMutexLocker) locker = lock_tables();
-    g_hash_table_insert(noted.funcs, kernel, stub);
-    if (attributes.constSizeBytes)
-        g_hash_table_add(noted.users_of_constants, stub);
-}
-
-void kernel_nodes_refresh_constants(cudaStream_t stream) {
-    g_autoptr(GMutexLocker) locker = lock_tables();
-    GHashTableIter stubs;
-    g_hash_table_iter_init(&stubs, noted.users_of_constants);
-    for (void *stub; g_hash_table_iter_next(&stubs, &stub, NULL);) {
-        LoadedKernel *kernel;
-        Error stale = {0}; // The kernel may be of an old graph, and its variables long gone.
-        if (stubs_prepare(stub, stream, false, &kernel, &stale) != cudaSuccess)
-            g_hash_table_iter_remove(&stubs);
-        error_clear(&stale);
-    }
 }
 
 static cudaError_t translate(const Parameters *given, Parameters *translated) {
@@ -66,26 +38,41 @@ static cudaError_t translate(const Parameters *given, Parameters *translated) {
     cudaError_t status = launch_prepare_node(given->func, &launch, call_error());
     if (status)
         return status;
-    note_stub(launch.kernel, given->func);
     translated->func = launch.kernel;
     return cudaSuccess;
 }
 
+static bool is_foreign(const Parameters *given) {
+    return given && !is_device_kernel(given->func) && foreign_is_kernel(given->func);
+}
+
 static cudaError_t add_node(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
                             size_t after_count, const Parameters *given) {
+    if (is_foreign(given))
+        return CUDART(cudaGraphAddKernelNode, node, graph, after, after_count, given);
     Parameters parameters;
     cudaError_t status = translate(given, &parameters);
     return status ? status : call_device()->node_add(node, graph, after, after_count, &parameters);
 }
 
-static cudaError_t set_node(cudaGraphExec_t instance, cudaGraphNode_t node,
-                            const Parameters *given) {
+// In `instance` alone, unless that is NULL.
+static cudaError_t write_node(cudaGraphExec_t instance, cudaGraphNode_t node,
+                              const Parameters *given) {
+    if (is_foreign(given))
+        return instance ? CUDART(cudaGraphExecKernelNodeSetParams, instance, node, given)
+                        : CUDART(cudaGraphKernelNodeSetParams, node, given);
     Parameters parameters;
     cudaError_t status = translate(given, &parameters);
-    if (status || (status = call_device()->node_set(instance, node, &parameters)) || !instance)
+    return status ? status : call_device()->node_set(instance, node, &parameters);
+}
+
+static cudaError_t set_node(cudaGraphExec_t instance, cudaGraphNode_t node,
+                            const Parameters *given) {
+    cudaError_t status = write_node(instance, node, given);
+    if (status || !instance)
         return status;
     cudaGraphNode_t own = graph_checks_begin_change(instance, node);
-    graph_checks_end_change(instance, own && !call_device()->node_set(NULL, own, &parameters));
+    graph_checks_end_change(instance, own && !write_node(NULL, own, given));
     return cudaSuccess;
 }
 
@@ -94,10 +81,12 @@ static cudaError_t get_node(cudaGraphNode_t node, Parameters *parameters) {
         parameters ? call_device()->node_get(node, parameters) : cudaErrorInvalidValue;
     if (status)
         return status;
+    const LoadedKernel *kernel = loaded_kernel_find(parameters->func);
     g_autoptr(GMutexLocker) locker = lock_tables();
-    if (!g_hash_table_contains(noted.funcs, parameters->func))
+    if (kernel && kernel->node_func)
+        parameters->func = (void *)kernel->node_func;
+    else
         g_hash_table_add(noted.funcs, parameters->func);
-    parameters->func = g_hash_table_lookup(noted.funcs, parameters->func);
     return cudaSuccess;
 }
 
@@ -133,6 +122,16 @@ static const Parameters *kernel_of(const struct cudaGraphNodeParams *any, Parame
     *room = (Parameters){kernel->func,           kernel->gridDim,      kernel->blockDim,
                          kernel->sharedMemBytes, kernel->kernelParams, kernel->extra};
     return room;
+}
+
+// Returns `status`, of adding a node that is no kernel's.
+static cudaError_t note_added(cudaError_t status, const cudaGraphNode_t *node G_GNUC_UNUSED,
+                              const struct cudaGraphNodeParams *any G_GNUC_UNUSED) {
+#if CUDART_VERSION >= 12030
+    if (!status && any->type == cudaGraphNodeTypeConditional)
+        graph_constants_note_bodies(*node, any->conditional.phGraph_out, any->conditional.size);
+#endif
+    return status;
 }
 
 cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams) {
@@ -177,11 +176,13 @@ cudaError_t NEW_FORM(cudaGraphAddNode)(cudaGraphNode_t *pGraphNode, cudaGraph_t 
                                        size_t numDependencies,
                                        struct cudaGraphNodeParams *nodeParams) {
     Parameters room;
-    return SERVE_ON_GPU(is_kernel(nodeParams)
-                            ? add_node_with_edges(pGraphNode, graph, pDependencies, dependencyData,
-                                                  numDependencies, kernel_of(nodeParams, &room))
-                            : CUDART(NEW_FORM(cudaGraphAddNode), pGraphNode, graph, pDependencies,
-                                     dependencyData, numDependencies, nodeParams));
+    return SERVE_ON_GPU(
+        is_kernel(nodeParams)
+            ? add_node_with_edges(pGraphNode, graph, pDependencies, dependencyData, numDependencies,
+                                  kernel_of(nodeParams, &room))
+            : note_added(CUDART(NEW_FORM(cudaGraphAddNode), pGraphNode, graph, pDependencies,
+                                dependencyData, numDependencies, nodeParams),
+                         pGraphNode, nodeParams));
 }
 #endif
 
@@ -193,7 +194,8 @@ cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
     return SERVE_ON_GPU(is_kernel(nodeParams)
                             ? add_node(pGraphNode, graph, pDependencies, numDependencies,
                                        kernel_of(nodeParams, &room))
-                            : CUDART(cudaGraphAddNode, pGraphNode, graph, pDependencies,
-                                     numDependencies, nodeParams));
+                            : note_added(CUDART(cudaGraphAddNode, pGraphNode, graph, pDependencies,
+                                                numDependencies, nodeParams),
+                                         pGraphNode, nodeParams));
 }
 #endif

@@ -2,11 +2,13 @@
 
 #include "runtime/check/checking.h"
 #include "runtime/launch/module.h"
+#include "runtime/launch/node_kernels.h"
 #include "runtime/shared/text.h"
 
 typedef struct {
     Module *module;
-    const char *symbol; // Interned.
+    const char *symbol;  // Interned.
+    const void *address; // What host code has for the kernel.
 } Registration;
 
 static GHashTable *registrations;
@@ -32,10 +34,14 @@ static GMutexLocker *lock_tables(void) {
 }
 
 void stubs_add(Module *module, const char *symbol, const void *handle) {
+    stubs_add_marker(module, symbol, handle, handle);
+}
+
+void stubs_add_marker(Module *module, const char *symbol, const void *marker, const void *stub) {
     g_autoptr(GMutexLocker) locker = lock_tables();
     edition++;
-    Registration registration = {module, g_intern_string(symbol)};
-    g_hash_table_insert(registrations, (void *)handle,
+    Registration registration = {module, g_intern_string(symbol), stub ? stub : marker};
+    g_hash_table_insert(registrations, (void *)marker,
                         g_memdup2(&registration, sizeof registration));
 }
 
@@ -146,8 +152,15 @@ static LoadedKernel *find_shortcut(const void *handle) {
     return NULL;
 }
 
-cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, bool capturing,
-                          LoadedKernel **kernel, Error *err) {
+bool stubs_has(const void *handle) {
+    if (find_shortcut(handle))
+        return true;
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    return g_hash_table_contains(registrations, handle);
+}
+
+cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, LoadedKernel **kernel,
+                          Error *err) {
     if ((*kernel = find_shortcut(handle)))
         return cudaSuccess;
     const void *newest = newest_of(handle);
@@ -158,7 +171,20 @@ cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, bool capturin
         return status;
     if (module_code((*kernel)->module)->variable_count == 0)
         shortcuts[shortcuts_made++ % SHORTCUT_COUNT] = (Shortcut){handle, *kernel, edition};
-    return instance_refresh_constants(instance, stream, capturing);
+    return instance_refresh_constants(instance, stream);
+}
+
+cudaError_t stubs_prepare_node(const void *handle, LoadedKernel **kernel, Error *err) {
+    const void *newest = newest_of(handle);
+    g_autoptr(GMutexLocker) locker = lock_tables();
+    Instance *instance = NULL;
+    cudaError_t status = find_kernel(newest, &instance, kernel, err);
+    if (status)
+        return status;
+    const Registration *given = g_hash_table_lookup(registrations, handle);
+    (*kernel)->node_func = given ? given->address : handle;
+    node_kernels_add((*kernel)->kernel, instance);
+    return cudaSuccess;
 }
 
 cudaError_t stubs_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,
