@@ -23,10 +23,12 @@ static void add_library(Flags *flags, const char *name) {
         g_ptr_array_add(flags->libraries, g_strdup(name));
 }
 
+// What would be an executable is a shared library here, so the options that shape one are dropped.
 static void add_host_options(Flags *flags, const char *options) {
+    static const char *const for_executables[] = {"-fPIE", "-fpie", "-fno-PIE", "-fno-pie", "-fno-PIC", "-fno-pic", "-pie", "-no-pie", "-static", NULL};
     g_auto(GStrv) words = g_strsplit(options, " ", -1);
     for (char **word = words; *word; word++)
-        if (**word)
+        if (**word && !g_strv_contains(for_executables, *word))
             g_ptr_array_add(flags->host, g_strdup(*word));
 }
 
@@ -68,16 +70,17 @@ static void set_arch(Flags *flags, const char *value) {
 
 // Several -gencode flags ask for code that runs on any of those devices, so the device decides.
 static void add_gencode(Flags *flags, const char *value) {
-    int count = 0;
-    for (char **word = flags->given; *word; word++)
-        count += g_str_has_prefix(*word, "-gencode") || g_str_has_prefix(*word, "--generate-code");
-    set_arch(flags, count == 1 ? value : "native");
+    set_arch(flags, value);
+    g_ptr_array_add(flags->targets, g_strdup(flags->arch));
+    if (flags->targets->len > 1)
+        set_arch(flags, "native");
 }
 
 #define ANY ".+"
 #define BOOLEAN "true|false"
 #define ARCH "(sm|compute)_[0-9]{2,3}[af]?"
-#define CODES "[\\[\"]?" ARCH "(," ARCH ")*[\\]\"]?"
+#define CODE "(sm|compute|lto)_[0-9]{2,3}[af]?"
+#define CODES "(\\[|\\\\?\")?" CODE "(," CODE ")*(\\]|\\\\?\")?"
 
 // An option with nothing to do asks for what every build has already.
 static const Option options[] = {
@@ -116,6 +119,27 @@ static const Option options[] = {
     {"Wno-deprecated-gpu-targets", "Wno-deprecated-gpu-targets", .values = NULL},
     {"m64", "m64", .values = NULL},
     {"rdc", "relocatable-device-code", .values = BOOLEAN},
+    {"x", "x", .values = "cu"},
+    {"m", "machine", .values = "64"},
+    {"cudart", "cudart", .values = "none|shared|static"},
+    {"allow-unsupported-compiler", "allow-unsupported-compiler", .values = NULL},
+    // The legacy stream orders all that a thread's own stream would, and more.
+    {"default-stream", "default-stream", .values = "legacy|null|per-thread"},
+    // These change how nvcc goes about its work or what it reports, and not what the code does.
+    {"ccbin", "compiler-bindir", .values = ANY},
+    {"t", "threads", .values = "[0-9]+"},
+    {"split-compile", "split-compile", .values = "[0-9]+"},
+    {"dlto", "dlink-time-opt", .values = NULL},
+    {"keep", "keep", .values = NULL},
+    {"src-in-ptx", "source-in-ptx", .values = NULL},
+    {"Xfatbin", "fatbin-options", .values = ANY},
+    {"Xnvlink", "nvlink-options", .values = ANY},
+    {"Xcudafe", "cudafe-options", .values = ANY},
+    {"Werror", "Werror", .values = "[a-z,-]+"},
+    {"Wreorder", "Wreorder", .values = NULL},
+    {"Wno-deprecated-declarations", "Wno-deprecated-declarations", .host = "-Wno-deprecated-declarations"},
+    {"ftemplate-backtrace-limit", "ftemplate-backtrace-limit", .values = "[0-9]+"},
+    {"forward-unknown-to-host-compiler", "forward-unknown-to-host-compiler", .values = NULL},
 };
 
 // What follows the option's name in `word`, or NULL if `word` is not that option.
@@ -125,7 +149,7 @@ static const char *after_name(const Option *option, const char *word) {
     if (word[0] != '-' || !g_str_has_prefix(word + 1 + is_long, name))
         return NULL;
     const char *rest = word + 1 + is_long + strlen(name);
-    bool joins_value = strlen(name) == 1 || *rest == '=';
+    bool joins_value = *rest == '=' || (strlen(name) == 1 && (!strchr("mtx", *name) || g_ascii_isdigit(*rest)));
     return !*rest || (option->values && joins_value) ? rest : NULL;
 }
 
@@ -222,7 +246,8 @@ Flags *flags_parse(const char *const *words, Error *err) {
                      .macros = new_list(),
                      .include_folders = new_list(),
                      .library_folders = new_list(),
-                     .libraries = new_list()};
+                     .libraries = new_list(),
+.targets = new_list()};
     for (char **word = flags->given; *word; word++) {
         if (!parse_flag(flags, &word, err)) {
             flags_free(flags);
@@ -234,7 +259,7 @@ Flags *flags_parse(const char *const *words, Error *err) {
                           flags->macros,
                           flags->include_folders,
                           flags->library_folders,
-                          flags->libraries};
+                          flags->libraries, flags->targets};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_add(lists[i], NULL);
     return flags;
@@ -251,6 +276,19 @@ void flags_free(Flags *flags) {
     g_ptr_array_unref(flags->include_folders);
     g_ptr_array_unref(flags->library_folders);
     g_ptr_array_unref(flags->libraries);
+    g_ptr_array_unref(flags->targets);
     g_free(flags->arch);
     g_free(flags);
+}
+
+// A target such as 90a has instructions that 90 lacks, so the device takes it if it is offered.
+char *flags_choose_arch(const Flags *flags, int device_arch) {
+    if (flags->arch)
+        return g_strdup(flags->arch);
+    for (const char *suffix = "af"; *suffix; suffix++) {
+        g_autofree char *specific = g_strdup_printf("%d%c", device_arch, *suffix);
+        if (g_strv_contains(flags_list(flags->targets), specific))
+            return g_steal_pointer(&specific);
+    }
+    return g_strdup_printf("%d", device_arch);
 }

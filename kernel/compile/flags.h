@@ -10,12 +10,16 @@ typedef struct {
     GPtrArray *macros;    // All of -D, as "NAME" or "NAME=VALUE".
     GPtrArray *include_folders, *library_folders, *libraries;
     char *arch; // "90" or "90a"; NULL leaves the choice to the device.
+    GPtrArray *targets; // The architectures of the -gencode flags, spelt likewise.
 } Flags;
 
 // NULL, with a UsageError, for a flag that is unknown or has a bad value.
 Flags *flags_parse(const char *const *words, Error *err);
 void flags_free(Flags *flags); // Accepts NULL.
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flags, flags_free)
+
+// What to compile for, as "90" or "90a", when the device's compute capability is `device_arch`.
+char *flags_choose_arch(const Flags *flags, int device_arch);
 
 // The strings of one of the lists.
 static inline const char *const *flags_list(const GPtrArray *list) {

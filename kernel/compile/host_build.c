@@ -159,6 +159,8 @@ static bool start_preprocess(Build *build, Error *err) {
     g_string_append_printf(source, "%s\n#define __CUDACC__ 1\n", build->headers);
     if (build->arch)
         g_string_append_printf(source, "#define __CUDA_ARCH__ %d0\n", atoi(build->arch));
+    if (build->arch && g_str_has_suffix(build->arch, "a"))
+        g_string_append_printf(source, "#define __CUDA_ARCH_FEAT_SM%d_ALL 1\n", atoi(build->arch));
     g_string_append_printf(source, TEXT_MARKER "\n" UNIT_START "%s\n", build->text);
     g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
     COMMAND_ADD(options, "-E", "-P");

@@ -138,6 +138,13 @@ static bool build_whole(const Request *request, Compilation *compilation, const 
     return true;
 }
 
+// A compiler's error opens with its place, as in "In[3]:5: ".
+static bool start_at_one_place(const Error *a, const Error *b) {
+    g_autofree char *first = error_headline(a), *second = error_headline(b);
+    const char *end = strstr(first, ": ");
+    return end && strncmp(first, second, (size_t)(end - first) + strlen(": ")) == 0;
+}
+
 static bool build_by_either_route(const Request *request, Compilation *compilation, Error *err) {
     const char *reason = route_need_of_nvcc(compilation->host, compilation->device);
     if (reason)
@@ -145,11 +152,19 @@ static bool build_by_either_route(const Request *request, Compilation *compilati
     if (build_sides(request, compilation, err))
         return true;
     if (err->kind != ERROR_COMPILE || !request->notebook->toolkit->nvcc ||
-        find_lost(compilation->host) ||
-        !route_may_be_at_fault(request, compilation->host, compilation->device, err))
+        find_lost(compilation->host))
         return false;
-    error_clear(err);
-    return build_whole(request, compilation, "the quick compilers could not build this cell", err);
+    Blame blame = route_blame(request, compilation->host, compilation->device, err);
+    if (blame == BLAME_CELL)
+        return false;
+    Error quick = {0};
+    error_move(&quick, err);
+    bool ok = build_whole(request, compilation, "the quick compilers could not build this cell", err);
+    // Where the compilers agree, the error reads as it would in any other cell.
+    if (blame == BLAME_UNKNOWN && err->kind == ERROR_COMPILE && start_at_one_place(&quick, err))
+        error_move(err, &quick);
+    error_clear(&quick);
+    return ok;
 }
 
 static bool is_made_afresh(const Item *item) {

@@ -1,6 +1,7 @@
 #include "kernel/notebook/route.h"
 
 #include "kernel/source/cell/lambdas.h"
+#include "kernel/source/cell/library.h"
 #include "kernel/source/unit/headers.h"
 #include "kernel/source/unit/hidden_variables.h"
 #include "kernel/source/unit/printer.h"
@@ -91,7 +92,28 @@ static bool names_variable_template(const Reach *host) {
     return false;
 }
 
+static bool includes_library(const Scope *scope) {
+    g_autoptr(GPtrArray) includes = library_list_includes(scope);
+    return includes->len > 0;
+}
+
+static bool names_library(const Reach *reach) {
+    FOR_EACH (const Part, part, reach ? reach->parts : NULL)
+        FOR_EACH (const char, name, part->uses->mentions->names)
+            if (mentions_of(part->uses->mentions, name) != MENTION_BOUND &&
+                library_owns_name(reach->scope, name))
+                return true;
+    return false;
+}
+
+static bool uses_library(const Reach *host, const Reach *device) {
+    return includes_library(host->scope) &&
+           (host->cell->is_program || names_library(host) || names_library(device));
+}
+
 const char *route_need_of_nvcc(const Reach *host, const Reach *device) {
+    if (uses_library(host, device))
+        return "it uses a large library of headers";
     if (names_namespace(host, "thrust") || names_namespace(device, "thrust"))
         return "it uses Thrust";
     if (names_namespace(host, "cub"))
@@ -231,8 +253,15 @@ static const struct {
      NULL},
 };
 
-bool route_may_be_at_fault(const Request *request, const Reach *host, const Reach *device,
-                           const Error *failure) {
+// Slips of the pen, which no compiler would let pass.
+#define TYPOS                                                                                      \
+    ": expected |missing closing quote|missing terminating|stray '|unrecognized token|"            \
+    "has no member|No such file|too (few|many) arguments"
+
+Blame route_blame(const Request *request, const Reach *host, const Reach *device,
+                  const Error *failure) {
+    if (includes_library(host->scope)) // The quick compilers have seen none of its names.
+        return BLAME_SPLIT;
     g_autofree char *first = error_headline(failure);
     for (size_t i = 0; i < G_N_ELEMENTS(symptoms); i++) {
         g_autoptr(GRegex) regex = g_regex_new(symptoms[i].pattern, G_REGEX_RAW, 0, NULL);
@@ -240,8 +269,10 @@ bool route_may_be_at_fault(const Request *request, const Reach *host, const Reac
         if (!g_regex_match(regex, first, 0, &match))
             continue;
         g_autofree char *name = g_match_info_fetch(match, 1);
-        return !symptoms[i].confirm ||
-               symptoms[i].confirm(&(Suspicion){request, host, device, name});
+        bool is_confirmed =
+            !symptoms[i].confirm || symptoms[i].confirm(&(Suspicion){request, host, device, name});
+        return is_confirmed ? BLAME_SPLIT : BLAME_CELL;
     }
-    return false;
+    bool is_typo = g_regex_match_simple(TYPOS, first, G_REGEX_RAW, 0);
+    return host->cell->is_program && !is_typo ? BLAME_UNKNOWN : BLAME_CELL;
 }

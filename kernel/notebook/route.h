@@ -9,6 +9,8 @@
 const char *route_need_of_nvcc(const Reach *host, const Reach *device);
 // Whether device code launches kernels or calls the runtime.
 bool route_needs_device_runtime(const Reach *device);
-// Whether the split may be the cause of the CompileError `failure`, and not the cell.
-bool route_may_be_at_fault(const Request *request, const Reach *host, const Reach *device,
-                           const Error *failure);
+
+// The likely cause of a CompileError on the quick route. nvcc is asked unless it is the cell.
+typedef enum { BLAME_CELL, BLAME_SPLIT, BLAME_UNKNOWN } Blame;
+Blame route_blame(const Request *request, const Reach *host, const Reach *device,
+                  const Error *failure);

@@ -42,26 +42,36 @@ char *text_demangle(const char *symbol) {
     return g_str_has_prefix(symbol, "_Z") ? text_demangle_type(symbol) : g_strdup(symbol);
 }
 
+// The namespaces and the name that a mangled symbol opens with, and then NULL.
+static char **leading_names(const char *symbol) {
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    bool is_nested = g_str_has_prefix(symbol, "_ZN");
+    char *at = (char *)symbol + strlen("_Z") + is_nested;
+    for (bool goes_on = true; goes_on && g_ascii_isdigit(*(at += *at == 'L')); goes_on = is_nested) {
+        size_t length = strtoul(at, &at, 10);
+        g_autofree char *name = g_strndup(at, strnlen(at, length));
+        at += strlen(name);
+        if (!g_str_has_prefix(name, "_GLOBAL__N"))
+            g_strv_builder_add(names, name);
+    }
+    return g_strv_builder_end(names);
+}
+
 // A library's kernel has template arguments that run to pages, and too many for the demangler. Its
 // name is the library's and its own or, where that says little, its agent's or its scope's.
 static char *library_kernel_name(const char *symbol) {
     if (!g_str_has_prefix(symbol, "_ZN3cub") && !g_str_has_prefix(symbol, "_ZN6thrust"))
         return NULL;
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (char *at = (char *)symbol + strlen("_ZN"); g_ascii_isdigit(*at);) {
-        size_t length = strtoul(at, &at, 10);
-        length = strnlen(at, length);
-        g_ptr_array_add(names, g_strndup(at, length));
-        at += length;
-    }
-    const char *library = names->pdata[0], *own = names->pdata[names->len - 1];
-    if (names->len < 3 || g_ascii_isupper(*own))
+    g_auto(GStrv) names = leading_names(symbol);
+    guint count = g_strv_length(names);
+    const char *library = names[0], *own = names[count - 1];
+    if (count < 3 || g_ascii_isupper(*own))
         return g_strdup_printf("%s::%s", library, own);
     g_autoptr(GRegex) agent = g_regex_new("\\d([A-Z][A-Za-z]+Agent)I", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_autofree char *scope = g_regex_match(agent, symbol, 0, &match)
                                  ? g_match_info_fetch(match, 1)
-                                 : g_strdup(names->pdata[names->len - 2]);
+                                 : g_strdup(names[count - 2]);
     return g_strdup_printf("%s::%s", library, scope);
 }
 
@@ -79,11 +89,32 @@ static char *without_lambda_scopes(char *name) {
     return shorter ? shorter : g_steal_pointer(&whole);
 }
 
+// The demangler spells a function among a template's arguments as `&(int twice<int>(int))`.
+static char *with_plain_function_arguments(char *name) {
+    if (!strstr(name, "&("))
+        return name;
+    g_autofree char *whole = name;
+    g_autoptr(GRegex) function =
+        g_regex_new("&\\((?:(?:[\\w:*&]|(?&group))+ )*([\\w:]+(?:(?=<)(?&group))?)(?=\\()(?&group)\\)"
+                    "(?(DEFINE)(?<group>[(<](?:[^()<>]|(?&group))*+[)>]))",
+                    G_REGEX_RAW, 0, NULL);
+    char *plain = g_regex_replace(function, whole, -1, 0, "\\1", 0, NULL);
+    return plain ? plain : g_steal_pointer(&whole);
+}
+
+// For a symbol that the demangler gives up on, as it does when the arguments run to pages.
+static char *name_without_arguments(const char *symbol) {
+    g_auto(GStrv) names = leading_names(symbol);
+    return *names ? g_strjoinv("::", names) : g_strdup(symbol);
+}
+
 char *text_kernel_name(const char *symbol) {
     char *short_name = library_kernel_name(symbol);
     if (short_name)
         return short_name;
-    g_autofree char *full = without_lambda_scopes(text_demangle(symbol));
+    g_autofree char *full = with_plain_function_arguments(without_lambda_scopes(text_demangle(symbol)));
+    if (g_str_has_prefix(full, "_Z"))
+        return name_without_arguments(symbol);
     size_t end = strlen(full);
     for (int depth = 0; end > 0 && (depth > 0 || g_str_equal(full + end - 1, ")"));) {
         end--; // Backwards over the parameters.

@@ -86,7 +86,8 @@ typedef struct {
     const char *const *folders;
     InstalledHeaders *installed; // NULL while the installed headers themselves are scanned.
     GHashTable *names, *files;   // What has been looked for, and the inodes that have been read.
-    bool is_unknowable;
+    // The macros that stand for a file in an #include, and those defined as one of the toolkit's.
+    GHashTable *naming_macros, *toolkit_macros;
 } IncludeScan;
 
 static void scan_text(IncludeScan *scan, const char *text, const char *own_folder);
@@ -132,8 +133,28 @@ static bool follows_hash(const char *text, const char *word) {
     return word > text && word[-1] == '#';
 }
 
+static char *word_at(const char *start) {
+    size_t length = 0;
+    while (g_ascii_isalnum(start[length]) || start[length] == '_')
+        length++;
+    return g_strndup(start, length);
+}
+
+// Such as `#define STD_HEADER(name) <cuda/std/name>`.
+static void scan_toolkit_macros(IncludeScan *scan, const char *text) {
+    if (!strstr(text, "<cuda/"))
+        return;
+    g_autoptr(GRegex) regex =
+        g_regex_new("#\\s*define\\s+(\\w+)(\\(\\w*\\))?[ \\t]+<cuda/", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
+        g_hash_table_add(scan->toolkit_macros, g_match_info_fetch(match, 1));
+}
+
 // Reads `#include NAME` and `__has_include(NAME)`.
 static void scan_text(IncludeScan *scan, const char *text, const char *own_folder) {
+    if (scan->installed)
+        scan_toolkit_macros(scan, text);
     for (const char *word = text; (word = strstr(word, "include")); word++) {
         bool is_directive = follows_hash(text, word);
         if (!is_directive && (word == text || word[-1] != '_'))
@@ -142,7 +163,8 @@ static void scan_text(IncludeScan *scan, const char *text, const char *own_folde
         operand += g_str_has_prefix(operand, "_next") ? strlen("_next") : 0;
         operand += strspn(operand, " \t(");
         if (*operand != '"' && *operand != '<') {
-            scan->is_unknowable |= is_directive; // A macro names the file.
+            if (is_directive && scan->installed)
+                g_hash_table_add(scan->naming_macros, word_at(operand));
             continue;
         }
         g_autofree char *name = g_strndup(operand + 1, strcspn(operand + 1, "\">\n"));
@@ -170,15 +192,24 @@ void build_key_add_installed(BuildKey *key, InstalledHeaders *installed, const c
     build_key_add(key, g_hash_table_lookup(installed->digests, name));
 }
 
+static gboolean is_in_set(void *name, void *value, void *set) {
+    (void)value;
+    return g_hash_table_contains(set, name);
+}
+
 bool build_key_add_includes(BuildKey *key, const char *source, const char *const *folders,
                             InstalledHeaders *installed) {
     g_autoptr(GHashTable) names = new_set();
     g_autoptr(GHashTable) files = new_set();
-    IncludeScan scan = {key, folders, installed, names, files, false};
+    g_autoptr(GHashTable) naming_macros = new_set();
+    g_autoptr(GHashTable) toolkit_macros = new_set();
+    IncludeScan scan = {key, folders, installed, names, files, naming_macros, toolkit_macros};
     scan_text(&scan, source, NULL);
-    if (scan.is_unknowable) {
+    g_hash_table_foreach_remove(naming_macros, is_in_set, toolkit_macros);
+    bool is_unknowable = g_hash_table_size(naming_macros) > 0;
+    if (is_unknowable) {
         g_autofree char *never_again = g_uuid_string_random();
         build_key_add(key, never_again);
     }
-    return scan.is_unknowable || g_hash_table_size(files) > 0;
+    return is_unknowable || g_hash_table_size(files) > 0;
 }

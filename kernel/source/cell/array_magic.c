@@ -142,7 +142,7 @@ static bool flatten_rows(const Token *list, int levels, long *counts, Tokens *ou
             return false;
         if (levels == 1)
             tokens_add(out,
-                       &(Token){TOKEN_PUNCT, token->sides, false, end->line, 0, ",", end->label});
+                       &(Token){TOKEN_PUNCT, token->sides, .line = end->line, .text = ",", .label = end->label});
         token = end + 1;
     }
     bool agrees = *counts == 0 || *counts == count;

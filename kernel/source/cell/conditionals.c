@@ -7,6 +7,7 @@
 
 #include "kernel/source/cell/inclusion.h"
 #include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/library.h"
 #include "kernel/source/cell/mentions.h"
 #include "kernel/source/cell/nesting.h"
 
@@ -54,6 +55,8 @@ static bool any_to_decide(Span span, Place place) {
 
 // C++'s own headers and CUDA's template libraries are slow to read, and define nothing to test.
 static bool matters_to_conditions(const Token *token) {
+    if (token->includes_library)
+        return true;
     if (token_is_directive(token, "include")) {
         g_autofree char *name = inclusion_header_name(token);
         return name && g_str_has_suffix(name, ".h") &&
@@ -80,8 +83,13 @@ static void add_notebook_macros(Tokens *probe, const Scope *scope, Mentions *men
 static Tokens *make_probe(const Scope *scope, Strings *strings, Span span, GHashTable *defaults,
                           bool *sides_differ) {
     g_autoptr(Tokens) lines = tokens_new();
+    g_autoptr(GPtrArray) libraries = library_list_includes(scope);
+    FOR_EACH (const Item, include, libraries)
+        tokens_add_span(lines, item_span(include));
+    bool has_library = libraries->len > 0; // Its macros may depend on the side.
     int count = 0;
     for (const Token *token = span.begin; token < span.end; token++) {
+        has_library |= token->includes_library;
         if (matters_to_conditions(token))
             tokens_add(lines, token);
         if (is_conditional(token))
@@ -93,7 +101,7 @@ static Tokens *make_probe(const Scope *scope, Strings *strings, Span span, GHash
     tokens_add_code(probe, strings, span.begin, "#include <icuda/nvcc_macros.h>");
     add_notebook_macros(probe, scope, mentions, defaults);
     tokens_add_span(probe, tokens_span(lines));
-    *sides_differ = mentions_of(mentions, "__CUDA_ARCH__");
+    *sides_differ = has_library || mentions_of(mentions, "__CUDA_ARCH__");
     return probe;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/library.h"
 #include "runtime/shared/json.h"
 
 enum { DEPTH_LIMIT = 64, TOKEN_LIMIT = 4 << 20 };
@@ -77,7 +78,8 @@ static char *existing_file(const Flattener *flattener, const char *folder, const
     return path;
 }
 
-static char *find_header(const Flattener *flattener, const Token *directive) {
+// NULL for a header that is not the project's. A large library's is marked in `directive`.
+static char *find_header(const Flattener *flattener, Token *directive) {
     g_autofree char *name = inclusion_header_name(directive);
     char *path = NULL;
     if (name && strchr(directive->text, '"')) {
@@ -85,8 +87,13 @@ static char *find_header(const Flattener *flattener, const Token *directive) {
         if (!(path = existing_file(flattener, beside, name)))
             path = existing_file(flattener, ".", name);
     }
-    for (const char *const *folder = flattener->folders; name && !path && *folder; folder++)
+    if (path || !name)
+        return path;
+    for (const char *const *folder = flattener->folders; !path && *folder; folder++)
         path = existing_file(flattener, *folder, name);
+    directive->includes_library = path && library_has_header(flattener->folders, name);
+    if (directive->includes_library)
+        g_clear_pointer(&path, g_free);
     return path;
 }
 
@@ -149,12 +156,13 @@ static bool include(Flattener *flattener, const Token *directive, const char *pa
 static bool flatten(Flattener *flattener, Span span, Error *err) {
     for (const Token *token = span.begin; token < span.end; token++) {
         flattener->open_conditionals += token_conditional_step(token);
+        Token kept = *token;
         g_autofree char *path =
-            token_is_directive(token, "include") ? find_header(flattener, token) : NULL;
+            token_is_directive(token, "include") ? find_header(flattener, &kept) : NULL;
         if (path && !include(flattener, token, path, err))
             return false;
         if (!path && !inclusion_is_pragma_once(flattener->cell->strings, token))
-            tokens_add(flattener->out, token);
+            tokens_add(flattener->out, &kept);
     }
     return true;
 }

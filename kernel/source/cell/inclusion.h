@@ -8,7 +8,8 @@
 char *inclusion_header_name(const Token *directive);
 
 // A header is the project's if it is found beside the file that quotes it, in the working folder or
-// in `folders` (NULL-terminated). Its text is kept in `cell`. NULL on failure.
+// in `folders` (NULL-terminated), where it is not a large library's. Its text is kept in `cell`.
+// NULL on failure.
 Tokens *inclusion_flatten(Cell *cell, Span span, const char *const *folders, Error *err);
 
 // The name that `#ifndef NAME`, `#define NAME` at `token` guards, or NULL if that is not there.

@@ -70,6 +70,7 @@ struct Cell {
     GHashTable *macro_history; // From a name to its ITEM_MACROs and ITEM_UNDEFs here, in order.
     json_t *headers;           // From the label of each header that it split to the text.
     json_t *loads;   // The files that it read as it ran (each a packed ASK_FILE_LOADED), or NULL.
+    Tokens *written; // A program's text with its project's headers, before any reading; or NULL.
     bool is_variant; // Of a sweep, which must undo what it does.
     // If its reading may have to be repeated (premises.h):
     json_t *premises;

@@ -52,6 +52,20 @@ static void add_lasting_line(Builder *builder, ItemKind kind, const Token *direc
     builder_define(builder, item);
 }
 
+// Includes are emitted before any macro, so one that a macro names is spelt out here.
+static void add_include(Builder *builder, const Token *directive, Span operand) {
+    Token spelt = *directive;
+    if (operand.begin->kind == TOKEN_NAME) {
+        g_autoptr(Tokens) expanded = tokens_new();
+        macros_expand_all(&builder->macros, operand, expanded);
+        g_autoptr(GString) text = g_string_new("#include ");
+        for (const Token *token = tokens_span(expanded).begin; token->kind != TOKEN_END; token++)
+            g_string_append(text, token->text);
+        spelt.text = strings_copy(builder->cell->strings, text->str, -1);
+    }
+    add_lasting_line(builder, ITEM_INCLUDE, &spelt);
+}
+
 // Items are emitted apart from their neighbours, so each class takes its packing with it.
 static void change_packing(GArray *packings, Span arguments) {
     int value = g_array_index(packings, int, packings->len - 1);
@@ -74,7 +88,7 @@ static void directives_add(Builder *builder, const Token *directive, GHashTable 
         add_macro_event(builder, directive, subject->text,
                         g_hash_table_contains(defaults, subject->text));
     else if (token_is(word, "include"))
-        add_lasting_line(builder, ITEM_INCLUDE, directive);
+        add_include(builder, directive, (Span){subject, tokens_span(inside).end});
     else if (token_is(word, "pragma") && token_is(subject, "pack") && token_is(subject + 1, "("))
         change_packing(builder->packings, span_inside(subject + 1));
     else if (token_is(word, "pragma") && token_in(subject, "GCC nv_diag_suppress nv_diag_default"))
@@ -122,7 +136,8 @@ static Tokens *expansion_reveal_shapes(const Scope *scope, Strings *strings, Spa
         const Macro *macro = macros_invoked(&macros, token, &end);
         bool at_start =
             nesting.depth == 0 && (!nesting.in_piece || token_in(token - 1, "static inline >"));
-        bool is_expanded = macro && macros_hide_shape(&macros, token, at_start) &&
+        bool names_namespace = token > span.begin && token_is(token - 1, "namespace");
+        bool is_expanded = macro && (names_namespace || macros_hide_shape(&macros, token, at_start)) &&
                            macros_expand_shape(&macros, token, &spent, out);
         // An empty one may come to stand for `__device__`.
         if (is_expanded || (macro && macro->body.begin == macro->body.end && nesting.depth <= 1))
@@ -460,7 +475,9 @@ static Scope *read_whole(Cell *cell, Span source, Tokens *whole, const Scope *no
     if (!typography_check(cell->strings, tokens_span(plain), err) ||
         !nesting_check(tokens_span(plain), err) || !add_pieces(cell, plain, scope, defaults, err))
         return NULL;
-    if (!cell->is_program)
+    if (cell->is_program)
+        cell->written = g_array_ref(whole);
+    else
         premises_note(cell, source, consulted, notebook, tools->flags);
     return g_steal_pointer(&scope);
 }

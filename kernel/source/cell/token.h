@@ -33,6 +33,7 @@ typedef struct {
     TokenKind kind;
     Side sides;  // Where no top-level conditional hides it.
     bool spaced; // White space or a comment comes before it.
+    bool includes_library; // An #include of a large library's header; see library.h.
     int line;
     size_t offset;     // In the text that it came from.
     const char *text;  // NULL for TOKEN_END.

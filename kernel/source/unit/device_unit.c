@@ -55,9 +55,9 @@ static char *instance_expression(const Reach *reach, const char *stub) {
     if (!strchr(name, '<'))
         return NULL;
     g_autofree char *whole = text_demangle(stub);
-    const char *parameters = strstr(whole, name) + strlen(name);
+    const char *found = strstr(whole, name), *parameters = found ? found + strlen(name) : NULL;
     // A parameter's type that depends on the template's arguments may not read back.
-    if (!is_overloaded(reach, name) || strstr(parameters, "::type"))
+    if (!parameters || !is_overloaded(reach, name) || strstr(parameters, "::type"))
         return g_steal_pointer(&name);
     return g_strdup_printf("static_cast<void (*)%s>(%s)", parameters, name);
 }

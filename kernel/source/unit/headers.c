@@ -120,6 +120,8 @@ static bool has_stand_in(const char *header) {
 
 static bool is_wanted(const Reach *reach, const Item *include, const char *header,
                       const char *outside) {
+    if (item_span(include).begin->includes_library)
+        return reach->side == SIDE_BOTH;
     // A cell's own includes are compiled even if unused, so that a wrong one fails that cell.
     bool is_own = include->cell == reach->cell;
     for (size_t i = 0; i < G_N_ELEMENTS(known_headers); i++) {
@@ -144,7 +146,7 @@ static bool may_steer_headers(const Item *macro) {
     return macro->kind == ITEM_MACRO && !macro->macro->is_function_like &&
            (name[0] == '_' || g_str_equal(name, "NDEBUG") ||
             g_str_has_suffix(name, "_IMPLEMENTATION") ||
-            g_regex_match_simple("^(CUDA|CUB|THRUST|CCCL|EIGEN|BOOST|GLM?|CUBLAS|FMT)_", name, 0,
+            g_regex_match_simple("^(CUDA|CUB|THRUST|CCCL|EIGEN|BOOST|GLM?|CUBLAS|FMT|CUTLASS|CUTE)_", name, 0,
                                  0));
 }
 
@@ -221,7 +223,7 @@ static void write_implied(Side side, const char *outside, GString *out) {
 void headers_write(const Reach *reach, GString *out, json_t *places) {
     g_autofree char *outside = find_outside_names(reach);
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) items = list_lasting_lines(reach);
+    g_autoptr(GPtrArray) items = reach->is_as_written ? NULL : list_lasting_lines(reach);
     FOR_EACH (const Item, item, items) {
         const Token *line = item_span(item).begin;
         g_autofree char *header = item->kind == ITEM_INCLUDE ? inclusion_header_name(line) : NULL;

@@ -10,7 +10,7 @@
 
 // The compilers' own data, and the toolkit's tables and empty objects, never change.
 #define NOT_THE_USERS                                                                              \
-    "^([$]|_[_A-Z]|(i?cuda|thrust|cub|cooperative_groups|nv|nvcuda|std)::|precalc_xorwow|"         \
+    "^([$]|_[_A-Z]|(i?cuda|thrust|cub|cute|cooperative_groups|nv|nvcuda|std)::|precalc_xorwow|"         \
     "mrg32k3a)"                                                                                    \
     "|^[\\w -]+ for "
 // What differs from one unit to the next.
@@ -114,7 +114,8 @@ static unsigned version_of(const Reach *reach, const char *name, const PtxDefine
     g_autofree char *arguments = layout_of(reach->scope, spelled);
     g_autoptr(GString) version = g_string_new(arguments);
     Origin origin = {.version = version};
-    find_origin(reach, spelled, &origin);
+    if (!reach->is_as_written)
+        find_origin(reach, spelled, &origin);
     if (origin.is_notebooks && !origin.can_change)
         return 0;
     if (!origin.is_notebooks)

@@ -254,12 +254,27 @@ static void write_objects(Printer *printer, const Reach *reach) {
     printer_line(printer, g_string_append(rows, "{}};")->str);
 }
 
+// A #line in a branch that is skipped has no effect, so the place is given afresh after each.
+static void write_as_written(Printer *printer, Span text) {
+    for (const Token *token = text.begin; token < text.end; token++) {
+        if (token + 1 < text.end && !token_is_directive(token, "else elif endif"))
+            continue;
+        printer_tokens(printer, (Span){text.begin, token + 1});
+        printer_line(printer, "");
+        text.begin = token + 1;
+    }
+}
+
 void host_unit_write(const Reach *reach, Unit *unit) {
     g_autoptr(Printer) printer = emission_start(reach, unit);
     if (reach->side == SIDE_HOST)
         printer_line(printer, "#include <icuda/nvcc_macros.h>");
-    FOR_EACH (const Part, part, reach->parts)
-        write_definition(printer, reach, part);
+    if (reach->is_as_written) {
+        write_as_written(printer, tokens_span(reach->cell->written));
+    } else {
+        FOR_EACH (const Part, part, reach->parts)
+            write_definition(printer, reach, part);
+    }
     write_steps(printer, reach);
     write_objects(printer, reach);
 }

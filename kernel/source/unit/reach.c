@@ -4,6 +4,7 @@
 
 #include "kernel/source/cell/lambdas.h"
 #include "kernel/source/cell/lexer.h"
+#include "kernel/source/cell/library.h"
 #include "kernel/source/unit/headers.h"
 #include "kernel/source/unit/view.h"
 #include "runtime/shared/numbers.h"
@@ -62,8 +63,7 @@ Reach *reach_new(const Cell *cell, const Scope *scope, Side side) {
                      strings_new(),
                      g_ptr_array_new(),
                      g_hash_table_new_full(NULL, NULL, NULL, free_part),
-                     mentions_new(),
-                     0};
+                     .extra = mentions_new()};
     return reach;
 }
 
@@ -131,7 +131,17 @@ static Part *part_for(Reach *reach, Item *item) {
     return part;
 }
 
+static bool uses_library(const Scope *scope, Span using) {
+    for (const Token *token = using.begin; token < using.end; token++)
+        if (token->kind == TOKEN_NAME && library_owns_name(scope, token->text))
+            return true;
+    return false;
+}
+
 static bool is_visible(const Reach *reach, const Item *item) {
+    if (item->kind == ITEM_USING && reach->side != SIDE_BOTH &&
+        uses_library(reach->scope, item_span(item)))
+        return false;
     if (item->kind == ITEM_USING && reach->side == SIDE_DEVICE &&
         !headers_device_knows_namespace(reach->scope, item_span(item)))
         return false;
@@ -244,7 +254,8 @@ void reach_add_types(Reach *reach, const char *spelling) {
     for (const Token *token = tokens_span(tokens).begin; token->kind; token++) {
         const GPtrArray *named = scope_find(reach->scope, token->text);
         FOR_EACH (Item, item, named)
-            if (item->kind == ITEM_TYPE)
+            if (item->kind == ITEM_TYPE ||
+                (item->kind == ITEM_FUNCTION && declaration_has(&item->declaration, "__device__")))
                 reach_add(reach, item);
     }
 }

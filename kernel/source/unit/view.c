@@ -364,8 +364,19 @@ Tokens *view_of(const Item *item, Side side, Strings *strings) {
     return finish(&view, tokens_span(out));
 }
 
+// `#define UNROLL #pragma unroll` works only under nvcc, which reads its preprocessor's output again.
+static Tokens *pragma_as_operator(Span body, Strings *strings) {
+    g_autofree char *text = span_text((Span){body.begin + 2, body.end});
+    Tokens *pragma = tokens_new();
+    tokens_add_code(pragma, strings, body.begin, "_Pragma(%s)", strings_quote(strings, text));
+    return pragma;
+}
+
 Tokens *view_of_macro(const Macro *macro, Side side, Strings *strings) {
-    g_autoptr(Tokens) body = finish(&(View){side, strings, NULL}, macro->body);
+    bool is_pragma = !macro->is_function_like && token_is(macro->body.begin, "#") &&
+                     token_is(macro->body.begin + 1, "pragma");
+    g_autoptr(Tokens) body = is_pragma ? pragma_as_operator(macro->body, strings)
+                                       : finish(&(View){side, strings, NULL}, macro->body);
     if (body->len > 0)
         g_array_index(body, Token, 0).spaced = true;
     Tokens *all = tokens_new();

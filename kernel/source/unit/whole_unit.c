@@ -7,12 +7,24 @@
 #include "kernel/source/unit/sized_arrays.h"
 #include "runtime/shared/json.h"
 
+static bool borrows_from_notebook(const Reach *reach) {
+    FOR_EACH (const Part, part, reach->parts) {
+        if (part->item->cell != reach->cell)
+            return true;
+        FOR_EACH (const Item, macro, part->uses->macros)
+            if (macro->cell != reach->cell)
+                return true;
+    }
+    return false;
+}
+
 Reach *whole_unit_reach(const Cell *cell, const Scope *scope) {
     Reach *reach = reach_new(cell, scope, SIDE_BOTH);
     FOR_EACH (Item, item, cell->items)
         reach_add(reach, item);
     reach_order(reach);
     sized_arrays_rewrite(reach);
+    reach->is_as_written = cell->written && !borrows_from_notebook(reach);
     return reach;
 }
 
@@ -33,7 +45,7 @@ GArray *whole_unit_variables(const Reach *reach, const json_t *result) {
     g_autofree char *ptx = NULL;
     GArray *variables = g_array_new(false, false, sizeof(ModuleVariable));
     FOR_EACH (const Part, part, reach->parts) {
-        if (part->item->kind != ITEM_DEVICE_VARIABLE)
+        if (part->item->kind != ITEM_DEVICE_VARIABLE || reach->is_as_written)
             continue;
         if (!ptx && !g_file_get_contents(json_get_string(result, "ptx"), &ptx, NULL, NULL))
             break; // The worker cannot read it either, and says so.
