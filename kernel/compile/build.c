@@ -80,7 +80,8 @@ static Build *start_exactly(Compiler *compiler, const BuildKind *kind, const Uni
 }
 
 static Build *start_build(Compiler *compiler, const BuildKind *kind, const Unit *unit, int arch) {
-    return start_exactly(compiler, kind, unit, arch ? flags_choose_arch(compiler->flags, arch) : NULL);
+    return start_exactly(compiler, kind, unit,
+                         arch ? flags_choose_arch(compiler->flags, arch) : NULL);
 }
 
 Build *compiler_start_host(Compiler *compiler, const Unit *unit) {

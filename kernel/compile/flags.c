@@ -25,7 +25,9 @@ static void add_library(Flags *flags, const char *name) {
 
 // What would be an executable is a shared library here, so the options that shape one are dropped.
 static void add_host_options(Flags *flags, const char *options) {
-    static const char *const for_executables[] = {"-fPIE", "-fpie", "-fno-PIE", "-fno-pie", "-fno-PIC", "-fno-pic", "-pie", "-no-pie", "-static", NULL};
+    static const char *const for_executables[] = {"-fPIE",    "-fpie",    "-fno-PIE", "-fno-pie",
+                                                  "-fno-PIC", "-fno-pic", "-pie",     "-no-pie",
+                                                  "-static",  NULL};
     g_auto(GStrv) words = g_strsplit(options, " ", -1);
     for (char **word = words; *word; word++)
         if (**word && !g_strv_contains(for_executables, *word))
@@ -137,7 +139,8 @@ static const Option options[] = {
     {"Xcudafe", "cudafe-options", .values = ANY},
     {"Werror", "Werror", .values = "[a-z,-]+"},
     {"Wreorder", "Wreorder", .values = NULL},
-    {"Wno-deprecated-declarations", "Wno-deprecated-declarations", .host = "-Wno-deprecated-declarations"},
+    {"Wno-deprecated-declarations", "Wno-deprecated-declarations",
+     .host = "-Wno-deprecated-declarations"},
     {"ftemplate-backtrace-limit", "ftemplate-backtrace-limit", .values = "[0-9]+"},
     {"forward-unknown-to-host-compiler", "forward-unknown-to-host-compiler", .values = NULL},
 };
@@ -149,7 +152,8 @@ static const char *after_name(const Option *option, const char *word) {
     if (word[0] != '-' || !g_str_has_prefix(word + 1 + is_long, name))
         return NULL;
     const char *rest = word + 1 + is_long + strlen(name);
-    bool joins_value = *rest == '=' || (strlen(name) == 1 && (!strchr("mtx", *name) || g_ascii_isdigit(*rest)));
+    bool joins_value =
+        *rest == '=' || (strlen(name) == 1 && (!strchr("mtx", *name) || g_ascii_isdigit(*rest)));
     return !*rest || (option->values && joins_value) ? rest : NULL;
 }
 
@@ -247,7 +251,7 @@ Flags *flags_parse(const char *const *words, Error *err) {
                      .include_folders = new_list(),
                      .library_folders = new_list(),
                      .libraries = new_list(),
-.targets = new_list()};
+                     .targets = new_list()};
     for (char **word = flags->given; *word; word++) {
         if (!parse_flag(flags, &word, err)) {
             flags_free(flags);
@@ -259,7 +263,8 @@ Flags *flags_parse(const char *const *words, Error *err) {
                           flags->macros,
                           flags->include_folders,
                           flags->library_folders,
-                          flags->libraries, flags->targets};
+                          flags->libraries,
+                          flags->targets};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_add(lists[i], NULL);
     return flags;

@@ -9,7 +9,7 @@ typedef struct {
     GString *definitions; // #define lines, for just after the prelude.
     GPtrArray *macros;    // All of -D, as "NAME" or "NAME=VALUE".
     GPtrArray *include_folders, *library_folders, *libraries;
-    char *arch; // "90" or "90a"; NULL leaves the choice to the device.
+    char *arch;         // "90" or "90a"; NULL leaves the choice to the device.
     GPtrArray *targets; // The architectures of the -gencode flags, spelt likewise.
 } Flags;
 

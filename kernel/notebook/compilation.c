@@ -159,7 +159,8 @@ static bool build_by_either_route(const Request *request, Compilation *compilati
         return false;
     Error quick = {0};
     error_move(&quick, err);
-    bool ok = build_whole(request, compilation, "the quick compilers could not build this cell", err);
+    bool ok =
+        build_whole(request, compilation, "the quick compilers could not build this cell", err);
     // Where the compilers agree, the error reads as it would in any other cell.
     if (blame == BLAME_UNKNOWN && err->kind == ERROR_COMPILE && start_at_one_place(&quick, err))
         error_move(err, &quick);

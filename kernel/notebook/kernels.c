@@ -32,7 +32,7 @@ static char *family_name_of(const char *name) {
 
 // Without its arguments, or the namespaces that have no name.
 static char *name_of_definition(const char *symbol) {
-    g_autofree char *spelling = text_kernel_name(symbol);
+    g_autofree char *spelling = text_kernel_spelling(symbol);
     g_autoptr(GString) name = g_string_new(spelling);
     g_string_replace(name, "(anonymous namespace)::", "", 0);
     return family_name_of(name->str);
@@ -98,7 +98,7 @@ static void refresh_instances(const Scope *scope, const char *name, json_t *reco
 
 static void note_instance(const Compilation *compilation, const char *name, json_t *record,
                           const char *symbol) {
-    g_autofree char *spelling = text_kernel_name(symbol);
+    g_autofree char *spelling = text_kernel_spelling(symbol);
     if (!strchr(spelling, '<'))
         return;
     json_t *instances = member(record, "instances"), *instance = member(instances, spelling);
@@ -182,7 +182,7 @@ static void family_add_row(const Family *family, const json_t *source, json_t *m
     const char *symbol = json_get_string(kernel, "symbol");
     if (!defines(family->name, kernel) || has_symbol(family->rows, symbol, family->in_program))
         return;
-    g_autofree char *spelling = text_kernel_name(symbol), *whole = text_demangle(symbol);
+    g_autofree char *spelling = text_kernel_spelling(symbol), *whole = text_demangle(symbol);
     g_autofree char *name = g_strconcat(family->name, strchr(spelling, '<'), NULL);
     const char *found = strstr(whole, spelling);
     g_autofree char *signature = g_strconcat(name, found ? found + strlen(spelling) : "", NULL);
@@ -375,7 +375,7 @@ static json_t *find_instance(const Family *family, const char *arguments, Error 
     json_array_foreach (json_object_get(module, "kernels"), i, kernel) {
         if (*symbol && !g_str_equal(symbol, json_get_string(kernel, "symbol")))
             continue;
-        g_autofree char *own = text_kernel_name(json_get_string(kernel, "symbol"));
+        g_autofree char *own = text_kernel_spelling(json_get_string(kernel, "symbol"));
         family_add_row(family, json_object_get(json_object_get(family->record, "instances"), own),
                        module, kernel);
     }
@@ -427,11 +427,11 @@ json_t *kernels_previous(const Request *request, const json_t *kernel, Error *er
     if (recipe && !module)
         return NULL;
     const char *symbol = json_get_string(kernel, "symbol"), *found = NULL;
-    g_autofree char *name = text_kernel_name(symbol);
+    g_autofree char *name = text_kernel_spelling(symbol);
     size_t i;
     json_array_foreach (json_object_get(module, "kernels"), i, other) {
         const char *candidate = json_get_string(other, "symbol");
-        g_autofree char *other_name = text_kernel_name(candidate);
+        g_autofree char *other_name = text_kernel_spelling(candidate);
         if (g_str_equal(candidate, symbol) || (!found && g_str_equal(other_name, name)))
             found = candidate;
     }

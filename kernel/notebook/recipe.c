@@ -35,7 +35,7 @@ static json_t *pack_unit(const Unit *unit, bool is_relocatable) {
 
 static json_t *whole_unit(const Reach *device, const char *name, const char *instance) {
     g_autoptr(Reach) reach = reach_kernel(device->cell, device->scope, name, SIDE_BOTH);
-    g_autofree char *spelling = instance ? text_kernel_name(instance) : NULL;
+    g_autofree char *spelling = instance ? text_kernel_spelling(instance) : NULL;
     if (spelling)
         reach_add_types(reach, spelling + strcspn(spelling, "<"));
     reach_order(reach);

@@ -47,7 +47,8 @@ static char **leading_names(const char *symbol) {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     bool is_nested = g_str_has_prefix(symbol, "_ZN");
     char *at = (char *)symbol + strlen("_Z") + is_nested;
-    for (bool goes_on = true; goes_on && g_ascii_isdigit(*(at += *at == 'L')); goes_on = is_nested) {
+    for (bool goes_on = true; goes_on && g_ascii_isdigit(*(at += *at == 'L'));
+         goes_on = is_nested) {
         size_t length = strtoul(at, &at, 10);
         g_autofree char *name = g_strndup(at, strnlen(at, length));
         at += strlen(name);
@@ -57,10 +58,14 @@ static char **leading_names(const char *symbol) {
     return g_strv_builder_end(names);
 }
 
+static bool is_cccl_kernel(const char *symbol) {
+    return g_str_has_prefix(symbol, "_ZN3cub") || g_str_has_prefix(symbol, "_ZN6thrust");
+}
+
 // A library's kernel has template arguments that run to pages, and too many for the demangler. Its
 // name is the library's and its own or, where that says little, its agent's or its scope's.
 static char *library_kernel_name(const char *symbol) {
-    if (!g_str_has_prefix(symbol, "_ZN3cub") && !g_str_has_prefix(symbol, "_ZN6thrust"))
+    if (!is_cccl_kernel(symbol))
         return NULL;
     g_auto(GStrv) names = leading_names(symbol);
     guint count = g_strv_length(names);
@@ -69,9 +74,8 @@ static char *library_kernel_name(const char *symbol) {
         return g_strdup_printf("%s::%s", library, own);
     g_autoptr(GRegex) agent = g_regex_new("\\d([A-Z][A-Za-z]+Agent)I", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *scope = g_regex_match(agent, symbol, 0, &match)
-                                 ? g_match_info_fetch(match, 1)
-                                 : g_strdup(names[count - 2]);
+    g_autofree char *scope = g_regex_match(agent, symbol, 0, &match) ? g_match_info_fetch(match, 1)
+                                                                     : g_strdup(names[count - 2]);
     return g_strdup_printf("%s::%s", library, scope);
 }
 
@@ -94,10 +98,10 @@ static char *with_plain_function_arguments(char *name) {
     if (!strstr(name, "&("))
         return name;
     g_autofree char *whole = name;
-    g_autoptr(GRegex) function =
-        g_regex_new("&\\((?:(?:[\\w:*&]|(?&group))+ )*([\\w:]+(?:(?=<)(?&group))?)(?=\\()(?&group)\\)"
-                    "(?(DEFINE)(?<group>[(<](?:[^()<>]|(?&group))*+[)>]))",
-                    G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) function = g_regex_new(
+        "&\\((?:(?:[\\w:*&]|(?&group))+ )*([\\w:]+(?:(?=<)(?&group))?)(?=\\()(?&group)\\)"
+        "(?(DEFINE)(?<group>[(<](?:[^()<>]|(?&group))*+[)>]))",
+        G_REGEX_RAW, 0, NULL);
     char *plain = g_regex_replace(function, whole, -1, 0, "\\1", 0, NULL);
     return plain ? plain : g_steal_pointer(&whole);
 }
@@ -108,11 +112,12 @@ static char *name_without_arguments(const char *symbol) {
     return *names ? g_strjoinv("::", names) : g_strdup(symbol);
 }
 
-char *text_kernel_name(const char *symbol) {
+char *text_kernel_spelling(const char *symbol) {
     char *short_name = library_kernel_name(symbol);
     if (short_name)
         return short_name;
-    g_autofree char *full = with_plain_function_arguments(without_lambda_scopes(text_demangle(symbol)));
+    g_autofree char *full =
+        with_plain_function_arguments(without_lambda_scopes(text_demangle(symbol)));
     if (g_str_has_prefix(full, "_Z"))
         return name_without_arguments(symbol);
     size_t end = strlen(full);
@@ -127,6 +132,20 @@ char *text_kernel_name(const char *symbol) {
             (full[start] == '>' || full[start] == ')') - (full[start] == '<' || full[start] == '(');
     }
     return g_strndup(full + start, end - start);
+}
+
+char *text_kernel_name(const char *symbol) {
+    enum { LONGEST_ARGUMENTS = 100, LONGEST_DEMANGLED = 1024 };
+    g_autofree char *name = text_kernel_spelling(symbol);
+    size_t bare = strcspn(name, "<");
+    bool has_lost_them =
+        strlen(symbol) > LONGEST_DEMANGLED && !name[bare] && !is_cccl_kernel(symbol);
+    if (strlen(name + bare) <= LONGEST_ARGUMENTS && !has_lost_them)
+        return g_steal_pointer(&name);
+    // The spelling is preferred, since a symbol with a lambda in it differs from cell to cell.
+    g_autofree char *digest =
+        g_compute_checksum_for_string(G_CHECKSUM_MD5, has_lost_them ? symbol : name, -1);
+    return g_strdup_printf("%.*s<#%.4s>", (int)bare, name, digest);
 }
 
 char *text_short_kernel_name(const char *symbol) {

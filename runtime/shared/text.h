@@ -11,6 +11,9 @@ char *text_bytes(uint64_t bytes);
 char *text_demangle(const char *symbol);
 char *text_demangle_type(const char *typeid_name);
 // A kernel's name as its user would write it: "fill<int, 3>" for the symbol of that instance.
+char *text_kernel_spelling(const char *symbol);
+// The same for showing. Arguments that would fill a line give way to a tag that tells instances
+// apart, as in "gemm<#3fa2>".
 char *text_kernel_name(const char *symbol);
 // The same, cut to fit in a table: a library's names run to hundreds of characters.
 char *text_short_kernel_name(const char *symbol);

@@ -43,7 +43,8 @@ Test(compile_flags, reads_the_architecture_in_each_spelling) {
 }
 
 Test(compile_flags, lets_the_device_choose_among_several_targets) {
-    g_autoptr(Flags) flags = parse("-gencode arch=compute_90a,code=sm_90a -gencode arch=compute_80,code=sm_80", NULL);
+    g_autoptr(Flags) flags =
+        parse("-gencode arch=compute_90a,code=sm_90a -gencode arch=compute_80,code=sm_80", NULL);
     g_autofree char *offered = flags_choose_arch(flags, 90), *other = flags_choose_arch(flags, 86);
     cr_expect_str_eq(offered, "90a");
     cr_expect_str_eq(other, "86");

@@ -147,7 +147,8 @@ static void scan_toolkit_macros(IncludeScan *scan, const char *text) {
     g_autoptr(GRegex) regex =
         g_regex_new("#\\s*define\\s+(\\w+)(\\(\\w*\\))?[ \\t]+<cuda/", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL))
         g_hash_table_add(scan->toolkit_macros, g_match_info_fetch(match, 1));
 }
 

@@ -141,8 +141,8 @@ static bool flatten_rows(const Token *list, int levels, long *counts, Tokens *ou
         else if (!token_is(token, "{") || !flatten_rows(token, levels - 1, counts + 1, out))
             return false;
         if (levels == 1)
-            tokens_add(out,
-                       &(Token){TOKEN_PUNCT, token->sides, .line = end->line, .text = ",", .label = end->label});
+            tokens_add(out, &(Token){TOKEN_PUNCT, token->sides, .line = end->line, .text = ",",
+                                     .label = end->label});
         token = end + 1;
     }
     bool agrees = *counts == 0 || *counts == count;

@@ -31,8 +31,8 @@ typedef enum { SIDE_HOST = 1, SIDE_DEVICE = 2, SIDE_BOTH = 3 } Side;
 
 typedef struct {
     TokenKind kind;
-    Side sides;  // Where no top-level conditional hides it.
-    bool spaced; // White space or a comment comes before it.
+    Side sides;            // Where no top-level conditional hides it.
+    bool spaced;           // White space or a comment comes before it.
     bool includes_library; // An #include of a large library's header; see library.h.
     int line;
     size_t offset;     // In the text that it came from.

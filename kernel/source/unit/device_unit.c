@@ -51,7 +51,7 @@ static bool is_overloaded(const Reach *reach, const char *instance) {
 
 // How device code names the instance that a stub stands for; NULL if it is no instance.
 static char *instance_expression(const Reach *reach, const char *stub) {
-    g_autofree char *name = text_kernel_name(stub);
+    g_autofree char *name = text_kernel_spelling(stub);
     if (!strchr(name, '<'))
         return NULL;
     g_autofree char *whole = text_demangle(stub);
@@ -64,7 +64,7 @@ static char *instance_expression(const Reach *reach, const char *stub) {
 
 void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit) {
     FOR_EACH (const char, stub, stubs) {
-        g_autofree char *name = text_kernel_name(stub);
+        g_autofree char *name = text_kernel_spelling(stub);
         reach_add_types(reach, name + strcspn(name, "<"));
     }
     reach_order(reach);
@@ -116,7 +116,7 @@ GArray *device_unit_variables(const Reach *reach, const json_t *result) {
 
 // The two compilers may mangle a parameter's type apart; the kernel's name still tells.
 static const char *find_kernel(const json_t *kernels, const char *stub) {
-    g_autofree char *wanted = text_kernel_name(stub);
+    g_autofree char *wanted = text_kernel_spelling(stub);
     const char *found = "";
     size_t i;
     const json_t *kernel;
@@ -124,7 +124,7 @@ static const char *find_kernel(const json_t *kernels, const char *stub) {
         if (g_str_equal(json_get_string(kernel, "symbol"), stub))
             return "";
     json_array_foreach (kernels, i, kernel) {
-        g_autofree char *name = text_kernel_name(json_get_string(kernel, "symbol"));
+        g_autofree char *name = text_kernel_spelling(json_get_string(kernel, "symbol"));
         if (g_str_equal(name, wanted) && *found)
             return "";
         found = g_str_equal(name, wanted) ? json_get_string(kernel, "symbol") : found;

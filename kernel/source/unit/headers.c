@@ -146,8 +146,8 @@ static bool may_steer_headers(const Item *macro) {
     return macro->kind == ITEM_MACRO && !macro->macro->is_function_like &&
            (name[0] == '_' || g_str_equal(name, "NDEBUG") ||
             g_str_has_suffix(name, "_IMPLEMENTATION") ||
-            g_regex_match_simple("^(CUDA|CUB|THRUST|CCCL|EIGEN|BOOST|GLM?|CUBLAS|FMT|CUTLASS|CUTE)_", name, 0,
-                                 0));
+            g_regex_match_simple(
+                "^(CUDA|CUB|THRUST|CCCL|EIGEN|BOOST|GLM?|CUBLAS|FMT|CUTLASS|CUTE)_", name, 0, 0));
 }
 
 static void write_steering_macros(const Item *include, Side side, GHashTable *written,

@@ -10,7 +10,7 @@
 
 // The compilers' own data, and the toolkit's tables and empty objects, never change.
 #define NOT_THE_USERS                                                                              \
-    "^([$]|_[_A-Z]|(i?cuda|thrust|cub|cute|cooperative_groups|nv|nvcuda|std)::|precalc_xorwow|"         \
+    "^([$]|_[_A-Z]|(i?cuda|thrust|cub|cute|cooperative_groups|nv|nvcuda|std)::|precalc_xorwow|"    \
     "mrg32k3a)"                                                                                    \
     "|^[\\w -]+ for "
 // What differs from one unit to the next.

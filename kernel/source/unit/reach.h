@@ -24,8 +24,8 @@ typedef struct {
     Strings *strings;
     GPtrArray *parts;
     GHashTable *part_of_item;
-    Mentions *extra; // Names that the unit uses outside its parts.
-    guint followed;  // Parts whose needs are known.
+    Mentions *extra;    // Names that the unit uses outside its parts.
+    guint followed;     // Parts whose needs are known.
     bool is_as_written; // The unit is the program's own text, and not that of its parts.
 } Reach;
 
@@ -35,7 +35,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reach, reach_free)
 
 // Adds `item` and all that it needs, unless this side cannot see it.
 void reach_add(Reach *reach, Item *item);
-// Adds the types and device functions that `spelling` names, such as the arguments of a template's instance.
+// Adds the types and device functions that `spelling` names, such as the arguments of a template's
+// instance.
 void reach_add_types(Reach *reach, const char *spelling);
 // Puts each part after those it needs, and numbers them.
 void reach_order(Reach *reach);

@@ -315,8 +315,19 @@ static Tokens *finish(const View *view, Span span) {
     return rewritten;
 }
 
-static bool is_array_of_numbers(const Declaration *constant) {
-    return token_is(constant->first.qualified.end, "[") &&
+// As in `Tag tag{}` or `Size size = {4, 8}`. A name in it could be the address of a host function.
+static bool is_object_of_literals(const Declaration *constant) {
+    Span value = {constant->first.qualified.end, constant->all.end};
+    for (const Token *token = value.begin; token < value.end; token++)
+        if (token_is_identifier(token))
+            return false;
+    return token_is(value.begin + token_is(value.begin, "="), "{") &&
+           token_is_identifier(constant->specifiers.end - 1);
+}
+
+// nvcc lets device code read a host's constant only if that is a scalar.
+static bool needs_copy_on_device(const Declaration *constant) {
+    return (token_is(constant->first.qualified.end, "[") || is_object_of_literals(constant)) &&
            constant->first.qualified.begin == constant->first.all.begin &&
            !declaration_has(constant, "extern __device__ __constant__");
 }
@@ -332,7 +343,7 @@ static void add_for_nvcc(View *view, const Item *item) {
     } else if (item->kind == ITEM_DEVICE_VARIABLE) {
         add_head(view, declaration, "", "static inline extern");
     } else if (item->kind == ITEM_CONSTANT && !item->cell->is_program &&
-               is_array_of_numbers(declaration)) {
+               needs_copy_on_device(declaration)) {
         add_head(view, declaration, "ICUDA_ON_EACH_SIDE", "inline");
     } else {
         rest = item_span(item);
@@ -364,7 +375,8 @@ Tokens *view_of(const Item *item, Side side, Strings *strings) {
     return finish(&view, tokens_span(out));
 }
 
-// `#define UNROLL #pragma unroll` works only under nvcc, which reads its preprocessor's output again.
+// `#define UNROLL #pragma unroll` works only under nvcc, which reads its preprocessor's output
+// again.
 static Tokens *pragma_as_operator(Span body, Strings *strings) {
     g_autofree char *text = span_text((Span){body.begin + 2, body.end});
     Tokens *pragma = tokens_new();

@@ -11,7 +11,7 @@ extern "C" cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_
     kernel<<<icuda_pushed.grid, icuda_pushed.block, icuda_pushed.shared_bytes,                     \
              icuda_pushed.stream>>>
 
-// Before a constant array, of which each side has a copy.
+// Before a constant array or struct, of which each side has a copy.
 #ifdef __CUDA_ARCH__
 #define ICUDA_ON_EACH_SIDE __device__
 #else
