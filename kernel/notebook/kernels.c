@@ -183,7 +183,8 @@ static void family_add_row(const Family *family, const json_t *source, json_t *m
     if (!defines(family->name, kernel) || has_symbol(family->rows, symbol, family->in_program))
         return;
     g_autofree char *spelling = text_kernel_spelling(symbol), *whole = text_demangle(symbol);
-    g_autofree char *name = g_strconcat(family->name, strchr(spelling, '<'), NULL);
+    g_autofree char *shown = text_kernel_name(symbol);
+    g_autofree char *name = g_strconcat(family->name, strchr(shown, '<'), NULL);
     const char *found = strstr(whole, spelling);
     g_autofree char *signature = g_strconcat(name, found ? found + strlen(spelling) : "", NULL);
     json_t *row = json_pack(
