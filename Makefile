@@ -75,16 +75,17 @@ BASE_PACKAGES := glib-2.0 jansson libdw libelf libexif libpng libjpeg zlib
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(call package,--cflags $(KERNEL_PACKAGES) $(BASE_PACKAGES)))
 # libarchive is linked in, as the shared one would load libxml2 and ICU at each start of a worker.
 # Its zip writer names all its others, of which xar's, never called, would need libxml2 too.
+# Only encryption, which we never ask for, takes random bytes; they would need glibc 2.36.
 ZIP_ARCHIVES := archive nettle lzma zstd bz2
-WITHOUT_XAR := -Wl,--defsym=archive_write_set_format_xar=0
-ZIP_LIBS := $(WITHOUT_XAR) $(foreach name,$(ZIP_ARCHIVES),-l:lib$(name).a -Wl,--exclude-libs=lib$(name).a)
+ZIP_UNUSED := -Wl,--defsym=archive_write_set_format_xar=0,--defsym=archive_random=0
+ZIP_LIBS := $(ZIP_UNUSED) $(foreach name,$(ZIP_ARCHIVES),-l:lib$(name).a -Wl,--exclude-libs=lib$(name).a)
 BASE_LIBS := $(ZIP_LIBS) $(call package,--libs $(BASE_PACKAGES)) -lcsv -pthread -ldl -lm
 ifeq ($(PORTABLE),1)
 # Linked in and not exported, the worker's libraries cannot stand in for those that a cell links.
 # The kernel's others go in lib/. An RPATH, unlike a RUNPATH, comes before LD_LIBRARY_PATH.
 STATIC_LIBS := $(filter-out -lm -ldl -lpthread,$(filter -l%,$(call package,--static --libs $(BASE_PACKAGES)))) -lcsv
 STATIC_LIBS += $(ZIP_ARCHIVES:%=-l%)
-BASE_LIBS := $(WITHOUT_XAR) -Wl,-Bstatic,--start-group $(STATIC_LIBS) -Wl,--end-group,-Bdynamic,--exclude-libs=ALL -pthread -ldl -lm
+BASE_LIBS := $(ZIP_UNUSED) -Wl,-Bstatic,--start-group $(STATIC_LIBS) -Wl,--end-group,-Bdynamic,--exclude-libs=ALL -pthread -ldl -lm
 CARRIED_PATH := -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/lib'
 endif
 KERNEL_LIBS := $(CARRIED_PATH) $(call package,--libs $(KERNEL_PACKAGES)) $(BASE_LIBS)

@@ -71,7 +71,9 @@ def test_a_failure_has_its_name_and_line_and_stops_the_cells_after_it(python):
     for part in ("In[2]:4   if (i < n)", "launched at In[3]:3"):
         assert part in result.text
     assert "Traceback" not in result.text
-    python.ok("assert (y == 1).all()")
+    while (after := python.run("assert (y == 1).all()")).status == "aborted":
+        pass  # ipykernel goes on aborting for a moment.
+    assert after.status == "ok", after.text
 
 
 @pytest.mark.parametrize(

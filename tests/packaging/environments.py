@@ -128,7 +128,7 @@ def shown(path):
 
 
 def text_of(output):
-    return output.get("text") or output.get("data", {}).get("text/plain", "")
+    return output.get("text") or output.get("data", {}).get("text/plain", "") + "\n"
 
 
 def write_notebook(folder, **sources):
