@@ -320,7 +320,7 @@ def test_a_roofline_needs_a_gpu(kernel):
     kernel.ok(f"int blocks = {65536 if on_gpu() else 4};\n%array float x[blocks * 256] = 1")
     for rounds, roof in ((1, "memory"), (2000, "compute")):
         result = kernel.ok(f"%profile k<<<blocks, 256>>>(x, {rounds});")
-        assert (f"The {roof} roof binds." in result.text) == on_gpu(), result.text
+        assert (f"The {roof} roof binds" in result.text) == on_gpu(), result.text
         assert sum("image/png" in shown["data"] for shown in result.displays) == 1 + on_gpu()
 
 
