@@ -91,7 +91,8 @@ static bool is_due_a_mark(LaunchOrigin origin) {
 static Flight enter(const Device *device, LaunchOrigin origin, cudaStream_t stream) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flights.lock);
     unsigned lane = lane_of(stream, origin.kernel->device);
-    bool is_marked = lane && is_due_a_mark(origin) && has_words(device);
+    // A mark comes with a fence over the whole system, which could change what a timeline shows.
+    bool is_marked = lane && !this_cell.is_profiled && is_due_a_mark(origin) && has_words(device);
     flights.entries[++flights.newest % REMEMBERED] = (Entry){origin, lane, is_marked};
     return (Flight){stream, is_marked ? (uint64_t)&flights.words[lane] : 0, 2 * flights.newest + 1};
 }
