@@ -5,11 +5,17 @@ ICUDA_BINARY names the program under test (build/icuda), and ICUDA_DEVICE its de
 
 import contextlib
 import os
+import signal
 
 import pytest
 import toolkit
 from harness import BINARY, Kernel, on_gpu
 from servers import jupyter_environment
+
+
+def pytest_configure():
+    """A shell's background job ignores SIGINT, and so would the programs that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):

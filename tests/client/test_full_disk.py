@@ -98,7 +98,9 @@ def test_a_full_temporary_folder_stops_a_sweep_and_a_load(on_small_disk, tmp_pat
         expect_no_room(kernel, sweep)
         assert "no room" in kernel.fails("UsageError", load).text
         assert first_element(kernel) == 1
-        assert kernel.ok("!rm disk/filler; ls -A disk").stdout == ""
+        # With no GPU, the shell itself gets a folder of links there.
+        left = r"find disk -mindepth 1 \( -type f -o -empty \)"
+        assert kernel.ok(f"!rm disk/filler; {left}").stdout == ""
         kernel.ok(load)
         assert first_element(kernel) == 5
 
