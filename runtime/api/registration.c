@@ -118,22 +118,22 @@ void __cudaRegisterFunction(void **handle, const char *stub, char *function, con
                             int thread_limit, uint3 *thread, uint3 *block, dim3 *block_size,
                             dim3 *grid_size, int *warp_size) {
     if (!adopt(handle, ENTITY_KERNEL, stub, symbol))
-        REAL(__cudaRegisterFunction)
-    (handle, stub, function, symbol, thread_limit, thread, block, block_size, grid_size, warp_size);
+        (*REAL(__cudaRegisterFunction))(handle, stub, function, symbol, thread_limit, thread, block,
+                                        block_size, grid_size, warp_size);
 }
 
 void __cudaRegisterVar(void **handle, char *shadow, char *variable, const char *symbol,
                        int is_extern, size_t bytes, int is_constant, int is_global) {
     if (!adopt(handle, ENTITY_VARIABLE, shadow, symbol))
-        REAL(__cudaRegisterVar)
-    (handle, shadow, variable, symbol, is_extern, bytes, is_constant, is_global);
+        (*REAL(__cudaRegisterVar))(handle, shadow, variable, symbol, is_extern, bytes, is_constant,
+                                   is_global);
 }
 
 void __cudaRegisterManagedVar(void **handle, void **pointer, char *variable, const char *symbol,
                               int is_extern, size_t bytes, int is_constant, int is_global) {
     if (!adopt(handle, ENTITY_MANAGED_VARIABLE, pointer, symbol))
-        REAL(__cudaRegisterManagedVar)
-    (handle, pointer, variable, symbol, is_extern, bytes, is_constant, is_global);
+        (*REAL(__cudaRegisterManagedVar))(handle, pointer, variable, symbol, is_extern, bytes,
+                                          is_constant, is_global);
 }
 
 // A cell's module is loaded when it is first needed, so for it these have nothing to do.
