@@ -35,7 +35,7 @@ static char *describe(const Given *given) {
     size_t count = given->bytes.count / (type ? scalar_size(type->scalar) : 1);
     if (given->key.serial)
         return g_strdup_printf("%s array of %s", given->is_const ? "a read-only" : "an",
-                               type->name);
+                               given->type);
     if (!type)
         return count ? g_strdup_printf("%zu bytes", count) : g_strdup("None");
     if (type->lanes > 1)

@@ -14,9 +14,9 @@ typedef struct {
 // Enters a launch. Returns whether it is one to count; the later ones of a loop are not.
 bool profile_enter(const ProfiledLaunch *launch);
 // Its stream is idle. `has_own_values` says that memory holds what the launch will find there.
-void profile_count(const ProfiledLaunch *launch, bool has_own_values);
+void profile_count(const ProfiledLaunch *given, bool has_own_values);
 // For one that cannot be waited for. It is counted by the next profile_catch_up.
-void profile_put_off(const ProfiledLaunch *launch);
+void profile_put_off(const ProfiledLaunch *given);
 bool profile_is_behind(void);
 void profile_catch_up(void); // The devices are idle.
 
