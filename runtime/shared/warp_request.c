@@ -4,8 +4,6 @@
 
 #include "runtime/shared/numbers.h"
 
-enum { WAVEFRONT_BYTES = BANK_COUNT * BANK_BYTES };
-
 // Of the addresses shifted right. Most warps' run upwards, and need no search.
 static unsigned count_distinct(const WarpRequest *request, unsigned shift) {
     uint64_t seen[REQUEST_LANES], highest = 0;

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 enum { REQUEST_LANES = 32, SECTOR_BYTES = 32, BANK_COUNT = 32, BANK_BYTES = 4 };
+enum { WAVEFRONT_BYTES = BANK_COUNT * BANK_BYTES };
 
 // How shared memory serves lanes that ask for the same.
 typedef enum {

@@ -146,10 +146,9 @@ static GString *word_wavefronts(const KernelProfile *kernel, const ProfileAccess
     Stride stride = stride_of(&worst, MAX(kernel->block[0], 1));
     uint64_t element = MAX(array->element_bytes, 1);
     uint64_t step = stride.is_regular ? stride.bytes : 0;
-    uint64_t row = array->rank > 1 ? array->shape[array->rank - 1]
-                   : has_unknown_rows(access)
-                       ? step / element
-                       : MAX(step, (uint64_t)BANK_COUNT * BANK_BYTES) / element;
+    uint64_t row = array->rank > 1            ? array->shape[array->rank - 1]
+                   : has_unknown_rows(access) ? step / element
+                                              : MAX(step, WAVEFRONT_BYTES) / element;
     Padding padding = row > 1 ? padding_find(kernel, access, row) : (Padding){0};
     if (!padding.added && !stride.is_regular && access->cost < HOPELESS_RATIO * access->ideal)
         return NULL;

@@ -1,7 +1,5 @@
 #include "kernel/display/profile/padding.h"
 
-enum { WAVEFRONT_BYTES = BANK_COUNT * BANK_BYTES };
-
 // One that the compiler merged comes apart again, if it is no longer aligned.
 static unsigned padded_wavefronts(WarpRequest request, uint64_t row_bytes, uint64_t added_bytes) {
     uint64_t bits = 0;
