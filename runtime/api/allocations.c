@@ -2,6 +2,7 @@
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/api/pools.h"
+#include "runtime/base/running.h"
 #include "runtime/check/checking.h"
 #include "runtime/check/reachable.h"
 #include "runtime/check/written.h"
@@ -113,7 +114,8 @@ static cudaError_t note_free(cudaError_t status) {
 static cudaError_t release(void *pointer, bool as_pinned, Site site) {
     if (!pointer)
         return cudaSuccess;
-    checking_catch_up();
+    if (this_cell.is_profiled)
+        checking_catch_up();
     if ((!as_pinned && forget_pooled(pointer, site)) || is_drivers(pointer))
         return note_free(as_pinned ? CUDART(cudaFreeHost, pointer) : CUDART(cudaFree, pointer));
     const Allocation *allocation = memory_find((uint64_t)pointer);
