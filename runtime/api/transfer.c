@@ -10,6 +10,7 @@
 #include "runtime/check/reachable.h"
 #include "runtime/check/unawaited.h"
 #include "runtime/check/written.h"
+#include "runtime/launch/in_flight.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
@@ -238,6 +239,8 @@ static cudaError_t copy_timed(const Transfer *transfer, const Allocation *to,
     for (size_t slice = 0; !status && slice < extent.depth; slice++)
         status = copy_slice(transfer, slice);
     copy_timing_end(&copy, status);
+    if (!copy.is_blocking)
+        in_flight_note_copy();
     return status;
 }
 

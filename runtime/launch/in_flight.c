@@ -1,5 +1,7 @@
 #include "runtime/launch/in_flight.h"
 
+#include "runtime/device/stream_table.h"
+
 enum {
     MARKED_AT_FIRST = 32,
     MARK_PERIOD = 64,
@@ -15,19 +17,22 @@ enum {
 typedef struct {
     cudaStream_t stream;
     int device;
-    GThread *thread; // Only for cudaStreamPerThread.
+    GThread *thread;      // Only for cudaStreamPerThread.
+    unsigned copies;      // As flights.copies was at its last launch.
+    uint32_t unannounced; // Twice the serial of the last launch that is marked only at its end.
 } Lane;
 
 typedef struct {
     LaunchOrigin origin;
     unsigned lane;
-    bool is_marked;
+    bool is_marked, marks_start;
 } Entry;
 
 static struct {
     GMutex lock;
     Lane lanes[LANE_COUNT];
     unsigned lanes_used;
+    _Atomic unsigned copies;  // Those of any stream that the host did not wait for.
     volatile uint32_t *words; // By lane, in pinned memory.
     Entry entries[REMEMBERED];
     uint32_t newest;    // Serials start at 1.
@@ -40,7 +45,7 @@ static struct {
 
 static unsigned lane_of(cudaStream_t stream, int device) {
     Lane wanted = {stream == cudaStreamLegacy ? NULL : stream, device,
-                   stream == cudaStreamPerThread ? g_thread_self() : NULL};
+                   stream == cudaStreamPerThread ? g_thread_self() : NULL, 0, 0};
     for (unsigned i = 1; i < flights.lanes_used; i++)
         if (flights.lanes[i].stream == wanted.stream && flights.lanes[i].device == device &&
             flights.lanes[i].thread == wanted.thread)
@@ -88,19 +93,37 @@ static bool is_due_a_mark(LaunchOrigin origin) {
     return count < MARKED_AT_FIRST || count % MARK_PERIOD == 0;
 }
 
-static Flight enter(const Device *device, LaunchOrigin origin, cudaStream_t stream) {
+void in_flight_note_copy(void) {
+    flights.copies++;
+}
+
+// A mark that follows a copy joins the copy engine's queue, and the kernel then waits for other
+// streams' copies too.
+static bool may_follow_copy(Lane *lane) {
+    unsigned before = lane->copies;
+    lane->copies = flights.copies;
+    return lane->copies != before && (stream_table_stream_count() > 1 || this_cell.threads > 1);
+}
+
+static Flight enter(const Device *device, Entry *entry, cudaStream_t stream) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flights.lock);
-    unsigned lane = lane_of(stream, origin.kernel->device);
+    unsigned lane = entry->lane = lane_of(stream, entry->origin.kernel->device);
     // A mark comes with a fence over the whole system, which could change what a timeline shows.
-    bool is_marked = lane && !this_cell.is_profiled && is_due_a_mark(origin) && has_words(device);
-    flights.entries[++flights.newest % REMEMBERED] = (Entry){origin, lane, is_marked};
-    return (Flight){stream, is_marked ? (uint64_t)&flights.words[lane] : 0, 2 * flights.newest + 1};
+    entry->is_marked =
+        lane && !this_cell.is_profiled && is_due_a_mark(entry->origin) && has_words(device);
+    entry->marks_start = !may_follow_copy(&flights.lanes[lane]) && entry->is_marked;
+    flights.entries[++flights.newest % REMEMBERED] = *entry;
+    if (entry->is_marked && !entry->marks_start)
+        flights.lanes[lane].unannounced = 2 * flights.newest;
+    return (Flight){stream, entry->is_marked ? (uint64_t)&flights.words[lane] : 0,
+                    2 * flights.newest + 1};
 }
 
 Flight in_flight_begin(LaunchOrigin origin, cudaStream_t stream) {
     const Device *device = device_if_open();
-    Flight flight = enter(device, origin, stream);
-    if (flight.word) // If this fails, so will the launch.
+    Entry entry = {.origin = origin};
+    Flight flight = enter(device, &entry, stream);
+    if (entry.marks_start) // If this fails, so will the launch.
         device->stream_write_word(stream, flight.word, flight.value - 1);
     return flight;
 }
@@ -113,7 +136,7 @@ void in_flight_end(Flight flight) {
 void in_flight_clear(void) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flights.lock);
     zero_words();
-    flights.newest = 0;
+    flights.newest = flights.copies = 0;
     flights.lanes_used = 1;
     g_clear_pointer(&flights.counts, g_hash_table_unref);
 }
@@ -137,7 +160,7 @@ GArray *in_flight_suspects(void) {
         uint32_t reached = flights.words ? flights.words[entry->lane] : 0;
         if (is_waiting[entry->lane] || reached > 2 * serial)
             continue;
-        if (!entry->is_marked || reached == 2 * serial)
+        if (!entry->marks_start || reached == 2 * serial)
             add_once(suspects, entry->origin);
         is_waiting[entry->lane] = entry->is_marked;
     }
@@ -149,7 +172,10 @@ uint64_t in_flight_running(void) {
     uint64_t sum = 0;
     for (unsigned i = 1; flights.words && i < flights.lanes_used; i++) {
         uint32_t reached = flights.words[i];
-        sum += reached % 2 == 0 ? reached : 0;
+        if (reached < flights.lanes[i].unannounced)
+            sum += reached + 1;
+        else if (reached % 2 == 0)
+            sum += reached;
     }
     return sum;
 }

@@ -19,6 +19,7 @@ typedef struct {
 // These two go around the queuing of a launch that is not being captured.
 Flight in_flight_begin(LaunchOrigin origin, cudaStream_t stream);
 void in_flight_end(Flight flight);
+void in_flight_note_copy(void); // An asynchronous one has been queued.
 // Forgets every launch. No stream has work.
 void in_flight_clear(void);
 
