@@ -8,6 +8,7 @@
 
 // The stream is idle, so only another thread's work can hold up its mark for this long.
 enum { MARK_TIMEOUT_US = 20000 };
+enum { EVENT_US = 100 }; // Time enough for a stopwatch's event to pass through an idle stream.
 
 typedef enum { WALL, PROCESS, THREAD, CLOCK_KINDS } ClockKind;
 
@@ -115,6 +116,23 @@ void check_clock_end(void) {
     clocks.behind_ns[PROCESS] += now_ns(PROCESS) - clocks.began_ns[PROCESS];
     thread_behind_ns += now_ns(THREAD) - clocks.began_ns[THREAD];
     clocks.is_paused = false;
+}
+
+Chore check_clock_begin_chore(void) {
+    bool is_unseen = !check_clock_is_watched() || stream_table_is_capturing() ||
+                     stream_table_wait_for_all(EVENT_US) != cudaSuccess;
+    return (Chore){is_unseen ? 0 : now_ns(WALL), now_ns(THREAD)};
+}
+
+void check_clock_end_chore(Chore chore) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clocks.lock);
+    if (!chore.began_ns || clocks.is_paused)
+        return;
+    int64_t taken_ns = now_ns(WALL) - chore.began_ns, worked_ns = now_ns(THREAD) - chore.thread_ns;
+    clocks.device_behind_ns += taken_ns;
+    clocks.behind_ns[WALL] += taken_ns;
+    clocks.behind_ns[PROCESS] += worked_ns;
+    thread_behind_ns += worked_ns;
 }
 
 // The host's clocks

@@ -17,6 +17,15 @@ void check_clock_end(void);
 typedef void PauseListener(cudaEvent_t begin, cudaEvent_t end);
 void check_clock_set_listener(PauseListener *listener); // NULL for none.
 
+// Work of icuda's own on the host, such as reading a module. It is left out too if the devices are
+// idle, and otherwise hides behind their work.
+typedef struct {
+    int64_t began_ns, thread_ns;
+} Chore;
+
+Chore check_clock_begin_chore(void);
+void check_clock_end_chore(Chore chore);
+
 // Puts the host's clocks right again, so that they never fall far behind the calendar.
 void check_clock_reset(void);
 // Whether the cell has read a clock or recorded an event since then, or is being profiled.

@@ -1,4 +1,5 @@
 #include "runtime/launch/module.h"
+#include "runtime/check/check_clock.h"
 
 #include <string.h>
 
@@ -88,7 +89,9 @@ OnDevice *module_load(Module *module, Error *err) {
     OnDevice *here = on_current_device(module);
     if (here->instance && instance_is_current(here->instance))
         return instance_give_values(here->instance, err) ? here : NULL;
+    Chore chore = check_clock_begin_chore();
     Instance *instance = instance_load(&module->code, err);
+    check_clock_end_chore(chore);
     if (!instance)
         return NULL;
     instance_unref(here->instance);
