@@ -112,6 +112,8 @@ static bool uses_library(const Reach *host, const Reach *device) {
 }
 
 const char *route_need_of_nvcc(const Reach *host, const Reach *device) {
+    if (host->cell->is_program && host->cell->items->len == 0)
+        return "its macros hide brackets";
     if (uses_library(host, device))
         return "it uses a large library of headers";
     if (names_namespace(host, "thrust") || names_namespace(device, "thrust"))
@@ -227,6 +229,11 @@ static bool is_redeclared_by_header(const Suspicion *suspicion) {
     return toolkit->major == 12 && toolkit->minor < 2;
 }
 
+// A later toolkit may show nvcc an overload that nvcc_api.h lacks.
+static bool is_in_program(const Suspicion *suspicion) {
+    return suspicion->host->cell->is_program;
+}
+
 static bool may_be_namespace(const Suspicion *suspicion) {
     return headers_has_host_only_library(suspicion->host);
 }
@@ -246,6 +253,7 @@ static const struct {
     {"name followed by \"::\" must be|name must be a namespace name", may_be_namespace},
     {"'(\\w+)' (?:was not declared|has not been declared|does not name a)", host_lacks_name},
     {"is not a member of 'std'|in namespace 'std' does not name", host_lacks_standard_name},
+    {"too (?:few|many) arguments to function 'cudaError_t ", is_in_program},
     {"there are no arguments to '(\\w+)'", host_lacks_name},
     {"cannot call '(?:.*::)?(\\w+)[^']*' here", host_lacks_name},
     {"cannot open source file|could not open source file|JIT mode|__nv_name_map|NVRTC|"

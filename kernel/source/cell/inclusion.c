@@ -91,7 +91,7 @@ static char *find_header(const Flattener *flattener, Token *directive) {
         return path;
     for (const char *const *folder = flattener->folders; !path && *folder; folder++)
         path = existing_file(flattener, *folder, name);
-    directive->includes_library = path && library_has_header(flattener->folders, name);
+    directive->includes_library = path && library_has_header(flattener->folders, name, path);
     if (directive->includes_library)
         g_clear_pointer(&path, g_free);
     return path;

@@ -31,16 +31,37 @@ static void survey_folder(Survey *survey, const char *folder) {
 }
 
 // One library may be spread over several folders, and its headers must all be treated alike.
-bool library_has_header(const char *const *folders, const char *name) {
-    const char *slash = strchr(name, '/');
-    if (!slash || !g_ascii_isalpha(name[0]))
-        return false;
-    g_autofree char *library = g_strndup(name, (gsize)(slash - name));
-    Survey survey = {0};
+static void survey_library(Survey *survey, const char *const *folders, const char *library) {
     for (; *folders; folders++) {
         g_autofree char *root = g_build_filename(*folders, library, NULL);
-        survey_folder(&survey, root);
+        survey_folder(survey, root);
     }
+}
+
+// As kittens.cuh does, a header may gather the folders that lie beside it.
+static void survey_gathered(Survey *survey, const char *path) {
+    g_autofree char *text = NULL, *beside = g_path_get_dirname(path);
+    g_autoptr(GRegex) include =
+        g_regex_new("^#include \"(\\w+)/", G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return;
+    for (g_regex_match(include, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        char *folder = g_match_info_fetch(match, 1);
+        if (g_hash_table_add(seen, folder))
+            survey_library(survey, (const char *[]){beside, NULL}, folder);
+    }
+}
+
+bool library_has_header(const char *const *folders, const char *name, const char *path) {
+    g_autofree char *library = g_strndup(name, strcspn(name, "/"));
+    Survey survey = {0};
+    if (!strchr(name, '/'))
+        survey_gathered(&survey, path);
+    else if (g_ascii_isalpha(name[0]))
+        survey_library(&survey, folders, library);
     return survey.header_bytes >= LARGE_BYTES;
 }
 
@@ -57,7 +78,7 @@ bool library_owns_name(const Scope *scope, const char *name) {
     g_autoptr(GPtrArray) includes = library_list_includes(scope);
     FOR_EACH (const Item, include, includes) {
         const char *header = item_name(include) + strlen("<");
-        g_autofree char *library = g_strndup(header, strcspn(header, "/"));
+        g_autofree char *library = g_strndup(header, strcspn(header, "/.>"));
         g_autofree char *capitals = g_ascii_strup(library, -1);
         if (g_str_equal(name, library) ||
             (g_str_has_prefix(name, capitals) && name[strlen(capitals)] == '_'))

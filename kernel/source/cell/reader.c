@@ -436,10 +436,30 @@ static void give_main_its_type(Tokens *tokens) {
     }
 }
 
-static bool defines_main(Span span) {
-    for (const Token *token = span.begin + 1; token < span.end; token++)
-        if (token_is(token, "main") && token_in(token - 1, "int void auto signed int32_t") &&
-            token_is(token + 1, "(") && !token_is(token_skip(token + 1), ";"))
+// Whether `name` is followed by what makes it a function's definition.
+static bool opens_function(const Token *name) {
+    const Token *parameters = name + 1 + token_is(name + 1, ")");
+    if (!token_is(parameters, "(") || token_in(name - 1, ". -> ::"))
+        return false;
+    return token_in(token_skip(parameters), "{ try -> noexcept throw") ||
+           (token_in(name - 1, "int void auto signed int32_t") &&
+            !token_is(token_skip(parameters), ";"));
+}
+
+static bool defines_main_by_macro(Strings *strings, const Token *directive, Span span) {
+    Macro *macro = token_is_directive(directive, "define") && strstr(directive->text, "main")
+                       ? macro_parse(strings, directive)
+                       : NULL;
+    bool is_used = macro && span_has(macro->body, "main") &&
+                   span_has((Span){directive + 1, span.end}, macro->name);
+    macro_free(macro);
+    return is_used;
+}
+
+static bool defines_main(Strings *strings, Span span) {
+    for (const Token *token = span.begin; token < span.end; token++)
+        if ((token > span.begin && token_is(token, "main") && opens_function(token)) ||
+            defines_main_by_macro(strings, token, span))
             return true;
     return false;
 }
@@ -448,14 +468,31 @@ static bool defines_main(Span span) {
 static Tokens *find_live(Cell *cell, Span whole, const Scope *notebook, GHashTable *defaults,
                          const Preprocessor *preprocessor, Mentions *consulted, Error *err) {
     Strings *strings = cell->strings;
-    if (defines_main(whole)) {
+    if (defines_main(strings, whole)) {
         g_autoptr(Tokens) live =
             conditionals_decide(NULL, strings, whole, defaults, preprocessor, consulted, err);
-        cell->is_program = live && defines_main(tokens_span(live));
+        cell->is_program = live && defines_main(strings, tokens_span(live));
         if (!live || cell->is_program)
             return g_steal_pointer(&live);
     }
     return conditionals_decide(notebook, strings, whole, defaults, preprocessor, consulted, err);
+}
+
+// Macros of the flags or of the system's headers, or an argument that is only made a string, can
+// hide a bracket's partner. Such a program gets no items, and is left to nvcc.
+static bool forgives_brackets(Cell *cell, Span whole, const ReaderTools *tools, Error *err) {
+    if (!cell->is_program || err->kind != ERROR_COMPILE)
+        return false;
+    Error ignored = {0};
+    const Preprocessor *preprocessor = &tools->preprocessor;
+    g_autofree char *text = preprocessor->run(preprocessor->context, whole, SIDE_HOST, &ignored);
+    g_autoptr(Strings) strings = strings_new();
+    g_autoptr(Tokens) expanded = text ? lex_source(strings, "", text) : NULL;
+    bool is_sound = expanded && nesting_check(tokens_span(expanded), &ignored);
+    error_clear(&ignored);
+    if (is_sound)
+        error_clear(err);
+    return is_sound;
 }
 
 // `whole` is `source` with its headers.
@@ -473,8 +510,11 @@ static Scope *read_whole(Cell *cell, Span source, Tokens *whole, const Scope *no
     g_autoptr(Scope) scope = cell->is_program ? scope_new_private(notebook) : scope_new(notebook);
     g_autoptr(Tokens) plain =
         expansion_reveal_shapes(scope, cell->strings, tokens_span(live), consulted);
-    if (!typography_check(cell->strings, tokens_span(plain), err) ||
-        !nesting_check(tokens_span(plain), err) || !add_pieces(cell, plain, scope, defaults, err))
+    if (!typography_check(cell->strings, tokens_span(plain), err))
+        return NULL;
+    if (nesting_check(tokens_span(plain), err)
+            ? !add_pieces(cell, plain, scope, defaults, err)
+            : !forgives_brackets(cell, tokens_span(whole), tools, err))
         return NULL;
     if (cell->is_program)
         cell->written = g_array_ref(whole);

@@ -1,4 +1,4 @@
-// nvcc_api.h: the overloads of the runtime API that cuda_runtime.h shows to nvcc alone. They take a
+// nvcc_api.h: the overloads of the runtime API that cuda_runtime.h shows to nvcc alone. Most take a
 // device variable or a kernel where the C function takes its address.
 #pragma once
 #include <cuda_runtime.h>
@@ -90,6 +90,24 @@ ICUDA_OVERLOAD cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t instan
                                                         bytes, offset, kind);
 }
 
+ICUDA_OVERLOAD cudaGraphExecUpdate(cudaGraphExec_t instance, cudaGraph_t graph,
+                                   cudaGraphNode_t *culprit, cudaGraphExecUpdateResult *outcome) {
+    cudaGraphExecUpdateResultInfo both = {};
+    cudaError_t status = ::cudaGraphExecUpdate(instance, graph, &both);
+    if (culprit)
+        *culprit = both.errorNode;
+    if (outcome)
+        *outcome = both.result;
+    return status;
+}
+
+template <class T, class Flags>
+ICUDA_OVERLOAD cudaUserObjectCreate(cudaUserObject_t *made, T *object, unsigned references,
+                                    Flags flags) {
+    cudaHostFn_t destroy = [](void *pointer) { delete static_cast<T *>(pointer); };
+    return ::cudaUserObjectCreate(made, object, destroy, references, flags);
+}
+
 template <class T> ICUDA_OVERLOAD cudaGetSymbolAddress(void **address, const T &symbol) {
     return ::cudaGetSymbolAddress(address, ICUDA_ADDRESS(symbol));
 }
@@ -140,6 +158,12 @@ template <class T>
 ICUDA_OVERLOAD cudaLibraryGetManaged(T **address, size_t *bytes, cudaLibrary_t library,
                                      const char *name) {
     return ::cudaLibraryGetManaged((void **)address, bytes, library, name);
+}
+
+template <class T>
+ICUDA_OVERLOAD cudaLibraryGetUnifiedFunction(T **function, cudaLibrary_t library,
+                                             const char *name) {
+    return ::cudaLibraryGetUnifiedFunction((void **)function, library, name);
 }
 #endif
 
