@@ -48,6 +48,23 @@ static void add_macro(Flags *flags, const char *definition) {
     }
 }
 
+static void remove_word(GPtrArray *list, const char *word) {
+    for (guint at; g_ptr_array_find_with_equal_func(list, word, g_str_equal, &at);)
+        g_ptr_array_remove_index(list, at);
+}
+
+// As in nvcc, the flag is only a macro, by which CUDA's headers rename the calls. The last one
+// wins.
+static void set_default_stream(Flags *flags, const char *kind) {
+    static const char option[] = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1";
+    const char *macro = option + strlen("-D");
+    remove_word(flags->macros, macro);
+    remove_word(flags->host, option);
+    remove_word(flags->device, option);
+    if (g_str_equal(kind, "per-thread"))
+        add_macro(flags, macro);
+}
+
 // Every build asks for ptxas's figures already, and has to be able to do without them.
 static void add_ptxas_option(Flags *flags, const char *option) {
     if (!g_str_equal(option, "-v") && !g_str_equal(option, "--verbose"))
@@ -125,8 +142,7 @@ static const Option options[] = {
     {"m", "machine", .values = "64"},
     {"cudart", "cudart", .values = "none|shared|static"},
     {"allow-unsupported-compiler", "allow-unsupported-compiler", .values = NULL},
-    // The legacy stream orders all that a thread's own stream would, and more.
-    {"default-stream", "default-stream", .values = "legacy|null|per-thread"},
+    {"default-stream", "default-stream", "legacy|null|per-thread", .apply = set_default_stream},
     // These change how nvcc goes about its work or what it reports, and not what the code does.
     {"ccbin", "compiler-bindir", .values = ANY},
     {"t", "threads", .values = "[0-9]+"},

@@ -24,7 +24,7 @@ static cudaError_t allocate(void **pointer, MemoryRequest request, Site site) {
 }
 
 #define SERVE_ALLOCATION(pointer, ...)                                                             \
-    SERVE_INTO(pointer, allocate(pointer, (MemoryRequest){__VA_ARGS__}, SITE_OF_CALLER()))
+    SERVE_INTO(pointer, allocate(pointer, (MemoryRequest){__VA_ARGS__}, CALL_SITE()))
 
 cudaError_t cudaMalloc(void **devPtr, size_t size) {
     return SERVE_ALLOCATION(devPtr, .kind = ALLOCATION_PLAIN, .size = size);
@@ -61,8 +61,7 @@ static cudaError_t allocate_rows(void **pointer, size_t *pitch, size_t width, si
 }
 
 cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height) {
-    return SERVE_INTO(devPtr && pitch,
-                      allocate_rows(devPtr, pitch, width, height, SITE_OF_CALLER()));
+    return SERVE_INTO(devPtr && pitch, allocate_rows(devPtr, pitch, width, height, CALL_SITE()));
 }
 
 static cudaError_t allocate_box(struct cudaPitchedPtr *box, struct cudaExtent extent, Site site) {
@@ -72,7 +71,7 @@ static cudaError_t allocate_box(struct cudaPitchedPtr *box, struct cudaExtent ex
 }
 
 cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent) {
-    return SERVE_INTO(pitchedDevPtr, allocate_box(pitchedDevPtr, extent, SITE_OF_CALLER()));
+    return SERVE_INTO(pitchedDevPtr, allocate_box(pitchedDevPtr, extent, CALL_SITE()));
 }
 
 // Why `allocation` is not for this call to free, or NULL.
@@ -128,11 +127,11 @@ static cudaError_t release(void *pointer, bool as_pinned, Site site) {
 }
 
 cudaError_t cudaFree(void *devPtr) {
-    return SERVE(release(devPtr, false, SITE_OF_CALLER()));
+    return SERVE(release(devPtr, false, CALL_SITE()));
 }
 
 cudaError_t cudaFreeHost(void *ptr) {
-    return SERVE(release(ptr, true, SITE_OF_CALLER()));
+    return SERVE(release(ptr, true, CALL_SITE()));
 }
 
 // Stream-ordered memory of a default pool is plain memory, which is ready at once and is freed once
@@ -164,14 +163,14 @@ static cudaError_t allocate_from_pool(void **pointer, size_t size, cudaMemPool_t
 
 // A lone device need not be asked, and before CUDA 12.8 a GPU cannot be.
 static int device_of(cudaStream_t stream) {
-    int ordinal = call_device()->current();
+    StreamFacts facts = {.ordinal = call_device()->current()};
     if (call_device()->count() > 1 && call_device()->stream_describe)
-        call_device()->stream_describe(stream, &ordinal, &(unsigned){0});
+        call_device()->stream_describe(stream, &facts);
 #if CUDART_VERSION >= 12080
     else if (call_device()->count() > 1 && cudart_find("cudaStreamGetDevice"))
-        CUDART(cudaStreamGetDevice, stream, &ordinal);
+        CUDART(cudaStreamGetDevice, stream, &facts.ordinal);
 #endif
-    return ordinal;
+    return facts.ordinal;
 }
 
 static cudaError_t allocate_in_order(void **pointer, size_t size, cudaStream_t stream, Site site) {
@@ -185,17 +184,18 @@ static cudaError_t allocate_in_order(void **pointer, size_t size, cudaStream_t s
 
 cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream) {
     return SERVE_INTO(devPtr,
-                      USING(hStream, allocate_in_order(devPtr, size, hStream, SITE_OF_CALLER())));
+                      USING(hStream, allocate_in_order(devPtr, size, hStream, CALL_SITE())));
 }
 
 cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool,
                                     cudaStream_t stream) {
-    return SERVE_INTO(ptr, allocate_from_pool(ptr, size, memPool, stream, SITE_OF_CALLER()));
+    return SERVE_INTO(ptr,
+                      USING(stream, allocate_from_pool(ptr, size, memPool, stream, CALL_SITE())));
 }
 
 cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {
-    return SERVE(!devPtr || (!forget_pooled(devPtr, SITE_OF_CALLER()) && is_ours(devPtr))
-                     ? release(devPtr, false, SITE_OF_CALLER())
+    return SERVE(!devPtr || (!forget_pooled(devPtr, CALL_SITE()) && is_ours(devPtr))
+                     ? release(devPtr, false, CALL_SITE())
                      : note_free(HAND_ON(cudaErrorInvalidValue, cudaFreeAsync, devPtr, hStream)));
 }
 
@@ -261,7 +261,7 @@ static cudaError_t share(cudaIpcMemHandle_t *handle, void *pointer, Site site) {
 }
 
 cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr) {
-    return SERVE_INTO(handle, share(handle, devPtr, SITE_OF_CALLER()));
+    return SERVE_INTO(handle, share(handle, devPtr, CALL_SITE()));
 }
 
 static cudaError_t register_host(void *start, size_t bytes, unsigned flags) {
@@ -287,16 +287,16 @@ cudaError_t cudaHostUnregister(void *ptr) {
     return SERVE_INTO(ptr, unregister_host(ptr));
 }
 
-static cudaError_t get_mapped_pointer(void **device_pointer, void *host_pointer) {
-    if (!call_device()->host_is_mapped(host_pointer))
+static cudaError_t get_mapped_pointer(void **device_pointer, void *host_pointer, unsigned flags) {
+    if (flags || !call_device()->host_is_mapped(host_pointer))
         return cudaErrorInvalidValue;
     *device_pointer = host_pointer;
     return cudaSuccess;
 }
 
 cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags) {
-    return SERVE_INTO(pDevice, HAND_ON(get_mapped_pointer(pDevice, pHost), cudaHostGetDevicePointer,
-                                       pDevice, pHost, flags));
+    return SERVE_INTO(pDevice, HAND_ON(get_mapped_pointer(pDevice, pHost, flags),
+                                       cudaHostGetDevicePointer, pDevice, pHost, flags));
 }
 
 // Under unified addressing, all pinned memory is both.

@@ -15,6 +15,8 @@ static struct {
     atomic_bool any_used;
 } in_use;
 static _Thread_local Error detail;
+// The sites of the next call and of this one, if they are per-thread; else 0.
+static _Thread_local struct { Site next, current; } per_thread;
 
 const Device *call_device_in_use(void) {
     return in_use.any_used ? device_if_open() : NULL;
@@ -26,7 +28,25 @@ void call_note_device(int ordinal) {
     atomic_store_explicit(&in_use.used[ordinal], true, memory_order_relaxed);
 }
 
+void call_announce_per_thread(Site site) {
+    per_thread.next = site;
+}
+
+bool call_is_per_thread(void) {
+    return per_thread.current != 0;
+}
+
+Site call_site(Site caller) {
+    return call_is_per_thread() ? per_thread.current : caller;
+}
+
+cudaStream_t call_stream(cudaStream_t stream) {
+    return !stream && call_is_per_thread() ? cudaStreamPerThread : stream;
+}
+
 bool call_begin(void) {
+    per_thread.current = per_thread.next;
+    per_thread.next = 0;
     const Device *device = device_get(&detail);
     if (device)
         call_note_device(device->current());

@@ -23,6 +23,9 @@
 // Defines `name` as a second name of a call in the same file.
 #define ALSO_NAMED(function, name) __typeof__(function) name __attribute__((alias(#function)))
 
+// The call that this thread begins next was made at `site`, by code whose default stream is the
+// thread's own.
+void call_announce_per_thread(Site site);
 bool call_begin(void);
 cudaError_t call_end(const char *name, Site site, cudaError_t status);
 
@@ -31,6 +34,13 @@ cudaError_t call_end(const char *name, Site site, cudaError_t status);
 static inline const Device *call_device(void) {
     return device_if_open();
 }
+
+// The user's code that made the call, under either of the call's names.
+#define CALL_SITE() call_site(SITE_OF_CALLER())
+Site call_site(Site caller);
+bool call_is_per_thread(void);
+// What `stream` means to the caller, where it is not a parameter of the call's own.
+cudaStream_t call_stream(cudaStream_t stream);
 
 // Where a failing call can say more than its status does. A CudaError here is a reason, to follow
 // "cudaFree failed: "; any other kind is the whole report.

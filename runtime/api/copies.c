@@ -2,14 +2,8 @@
 #include "runtime/api/foreign.h"
 #include "runtime/api/registration.h"
 #include "runtime/api/transfer.h"
-#include "runtime/check/written.h"
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
-
-// The start of a Transfer, which the functions below complete.
-#define AT_ONCE ((Transfer){.call = __func__, .site = SITE_OF_CALLER()})
-#define QUEUED_ON(queue)                                                                           \
-    ((Transfer){.call = __func__, .site = SITE_OF_CALLER(), .async = true, .stream = (queue)})
 
 static cudaError_t copy_2d(Transfer transfer, void *to, size_t to_pitch, const void *from,
                            size_t from_pitch, size_t width, size_t height,
@@ -46,18 +40,26 @@ cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t 
     return SERVE(copy_2d(QUEUED_ON(stream), dst, dpitch, src, spitch, width, height, kind));
 }
 
-// Unless it is async, it comes after all earlier work on both devices, and before all later work.
+// Unless it is async, a copy between devices comes after all earlier work on both, and before all
+// later work.
+static cudaError_t begin_between(const Transfer *transfer, int to_device, int from_device) {
+    cudaError_t status = call_check_ordinal(to_device);
+    if (status || (status = call_check_ordinal(from_device)) || transfer->async)
+        return status;
+    status = device_wait_for(from_device);
+    return status ? status : device_wait_for(to_device);
+}
+
+static cudaError_t wait_unless_async(const Transfer *transfer, cudaError_t status) {
+    return status || transfer->async ? status : call_device()->stream_synchronize(transfer->stream);
+}
+
 static cudaError_t copy_peer(Transfer transfer, void *to, int to_device, const void *from,
                              int from_device, size_t bytes) {
-    cudaError_t status = call_check_ordinal(to_device);
-    if (status || (status = call_check_ordinal(from_device)))
-        return status;
-    if (transfer.async)
-        return copy(transfer, to, from, bytes, cudaMemcpyDeviceToDevice);
-    if ((status = device_wait_for(from_device)) || (status = device_wait_for(to_device)) ||
-        (status = copy(transfer, to, from, bytes, cudaMemcpyDeviceToDevice)))
-        return status;
-    return call_device()->stream_synchronize(NULL);
+    cudaError_t status = begin_between(&transfer, to_device, from_device);
+    if (!status)
+        status = copy(transfer, to, from, bytes, cudaMemcpyDeviceToDevice);
+    return wait_unless_async(&transfer, status);
 }
 
 cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count) {
@@ -75,12 +77,12 @@ static Region region_at(struct cudaPitchedPtr box, struct cudaPos corner) {
     return (Region){box.ptr ? (void *)((uint64_t)box.ptr + offset) : NULL, box.pitch, slice_pitch};
 }
 
-static cudaError_t copy_3d(Transfer transfer, const struct cudaMemcpy3DParms *copy) {
-    if (copy->srcArray || copy->dstArray) {
-        written_note_everything();
-        return transfer.async
-                   ? HAND_ON(cudaErrorNotSupported, cudaMemcpy3DAsync, copy, transfer.stream)
-                   : HAND_ON(cudaErrorNotSupported, cudaMemcpy3D, copy);
+static cudaError_t copy_box(Transfer transfer, const struct cudaMemcpy3DParms *copy) {
+    size_t rows = MIN(copy->dstPtr.ysize, copy->srcPtr.ysize);
+    if (copy->extent.width && copy->extent.depth > 1 && rows < copy->extent.height) {
+        error_set(call_error(), ERROR_CUDA, "slices of %zu rows do not fit in a ysize of %zu",
+                  copy->extent.height, rows);
+        return cudaErrorInvalidPitchValue;
     }
     transfer.to = region_at(copy->dstPtr, copy->dstPos);
     transfer.from = region_at(copy->srcPtr, copy->srcPos);
@@ -89,12 +91,44 @@ static cudaError_t copy_3d(Transfer transfer, const struct cudaMemcpy3DParms *co
     return transfer_copy(&transfer);
 }
 
+static cudaError_t copy_3d(Transfer transfer, const struct cudaMemcpy3DParms *copy) {
+    if (!copy->srcArray && !copy->dstArray)
+        return copy_box(transfer, copy);
+    transfer_note_unseen(copy->dstPtr.ptr);
+    return wait_unless_async(&transfer, CUDART(cudaMemcpy3DAsync, copy, transfer.stream));
+}
+
+static cudaError_t copy_3d_peer(Transfer transfer, const struct cudaMemcpy3DPeerParms *copy) {
+    cudaError_t status = begin_between(&transfer, copy->dstDevice, copy->srcDevice);
+    if (status)
+        return status;
+    if (copy->srcArray || copy->dstArray) {
+        transfer_note_unseen(copy->dstPtr.ptr);
+        return wait_unless_async(&transfer, CUDART(cudaMemcpy3DPeerAsync, copy, transfer.stream));
+    }
+    struct cudaMemcpy3DParms box = {.srcPos = copy->srcPos,
+                                    .srcPtr = copy->srcPtr,
+                                    .dstPos = copy->dstPos,
+                                    .dstPtr = copy->dstPtr,
+                                    .extent = copy->extent,
+                                    .kind = cudaMemcpyDefault};
+    return wait_unless_async(&transfer, copy_box(transfer, &box));
+}
+
 cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p) {
     return SERVE(p ? copy_3d(AT_ONCE, p) : cudaErrorInvalidValue);
 }
 
 cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream) {
     return SERVE(p ? copy_3d(QUEUED_ON(stream), p) : cudaErrorInvalidValue);
+}
+
+cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p) {
+    return SERVE(p ? copy_3d_peer(AT_ONCE, p) : cudaErrorInvalidValue);
+}
+
+cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p, cudaStream_t stream) {
+    return SERVE(p ? copy_3d_peer(QUEUED_ON(stream), p) : cudaErrorInvalidValue);
 }
 
 // Memsets

@@ -21,10 +21,13 @@ cudaError_t cudaGetDevice(int *device) {
     return SERVE_INTO(device, give(device, call_device()->current()));
 }
 
+static _Thread_local bool has_selected;
+
 static cudaError_t select_device(int ordinal) {
     cudaError_t status = call_check_ordinal(ordinal);
     if (status || (status = call_device()->select(ordinal)))
         return status;
+    has_selected = true;
     call_note_device(ordinal);
     if (gettid() == getpid())
         memory_choices()->device = ordinal;
@@ -33,6 +36,23 @@ static cudaError_t select_device(int ordinal) {
 
 cudaError_t cudaSetDevice(int device) {
     return SERVE(select_device(device));
+}
+
+// The list matters only to a thread that has no device yet, which takes the first that works.
+static cudaError_t select_among(const int *ordinals, int count) {
+    if (count < 0 || count > call_device()->count() || (count && !ordinals))
+        return cudaErrorInvalidValue;
+    cudaError_t status = cudaSuccess;
+    for (int i = 0; i < count; i++)
+        if ((status = call_check_ordinal(ordinals[i])))
+            return status;
+    for (int i = 0; !has_selected && i < count; i++)
+        status = select_device(ordinals[i]);
+    return status;
+}
+
+cudaError_t cudaSetValidDevices(int *device_arr, int len) {
+    return SERVE(select_among(device_arr, len));
 }
 
 static cudaError_t get_properties(struct cudaDeviceProp *properties, int ordinal) {
@@ -90,30 +110,50 @@ cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value) {
 }
 
 // Preferences that a device without libcudart has no use for are only remembered.
-static atomic_uint cache_config, device_flags;
+static struct { atomic_uint cache_config, flags; } preferences[DEVICE_MAX_COUNT];
 
-static cudaError_t remember(atomic_uint *preference, unsigned value) {
-    *preference = value;
+static cudaError_t remember_cache_config(enum cudaFuncCache config) {
+    if ((unsigned)config > cudaFuncCachePreferEqual)
+        return cudaErrorInvalidValue;
+    preferences[call_device()->current()].cache_config = config;
+    return cudaSuccess;
+}
+
+static cudaError_t recall_cache_config(enum cudaFuncCache *config) {
+    *config = preferences[call_device()->current()].cache_config;
+    return cudaSuccess;
+}
+
+// There is one way of scheduling at a time.
+static cudaError_t remember_flags(int ordinal, unsigned flags) {
+    if (flags & ~(unsigned)cudaDeviceMask || __builtin_popcount(flags & cudaDeviceScheduleMask) > 1)
+        return cudaErrorInvalidValue;
+    preferences[ordinal].flags = flags;
+    return cudaSuccess;
+}
+
+static cudaError_t recall_flags(unsigned *flags) {
+    *flags = preferences[call_device()->current()].flags | cudaDeviceMapHost;
     return cudaSuccess;
 }
 
 cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig) {
     return SERVE(
-        HAND_ON(remember(&cache_config, cacheConfig), cudaDeviceSetCacheConfig, cacheConfig));
+        HAND_ON(remember_cache_config(cacheConfig), cudaDeviceSetCacheConfig, cacheConfig));
 }
 
 cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig) {
-    return SERVE_INTO(pCacheConfig, HAND_ON((*pCacheConfig = cache_config, cudaSuccess),
+    return SERVE_INTO(pCacheConfig, HAND_ON(recall_cache_config(pCacheConfig),
                                             cudaDeviceGetCacheConfig, pCacheConfig));
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned int flags) {
-    return SERVE(HAND_ON(remember(&device_flags, flags), cudaSetDeviceFlags, flags));
+    return SERVE(
+        HAND_ON(remember_flags(call_device()->current(), flags), cudaSetDeviceFlags, flags));
 }
 
 cudaError_t cudaGetDeviceFlags(unsigned int *flags) {
-    return SERVE_INTO(flags, HAND_ON((*flags = device_flags | cudaDeviceMapHost, cudaSuccess),
-                                     cudaGetDeviceFlags, flags));
+    return SERVE_INTO(flags, HAND_ON(recall_flags(flags), cudaGetDeviceFlags, flags));
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority) {
@@ -131,8 +171,17 @@ cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop) {
     return SERVE_INTO(device && prop, HAND_ON(give(device, 0), cudaChooseDevice, device, prop));
 }
 
+static cudaError_t initialise(int ordinal, unsigned device_flags, unsigned flags) {
+    cudaError_t status = call_check_ordinal(ordinal);
+    if (status || !flags)
+        return status;
+    return flags == cudaInitDeviceFlagsAreValid ? remember_flags(ordinal, device_flags)
+                                                : cudaErrorInvalidValue;
+}
+
 cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags) {
-    return SERVE(HAND_ON(call_check_ordinal(device), cudaInitDevice, device, deviceFlags, flags));
+    return SERVE(HAND_ON(initialise(device, deviceFlags, flags), cudaInitDevice, device,
+                         deviceFlags, flags));
 }
 
 static cudaError_t get_bus_id(char *text, int length, int ordinal) {
@@ -146,6 +195,30 @@ static cudaError_t get_bus_id(char *text, int length, int ordinal) {
 cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device) {
     return SERVE_INTO(pciBusId && len > 0, HAND_ON(get_bus_id(pciBusId, len, device),
                                                    cudaDeviceGetPCIBusId, pciBusId, len, device));
+}
+
+static cudaError_t find_by_bus_id(int *found, const char *text) {
+    g_autoptr(GRegex) form =
+        g_regex_new("^(?:([0-9a-f]+):)?([0-9a-f]+):([0-9a-f]+)(?:\\.([0-9a-f]+))?$",
+                    G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(form, text, 0, &match))
+        return cudaErrorInvalidValue;
+    uint64_t parts[4]; // The domain, the bus, the device and the function.
+    for (int i = 0; i < 4; i++) {
+        g_autofree char *part = g_match_info_fetch(match, i + 1);
+        parts[i] = part ? g_ascii_strtoull(part, NULL, 16) : 0;
+    }
+    for (int ordinal = 0, bus; !get_attribute(&bus, cudaDevAttrPciBusId, ordinal); ordinal++)
+        if (parts[1] == (uint64_t)bus && !(parts[0] | parts[2] | parts[3]))
+            return give(found, ordinal);
+    error_set(call_error(), ERROR_CUDA, "no device is at %s", text);
+    return cudaErrorInvalidDevice;
+}
+
+cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId) {
+    return SERVE_INTO(device && pciBusId, HAND_ON(find_by_bus_id(device, pciBusId),
+                                                  cudaDeviceGetByPCIBusId, device, pciBusId));
 }
 
 cudaError_t cudaCtxResetPersistingL2Cache(void) {

@@ -107,20 +107,26 @@ static CUresult look_up(const char *symbol, void **function, int version, cuuint
     return (CUresult)intercept((cudaError_t)status, symbol, function);
 }
 
+static unsigned long long search_flags(unsigned long long flags) {
+    return flags == cudaEnableDefault && call_is_per_thread() ? cudaEnablePerThreadDefaultStream
+                                                              : flags;
+}
+
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags,
                                     enum cudaDriverEntryPointQueryResult *driverStatus) {
     return SERVE_ON_GPU(intercept(
-        CUDART(cudaGetDriverEntryPoint, symbol, funcPtr, flags, driverStatus), symbol, funcPtr));
+        CUDART(cudaGetDriverEntryPoint, symbol, funcPtr, search_flags(flags), driverStatus), symbol,
+        funcPtr));
 }
 
 #if CUDART_VERSION >= 12050
 cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
                                              unsigned int cudaVersion, unsigned long long flags,
                                              enum cudaDriverEntryPointQueryResult *driverStatus) {
-    return SERVE_ON_GPU(intercept(
-        CUDART(cudaGetDriverEntryPointByVersion, symbol, funcPtr, cudaVersion, flags, driverStatus),
-        symbol, funcPtr));
+    return SERVE_ON_GPU(intercept(CUDART(cudaGetDriverEntryPointByVersion, symbol, funcPtr,
+                                         cudaVersion, search_flags(flags), driverStatus),
+                                  symbol, funcPtr));
 }
 #endif
 

@@ -35,6 +35,23 @@ cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr, 
                                 attr, value));
 }
 
+#if CUDART_VERSION >= 12080
+static cudaError_t set_attribute_on(int ordinal, const void *handle,
+                                    enum cudaFuncAttribute attribute, int value) {
+    cudaError_t status = call_check_ordinal(ordinal);
+    if (status)
+        return status;
+    g_auto(DeviceVisit) visit = device_visit(ordinal);
+    return visit.status ? visit.status : set_attribute(handle, attribute, value);
+}
+
+cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAttribute attr,
+                                            int value, int device) {
+    return SERVE(OWN_OR_FOREIGN(kernel, set_attribute_on(device, kernel, attr, value),
+                                cudaKernelSetAttributeForDevice, kernel, attr, value, device));
+}
+#endif
+
 // Every device that CUDA still supports has one store for L1 and shared memory, whose split is a
 // percentage.
 static cudaError_t set_cache_config(const void *handle, enum cudaFuncCache config) {
@@ -156,10 +173,18 @@ cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func,
         cudaOccupancyMaxActiveClusters, numClusters, func, launchConfig));
 }
 
-// The driver's launches are not seen, so its __constant__ variables are brought up to date now.
+// The driver may launch it, or put it in a graph. A library's launches are not seen, so its
+// __constant__ variables are brought up to date now too.
+static cudaError_t prepare_for_driver(const void *handle, LoadedKernel **loaded) {
+    cudaError_t status = stubs_prepare_node(handle, loaded, call_error());
+    return status || stream_table_is_capturing()
+               ? status
+               : stubs_prepare(handle, NULL, loaded, call_error());
+}
+
 static cudaError_t get_function(cudaFunction_t *function, const void *handle) {
     LoadedKernel *loaded;
-    cudaError_t status = stubs_prepare(handle, NULL, &loaded, call_error());
+    cudaError_t status = prepare_for_driver(handle, &loaded);
     if (!status)
         *function = (cudaFunction_t)loaded->kernel;
     return status;
@@ -175,7 +200,7 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolP
 // The device's own handle becomes one more name of the kernel. The driver can launch it too.
 static cudaError_t get_kernel(cudaKernel_t *kernel, const void *handle) {
     LoadedKernel *loaded;
-    cudaError_t status = stubs_prepare(handle, NULL, &loaded, call_error());
+    cudaError_t status = prepare_for_driver(handle, &loaded);
     if (status)
         return status;
     if (!stubs_has(loaded->kernel))

@@ -1,20 +1,30 @@
 // graph_constants.h: a graph may write a __constant__ variable's master copy while it runs, so a
 // kernel's module needs the new value in the middle of the graph. The nodes that copy it are in
-// the user's graph only while an instance is made from that. For use inside SERVE_ON_GPU.
+// the user's graph only while an instance is made from that. A variable that only the host could
+// have written so far gets none. For use on a GPU.
 #pragma once
 #include <driver_types.h>
-#include <glib.h>
 #include <stdbool.h>
 
+// The call, of the runtime's or the driver's, that reads the graph.
 typedef struct {
-    GPtrArray *nodes;      // Those that were added.
-    bool writes_variables; // The graph has a copy or a fill into a device variable.
-} AddedCopies;
+    cudaError_t (*call)(const void *context);
+    const void *context;
+} GraphUse;
 
-// A graph `is_nested` if it is to run as a node of another. Whatever the result, `added` must be
-// given to graph_constants_remove.
-cudaError_t graph_constants_add(cudaGraph_t graph, bool is_nested, AddedCopies *added);
-// CUDA lets no node be taken from a graph that allocates memory, so there they stay.
-void graph_constants_remove(AddedCopies *added);
+// `use` sets `*instance`.
+cudaError_t graph_constants_instantiate(const cudaGraphExec_t *instance, cudaGraph_t graph,
+                                        GraphUse use);
+// A graph `is_nested` if it is to run as a node of another. `use` may be called twice.
+cudaError_t graph_constants_update(cudaGraphExec_t instance, cudaGraph_t graph, bool is_nested,
+                                   GraphUse use);
+void graph_constants_forget(cudaGraphExec_t instance);
+
+// These refuse to let a node of `instance` be changed so that it can write a variable for which the
+// instance has no copies. The `func` of `kernel` is a DeviceKernel.
+cudaError_t graph_constants_check_write(cudaGraphExec_t instance, const void *destination);
+cudaError_t graph_constants_check_kernel(cudaGraphExec_t instance,
+                                         const struct cudaKernelNodeParams *kernel);
+
 // The graphs under a conditional node, which CUDA names only when the node is made.
 void graph_constants_note_bodies(cudaGraphNode_t node, const cudaGraph_t *bodies, size_t count);

@@ -6,16 +6,38 @@
 #include "runtime/api/graph_constants.h"
 
 // With `parameters`, or else with `flags`.
+typedef struct {
+    cudaGraphExec_t *instance;
+    cudaGraph_t graph;
+    unsigned long long flags;
+    cudaGraphInstantiateParams *parameters;
+} Instantiation;
+
+static cudaError_t make(const void *context) {
+    const Instantiation *wanted = context;
+    cudaError_t status =
+        wanted->parameters
+            ? CUDART(cudaGraphInstantiateWithParams, wanted->instance, wanted->graph,
+                     wanted->parameters)
+            : CUDART(cudaGraphInstantiateWithFlags, wanted->instance, wanted->graph, wanted->flags);
+    if (!status)
+        graph_checks_note(*wanted->instance, wanted->graph);
+    return status;
+}
+
 static cudaError_t instantiate(cudaGraphExec_t *instance, cudaGraph_t graph,
                                unsigned long long flags, cudaGraphInstantiateParams *parameters) {
-    AddedCopies added;
-    cudaError_t status = graph_constants_add(graph, false, &added);
-    if (!status)
-        status = parameters ? CUDART(cudaGraphInstantiateWithParams, instance, graph, parameters)
-                            : CUDART(cudaGraphInstantiateWithFlags, instance, graph, flags);
-    if (!status)
-        graph_checks_note(*instance, graph);
-    graph_constants_remove(&added);
+    Instantiation wanted = {instance, graph, flags, parameters};
+    return graph_constants_instantiate(instance, graph, (GraphUse){make, &wanted});
+}
+
+static cudaError_t instantiate_with(cudaGraphExec_t *instance, cudaGraph_t graph,
+                                    cudaGraphInstantiateParams *parameters) {
+    cudaStream_t given = parameters->uploadStream;
+    if (parameters->flags & cudaGraphInstantiateFlagUpload)
+        parameters->uploadStream = call_stream(given);
+    cudaError_t status = instantiate(instance, graph, 0, parameters);
+    parameters->uploadStream = given;
     return status;
 }
 
@@ -31,7 +53,7 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph
 
 cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                            cudaGraphInstantiateParams *instantiateParams) {
-    return SERVE_ON_GPU(instantiateParams ? instantiate(pGraphExec, graph, 0, instantiateParams)
+    return SERVE_ON_GPU(instantiateParams ? instantiate_with(pGraphExec, graph, instantiateParams)
                                           : cudaErrorInvalidValue);
 }
 
@@ -45,7 +67,8 @@ typedef struct {
 } Update;
 
 // The checks' own graph cannot have a child replaced.
-static cudaError_t apply(const Update *change) {
+static cudaError_t apply(const void *context) {
+    const Update *change = context;
     cudaError_t status =
         change->is_of_child
             ? CUDART(cudaGraphExecChildGraphNodeSetParams, change->instance, change->child,
@@ -58,16 +81,9 @@ static cudaError_t apply(const Update *change) {
     return status;
 }
 
-// The instance lacks the added copies if it is older than the first queued write to their
-// variables. That does no harm unless the graph now writes one.
 static cudaError_t update(const Update *change) {
-    AddedCopies added;
-    cudaError_t status = graph_constants_add(change->graph, change->is_of_child, &added);
-    if (!status)
-        status = apply(change);
-    bool may_do_without = added.nodes->len && !added.writes_variables;
-    graph_constants_remove(&added);
-    return status && may_do_without ? apply(change) : status;
+    return graph_constants_update(change->instance, change->graph, change->is_of_child,
+                                  (GraphUse){apply, change});
 }
 
 cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
@@ -84,6 +100,7 @@ cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cud
 
 static cudaError_t destroy(cudaGraphExec_t instance) {
     graph_checks_forget(instance);
+    graph_constants_forget(instance);
     return CUDART(cudaGraphExecDestroy, instance);
 }
 
@@ -103,9 +120,13 @@ cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t 
     return SERVE_ON_GPU(enable(hGraphExec, hNode, isEnabled));
 }
 
-// cudaGraphExec##name, which cudaGraph##name then repeats on the checks' own graph.
-#define MIRRORED(name, instance, node, ...)                                                        \
-    cudaError_t status = SERVE_ON_GPU(CUDART(cudaGraphExec##name, instance, node, __VA_ARGS__));   \
+// cudaGraphExec##name, which cudaGraph##name then repeats on the checks' own graph. The node is to
+// write at `destination`, or else that is NULL.
+#define MIRRORED(name, destination, instance, node, ...)                                           \
+    cudaError_t status =                                                                           \
+        SERVE_ON_GPU(graph_constants_check_write(instance, destination)                            \
+                         ? cudaErrorNotSupported                                                   \
+                         : CUDART(cudaGraphExec##name, instance, node, __VA_ARGS__));              \
     cudaGraphNode_t own = status ? NULL : graph_checks_begin_change(instance, node);               \
     if (!status)                                                                                   \
         graph_checks_end_change(instance, own && !CUDART(cudaGraph##name, own, __VA_ARGS__));      \
@@ -113,43 +134,45 @@ cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t 
 
 cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
                                              const struct cudaMemcpy3DParms *pNodeParams) {
-    MIRRORED(MemcpyNodeSetParams, hGraphExec, node, pNodeParams);
+    MIRRORED(MemcpyNodeSetParams, pNodeParams ? pNodeParams->dstPtr.ptr : NULL, hGraphExec, node,
+             pNodeParams);
 }
 
 cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
                                                void *dst, const void *src, size_t count,
                                                enum cudaMemcpyKind kind) {
-    MIRRORED(MemcpyNodeSetParams1D, hGraphExec, node, dst, src, count, kind);
+    MIRRORED(MemcpyNodeSetParams1D, dst, hGraphExec, node, dst, src, count, kind);
 }
 
 cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
                                              const struct cudaMemsetParams *pNodeParams) {
-    MIRRORED(MemsetNodeSetParams, hGraphExec, node, pNodeParams);
+    MIRRORED(MemsetNodeSetParams, pNodeParams ? pNodeParams->dst : NULL, hGraphExec, node,
+             pNodeParams);
 }
 
 cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
                                            const struct cudaHostNodeParams *pNodeParams) {
-    MIRRORED(HostNodeSetParams, hGraphExec, node, pNodeParams);
+    MIRRORED(HostNodeSetParams, NULL, hGraphExec, node, pNodeParams);
 }
 
 cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
                                                  cudaEvent_t event) {
-    MIRRORED(EventRecordNodeSetEvent, hGraphExec, hNode, event);
+    MIRRORED(EventRecordNodeSetEvent, NULL, hGraphExec, hNode, event);
 }
 
 cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
                                                cudaEvent_t event) {
-    MIRRORED(EventWaitNodeSetEvent, hGraphExec, hNode, event);
+    MIRRORED(EventWaitNodeSetEvent, NULL, hGraphExec, hNode, event);
 }
 
 cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(
     cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
     const struct cudaExternalSemaphoreSignalNodeParams *nodeParams) {
-    MIRRORED(ExternalSemaphoresSignalNodeSetParams, hGraphExec, hNode, nodeParams);
+    MIRRORED(ExternalSemaphoresSignalNodeSetParams, NULL, hGraphExec, hNode, nodeParams);
 }
 
 cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(
     cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
     const struct cudaExternalSemaphoreWaitNodeParams *nodeParams) {
-    MIRRORED(ExternalSemaphoresWaitNodeSetParams, hGraphExec, hNode, nodeParams);
+    MIRRORED(ExternalSemaphoresWaitNodeSetParams, NULL, hGraphExec, hNode, nodeParams);
 }

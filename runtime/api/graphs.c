@@ -98,6 +98,6 @@ static cudaError_t launch_graph(cudaGraphExec_t instance, cudaStream_t stream, S
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
-    return SERVE_ON_GPU(graphExec ? launch_graph(graphExec, stream, SITE_OF_CALLER())
+    return SERVE_ON_GPU(graphExec ? launch_graph(graphExec, stream, CALL_SITE())
                                   : cudaErrorInvalidValue);
 }

@@ -63,6 +63,8 @@ static cudaError_t write_node(cudaGraphExec_t instance, cudaGraphNode_t node,
                         : CUDART(cudaGraphKernelNodeSetParams, node, given);
     Parameters parameters;
     cudaError_t status = translate(given, &parameters);
+    if (!status && instance)
+        status = graph_constants_check_kernel(instance, &parameters);
     return status ? status : call_device()->node_set(instance, node, &parameters);
 }
 
@@ -140,10 +142,17 @@ cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodePar
                                               : CUDART(cudaGraphNodeSetParams, node, nodeParams));
 }
 
+static const void *destination_of(const struct cudaGraphNodeParams *any) {
+    return !any                                   ? NULL
+           : any->type == cudaGraphNodeTypeMemcpy ? any->memcpy.copyParams.dstPtr.ptr
+           : any->type == cudaGraphNodeTypeMemset ? any->memset.dst
+                                                  : NULL;
+}
+
 static cudaError_t set_other_node(cudaGraphExec_t instance, cudaGraphNode_t node,
                                   struct cudaGraphNodeParams *parameters) {
-    cudaError_t status = CUDART(cudaGraphExecNodeSetParams, instance, node, parameters);
-    if (status)
+    cudaError_t status = graph_constants_check_write(instance, destination_of(parameters));
+    if (status || (status = CUDART(cudaGraphExecNodeSetParams, instance, node, parameters)))
         return status;
     cudaGraphNode_t own = graph_checks_begin_change(instance, node);
     graph_checks_end_change(instance, own && !CUDART(cudaGraphNodeSetParams, own, parameters));

@@ -40,10 +40,15 @@ static cudaError_t refuse_plain_call(void) {
     return cudaErrorMissingConfiguration;
 }
 
+static cudaError_t launch_from_stub(LaunchRequest *request) {
+    request->launch.stream = call_stream(request->launch.stream);
+    return launch_kernel(request, call_error());
+}
+
 void icuda_launch(const void *marker, const void *caller, void **arguments, const size_t *sizes,
                   size_t count) {
     if (!pushed) {
-        call_end("a launch", (Site)caller, refuse_plain_call());
+        SERVE_AS("a launch", (Site)caller, refuse_plain_call());
         return;
     }
     const Configuration *configuration = &configurations[--pushed % MAX_NESTING];
@@ -54,7 +59,7 @@ void icuda_launch(const void *marker, const void *caller, void **arguments, cons
                              .argument_bytes = sizes,
                              .argument_count = count};
     request.launch.arguments = arguments;
-    SERVE_AS("a launch", request.site, launch_kernel(&request, call_error()));
+    SERVE_AS("a launch", request.site, launch_from_stub(&request));
 }
 
 static cudaError_t launch_foreign(const void *handle, const DeviceLaunch *launch) {
@@ -108,25 +113,19 @@ cudaError_t __cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void *
     return SERVE_AS("a launch", site, launch_by_handle(kernel, launch, site));
 }
 
-cudaError_t __cudaLaunchKernel_ptsz(const void *kernel, dim3 grid, dim3 block, void **arguments,
-                                    size_t shared_bytes, cudaStream_t stream) {
-    return __cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes,
-                              stream ? stream : cudaStreamPerThread);
-}
-
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                              size_t sharedMem, cudaStream_t stream) {
     if (popped_site) // The stubs that CUDA 12's nvcc writes come here.
         return __cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream);
     DeviceLaunch launch = launch_of(gridDim, blockDim, sharedMem, stream, args);
-    return SERVE(launch_by_handle(func, launch, SITE_OF_CALLER()));
+    return SERVE(launch_by_handle(func, launch, CALL_SITE()));
 }
 
 cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                                         size_t sharedMem, cudaStream_t stream) {
     DeviceLaunch launch = launch_of(gridDim, blockDim, sharedMem, stream, args);
     launch.cooperative = true;
-    return SERVE(launch_by_handle(func, launch, SITE_OF_CALLER()));
+    return SERVE(launch_by_handle(func, launch, CALL_SITE()));
 }
 
 static cudaError_t launch_configured(const cudaLaunchConfig_t *config, const void *handle,
@@ -135,7 +134,7 @@ static cudaError_t launch_configured(const cudaLaunchConfig_t *config, const voi
         return cudaErrorInvalidValue;
     g_autofree cudaLaunchAttribute *others = g_new(cudaLaunchAttribute, config->numAttrs);
     DeviceLaunch launch = launch_of(config->gridDim, config->blockDim, config->dynamicSmemBytes,
-                                    config->stream, arguments);
+                                    call_stream(config->stream), arguments);
     launch.attributes = others;
     for (unsigned i = 0; i < config->numAttrs; i++) {
         if (config->attrs[i].id == cudaLaunchAttributeCooperative)
@@ -147,6 +146,6 @@ static cudaError_t launch_configured(const cudaLaunchConfig_t *config, const voi
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args) {
-    return SERVE(config ? launch_configured(config, func, args, SITE_OF_CALLER())
+    return SERVE(config ? launch_configured(config, func, args, CALL_SITE())
                         : cudaErrorInvalidValue);
 }

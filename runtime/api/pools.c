@@ -212,13 +212,33 @@ static cudaError_t check_reader(cudaMemPool_t pool, const struct cudaMemLocation
                : cudaErrorInvalidValue;
 }
 
+// The same, for a right that is asked for. A pool's own device always has every right.
+static cudaError_t check_right(cudaMemPool_t pool, const struct cudaMemAccessDesc *right) {
+    bool may_lose = right->location.id != pools_owner(pool);
+    return right->flags == cudaMemAccessFlagsProtReadWrite ||
+                   (right->flags == cudaMemAccessFlagsProtNone && may_lose)
+               ? check_reader(pool, &right->location)
+               : cudaErrorInvalidValue;
+}
+
+// A default pool's memory shares its pages with other memory, so they cannot be made read-only.
+static cudaError_t refuse_read_only(void) {
+    error_set(call_error(), ERROR_CUDA,
+              "icuda cannot keep another device from writing a default pool's memory");
+    error_add_line(call_error(), "  Ask for cudaMemAccessFlagsProtReadWrite.");
+    return cudaErrorNotSupported;
+}
+
 static cudaError_t set_access(cudaMemPool_t pool, const struct cudaMemAccessDesc *list,
                               size_t count) {
     int owner = pools_owner(pool);
+    for (size_t i = 0; owner >= 0 && i < count; i++)
+        if (list[i].flags == cudaMemAccessFlagsProtRead)
+            return refuse_read_only();
     cudaError_t status = cudaSuccess;
     for (size_t i = 0; !status && i < count; i++) {
         const struct cudaMemLocation *reader = &list[i].location;
-        status = HAND_ON(check_reader(pool, reader), cudaMemPoolSetAccess, pool, &list[i], 1);
+        status = HAND_ON(check_right(pool, &list[i]), cudaMemPoolSetAccess, pool, &list[i], 1);
         if (!status && owner >= 0 && reader->type == cudaMemLocationTypeDevice &&
             reader->id != owner)
             status =

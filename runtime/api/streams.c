@@ -1,6 +1,7 @@
 // The runtime API's streams, events and host functions.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
+#include "runtime/api/stream_attributes.h"
 #include "runtime/check/check_clock.h"
 #include "runtime/device/stream_table.h"
 #include "runtime/launch/timeline.h"
@@ -29,6 +30,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int fla
 
 static cudaError_t destroy_stream(cudaStream_t stream) {
     timeline_end_stream(stream);
+    stream_attributes_forget(stream);
     stream_table_remove_stream(stream);
     return call_device()->stream_destroy(stream);
 }
@@ -37,37 +39,35 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     return SERVE(destroy_stream(stream));
 }
 
-static cudaError_t get_flags(cudaStream_t stream, unsigned *flags) {
-    int ordinal;
-    return call_device()->stream_describe(stream, &ordinal, flags);
-}
+// libcudart's `function`, or else `fact`, which may read `facts`, into `*out`.
+#define SERVE_FACT(function, stream, out, fact)                                                    \
+    StreamFacts facts = {0};                                                                       \
+    cudaError_t status =                                                                           \
+        SERVE_INTO(out, USING(stream, HAND_ON(call_device()->stream_describe(stream, &facts),      \
+                                              function, stream, out)));                            \
+    if (facts.id)                                                                                  \
+    *(out) = (fact)
 
 cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags) {
-    return SERVE_INTO(flags, USING(hStream, HAND_ON(get_flags(hStream, flags), cudaStreamGetFlags,
-                                                    hStream, flags)));
+    SERVE_FACT(cudaStreamGetFlags, hStream, flags, facts.flags);
+    return status;
 }
 
 // A device without libcudart has one priority.
-static cudaError_t get_priority(cudaStream_t stream, int *priority) {
-    unsigned flags;
-    *priority = 0;
-    return get_flags(stream, &flags);
+cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority) {
+    SERVE_FACT(cudaStreamGetPriority, hStream, priority, 0);
+    return status;
 }
 
-cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority) {
-    return SERVE_INTO(priority, HAND_ON(get_priority(hStream, priority), cudaStreamGetPriority,
-                                        hStream, priority));
+cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId) {
+    SERVE_FACT(cudaStreamGetId, hStream, streamId, facts.id);
+    return status;
 }
 
 #if CUDART_VERSION >= 12080
-static cudaError_t get_device(cudaStream_t stream, int *ordinal) {
-    unsigned flags;
-    return call_device()->stream_describe(stream, ordinal, &flags);
-}
-
 cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device) {
-    return SERVE_INTO(device,
-                      HAND_ON(get_device(hStream, device), cudaStreamGetDevice, hStream, device));
+    SERVE_FACT(cudaStreamGetDevice, hStream, device, facts.ordinal);
+    return status;
 }
 #endif
 
@@ -86,7 +86,8 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
                                   enum cudaStreamCaptureStatus *pCaptureStatus) {
-    return SERVE_INTO(pCaptureStatus, call_device()->stream_capture_status(stream, pCaptureStatus));
+    return SERVE_INTO(pCaptureStatus,
+                      USING(stream, call_device()->stream_capture_status(stream, pCaptureStatus)));
 }
 
 // The function may wait for the thread that queues it.

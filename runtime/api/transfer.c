@@ -302,7 +302,7 @@ static void note_unawaited(const Transfer *transfer, const Allocation *to, const
 // tell whether their copy of it is current.
 static cudaError_t finish(const Transfer *transfer, const Allocation *to, bool host_sees_it) {
     bool waits = !transfer->async && (host_sees_it || to->kind == ALLOCATION_VARIABLE);
-    cudaError_t status = waits ? call_device()->stream_synchronize(NULL) : cudaSuccess;
+    cudaError_t status = waits ? call_device()->stream_synchronize(transfer->stream) : cudaSuccess;
     module_note_write(to, waits);
     note_written(transfer, to);
     return status;
@@ -330,6 +330,33 @@ cudaError_t transfer_copy(const Transfer *transfer) {
     warn_of_unwritten(transfer, to, from);
     note_unawaited(transfer, to, from);
     return cudaSuccess;
+}
+
+static bool reads_pageable(const Transfer *transfer) {
+    return is_plain_host(transfer->from, allocation_of(transfer->from));
+}
+
+static cudaError_t wait_unless_captured(cudaStream_t stream) {
+    return stream_table_is_captured(stream) ? cudaSuccess
+                                            : call_device()->stream_synchronize(stream);
+}
+
+cudaError_t transfer_copy_reading_now(const Transfer *transfer) {
+    cudaError_t status = transfer_copy(transfer);
+    return status || reads_pageable(transfer) ? status : wait_unless_captured(transfer->stream);
+}
+
+cudaError_t transfer_copy_reading_in_order(const Transfer *transfer) {
+    cudaError_t status =
+        reads_pageable(transfer) ? wait_unless_captured(transfer->stream) : cudaSuccess;
+    return status ? status : transfer_copy(transfer);
+}
+
+void transfer_note_unseen(const void *to) {
+    const Allocation *allocation = memory_find((uint64_t)to);
+    module_note_write(allocation, false);
+    if (allocation)
+        written_note(allocation, (Stretch){(uint64_t)to, allocation->address + allocation->size});
 }
 
 cudaError_t transfer_fill(const Transfer *transfer, int byte) {

@@ -113,7 +113,8 @@ static bool fill_by_kernel(const Draft *draft, IcudaFiller *fill, void *context,
     unsigned blocks = (unsigned)MIN(divide_up(shape.count, FILL_THREADS), FILL_MAX_BLOCKS);
 
     uint64_t mark = api_error_mark();
-    __cudaPushCallConfiguration((dim3){blocks, 1, 1}, (dim3){FILL_THREADS, 1, 1}, 0, NULL);
+    __cudaPushCallConfiguration((dim3){blocks, 1, 1}, (dim3){FILL_THREADS, 1, 1}, 0,
+                                cudaStreamLegacy);
     fill(context, (void *)(uintptr_t)draft->address, &shape);
     return api_take_error(mark, err);
 }

@@ -1,4 +1,5 @@
 // The CPU device's modules, kernels and launches.
+#include <cuda_runtime_api.h>
 #include <string.h>
 
 #include "runtime/cpu/cpu_fault.h"
@@ -226,7 +227,7 @@ static void run_launch(Work *work) {
                                      .address = fault.address});
 }
 
-// Attributes but for clusters are hints, and the stream's plain order honours them all.
+// Attributes but for clusters and events are hints, and the stream's plain order honours them all.
 static cudaError_t check_cluster(const DeviceLaunch *request, dim3 shape) {
     enum { FIRST_CLUSTER_ARCH = 90, PORTABLE_CLUSTER_BLOCKS = 8 };
     double size = (double)shape.x * shape.y * shape.z;
@@ -239,16 +240,30 @@ static cudaError_t check_cluster(const DeviceLaunch *request, dim3 shape) {
 }
 
 static cudaError_t check_launch(const DeviceLaunch *request, int *resident_blocks) {
-    int ordinal;
-    unsigned flags;
+    StreamFacts stream;
     dim3 block = request->block;
-    cudaError_t status = cpu_queue_describe(request->stream, &ordinal, &flags);
+    cudaError_t status = cpu_queue_describe(request->stream, &stream);
     if (status || (status = kernel_occupancy(request->kernel, (int)(block.x * block.y * block.z),
                                              request->shared_bytes, resident_blocks)))
         return status;
-    if (ordinal != request->kernel->module->ordinal)
+    if (stream.ordinal != request->kernel->module->ordinal)
         return cudaErrorInvalidResourceHandle;
     return *resident_blocks ? cudaSuccess : cudaErrorLaunchOutOfResources;
+}
+
+// A kernel may signal these early, and does so at its end at the latest.
+static cudaError_t record_events(const DeviceLaunch *request) {
+    cudaError_t status = cudaSuccess;
+    for (unsigned i = 0; !status && i < request->attribute_count; i++) {
+        const cudaLaunchAttribute *attribute = &request->attributes[i];
+        if (attribute->id == cudaLaunchAttributeProgrammaticEvent)
+            status = cpu_record_event(attribute->val.programmaticEvent.event, request->stream);
+#if CUDART_VERSION >= 12030
+        if (attribute->id == cudaLaunchAttributeLaunchCompletionEvent)
+            status = cpu_record_event(attribute->val.launchCompletionEvent.event, request->stream);
+#endif
+    }
+    return status;
 }
 
 static cudaError_t launch(const DeviceLaunch *request) {
@@ -275,7 +290,8 @@ static cudaError_t launch(const DeviceLaunch *request) {
                           .barred_devices = cpu_barred_devices(kernel->module->ordinal),
                           .stop = cpu_fault_flag()};
     program_pack_arguments(kernel->program, request->arguments, queued->parameters);
-    return cpu_queue_submit(request->stream, &queued->work, NULL);
+    status = cpu_queue_submit(request->stream, &queued->work, NULL);
+    return status ? status : record_events(request);
 }
 
 void cpu_add_kernel_operations(Device *device) {

@@ -19,6 +19,7 @@ enum {
 struct Queue {
     int ordinal;
     unsigned flags;
+    uint64_t id;
     bool has_thread;
     GQueue waiting;
     _Atomic uint64_t submitted, finished;
@@ -40,6 +41,7 @@ static struct {
     Queue *legacy[DEVICE_MAX_COUNT];
     GQueue busy, closed, releases;
     unsigned running;
+    uint64_t last_id;
 } all_queues;
 static GPrivate per_thread = G_PRIVATE_INIT(close_own_queues);
 static _Thread_local bool is_queue_thread;
@@ -195,6 +197,7 @@ static Queue *queue_new(unsigned flags) {
         queue && is_passed(end_of(queue)) ? g_queue_pop_head(&all_queues.closed) : g_new0(Queue, 1);
     queue->ordinal = cpu_current_device();
     queue->flags = flags;
+    queue->id = ++all_queues.last_id;
     queue->busy_link.data = queue;
     return queue;
 }
@@ -246,15 +249,13 @@ cudaError_t cpu_queue_close(cudaStream_t stream) {
     return cudaSuccess;
 }
 
-cudaError_t cpu_queue_describe(cudaStream_t stream, int *ordinal, unsigned *flags) {
+cudaError_t cpu_queue_describe(cudaStream_t stream, StreamFacts *facts) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all_queues.lock);
     Queue *queue;
     cudaError_t status = find(stream, &queue);
-    if (status)
-        return status;
-    *ordinal = queue->ordinal;
-    *flags = queue->flags;
-    return cudaSuccess;
+    if (!status)
+        *facts = (StreamFacts){queue->ordinal, queue->flags, queue->id};
+    return status;
 }
 
 static cudaError_t make_room(Queue *queue) {

@@ -26,7 +26,7 @@ typedef struct Work {
 
 cudaError_t cpu_queue_open(unsigned flags, cudaStream_t *stream); // On the current device.
 cudaError_t cpu_queue_close(cudaStream_t stream);                 // Its work still runs.
-cudaError_t cpu_queue_describe(cudaStream_t stream, int *ordinal, unsigned *flags);
+cudaError_t cpu_queue_describe(cudaStream_t stream, StreamFacts *facts);
 
 // Takes `work`, and waits if the queue is full. `mark`, which may be NULL, gets the point after it.
 cudaError_t cpu_queue_submit(cudaStream_t stream, Work *work, Mark *mark);

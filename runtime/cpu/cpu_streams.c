@@ -41,10 +41,8 @@ static cudaError_t stream_create(unsigned flags, int priority G_GNUC_UNUSED, cud
 
 static cudaError_t stream_capture_status(cudaStream_t stream,
                                          enum cudaStreamCaptureStatus *status) {
-    int ordinal;
-    unsigned flags;
     *status = cudaStreamCaptureStatusNone;
-    return cpu_queue_describe(stream, &ordinal, &flags);
+    return cpu_queue_describe(stream, &(StreamFacts){0});
 }
 
 static void call_host(Work *work) {
@@ -117,6 +115,8 @@ static cudaError_t read_event(cudaEvent_t handle, Event *copy) {
 static cudaError_t event_create(unsigned flags, cudaEvent_t *handle) {
     if (flags & ~(unsigned)(cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess))
         return cudaErrorInvalidValue;
+    if (flags & cudaEventInterprocess && !(flags & cudaEventDisableTiming))
+        return cudaErrorInvalidValue;
     Event *event = g_new(Event, 1);
     *event = (Event){.ordinal = cpu_current_device(), .flags = flags};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live.lock);
@@ -155,14 +155,13 @@ static cudaError_t record(Event *event, cudaStream_t stream) {
     return status;
 }
 
-static cudaError_t event_record(cudaEvent_t handle, cudaStream_t stream) {
+cudaError_t cpu_record_event(cudaEvent_t handle, cudaStream_t stream) {
     g_auto(Event) copy = {0};
-    int ordinal;
-    unsigned flags;
+    StreamFacts facts;
     cudaError_t status = read_event(handle, &copy);
-    if (status || (status = cpu_queue_describe(stream, &ordinal, &flags)))
+    if (status || (status = cpu_queue_describe(stream, &facts)))
         return status;
-    status = ordinal == copy.ordinal ? record(&copy, stream) : cudaErrorInvalidResourceHandle;
+    status = facts.ordinal == copy.ordinal ? record(&copy, stream) : cudaErrorInvalidResourceHandle;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live.lock);
     Event *event = status ? NULL : find_event(handle);
     if (event) {
@@ -220,7 +219,7 @@ void cpu_add_stream_operations(Device *device) {
     device->stream_capture_status = stream_capture_status;
     device->event_create = event_create;
     device->event_destroy = event_destroy;
-    device->event_record = event_record;
+    device->event_record = cpu_record_event;
     device->event_query = event_query;
     device->event_synchronize = event_synchronize;
     device->event_elapsed = event_elapsed;

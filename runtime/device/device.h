@@ -49,6 +49,12 @@ typedef struct {
     cudaGraphExec_t graph; // If set, this is what runs on `stream`, and the rest is not read.
 } DeviceLaunch;
 
+typedef struct {
+    int ordinal;
+    unsigned flags;
+    uint64_t id; // Never 0, and no other stream ever has it.
+} StreamFacts;
+
 // What stopped a kernel, on a device that can tell.
 typedef struct {
     cudaError_t status;
@@ -171,7 +177,7 @@ typedef struct {
     cudaError_t (*host_register)(void *start, size_t bytes, unsigned flags);
     cudaError_t (*host_unregister)(void *start);
     bool (*host_is_mapped)(const void *pointer); // Pinned, managed or registered.
-    cudaError_t (*stream_describe)(cudaStream_t stream, int *ordinal, unsigned *flags);
+    cudaError_t (*stream_describe)(cudaStream_t stream, StreamFacts *facts);
 } Device;
 
 // Sets `*device` only if it succeeds. `*notice` may be given lasting text for device_take_notice.

@@ -58,15 +58,10 @@ cudaError_t node_kernels_refresh(cudaStream_t stream) {
     return status;
 }
 
-GArray *node_kernels_late_copies(const DeviceKernel *kernel) {
+GArray *node_kernels_copies(const DeviceKernel *kernel) {
     g_autoptr(GMutexLocker) locker = module_lock();
     drop_outdated();
     const NodeKernel *entry = find(kernel);
-    if (!entry)
-        return g_array_new(false, false, sizeof(ConstantCopy));
-    GArray *copies = instance_constant_copies(entry->instance);
-    for (guint i = copies->len; entry->device == device_if_open()->current() && i-- > 0;)
-        if (!g_array_index(copies, ConstantCopy, i).is_unsettled)
-            g_array_remove_index(copies, i);
-    return copies;
+    return entry ? instance_constant_copies(entry->instance)
+                 : g_array_new(false, false, sizeof(ConstantCopy));
 }

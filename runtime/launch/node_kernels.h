@@ -9,6 +9,5 @@ void node_kernels_add(const DeviceKernel *kernel, Instance *instance);
 bool node_kernels_exist(void);
 // Queues the copies that those on the current device need before a graph runs on `stream`.
 cudaError_t node_kernels_refresh(cudaStream_t stream);
-// A new array of the ConstantCopy that only the graph itself can make in time for `kernel`: those
-// of a variable that the graph may write, and all if the kernel is on another device.
-GArray *node_kernels_late_copies(const DeviceKernel *kernel);
+// A new array of the ConstantCopy that `kernel` needs, whether its own are stale or not.
+GArray *node_kernels_copies(const DeviceKernel *kernel);

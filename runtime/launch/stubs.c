@@ -53,11 +53,6 @@ void stubs_forget_shortcuts(void) {
     edition++;
 }
 
-// It may load a module, so no lock is held.
-static const void *newest_of(const void *handle) {
-    return follower ? follower(handle) : handle;
-}
-
 static cudaError_t report_missing(const char *symbol, Error *err) {
     g_autofree char *name = text_kernel_name(symbol);
     error_set(err, ERROR_LAUNCH, "%s cannot start: no device code was compiled for it", name);
@@ -107,11 +102,18 @@ static cudaError_t find_kernel(const void *handle, Instance **instance, LoadedKe
     return loaded_kernel_update(*kernel);
 }
 
+// As find_kernel, for the kernel that `handle` stands for now. It takes the lock, as `*locker`.
+static cudaError_t lock_and_find(const void *handle, GMutexLocker **locker, Instance **instance,
+                                 LoadedKernel **kernel, Error *err) {
+    const void *newest = follower ? follower(handle) : handle; // It may load a module.
+    *locker = lock_tables();
+    return find_kernel(newest, instance, kernel, err);
+}
+
 cudaError_t stubs_kernel(const void *handle, LoadedKernel **kernel, Error *err) {
-    handle = newest_of(handle);
-    g_autoptr(GMutexLocker) locker = lock_tables();
+    g_autoptr(GMutexLocker) locker = NULL;
     Instance *instance;
-    return find_kernel(handle, &instance, kernel, err);
+    return lock_and_find(handle, &locker, &instance, kernel, err);
 }
 
 static GPtrArray *list_handles(const Module *module) {
@@ -163,10 +165,9 @@ cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, LoadedKernel 
                           Error *err) {
     if ((*kernel = find_shortcut(handle)))
         return cudaSuccess;
-    const void *newest = newest_of(handle);
-    g_autoptr(GMutexLocker) locker = lock_tables();
+    g_autoptr(GMutexLocker) locker = NULL;
     Instance *instance = NULL;
-    cudaError_t status = find_kernel(newest, &instance, kernel, err);
+    cudaError_t status = lock_and_find(handle, &locker, &instance, kernel, err);
     if (status)
         return status;
     if (module_code((*kernel)->module)->variable_count == 0)
@@ -175,10 +176,9 @@ cudaError_t stubs_prepare(const void *handle, cudaStream_t stream, LoadedKernel 
 }
 
 cudaError_t stubs_prepare_node(const void *handle, LoadedKernel **kernel, Error *err) {
-    const void *newest = newest_of(handle);
-    g_autoptr(GMutexLocker) locker = lock_tables();
+    g_autoptr(GMutexLocker) locker = NULL;
     Instance *instance = NULL;
-    cudaError_t status = find_kernel(newest, &instance, kernel, err);
+    cudaError_t status = lock_and_find(handle, &locker, &instance, kernel, err);
     if (status)
         return status;
     const Registration *given = g_hash_table_lookup(registrations, handle);
@@ -189,11 +189,10 @@ cudaError_t stubs_prepare_node(const void *handle, LoadedKernel **kernel, Error 
 
 cudaError_t stubs_set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,
                                 Error *err) {
-    handle = newest_of(handle);
-    g_autoptr(GMutexLocker) locker = lock_tables();
+    g_autoptr(GMutexLocker) locker = NULL;
     Instance *instance;
     LoadedKernel *kernel = NULL;
+    cudaError_t status = lock_and_find(handle, &locker, &instance, &kernel, err);
     edition++;
-    cudaError_t status = find_kernel(handle, &instance, &kernel, err);
     return status ? status : loaded_kernel_set(kernel, attribute, value);
 }

@@ -42,7 +42,11 @@ char *nvidia_library_requirement(const NvidiaLibrary *library, int cuda_major) {
 }
 
 char *nvidia_function_name(const char *symbol) {
-    const char *version = g_strrstr(symbol, "_v");
-    bool has_version = version && g_ascii_isdigit(version[2]) && !version[3];
-    return has_version ? g_strndup(symbol, (size_t)(version - symbol)) : g_strdup(symbol);
+    char *name = g_strdup(symbol);
+    if (g_str_has_suffix(name, "_ptsz") || g_str_has_suffix(name, "_ptds"))
+        *strrchr(name, '_') = '\0';
+    char *version = g_strrstr(name, "_v");
+    if (version && g_ascii_isdigit(version[2]) && !version[3])
+        *version = '\0';
+    return name;
 }

@@ -14,5 +14,5 @@ typedef struct {
 const NvidiaLibrary *nvidia_library_of(const char *symbol);
 // What to give pip for a library that has a `package`.
 char *nvidia_library_requirement(const NvidiaLibrary *library, int cuda_major);
-// The function's name as its user writes it: the headers' macros add versions such as "_v2".
+// The function's name as its user writes it: the headers' macros add suffixes such as "_v2".
 char *nvidia_function_name(const char *symbol);

@@ -14,6 +14,7 @@
 #include "runtime/device/device.h"
 #include "runtime/shared/nvidia_libraries.h"
 #include "runtime/shared/text.h"
+#include "runtime/worker/driver_work.h"
 #include "runtime/worker/stand_ins.h"
 
 #define CXX_LIBRARY "libstdc++.so.6"
@@ -149,9 +150,10 @@ static void *replacement_for(const char *symbol, void *handle) {
     if (!original && !(original = dlsym(RTLD_DEFAULT, symbol)))
         return NULL;
     const Routine *routine = operands_find(symbol);
-    return routine
-               ? stand_in_new(&(StandIn){call_checked, g_intern_string(symbol), original, routine})
-               : driver_calls_find(symbol, original);
+    if (routine)
+        return stand_in_new(&(StandIn){call_checked, g_intern_string(symbol), original, routine});
+    void *served = driver_calls_find(symbol, original);
+    return served ? served : driver_work_find(symbol, original);
 }
 
 void host_libraries_adapt(const Image *image, void *handle) {

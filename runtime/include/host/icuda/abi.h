@@ -70,6 +70,9 @@ typedef struct {
 // __cudaPushCallConfiguration was last given on this thread. If there is none, `caller` is blamed.
 void icuda_launch(const void *marker, const void *caller, void **arguments, const size_t *sizes,
                   size_t count);
+// The same where stream 0 is the thread's own.
+void icuda_launch_per_thread(const void *marker, const void *caller, void **arguments,
+                             const size_t *sizes, size_t count);
 // Runs a magic or shell line in the kernel process. If it fails, so does the cell.
 void icuda_magic(const char *line);
 // Begins or ends what %profile covers.

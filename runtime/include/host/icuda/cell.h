@@ -37,7 +37,11 @@ struct Stub {
     template <class... Parameters> void operator()(Parameters &...parameters) const {
         void *arguments[] = {(void *)__builtin_addressof(parameters)..., nullptr};
         const size_t sizes[] = {sizeof(Parameters)..., 0};
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+        icuda_launch_per_thread(marker, caller, arguments, sizes, sizeof...(Parameters));
+#else
         icuda_launch(marker, caller, arguments, sizes, sizeof...(Parameters));
+#endif
     }
 };
 
