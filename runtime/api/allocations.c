@@ -193,10 +193,16 @@ cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPo
                       USING(stream, allocate_from_pool(ptr, size, memPool, stream, CALL_SITE())));
 }
 
+static cudaError_t free_in_order(void *pointer, cudaStream_t stream, Site site) {
+    if (is_ours(pointer) && stream_table_is_captured(stream))
+        return call_refuse_value("a capture can free only what a graph has allocated");
+    return !pointer || (!forget_pooled(pointer, site) && is_ours(pointer))
+               ? release(pointer, false, site)
+               : note_free(HAND_ON(cudaErrorInvalidValue, cudaFreeAsync, pointer, stream));
+}
+
 cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {
-    return SERVE(!devPtr || (!forget_pooled(devPtr, CALL_SITE()) && is_ours(devPtr))
-                     ? release(devPtr, false, CALL_SITE())
-                     : note_free(HAND_ON(cudaErrorInvalidValue, cudaFreeAsync, devPtr, hStream)));
+    return SERVE(USING(hStream, free_in_order(devPtr, hStream, CALL_SITE())));
 }
 
 static cudaError_t get_info(size_t *free_bytes, size_t *total_bytes) {
@@ -309,46 +315,3 @@ cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost) {
     return SERVE_INTO(pFlags,
                       HAND_ON(get_host_flags(pFlags, pHost), cudaHostGetFlags, pFlags, pHost));
 }
-
-// A device without libcudart shares the host's memory, so it has nothing to move.
-static cudaError_t check_managed(const void *pointer, size_t bytes) {
-    const Allocation *allocation = memory_find((uint64_t)pointer);
-    if (allocation && allocation->kind == ALLOCATION_MANAGED &&
-        bytes <= allocation->address + allocation->size - (uint64_t)pointer)
-        return call_only_queued(cudaSuccess);
-    error_set(call_error(), ERROR_CUDA, "the range is not within one cudaMallocManaged allocation");
-    return cudaErrorInvalidValue;
-}
-
-cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length,
-                                     unsigned int flags) {
-    return SERVE(HAND_ON(check_managed(devPtr, length), cudaStreamAttachMemAsync, stream, devPtr,
-                         length, flags));
-}
-
-cudaError_t NEW_FORM(cudaMemPrefetchAsync)(const void *devPtr, size_t count,
-                                           struct cudaMemLocation location, unsigned int flags,
-                                           cudaStream_t stream) {
-    return SERVE(HAND_ON(check_managed(devPtr, count), NEW_FORM(cudaMemPrefetchAsync), devPtr,
-                         count, location, flags, stream));
-}
-
-cudaError_t NEW_FORM(cudaMemAdvise)(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
-                                    struct cudaMemLocation location) {
-    return SERVE(HAND_ON(check_managed(devPtr, count), NEW_FORM(cudaMemAdvise), devPtr, count,
-                         advice, location));
-}
-
-#if CUDART_VERSION < 13000
-cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice,
-                                 cudaStream_t stream) {
-    return SERVE(HAND_ON(check_managed(devPtr, count), cudaMemPrefetchAsync, devPtr, count,
-                         dstDevice, stream));
-}
-
-cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
-                          int device) {
-    return SERVE(
-        HAND_ON(check_managed(devPtr, count), cudaMemAdvise, devPtr, count, advice, device));
-}
-#endif

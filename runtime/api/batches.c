@@ -5,21 +5,16 @@
 
 #if CUDART_VERSION >= 12080
 
-static cudaError_t refuse(const char *reason) {
-    error_set(call_error(), ERROR_CUDA, "%s", reason);
-    return cudaErrorInvalidValue;
-}
-
 static cudaError_t check_stream(cudaStream_t stream) {
     return stream && stream != cudaStreamLegacy
                ? cudaSuccess
-               : refuse("a batch cannot be on the legacy default stream");
+               : call_refuse_value("a batch cannot be on the legacy default stream");
 }
 
 static cudaError_t check_order(enum cudaMemcpySrcAccessOrder order) {
     return order >= cudaMemcpySrcAccessOrderStream && order <= cudaMemcpySrcAccessOrderAny
                ? cudaSuccess
-               : refuse("each copy needs a srcAccessOrder");
+               : call_refuse_value("each copy needs a srcAccessOrder");
 }
 
 static cudaError_t copy_one(Transfer transfer, enum cudaMemcpySrcAccessOrder order) {
@@ -55,7 +50,8 @@ static cudaError_t check_batch(const Batch *batch) {
     for (size_t i = 0; !status && i < batch->attribute_count; i++) {
         size_t first = batch->firsts[i];
         status = first >= batch->count || (i ? first <= batch->firsts[i - 1] : first != 0)
-                     ? refuse("attrsIdxs must rise from 0, and stay below the count of copies")
+                     ? call_refuse_value(
+                           "attrsIdxs must rise from 0, and stay below the count of copies")
                      : check_order(batch->attributes[i].srcAccessOrder);
     }
     return status;
@@ -106,9 +102,10 @@ static cudaError_t copy_box(Transfer transfer, struct cudaMemcpy3DBatchOp *copy)
         return hand_on(copy, transfer.stream);
     struct cudaExtent extent = transfer.extent = copy->extent;
     if (!extent.width || !extent.height || !extent.depth)
-        return refuse("a copy's width, height and depth cannot be 0");
+        return call_refuse_value("a copy's width, height and depth cannot be 0");
     if (!holds(&copy->src, extent) || !holds(&copy->dst, extent))
-        return refuse("an operand needs a type, and rows and layers that hold the extent");
+        return call_refuse_value(
+            "an operand needs a type, and rows and layers that hold the extent");
     transfer.to = region_of(&copy->dst, extent);
     transfer.from = region_of(&copy->src, extent);
     cudaError_t status = check_order(copy->srcAccessOrder);

@@ -109,6 +109,11 @@ cudaError_t call_end(const char *name, Site site, cudaError_t status) {
     return status;
 }
 
+cudaError_t call_refuse_value(const char *reason) {
+    error_set(&detail, ERROR_CUDA, "%s", reason);
+    return cudaErrorInvalidValue;
+}
+
 cudaError_t call_check_ordinal(int ordinal) {
     int count = call_device()->count();
     if (ordinal >= 0 && ordinal < count)

@@ -45,6 +45,7 @@ cudaStream_t call_stream(cudaStream_t stream);
 // Where a failing call can say more than its status does. A CudaError here is a reason, to follow
 // "cudaFree failed: "; any other kind is the whole report.
 Error *call_error(void);
+cudaError_t call_refuse_value(const char *reason); // Returns cudaErrorInvalidValue.
 cudaError_t call_check_ordinal(int ordinal);
 // Returns `status`, of a call that neither waits nor writes memory that the host can see.
 cudaError_t call_only_queued(cudaError_t status);

@@ -27,6 +27,9 @@ cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevi
 }
 
 static cudaError_t get_link(int *value, enum cudaDeviceP2PAttr attribute, int ordinal, int peer) {
+    enum { LAST_ATTRIBUTE = cudaDevP2PAttrCudaArrayAccessSupported + (CUDART_VERSION >= 13000) };
+    if (attribute < cudaDevP2PAttrPerformanceRank || (int)attribute > LAST_ATTRIBUTE)
+        return cudaErrorInvalidValue;
     *value = attribute == cudaDevP2PAttrAccessSupported ||
              attribute == cudaDevP2PAttrNativeAtomicSupported;
     return ordinal == peer ? cudaErrorInvalidDevice : check_pair(ordinal, peer);
