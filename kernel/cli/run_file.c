@@ -9,6 +9,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "kernel/cli/rank.h"
 #include "kernel/system/process.h"
 #include "kernel/system/sweeper.h"
 #include "runtime/shared/json.h"
@@ -85,19 +86,39 @@ static void die_of(int number) {
 
 // Output
 
-static void write_stream(void *self G_GNUC_UNUSED, StreamName stream, const char *bytes,
-                         size_t size) {
+typedef struct {
+    int rank; // As rank_join gives it.
+    bool is_inside_line;
+} Terminal;
+
+// In one write, so that a launcher does not mix it with another rank's lines.
+static void write_stream(void *self, StreamName stream, const char *bytes, size_t size) {
+    Terminal *terminal = self;
+    g_autoptr(GString) text = g_string_sized_new(size);
+    for (size_t i = 0; i < size; i++) {
+        if (stream == STREAM_STDERR && terminal->rank >= 0) {
+            if (!terminal->is_inside_line)
+                g_string_append_printf(text, "[rank %d] ", terminal->rank);
+            terminal->is_inside_line = bytes[i] != '\n';
+        }
+        g_string_append_c(text, bytes[i]);
+    }
     FILE *file = stream == STREAM_STDOUT ? stdout : stderr;
-    fwrite(bytes, 1, size, file);
+    fwrite(text->str, 1, text->len, file);
     fflush(file);
 }
 
+static void write_report(Terminal *terminal, const char *text) {
+    g_autofree char *whole = g_strconcat(text, g_str_has_suffix(text, "\n") ? "" : "\n", NULL);
+    write_stream(terminal, STREAM_STDERR, whole, strlen(whole));
+}
+
 // A frame is a passing view of work in progress.
-static void show(void *self G_GNUC_UNUSED, const json_t *bundle, bool is_result G_GNUC_UNUSED,
+static void show(void *terminal, const json_t *bundle, bool is_result G_GNUC_UNUSED,
                  const char *frame) {
     const char *text = json_get_string(json_object_get(bundle, "data"), "text/plain");
     if (!frame && *text)
-        fprintf(stderr, "%s%s", text, g_str_has_suffix(text, "\n") ? "" : "\n");
+        write_report(terminal, text);
 }
 
 // Running the file
@@ -123,41 +144,47 @@ static char *read_code(const char *path, Error *err) {
 }
 
 // Returns the signal that ended it, or 0. With no `code`, `label` is the path of a built program.
-static int run_code(const char *code, const char *label, SessionSettings settings, Error *err) {
+static int run_code(Terminal *terminal, const char *code, const char *label,
+                    SessionSettings settings, Error *err) {
     Relay relay;
     sweeper_start();
     relay_prepare(&relay);
     Session *session = session_new(SESSION_COMMAND);
     relay_start(&relay);
-    Frontend terminal = {.write = write_stream,
+    Frontend frontend = {.self = terminal,
+                         .write = write_stream,
                          .show = show,
                          .interrupt_fd = relay.interrupt_fd,
                          .reserves_stdout = true};
     bool is_ready = session_configure(session, settings, err);
     if (is_ready && code)
-        session_execute(session, terminal, code, label, NULL, err);
+        session_execute(session, frontend, code, label, NULL, err);
     else if (is_ready)
-        session_run_built(session, terminal, label, err);
+        session_run_built(session, frontend, label, err);
     relay_stop(&relay);
     session_free(session);
     sweeper_stop();
     return ending_signal(&relay, err);
 }
 
-// One that is closed would be given to a channel of ours, and the program would then write to that.
-static void fill_standard_descriptors(void) {
+// A closed stream's number would go to a channel of ours, and the program would then write to that.
+static Terminal open_terminal(void) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
+    return (Terminal){.rank = rank_join()};
 }
 
 // Clears `err`, and returns the exit status.
-static int conclude(int signal_number, Error *err) {
+static int conclude(Terminal *terminal, int signal_number, Error *err) {
     if (signal_number)
         die_of(signal_number);
     // A program's own status is its answer, as it is from any command.
-    if (err->kind && err->status <= 0)
-        fprintf(stderr, "%s: %s\n", error_name(err->kind), g_strchomp(err->message));
+    if (err->kind && err->status <= 0) {
+        g_autofree char *report =
+            g_strconcat(error_name(err->kind), ": ", g_strchomp(err->message), NULL);
+        write_report(terminal, report);
+    }
     int status = err->status < 0 ? SIGNAL_STATUS_BASE - err->status
                  : err->status   ? err->status
                                  : err->kind != ERROR_NONE;
@@ -166,15 +193,15 @@ static int conclude(int signal_number, Error *err) {
 }
 
 int run_file(const char *path, SessionSettings settings) {
-    fill_standard_descriptors();
+    Terminal terminal = open_terminal();
     Error err = {0};
     g_autofree char *code = read_code(path, &err), *label = g_utf8_make_valid(path, -1);
-    return conclude(code ? run_code(code, label, settings, &err) : 0, &err);
+    return conclude(&terminal, code ? run_code(&terminal, code, label, settings, &err) : 0, &err);
 }
 
 int run_built_file(const char *path, const char *const *arguments) {
-    fill_standard_descriptors();
+    Terminal terminal = open_terminal();
     Error err = {0};
     SessionSettings settings = {(const char *[]){NULL}, arguments, CHECK_DEFAULT};
-    return conclude(run_code(NULL, path, settings, &err), &err);
+    return conclude(&terminal, run_code(&terminal, NULL, path, settings, &err), &err);
 }

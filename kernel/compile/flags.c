@@ -78,6 +78,11 @@ static void add_gencode(Flags *flags, const char *value) {
         set_arch(flags, "native");
 }
 
+static void set_ccbin(Flags *flags, const char *program) {
+    g_free(flags->ccbin);
+    flags->ccbin = g_strdup(program);
+}
+
 #define ANY ".+"
 #define BOOLEAN "true|false"
 #define ARCH "(sm|compute)_[0-9]{2,3}[af]?"
@@ -110,6 +115,7 @@ static const Option options[] = {
     {"Xcompiler", "compiler-options", ANY, .apply = add_host_options, .is_list = true},
     {"Xlinker", "linker-options", ANY, .host = "-Wl,"},
     {"Xptxas", "ptxas-options", ANY, .apply = add_ptxas_option, .is_list = true},
+    {"ccbin", "compiler-bindir", ANY, .apply = set_ccbin},
     {"G", "device-debug", .device = "-G"},
     {"g", "debug", .host = "-g"},
     {"w", "disable-warnings", .host = "-w", .device = "-w"},
@@ -128,7 +134,6 @@ static const Option options[] = {
     // The legacy stream orders all that a thread's own stream would, and more.
     {"default-stream", "default-stream", .values = "legacy|null|per-thread"},
     // These change how nvcc goes about its work or what it reports, and not what the code does.
-    {"ccbin", "compiler-bindir", .values = ANY},
     {"t", "threads", .values = "[0-9]+"},
     {"split-compile", "split-compile", .values = "[0-9]+"},
     {"dlto", "dlink-time-opt", .values = NULL},
@@ -283,6 +288,7 @@ void flags_free(Flags *flags) {
     g_ptr_array_unref(flags->libraries);
     g_ptr_array_unref(flags->targets);
     g_free(flags->arch);
+    g_free(flags->ccbin);
     g_free(flags);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     GPtrArray *include_folders, *library_folders, *libraries;
     char *arch;         // "90" or "90a"; NULL leaves the choice to the device.
     GPtrArray *targets; // The architectures of the -gencode flags, spelt likewise.
+    char *ccbin;        // NULL unless given. It only says which MPI is meant.
 } Flags;
 
 // NULL, with a UsageError, for a flag that is unknown or has a bad value.

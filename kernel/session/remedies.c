@@ -15,7 +15,7 @@ static const char python_line[] =
 // its pattern's groups.
 static const struct {
     const char *pattern, *remedy;
-} c_habits[] = {
+} remedies[] = {
     {"(?|invalid conversion from 'void\\*' to '([^']*?) ?(\\*+)'|"
      "type \"void \\*\" [^\"\\n]* type \"([^\"]*?) ?(\\*+)\")",
      "C++ does not convert a void * by itself, as C does: put (\\1 \\2) before it."},
@@ -26,6 +26,9 @@ static const struct {
      "C++ takes .member = only in the order in which the struct declares its members."},
     {"\\b(int|float|double|char|long|unsigned)[ *]+(new|class|this|template|delete) *[=;,)[]",
      "\\2 is a keyword in C++: choose another name."},
+    {"\\bmpi\\.h(: No such file|' file not found)",
+     "Put MPI's mpicxx on PATH (sudo apt install libopenmpi-dev, or a cluster's module load), and "
+     "run the file with mpirun -n 2 icuda run FILE."},
 };
 
 // The number of the first line that is Python, or 0. Strings and comments do not count.
@@ -60,12 +63,12 @@ void remedies_add(const char *code, const char *label, Error *err) {
         return;
     }
     g_autofree char *message = g_strdup(err->message);
-    for (size_t i = 0; i < G_N_ELEMENTS(c_habits); i++) {
-        g_autoptr(GRegex) regex = g_regex_new(c_habits[i].pattern, G_REGEX_RAW, 0, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(remedies); i++) {
+        g_autoptr(GRegex) regex = g_regex_new(remedies[i].pattern, G_REGEX_RAW, 0, NULL);
         g_autoptr(GMatchInfo) match = NULL;
         if (!g_regex_match(regex, message, 0, &match))
             continue;
-        g_autofree char *remedy = g_match_info_expand_references(match, c_habits[i].remedy, NULL);
+        g_autofree char *remedy = g_match_info_expand_references(match, remedies[i].remedy, NULL);
         error_add_line(err, "%s", remedy);
     }
 }

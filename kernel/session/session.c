@@ -4,6 +4,7 @@
 
 #include "kernel/display/bundle.h"
 #include "kernel/magics/nvcc/kept_sources.h"
+#include "kernel/magics/nvcc/mpi_flags.h"
 #include "kernel/magics/nvcc/nvcc.h"
 #include "kernel/magics/nvcc/stand_ins.h"
 #include "kernel/notebook/lifecycle.h"
@@ -191,10 +192,19 @@ static bool execute(Session *session, const Request *request, const char *text, 
     return ok || complete_error(request, code, err);
 }
 
+// A notebook's flags are the user's to set, and last beyond the cell.
+static bool complete_flags(const Request *request, const char *code, Error *err) {
+    if (!request->notebook->is_command)
+        return true;
+    g_autoptr(Strings) strings = strings_new();
+    g_autoptr(Tokens) tokens = lex_cell(strings, request->label, code);
+    return mpi_flags_add(request, tokens_span(tokens), err);
+}
+
 bool session_execute(Session *session, Frontend frontend, const char *code, const char *label,
                      const char *id, Error *err) {
     Request request = {session->notebook, frontend, &driver_hooks, label, .cell_id = id};
-    return execute(session, &request, code, err);
+    return complete_flags(&request, code, err) && execute(session, &request, code, err);
 }
 
 bool session_run_built(Session *session, Frontend frontend, const char *path, Error *err) {

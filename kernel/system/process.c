@@ -20,6 +20,7 @@ typedef struct {
 } ChildSetup;
 
 static _Atomic pid_t foreground;
+static int passed_on = -1;
 
 // Runs between fork and exec.
 static void set_up_child(void *data) {
@@ -68,12 +69,12 @@ bool process_start(Process *process, const char *const *argv, const char *const 
     ChildSetup setup = {getpid(), flags};
     int own_stderr =
         is_foreground ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, PROCESS_STDERR_FD + 1) : -1;
-    const int sources[] = {ends[1], own_stderr},
-              targets[] = {PROCESS_CHANNEL_FD, PROCESS_STDERR_FD};
+    const int sources[] = {ends[1], own_stderr, passed_on},
+              targets[] = {PROCESS_CHANNEL_FD, PROCESS_STDERR_FD, passed_on};
     g_autoptr(GError) cause = NULL;
     bool started = g_spawn_async_with_pipes_and_fds(
         NULL, argv, environment, how, set_up_child, &setup, -1, -1, -1, sources, targets,
-        (ends[1] >= 0) + (own_stderr >= 0), &process->pid,
+        (ends[1] >= 0) + (own_stderr >= 0) + (own_stderr >= 0 && passed_on >= 0), &process->pid,
         flags & PROCESS_INPUT ? &process->in : NULL, out, errors, &cause);
     close_if_open(ends[1]);
     close_if_open(own_stderr);
@@ -118,6 +119,12 @@ bool process_has_ended(const Process *process) {
     siginfo_t info = {0};
     return waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
            info.si_pid != 0;
+}
+
+int process_pass_on(int fd) {
+    passed_on = fcntl(fd, F_DUPFD_CLOEXEC, PROCESS_STDERR_FD + 1);
+    close(fd);
+    return passed_on;
 }
 
 pid_t process_foreground(void) {

@@ -35,6 +35,8 @@ bool process_await(int fd, int interrupt_fd, int patience_ms);
 // as above.
 GString *process_read_to_end(const Process *process, size_t most_bytes, int interrupt_fd,
                              int patience_ms);
+// Takes `fd`, for the foreground child to inherit. Returns the number that it will have there.
+int process_pass_on(int fd);
 // The child in the foreground, or 0. Safe from any thread.
 pid_t process_foreground(void);
 // Kills the child and its group, without waiting.

@@ -15,6 +15,7 @@
 #include "runtime/shared/messages.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
+#include "runtime/worker/mpi_buffers.h"
 
 // A cell's clocks, which leave out the time spent on checking its launches. Its timed waits take
 // their deadlines by the same clocks. Other libraries in the worker keep the real ones.
@@ -61,7 +62,7 @@ static int cell_timespec_get(struct timespec *time, int base) {
     return base == TIME_UTC && check_clock_read(CLOCK_REALTIME, time) == 0 ? base : 0;
 }
 
-static double cell_omp_get_wtime(void) {
+static double cell_wall_seconds(void) {
     return (double)read_ns(CLOCK_MONOTONIC) / NS_PER_S;
 }
 
@@ -174,7 +175,8 @@ const Substitute clocks_substitutes[] = {
     {"gettimeofday", (AnyFunction *)cell_gettimeofday},
     {"clock_gettime", (AnyFunction *)check_clock_read},
     {"timespec_get", (AnyFunction *)cell_timespec_get},
-    {"omp_get_wtime", (AnyFunction *)cell_omp_get_wtime},
+    {"omp_get_wtime", (AnyFunction *)cell_wall_seconds},
+    {"MPI_Wtime", (AnyFunction *)cell_wall_seconds},
     {"_ZNSt6chrono3_V212steady_clock3nowEv", (AnyFunction *)cell_steady_now},
     {"_ZNSt6chrono3_V212system_clock3nowEv", (AnyFunction *)cell_system_now},
     {"pthread_cond_clockwait", (AnyFunction *)cell_cond_clockwait},
@@ -336,4 +338,5 @@ void substitutes_apply_table(const Library *library, const Substitute *table) {
 void substitutes_apply(const Library *library) {
     substitutes_apply_table(library, clocks_substitutes);
     substitutes_apply_table(library, substitutes);
+    mpi_buffers_apply(library);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernel/magics/files.h"
+#include "kernel/magics/nvcc/mpi_flags.h"
 #include "kernel/magics/sources.h"
 #include "kernel/notebook/run.h"
 #include "kernel/source/cell/inclusion.h"
@@ -177,5 +178,6 @@ bool kept_sources_run(const Request *request, const char *path, Error *err) {
     g_autoptr(Cell) cell = cell_new(++notebook->serial);
     g_autoptr(Tokens) tokens = sources_join(cell->strings, files);
     ProgramOptions options = {notebook->arguments, .is_isolated = true};
-    return run_program_tokens(&own, cell, tokens_span(tokens), &options, err);
+    return mpi_flags_add(request, tokens_span(tokens), err) &&
+           run_program_tokens(&own, cell, tokens_span(tokens), &options, err);
 }

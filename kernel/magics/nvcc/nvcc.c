@@ -44,7 +44,7 @@ static const struct {
 // These bear only on the real nvcc's own work.
 static const char idle_switches[] = "-v --verbose -keep --keep -MD -MMD -MP -link --link -pg "
                                     "-src-in-ptx --source-in-ptx -forward-unknown-to-host-compiler";
-static const char idle_options[] = "-ccbin --compiler-bindir -cudart --cudart -t --threads -MF -MT "
+static const char idle_options[] = "-cudart --cudart -t --threads -MF -MT "
                                    "-keep-dir --keep-dir -Werror --Werror -Xcudafe -Xnvlink";
 
 // Whether `**word` is one of `names`. If so, it steps to the value.
