@@ -107,7 +107,7 @@ worker_objects = $(call objects,$(filter $(WITHOUT_CUDA),$(RUNTIME_SOURCES)) \
 	$(addprefix cuda$(1)/,$(filter-out $(WITHOUT_CUDA),$(RUNTIME_SOURCES))))
 RUNTIME := $(filter-out %/worker/main.o,$(call worker_objects,$(MAJOR)))
 WORKERS := $(MAJORS:%=$(BUILD)/icuda-worker-%)
-BRIDGE := $(BUILD)/libicuda-bridge.so
+PLAIN_LIBRARIES := $(BUILD)/libicuda-bridge.so $(BUILD)/libicuda-hook.so
 HEADERS := $(patsubst runtime/%,$(BUILD)/%,$(shell find runtime/include -type f))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
@@ -125,7 +125,7 @@ AFTER_SETUP = $(MAKE) --no-print-directory -j$(JOBS)
 .DELETE_ON_ERROR:
 .SECONDARY: $(call objects,$(wildcard tests/unit/*.c tests/fuzz/*.c))
 
-all: $(BUILD)/icuda $(WORKERS) $(BRIDGE) $(HEADERS)
+all: $(BUILD)/icuda $(WORKERS) $(PLAIN_LIBRARIES) $(HEADERS)
 
 define COMPILE
 @mkdir -p $(@D)
@@ -173,8 +173,10 @@ $(WORKERS): runtime/worker/exports.list | $(GLIB_ORDER)
 	@$(LINK) $(filter %.o,$^) -Wl,--dynamic-list=$(filter %.list,$^) $(BASE_LIBS) \
 		$(WORKER_SANITIZER_LIBS) -o $@
 
-# Python loads it, and has no sanitizer's runtime.
-$(BRIDGE): $(wildcard package/bridge/*)
+# Python and shell commands load these, and have no sanitizer's runtime.
+$(BUILD)/libicuda-bridge.so: $(wildcard package/bridge/*)
+$(BUILD)/libicuda-hook.so: $(wildcard package/hook/*)
+$(PLAIN_LIBRARIES):
 	@mkdir -p $(@D)
 	@echo "LINK $@"
 	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) -shared -fPIC -fvisibility=hidden $(filter %.c,$^) $(LDFLAGS) -ldl -o $@
@@ -246,7 +248,7 @@ install:
 	@TYPEFACE="$(TYPEFACE)" package/check-needs
 	@$(AFTER_SETUP) all
 	@$(MAKE) --no-print-directory uninstall
-	install -D -s -t "$$ROOT/libexec/icuda" $(BUILD)/icuda $(WORKERS) $(BRIDGE)
+	install -D -s -t "$$ROOT/libexec/icuda" $(BUILD)/icuda $(WORKERS) $(PLAIN_LIBRARIES)
 	@for header in $(HEADERS:$(BUILD)/%=%); do \
 		install -D -m 644 $(BUILD)/$$header "$$ROOT/libexec/icuda/$$header" || exit; \
 	done

@@ -89,6 +89,8 @@ static json_t *run_ask(Server *server, AskKind kind, json_t *request, int *fd, E
 }
 
 static json_t *answer_request(Server *server, json_t *request, int *fd, Error *err) {
+    if (g_str_equal(json_get_string(request, "ask"), "stand_ins"))
+        return session_stand_ins(server->session);
     for (size_t i = 0; i < G_N_ELEMENTS(asks); i++)
         if (g_str_equal(json_get_string(request, "ask"), asks[i].name))
             return run_ask(server, asks[i].kind, request, fd, err);

@@ -3,7 +3,7 @@
 // A request is {"ask": NAME, ...}, where NAME is "cell" or one of Python's Asks, whose members it
 // has. Any number of {"stream"}, {"show"} and {"input"} go back, and then an {"answer"} or an
 // {"error"}. An {"input"} gets a {"line"}. An answer that lends an array has its block's
-// descriptor.
+// descriptor. The ask "stand_ins" gets session_stand_ins.
 #pragma once
 
 enum {

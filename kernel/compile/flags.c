@@ -34,6 +34,12 @@ static void add_host_options(Flags *flags, const char *options) {
             g_ptr_array_add(flags->host, g_strdup(*word));
 }
 
+void flags_write_define(GString *lines, const char *definition) {
+    size_t length = strcspn(definition, "=");
+    g_string_append_printf(lines, "#define %.*s %s\n", (int)length, definition,
+                           definition[length] ? definition + length + 1 : "1");
+}
+
 // A macro such as N or T would break the preludes' templates, so it is defined after them. Those
 // that steer the system's and CUDA's headers, NDEBUG aside, have an underscore.
 static void add_macro(Flags *flags, const char *definition) {
@@ -43,8 +49,7 @@ static void add_macro(Flags *flags, const char *definition) {
         g_ptr_array_add(flags->host, g_strconcat("-D", definition, NULL));
         g_ptr_array_add(flags->device, g_strconcat("-D", definition, NULL));
     } else {
-        g_string_append_printf(flags->definitions, "#define %.*s %s\n", (int)length, definition,
-                               definition[length] ? definition + length + 1 : "1");
+        flags_write_define(flags->definitions, definition);
     }
 }
 

@@ -22,6 +22,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flags, flags_free)
 // What to compile for, as "90" or "90a", when the device's compute capability is `device_arch`.
 char *flags_choose_arch(const Flags *flags, int device_arch);
 
+// Appends the #define line for what follows a -D.
+void flags_write_define(GString *lines, const char *definition);
+
 // The strings of one of the lists.
 static inline const char *const *flags_list(const GPtrArray *list) {
     return (const char *const *)list->pdata;

@@ -132,13 +132,24 @@ static _Noreturn void mind_jobs(const Process *process, pid_t kernel) {
     }
 }
 
+json_t *command_stand_ins(Notebook *notebook) {
+    if (!notebook->may_have_gpu && !notebook->stand_ins)
+        notebook->stand_ins = stand_ins_make();
+    return notebook->stand_ins ? stand_ins_entries(notebook->stand_ins) : json_object();
+}
+
 static char **make_environment(Notebook *notebook) {
     g_autofree char *path = search_path(notebook);
     char **environment = g_environ_setenv(g_get_environ(), "PATH", path, true);
-    if (!notebook->may_have_gpu && !notebook->stand_ins)
-        notebook->stand_ins = stand_ins_make();
-    return notebook->stand_ins ? stand_ins_put_first(environment, notebook->stand_ins)
-                               : environment;
+    json_auto_t *entries = command_stand_ins(notebook);
+    const char *name;
+    json_t *entry;
+    json_object_foreach (entries, name, entry) {
+        g_autofree char *list =
+            g_strjoin(":", json_string_value(entry), g_environ_getenv(environment, name), NULL);
+        environment = g_environ_setenv(environment, name, list, true);
+    }
+    return environment;
 }
 
 bool command_run(const Request *request, const char *const *argv, int *status, Error *err) {

@@ -8,3 +8,5 @@
 bool command_run(const Request *request, const char *const *argv, int *status, Error *err);
 // The path of a program on PATH or in the toolkit, or NULL.
 char *command_find(const Notebook *notebook, const char *name);
+// What stand_ins_entries gives for the notebook's commands; empty with a GPU.
+json_t *command_stand_ins(Notebook *notebook);

@@ -12,12 +12,6 @@ static bool run_script(const Request *request, const char *shell, const char *sc
     if (strlen(script) > SCRIPT_LIMIT_BYTES)
         return error_set(err, ERROR_USAGE,
                          "a shell script may hold 128 KiB; save a longer one with %%%%writefile");
-    if (!request->notebook->may_have_gpu &&
-        g_regex_match_simple("(^|[;&|(])\\s*\\S*/nvcc\\s.*\\.cu\\b", script,
-                             G_REGEX_RAW | G_REGEX_MULTILINE, 0))
-        frontend_printf(&request->frontend, STREAM_STDERR,
-                        "There is no GPU, so these kernels will not run. Write nvcc without its "
-                        "folder, and they run on the CPU device.\n");
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, shell, "-c", "--", script, shell, NULL);
     if (arguments)

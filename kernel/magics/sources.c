@@ -231,7 +231,12 @@ Tokens *sources_join(Strings *strings, const GArray *files) {
     Joiner joiner = {strings, files, sources, includers, open, tokens_new()};
     FOR_EACH (const Source, source, sources) {
         g_autoptr(Tokens) tokens = set_apart(&joiner, source);
+        const SourceFile *file = source->file;
+        g_autoptr(Tokens) definitions =
+            lex_source(strings, file->label, file->definitions ? file->definitions : "");
+        tokens_add_span(joiner.out, tokens_span(definitions));
         splice(&joiner, source, tokens_span(tokens));
+        end_macros(&joiner, tokens_span(definitions));
         if (source != sources->pdata[sources->len - 1])
             end_macros(&joiner, tokens_span(tokens));
     }

@@ -7,7 +7,8 @@ typedef struct {
     const char *name;  // As an #include spells it.
     const char *label; // As a position does.
     const char *text;
-    bool is_header; // It is only included, whatever its name.
+    bool is_header;          // It is only included, whatever its name.
+    const char *definitions; // #define lines that hold for this source alone, or NULL.
 } SourceFile;
 
 // Whether a file of this name is compiled, as opposed to included.

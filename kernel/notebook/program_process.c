@@ -54,10 +54,11 @@ void program_process_expect(Notebook *notebook) {
     process->spare = worker_link_new(notebook->toolkit, false);
 }
 
-bool program_process_run(const Request *request, Ask ask, const char *const *arguments,
-                         Error *err) {
+bool program_process_run(const Request *request, Ask ask, const char *name,
+                         const char *const *arguments, Error *err) {
     Notebook *notebook = request->notebook;
     g_autoptr(GPtrArray) escaped = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(escaped, g_strescape(name ? name : "./a.out", NULL));
     for (; arguments && *arguments; arguments++)
         g_ptr_array_add(escaped, g_strescape(*arguments, NULL));
     ask.run.arguments.at = (const char *const *)escaped->pdata;

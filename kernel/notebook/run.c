@@ -178,7 +178,8 @@ static bool execute(Run *run, Error *err) {
     if (!run->program)
         origins_note(request->notebook, run->compilation, &ask.run, &store);
     gint64 start_us = g_get_monotonic_time();
-    bool ok = run->program ? program_process_run(&running, ask, run->program->arguments, err)
+    bool ok = run->program ? program_process_run(&running, ask, run->program->name,
+                                                 run->program->arguments, err)
                            : request_ask(&running, &ask, NULL, err);
     if (run->program && run->program->run_ms)
         *run->program->run_ms = (double)(g_get_monotonic_time() - start_us) / 1e3;

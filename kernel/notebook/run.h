@@ -12,6 +12,7 @@ typedef struct {
     const char *const *arguments; // After argv[0]; NULL-terminated, or NULL.
     bool is_isolated;             // It takes no definition from the notebook.
     double *run_ms;               // Gets the time that it took once it was built; may be NULL.
+    const char *name;             // argv[0]; NULL for ./a.out.
 } ProgramOptions;
 
 // Runs `text`, whose lines are numbered as the cell's are, as a program.

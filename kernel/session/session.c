@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernel/display/bundle.h"
+#include "kernel/magics/command.h"
 #include "kernel/magics/nvcc/kept_sources.h"
 #include "kernel/magics/nvcc/mpi_flags.h"
 #include "kernel/magics/nvcc/nvcc.h"
@@ -113,11 +114,11 @@ static void release_text(void *text) {
 }
 
 bool session_stand_in(char **argv, int *status) {
-    stand_ins_leave_path();
+    stand_ins_leave();
     g_autofree char *name = g_path_get_basename(argv[0]);
     if (!stand_ins_include(name))
         return false;
-    *status = nvcc_stand_in(name, argv + 1);
+    *status = nvcc_stand_in(name, argv);
     return true;
 }
 
@@ -230,6 +231,10 @@ bool session_serve_python(Session *session, Frontend frontend, const Ask *ask, A
     if (!ok)
         error_reword(err, notebook_quote_sources(session->notebook, err->message));
     return ok;
+}
+
+json_t *session_stand_ins(Session *session) {
+    return command_stand_ins(session->notebook);
 }
 
 int session_find_block(const Session *session, uint64_t id, uint64_t *bytes) {

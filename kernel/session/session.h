@@ -44,6 +44,9 @@ json_t *session_evaluate(Session *session, Frontend frontend, const char *expres
 // For the Asks of a Python client. `answer` is NULL only where there is none.
 bool session_serve_python(Session *session, Frontend frontend, const Ask *ask, Answer *answer,
                           Error *err);
+// For the client's own shell commands: from each variable to the entry that should lead its list.
+// Empty with a GPU.
+json_t *session_stand_ins(Session *session);
 // The descriptor of a loan's block, which is borrowed, and its size; -1 if it cannot be shared.
 int session_find_block(const Session *session, uint64_t id, uint64_t *bytes);
 

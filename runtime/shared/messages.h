@@ -128,7 +128,7 @@ typedef struct {
     bool constructs_late; // Its constructors wait until all is bound.
     CheckLevel check;
     bool is_profiled;
-    LIST(const char *) arguments; // Of a program, each through g_strescape.
+    LIST(const char *) arguments; // A program's argv, each through g_strescape.
     json_t *pointer_names;        // Of a program; see kernel/source/cell/spelled_arrays.h.
     double rtol, atol;            // Of a trial.
 } RunSpec;

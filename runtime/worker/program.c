@@ -149,10 +149,9 @@ static const Substitute substitutes[] = {
 };
 
 static char **make_argv(const RunSpec *run) {
-    char **argv = g_new0(char *, run->arguments.count + 2);
-    argv[0] = g_strdup("./a.out");
+    char **argv = g_new0(char *, run->arguments.count + 1);
     for (size_t i = 0; i < run->arguments.count; i++)
-        argv[i + 1] = g_strcompress(run->arguments.at[i]);
+        argv[i] = g_strcompress(run->arguments.at[i]);
     return argv;
 }
 

@@ -7,7 +7,7 @@ import os
 import sys
 
 import pytest
-from harness import WITH_PACKAGE, Kernel
+from harness import WITH_PACKAGE, Kernel, on_gpu
 from test_docs import PYTHON, examples, run
 
 SAXPY = """\
@@ -119,3 +119,19 @@ def test_nvcc4jupyters_magics_are_there(python):
     python.ok(f"%%cuda_group_save -n main.cu -g demo\n{program}")
     assert python.ok('%cuda_group_run -g demo -c "-DN=5"').stdout == "5\n"
     python.ok("%reload_ext icuda\n%cuda_group_delete -g demo")
+
+
+@pytest.mark.skipif(on_gpu(), reason="with a GPU, nvcc is left alone")
+def test_what_nvcc_builds_runs_with_no_gpu_until_the_extension_is_unloaded(python):
+    python.ok(
+        "%%writefile a.cu\n#include <cstdio>\n__global__ void set(int *p) { *p = 42; }\n"
+        "int main() { int *d, h = 0; cudaMalloc(&d, 4); set<<<1, 1>>>(d);\n"
+        'cudaMemcpy(&h, d, 4, cudaMemcpyDeviceToHost); printf("got %d\\n", h); }'
+    )
+    assert "got 42" in python.ok("!nvcc a.cu -o a\n!./a").stdout
+    python.ok("icuda.notebook.stop(); icuda.run('')")  # The next engine has a folder of its own.
+    is_stand_in = '!test "$(command -v nvcc)" = "$ICUDA_STAND_INS/nvcc" && echo stand-in'
+    assert "stand-in" in python.ok(is_stand_in).stdout
+    folder = python.ok("!echo $$ICUDA_STAND_INS").stdout.strip()
+    left = python.ok("%unload_ext icuda\n!env").stdout
+    assert "PATH=" in left and folder not in left and "libicuda-hook" not in left

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernel/compile/flags.h"
 #include "kernel/magics/files.h"
 #include "kernel/magics/nvcc/mpi_flags.h"
 #include "kernel/magics/sources.h"
@@ -14,7 +15,12 @@
 #define MARK "\n# icuda's sources: "
 
 json_t *kept_sources_new(void) {
-    return json_pack("{s:[], s:s, s:[], s:b}", "flags", "macros", "", "files", "is_cuda", false);
+    return json_pack("{s:[], s:[], s:b}", "flags", "files", "is_cuda", false);
+}
+
+void kept_sources_define(json_t *macros, const char *definition) {
+    g_autofree char *name = g_strndup(definition, strcspn(definition, "=("));
+    json_object_set_new(macros, name, json_text(definition));
 }
 
 static const json_t *find_file(const json_t *files, const char *name) {
@@ -60,15 +66,16 @@ static char *find_header(const Token *directive, const char *name, const char *c
 }
 
 static bool add_file(json_t *files, const char *name, const char *path, bool is_header,
-                     const char *const *folders, Error *err) {
+                     json_t *macros, const char *const *folders, Error *err) {
     g_autofree char *text = NULL;
     g_autoptr(GError) cause = NULL;
     if (!g_file_get_contents(path, &text, NULL, &cause))
         return error_set(err, ERROR_USAGE, "%s", cause->message);
     size_t count = json_array_size(files);
     if (!keep_file(files,
-                   json_pack("{s:o, s:o, s:o, s:b}", "name", json_text(name), "label",
-                             json_text(path), "text", json_text(text), "is_header", is_header),
+                   json_pack("{s:o, s:o, s:o, s:b, s:O}", "name", json_text(name), "label",
+                             json_text(path), "text", json_text(text), "is_header", is_header,
+                             "macros", macros),
                    err))
         return false;
     if (json_array_size(files) == count)
@@ -80,31 +87,60 @@ static bool add_file(json_t *files, const char *name, const char *path, bool is_
         g_autofree char *header =
             token_is_directive(token, "include") ? inclusion_header_name(token) : NULL;
         g_autofree char *found = header ? find_header(token, header, folders) : NULL;
-        if (found && !add_file(files, header, found, true, folders, err))
+        if (found && !add_file(files, header, found, true, macros, folders, err))
             return false;
     }
     return true;
 }
 
-bool kept_sources_add(json_t *kept, const char *path, const char *const *include_folders,
-                      Error *err) {
+bool kept_sources_add(json_t *kept, const char *path, json_t *macros,
+                      const char *const *include_folders, Error *err) {
     g_autofree char *name = g_strconcat(path, sources_is_compiled(path) ? "" : ".cu", NULL);
-    return add_file(json_object_get(kept, "files"), name, path, false, include_folders, err);
+    return add_file(json_object_get(kept, "files"), name, path, false, macros, include_folders,
+                    err);
+}
+
+// The sources share one copy of each header, the system's too.
+static bool is_shared(const char *macro, const json_t *file, const json_t *other) {
+    g_autofree char *word = g_strdup_printf("\\b%s\\b", macro);
+    return macro[0] == '_' || g_str_equal(macro, "NDEBUG") ||
+           (g_str_equal(json_get_string(file, "name"), json_get_string(other, "name")) &&
+            g_regex_match_simple(word, json_get_string(file, "text"), G_REGEX_RAW, 0));
+}
+
+// A macro of `file` that `other` needs as well and does not have alike, or NULL.
+static const char *find_conflict(const json_t *file, const json_t *other) {
+    const char *name;
+    json_t *definition;
+    json_object_foreach (json_object_get(file, "macros"), name, definition)
+        if (!json_equal(definition, json_object_get(json_object_get(other, "macros"), name)) &&
+            is_shared(name, file, other))
+            return name;
+    return NULL;
+}
+
+static bool check_macros(const json_t *files, const json_t *file, Error *err) {
+    size_t i;
+    const json_t *other;
+    json_array_foreach (files, i, other) {
+        const char *macro = find_conflict(file, other);
+        if (macro || (macro = find_conflict(other, file)))
+            return error_set(
+                err, ERROR_UNSUPPORTED,
+                "with no GPU, a program's sources share their headers, so each needs the same -D%s",
+                macro);
+    }
+    return true;
 }
 
 bool kept_sources_merge(json_t *kept, const json_t *other, Error *err) {
     json_t *files = json_object_get(kept, "files"), *file;
-    if (json_array_size(files) &&
-        !g_str_equal(json_get_string(kept, "macros"), json_get_string(other, "macros")))
-        return error_set(err, ERROR_UNSUPPORTED,
-                         "with no GPU, all of a program's sources need the same -D flags");
-    json_object_set(kept, "macros", json_object_get(other, "macros"));
     if (json_get_bool(other, "is_cuda"))
         json_object_set_new(kept, "is_cuda", json_true());
     json_array_extend(json_object_get(kept, "flags"), json_object_get(other, "flags"));
     size_t i;
     json_array_foreach (json_object_get(other, "files"), i, file)
-        if (!keep_file(files, json_incref(file), err))
+        if (!check_macros(files, file, err) || !keep_file(files, json_incref(file), err))
             return false;
     return true;
 }
@@ -137,22 +173,50 @@ static const SourceFile as_on_a_terminal = {
         "#include <stdio.h>\n"
         "int icuda_buffering = setvbuf(stdin, 0, _IOLBF, 0) + setvbuf(stdout, 0, _IOLBF, 0);\n"};
 
-static GArray *list_files(const json_t *kept) {
+// Those that all the files have alike can be flags, and so reach the system's headers.
+static json_t *find_common_macros(const json_t *files) {
+    json_t *common = json_copy(json_object_get(json_array_get(files, 0), "macros")), *definition;
+    size_t i;
+    const json_t *file;
+    const char *name;
+    void *next;
+    json_array_foreach (files, i, file)
+        json_object_foreach_safe (common, next, name, definition)
+            if (!json_equal(definition, json_object_get(json_object_get(file, "macros"), name)))
+                json_object_del(common, name);
+    return common;
+}
+
+static const char *define_own_macros(Strings *strings, const json_t *file, const json_t *common) {
+    g_autoptr(GString) lines = g_string_new(NULL);
+    const char *name;
+    json_t *definition;
+    json_object_foreach (json_object_get(file, "macros"), name, definition)
+        if (json_is_string(definition) && !json_object_get(common, name))
+            flags_write_define(lines, json_string_value(definition));
+    return strings_copy(strings, lines->str, -1);
+}
+
+static GArray *list_files(Strings *strings, const json_t *kept, const json_t *common) {
     GArray *list = g_array_new(false, false, sizeof(SourceFile));
     size_t i;
     const json_t *file;
     json_array_foreach (json_object_get(kept, "files"), i, file) {
         SourceFile entry = {json_get_string(file, "name"), json_get_string(file, "label"),
-                            json_get_string(file, "text"), json_get_bool(file, "is_header")};
+                            json_get_string(file, "text"), json_get_bool(file, "is_header"),
+                            define_own_macros(strings, file, common)};
         g_array_append_val(list, entry);
     }
     return list;
 }
 
-static char **list_flags(const json_t *kept) {
+static char **list_flags(const json_t *kept, json_t *macros) {
     g_autoptr(GStrvBuilder) flags = g_strv_builder_new();
     size_t i;
+    const char *name;
     const json_t *word;
+    json_object_foreach (macros, name, word)
+        g_strv_builder_add_many(flags, "-D", json_get_string(macros, name), NULL);
     json_array_foreach (json_object_get(kept, "flags"), i, word)
         if (json_is_string(word))
             g_strv_builder_add(flags, json_string_value(word));
@@ -162,8 +226,10 @@ static char **list_flags(const json_t *kept) {
 bool kept_sources_run(const Request *request, const char *path, Error *err) {
     Notebook *notebook = request->notebook;
     json_auto_t *kept = kept_sources_read(path);
-    g_autoptr(GArray) files = list_files(kept);
-    g_auto(GStrv) flags = list_flags(kept);
+    json_auto_t *macros = find_common_macros(json_object_get(kept, "files"));
+    g_autoptr(Cell) cell = cell_new(++notebook->serial);
+    g_autoptr(GArray) files = list_files(cell->strings, kept, macros);
+    g_auto(GStrv) flags = list_flags(kept, macros);
     if (files->len == 0)
         return error_set(err, ERROR_USAGE, "%s is damaged; build it again", path);
     if (!compiler_set_flags(notebook->compiler, (const char *const *)flags, err))
@@ -175,9 +241,8 @@ bool kept_sources_run(const Request *request, const char *path, Error *err) {
         json_object_set_new(notebook->sources, file->label, json_text(file->text));
     }
     g_array_prepend_vals(files, &as_on_a_terminal, 1);
-    g_autoptr(Cell) cell = cell_new(++notebook->serial);
     g_autoptr(Tokens) tokens = sources_join(cell->strings, files);
-    ProgramOptions options = {notebook->arguments, .is_isolated = true};
+    ProgramOptions options = {notebook->arguments, .is_isolated = true, .name = path};
     return mpi_flags_add(request, tokens_span(tokens), err) &&
            run_program_tokens(&own, cell, tokens_span(tokens), &options, err);
 }

@@ -25,7 +25,8 @@ typedef struct {
     const char *output, *language, *run_arguments; // Each may be NULL.
     bool runs;
     GPtrArray *inputs;
-    GPtrArray *flags;    // Those that a program keeps.
+    GPtrArray *flags;    // Those that a program keeps, but for -D.
+    json_t *macros;      // Those of -D, which each source keeps.
     GPtrArray *for_nvcc; // All but those that run the program.
     const char *unknown; // The first flag that icuda cannot follow, or NULL.
 } Command;
@@ -76,7 +77,10 @@ static void take_flag(Command *command, char ***word) {
         error_clear(&err);
         if (!flags)
             continue;
-        for (char **given = flags->given; *given; given++)
+        const char *macro = flags->macros->pdata[0];
+        if (macro)
+            kept_sources_define(command->macros, macro);
+        for (char **given = flags->given; !macro && *given; given++)
             g_ptr_array_add(command->flags, g_strdup(*given));
         *word += count - 1;
         return;
@@ -85,11 +89,12 @@ static void take_flag(Command *command, char ***word) {
         command->unknown = **word;
 }
 
-static void command_read(Command *command, char **arguments) {
+static void command_read(Command *command, char *nvcc, char **arguments) {
     *command = (Command){.inputs = g_ptr_array_new(),
                          .flags = g_ptr_array_new_with_free_func(g_free),
+                         .macros = json_object(),
                          .for_nvcc = g_ptr_array_new()};
-    g_ptr_array_add(command->for_nvcc, "nvcc");
+    g_ptr_array_add(command->for_nvcc, nvcc);
     for (char **word = arguments; *word; word++) {
         char **first = word;
         const char *idle = NULL;
@@ -114,6 +119,7 @@ static void command_clear(Command *command) {
     g_ptr_array_unref(command->inputs);
     g_ptr_array_unref(command->flags);
     g_ptr_array_unref(command->for_nvcc);
+    json_decref(command->macros);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Command, command_clear)
 
@@ -147,10 +153,9 @@ static json_t *keep_input(const Command *command, const char *input, Error *err)
         return kept_sources_read(input);
     g_autoptr(Flags) flags = flags_parse(flags_list(command->flags), err);
     json_auto_t *kept = kept_sources_new();
-    if (!flags || !kept_sources_add(kept, input, flags_list(flags->include_folders), err))
+    if (!flags ||
+        !kept_sources_add(kept, input, command->macros, flags_list(flags->include_folders), err))
         return NULL;
-    g_autofree char *macros = g_strjoinv("\n", (char **)flags->macros->pdata);
-    json_object_set_new(kept, "macros", json_text(macros));
     json_object_set_new(kept, "is_cuda", json_boolean(is_cuda(command, input)));
     return json_incref(kept);
 }
@@ -242,14 +247,14 @@ static int run_real_nvcc(const Command *command) {
     return WIFEXITED(ending) ? WEXITSTATUS(ending) : EXIT_FAILURE;
 }
 
-static int build(char **arguments) {
+static int build(char *nvcc, char **arguments) {
     g_auto(Command) command = {0};
-    command_read(&command, arguments);
+    command_read(&command, nvcc, arguments);
     if (command.product == MAKES_LIBRARY && has_cuda(&command))
         fputs("There is no GPU, so this library's kernels will not run here.\n", stderr);
     if (command.product > MAKES_OBJECTS ||
         (command.product == MAKES_PROGRAM && !has_cuda(&command)))
-        return become("nvcc", arguments);
+        return become(nvcc, arguments);
     int status = run_real_nvcc(&command);
     if (status != 0)
         return status;
@@ -284,6 +289,9 @@ static int run_without(const char *tool, char **arguments) {
     return become(tool, arguments);
 }
 
-int nvcc_stand_in(const char *tool, char **arguments) {
-    return g_str_equal(tool, "nvcc") ? build(arguments) : run_without(tool, arguments);
+int nvcc_stand_in(const char *tool, char **argv) {
+    if (!g_str_equal(tool, "nvcc"))
+        return run_without(tool, argv + 1);
+    bool is_real = g_path_is_absolute(argv[0]) && !g_file_test(argv[0], G_FILE_TEST_IS_SYMLINK);
+    return build(is_real ? argv[0] : "nvcc", argv + 1);
 }

@@ -3,6 +3,6 @@
 // script that has icuda run them.
 #pragma once
 
-// `tool` is a name of kernel/magics/nvcc/stand_ins.h. Returns the exit status, unless another
-// program takes this process's place.
-int nvcc_stand_in(const char *tool, char **arguments);
+// `tool` is a name of kernel/magics/nvcc/stand_ins.h, and argv[0] may be the real one's path.
+// Returns the exit status, unless another program takes this process's place.
+int nvcc_stand_in(const char *tool, char **argv);

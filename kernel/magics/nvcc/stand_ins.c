@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "kernel/system/process.h"
 #include "kernel/system/scratch.h"
 
 #define FOLDER_VARIABLE "ICUDA_STAND_INS"
@@ -26,19 +27,40 @@ char *stand_ins_make(void) {
     return folder;
 }
 
-char **stand_ins_put_first(char **environment, const char *folder) {
-    g_autofree char *path = g_strconcat(folder, ":", g_environ_getenv(environment, "PATH"), NULL);
-    environment = g_environ_setenv(environment, "PATH", path, true);
-    return g_environ_setenv(environment, FOLDER_VARIABLE, folder, true);
+json_t *stand_ins_entries(const char *folder) {
+    json_t *entries = json_pack("{s:s, s:s}", "PATH", folder, FOLDER_VARIABLE, folder);
+    g_autofree char *hook = process_sibling_path("libicuda-hook.so");
+    if (strpbrk(hook, " :") || !g_utf8_validate(hook, -1, NULL) || access(hook, R_OK) != 0)
+        return entries;
+    json_object_set_new(entries, "LD_PRELOAD", json_string(hook));
+    // A program with AddressSanitizer would refuse to start behind any preloaded library.
+    json_object_set_new(entries, "ASAN_OPTIONS", json_string("verify_asan_link_order=0"));
+    return entries;
 }
 
-void stand_ins_leave_path(void) {
-    const char *folder = g_getenv(FOLDER_VARIABLE);
-    if (!folder || !*folder || !g_getenv("PATH"))
-        return;
-    g_autoptr(GString) path = g_string_new(g_getenv("PATH"));
-    g_autofree char *entry = g_strconcat(folder, ":", NULL);
-    g_string_replace(path, entry, "", 0);
-    g_setenv("PATH", path->str, true);
-    g_unsetenv(FOLDER_VARIABLE);
+static void remove_entry(const char *variable, const char *entry) {
+    g_auto(GStrv) list = g_strsplit(g_getenv(variable) ? g_getenv(variable) : "", ":", -1);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (char **each = list; *each; each++)
+        if (!g_str_equal(*each, entry))
+            g_strv_builder_add(builder, *each);
+    g_auto(GStrv) rest = g_strv_builder_end(builder);
+    g_autofree char *value = g_strjoinv(":", rest);
+    if (*rest)
+        g_setenv(variable, value, true);
+    else
+        g_unsetenv(variable);
+}
+
+// A notebook that another's command runs has the folders of both.
+void stand_ins_leave(void) {
+    const char *given = g_getenv(FOLDER_VARIABLE);
+    g_auto(GStrv) folders = g_strsplit(given ? given : "", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        json_auto_t *entries = stand_ins_entries(*folder);
+        const char *name;
+        json_t *entry;
+        json_object_foreach (entries, name, entry)
+            remove_entry(name, json_string_value(entry));
+    }
 }

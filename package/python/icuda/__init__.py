@@ -7,7 +7,7 @@ from typing import Any
 
 from icuda._array import Array
 from icuda._errors import Error
-from icuda._notebook import Kernel, array, kernel, run
+from icuda._notebook import Kernel, array, kernel, notebook, run
 
 __all__ = ["Array", "Error", "Kernel", "array", "kernel", "run"]
 
@@ -16,3 +16,7 @@ def load_ipython_extension(shell: Any) -> None:
     from icuda._magics import register
 
     register(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    notebook.stand_ins.remove()

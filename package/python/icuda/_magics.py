@@ -99,4 +99,4 @@ def register(shell: Any) -> None:
             shell.register_magic_function(magics.forward(name), kind, name)
     shell.user_ns.setdefault("icuda", __import__("icuda"))
     with notebook.lock:
-        notebook.start()  # It warms up while the user reads on.
+        notebook.stand_ins.install(notebook.start())  # It warms up while the user reads on.

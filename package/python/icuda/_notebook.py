@@ -19,6 +19,7 @@ from icuda._bridge import View, bridge, check
 from icuda._engine import Engine, Message, open_returns
 from icuda._errors import Error, misuse
 from icuda._sources import Source, find_source, may_overlap
+from icuda._stand_ins import StandIns
 from icuda._types import BY_NAME
 
 NO_KEY = {"address": 0, "serial": 0}
@@ -33,11 +34,13 @@ class Notebook:
         self.engine: Engine | None = None
         self.folder = ""
         self.runs = itertools.count(1)
+        self.stand_ins = StandIns()
 
     def start(self) -> Engine:
         if not self.engine or self.engine.has_ended:
             self.returns = self.returns or open_returns()
             self.engine, self.folder = Engine(self.returns), os.getcwd()
+            self.stand_ins.follow(self.engine)
         return self.engine
 
     def stop(self) -> None:
