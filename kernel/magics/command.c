@@ -25,8 +25,8 @@ static char *search_path(const Notebook *notebook) {
         if (g_file_test(nvcc, G_FILE_TEST_IS_EXECUTABLE))
             g_string_append_printf(path, ":%s", folder);
     }
-    g_autofree char *own = process_sibling_path("."); // For `icuda run`.
-    g_string_append_printf(path, ":%s", own);
+    g_autofree char *icuda = process_sibling_path("icuda"), *own = g_path_get_dirname(icuda);
+    g_string_append_printf(path, ":%s", own); // For `icuda run`.
     return g_string_free(path, FALSE);
 }
 

@@ -3,6 +3,7 @@
 import ast
 import base64
 import re
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -81,6 +82,8 @@ def marks(case):
         return [pytest.mark.skip(reason=f"holds only {tag.replace(' ', ' CUDA ')}")]
     if "nvcc" in case.tags and not toolkit.has_nvcc():
         return [pytest.mark.skip(reason="the toolkit has no nvcc")]
+    if "cmake" in case.tags and not shutil.which("cmake"):
+        return [pytest.mark.skip(reason="needs CMake")]
     if "gpu" in case.tags:
         return [pytest.mark.needs_gpu]
     if "cpu" in case.tags:

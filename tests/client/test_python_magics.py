@@ -130,7 +130,7 @@ def test_what_nvcc_builds_runs_with_no_gpu_until_the_extension_is_unloaded(pytho
     )
     assert "got 42" in python.ok("!nvcc a.cu -o a\n!./a").stdout
     python.ok("icuda.notebook.stop(); icuda.run('')")  # The next engine has a folder of its own.
-    is_stand_in = '!test "$(command -v nvcc)" = "$ICUDA_STAND_INS/nvcc" && echo stand-in'
+    is_stand_in = '!test "$(command -v ncu)" = "$ICUDA_STAND_INS/ncu" && echo stand-in'
     assert "stand-in" in python.ok(is_stand_in).stdout
     folder = python.ok("!echo $$ICUDA_STAND_INS").stdout.strip()
     left = python.ok("%unload_ext icuda\n!env").stdout

@@ -27,7 +27,7 @@ typedef struct {
     GPtrArray *inputs;
     GPtrArray *flags;    // Those that a program keeps, but for -D.
     json_t *macros;      // Those of -D, which each source keeps.
-    GPtrArray *for_nvcc; // All but those that run the program.
+    GPtrArray *for_tool; // All but those that run the program.
     const char *unknown; // The first flag that icuda cannot follow, or NULL.
 } Command;
 
@@ -68,6 +68,27 @@ static bool take_phase(Command *command, const char *word) {
     return false;
 }
 
+// CMake puts flags and objects in such files. One that cannot be read is left for the tool to
+// report.
+static char **with_options_files(char **arguments) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (char **word = arguments; *word; word++) {
+        char **last = word;
+        const char *path = **word == '@' ? *word + 1 : NULL;
+        g_autofree char *text = NULL;
+        g_auto(GStrv) words = NULL;
+        if ((path || take_option(&last, "-optf --options-file", &path)) &&
+            g_file_get_contents(path, &text, NULL, NULL) &&
+            g_shell_parse_argv(text, NULL, &words, NULL)) {
+            g_strv_builder_addv(builder, (const char **)words);
+            word = last;
+        } else {
+            g_strv_builder_add(builder, *word);
+        }
+    }
+    return g_strv_builder_end(builder);
+}
+
 // A flag of %flags is one word or two.
 static void take_flag(Command *command, char ***word) {
     for (int count = 1; count <= 2; count++) {
@@ -89,12 +110,12 @@ static void take_flag(Command *command, char ***word) {
         command->unknown = **word;
 }
 
-static void command_read(Command *command, char *nvcc, char **arguments) {
+static void command_read(Command *command, char *tool, char **arguments) {
     *command = (Command){.inputs = g_ptr_array_new(),
                          .flags = g_ptr_array_new_with_free_func(g_free),
                          .macros = json_object(),
-                         .for_nvcc = g_ptr_array_new()};
-    g_ptr_array_add(command->for_nvcc, nvcc);
+                         .for_tool = g_ptr_array_new()};
+    g_ptr_array_add(command->for_tool, tool);
     for (char **word = arguments; *word; word++) {
         char **first = word;
         const char *idle = NULL;
@@ -110,7 +131,7 @@ static void command_read(Command *command, char *nvcc, char **arguments) {
                  !take_option(&word, idle_options, &idle))
             take_flag(command, &word);
         while (first <= word)
-            g_ptr_array_add(command->for_nvcc, *first++);
+            g_ptr_array_add(command->for_tool, *first++);
     }
     g_ptr_array_add(command->flags, NULL);
 }
@@ -118,13 +139,18 @@ static void command_read(Command *command, char *nvcc, char **arguments) {
 static void command_clear(Command *command) {
     g_ptr_array_unref(command->inputs);
     g_ptr_array_unref(command->flags);
-    g_ptr_array_unref(command->for_nvcc);
+    g_ptr_array_unref(command->for_tool);
     json_decref(command->macros);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Command, command_clear)
 
 static bool is_source(const Command *command, const char *input) {
     return command->language || sources_is_compiled(input);
+}
+
+// CMake learns about the compiler by reading the programs that it makes of these.
+static bool is_probe(const char *input) {
+    return strstr(input, "CMakeCUDACompiler");
 }
 
 static bool is_cuda(const Command *command, const char *input) {
@@ -135,7 +161,7 @@ static bool is_cuda(const Command *command, const char *input) {
 
 static bool has_cuda(const Command *command) {
     FOR_EACH (const char, input, command->inputs)
-        if (is_cuda(command, input))
+        if (!is_probe(input) && is_cuda(command, input))
             return true;
     return false;
 }
@@ -199,8 +225,10 @@ static bool write_program(const Command *command, const char *path, Error *err) 
         if (err->kind || (part && !kept_sources_merge(kept, part, err)))
             return false;
         g_autofree char *whole = g_canonicalize_filename(input, NULL);
+        g_autofree char *folder = g_path_get_dirname(whole);
         if (!part)
-            add_flags(kept, (const char *[]){"-Xlinker", whole, NULL});
+            add_flags(kept, (const char *[]){"-Xlinker", whole, "-Xlinker", "-rpath", "-Xlinker",
+                                             folder, NULL});
     }
     add_flags(kept, flags_list(command->flags));
     g_autofree char *icuda = g_file_read_link("/proc/self/exe", NULL);
@@ -232,10 +260,10 @@ static int become(const char *program, char **arguments) {
 }
 
 // Where there is no real nvcc, a mistake shows when the program is run.
-static int run_real_nvcc(const Command *command) {
+static int run_real_tool(const Command *command) {
     g_autofree char *warning = process_sibling_path("include/host/icuda/linked_elsewhere.h");
     bool is_plain = !strpbrk(warning, ",$`\"\\ "); // nvcc splits it, and hands it to a shell.
-    g_autoptr(GPtrArray) argv = g_ptr_array_copy(command->for_nvcc, NULL, NULL);
+    g_autoptr(GPtrArray) argv = g_ptr_array_copy(command->for_tool, NULL, NULL);
     if (command->product == MAKES_OBJECTS && has_cuda(command) && is_plain) {
         g_ptr_array_add(argv, "--pre-include");
         g_ptr_array_add(argv, warning);
@@ -247,6 +275,22 @@ static int run_real_nvcc(const Command *command) {
     return WIFEXITED(ending) ? WEXITSTATUS(ending) : EXIT_FAILURE;
 }
 
+// Has the real tool do the work, and then mends what it made.
+static int carry_out(const Command *command, const char *program) {
+    int status = run_real_tool(command);
+    Error err = {0};
+    if (status != 0 || (command->product == MAKES_OBJECTS ? finish_objects(command, &err)
+                                                          : finish_program(command, program, &err)))
+        return status;
+    fprintf(stderr, "icuda: %s\n", err.message);
+    error_clear(&err);
+    return EXIT_FAILURE;
+}
+
+static char *program_path(const Command *command) {
+    return g_canonicalize_filename(command->output ? command->output : "a.out", NULL);
+}
+
 static int build(char *nvcc, char **arguments) {
     g_auto(Command) command = {0};
     command_read(&command, nvcc, arguments);
@@ -255,20 +299,34 @@ static int build(char *nvcc, char **arguments) {
     if (command.product > MAKES_OBJECTS ||
         (command.product == MAKES_PROGRAM && !has_cuda(&command)))
         return become(nvcc, arguments);
-    int status = run_real_nvcc(&command);
+    g_autofree char *program = program_path(&command);
+    int status = carry_out(&command, program);
     if (status != 0)
         return status;
-    Error err = {0};
-    g_autofree char *program =
-        g_canonicalize_filename(command.output ? command.output : "a.out", NULL);
-    if (command.product == MAKES_OBJECTS ? !finish_objects(&command, &err)
-                                         : !finish_program(&command, program, &err)) {
-        fprintf(stderr, "icuda: %s\n", err.message);
-        error_clear(&err);
-        return EXIT_FAILURE;
-    }
     g_auto(GStrv) words = g_strsplit(command.run_arguments ? command.run_arguments : "", ",", -1);
     return command.runs && command.product == MAKES_PROGRAM ? become(program, words) : EXIT_SUCCESS;
+}
+
+// Another compiler's object may hold `main`, and an archive may hold kernels.
+static bool has_all_sources(const Command *command) {
+    FOR_EACH (const char, input, command->inputs) {
+        json_auto_t *kept = g_str_has_suffix(input, ".o") ? kept_sources_read(input) : NULL;
+        if (!kept && !strstr(input, ".so"))
+            return false;
+    }
+    return true;
+}
+
+// Of g++'s flags, only the libraries and their folders matter to a program made of kept sources.
+static int link_objects(char **argv) {
+    g_auto(GStrv) arguments = with_options_files(argv + 1);
+    g_auto(Command) command = {0};
+    command_read(&command, argv[0], arguments);
+    command.unknown = NULL;
+    if (command.product != MAKES_PROGRAM || !has_cuda(&command) || !has_all_sources(&command))
+        return become(argv[0], argv + 1);
+    g_autofree char *program = program_path(&command);
+    return carry_out(&command, program);
 }
 
 // Profilers and sanitizers
@@ -290,8 +348,11 @@ static int run_without(const char *tool, char **arguments) {
 }
 
 int nvcc_stand_in(const char *tool, char **argv) {
+    if (strstr(tool, "g++"))
+        return link_objects(argv);
     if (!g_str_equal(tool, "nvcc"))
         return run_without(tool, argv + 1);
     bool is_real = g_path_is_absolute(argv[0]) && !g_file_test(argv[0], G_FILE_TEST_IS_SYMLINK);
-    return build(is_real ? argv[0] : "nvcc", argv + 1);
+    g_auto(GStrv) arguments = with_options_files(argv + 1);
+    return build(is_real ? argv[0] : "nvcc", arguments);
 }

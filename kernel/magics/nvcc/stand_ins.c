@@ -11,26 +11,43 @@ static const char *const names[] = {"nvcc",          "nvprof", "ncu", "nsys", "c
                                     "cuda-memcheck", NULL};
 
 bool stand_ins_include(const char *name) {
-    return g_strv_contains(names, name);
+    return g_strv_contains(names, name) ||
+           strstr(name, "g++"); // Only the hook leads here from g++.
 }
 
+// NULL if it is missing, or LD_PRELOAD cannot hold its path.
+static char *find_hook(void) {
+    g_autofree char *hook = process_sibling_path("libicuda-hook.so");
+    bool is_usable =
+        !strpbrk(hook, " :") && g_utf8_validate(hook, -1, NULL) && access(hook, R_OK) == 0;
+    return is_usable ? g_steal_pointer(&hook) : NULL;
+}
+
+static bool add_link(const char *folder, const char *name) {
+    g_autofree char *icuda = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *link = g_build_filename(folder, name, NULL);
+    return icuda && symlink(icuda, link) == 0;
+}
+
+// Build tools remember nvcc's path, and find the toolkit by it. So where the hook can catch the
+// real one, nothing goes before it.
 char *stand_ins_make(void) {
     Error err = {0};
     char *folder = scratch_make_plain(NULL, &err);
     error_clear(&err);
-    g_autofree char *icuda = g_file_read_link("/proc/self/exe", NULL);
-    for (const char *const *name = names; folder && *name; name++) {
-        g_autofree char *link = g_build_filename(folder, *name, NULL);
-        if (!icuda || symlink(icuda, link) != 0)
-            scratch_remove(g_steal_pointer(&folder));
-    }
+    g_autofree char *hook = find_hook(), *nvcc = g_find_program_in_path("nvcc");
+    bool ok = folder && add_link(folder, "icuda-hooked");
+    for (const char *const *name = names; ok && *name; name++)
+        ok = (hook && nvcc && g_str_equal(*name, "nvcc")) || add_link(folder, *name);
+    if (!ok)
+        scratch_remove(g_steal_pointer(&folder));
     return folder;
 }
 
 json_t *stand_ins_entries(const char *folder) {
     json_t *entries = json_pack("{s:s, s:s}", "PATH", folder, FOLDER_VARIABLE, folder);
-    g_autofree char *hook = process_sibling_path("libicuda-hook.so");
-    if (strpbrk(hook, " :") || !g_utf8_validate(hook, -1, NULL) || access(hook, R_OK) != 0)
+    g_autofree char *hook = find_hook();
+    if (!hook)
         return entries;
     json_object_set_new(entries, "LD_PRELOAD", json_string(hook));
     // A program with AddressSanitizer would refuse to start behind any preloaded library.
