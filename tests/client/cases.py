@@ -3,7 +3,8 @@
     file := prose case*
     case := "=== " NAME ("[" TAG "]")* cell*
     cell := CODE_LINE+ ("--> " VERB [ARGUMENT])+
-    TAG  := "gpu" | "cpu" | "nvcc" | "cmake" | "since " RELEASE | "before " RELEASE | VARIABLE "=" VALUE
+    TAG  := "gpu" | "cpu" | "nvcc" | "cmake" | "since " RELEASE | "before " RELEASE
+          | VARIABLE "=" VALUE
 
 A RELEASE is one of CUDA's, such as 12.8 or 13.
 

@@ -10,141 +10,14 @@
 #include "kernel/compile/flags.h"
 #include "kernel/magics/files.h"
 #include "kernel/magics/nvcc/kept_sources.h"
+#include "kernel/magics/nvcc/tool_line.h"
 #include "kernel/magics/sources.h"
 #include "kernel/system/process.h"
 #include "runtime/shared/json.h"
 
 enum { STATUS_NOT_FOUND = 127 };
 
-// nvcc's command line
-
-typedef enum { MAKES_PROGRAM, MAKES_OBJECTS, MAKES_LIBRARY, MAKES_NO_CODE } Product;
-
-typedef struct {
-    Product product;
-    const char *output, *language, *run_arguments; // Each may be NULL.
-    bool runs;
-    GPtrArray *inputs;
-    GPtrArray *flags;    // Those that a program keeps, but for -D.
-    json_t *macros;      // Those of -D, which each source keeps.
-    GPtrArray *for_tool; // All but those that run the program.
-    const char *unknown; // The first flag that icuda cannot follow, or NULL.
-} Command;
-
-static const struct {
-    const char *names;
-    Product product;
-} phases[] = {
-    {"-c --compile -dc --device-c -dw --device-w", MAKES_OBJECTS},
-    {"-shared --shared -lib --lib", MAKES_LIBRARY},
-    {"-V --version -h --help -E --preprocess -M -MM -ptx --ptx -cubin --cubin -fatbin --fatbin "
-     "-cuda --cuda -dlink --device-link -dryrun --dryrun --list-gpu-arch --list-gpu-code",
-     MAKES_NO_CODE},
-};
-
-// These bear only on the real nvcc's own work.
-static const char idle_switches[] = "-v --verbose -keep --keep -MD -MMD -MP -link --link -pg "
-                                    "-src-in-ptx --source-in-ptx -forward-unknown-to-host-compiler";
-static const char idle_options[] = "-cudart --cudart -t --threads -MF -MT "
-                                   "-keep-dir --keep-dir -Werror --Werror -Xcudafe -Xnvlink";
-
-// Whether `**word` is one of `names`. If so, it steps to the value.
-static bool take_option(char ***word, const char *names, const char **value) {
-    g_autofree char *name = g_strndup(**word, strcspn(**word, "="));
-    const char *joined = strchr(**word, '=');
-    if (!word_in(name, names) || (!joined && !(*word)[1]))
-        return false;
-    *value = joined ? joined + 1 : *++*word;
-    return true;
-}
-
-static bool take_phase(Command *command, const char *word) {
-    for (size_t i = 0; i < G_N_ELEMENTS(phases); i++) {
-        if (word_in(word, phases[i].names)) {
-            command->product = MAX(command->product, phases[i].product);
-            return true;
-        }
-    }
-    return false;
-}
-
-// CMake puts flags and objects in such files. One that cannot be read is left for the tool to
-// report.
-static char **with_options_files(char **arguments) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    for (char **word = arguments; *word; word++) {
-        char **last = word;
-        const char *path = **word == '@' ? *word + 1 : NULL;
-        g_autofree char *text = NULL;
-        g_auto(GStrv) words = NULL;
-        if ((path || take_option(&last, "-optf --options-file", &path)) &&
-            g_file_get_contents(path, &text, NULL, NULL) &&
-            g_shell_parse_argv(text, NULL, &words, NULL)) {
-            g_strv_builder_addv(builder, (const char **)words);
-            word = last;
-        } else {
-            g_strv_builder_add(builder, *word);
-        }
-    }
-    return g_strv_builder_end(builder);
-}
-
-// A flag of %flags is one word or two.
-static void take_flag(Command *command, char ***word) {
-    for (int count = 1; count <= 2; count++) {
-        Error err = {0};
-        const char *words[] = {**word, count == 2 ? (*word)[1] : NULL, NULL};
-        g_autoptr(Flags) flags = flags_parse(words, &err);
-        error_clear(&err);
-        if (!flags)
-            continue;
-        const char *macro = flags->macros->pdata[0];
-        if (macro)
-            kept_sources_define(command->macros, macro);
-        for (char **given = flags->given; !macro && *given; given++)
-            g_ptr_array_add(command->flags, g_strdup(*given));
-        *word += count - 1;
-        return;
-    }
-    if (!command->unknown)
-        command->unknown = **word;
-}
-
-static void command_read(Command *command, char *tool, char **arguments) {
-    *command = (Command){.inputs = g_ptr_array_new(),
-                         .flags = g_ptr_array_new_with_free_func(g_free),
-                         .macros = json_object(),
-                         .for_tool = g_ptr_array_new()};
-    g_ptr_array_add(command->for_tool, tool);
-    for (char **word = arguments; *word; word++) {
-        char **first = word;
-        const char *idle = NULL;
-        bool runs = word_in(*word, "-run --run");
-        command->runs |= runs;
-        if (runs || take_option(&word, "-run-args --run-args", &command->run_arguments))
-            continue;
-        if (**word != '-')
-            g_ptr_array_add(command->inputs, *word);
-        else if (!take_phase(command, *word) && !word_in(*word, idle_switches) &&
-                 !take_option(&word, "-o --output-file", &command->output) &&
-                 !take_option(&word, "-x --x", &command->language) &&
-                 !take_option(&word, idle_options, &idle))
-            take_flag(command, &word);
-        while (first <= word)
-            g_ptr_array_add(command->for_tool, *first++);
-    }
-    g_ptr_array_add(command->flags, NULL);
-}
-
-static void command_clear(Command *command) {
-    g_ptr_array_unref(command->inputs);
-    g_ptr_array_unref(command->flags);
-    g_ptr_array_unref(command->for_tool);
-    json_decref(command->macros);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Command, command_clear)
-
-static bool is_source(const Command *command, const char *input) {
+static bool is_source(const ToolLine *command, const char *input) {
     return command->language || sources_is_compiled(input);
 }
 
@@ -153,13 +26,13 @@ static bool is_probe(const char *input) {
     return strstr(input, "CMakeCUDACompiler");
 }
 
-static bool is_cuda(const Command *command, const char *input) {
+static bool is_cuda(const ToolLine *command, const char *input) {
     json_auto_t *kept = is_source(command, input) ? NULL : kept_sources_read(input);
     return command->language ? g_str_equal(command->language, "cu")
                              : g_str_has_suffix(input, ".cu") || json_get_bool(kept, "is_cuda");
 }
 
-static bool has_cuda(const Command *command) {
+static bool has_cuda(const ToolLine *command) {
     FOR_EACH (const char, input, command->inputs)
         if (!is_probe(input) && is_cuda(command, input))
             return true;
@@ -174,7 +47,7 @@ static void add_flags(json_t *kept, const char *const *words) {
 }
 
 // An object that another compiler made, or a library, is linked as it is.
-static json_t *keep_input(const Command *command, const char *input, Error *err) {
+static json_t *keep_input(const ToolLine *command, const char *input, Error *err) {
     if (!is_source(command, input))
         return kept_sources_read(input);
     g_autoptr(Flags) flags = flags_parse(flags_list(command->flags), err);
@@ -186,7 +59,7 @@ static json_t *keep_input(const Command *command, const char *input, Error *err)
     return json_incref(kept);
 }
 
-static char *object_path(const Command *command, const char *input) {
+static char *object_path(const ToolLine *command, const char *input) {
     if (command->output)
         return g_strdup(command->output);
     g_autofree char *name = g_path_get_basename(input);
@@ -199,7 +72,7 @@ static bool is_discarded(const char *path) {
     return g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
-static bool finish_objects(const Command *command, Error *err) {
+static bool finish_objects(const ToolLine *command, Error *err) {
     FOR_EACH (const char, input, command->inputs) {
         g_autofree char *path = object_path(command, input);
         if (!is_source(command, input) || is_discarded(path))
@@ -215,7 +88,7 @@ static bool finish_objects(const Command *command, Error *err) {
     return true;
 }
 
-static bool write_program(const Command *command, const char *path, Error *err) {
+static bool write_program(const ToolLine *command, const char *path, Error *err) {
     if (command->unknown)
         return error_set(err, ERROR_UNSUPPORTED, "with no GPU, the flag %s cannot be followed",
                          command->unknown);
@@ -242,7 +115,7 @@ static bool write_program(const Command *command, const char *path, Error *err) 
 }
 
 // On failure the real nvcc's program goes too, since its kernels would not run.
-static bool finish_program(const Command *command, const char *path, Error *err) {
+static bool finish_program(const ToolLine *command, const char *path, Error *err) {
     if (is_discarded(path) || write_program(command, path, err))
         return true;
     unlink(path);
@@ -260,7 +133,7 @@ static int become(const char *program, char **arguments) {
 }
 
 // Where there is no real nvcc, a mistake shows when the program is run.
-static int run_real_tool(const Command *command) {
+static int run_real_tool(const ToolLine *command) {
     g_autofree char *warning = process_sibling_path("include/host/icuda/linked_elsewhere.h");
     bool is_plain = !strpbrk(warning, ",$`\"\\ "); // nvcc splits it, and hands it to a shell.
     g_autoptr(GPtrArray) argv = g_ptr_array_copy(command->for_tool, NULL, NULL);
@@ -276,7 +149,7 @@ static int run_real_tool(const Command *command) {
 }
 
 // Has the real tool do the work, and then mends what it made.
-static int carry_out(const Command *command, const char *program) {
+static int carry_out(const ToolLine *command, const char *program) {
     int status = run_real_tool(command);
     Error err = {0};
     if (status != 0 || (command->product == MAKES_OBJECTS ? finish_objects(command, &err)
@@ -287,13 +160,13 @@ static int carry_out(const Command *command, const char *program) {
     return EXIT_FAILURE;
 }
 
-static char *program_path(const Command *command) {
+static char *program_path(const ToolLine *command) {
     return g_canonicalize_filename(command->output ? command->output : "a.out", NULL);
 }
 
 static int build(char *nvcc, char **arguments) {
-    g_auto(Command) command = {0};
-    command_read(&command, nvcc, arguments);
+    g_auto(ToolLine) command = {0};
+    tool_line_read(&command, nvcc, arguments);
     if (command.product == MAKES_LIBRARY && has_cuda(&command))
         fputs("There is no GPU, so this library's kernels will not run here.\n", stderr);
     if (command.product > MAKES_OBJECTS ||
@@ -308,7 +181,7 @@ static int build(char *nvcc, char **arguments) {
 }
 
 // Another compiler's object may hold `main`, and an archive may hold kernels.
-static bool has_all_sources(const Command *command) {
+static bool has_all_sources(const ToolLine *command) {
     FOR_EACH (const char, input, command->inputs) {
         json_auto_t *kept = g_str_has_suffix(input, ".o") ? kept_sources_read(input) : NULL;
         if (!kept && !strstr(input, ".so"))
@@ -319,9 +192,9 @@ static bool has_all_sources(const Command *command) {
 
 // Of g++'s flags, only the libraries and their folders matter to a program made of kept sources.
 static int link_objects(char **argv) {
-    g_auto(GStrv) arguments = with_options_files(argv + 1);
-    g_auto(Command) command = {0};
-    command_read(&command, argv[0], arguments);
+    g_auto(GStrv) arguments = tool_line_expand_files(argv + 1);
+    g_auto(ToolLine) command = {0};
+    tool_line_read(&command, argv[0], arguments);
     command.unknown = NULL;
     if (command.product != MAKES_PROGRAM || !has_cuda(&command) || !has_all_sources(&command))
         return become(argv[0], argv + 1);
@@ -334,7 +207,8 @@ static int link_objects(char **argv) {
 static int run_without(const char *tool, char **arguments) {
     for (char **word = arguments; *word; word++) {
         const char *report = NULL; // It is often named after the program.
-        if (take_option(&word, "-o --output --export --export-profile --log-file", &report))
+        if (tool_line_take_option(&word, "-o --output --export --export-profile --log-file",
+                                  &report))
             continue;
         json_auto_t *kept = kept_sources_read(*word);
         if (!kept)
@@ -353,6 +227,6 @@ int nvcc_stand_in(const char *tool, char **argv) {
     if (!g_str_equal(tool, "nvcc"))
         return run_without(tool, argv + 1);
     bool is_real = g_path_is_absolute(argv[0]) && !g_file_test(argv[0], G_FILE_TEST_IS_SYMLINK);
-    g_auto(GStrv) arguments = with_options_files(argv + 1);
+    g_auto(GStrv) arguments = tool_line_expand_files(argv + 1);
     return build(is_real ? argv[0] : "nvcc", arguments);
 }
