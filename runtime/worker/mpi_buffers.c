@@ -7,6 +7,7 @@
 #include "runtime/memory/memory.h"
 #include "runtime/memory/report.h"
 #include "runtime/worker/stand_ins.h"
+#include "runtime/worker/substitutes.h"
 
 enum { MPI_BAD_BUFFER = 1 }; // MPI_ERR_BUFFER, in both Open MPI and MPICH.
 
@@ -49,7 +50,11 @@ static void describe(const char *call, const Allocation *allocation, Error *err)
 static int call_checked(const StandIn *stand_in, const uint64_t *arguments) {
     const Calls *row = stand_in->data;
     for (size_t i = 0; i < G_N_ELEMENTS(row->buffers); i++) {
-        const Allocation *allocation = memory_find(arguments[row->buffers[i]]);
+        uint64_t buffer = arguments[row->buffers[i]];
+        const Allocation *allocation = memory_find(buffer);
+        if (allocation && allocation_is_host_visible(allocation))
+            substitutes_touch((const void *)buffer,
+                              1); // Another rank may read it by a system call.
         if (!allocation || allocation_is_host_visible(allocation) || reaches_device(stand_in))
             continue;
         Error err = {0};

@@ -108,8 +108,8 @@ def test_a_makefiles_flags_work_too(run):
 def test_a_notebook_starts_a_job(start_kernel, tmp_path):
     (tmp_path / "prog.cu").write_text(PROGRAM)
     kernel = start_kernel(env=OPEN_MPI | {"ICUDA_DEVICE": "cpu"})
-    assert "rank 1 has 3" in kernel.ok("!mpirun -n 2 icuda run prog.cu </dev/null").stdout
-    built = kernel.ok("!nvcc -ccbin mpicxx prog.cu -o a -lmpi && mpirun -n 2 ./a </dev/null")
+    assert "rank 1 has 3" in kernel.ok("!mpirun -n 2 icuda run prog.cu").stdout
+    built = kernel.ok("!nvcc -ccbin mpicxx prog.cu -o a -lmpi && mpirun -n 2 ./a")
     assert "rank 1 has 3" in built.stdout and "[rank 0] Checked" in built.stderr
 
 
