@@ -65,10 +65,12 @@ def run(tmp_path):
 
 @needs_mpi
 def test_each_rank_is_checked_and_rank_0_has_stdin(run, tmp_path):
-    job = run(input="40\n", env=OPEN_MPI | {"ICUDA_CACHE_DIR": str(tmp_path / "cold")})
+    env = OPEN_MPI | {"ICUDA_CACHE_DIR": str(tmp_path / "cold")}
+    job = run(input="40\n", env=env)
     assert job.returncode == 0, job.stderr
     assert sorted(job.stdout.splitlines()) == ["rank 0 has 42", "rank 0 read", "rank 1 has 42"]
     assert "[rank 0] Checked: 1 of 1" in job.stderr and "[rank 1] Checked: 1 of 1" in job.stderr
+    assert run(env=env).stderr.count("(cached)") == 2
 
 
 @needs_mpi

@@ -133,6 +133,13 @@ static bool follows_hash(const char *text, const char *word) {
     return word > text && word[-1] == '#';
 }
 
+// Open MPI's headers have such a line that says "#include it".
+static bool is_on_comment_line(const char *text, const char *word) {
+    while (word > text && word[-1] != '\n')
+        word--;
+    return g_str_has_prefix(word + strspn(word, " \t"), "//");
+}
+
 static char *word_at(const char *start) {
     size_t length = 0;
     while (g_ascii_isalnum(start[length]) || start[length] == '_')
@@ -164,7 +171,7 @@ static void scan_text(IncludeScan *scan, const char *text, const char *own_folde
         operand += g_str_has_prefix(operand, "_next") ? strlen("_next") : 0;
         operand += strspn(operand, " \t(");
         if (*operand != '"' && *operand != '<') {
-            if (is_directive && scan->installed)
+            if (is_directive && scan->installed && !is_on_comment_line(text, word))
                 g_hash_table_add(scan->naming_macros, word_at(operand));
             continue;
         }
