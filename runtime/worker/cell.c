@@ -22,6 +22,7 @@
 #include "runtime/worker/leaks.h"
 #include "runtime/worker/lifetime.h"
 #include "runtime/worker/measure/trial.h"
+#include "runtime/worker/mpi_buffers.h"
 #include "runtime/worker/profiling.h"
 #include "runtime/worker/program.h"
 #include "runtime/worker/standard_streams.h"
@@ -162,6 +163,7 @@ static bool load_and_bind(Cell *cell, Error *err) {
         return false;
     lines_set_places(cell->library, cell->run->places);
     substitutes_apply(cell->library);
+    mpi_buffers_apply(cell->library);
     standard_streams_apply(cell->library, cell->module && module_driver_may_assert(cell->module));
     statics_share(cell->library, cell->run->statics);
     bind_symbols(cell);

@@ -15,7 +15,6 @@
 #include "runtime/shared/messages.h"
 #include "runtime/worker/conversation.h"
 #include "runtime/worker/guard.h"
-#include "runtime/worker/mpi_buffers.h"
 
 // A cell's clocks, which leave out the time spent on checking its launches. Its timed waits take
 // their deadlines by the same clocks. Other libraries in the worker keep the real ones.
@@ -338,5 +337,4 @@ void substitutes_apply_table(const Library *library, const Substitute *table) {
 void substitutes_apply(const Library *library) {
     substitutes_apply_table(library, clocks_substitutes);
     substitutes_apply_table(library, substitutes);
-    mpi_buffers_apply(library);
 }
