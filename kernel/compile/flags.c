@@ -34,6 +34,12 @@ static void add_host_options(Flags *flags, const char *options) {
             g_ptr_array_add(flags->host, g_strdup(*word));
 }
 
+void flags_write_define(GString *lines, const char *definition) {
+    size_t length = strcspn(definition, "=");
+    g_string_append_printf(lines, "#define %.*s %s\n", (int)length, definition,
+                           definition[length] ? definition + length + 1 : "1");
+}
+
 // A macro such as N or T would break the preludes' templates, so it is defined after them. Those
 // that steer the system's and CUDA's headers, NDEBUG aside, have an underscore.
 static void add_macro(Flags *flags, const char *definition) {
@@ -43,8 +49,7 @@ static void add_macro(Flags *flags, const char *definition) {
         g_ptr_array_add(flags->host, g_strconcat("-D", definition, NULL));
         g_ptr_array_add(flags->device, g_strconcat("-D", definition, NULL));
     } else {
-        g_string_append_printf(flags->definitions, "#define %.*s %s\n", (int)length, definition,
-                               definition[length] ? definition + length + 1 : "1");
+        flags_write_define(flags->definitions, definition);
     }
 }
 
@@ -95,6 +100,11 @@ static void add_gencode(Flags *flags, const char *value) {
         set_arch(flags, "native");
 }
 
+static void set_ccbin(Flags *flags, const char *program) {
+    g_free(flags->ccbin);
+    flags->ccbin = g_strdup(program);
+}
+
 #define ANY ".+"
 #define BOOLEAN "true|false"
 #define ARCH "(sm|compute)_[0-9]{2,3}[af]?"
@@ -127,6 +137,7 @@ static const Option options[] = {
     {"Xcompiler", "compiler-options", ANY, .apply = add_host_options, .is_list = true},
     {"Xlinker", "linker-options", ANY, .host = "-Wl,"},
     {"Xptxas", "ptxas-options", ANY, .apply = add_ptxas_option, .is_list = true},
+    {"ccbin", "compiler-bindir", ANY, .apply = set_ccbin},
     {"G", "device-debug", .device = "-G"},
     {"g", "debug", .host = "-g"},
     {"w", "disable-warnings", .host = "-w", .device = "-w"},
@@ -144,7 +155,6 @@ static const Option options[] = {
     {"allow-unsupported-compiler", "allow-unsupported-compiler", .values = NULL},
     {"default-stream", "default-stream", "legacy|null|per-thread", .apply = set_default_stream},
     // These change how nvcc goes about its work or what it reports, and not what the code does.
-    {"ccbin", "compiler-bindir", .values = ANY},
     {"t", "threads", .values = "[0-9]+"},
     {"split-compile", "split-compile", .values = "[0-9]+"},
     {"dlto", "dlink-time-opt", .values = NULL},
@@ -299,6 +309,7 @@ void flags_free(Flags *flags) {
     g_ptr_array_unref(flags->libraries);
     g_ptr_array_unref(flags->targets);
     g_free(flags->arch);
+    g_free(flags->ccbin);
     g_free(flags);
 }
 

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "kernel/display/bundle.h"
+#include "kernel/magics/command.h"
 #include "kernel/magics/nvcc/kept_sources.h"
+#include "kernel/magics/nvcc/mpi_flags.h"
 #include "kernel/magics/nvcc/nvcc.h"
 #include "kernel/magics/nvcc/stand_ins.h"
 #include "kernel/notebook/lifecycle.h"
@@ -112,11 +114,11 @@ static void release_text(void *text) {
 }
 
 bool session_stand_in(char **argv, int *status) {
-    stand_ins_leave_path();
+    stand_ins_leave();
     g_autofree char *name = g_path_get_basename(argv[0]);
     if (!stand_ins_include(name))
         return false;
-    *status = nvcc_stand_in(name, argv + 1);
+    *status = nvcc_stand_in(name, argv);
     return true;
 }
 
@@ -191,10 +193,19 @@ static bool execute(Session *session, const Request *request, const char *text, 
     return ok || complete_error(request, code, err);
 }
 
+// A notebook's flags are the user's to set, and last beyond the cell.
+static bool complete_flags(const Request *request, const char *code, Error *err) {
+    if (!request->notebook->is_command)
+        return true;
+    g_autoptr(Strings) strings = strings_new();
+    g_autoptr(Tokens) tokens = lex_cell(strings, request->label, code);
+    return mpi_flags_add(request, tokens_span(tokens), err);
+}
+
 bool session_execute(Session *session, Frontend frontend, const char *code, const char *label,
                      const char *id, Error *err) {
     Request request = {session->notebook, frontend, &driver_hooks, label, .cell_id = id};
-    return execute(session, &request, code, err);
+    return complete_flags(&request, code, err) && execute(session, &request, code, err);
 }
 
 bool session_run_built(Session *session, Frontend frontend, const char *path, Error *err) {
@@ -220,6 +231,10 @@ bool session_serve_python(Session *session, Frontend frontend, const Ask *ask, A
     if (!ok)
         error_reword(err, notebook_quote_sources(session->notebook, err->message));
     return ok;
+}
+
+json_t *session_stand_ins(Session *session) {
+    return command_stand_ins(session->notebook);
 }
 
 int session_find_block(const Session *session, uint64_t id, uint64_t *bytes) {

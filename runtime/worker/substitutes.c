@@ -61,7 +61,7 @@ static int cell_timespec_get(struct timespec *time, int base) {
     return base == TIME_UTC && check_clock_read(CLOCK_REALTIME, time) == 0 ? base : 0;
 }
 
-static double cell_omp_get_wtime(void) {
+static double cell_wall_seconds(void) {
     return (double)read_ns(CLOCK_MONOTONIC) / NS_PER_S;
 }
 
@@ -174,7 +174,8 @@ const Substitute clocks_substitutes[] = {
     {"gettimeofday", (AnyFunction *)cell_gettimeofday},
     {"clock_gettime", (AnyFunction *)check_clock_read},
     {"timespec_get", (AnyFunction *)cell_timespec_get},
-    {"omp_get_wtime", (AnyFunction *)cell_omp_get_wtime},
+    {"omp_get_wtime", (AnyFunction *)cell_wall_seconds},
+    {"MPI_Wtime", (AnyFunction *)cell_wall_seconds},
     {"_ZNSt6chrono3_V212steady_clock3nowEv", (AnyFunction *)cell_steady_now},
     {"_ZNSt6chrono3_V212system_clock3nowEv", (AnyFunction *)cell_system_now},
     {"pthread_cond_clockwait", (AnyFunction *)cell_cond_clockwait},
