@@ -16,7 +16,7 @@ enum { EXIT_MISUSE = 2 };
 static const char usage[] =
     "icuda: a Jupyter kernel whose cells are CUDA C\n"
     "\n"
-    "  icuda run FILE [FLAGS] [--check on|full|off] [-- ARGS]\n"
+    "  icuda run FILE... [FLAGS] [--check on|full|off] [-- ARGS]\n"
     "                              build and run a file, checked and timed; FLAGS are nvcc's\n"
     "  icuda install [--user]      register the kernel with Jupyter for this user\n"
     "  icuda install --sys-prefix  register it in the active Python environment\n"
@@ -57,10 +57,13 @@ static int run_kernel(char **arguments) {
 
 // Options may stand before the file too, as they may for nvcc.
 static int run_command(char **arguments) {
-    g_autoptr(GPtrArray) flags = g_ptr_array_new();
-    const char *path = *arguments && **arguments != '-' ? *arguments++ : NULL, *check = "on";
+    g_autoptr(GPtrArray) flags = g_ptr_array_new(), paths = g_ptr_array_new();
+    const char *check = "on";
+    if (*arguments && **arguments != '-')
+        g_ptr_array_add(paths, *arguments++);
     for (; *arguments && !g_str_equal(*arguments, "--"); arguments++) {
-        bool is_source = **arguments != '-' && g_str_has_suffix(*arguments, ".cu");
+        bool is_source =
+            g_regex_match_simple("^[^-].*\\.(cu|c|cc|cpp|cxx)$", *arguments, G_REGEX_RAW, 0);
         if (g_str_equal(*arguments, "--check"))
             check = arguments[1] ? *++arguments : "";
         else if (g_str_has_prefix(*arguments, "--check="))
@@ -69,21 +72,21 @@ static int run_command(char **arguments) {
             arguments++; // No file is made.
         else if (g_str_equal(*arguments, "--help"))
             return print_help(NULL);
-        else if (is_source && path)
-            return misuse("run takes one source file; #include any others in it");
         else if (is_source)
-            path = *arguments;
+            g_ptr_array_add(paths, *arguments);
         else
             g_ptr_array_add(flags, *arguments);
     }
     g_ptr_array_add(flags, NULL);
+    g_ptr_array_add(paths, NULL);
     SessionSettings settings = {(const char *const *)flags->pdata,
-                                (const char *const *)arguments + (*arguments != NULL), CHECK_OFF};
-    if (!path)
+                                (const char *const *)arguments + (*arguments != NULL),
+                                .check = CHECK_OFF};
+    if (!paths->pdata[0])
         return misuse("run needs a file");
     if (!check_level_parse(check, &settings.check))
         return misuse("--check takes on, full or off");
-    return run_file(path, settings);
+    return run_files((const char *const *)paths->pdata, settings);
 }
 
 static int run_built(char **arguments) {

@@ -7,12 +7,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "kernel/cli/rank.h"
 #include "kernel/system/process.h"
+#include "kernel/system/scratch.h"
 #include "kernel/system/sweeper.h"
 #include "runtime/shared/json.h"
+
+#define STARTS_PROGRAM "\\b(exec[lv]p?e?|posix_spawnp?) *\\("
 
 enum { SIGNAL_STATUS_BASE = 128, CHUNK_BYTES = 1 << 16 };
 
@@ -143,9 +147,53 @@ static char *read_code(const char *path, Error *err) {
     return ok ? g_string_free(g_steal_pointer(&code), false) : NULL;
 }
 
-// Returns the signal that ended it, or 0. With no `code`, `label` is the path of a built program.
-static int run_code(Terminal *terminal, const char *code, const char *label,
-                    SessionSettings settings, Error *err) {
+typedef struct {
+    const char *const *paths; // Or the one path of a built program, if there is no `code`.
+    const char *code;         // Of the first.
+    bool starts_programs;
+} Sources;
+
+// A program that starts others may start itself, so its argv[0] is a script that repeats the
+// command.
+static char *write_restarter(const char *folder, const Sources *sources, SessionSettings settings,
+                             Error *err) {
+    g_autofree char *icuda = g_file_read_link("/proc/self/exe", NULL);
+    static const char *const levels[] = {
+        [CHECK_OFF] = "off", [CHECK_DEFAULT] = "on", [CHECK_FULL] = "full"};
+    const char *const start[] = {icuda, "run", "--check", levels[settings.check], NULL};
+    const char *const *const lists[] = {start, sources->paths, settings.flags};
+    g_autoptr(GString) script = g_string_new("#!/bin/sh\nexec");
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (const char *const *word = lists[i]; *word; word++) {
+            g_autofree char *quoted = g_shell_quote(*word);
+            g_string_append_printf(script, " %s", quoted);
+        }
+    }
+    char *path = scratch_write(folder, "a.out", g_string_append(script, " -- \"$@\"\n")->str, err);
+    if (path)
+        chmod(path, S_IRWXU);
+    return path;
+}
+
+static void run_in(Session *session, Frontend frontend, const Sources *sources,
+                   SessionSettings settings, Error *err) {
+    char *folder = sources->starts_programs ? scratch_make(NULL, err) : NULL;
+    g_autofree char *restarter = folder ? write_restarter(folder, sources, settings, err) : NULL;
+    g_autofree char *label = g_utf8_make_valid(sources->paths[0], -1);
+    settings.program_name = restarter;
+    bool is_ready = !err->kind && session_configure(session, settings, err);
+    if (is_ready && !sources->code)
+        session_run_built(session, frontend, sources->paths[0], err);
+    else if (is_ready && sources->paths[1])
+        session_run_sources(session, frontend, sources->paths, err);
+    else if (is_ready)
+        session_execute(session, frontend, sources->code, label, NULL, err);
+    scratch_remove(folder);
+}
+
+// Returns the signal that ended it, or 0.
+static int run_code(Terminal *terminal, const Sources *sources, SessionSettings settings,
+                    Error *err) {
     Relay relay;
     sweeper_start();
     relay_prepare(&relay);
@@ -156,11 +204,7 @@ static int run_code(Terminal *terminal, const char *code, const char *label,
                          .show = show,
                          .interrupt_fd = relay.interrupt_fd,
                          .reserves_stdout = true};
-    bool is_ready = session_configure(session, settings, err);
-    if (is_ready && code)
-        session_execute(session, frontend, code, label, NULL, err);
-    else if (is_ready)
-        session_run_built(session, frontend, label, err);
+    run_in(session, frontend, sources, settings, err);
     relay_stop(&relay);
     session_free(session);
     sweeper_stop();
@@ -192,16 +236,25 @@ static int conclude(Terminal *terminal, int signal_number, Error *err) {
     return status;
 }
 
-int run_file(const char *path, SessionSettings settings) {
+int run_files(const char *const *paths, SessionSettings settings) {
     Terminal terminal = open_terminal();
     Error err = {0};
-    g_autofree char *code = read_code(path, &err), *label = g_utf8_make_valid(path, -1);
-    return conclude(&terminal, code ? run_code(&terminal, code, label, settings, &err) : 0, &err);
+    g_autofree char *first = NULL;
+    Sources sources = {.paths = paths};
+    for (; *paths; paths++) {
+        g_autofree char *code = read_code(*paths, &err);
+        if (!code)
+            return conclude(&terminal, 0, &err);
+        sources.starts_programs |= g_regex_match_simple(STARTS_PROGRAM, code, G_REGEX_RAW, 0);
+        sources.code = first = first ? first : g_steal_pointer(&code);
+    }
+    return conclude(&terminal, run_code(&terminal, &sources, settings, &err), &err);
 }
 
 int run_built_file(const char *path, const char *const *arguments) {
     Terminal terminal = open_terminal();
     Error err = {0};
-    SessionSettings settings = {(const char *[]){NULL}, arguments, CHECK_DEFAULT};
-    return conclude(&terminal, run_code(&terminal, NULL, path, settings, &err), &err);
+    SessionSettings settings = {(const char *[]){NULL}, arguments, .check = CHECK_DEFAULT};
+    Sources sources = {.paths = (const char *[]){path, NULL}};
+    return conclude(&terminal, run_code(&terminal, &sources, settings, &err), &err);
 }

@@ -5,6 +5,7 @@
 #include "kernel/compile/diagnostics.h"
 #include "kernel/system/scratch.h"
 #include "runtime/shared/json.h"
+#include "runtime/shared/places.h"
 
 enum { MOST_LEFT = 6 };
 
@@ -86,6 +87,16 @@ static Build *start_build(Compiler *compiler, const BuildKind *kind, const Unit 
 
 Build *compiler_start_host(Compiler *compiler, const Unit *unit) {
     return start_build(compiler, &host_build, unit, 0);
+}
+
+Build *compiler_start_object(Compiler *compiler, const char *path) {
+    g_autoptr(GString) headers = g_string_new(NULL), text = g_string_new(NULL);
+    json_auto_t *places = json_object();
+    g_autofree char *whole_path = g_canonicalize_filename(path, NULL);
+    g_string_printf(text, "#include \"%s\"\n", whole_path);
+    places_add(places, whole_path, path, 0);
+    return start_build(compiler, g_str_has_suffix(path, ".c") ? &c_object_build : &object_build,
+                       &(Unit){headers, text, places, NULL}, 0);
 }
 
 Build *compiler_start_device(Compiler *compiler, const Unit *unit, int arch) {

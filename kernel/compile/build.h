@@ -50,7 +50,8 @@ struct Build {
 };
 
 extern const BuildKind host_build, preprocess_build, device_build, draft_build, assembly_build;
-extern const BuildKind nvcc_build, relocatable_nvcc_build, ptxas_build;
+extern const BuildKind object_build, c_object_build, nvcc_build, relocatable_nvcc_build,
+    ptxas_build;
 
 // A key that covers the tools, our headers and the flags.
 BuildKey *build_start_key(Compiler *compiler, const char *purpose);

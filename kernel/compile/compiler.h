@@ -8,7 +8,9 @@ typedef struct {
     GString *headers; // The #include lines that follow the prelude, and macros that steer them.
     GString *text;    // The rest, with #line directives.
     json_t *places;   // See runtime/shared/places.h.
-    json_t *names;    // Device units: expressions ("fill<int, 3>", "&hits") to emit and to lower.
+    // For the device, expressions ("fill<int, 3>", "&hits") to emit and to lower. For the host, the
+    // objects of compiler_start_object to link.
+    json_t *names;
 } Unit;
 
 // A host unit that names this is built with full debugging information.
@@ -36,6 +38,8 @@ const char *const *compiler_include_folders(const Compiler *compiler);
 //
 // Result: {"library": path, "warnings": text}
 Build *compiler_start_host(Compiler *compiler, const Unit *unit);
+// A file of C or C++, by its suffix, with no prelude. Result: {"object": path, "warnings": text}
+Build *compiler_start_object(Compiler *compiler, const char *path);
 // Result: {"ptx": path, "cubin": path, "arch": 90, "warnings": text, "lowered": {name: symbol},
 //          "kernels": [{"symbol", "registers", "shared_bytes", "stack_bytes", "spill_bytes"}]}
 Build *compiler_start_device(Compiler *compiler, const Unit *unit, int arch);

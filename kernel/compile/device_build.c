@@ -208,13 +208,5 @@ static bool start_ptxas(Build *build, Error *err) {
     return source && host_tool_start(build, command, err);
 }
 
-static json_t *wait_for_ptxas(Build *build, int interrupt_fd, Error *err) {
-    bool succeeded = false;
-    g_autofree char *log = host_tool_wait(build, interrupt_fd, &succeeded, err);
-    if (log && !succeeded)
-        diagnostics_fail(log, build->places, err);
-    return log && succeeded ? json_pack("{s:o}", "log", json_text(log)) : NULL;
-}
-
 const BuildKind ptxas_build = {"ptxas", (const char *const[]){"cubin", NULL}, start_ptxas,
-                               wait_for_ptxas};
+                               host_tool_wait_for_log};

@@ -1,4 +1,4 @@
-// The builds that run the system's C++ compiler: a cell's library, and preprocessing.
+// The builds that run the system's C++ compiler: a cell's library, objects, and preprocessing.
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/header_names.h"
 #include "kernel/compile/host_tool.h"
@@ -152,6 +152,25 @@ static json_t *wait_for_library(Build *build, int interrupt_fd, Error *err) {
 
 const BuildKind host_build = {"host", (const char *const[]){"library", NULL}, start_library,
                               wait_for_library};
+
+static bool start_object(Build *build, Error *err) {
+    g_autofree char *source = g_strconcat(build->headers, build->text, NULL);
+    g_autofree char *input = scratch_write(build->scratch, "unit", source, err);
+    g_autofree char *output = g_build_filename(build->scratch, "object", NULL);
+    if (!input || !host_tool_check(build->compiler->toolkit, err))
+        return false;
+    g_autoptr(GPtrArray) command = host_tool_command(build->compiler);
+    bool is_c = build->kind == &c_object_build;
+    for (guint i = command->len; is_c && i-- > 0;)
+        if (g_str_has_prefix(command->pdata[i], "-std=c++"))
+            g_ptr_array_remove_index(command, i);
+    COMMAND_ADD(command, "-c", "-x", is_c ? "c" : "c++", input, "-o", output);
+    return host_tool_start(build, command, err);
+}
+
+static const char *const object_outputs[] = {"object", NULL};
+const BuildKind object_build = {"object", object_outputs, start_object, host_tool_wait_for_log};
+const BuildKind c_object_build = {"C object", object_outputs, start_object, host_tool_wait_for_log};
 
 // nvcc's device pass is the host's preprocessor too, with __CUDA_ARCH__.
 static bool start_preprocess(Build *build, Error *err) {

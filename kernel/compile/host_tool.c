@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "kernel/compile/diagnostics.h"
 #include "kernel/compile/folder_alias.h"
 
 #define OPENMP_USE "#\\s*pragma\\s+omp\\b|_Pragma\\s*\\(\\s*\"omp\\b|\\bomp_\\w+\\s*\\("
@@ -101,6 +102,8 @@ static void add_libraries(GPtrArray *command, const Compiler *compiler) {
 
 GPtrArray *host_tool_libraries(const Build *build) {
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < json_array_size(build->names); i++)
+        COMMAND_ADD(words, json_string_value(json_array_get(build->names, i)));
     add_libraries(words, build->compiler);
     if (host_tool_needs_openmp(build->text))
         COMMAND_ADD(words, is_clang(build->compiler->toolkit->host_compiler) ? "-lomp" : "-lgomp");
@@ -140,4 +143,12 @@ char *host_tool_wait(Build *build, int interrupt_fd, bool *succeeded, Error *err
         g_string_printf(log, "error: the compiler crashed or was killed (%s)\n",
                         g_strsignal(WTERMSIG(status)));
     return g_utf8_make_valid(log->str, (gssize)log->len);
+}
+
+json_t *host_tool_wait_for_log(Build *build, int interrupt_fd, Error *err) {
+    bool succeeded = false;
+    g_autofree char *log = host_tool_wait(build, interrupt_fd, &succeeded, err);
+    if (log && !succeeded)
+        diagnostics_fail(log, build->places, err);
+    return log && succeeded ? json_pack("{s:s}", "log", log) : NULL;
 }

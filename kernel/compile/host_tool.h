@@ -19,3 +19,5 @@ GPtrArray *host_tool_libraries(const Build *build);
 bool host_tool_start(Build *build, GPtrArray *command, Error *err);
 // Returns the tool's output, or NULL on an interrupt or at a limit.
 char *host_tool_wait(Build *build, int interrupt_fd, bool *succeeded, Error *err);
+// The `wait` of a kind of build that has only its files and its log to keep.
+json_t *host_tool_wait_for_log(Build *build, int interrupt_fd, Error *err);

@@ -30,6 +30,7 @@ struct Notebook {
     json_t *groups;  // From a group's name to an object from each file's name to its text.
     bool is_command; // It runs one cell, in the foreground of `icuda run`.
     const char *const *arguments; // Of that cell, if it is a program; else NULL.
+    const char *program_name;     // Its argv[0], or NULL for the usual one.
     bool has_gpu;                 // False until the worker has been asked.
     bool may_have_gpu;            // By the hardware and ICUDA_DEVICE alone.
     char *stand_ins;              // The folder of nvcc/stand_ins.h; NULL until it is needed.

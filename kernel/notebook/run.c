@@ -249,7 +249,8 @@ static bool build_and_run(Run run, Error *err) {
 }
 
 bool run_code(const Request *request, Cell *cell, Span span, Error *err) {
-    const ProgramOptions plain = {.arguments = request->notebook->arguments};
+    const ProgramOptions plain = {request->notebook->arguments,
+                                  .name = request->notebook->program_name};
     cell->id = request->cell_id ? strings_copy(cell->strings, request->cell_id, -1) : NULL;
     g_autoptr(GPtrArray) revisions = NULL;
     g_autoptr(Scope) staged =

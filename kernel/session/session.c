@@ -7,6 +7,7 @@
 #include "kernel/magics/nvcc/kept_sources.h"
 #include "kernel/magics/nvcc/mpi_flags.h"
 #include "kernel/magics/nvcc/nvcc.h"
+#include "kernel/magics/nvcc/several_sources.h"
 #include "kernel/magics/nvcc/stand_ins.h"
 #include "kernel/notebook/lifecycle.h"
 #include "kernel/session/assist/completion.h"
@@ -141,6 +142,7 @@ void session_free(Session *session) {
 bool session_configure(Session *session, SessionSettings settings, Error *err) {
     session->notebook->check = settings.check;
     session->notebook->arguments = settings.arguments;
+    session->notebook->program_name = settings.program_name;
     return compiler_set_flags(session->notebook->compiler, settings.flags, err);
 }
 
@@ -206,6 +208,12 @@ bool session_execute(Session *session, Frontend frontend, const char *code, cons
                      const char *id, Error *err) {
     Request request = {session->notebook, frontend, &driver_hooks, label, .cell_id = id};
     return complete_flags(&request, code, err) && execute(session, &request, code, err);
+}
+
+bool session_run_sources(Session *session, Frontend frontend, const char *const *paths,
+                         Error *err) {
+    Request request = {session->notebook, frontend, &driver_hooks, .label = UNNUMBERED};
+    return several_sources_run(&request, paths, err) || complete_error(&request, "", err);
 }
 
 bool session_run_built(Session *session, Frontend frontend, const char *path, Error *err) {

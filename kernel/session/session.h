@@ -23,6 +23,7 @@ typedef struct {
     const char *const *flags;     // As %flags takes them.
     const char *const *arguments; // Of a program, after argv[0]. Borrowed.
     CheckLevel check;
+    const char *program_name; // Its argv[0], or NULL. Borrowed.
 } SessionSettings;
 
 // Both lists end with NULL.
@@ -34,6 +35,8 @@ bool session_accepts(const char *code, size_t size, Error *err);
 // or NULL.
 bool session_execute(Session *session, Frontend frontend, const char *code, const char *label,
                      const char *id, Error *err);
+// Runs the files at `paths`, which ends with NULL, as one program.
+bool session_run_sources(Session *session, Frontend frontend, const char *const *paths, Error *err);
 // Runs the program that nvcc's stand-in built at `path`, with the flags that it was built with.
 bool session_run_built(Session *session, Frontend frontend, const char *path, Error *err);
 // Whether `code` is the `exit` or `quit` that leaves a console.

@@ -66,6 +66,42 @@ def test_a_fault_names_the_file_and_quotes_its_line(run, name):
     assert f"{name}:7   __global__ void fill" in err
 
 
+def test_several_sources_make_one_program(run, tmp_path):
+    (tmp_path / "size.h").write_text("#ifdef WIDE\n#define SIZE 8\n#else\n#define SIZE 4\n#endif\n")
+    (tmp_path / "kernel.cu").write_text(
+        '#include "size.h"\n__global__ void say(int n) { printf("%d %d\\n", n, SIZE); }\n'
+        "void launch(int n) { say<<<1, 1>>>(n); cudaDeviceSynchronize(); }\n"
+    )
+    wide = '#define WIDE\n#include "size.h"\nint wide() { return SIZE; }\n'
+    (tmp_path / "wide.cpp").write_text(wide)
+    (tmp_path / "plain.c").write_text(
+        "#include <stdlib.h>\nint plain(void) { int *new = calloc(1, 4); return *new + BASE; }\n"
+    )
+    main = 'void launch(int); int wide(); extern "C" int plain();\n'
+    main += "int main() { launch(wide() + plain()); }"
+    others = "kernel.cu", "-DBASE=100", "wide.cpp", "plain.c"
+    status, out, err = run(main, *others, name="main.cpp")
+    assert (status, out) == (0, b"108 4\n") and "Checked: 1 of 1" in err
+    (tmp_path / "wide.cpp").write_text(wide.replace("return SIZE", "return 2 * SIZE"))
+    assert run(main, *others, name="main.cpp")[1] == b"116 4\n"
+    (tmp_path / "wide.cpp").write_text(wide.replace("return SIZE", "return missing"))
+    status, _, err = run(main, *others, name="main.cpp")
+    assert status == 1 and "wide.cpp:3" in err and "missing" in err
+
+
+def test_a_program_can_start_itself(run):
+    code = """
+    #include <sys/wait.h>
+    #include <unistd.h>
+    int main(int argc, char **argv) {
+        if (argc == 1)
+            return fork() ? wait(nullptr) < 0 : execl(argv[0], argv[0], "it's me", nullptr);
+        printf("%s %d\\n", argv[1], COUNT);
+    }
+    """
+    assert run(code, "-DCOUNT=3")[:2] == (0, b"it's me 3\n")
+
+
 def test_the_check_has_three_levels(run):
     race = """
     __global__ void turn(int *a) {
@@ -243,7 +279,7 @@ def test_a_file_from_another_system_runs(run, line_end):
         (b" " * (9 << 20), [], "8 MiB"),
         (b"int main() {}", ["--check", "maybe"], "on, full or off"),
         (b"int main() {}", ["--no-such-flag"], "--no-such-flag"),
-        (b"int main() {}", ["other.cu"], "one source file"),
+        (b"int main() {}", ["other.cu"], "cannot read other.cu"),
     ],
     ids=["utf-16", "nul", "empty", "large", "level", "flag", "two files"],
 )

@@ -223,25 +223,36 @@ static char **list_flags(const json_t *kept, json_t *macros) {
     return g_strv_builder_end(flags);
 }
 
-bool kept_sources_run(const Request *request, const char *path, Error *err) {
-    Notebook *notebook = request->notebook;
-    json_auto_t *kept = kept_sources_read(path);
-    json_auto_t *macros = find_common_macros(json_object_get(kept, "files"));
-    g_autoptr(Cell) cell = cell_new(++notebook->serial);
-    g_autoptr(GArray) files = list_files(cell->strings, kept, macros);
-    g_auto(GStrv) flags = list_flags(kept, macros);
-    if (files->len == 0)
-        return error_set(err, ERROR_USAGE, "%s is damaged; build it again", path);
-    if (!compiler_set_flags(notebook->compiler, (const char *const *)flags, err))
-        return false;
-    Request own = *request;
-    own.label = g_array_index(files, SourceFile, 0).label;
+// `lead` may be NULL.
+static Tokens *join(Notebook *notebook, const json_t *kept, const json_t *common_macros,
+                    const SourceFile *lead, Strings *strings) {
+    g_autoptr(GArray) files = list_files(strings, kept, common_macros);
     for (guint i = 0; i < files->len; i++) {
         const SourceFile *file = &g_array_index(files, SourceFile, i);
         json_object_set_new(notebook->sources, file->label, json_text(file->text));
     }
-    g_array_prepend_vals(files, &as_on_a_terminal, 1);
-    g_autoptr(Tokens) tokens = sources_join(cell->strings, files);
+    g_array_prepend_vals(files, lead, lead != NULL);
+    return sources_join(strings, files);
+}
+
+Tokens *kept_sources_join(Notebook *notebook, const json_t *kept, Strings *strings) {
+    return join(notebook, kept, NULL, NULL, strings);
+}
+
+bool kept_sources_run(const Request *request, const char *path, Error *err) {
+    Notebook *notebook = request->notebook;
+    json_auto_t *kept = kept_sources_read(path);
+    const json_t *files = json_object_get(kept, "files");
+    json_auto_t *macros = find_common_macros(files);
+    g_auto(GStrv) flags = list_flags(kept, macros);
+    if (json_array_size(files) == 0)
+        return error_set(err, ERROR_USAGE, "%s is damaged; build it again", path);
+    if (!compiler_set_flags(notebook->compiler, (const char *const *)flags, err))
+        return false;
+    Request own = *request;
+    own.label = json_get_string(json_array_get(files, 0), "label");
+    g_autoptr(Cell) cell = cell_new(++notebook->serial);
+    g_autoptr(Tokens) tokens = join(notebook, kept, macros, &as_on_a_terminal, cell->strings);
     ProgramOptions options = {notebook->arguments, .is_isolated = true, .name = path};
     return mpi_flags_add(request, tokens_span(tokens), err) &&
            run_program_tokens(&own, cell, tokens_span(tokens), &options, err);

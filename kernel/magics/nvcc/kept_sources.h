@@ -18,5 +18,7 @@ bool kept_sources_merge(json_t *kept, const json_t *other, Error *err);
 
 bool kept_sources_append(const json_t *kept, const char *path, Error *err);
 json_t *kept_sources_read(const char *path); // NULL if the file has none.
+// Their text as one program's. The notebook gets their lines, to quote.
+Tokens *kept_sources_join(Notebook *notebook, const json_t *kept, Strings *strings);
 // Runs them as one program, and leaves the notebook with their flags.
 bool kept_sources_run(const Request *request, const char *path, Error *err);

@@ -66,6 +66,7 @@ static void clear_cell(void *data) {
     json_decref(cell->premises);
     g_clear_pointer(&cell->source, g_array_unref);
     g_clear_pointer(&cell->written, g_array_unref);
+    json_decref(cell->objects);
     g_clear_pointer(&cell->first_reading, cell_unref);
     g_string_chunk_free(cell->strings);
     g_clear_pointer(&cell->original, cell_unref);

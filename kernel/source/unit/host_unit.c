@@ -277,6 +277,7 @@ void host_unit_write(const Reach *reach, Unit *unit) {
     }
     write_steps(printer, reach);
     write_objects(printer, reach);
+    json_array_extend(unit->names, reach->cell->objects);
 }
 
 static BindingKind binding_kind(const Reach *reach, const Item *item) {
