@@ -13,7 +13,11 @@ struct Compiler {
     Flags *flags;
     Cache *cache;
     CompilerPool *nvrtc_pool, *assembler_pool; // Apart, since NVRTC precompiles for one process.
-    GPtrArray *left;                           // Of Build; see build_leave.
+    GPtrArray *left;                           // Of Build, oldest first; see left_builds.c.
+    struct {
+        bool is_open, has_waited;
+        unsigned number;
+    } pass; // Over a draft.
     Precompiler *precompiler;
     Watchdog *watchdog;
     char *own_headers; // The folder that holds host/ and device/.
@@ -37,6 +41,10 @@ struct Build {
     char *arch; // "90"; NULL for the host.
     char *key;
     bool has_user_includes;
+    bool is_guess;
+    bool is_drafted;  // A pass over a draft started it, and no cell has wanted it yet.
+    unsigned pass;    // The last that did.
+    json_t *unstored; // The record of a drafted build that has ended, whose files are in `scratch`.
 
     // It has a record from the cache, or a failure, or else a tool at work in `scratch`.
     json_t *record;
@@ -49,9 +57,24 @@ struct Build {
     char *precompiled; // The header that `host_tool` was given, or NULL.
 };
 
-extern const BuildKind host_build, preprocess_build, device_build, draft_build, assembly_build;
+extern const BuildKind host_build, preprocess_build, device_build, ptx_build, assembly_build;
 extern const BuildKind object_build, c_object_build, nvcc_build, relocatable_nvcc_build,
     ptxas_build;
+
+// With its key, and nothing begun. Takes `arch`.
+Build *build_new(Compiler *compiler, const BuildKind *kind, const Unit *unit, char *arch);
+void build_begin(Build *build);                                  // Starts its tool.
+json_t *build_await(Build *build, int interrupt_fd, Error *err); // As build_finish, for no draft.
+// Waits for the tool unless the build has `unstored`, and gives it its `record`.
+bool build_store(Build *build, int interrupt_fd, Error *err);
+// Takes `record`, and returns it as the build's result.
+json_t *build_word_result(const Build *build, json_t *record);
+void build_free(Build *build);
+
+// The left build that has the key of `wanted`, with its places; or NULL.
+Build *left_builds_take(const Build *wanted);
+// Stops the drafts that are in the way of `build`, whose tool is about to start.
+void left_builds_make_way(const Build *build);
 
 // A key that covers the tools, our headers and the flags.
 BuildKey *build_start_key(Compiler *compiler, const char *purpose);

@@ -1,4 +1,4 @@
-// The compiler as a whole: its parts and its flags. build.c has the builds.
+// The compiler as a whole: its parts and its flags. starts.c starts the builds.
 #include "kernel/compile/build.h"
 
 Compiler *compiler_new(const Toolkit *toolkit) {
@@ -20,7 +20,7 @@ void compiler_free(Compiler *compiler) {
         return;
     precompiler_free(compiler->precompiler);
     while (compiler->left->len)
-        build_cancel(g_ptr_array_steal_index(compiler->left, 0));
+        build_free(g_ptr_array_steal_index(compiler->left, 0));
     g_ptr_array_unref(compiler->left);
     compiler_pool_free(compiler->nvrtc_pool);
     compiler_pool_free(compiler->assembler_pool);

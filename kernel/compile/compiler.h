@@ -11,6 +11,7 @@ typedef struct {
     // For the device, expressions ("fill<int, 3>", "&hits") to emit and to lower. For the host, the
     // objects of compiler_start_object to link.
     json_t *names;
+    bool is_guess; // Its build may well be cancelled.
 } Unit;
 
 // A host unit that names this is built with full debugging information.
@@ -47,7 +48,7 @@ Build *compiler_start_device(Compiler *compiler, const Unit *unit, int arch);
 Build *compiler_start_own(Compiler *compiler, const char *code, const char *name, int arch);
 // A unit without the assembler, which takes a third of the time. Result: {"ptx": path, "arch":
 // 90}
-Build *compiler_start_draft(Compiler *compiler, const Unit *unit, int arch);
+Build *compiler_start_ptx(Compiler *compiler, const Unit *unit, int arch);
 // Both sides' text at once, by nvcc. Relocatable code may call the device runtime; its cubin cannot
 // be loaded, so its PTX must be assembled. Result: the two above in one, with "is_relocatable" in
 // place of "lowered".
@@ -75,3 +76,14 @@ bool compiler_has_spare_core(const Compiler *compiler);
 // `interrupt_fd` is readable.
 json_t *build_finish(Build *build, int interrupt_fd, Error *err);
 void build_cancel(Build *build); // Frees it. Accepts NULL.
+
+// Drafts. A pass is one try at compiling one, which never waits: between these two calls,
+// build_finish fails with an interrupt where it would have to, and the build goes on. The next pass
+// gets further. At its end, the builds that it did not ask for are stopped.
+
+void compiler_begin_pass(Compiler *compiler);
+bool compiler_end_pass(Compiler *compiler); // Whether it had the outcome of all that it asked for.
+typedef enum { DRAFT_IDLE, DRAFT_BUSY, DRAFT_ADVANCED } DraftProgress;
+DraftProgress compiler_draft_progress(Compiler *compiler); // Since the last call.
+// Stops all of their builds but the twins'.
+void compiler_stop_drafts(Compiler *compiler);

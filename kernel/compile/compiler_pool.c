@@ -21,6 +21,7 @@ struct PooledCompiler {
     int builds;
     int unwanted_answers; // They come before the answer that a borrower waits for.
     bool is_lent, is_abandoned;
+    bool forks; // For its latest request.
 };
 
 struct CompilerPool {
@@ -106,7 +107,10 @@ static void report_crash(PooledCompiler *member, Error *err) {
 
 static bool send_to(PooledCompiler *member, json_t *request) {
     json_object_set_new(request, "precompiled_folder", json_text(member->scratch));
-    member->builds++;
+    member->forks =
+        json_get_bool(request, "forks") && member->builds > 0; // Else it would stay cold.
+    json_object_set_new(request, "forks", json_boolean(member->forks));
+    member->builds += !member->forks;
     return channel_send(member->process.channel, request, -1);
 }
 
@@ -187,6 +191,12 @@ json_t *compiler_pool_receive(PooledCompiler *member, int interrupt_fd, Error *e
 }
 
 void compiler_pool_abandon(PooledCompiler *member) {
+    json_auto_t *nothing = json_object();
+    if (member->forks && channel_send(member->process.channel, nothing, -1)) {
+        member->unwanted_answers += 2;
+        give_back(member);
+        return;
+    }
     if (member->unwanted_answers) { // The signal would time the warm-up instead of this request.
         g_ptr_array_remove(member->pool->members, member);
         return;

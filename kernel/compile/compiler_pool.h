@@ -21,5 +21,6 @@ bool compiler_pool_has_answered(PooledCompiler *member);
 bool compiler_pool_answers_first(PooledCompiler *member, PooledCompiler *rival, int interrupt_fd);
 // Waits for the answer and gives `member` back. An interrupt or a crash ends the process.
 json_t *compiler_pool_receive(PooledCompiler *member, int interrupt_fd, Error *err);
-// Gives `member` back unanswered. It stays warm if it finishes soon.
+// Gives `member` back unanswered. It stays warm if it finishes soon, and is free at once if the
+// request forks.
 void compiler_pool_abandon(PooledCompiler *member);

@@ -1,6 +1,9 @@
 #include "kernel/compile/compiler_process.h"
 
 #include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "kernel/compile/device_tools.h"
@@ -9,6 +12,7 @@
 #include "runtime/shared/json.h"
 
 enum { GRACE_SECONDS = 2, KEPT_HEAP_BYTES = 64 << 20, LARGEST_ON_HEAP_BYTES = 16 << 20 };
+enum { MOST_PRECOMPILED = 16 }; // Past this, a child leaves no more.
 
 static void start_grace_period(int signal_number G_GNUC_UNUSED) {
     alarm(GRACE_SECONDS);
@@ -52,6 +56,53 @@ static json_t *answer_request(const json_t *request) {
                      job.lowered);
 }
 
+// In a child
+
+static GHashTable *list_names(const char *folder) {
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        g_hash_table_add(names, g_strdup(name));
+    return names;
+}
+
+static void remove_all_but(const char *folder, GHashTable *kept) {
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        if (!g_hash_table_contains(kept, name))
+            unlink(path);
+    }
+}
+
+// The child starts as warm as this process is, and its precompiled headers serve here too. The next
+// request ends it, and any header that it was writing goes.
+static json_t *answer_in_child(const json_t *request) {
+    const char *folder = json_get_string(request, "precompiled_folder");
+    g_autoptr(GHashTable) precompiled = list_names(folder);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+        return answer_request(request);
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        _exit(!channel_send(ends[1], answer_request(request), -1));
+    }
+    close(ends[1]);
+    json_t *answer = child < 0 ? answer_request(request)
+                     : process_await(ends[0], PROCESS_CHANNEL_FD, -1)
+                         ? channel_receive(ends[0], NULL)
+                         : NULL;
+    close(ends[0]);
+    if (child > 0 && kill(child, SIGKILL) == 0)
+        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+    if (!answer || g_hash_table_size(precompiled) >= MOST_PRECOMPILED)
+        remove_all_but(folder, precompiled);
+    return answer ? answer
+                  : json_pack("{s:b, s:s}", "ok", false, "log",
+                              "error: the device compiler crashed or was killed\n");
+}
+
 int compiler_process_main(void) {
     struct sigaction action = {.sa_handler = start_grace_period, .sa_flags = SA_RESTART};
     sigaction(COMPILER_ABANDON_SIGNAL, &action, NULL);
@@ -66,7 +117,9 @@ int compiler_process_main(void) {
         json_auto_t *request = channel_receive(PROCESS_CHANNEL_FD, NULL);
         if (!request)
             return 0;
-        json_auto_t *answer = answer_request(request);
+        json_auto_t *answer = json_object_size(request) == 0    ? json_object()
+                              : json_get_bool(request, "forks") ? answer_in_child(request)
+                                                                : answer_request(request);
         if (!channel_send(PROCESS_CHANNEL_FD, answer, -1))
             return 0;
         alarm(0);

@@ -6,6 +6,9 @@
 // compiles its "source" field and keeps nothing.
 // For nvJitLink it may have "archive": the path of a library of device code to link with.
 // The answer is {"ok", "log", "lowered": {expression: symbol}}.
+//
+// With "forks", a child does the work, and the next request ends it at once. An empty request does
+// nothing else, and its answer is empty.
 #pragma once
 #include <signal.h>
 

@@ -73,6 +73,7 @@ static bool send_request(Build *build, CompilerPool *pool, json_t *request, cons
                          Error *err) {
     g_autofree char *path = scratch_write(build->scratch, "source", source, err);
     json_object_set_new(request, "folder", json_text(build->scratch));
+    json_object_set_new(request, "forks", json_boolean(build->is_drafted || build->is_guess));
     build->device_tool = path ? compiler_pool_send(pool, request, err) : NULL;
     if (build->device_tool)
         build->watch = compiler_pool_watch(build->device_tool, build->compiler->watchdog);
@@ -95,8 +96,8 @@ static bool start_device(Build *build, Error *err) {
     if (!build->compiler->toolkit->nvrtc)
         return toolkit_report_missing("device compiler (NVRTC, libnvrtc.so)", err);
     json_auto_t *request =
-        nvrtc_request(build->compiler, build->kind == &draft_build ? "compute_" : "sm_",
-                      build->arch, build->has_user_includes);
+        nvrtc_request(build->compiler, build->kind == &ptx_build ? "compute_" : "sm_", build->arch,
+                      build->has_user_includes);
     json_object_set(request, "names", build->names);
     g_autofree char *headers =
         build->has_user_includes ? g_strdup(build->headers) : build_strip_positions(build->headers);
@@ -117,8 +118,8 @@ static json_t *wait_for_device(Build *build, int interrupt_fd, Error *err) {
 const BuildKind device_build = {"device", (const char *const[]){"ptx", "cubin", NULL}, start_device,
                                 wait_for_device};
 
-const BuildKind draft_build = {"draft", (const char *const[]){"ptx", NULL}, start_device,
-                               wait_for_device};
+const BuildKind ptx_build = {"ptx", (const char *const[]){"ptx", NULL}, start_device,
+                             wait_for_device};
 
 static bool calls_device_runtime(const char *ptx) {
     return g_regex_match_simple("^\\.extern \\.func .*\\b(__)?cuda[A-Z]", ptx,

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 enum { DEFAULT_SECONDS = 300, DEFAULT_MIB = 8192, ROUND_MS = 200 };
+enum { DRAFT_SECONDS = 90, DRAFT_MIB = 3072 };
 
 typedef enum { UNDER_WAY, ENDED, OVER_TIME, OVER_MEMORY } Verdict;
 
@@ -15,6 +16,7 @@ struct Watch {
     guint64 limit_seconds, limit_mib;
     guint64 resident_pages;
     Verdict verdict;
+    _Atomic bool is_draft;
 };
 
 struct Watchdog {
@@ -55,11 +57,12 @@ static void count_process(GPtrArray *watches, const char *pid) {
 
 static void judge(Watch *watch) {
     guint64 seconds = (guint64)(g_get_monotonic_time() - watch->start_us) / G_USEC_PER_SEC;
+    guint64 mib = mib_of_pages(watch->resident_pages);
     if (watch->resident_pages == 0)
         watch->verdict = ENDED;
-    else if (mib_of_pages(watch->resident_pages) > watch->limit_mib)
+    else if (mib > watch->limit_mib || (watch->is_draft && mib > DRAFT_MIB))
         watch->verdict = OVER_MEMORY;
-    else if (seconds >= watch->limit_seconds)
+    else if (seconds >= watch->limit_seconds || (watch->is_draft && seconds >= DRAFT_SECONDS))
         watch->verdict = OVER_TIME;
     watch->resident_pages = 0;
     if (watch->verdict > ENDED)
@@ -140,6 +143,11 @@ Watch *watch_start(Watchdog *watchdog, const Process *process) {
         g_cond_signal(&watchdog->wake);
     g_mutex_unlock(&watchdog->lock);
     return watch;
+}
+
+void watch_set_draft(Watch *watch, bool is_draft) {
+    if (watch)
+        watch->is_draft = is_draft;
 }
 
 bool watch_end(Watch *watch, Error *err) {

@@ -2,6 +2,7 @@
 
 #include "kernel/display/traceback.h"
 #include "kernel/jupyter/client.h"
+#include "kernel/jupyter/drafts.h"
 #include "kernel/session/assist/completeness.h"
 #include "kernel/system/version.h"
 #include "runtime/shared/error.h"
@@ -181,6 +182,7 @@ static size_t cursor_of(const Message *request) {
 }
 
 static json_t *answer_complete(Kernel *kernel, const Message *request) {
+    drafts_hear_request(kernel, request);
     g_autofree char *before =
         g_strndup(json_get_string(request->content, "code"), cursor_of(request));
     json_t *reply = session_complete(kernel->session, before);
@@ -189,6 +191,7 @@ static json_t *answer_complete(Kernel *kernel, const Message *request) {
 }
 
 static json_t *answer_inspect(Kernel *kernel, const Message *request) {
+    drafts_hear_request(kernel, request);
     Frontend frontend = client_begin(kernel->client, request, kernel->execution_count);
     g_autofree char *text = session_inspect(
         kernel->session, frontend, json_get_string(request->content, "code"), cursor_of(request));
@@ -198,7 +201,8 @@ static json_t *answer_inspect(Kernel *kernel, const Message *request) {
                      "metadata");
 }
 
-static json_t *answer_is_complete(Kernel *kernel G_GNUC_UNUSED, const Message *request) {
+static json_t *answer_is_complete(Kernel *kernel, const Message *request) {
+    drafts_hear_request(kernel, request);
     return completeness_judge(json_get_string(request->content, "code"));
 }
 
@@ -207,16 +211,37 @@ static json_t *answer_history(Kernel *kernel, const Message *request) {
                      history_query(kernel->history, request->content));
 }
 
-static json_t *answer_comm_info(Kernel *kernel G_GNUC_UNUSED,
-                                const Message *request G_GNUC_UNUSED) {
-    return json_pack("{s:s, s:{}}", "status", "ok", "comms");
+static json_t *answer_comm_info(Kernel *kernel, const Message *request) {
+    const char *target = json_get_string(request->content, "target_name");
+    bool is_ours = !*target || g_str_equal(target, DRAFTS_TARGET);
+    return json_pack("{s:s, s:o}", "status", "ok", "comms",
+                     is_ours ? json_copy(kernel->comms) : json_object());
 }
 
-// There are no comm targets.
-static json_t *close_comm(Kernel *kernel, const Message *request) {
-    const char *id = json_get_string(request->content, "comm_id");
+// A page that is closed leaves its comm open, so the oldest gives way.
+static json_t *open_comm(Kernel *kernel, const Message *request) {
+    enum { MOST_COMMS = 64 };
+    g_autofree char *id = g_strdup(json_get_string(request->content, "comm_id"));
+    if (g_str_equal(json_get_string(request->content, "target_name"), DRAFTS_TARGET)) {
+        json_object_set_new(kernel->comms, id, json_pack("{s:s}", "target_name", DRAFTS_TARGET));
+        if (json_object_size(kernel->comms) <= MOST_COMMS)
+            return NULL;
+        g_free(id);
+        id = g_strdup(json_object_iter_key(json_object_iter(kernel->comms)));
+        json_object_del(kernel->comms, id);
+    }
     messenger_publish(kernel->messenger, request, "comm_close",
                       json_pack("{s:s, s:{}}", "comm_id", id, "data"));
+    return NULL;
+}
+
+static json_t *hear_comm(Kernel *kernel, const Message *request) {
+    drafts_hear_comm(kernel, request);
+    return NULL;
+}
+
+static json_t *close_comm(Kernel *kernel, const Message *request) {
+    json_object_del(kernel->comms, json_get_string(request->content, "comm_id"));
     return NULL;
 }
 
@@ -251,7 +276,9 @@ static const RequestType request_types[] = {
     {"is_complete_request", "is_complete_reply", SHELL_ONLY, answer_is_complete, refuse},
     {"history_request", "history_reply", SHELL_ONLY, answer_history, refuse},
     {"comm_info_request", "comm_info_reply", SHELL_ONLY, answer_comm_info, refuse},
-    {"comm_open", NULL, SHELL_ONLY, close_comm, NULL},
+    {"comm_open", NULL, SHELL_ONLY, open_comm, NULL},
+    {"comm_msg", NULL, SHELL_ONLY, hear_comm, NULL},
+    {"comm_close", NULL, SHELL_ONLY, close_comm, NULL},
     {"kernel_info_request", "kernel_info_reply", CONTROL_TOO, answer_kernel_info, refuse},
     {"interrupt_request", "interrupt_reply", CONTROL_TOO, answer_interrupt, refuse},
     {"shutdown_request", "shutdown_reply", CONTROL_TOO, answer_shutdown, refuse},

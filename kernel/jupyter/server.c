@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "kernel/jupyter/client.h"
+#include "kernel/jupyter/drafts.h"
 #include "kernel/jupyter/kernel.h"
 #include "kernel/jupyter/requests.h"
 
@@ -120,7 +121,8 @@ static void serve_shell(Kernel *kernel) {
     while (!interrupt_is_final(kernel->interrupt)) {
         Message *request = next_request(kernel);
         if (!request) {
-            messenger_wait(kernel->messenger, SOCKET_SHELL, interrupt_fd(kernel->interrupt), -1);
+            messenger_wait(kernel->messenger, SOCKET_SHELL, interrupt_fd(kernel->interrupt),
+                           drafts_advance(kernel));
             continue;
         }
         interrupt_begin_request(kernel->interrupt);
@@ -142,6 +144,7 @@ bool server_run(const char *connection_file, Error *err) {
     Control *control = control_start(&kernel);
     kernel.client = client_new(kernel.messenger, kernel.interrupt);
     kernel.history = history_new();
+    kernel.comms = json_object();
     kernel.session = session_new(SESSION_NOTEBOOK);
 
     serve_shell(&kernel);
@@ -149,6 +152,9 @@ bool server_run(const char *connection_file, Error *err) {
     control_stop(control);
     session_free(kernel.session);
     history_free(kernel.history);
+    json_decref(kernel.comms);
+    json_decref(kernel.last_draft);
+    json_decref(kernel.draft_answer);
     client_free(kernel.client);
     interrupt_free(kernel.interrupt);
     messenger_close(kernel.messenger);

@@ -35,7 +35,7 @@ Notebook *lifecycle_open(bool is_command) {
     start_afresh(notebook);
     bool may_have_gpu = g_strcmp0(g_getenv("ICUDA_DEVICE"), "cpu") != 0 && hardware_has_gpu("/");
     notebook->may_have_gpu = may_have_gpu;
-    compiler_warm(notebook->compiler, may_have_gpu && preassembly_has_cores_for_draft() ? 2 : 1,
+    compiler_warm(notebook->compiler, may_have_gpu && preassembly_has_cores_to_look_ahead() ? 2 : 1,
                   may_have_gpu);
     return notebook;
 }
@@ -51,6 +51,7 @@ void lifecycle_close(Notebook *notebook) {
     toolkit_free(notebook->toolkit);
     g_ptr_array_unref(notebook->watched);
     g_free(notebook->flags);
+    g_clear_pointer(&notebook->last_stubs, g_ptr_array_unref);
     g_hash_table_unref(notebook->origins);
     json_decref(notebook->failed_edits);
     g_clear_pointer(&notebook->built_ins, mentions_free);

@@ -18,10 +18,23 @@ bool request_ask(const Request *request, const Ask *ask, Answer *answer, Error *
                             answer, err);
 }
 
+static int recall_arch(Notebook *notebook) {
+    if (notebook->arch)
+        return notebook->arch;
+    int gpu_arch = worker_link_gpu_arch(notebook->link);
+    notebook->has_gpu = gpu_arch != 0;
+    return gpu_arch ? gpu_arch : DEFAULT_ARCH;
+}
+
 bool request_arch(const Request *request, int *arch, Error *err) {
+    if (request->is_draft) {
+        *arch = recall_arch(request->notebook);
+        return true;
+    }
     g_auto(Answer) answer = {0};
     bool has_device = request_ask(request, &(Ask){.kind = ASK_DEVICES}, &answer, err);
     *arch = has_device ? answer.devices.all.at[answer.devices.current].arch : DEFAULT_ARCH;
+    request->notebook->arch = has_device ? *arch : 0;
     request->notebook->has_gpu = has_device && !answer.devices.interprets_ptx;
     if (err->kind == ERROR_HOST_CRASH || err->kind == ERROR_INTERRUPT)
         return false;

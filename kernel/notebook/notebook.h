@@ -17,20 +17,22 @@ struct Notebook {
     WorkerLink *link;
     ProgramProcess *program_process; // NULL until the first program.
     Scope *scope;
-    GPtrArray *watched;   // The cells of revisions.h.
-    char *flags;          // Those under which its values were last looked over, as one text.
-    GHashTable *origins;  // Of origins.h.
-    unsigned edition;     // Grows whenever code that has run may have come to mean something else.
-    json_t *failed_edits; // Private to remarks.c.
-    Mentions *built_ins;  // Likewise; NULL until a name is first misspelt.
-    json_t *sources;      // From a label, such as "In[3]", to its text.
-    json_t *kernels;      // Private to kernels.c.
-    unsigned serial;      // Of the newest cell.
+    GPtrArray *watched;    // The cells of revisions.h.
+    char *flags;           // Those under which its values were last looked over, as one text.
+    GHashTable *origins;   // Of origins.h.
+    unsigned edition;      // Grows whenever code that has run may have come to mean something else.
+    json_t *failed_edits;  // Private to remarks.c.
+    Mentions *built_ins;   // Likewise; NULL until a name is first misspelt.
+    json_t *sources;       // From a label, such as "In[3]", to its text.
+    json_t *kernels;       // Private to kernels.c.
+    unsigned serial;       // Of the newest cell.
+    GPtrArray *last_stubs; // Of the last cell whose text did not show its templates' instances.
     Journal *journal;
     json_t *groups;  // From a group's name to an object from each file's name to its text.
     bool is_command; // It runs one cell, in the foreground of `icuda run`.
     const char *const *arguments; // Of that cell, if it is a program; else NULL.
     const char *program_name;     // Its argv[0], or NULL for the usual one.
+    int arch;                     // As the worker last gave it, or 0.
     bool has_gpu;                 // False until the worker has been asked.
     bool may_have_gpu;            // By the hardware and ICUDA_DEVICE alone.
     char *stand_ins;              // The folder of nvcc/stand_ins.h; NULL until it is needed.
@@ -48,6 +50,7 @@ typedef struct {
     const char *cell_id;      // As in item.h.
     bool checks_fully;        // Whatever the notebook's level is.
     bool is_profiled;
+    bool is_draft;   // It only compiles, and asks nothing of the worker.
     json_t **result; // Where the last line's bundle goes instead of to the user, or NULL.
     Run *run;        // The innermost cell that is running, or NULL.
     int depth;       // Of cells that magics such as %time are running.

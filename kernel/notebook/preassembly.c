@@ -7,14 +7,14 @@
 
 enum {
     MOST_PTX_BYTES = 1 << 20, // More comes from a library, most of whose kernels never run.
-    CORES_FOR_DRAFT = 4,
+    CORES_TO_LOOK_AHEAD = 4,
 };
 
-bool preassembly_has_cores_for_draft(void) {
-    return g_get_num_processors() >= CORES_FOR_DRAFT;
+bool preassembly_has_cores_to_look_ahead(void) {
+    return g_get_num_processors() >= CORES_TO_LOOK_AHEAD;
 }
 
-// A draft has no figures. The twin is the same for all kernels of up to 64 registers.
+// PTX alone comes with no figures. The twin is the same for all kernels of up to 64 registers.
 static int registers_of(const json_t *module, const char *symbol) {
     size_t i;
     const json_t *kernel;
@@ -71,13 +71,13 @@ void preassembly_start_twins(Compiler *compiler, const json_t *module, json_t *p
 
 void preassembly_look_ahead(Compiler *compiler, const Unit *unit, int arch, const Build *build,
                             int interrupt_fd) {
-    Build *draft = compiler_start_draft(compiler, unit, arch);
-    if (!build_ends_first(draft, build, interrupt_fd)) {
-        build_leave(draft); // It may be precompiling headers, which the next draft will need.
+    Build *early = compiler_start_ptx(compiler, unit, arch);
+    if (!build_ends_first(early, build, interrupt_fd)) {
+        build_leave(early); // It may be precompiling headers, which the next one will need.
         return;
     }
     Error ignored = {0}; // The unit's own build has the same to say.
-    json_auto_t *module = build_finish(draft, interrupt_fd, &ignored);
+    json_auto_t *module = build_finish(early, interrupt_fd, &ignored);
     error_clear(&ignored);
     if (module)
         preassembly_start_twins(compiler, module, unit->places);

@@ -5,7 +5,7 @@
 #include "kernel/compile/compiler.h"
 
 // Whether there are cores enough to compile device code twice at once, for its PTX sooner.
-bool preassembly_has_cores_for_draft(void);
+bool preassembly_has_cores_to_look_ahead(void);
 // Waits until the PTX of `unit` is known, and starts on its twins. `build` is the unit's own, which
 // it leaves under way.
 void preassembly_look_ahead(Compiler *compiler, const Unit *unit, int arch, const Build *build,

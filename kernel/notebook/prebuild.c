@@ -3,6 +3,7 @@
 #include "kernel/notebook/route.h"
 #include "kernel/source/unit/device_unit.h"
 #include "kernel/source/unit/host_unit.h"
+#include "kernel/source/unit/instances.h"
 #include "kernel/source/unit/whole_unit.h"
 #include "runtime/shared/image.h"
 #include "runtime/shared/json.h"
@@ -14,7 +15,7 @@ typedef struct {
     json_t *result; // NULL if it failed.
 } Job;
 
-// A device unit with templates, which must hear of their instances from the host's library.
+// A device unit that must hear of its templates' instances from the host's library.
 typedef struct {
     Reach *host, *device;
     Job *library;
@@ -106,6 +107,12 @@ static bool submit_cell(Batch *batch, const Staging *cell, GPtrArray *later, Err
         return library;
     if (!device_unit_has_templates(device))
         return submit_device(batch, device, NULL, err);
+    g_autoptr(GPtrArray) spellings = instances_read(host);
+    if (spellings) {
+        g_auto(Unit) unit = {0};
+        device_unit_write_instances(device, spellings, &unit);
+        return submit(batch, &unit, SIDE_DEVICE, false, err);
+    }
     Waiting waiting = {g_steal_pointer(&host), g_steal_pointer(&device), library};
     g_ptr_array_add(later, g_memdup2(&waiting, sizeof waiting));
     return true;

@@ -94,7 +94,7 @@ static json_t *build_unit(const Request *request, const json_t *packed, bool by_
     g_autoptr(GString) headers = g_string_new(json_get_string(packed, "headers"));
     g_autoptr(GString) text = g_string_new(json_get_string(packed, "text"));
     Unit unit = {headers, text, json_object_get(packed, "places"),
-                 json_object_get(packed, "names")};
+                 .names = json_object_get(packed, "names")};
     Build *build = by_nvcc ? compiler_start_whole(request->notebook->compiler, &unit, arch,
                                                   json_get_bool(packed, "is_relocatable"))
                            : compiler_start_device(request->notebook->compiler, &unit, arch);

@@ -232,6 +232,7 @@ static bool build_and_run(Run run, Error *err) {
                              origins_are_outdated_by(run.staged, run.cell);
     }
     bool ok = compilation_build(request, run.cell, run.staged, &compilation, err);
+    compiler_stop_drafts(notebook->compiler);
     if (ok) {
         remarks_show_slips(request, &compilation);
         remarks_name_old_versions(request, &compilation);
@@ -259,6 +260,23 @@ bool run_code(const Request *request, Cell *cell, Span span, Error *err) {
            build_and_run((Run){request, cell, staged, .program = cell->is_program ? &plain : NULL,
                                .revisions = revisions},
                          err);
+}
+
+bool run_draft(const Request *request, Cell *cell, Span span, Error *err) {
+    cell->id = request->cell_id;
+    cell->is_draft = true;
+    g_autoptr(GPtrArray) revisions = NULL;
+    g_autoptr(Scope) staged =
+        read_and_revise(request, cell, span, request->notebook->scope, &revisions, err);
+    if (!staged)
+        return false;
+    g_auto(Compilation) compilation = {0};
+    g_autoptr(GPtrArray) changed =
+        cell->is_program ? NULL : values_mark_changed(request, staged, VALUES_EDITED);
+    bool ok = compilation_build(request, cell, staged, &compilation, err);
+    remarks_place_error(&compilation, err);
+    values_restore(changed);
+    return ok;
 }
 
 bool run_catch_up(const Request *request, Error *err) {

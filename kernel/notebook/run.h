@@ -5,6 +5,9 @@
 // `span` is the cell's tokens, whose strings it owns. A cell that does not compile changes nothing.
 bool run_code(const Request *request, Cell *cell, Span span, Error *err);
 
+// Compiles it as run_code would, and changes nothing.
+bool run_draft(const Request *request, Cell *cell, Span span, Error *err);
+
 // Brings the notebook up to date with its headers and its flags.
 bool run_catch_up(const Request *request, Error *err);
 

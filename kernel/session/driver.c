@@ -19,6 +19,8 @@
 #include "kernel/source/cell/lexer.h"
 #include "runtime/shared/json.h"
 
+#define MAGICS_AROUND_CODE "%%check %%profile %%program %%time"
+
 enum { DEPTH_LIMIT = 16 };
 
 // A cell's text
@@ -101,6 +103,22 @@ bool driver_run_cell(const Request *request, const char *text, Error *err) {
     bool ok = run_cell(&inner, text, err);
     err->is_placed = !ok;
     return ok;
+}
+
+bool driver_draft_cell(const Request *request, const char *text, Error *err) {
+    g_autoptr(Cell) cell = cell_new(request->notebook->serial + 1);
+    g_autoptr(Tokens) tokens = lex_cell(cell->strings, request->label, text);
+    Span rest = tokens_span(tokens);
+    bool is_certain = true; // No magic could change what the code means.
+    for (; is_plain_magic(rest.begin = skip_comments(rest.begin, text)); rest.begin++) {
+        g_autofree char *name = g_strndup(rest.begin->text, magic_name_length(rest.begin->text));
+        if (magics_is_for_cell(name) && !word_in(name, MAGICS_AROUND_CODE " %%cu %%cuda"))
+            return true;
+        is_certain &= word_in(name, MAGICS_AROUND_CODE " %check %seed");
+    }
+    if (rest.begin < rest.end && !run_draft(request, cell, rest, err) && !is_certain)
+        error_clear(err);
+    return !err->kind;
 }
 
 // The worker's requests

@@ -6,3 +6,6 @@
 extern const WorkerHooks driver_hooks;
 
 bool driver_run_cell(const Request *request, const char *text, Error *err);
+// Compiles the code of such a text as a draft, and runs none of its magics. Fails only where the
+// cell would.
+bool driver_draft_cell(const Request *request, const char *text, Error *err);

@@ -12,6 +12,7 @@
 #include "kernel/notebook/lifecycle.h"
 #include "kernel/session/assist/completion.h"
 #include "kernel/session/assist/explanation.h"
+#include "kernel/session/draft.h"
 #include "kernel/session/driver.h"
 #include "kernel/session/python.h"
 #include "kernel/session/remedies.h"
@@ -108,6 +109,7 @@ struct Session {
     Reference *reference;
     GHashTable *texts; // From each text that has been a cell to the JSON string that holds it.
     Offers offers;
+    Draft draft;
 };
 
 static void release_text(void *text) {
@@ -136,6 +138,7 @@ void session_free(Session *session) {
     lifecycle_close(session->notebook);
     g_hash_table_unref(session->texts);
     offers_clear(&session->offers);
+    draft_clear(&session->draft);
     g_free(session);
 }
 
@@ -188,10 +191,12 @@ static bool complete_error(const Request *request, const char *code, Error *err)
 }
 
 static bool execute(Session *session, const Request *request, const char *text, Error *err) {
+    draft_clear(&session->draft);
     g_autofree char *tidy = pasted_text_tidy(text), *code = with_pip_as_magic(tidy);
     json_object_set_nocheck(session->notebook->sources, request->label, shared_text(session, code));
     g_autofree char *asked = explanation_asked_by(code);
     bool ok = asked ? explain(session, request, asked, err) : driver_run_cell(request, code, err);
+    compiler_stop_drafts(session->notebook->compiler);
     return ok || complete_error(request, code, err);
 }
 
@@ -247,6 +252,15 @@ json_t *session_stand_ins(Session *session) {
 
 int session_find_block(const Session *session, uint64_t id, uint64_t *bytes) {
     return worker_link_find_block(session->notebook->link, id, bytes);
+}
+
+void session_offer_draft(Session *session, const char *code, const char *label, const char *id) {
+    draft_offer(&session->draft, pasted_text_tidy(strlen(code) <= DRAFT_BYTES ? code : ""), label,
+                id);
+}
+
+int session_advance_draft(Session *session, json_t **errors) {
+    return draft_advance(&session->draft, session->notebook, errors);
 }
 
 json_t *session_complete(Session *session, const char *before_cursor) {

@@ -53,6 +53,14 @@ json_t *session_stand_ins(Session *session);
 // The descriptor of a loan's block, which is borrowed, and its size; -1 if it cannot be shared.
 int session_find_block(const Session *session, uint64_t id, uint64_t *bytes);
 
+// Replaces the draft, which is compiled by the calls below until the next cell is run. The
+// arguments are those that session_execute would get.
+void session_offer_draft(Session *session, const char *code, const char *label, const char *id);
+// Call it whenever no request is waiting; it never waits. Returns the milliseconds until it should
+// be called again, or -1 for no need. `*errors` is NULL but for once for each draft, when it is a
+// new array of its {"line", "message"}.
+int session_advance_draft(Session *session, json_t **errors);
+
 // See kernel/session/assist/completion.h.
 json_t *session_complete(Session *session, const char *before_cursor);
 // Plain text about the name at byte `cursor`, or NULL.

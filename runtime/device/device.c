@@ -8,6 +8,7 @@
 
 static struct {
     DeviceOpener *opener;
+    DeviceListener *listener;
     pthread_once_t open_once;
     const Device *_Atomic opened;
     cudaError_t open_status;
@@ -52,12 +53,15 @@ const char *device_take_notice(void) {
 
 static void *warm(void *unused) {
     const Device *device = device_get(NULL);
+    if (device && opening.listener)
+        opening.listener(device);
     if (device)
         device->select(0); // A failure is met again, and reported, by the first real use.
     return unused;
 }
 
-void device_warm(void) {
+void device_warm(DeviceListener *listener) {
+    opening.listener = listener;
     sigset_t all, before;
     sigfillset(&all);
     sigdelset(&all, SIGTRAP); // The driver's threads inherit this, and call cell code.

@@ -197,7 +197,9 @@ const Device *device_if_open(void);
 // What the user must be told of the choice before the first launch, once; else NULL.
 const char *device_take_notice(void);
 // Starts to open the device on a background thread that takes no signals, and returns at once.
-void device_warm(void);
+// `listener` hears of it there, and may be NULL.
+typedef void DeviceListener(const Device *device);
+void device_warm(DeviceListener *listener);
 
 // What cudaGetDeviceProperties gives.
 cudaError_t device_properties(const Device *device, int ordinal, struct cudaDeviceProp *properties);

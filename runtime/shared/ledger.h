@@ -30,6 +30,7 @@ typedef struct {
     AttributeChoice attributes[CHOICES_MAX_ATTRIBUTES];
     void
         *checkpoint; // What timed code is owed back (runtime/worker/measure/checkpoint.h), or NULL.
+    _Atomic int gpu_arch; // Of the first GPU, once it is open; else 0. A draft cannot ask for it.
 } Choices;
 
 typedef struct {

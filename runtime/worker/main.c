@@ -109,12 +109,19 @@ static json_t *answer_request(const json_t *request, Error *err) {
     return answer;
 }
 
+static void note_gpu(const Device *device) {
+    DeviceIdentity identity;
+    if (!device->interprets_ptx && !device->identify(0, &identity))
+        memory_choices()->gpu_arch = identity.arch;
+}
+
 static bool take_over(const Ask *ask, int storage_fd, Error *err) {
     LIST_EACH (Variable, variable, ask->start.variables)
         variables_put(*variable);
     if (!arena_map(storage_fd, err))
         return false;
-    device_warm(); // The slowest part of a start, so it begins once the fixed addresses are taken.
+    device_warm(
+        note_gpu); // The slowest part of a start, so it begins once the fixed addresses are taken.
     cupti_use(ask->start.cupti);
     return host_libraries_start(ask->start.host_compiler, ask->start.cudart, err);
 }

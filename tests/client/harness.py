@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -176,6 +177,23 @@ class Kernel:
         message = self.client.session.msg("execute_request", content, metadata={"cellId": cell_id})
         self.client.shell_channel.send(message)
         return self.collect(message["header"]["msg_id"])
+
+    def draft(self, code):
+        """Sends a draft as the editor's extension does, and waits for its errors."""
+        comm, version = uuid.uuid4().hex, uuid.uuid4().hex
+        for kind, content in [
+            ("comm_open", {"target_name": "icuda.drafts", "data": {}}),
+            ("comm_msg", {"data": {"code": code, "version": version}}),
+        ]:
+            self.client.shell_channel.send(
+                self.client.session.msg(kind, content | {"comm_id": comm})
+            )
+        while True:
+            message = self.client.iopub_channel.get_msg(timeout=PATIENCE_S)
+            if message["msg_type"] == "comm_msg":
+                assert message["content"]["data"]["version"] == version
+                return message["content"]["data"]["errors"]
+            assert message["msg_type"] in ("status", "comm_close"), message
 
     def ok(self, code, **options):
         """Like run, for a cell that must succeed."""

@@ -28,7 +28,7 @@ Test(device, with_no_gpu_to_see_allocating_says_so) {
     setenv("ICUDA_DEVICE", "gpu", true);
     device_set_opener(device_choice_open);
     setenv("CUDA_VISIBLE_DEVICES", "", true);
-    device_warm();
+    device_warm(NULL);
     Error err = {0};
     uint64_t address;
     cr_assert_neq(memory_allocate(&(MemoryRequest){.size = 4}, &address, &err), cudaSuccess);

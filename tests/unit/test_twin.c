@@ -292,11 +292,11 @@ Test(twin, foreseen_from_a_draft_is_the_one_that_the_worker_asks_for, .timeout =
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "#line 1 \"icuda@1\"\n%s\n", source);
     Unit unit = {headers, text, places, NULL};
-    json_auto_t *draft = build_finish(compiler_start_draft(compiler, &unit, 90), -1, &err);
+    json_auto_t *draft = build_finish(compiler_start_ptx(compiler, &unit, 90), -1, &err);
     cr_assert_not_null(draft, "%s", err.message);
     preassembly_start_twins(compiler, draft, places);
     for (; !has_cached_cubin(); g_usleep(10000)) // Any start stores the builds that have ended.
-        build_cancel(compiler_start_draft(compiler, &unit, 90));
+        build_cancel(compiler_start_ptx(compiler, &unit, 90));
     read_kernel(source, 90);
     g_autofree char *twin =
         write_twin(SLICE_ADDRESSES, instrument_registers(facts->program.entry, 10, false));

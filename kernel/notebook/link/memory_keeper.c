@@ -111,6 +111,10 @@ uint64_t memory_keeper_block_bytes(const MemoryKeeper *keeper) {
     return bytes;
 }
 
+int memory_keeper_gpu_arch(const MemoryKeeper *keeper) {
+    return keeper->ledger->choices.gpu_arch;
+}
+
 int memory_keeper_find_block(const MemoryKeeper *keeper, uint64_t id, uint64_t *bytes) {
     const KeptBlock *block = g_hash_table_lookup(keeper->blocks, (void *)id);
     *bytes = block ? block->note.bytes : 0;

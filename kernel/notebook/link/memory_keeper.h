@@ -22,6 +22,7 @@ bool memory_keeper_hand_over(MemoryKeeper *keeper, int socket);
 bool memory_keeper_serve(MemoryKeeper *keeper, const Ask *ask, int fd);
 
 uint64_t memory_keeper_block_bytes(const MemoryKeeper *keeper);
+int memory_keeper_gpu_arch(const MemoryKeeper *keeper);
 // A block's descriptor, which is borrowed, and its size; -1 if the device could not share it.
 int memory_keeper_find_block(const MemoryKeeper *keeper, uint64_t id, uint64_t *bytes);
 

@@ -183,6 +183,10 @@ uint64_t worker_link_block_bytes(const WorkerLink *link) {
     return link->keeper ? memory_keeper_block_bytes(link->keeper) : 0;
 }
 
+int worker_link_gpu_arch(const WorkerLink *link) {
+    return link->keeper ? memory_keeper_gpu_arch(link->keeper) : 0;
+}
+
 int worker_link_find_block(const WorkerLink *link, uint64_t id, uint64_t *bytes) {
     return memory_keeper_find_block(link->keeper, id, bytes);
 }

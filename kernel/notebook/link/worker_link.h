@@ -41,6 +41,7 @@ bool worker_link_is_alive(const WorkerLink *link);
 void worker_link_kill(WorkerLink *link);
 // The device memory that is held for the worker.
 uint64_t worker_link_block_bytes(const WorkerLink *link);
+int worker_link_gpu_arch(const WorkerLink *link); // As the ledger has it.
 // As memory_keeper_find_block, once a worker has answered.
 int worker_link_find_block(const WorkerLink *link, uint64_t id, uint64_t *bytes);
 

@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "kernel/source/cell/lexer.h"
 #include "kernel/source/cell/library.h"
 #include "runtime/shared/json.h"
 
 enum { DEPTH_LIMIT = 64, TOKEN_LIMIT = 4 << 20 };
+enum { DRAFT_HEADER_BYTES = 1 << 20 }; // Reading more would keep a request waiting.
 
 typedef enum { HEADER_UNSEEN, HEADER_OPEN, HEADER_MAYBE_IN, HEADER_IN } HeaderState;
 
@@ -17,6 +19,7 @@ typedef struct {
     Tokens *out;
     GHashTable *states; // From a real path to its HeaderState.
     int open_conditionals, depth;
+    off_t header_bytes;
 } Flattener;
 
 char *inclusion_header_name(const Token *directive) {
@@ -137,6 +140,10 @@ static bool include(Flattener *flattener, const Token *directive, const char *pa
                          "%s:%d: headers may nest %d deep and hold %d tokens in all; does %s "
                          "include itself without a guard?",
                          directive->label, directive->line, DEPTH_LIMIT, TOKEN_LIMIT, path);
+    struct stat file;
+    if (flattener->cell->is_draft && stat(path, &file) == 0 &&
+        (flattener->header_bytes += file.st_size) > DRAFT_HEADER_BYTES)
+        return error_set(err, ERROR_USAGE, "the headers are too large for a draft");
     g_autofree char *text = NULL;
     g_autoptr(GError) cause = NULL;
     if (!g_file_get_contents(path, &text, NULL, &cause) &&

@@ -72,6 +72,7 @@ struct Cell {
     json_t *loads;   // The files that it read as it ran (each a packed ASK_FILE_LOADED), or NULL.
     Tokens *written; // A program's text with its project's headers, before any reading; or NULL.
     json_t *objects; // The paths of those that a program is linked with, or NULL.
+    bool is_draft;
     bool is_variant; // Of a sweep, which must undo what it does.
     // If its reading may have to be repeated (premises.h):
     json_t *premises;

@@ -62,11 +62,7 @@ static char *instance_expression(const Reach *reach, const char *stub) {
     return g_strdup_printf("static_cast<void (*)%s>(%s)", parameters, name);
 }
 
-void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit) {
-    FOR_EACH (const char, stub, stubs) {
-        g_autofree char *name = text_kernel_spelling(stub);
-        reach_add_types(reach, name + strcspn(name, "<"));
-    }
+static void write_definitions(Reach *reach, Unit *unit) {
     reach_order(reach);
     g_autoptr(Printer) printer = emission_start(reach, unit);
     printer_line(printer, "#ifndef __NVCC__\n#define __NVCC__ 1\n#endif");
@@ -78,6 +74,22 @@ void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit) {
         }
     }
     printer_end_macros(printer);
+}
+
+void device_unit_write_instances(Reach *reach, const GPtrArray *spellings, Unit *unit) {
+    FOR_EACH (const char, spelling, spellings)
+        reach_add_types(reach, strchr(spelling, '<'));
+    write_definitions(reach, unit);
+    FOR_EACH (const char, spelling, spellings)
+        json_array_append_new(unit->names, json_text(spelling));
+}
+
+void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit) {
+    FOR_EACH (const char, stub, stubs) {
+        g_autofree char *name = text_kernel_spelling(stub);
+        reach_add_types(reach, name + strcspn(name, "<"));
+    }
+    write_definitions(reach, unit);
     FOR_EACH (const char, stub, stubs) {
         g_autofree char *expression = instance_expression(reach, stub);
         if (expression)
@@ -114,32 +126,43 @@ GArray *device_unit_variables(const Reach *reach, const json_t *result) {
     return variables;
 }
 
-// The two compilers may mangle a parameter's type apart; the kernel's name still tells.
+// The two compilers may mangle a parameter's type apart; the kernel's name still tells. NULL if
+// there is none, or several.
 static const char *find_kernel(const json_t *kernels, const char *stub) {
-    g_autofree char *wanted = text_kernel_spelling(stub);
-    const char *found = "";
     size_t i;
     const json_t *kernel;
     json_array_foreach (kernels, i, kernel)
         if (g_str_equal(json_get_string(kernel, "symbol"), stub))
-            return "";
+            return stub;
+    g_autofree char *wanted = text_kernel_spelling(stub);
+    const char *found = NULL;
     json_array_foreach (kernels, i, kernel) {
         g_autofree char *name = text_kernel_spelling(json_get_string(kernel, "symbol"));
-        if (g_str_equal(name, wanted) && *found)
-            return "";
+        if (g_str_equal(name, wanted) && found)
+            return NULL;
         found = g_str_equal(name, wanted) ? json_get_string(kernel, "symbol") : found;
     }
     return found;
+}
+
+bool device_unit_has_instances(const Reach *reach, const GPtrArray *stubs, const json_t *result) {
+    FOR_EACH (const char, stub, stubs) {
+        g_autofree char *expression = instance_expression(reach, stub);
+        if (expression && !find_kernel(json_object_get(result, "kernels"), stub))
+            return false;
+    }
+    return true;
 }
 
 json_t *device_unit_stubs(const Reach *reach, const GPtrArray *stubs, const json_t *result) {
     json_t *symbols = json_object();
     FOR_EACH (const char, stub, stubs) {
         g_autofree char *expression = instance_expression(reach, stub);
-        const char *symbol = expression
-                                 ? json_get_string(json_object_get(result, "lowered"), expression)
-                                 : find_kernel(json_object_get(result, "kernels"), stub);
-        if (*symbol)
+        const json_t *lowered =
+            expression ? json_object_get(json_object_get(result, "lowered"), expression) : NULL;
+        const char *symbol = lowered ? json_string_value(lowered)
+                                     : find_kernel(json_object_get(result, "kernels"), stub);
+        if (symbol && symbol != stub)
             json_object_set_new(symbols, stub, json_string(symbol));
     }
     return symbols;

@@ -11,6 +11,10 @@ bool device_unit_has_templates(const Reach *reach);
 // Completes and orders `reach`. `stubs` are the symbols of the host's stubs, or NULL if they are
 // not known yet.
 void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit);
+// The same with the `spellings` of instances.h, before there are stubs.
+void device_unit_write_instances(Reach *reach, const GPtrArray *spellings, Unit *unit);
+// Whether the compiler's `result` has each instance that `stubs` names.
+bool device_unit_has_instances(const Reach *reach, const GPtrArray *stubs, const json_t *result);
 
 // For the compiler's `result`: a ModuleSpec's `variables`, and a RunSpec's `stubs`.
 GArray *device_unit_variables(const Reach *reach, const json_t *result);

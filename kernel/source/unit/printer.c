@@ -19,7 +19,7 @@ struct Printer {
 };
 
 Printer *printer_new(Unit *unit, Side side, bool real_places) {
-    *unit = (Unit){g_string_new(NULL), g_string_new(NULL), json_object(), json_array()};
+    *unit = (Unit){g_string_new(NULL), g_string_new(NULL), json_object(), .names = json_array()};
     Printer *printer = g_new(Printer, 1);
     *printer = (Printer){unit,
                          side,

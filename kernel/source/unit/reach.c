@@ -254,7 +254,7 @@ void reach_add_types(Reach *reach, const char *spelling) {
     for (const Token *token = tokens_span(tokens).begin; token->kind; token++) {
         const GPtrArray *named = scope_find(reach->scope, token->text);
         FOR_EACH (Item, item, named)
-            if (item->kind == ITEM_TYPE ||
+            if (item->kind == ITEM_TYPE || item->kind == ITEM_CONSTANT ||
                 (item->kind == ITEM_FUNCTION && declaration_has(&item->declaration, "__device__")))
                 reach_add(reach, item);
     }

@@ -35,8 +35,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reach, reach_free)
 
 // Adds `item` and all that it needs, unless this side cannot see it.
 void reach_add(Reach *reach, Item *item);
-// Adds the types and device functions that `spelling` names, such as the arguments of a template's
-// instance.
+// Adds the types, constants and device functions that `spelling` names, such as the arguments of a
+// template's instance.
 void reach_add_types(Reach *reach, const char *spelling);
 // Puts each part after those it needs, and numbers them.
 void reach_order(Reach *reach);
