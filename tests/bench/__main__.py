@@ -19,6 +19,7 @@ from tests.bench import (
     cpu_speed,
     edit_to_result,
     endurance,
+    everyday,
     from_python,
     heavy_headers,
     kernel_time,
@@ -42,6 +43,7 @@ from tests.client.harness import on_gpu
 
 GROUPS = {
     "edit": edit_to_result,
+    "everyday": everyday,
     "program": pasted_program,
     "run": run_command,
     "python": from_python,

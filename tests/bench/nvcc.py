@@ -15,11 +15,11 @@ def _output(*argv):
 
 
 @functools.cache
-def _toolkit():
+def toolkit():
     return Path(_output(ROOT / ".ci/find-toolkit").strip())
 
 
-def _architecture():
+def architecture():
     if not on_gpu():
         return "sm_80"
     capability = _output("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
@@ -29,14 +29,14 @@ def _architecture():
 @functools.cache
 def _command():
     """Names the architecture: `native` would charge each build for starting the driver."""
-    toolkit = _toolkit()
+    root = toolkit()
     # In NVIDIA's wheels the libraries are not where nvcc looks.
-    return [toolkit / "bin/nvcc", f"-arch={_architecture()}", f"-L{toolkit}/lib"]
+    return [root / "bin/nvcc", f"-arch={architecture()}", f"-L{root}/lib"]
 
 
 def tool(name):
     """Its path, or None: NVIDIA's compiler wheels come without the toolkit's other tools."""
-    return shutil.which(name, path=_toolkit() / "bin") or shutil.which(name)
+    return shutil.which(name, path=toolkit() / "bin") or shutil.which(name)
 
 
 def sanitizer():
