@@ -108,6 +108,7 @@ worker_objects = $(call objects,$(filter $(WITHOUT_CUDA),$(RUNTIME_SOURCES)) \
 RUNTIME := $(filter-out %/worker/main.o,$(call worker_objects,$(MAJOR)))
 WORKERS := $(MAJORS:%=$(BUILD)/icuda-worker-%)
 BRIDGE := $(BUILD)/libicuda-bridge.so
+PLAYED_DRIVER := $(BUILD)/played/libcuda.so.1
 HEADERS := $(patsubst runtime/%,$(BUILD)/%,$(shell find runtime/include -type f))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
@@ -178,6 +179,12 @@ $(BRIDGE): $(wildcard package/bridge/*)
 	@mkdir -p $(@D)
 	@echo "LINK $@"
 	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) -shared -fPIC -fvisibility=hidden $(filter %.c,$^) $(LDFLAGS) -ldl -o $@
+
+$(PLAYED_DRIVER): $(wildcard tests/driver/* runtime/device/device.h)
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(if $(SANITIZERS),-DSANITIZED) -shared -fPIC $(filter %.c,$^) \
+		$(LDFLAGS) $(call package,--libs glib-2.0 libelf) -o $@
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libicuda.a | $(HEADERS)
 	@mkdir -p $(@D)
@@ -291,7 +298,7 @@ replay: $(REPLAYS)
 		$(WATCHED) $(BUILD)/replay/$$target tests/fuzz/*/$$target/* || status=1; \
 	done; exit $$status
 
-client: all
+client: all $(PLAYED_DRIVER)
 	ICUDA_BINARY=$(BUILD)/icuda $(WATCHED) $(VENV)/python -m pytest -n $(JOBS) $(ARGS)
 
 races:

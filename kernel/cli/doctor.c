@@ -9,6 +9,7 @@
 #include "kernel/notebook/link/worker_link.h"
 #include "kernel/notebook/link/worker_process.h"
 #include "kernel/system/process.h"
+#include "runtime/shared/compatibility.h"
 #include "runtime/shared/hardware.h"
 #include "runtime/shared/json.h"
 
@@ -40,16 +41,37 @@ static char *output_of(char **argv) {
     return ran && status == 0 ? g_steal_pointer(&output) : NULL;
 }
 
-static void examine_driver(bool is_used) {
-    if (!is_used) {
-        report(NOTE, "driver",
-               hardware_has_gpu("/") ? "not used, as ICUDA_DEVICE=cpu; unset that to use the GPU"
-                                     : "not used: cells run on the CPU device, which needs none");
-        return;
-    }
+static bool examine_driver(const DeviceList *devices, int toolkit) {
+    if (devices->interprets_ptx)
+        return report(NOTE, "driver",
+                      hardware_has_gpu("/")
+                          ? "not used, as ICUDA_DEVICE=cpu; unset that to use the GPU"
+                          : "not used: cells run on the CPU device, which needs none");
+    Error err = {0};
+    int driver = devices->driver_version;
+    if (toolkit && !compatibility_check_driver(toolkit, driver, &err))
+        return report_error(PROBLEM, "driver", &err);
     g_autofree char *version = NULL;
     bool is_known = g_file_get_contents("/sys/module/nvidia/version", &version, NULL, NULL);
-    report(FOUND, "driver", is_known ? g_strstrip(version) : "libcuda.so.1");
+    g_autofree char *text = g_strdup_printf(
+        "%s, for CUDA %d.%d%s", is_known ? g_strstrip(version) : "libcuda.so.1", driver / 1000,
+        driver % 1000 / 10,
+        driver < toolkit ? "\nCells run, but the driver cannot compile this toolkit's PTX for a "
+                           "program that loads it."
+                         : "");
+    return report(driver < toolkit ? NOTE : FOUND, "driver", text);
+}
+
+// Cells start on the first.
+static bool examine_device(const DeviceList *devices, size_t ordinal, int toolkit) {
+    const ListedDevice *device = &devices->all.at[ordinal];
+    g_autofree char *piece = g_strdup_printf("device %zu", ordinal);
+    Error err = {0};
+    if (toolkit && !compatibility_check_gpu(toolkit, device->name, device->arch, &err))
+        return report_error(ordinal ? NOTE : PROBLEM, piece, &err);
+    g_autofree char *memory = g_format_size_full(device->memory_bytes, G_FORMAT_SIZE_IEC_UNITS);
+    g_autofree char *text = g_strdup_printf("%s, sm_%d, %s", device->name, device->arch, memory);
+    return report(FOUND, piece, text);
 }
 
 // A worker is asked, so this is what a cell would meet.
@@ -62,15 +84,10 @@ static bool examine_devices(const Toolkit *toolkit) {
     worker_link_free(link);
     if (!ok)
         return report_error(PROBLEM, "devices", &err);
-    examine_driver(!answer.devices.interprets_ptx);
-    LIST_EACH (ListedDevice, device, answer.devices.all) {
-        g_autofree char *piece = g_strdup_printf("device %td", device - answer.devices.all.at);
-        g_autofree char *memory = g_format_size_full(device->memory_bytes, G_FORMAT_SIZE_IEC_UNITS);
-        g_autofree char *text =
-            g_strdup_printf("%s, sm_%d, %s", device->name, device->arch, memory);
-        report(FOUND, piece, text);
-    }
-    return true;
+    ok = examine_driver(&answer.devices, toolkit_version(toolkit));
+    for (size_t i = 0; i < answer.devices.all.count; i++)
+        ok &= examine_device(&answer.devices, i, toolkit_version(toolkit));
+    return ok;
 }
 
 static bool examine_toolkit_piece(const char *piece, const char *path) {

@@ -213,6 +213,10 @@ void toolkit_free(Toolkit *toolkit) {
     g_free(toolkit);
 }
 
+int toolkit_version(const Toolkit *toolkit) {
+    return 1000 * toolkit->major + 10 * toolkit->minor;
+}
+
 bool toolkit_has_header(const Toolkit *toolkit, const char *name) {
     for (char **folder = toolkit->include_folders; *folder; folder++) {
         // Debian's toolkit shares /usr/include with every other library.

@@ -17,6 +17,8 @@ typedef struct {
 // Looks at files only, so it is quick. Never fails.
 Toolkit *toolkit_find(void);
 void toolkit_free(Toolkit *toolkit);
+// Its release as the driver writes one, such as 12080; 0 if it is unknown.
+int toolkit_version(const Toolkit *toolkit);
 // Whether `#include <name>` finds a header of the toolkit.
 bool toolkit_has_header(const Toolkit *toolkit, const char *name);
 // The path of a shared library of the toolkit, such as "cublas", or NULL.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/shared/compatibility.h"
 #include "runtime/shared/json.h"
 #include "runtime/shared/places.h"
 
@@ -26,7 +27,12 @@ bool request_arch(const Request *request, int *arch, Error *err) {
     if (err->kind == ERROR_HOST_CRASH || err->kind == ERROR_INTERRUPT)
         return false;
     error_clear(err); // The first launch says what is wrong with the device.
-    return true;
+    int toolkit = toolkit_version(request->notebook->toolkit);
+    if (!request->notebook->has_gpu || !toolkit)
+        return true;
+    const char *name = answer.devices.all.at[answer.devices.current].name;
+    return compatibility_check_gpu(toolkit, name, *arch, err) &&
+           compatibility_check_driver(toolkit, answer.devices.driver_version, err);
 }
 
 json_t *request_finish_build(const Request *request, Build *build, Error *err) {

@@ -56,6 +56,7 @@ CheckLevel request_check_level(const Request *request);
 // Asks the worker. `answer` may be NULL.
 bool request_ask(const Request *request, const Ask *ask, Answer *answer, Error *err);
 // The compute capability to compile for: the current device's, or a common one if there is none.
+// Fails if the toolkit does not suit that GPU or its driver.
 bool request_arch(const Request *request, int *arch, Error *err);
 json_t *request_finish_build(const Request *request, Build *build, Error *err);
 

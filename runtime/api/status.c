@@ -43,7 +43,9 @@ static const Meaning meanings[] = {
     {cudaErrorIllegalInstruction, ERROR_CUDA, "stops at a trap or an illegal instruction"},
     {cudaErrorInvalidPc, ERROR_CUDA, "jumps to an address that has no code"},
     {cudaErrorHardwareStackError, ERROR_CUDA, "overflows or corrupts its stack"},
-    {cudaErrorLaunchTimeout, ERROR_CUDA, "runs for longer than this GPU allows"},
+    {cudaErrorLaunchTimeout, ERROR_CUDA,
+     "runs for longer than the watchdog of a GPU with a display allows, which is a few seconds; "
+     "split it into shorter launches"},
     {cudaErrorContextIsDestroyed, ERROR_CUDA, "meets a context that has been destroyed"},
     {cudaErrorECCUncorrectable, ERROR_CUDA, "meets an error in the GPU's memory"},
     {cudaErrorNvlinkUncorrectable, ERROR_CUDA, "meets an error in the link between GPUs"},

@@ -15,7 +15,7 @@ bool access_is_on_device(uint64_t address) {
     if (slots_contain(address))
         return true;
     const Allocation *allocation = memory_find(address);
-    return allocation && allocation->kind == ALLOCATION_MANAGED;
+    return allocation && allocation->kind != ALLOCATION_PINNED;
 }
 
 bool access_check(int status, const char *doing, Error *err) {

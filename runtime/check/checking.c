@@ -247,9 +247,12 @@ static const char *run_twin(Inquiry *inquiry, Twin *twin, Error *err) {
         return obstacle;
     TwinRun run = {twin,          inquiry->launch,       &inquiry->targets,
                    request->site, .node = request->node, .capture = request->capture};
-    run.awaits = !request->node && (insists || inquiry->plan.awaits) &&
-                 wait_for_stream(inquiry->launch->stream, inquiry->check,
-                                 insists || !inquiry->kernel->history.twin_runs);
+    // Only a twin that is awaited can be stopped before a display's watchdog ends it.
+    run.awaits =
+        !request->node &&
+        (insists || inquiry->plan.awaits || device_attribute(cudaDevAttrKernelExecTimeout)) &&
+        wait_for_stream(inquiry->launch->stream, inquiry->check,
+                        insists || !inquiry->kernel->history.twin_runs);
     if (insists && !run.awaits)
         return "earlier work did not finish";
     inquiry->kernel->history.twin_runs++;

@@ -1,6 +1,7 @@
 // The driver does not list what it has allocated for modules, libraries and the device heap. But
 // device addresses are unique in the process, so it holds each with a mapping that the host cannot
-// read, or with one of a device file. Any other mapping is the host's own memory.
+// read, or with one of a device file. Any other mapping is the host's own memory, which some
+// GPUs can reach too.
 #include "runtime/check/reachable.h"
 
 #include <stdio.h>
@@ -53,15 +54,15 @@ static GMutexLocker *lock_tables(void) {
     return locker;
 }
 
-static void add_range(GArray *ranges, uint64_t begin, uint64_t end, bool is_drivers) {
-    ReachableRange range = {begin, end, is_drivers};
+static void add_range(GArray *ranges, uint64_t begin, uint64_t end, ReachableKind kind) {
+    ReachableRange range = {begin, end, kind};
     if (begin < end)
         g_array_append_val(ranges, range);
 }
 
 void reachable_note_registered(const void *start, size_t bytes) {
     g_autoptr(GMutexLocker) locker = lock_tables();
-    add_range(registered, (uint64_t)start, (uint64_t)start + bytes, false);
+    add_range(registered, (uint64_t)start, (uint64_t)start + bytes, REACHABLE_EXACT);
     registrations++;
 }
 
@@ -133,14 +134,16 @@ static int by_address(const void *a, const void *b) {
     return compare_numbers(first->begin, second->begin);
 }
 
-// Adds what is left of [begin, end) without `taken`, which is in order.
-static void add_foreign(GArray *ranges, uint64_t begin, uint64_t end, const GArray *taken) {
+// Adds what is left of `mapping` without `taken`, which is in order.
+static void add_foreign(GArray *ranges, Mapping mapping, const GArray *taken) {
+    ReachableKind kind = mapping.kind == MAPPING_HOST ? REACHABLE_PAGEABLE : REACHABLE_DRIVERS;
+    uint64_t begin = mapping.begin, end = mapping.end;
     for (guint i = 0; i < taken->len && begin < end; i++) {
         ReachableRange hole = g_array_index(taken, ReachableRange, i);
-        add_range(ranges, begin, MIN(end, hole.begin), true);
+        add_range(ranges, begin, MIN(end, hole.begin), kind);
         begin = MAX(begin, hole.end);
     }
-    add_range(ranges, begin, end, true);
+    add_range(ranges, begin, end, kind);
 }
 
 static bool holds_any(Mapping mapping, const GArray *outside) {
@@ -152,26 +155,31 @@ static bool holds_any(Mapping mapping, const GArray *outside) {
     return false;
 }
 
+static bool reaches_pageable(void) {
+    return device_attribute(cudaDevAttrPageableMemoryAccess);
+}
+
 // `outside` has the known ranges that are not in the slots.
-static void add_drivers(GArray *ranges, const GArray *outside) {
+static void add_unlisted(GArray *ranges, const GArray *outside) {
     g_autoptr(GArray) taken = g_array_new(false, false, sizeof(ReachableRange));
-    add_range(taken, SLOTS_BASE, SLOTS_BASE + SLOTS_BYTES, false);
+    add_range(taken, slot_range.base, slot_range.base + slot_range.bytes, REACHABLE_EXACT);
     uint64_t digest = 0;
     for (guint i = 0; i < outside->len; i++) {
         ReachableRange known = g_array_index(outside, ReachableRange, i);
         uint64_t before = MIN(known.begin % DEVICE_PAGE_BYTES, MARGIN_BYTES);
         uint64_t after = MIN(-known.end % DEVICE_PAGE_BYTES, MARGIN_BYTES);
-        add_range(taken, known.begin - before, known.end + after, false);
+        add_range(taken, known.begin - before, known.end + after, REACHABLE_EXACT);
         digest = (digest * 31 + known.begin) * 31 + known.end;
     }
     g_array_sort(taken, by_address);
-    refresh_mappings(digest, false);
+    bool has_hosts = reaches_pageable();
+    refresh_mappings(digest, has_hosts);
     for (guint i = 0; i < mappings->len; i++) {
         Mapping mapping = g_array_index(mappings, Mapping, i);
         if (!slots_contain(mapping.begin) || !slots_contain(mapping.end - 1))
-            if (mapping.kind == MAPPING_RESERVED ||
+            if (mapping.kind == MAPPING_RESERVED || (mapping.kind == MAPPING_HOST && has_hosts) ||
                 (mapping.kind == MAPPING_DEVICE_FILE && !holds_any(mapping, outside)))
-                add_foreign(ranges, mapping.begin, mapping.end, taken);
+                add_foreign(ranges, mapping, taken);
     }
 }
 
@@ -183,15 +191,20 @@ static GArray *list_ranges(bool is_wide) {
         const Allocation *allocation = live->pdata[i];
         if (allocation->kind != ALLOCATION_INTERNAL && reachable_allocation(allocation))
             add_range(slots_contain(allocation->address) ? ranges : outside, allocation->address,
-                      allocation->address + allocation->size, false);
+                      allocation->address + allocation->size, REACHABLE_EXACT);
     }
     if (is_wide) {
         g_array_append_vals(outside, registered->data, registered->len);
         g_array_append_vals(ranges, outside->data, outside->len);
-        add_drivers(ranges, outside);
+        add_unlisted(ranges, outside);
     }
     g_array_sort(ranges, by_address);
     return ranges;
+}
+
+static uint64_t watched_bytes(void) {
+    Extent extent = take_extent(0);
+    return reaches_pageable() ? extent.all_bytes : extent.other_bytes;
 }
 
 GArray *reachable_ranges(bool is_wide) {
@@ -203,7 +216,7 @@ GArray *reachable_ranges(bool is_wide) {
                               memory_choices()->pool_peers[device],
                               memory_last_serial() + memory_free_count(),
                               registrations,
-                              is_wide ? take_extent(0).other_bytes : 0};
+                              is_wide ? watched_bytes() : 0};
     if (!listing->ranges || memcmp(state, listing->state, sizeof state) != 0) {
         g_clear_pointer(&listing->ranges, g_array_unref);
         listing->ranges = list_ranges(is_wide);
@@ -222,13 +235,30 @@ bool reachable_search(const GArray *ranges, uint64_t address, guint *index) {
     return g_array_binary_search((GArray *)ranges, &address, compare_to_address, index);
 }
 
-bool reachable_find(uint64_t address, ReachableRange *range) {
+static bool find_listed(uint64_t address, ReachableRange *range) {
     g_autoptr(GArray) ranges = reachable_ranges(true);
     guint index;
     if (!reachable_search(ranges, address, &index))
         return false;
     *range = g_array_index(ranges, ReachableRange, index);
     return true;
+}
+
+bool reachable_find(uint64_t address, ReachableRange *range) {
+    return find_listed(address, range) && range->kind != REACHABLE_PAGEABLE;
+}
+
+// The host may have moved a mapping, and left their total as it was.
+bool reachable_find_any(uint64_t address, ReachableRange *range) {
+    if (find_listed(address, range))
+        return true;
+    if (!reaches_pageable())
+        return false;
+    GMutexLocker *locker = lock_tables();
+    listed = (Extent){0};
+    g_clear_pointer(&listings[true].ranges, g_array_unref);
+    g_mutex_locker_free(locker);
+    return find_listed(address, range);
 }
 
 bool reachable_is_host(uint64_t address) {

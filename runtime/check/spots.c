@@ -159,7 +159,8 @@ Spot spots_in_global(const GlobalAccess *access) {
     const Allocation *suspect = nearest_argument(access);
     if (!suspect && slots_contain(address))
         suspect = memory_nearest(address);
-    if (suspect && suspect->kind != ALLOCATION_INTERNAL && distance(suspect, address) < SLOTS_BYTES)
+    if (suspect && suspect->kind != ALLOCATION_INTERNAL &&
+        distance(suspect, address) < WIDE_SLOTS_BYTES)
         return describe_against(access, suspect);
     return (Spot){SPOT_WILD, .address = address, .alignment = access->alignment};
 }

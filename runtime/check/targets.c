@@ -36,10 +36,15 @@ static void find_array(uint64_t pointer, unsigned source, Targets *targets) {
     } else if (!slots_contain(pointer) && !memory_find_freed(pointer)) {
         targets->is_narrow = false;
         targets->unlisted |= bit_of(source);
-        if (!reachable_find(pointer, &range))
+        if (!reachable_find_any(pointer, &range))
             return;
         targets->bounds[source] = (Bounds){range.begin, range.end};
-        targets->drivers |= range.is_drivers ? bit_of(source) : 0;
+        if (range.kind == REACHABLE_EXACT)
+            return;
+        targets->drivers |= bit_of(source);
+        targets->gap = range.kind == REACHABLE_PAGEABLE
+                           ? "it is given ordinary host memory, whose bounds are unknown"
+                           : "it is given memory whose bounds only the driver knows";
     }
 }
 
@@ -73,8 +78,6 @@ void targets_find(const KernelFacts *facts, void *const *arguments, Targets *tar
         targets->digest =
             targets->digest * 1000003 + (targets->arrays[i] ? targets->arrays[i]->serial : 0);
     }
-    if (targets->drivers)
-        targets->gap = "it is given memory whose bounds only the driver knows";
 }
 
 SourceSet targets_sharing(const Targets *targets, unsigned source) {

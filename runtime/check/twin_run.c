@@ -10,7 +10,8 @@
 enum {
     MOST_RUNS = 8, // A kernel that follows pointers may find more memory to copy on each.
     GRACE_US = 10000,
-    POLLING_LIMIT_US = 1000000, // For a twin that may be waiting for other work.
+    POLLING_LIMIT_US = 1000000,  // For a twin that may be waiting for other work.
+    WATCHDOG_LIMIT_US = 1000000, // Half of what Windows gives a kernel on a GPU with a display.
     HEAP_GROWTH = 8,
     STACK_GROWTH = 4,
     MOST_GROWTHS = 2,
@@ -43,7 +44,7 @@ static bool add_copy(Layout *layout, uint64_t address) {
     guint index;
     if (!reachable_search(layout->reachable, address, &index))
         return true;
-    if (g_array_index(layout->reachable, ReachableRange, index).is_drivers)
+    if (g_array_index(layout->reachable, ReachableRange, index).kind != REACHABLE_EXACT)
         return false;
     for (guint i = 0; i < layout->copied->len; i++)
         if (g_array_index(layout->copied, guint, i) == index)
@@ -128,6 +129,8 @@ static cudaError_t wait_for_end(const Attempt *attempt, TwinSignals *signals) {
     cudaStream_t stream = attempt->run->launch->stream;
     int64_t began = g_get_monotonic_time();
     int64_t limit_us = attempt->slice->polls ? POLLING_LIMIT_US : INT64_MAX;
+    if (device_attribute(cudaDevAttrKernelExecTimeout))
+        limit_us = MIN(limit_us, WATCHDOG_LIMIT_US);
     cudaError_t status;
     while ((status = attempt->device->stream_query(stream)) == cudaErrorNotReady) {
         int64_t waited_us = g_get_monotonic_time() - began;

@@ -50,15 +50,15 @@ static cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes) {
 
 // Blocks
 
-static cudaError_t reserve(uint64_t address, uint64_t bytes) {
-    void *range =
-        mmap((void *)address, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (range == (void *)address)
-        return cudaSuccess;
-    if (range == MAP_FAILED)
-        return cudaErrorMemoryAllocation;
-    munmap(range, bytes);
-    return cudaErrorAlreadyMapped;
+static cudaError_t reserve(uint64_t *address, uint64_t bytes) {
+    void *range = mmap((void *)*address, bytes, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    *address = (uint64_t)range;
+    return range == MAP_FAILED ? cudaErrorMemoryAllocation : cudaSuccess;
+}
+
+static void unreserve(uint64_t address, uint64_t bytes) {
+    munmap((void *)address, bytes);
 }
 
 static cudaError_t block_import(int ordinal, size_t bytes, int fd, DeviceBlock *block) {
@@ -255,6 +255,7 @@ void cpu_add_memory_operations(Device *device) {
 
     device->memory_info = memory_info;
     device->reserve = reserve;
+    device->unreserve = unreserve;
     device->block_create = block_create;
     device->block_import = block_import;
     device->block_release = block_release;

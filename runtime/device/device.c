@@ -50,9 +50,10 @@ const char *device_take_notice(void) {
     return opening.notice ? atomic_exchange(&opening.notice, NULL) : NULL;
 }
 
+// A GPU that serves one process at a time is left for whichever first has work for it.
 static void *warm(void *unused) {
     const Device *device = device_get(NULL);
-    if (device)
+    if (device && device_attribute(cudaDevAttrComputeMode) == cudaComputeModeDefault)
         device->select(0); // A failure is met again, and reported, by the first real use.
     return unused;
 }
@@ -72,12 +73,15 @@ void device_use(const Device *device) {
     opening.opened = device;
 }
 
-// 0 if the device does not tell, which leaves the peak out.
-static double attribute_or_zero(enum cudaDeviceAttr which) {
+int device_attribute(enum cudaDeviceAttr which) {
     const Device *device = device_if_open();
     int value = 0;
-    return device->interprets_ptx || device->attribute(device->current(), which, &value) ? 0
-                                                                                         : value;
+    return device->attribute(device->current(), which, &value) ? 0 : value;
+}
+
+// 0 leaves the peak out.
+static double attribute_or_zero(enum cudaDeviceAttr which) {
+    return device_if_open()->interprets_ptx ? 0 : device_attribute(which);
 }
 
 // Clock rates are in kHz, and memory moves data on both edges.

@@ -66,6 +66,8 @@ typedef struct {
     // Whether streams, events, kernels and addresses are the NVIDIA driver's own, so that the real
     // libcudart and NVIDIA's libraries can be given them.
     bool runs_nvidia_libraries;
+    int driver_version;     // The newest CUDA that its driver knows, as 12080; 0 with no driver.
+    bool has_few_addresses; // It is known to have about 40 bits of them.
     const char *(*error_text)(cudaError_t status);
 
     int (*count)(void);
@@ -87,7 +89,9 @@ typedef struct {
 
     // Memory. These are for runtime/memory/; everything else allocates there.
     cudaError_t (*memory_info)(size_t *free_bytes, size_t *total_bytes);
-    cudaError_t (*reserve)(uint64_t address, uint64_t bytes); // Exactly there, for all devices.
+    // For all devices. `*address` goes in as a hint, and comes back as the place that was given.
+    cudaError_t (*reserve)(uint64_t *address, uint64_t bytes);
+    void (*unreserve)(uint64_t address, uint64_t bytes);
     // `*fd` is the caller's, and keeps the contents alive in any process that holds it. It is -1
     // where the device cannot share memory.
     cudaError_t (*block_create)(int ordinal, size_t bytes, DeviceBlock *block, int *fd);
@@ -102,6 +106,9 @@ typedef struct {
     void (*spoil)(uint64_t address, size_t bytes);
     // Another process is about to use these bytes, and perhaps `overwrites` them all. Optional.
     void (*settle)(uint64_t address, size_t bytes, bool overwrites);
+    // Device memory with no block, wherever the device likes. Optional.
+    cudaError_t (*plain_allocate)(size_t bytes, uint64_t *address);
+    cudaError_t (*plain_free)(uint64_t address);
     cudaError_t (*pinned_allocate)(size_t bytes, unsigned flags, uint64_t *address);
     cudaError_t (*pinned_free)(uint64_t address);
     cudaError_t (*managed_allocate)(size_t bytes, unsigned flags, uint64_t *address);
@@ -196,6 +203,8 @@ void device_warm(void);
 // What cudaGetDeviceProperties gives.
 cudaError_t device_properties(const Device *device, int ordinal, struct cudaDeviceProp *properties);
 
+// An attribute of the open device that is current; 0 if it does not tell.
+int device_attribute(enum cudaDeviceAttr which);
 // Of the open device that is current. Zeros for the CPU device.
 Peaks device_peaks(void);
 

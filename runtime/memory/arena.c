@@ -11,7 +11,7 @@
 #define CAPACITY_BYTES (ARENA_BYTES / 2)
 // Nothing is mapped in the range after the file. Each absent name has a stretch of it.
 #define ABSENT_BASE (ARENA_BASE + ARENA_BYTES)
-#define ABSENT_BYTES (UINT64_C(1) << 42)
+#define ABSENT_BYTES (UINT64_C(1) << (addresses_are_few() ? 35 : 42))
 #define ABSENT_STRETCH_BYTES (UINT64_C(1) << 24)
 
 enum { LEAST_ALIGNMENT = 16 };

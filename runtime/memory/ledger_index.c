@@ -63,7 +63,7 @@ static void remember_freed(LedgerIndex *catalog, Allocation *record) {
 
 // A stray write in an earlier worker must not take every later one down with it.
 static bool lies_in_slots(const Allocation *record) {
-    return record->block && slots_contain(record->address) && record->size < SLOTS_BYTES &&
+    return record->block && slots_contain(record->address) && record->size < slot_range.bytes &&
            slots_contain(record->address + record->size);
 }
 

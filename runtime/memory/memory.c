@@ -9,6 +9,7 @@
 #include "runtime/memory/pool.h"
 #include "runtime/memory/red_zones.h"
 #include "runtime/memory/report.h"
+#include "runtime/memory/reservation.h"
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/channel.h"
 
@@ -122,8 +123,9 @@ bool memory_adopt(int socket) {
     close(fd);
     if (!ledger)
         return false;
+    reservation_inherit(ledger->range);
     start(ledger, true);
-    memory.unrestored = ledger_index_nearest(memory.index, SLOTS_BASE) != NULL;
+    memory.unrestored = ledger_index_nearest(memory.index, slot_range.base) != NULL;
     return inherit_blocks(socket);
 }
 
@@ -191,7 +193,15 @@ static cudaError_t obtain(const Device *device, Allocation *allocation, unsigned
         return device->managed_allocate(bytes, flags, &allocation->address);
     if (allocation->kind == ALLOCATION_POOLED)
         return cudaSuccess;
-    return pool_place(memory.pool, device, allocation);
+    Allocation placed = *allocation;
+    cudaError_t status = pool_place(memory.pool, device, &placed);
+    if (!status)
+        *allocation = placed;
+    if (status != cudaErrorNotSupported)
+        return status;
+    allocation->is_unshared = true;
+    return device->plain_allocate ? device->plain_allocate(bytes, &allocation->address)
+                                  : cudaErrorMemoryAllocation;
 }
 
 static cudaError_t try_allocate(const Device *device, Allocation *allocation, unsigned flags) {
@@ -241,6 +251,19 @@ static Allocation describe_request(const MemoryRequest *request, int ordinal) {
     return allocation;
 }
 
+// Once for each notebook, at its first array that a crash would take.
+static void warn_if_mortal(const Allocation *allocation) {
+    if (!memory.has_keeper || allocation->kind >= ALLOCATION_INTERNAL)
+        return;
+    lock();
+    bool is_news =
+        (allocation->is_unshared || slot_range.is_transient) && !memory.ledger->has_warned;
+    memory.ledger->has_warned |= is_news;
+    unlock();
+    if (is_news)
+        report_mortal(allocation);
+}
+
 cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Error *err) {
     const Device *device = device_get(err);
     if (!device)
@@ -256,6 +279,8 @@ cudaError_t memory_allocate(const MemoryRequest *request, uint64_t *address, Err
         error_set(err, ERROR_CUDA, "cannot allocate memory: %s", device->error_text(status));
     else
         pointer_names_note(allocation.where, allocation.address);
+    if (!status)
+        warn_if_mortal(&allocation);
     *address = status ? 0 : allocation.address;
     return status;
 }
@@ -277,6 +302,8 @@ static cudaError_t release(const Device *device, uint64_t address, const char *w
         return device->pinned_free(address);
     if (freed.kind == ALLOCATION_MANAGED)
         return device->managed_free(address);
+    if (freed.is_unshared && !freed.block)
+        return device->plain_free(address);
     return record ? cudaSuccess : cudaErrorInvalidValue;
 }
 

@@ -1,10 +1,11 @@
 #include "runtime/memory/pool.h"
 
-#include "runtime/memory/slots.h"
 #include <unistd.h>
 
 #include "runtime/base/uplink.h"
 #include "runtime/memory/holes.h"
+#include "runtime/memory/reservation.h"
+#include "runtime/memory/slots.h"
 #include "runtime/shared/numbers.h"
 
 enum { SPARE_BLOCK_LIMIT = 16 };
@@ -18,11 +19,12 @@ typedef struct {
     unsigned users;
     // Python may still be using a part that has been freed, so it takes nothing new.
     bool is_closed;
+    bool is_unshared;
 } Block;
 
 struct Pool {
     Ledger *ledger;
-    bool has_keeper, range_reserved, released_any;
+    bool has_keeper, range_is_settled, released_any;
     GTree *blocks; // Id to Block; in order, so that placement is repeatable.
     GQueue spares; // Empty blocks, the longest empty first.
     uint64_t spare_bytes;
@@ -77,6 +79,7 @@ static cudaError_t create_block(Pool *pool, const Device *device, int ordinal, u
         return status;
     *block = add_block(pool, ++pool->ledger->last_block, ordinal, bytes);
     (*block)->handle = handle;
+    (*block)->is_unshared = fd < 0;
     if (fd >= 0) {
         tell_keeper(pool, ASK_KEEP_BLOCK, *block, fd);
         close(fd);
@@ -126,11 +129,24 @@ static Block *find_room(const Pool *pool, int ordinal, Footprint footprint, uint
     return NULL;
 }
 
-static cudaError_t reserve_range(Pool *pool, const Device *device) {
-    cudaError_t status =
-        pool->range_reserved ? cudaSuccess : device->reserve(SLOTS_BASE, SLOTS_BYTES);
-    pool->range_reserved = status == cudaSuccess;
+static cudaError_t renew_range(Pool *pool, const Device *device) {
+    cudaError_t status = pool->range_is_settled ? cudaSuccess : reservation_renew(device);
+    pool->range_is_settled = status == cudaSuccess;
     return status;
+}
+
+// By now each earlier allocation has been restored or dropped. A device that cannot be entered
+// would refuse every range, which says nothing of its addresses.
+static cudaError_t settle_range(Pool *pool, const Device *device) {
+    if (pool->range_is_settled)
+        return cudaSuccess;
+    cudaError_t status = device->select(device->current());
+    if (status || (pool->ledger->range.bytes && !renew_range(pool, device)))
+        return status;
+    reservation_choose(device);
+    pool->ledger->range = slot_range;
+    pool->range_is_settled = true;
+    return cudaSuccess;
 }
 
 static cudaError_t map_into(Block *block, const Device *device, const Allocation *allocation) {
@@ -149,21 +165,25 @@ static cudaError_t map_into(Block *block, const Device *device, const Allocation
 
 cudaError_t pool_place(Pool *pool, const Device *device, Allocation *allocation) {
     Footprint footprint = footprint_of(allocation->size);
-    uint64_t offset = 0;
-    cudaError_t status = reserve_range(pool, device);
+    cudaError_t status = settle_range(pool, device);
+    if (status)
+        return status;
+    uint64_t offset = 0, mapping = slots_choose(&pool->ledger->cursors, footprint.block_bytes);
+    if (!mapping)
+        return cudaErrorNotSupported;
     Block *block = find_room(pool, allocation->device, footprint, &offset);
-    if (!status && !block)
+    if (!block)
         status = create_block(pool, device, allocation->device, footprint.block_bytes, &block);
     if (status)
         return status;
     if (block->users == 0 && g_queue_remove(&pool->spares, block))
         pool->spare_bytes -= block->bytes;
 
-    uint64_t mapping = slots_choose(&pool->ledger->cursors, block->bytes);
+    allocation->is_unshared = block->is_unshared;
     allocation->block = block->id;
     allocation->block_offset = offset + footprint.lead_bytes;
     allocation->address = mapping + allocation->block_offset;
-    status = mapping ? map_into(block, device, allocation) : cudaErrorMemoryAllocation;
+    status = map_into(block, device, allocation);
     if (!status && device->spoil)
         device->spoil(allocation->address, allocation->size);
     if (block->users == 0)
@@ -185,7 +205,7 @@ static cudaError_t import_block(Block *block, const Device *device) {
 
 cudaError_t pool_restore(Pool *pool, const Device *device, const Allocation *allocation) {
     Block *block = g_tree_lookup(pool->blocks, (void *)allocation->block);
-    cudaError_t status = block ? reserve_range(pool, device) : cudaErrorInvalidResourceHandle;
+    cudaError_t status = block ? renew_range(pool, device) : cudaErrorInvalidResourceHandle;
     if (!status)
         status = import_block(block, device);
     return status ? status : map_into(block, device, allocation);

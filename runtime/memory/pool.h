@@ -23,6 +23,7 @@ Pool *pool_new(Ledger *ledger, bool has_keeper);
 void pool_inherit(Pool *pool, BlockNote note, int fd);
 
 // Gives `allocation`, whose device and size are set, a place in a block and a mapped address.
+// cudaErrorNotSupported if there is no slot for it, or the device cannot map blocks.
 cudaError_t pool_place(Pool *pool, const Device *device, Allocation *allocation);
 // Maps an earlier worker's allocation where it was.
 cudaError_t pool_restore(Pool *pool, const Device *device, const Allocation *allocation);

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "runtime/base/uplink.h"
 #include "runtime/base/variables.h"
+#include "runtime/shared/addresses.h"
 #include "runtime/shared/text.h"
 
 // A program's names
@@ -53,14 +55,15 @@ typedef struct {
 
 typedef struct {
     const char *no_holders, *holders;
+    bool is_program;
 } Wording;
 
 static Wording wording = {"This notebook holds none of it.",
-                          "The largest holders (%arrays lists them, %free releases them):"};
+                          "The largest holders (%arrays lists them, %free releases them):", false};
 
 void report_speak_of_program(void) {
     wording = (Wording){"The program holds none of it; %arrays lists what the notebook holds.",
-                        "The program's largest holders (%arrays lists the notebook's):"};
+                        "The program's largest holders (%arrays lists the notebook's):", true};
 }
 
 static bool points_at(Variable variable, uint64_t address) {
@@ -172,6 +175,19 @@ void report_out_of_memory(Error *err, const Allocation *asked, uint64_t free_byt
     if (*asked->where)
         error_add_line(err, "  %s", asked->where);
     add_holders(err, live, asked);
+}
+
+void report_mortal(const Allocation *allocation) {
+    if (wording.is_program) // Its memory ends with it anyway.
+        return;
+    const char *cause =
+        !allocation->is_unshared ? "This GPU's driver cannot map memory at the same address again"
+        : allocation->block      ? "This GPU's driver cannot share this memory between processes"
+        : slot_range.bytes       ? "This GPU's driver has no more addresses for memory to be shared"
+                                 : "This GPU's driver cannot share memory between processes";
+    g_autofree char *text = g_strdup_printf(
+        "%s, so device arrays may be lost after a crash or a kernel's fault.", cause);
+    uplink_try(&(Ask){ASK_SHOW_TEXT, .show.text = text}, NULL);
 }
 
 void report_bad_free(Error *err, uint64_t address, const Allocation *holder) {

@@ -28,3 +28,5 @@ void report_speak_of_program(void);
 void pointer_names_start(json_t *by_line);
 // Notes that the line `where`, such as "In[2]:5", has allocated `address`.
 void pointer_names_note(const char *where, uint64_t address);
+// Tells a notebook's user that `allocation` will not outlive the worker, and why.
+void report_mortal(const Allocation *allocation);

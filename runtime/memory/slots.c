@@ -6,15 +6,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/device/device.h"
+#include "runtime/memory/reservation.h"
 
 enum {
-    HALF = SLOT_COUNT / 2,
+    PIECE_SLOTS = RESERVATION_PIECE_BYTES >> SLOT_SHIFT,
     MARGIN_BYTES = DEVICE_PAGE_BYTES, // Unmapped, at either end of an allocation's slots.
     GAP_RATIO = 16, // A large allocation has this many times its size unmapped on either side.
 };
 
-static _Alignas(SLOT_TABLE_ALIGNMENT) SlotBounds bounds[SLOT_COUNT];
+static _Alignas(SLOT_TABLE_ALIGNMENT) SlotBounds bounds[MOST_SLOTS];
 
 const SlotBounds *slots_bounds(void) {
     return bounds;
@@ -28,20 +28,24 @@ void slots_trim_table(void *begin, const void *end) {
             madvise(page, bytes, MADV_DONTNEED);
 }
 
+static uint32_t half(void) {
+    return (uint32_t)(slot_range.bytes >> SLOT_SHIFT) / 2;
+}
+
 // Counting in this order always picks the middle of a widest stretch that is left.
 static uint32_t reverse_bits(uint32_t count) {
     uint32_t reversed = 0;
-    for (uint32_t bit = 1; bit < HALF; bit <<= 1)
+    for (uint32_t bit = 1; bit < half(); bit <<= 1)
         reversed = reversed << 1 | ((count & bit) != 0);
     return reversed;
 }
 
 static uint64_t start_in(uint32_t slot) {
-    return SLOTS_BASE + ((uint64_t)slot << SLOT_SHIFT) + MARGIN_BYTES;
+    return slot_range.base + ((uint64_t)slot << SLOT_SHIFT) + MARGIN_BYTES;
 }
 
 static uint64_t choose_small(uint32_t *cursor) {
-    for (uint32_t tries = 0; tries < HALF; tries++) {
+    for (uint32_t tries = 0; tries < half(); tries++) {
         uint32_t slot = reverse_bits(++*cursor);
         if (!bounds[slot].begin)
             return start_in(slot);
@@ -49,32 +53,34 @@ static uint64_t choose_small(uint32_t *cursor) {
     return 0;
 }
 
-// The first of `length` vacant slots in the upper half, at `from` or later; 0 if there are none.
-static uint32_t find_run(uint32_t from, uint64_t length) {
-    uint32_t run = 0;
-    for (uint32_t slot = HALF + from % HALF; slot < SLOT_COUNT; slot++) {
+// The first of `count` vacant slots in one piece of the upper half, which have `gap` more on either
+// side, at `from` or later; 0 if there are none.
+static uint32_t find_run(uint32_t from, uint64_t count, uint64_t gap) {
+    uint32_t run = 0, end = 2 * half();
+    for (uint32_t slot = half() + from % half(); slot < end; slot++) {
         run = bounds[slot].begin ? 0 : run + 1;
-        if (run == length)
-            return slot + 1 - run;
+        uint64_t last = slot - gap, first = last + 1 - count;
+        if (run >= count + 2 * gap && first / PIECE_SLOTS == last / PIECE_SLOTS)
+            return (uint32_t)first;
     }
     return 0;
 }
 
 static uint64_t choose_large(uint32_t *cursor, uint64_t count) {
     for (uint64_t gap = count * GAP_RATIO; gap > 0; gap /= 4) {
-        uint32_t first = find_run(*cursor, count + 2 * gap);
+        uint32_t first = find_run(*cursor, count, gap);
         if (!first)
-            first = find_run(0, count + 2 * gap);
+            first = find_run(0, count, gap);
         if (first) {
-            *cursor = (uint32_t)(first + gap + count - HALF);
-            return start_in((uint32_t)(first + gap));
+            *cursor = (uint32_t)(first + count - half());
+            return start_in(first);
         }
     }
     return 0;
 }
 
 uint64_t slots_choose(SlotCursors *cursors, uint64_t bytes) {
-    if (bytes > SLOTS_BYTES)
+    if (bytes >= slot_range.bytes)
         return 0;
     uint64_t count = ((bytes + UINT64_C(2) * MARGIN_BYTES - 1) >> SLOT_SHIFT) + 1;
     return count == 1 ? choose_small(&cursors->small) : choose_large(&cursors->large, count);

@@ -1,14 +1,15 @@
-// slots.h: the fixed range of addresses that device memory is mapped in, cut into equal slots.
+// slots.h: the range of addresses that device memory is mapped in, cut into equal slots.
 //
 // An allocation has its slots to itself, with unmapped space on both sides, so an address finds the
-// only bounds that could hold it with a shift. Pinned, managed and pool memory lie outside.
+// only bounds that could hold it with a shift. Pinned, managed and pool memory lie outside,
+// and so does device memory for which there was no slot.
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "runtime/shared/addresses.h"
 
-// SLOT_COUNT entries, indexed by slot_of. The table never moves.
+// MOST_SLOTS entries, indexed by slot_of. The table never moves.
 const SlotBounds *slots_bounds(void);
 
 enum { SLOT_TABLE_ALIGNMENT = 1 << 16 }; // No page is larger.

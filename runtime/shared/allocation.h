@@ -39,6 +39,7 @@ typedef struct {
     bool is_lasting;         // Internal memory that a later worker takes over, and must free.
     bool is_unowned;         // No name's end will free it, so the end of its last loan does.
     bool is_of_default_pool; // Plain memory that cudaMallocAsync gave in place of that pool's.
+    bool is_unshared;        // Device memory with no descriptor, which no other process can map.
     unsigned loans;          // As in loan.h.
     int device;
     uint64_t address, size;

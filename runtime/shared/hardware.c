@@ -35,3 +35,8 @@ bool hardware_has_gpu(const char *root) {
     return any_entry(root, "dev", is_gpu_node) ||
            any_entry(root, "sys/bus/pci/devices", is_gpu_on_bus);
 }
+
+bool hardware_is_under_windows(const char *root) {
+    g_autofree char *node = g_build_filename(root, "dev/dxg", NULL);
+    return g_file_test(node, G_FILE_TEST_EXISTS);
+}

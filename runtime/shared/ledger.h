@@ -34,7 +34,9 @@ typedef struct {
 
 typedef struct {
     uint64_t last_serial, last_block;
+    SlotRange range; // Empty until a worker has chosen it.
     SlotCursors cursors;
+    bool has_warned; // That allocations will not outlive the worker.
     Choices choices;
     uint32_t used; // No record from here on has been written.
     // A record's `state` is written last. Pages that are never touched cost nothing.

@@ -289,6 +289,7 @@ typedef struct {
     LIST(ListedDevice) all;
     int current;
     bool interprets_ptx;
+    int driver_version; // As in a Device.
 } DeviceList;
 
 // A trial whose last step declares this IcudaAmounts has rates. That step is not timed.

@@ -117,8 +117,10 @@ bool inventory_devices(const Ask *ask G_GNUC_UNUSED, Answer *answer, Error *err)
     for (int ordinal = 0; ordinal < device->count(); ordinal++)
         if (!all[ordinal].name && !describe_device(device, ordinal, &all[ordinal], err))
             return false;
-    answer->devices =
-        (DeviceList){{all, (size_t)device->count()}, device->current(), device->interprets_ptx};
+    answer->devices = (DeviceList){{all, (size_t)device->count()},
+                                   device->current(),
+                                   device->interprets_ptx,
+                                   device->driver_version};
     return true;
 }
 

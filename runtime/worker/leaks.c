@@ -18,7 +18,7 @@ enum {
     LOWEST_ADDRESS = 1 << 16
 };
 #define MOST_BYTES_SEARCHED (UINT64_C(1) << 30)
-#define USER_ADDRESS_END (UINT64_C(1) << 47)
+#define USER_ADDRESS_END (UINT64_C(1) << 48)
 
 typedef struct {
     uint64_t address, bytes;

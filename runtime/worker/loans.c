@@ -47,12 +47,24 @@ static Loan lend(const Allocation *allocation, const View *view, const LoanType 
     return loan;
 }
 
-// On the current device. It is freed when neither a loan nor a name holds it.
+// On the current device. It is freed when neither a loan nor a name holds it. NULL unless Python
+// can map it.
 static const Allocation *allocate(const char *name, const ArrayLayout *layout, Error *err) {
     uint64_t address;
     MemoryRequest request = {ALLOCATION_ARRAY, shape_count(layout) * layout->element_size,
                              .name = name, .layout = layout, .is_unowned = true};
-    return memory_allocate(&request, &address, err) ? NULL : memory_find(address);
+    if (memory_allocate(&request, &address, err))
+        return NULL;
+    const Allocation *allocation = memory_find(address);
+    if (!allocation->is_unshared)
+        return allocation;
+    memory_free_quietly(address);
+    error_set(err, ERROR_UNSUPPORTED,
+              "%s cannot pass between Python and a cell: this GPU's driver cannot share its memory "
+              "between processes",
+              name ? name : "the array");
+    error_add_line(err, "  Pass it in a .npy file, with %%load and %%save.");
+    return NULL;
 }
 
 static ArrayLayout layout_of(Element element, int rank, const uint64_t *shape) {
@@ -148,7 +160,8 @@ static bool lend_number(const Operand *operand, const LoanType *type, Error *err
 static bool lend_array(const Operand *operand, const LoanType *type, Error *err) {
     View view = operand->view;
     const Allocation *allocation = memory_find(view.base);
-    if (!allocation || !allocation->block || allocation_is_variable(allocation)) {
+    if (!allocation || !allocation->block || allocation->is_unshared ||
+        allocation_is_variable(allocation)) {
         ArrayLayout layout = layout_of(view.element, view.rank, view.extents);
         if (!device_get(err) || !(allocation = allocate(NULL, &layout, err)))
             return false;

@@ -50,8 +50,12 @@ static cudaError_t make_inaccessible(uint64_t address, size_t bytes, int placeme
     return mapped == (void *)address ? cudaSuccess : cudaErrorAlreadyMapped;
 }
 
-static cudaError_t reserve(uint64_t address, uint64_t bytes) {
-    return make_inaccessible(address, bytes, MAP_FIXED_NOREPLACE);
+static cudaError_t reserve(uint64_t *address, uint64_t bytes) { // NOLINT(*-non-const-parameter)
+    return make_inaccessible(*address, bytes, MAP_FIXED_NOREPLACE);
+}
+
+static void unreserve(uint64_t address, uint64_t bytes) {
+    munmap((void *)address, bytes);
 }
 
 static cudaError_t unmap(uint64_t address, size_t bytes) {
@@ -125,6 +129,7 @@ void fake_device_install(void) {
         .synchronize = synchronize,
         .memory_info = memory_info,
         .reserve = reserve,
+        .unreserve = unreserve,
         .block_create = block_create,
         .block_import = block_import,
         .block_release = block_release,

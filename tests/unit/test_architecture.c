@@ -34,7 +34,8 @@ static int toolkit_blocks(const Architecture *model, int threads, int registers,
 static void check_architecture(const Architecture *model) {
     for (int threads = 1; threads <= 1024; threads += 31)
         for (int registers = 8; registers <= 255; registers += 19)
-            for (int shared = 0; shared <= 60000; shared = shared * 3 + 100) {
+            for (int shared = 0; shared <= (model->capability < 70 ? 48 << 10 : 60000);
+                 shared = shared * 3 + 100) {
                 int own = architecture_occupancy(model, threads, registers, shared).blocks;
                 int expected = toolkit_blocks(model, threads, registers, shared);
                 cr_assert_eq(own, expected, "sm_%d, %d threads, %d registers, %d bytes: %d, not %d",

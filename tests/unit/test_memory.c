@@ -157,7 +157,7 @@ Test(memory, random_use_keeps_every_allocation_intact_and_leaks_nothing) {
     size_t free_bytes = 0, total_bytes = 0;
     memory_info(&free_bytes, &total_bytes);
     cr_expect_eq(fake_device.blocks, 0);
-    cr_expect_null(memory_nearest(SLOTS_BASE));
+    cr_expect_null(memory_nearest(WIDE_SLOTS_BASE));
 }
 
 static void *allocate_and_free_often(void *mark) {

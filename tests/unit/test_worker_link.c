@@ -276,7 +276,7 @@ Test(worker_link, exceptions_exits_and_asserts_cost_no_worker) {
     expect_error("\nSTEPS(DO(assert(getpid() < 0)))", ERROR_HOST_CRASH, "*getpid() < 0\n  In[7]:2");
     g_autofree char *device_read =
         g_strdup_printf("char *volatile p = (char *)%" PRIu64 ";\nSTEPS(DO(exit(strtod(p, 0))))",
-                        SLOTS_BASE + 4096);
+                        WIDE_SLOTS_BASE + 4096);
     expect_error(device_read, ERROR_HOST_CRASH, "*device pointer*In[7]:2");
     cr_expect_eq(deaths, 0);
 }

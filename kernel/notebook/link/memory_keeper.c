@@ -48,7 +48,7 @@ void memory_keeper_free(MemoryKeeper *keeper) {
 }
 
 static bool survives(const MemoryKeeper *keeper, const Allocation *record) {
-    return ledger_outlives_worker(record) &&
+    return ledger_outlives_worker(record) && !keeper->ledger->range.is_transient &&
            g_hash_table_contains(keeper->blocks, (void *)record->block);
 }
 
@@ -101,6 +101,10 @@ bool memory_keeper_serve(MemoryKeeper *keeper, const Ask *ask, int fd) {
         g_hash_table_remove(keeper->blocks, (void *)ask->block.id);
     return ask->kind == ASK_KEEP_BLOCK || ask->kind == ASK_RELEASE_BLOCK ||
            ask->kind == ASK_AWAIT_BLOCKS;
+}
+
+SlotRange memory_keeper_range(const MemoryKeeper *keeper) {
+    return keeper->ledger->range;
 }
 
 uint64_t memory_keeper_block_bytes(const MemoryKeeper *keeper) {

@@ -4,6 +4,7 @@
 // For each worker: hand over as the first thing on its channel, offer every message from it to
 // memory_keeper_serve, and when it dies read its channel to the end, offering those messages too.
 #pragma once
+#include "runtime/shared/addresses.h"
 #include "runtime/shared/allocation.h"
 #include "runtime/shared/error.h"
 #include "runtime/shared/messages.h"
@@ -28,3 +29,5 @@ int memory_keeper_find_block(const MemoryKeeper *keeper, uint64_t id, uint64_t *
 // A new array of the user's live allocations (Allocation) that no later worker will have: pinned
 // and managed memory, and any that the device could not share. Ask before the next hand-over.
 GArray *memory_keeper_losses(const MemoryKeeper *keeper);
+// Where the workers map device memory.
+SlotRange memory_keeper_range(const MemoryKeeper *keeper);

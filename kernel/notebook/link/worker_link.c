@@ -35,9 +35,16 @@ static void add_range(GArray *ranges, uint64_t begin, uint64_t end) {
     g_array_append_val(ranges, range);
 }
 
+static void add_outside(GArray *ranges, uint64_t begin, uint64_t end, SlotRange slots) {
+    if (begin < slots.base)
+        add_range(ranges, begin, MIN(end, slots.base));
+    if (end > slots.base + slots.bytes)
+        add_range(ranges, MAX(begin, slots.base + slots.bytes), end);
+}
+
 // What `pid` has mapped now, device memory apart. If it has ended already, that is taken to be
 // wherever Linux could have put anything.
-static HostAddresses *host_addresses_of(pid_t pid, uint64_t storage_used_bytes) {
+static HostAddresses *host_addresses_of(pid_t pid, uint64_t storage_used_bytes, SlotRange slots) {
     GArray *ranges = g_array_new(FALSE, FALSE, sizeof(Range));
     g_autofree char *path = g_strdup_printf("/proc/%d/maps", (int)pid);
     g_autofree char *text = NULL;
@@ -48,12 +55,12 @@ static HostAddresses *host_addresses_of(pid_t pid, uint64_t storage_used_bytes) 
         uint64_t begin = strtoull(*line, &dash, 16);
         if (begin == ARENA_BASE)
             add_range(ranges, begin, begin + storage_used_bytes);
-        else if (*dash == '-' && begin < USER_SPACE_END && !slots_contain(begin))
-            add_range(ranges, begin, strtoull(dash + 1, NULL, 16));
+        else if (*dash == '-' && begin < USER_SPACE_END)
+            add_outside(ranges, begin, strtoull(dash + 1, NULL, 16), slots);
     }
     if (ranges->len == 0) {
         add_range(ranges, ARENA_BASE, ARENA_BASE + storage_used_bytes);
-        add_range(ranges, ARENA_BASE + ARENA_BYTES, USER_SPACE_END);
+        add_outside(ranges, ARENA_BASE + ARENA_BYTES, USER_SPACE_END, slots);
     }
     return g_memdup2(&(HostAddresses){ranges}, sizeof(HostAddresses));
 }
@@ -224,7 +231,8 @@ static void remember_addresses(WorkerLink *link) {
     if (pread(link->storage_fd, &used_bytes, sizeof used_bytes, (off_t)ARENA_USED_AT) <= 0)
         used_bytes = ARENA_BYTES;
     host_addresses_free(link->dead_addresses);
-    link->dead_addresses = host_addresses_of(link->worker.process.pid, used_bytes);
+    link->dead_addresses =
+        host_addresses_of(link->worker.process.pid, used_bytes, memory_keeper_range(link->keeper));
 }
 
 static void read_last_messages(WorkerLink *link, Error *cause) {

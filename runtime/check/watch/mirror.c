@@ -148,7 +148,7 @@ static Area describe_area(const Mirror *mirror, uint64_t address) {
         return (Area){array->address, array->address + array->size, .allocation = array};
     if (address - HEAP_BASE < HEAP_BYTES)
         return (Area){.begin = HEAP_BASE, .end = HEAP_BASE + HEAP_BYTES};
-    if (!slots_contain(address) && reachable_find(address, &range) && !range.is_drivers)
+    if (!slots_contain(address) && reachable_find(address, &range) && range.kind == REACHABLE_EXACT)
         return (Area){.begin = range.begin, .end = range.end};
     return (Area){0};
 }

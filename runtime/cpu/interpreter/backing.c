@@ -30,7 +30,7 @@ typedef struct {
     uint64_t address; // Of its first byte.
 } Placement;
 
-static _Alignas(SLOT_TABLE_ALIGNMENT) Placement placements[SLOT_COUNT];
+static _Alignas(SLOT_TABLE_ALIGNMENT) Placement placements[MOST_SLOTS];
 
 void backing_fill_with_garbage(void *bytes, size_t count) {
     memset(bytes, GARBAGE_BYTE, count);

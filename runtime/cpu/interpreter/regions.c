@@ -7,7 +7,7 @@
 #include "runtime/memory/slots.h"
 #include "runtime/shared/numbers.h"
 
-#define HIDDEN_BYTES (UINT64_C(1) << 40)
+#define HIDDEN_BYTES (UINT64_C(1) << (addresses_are_few() ? 35 : 40))
 enum { HIDDEN_GAP_BYTES = 1 << 16 };
 
 static struct {

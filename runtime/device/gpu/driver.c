@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/shared/compatibility.h"
 #include "runtime/shared/hardware.h"
 
 #define DRIVER_LIBRARY "libcuda.so.1"
@@ -76,7 +77,7 @@ static cudaError_t fail_to_start(CUresult status, Error *err) {
 
 static cudaError_t fail_as_too_old(const char *missing, Error *err) {
     error_set(err, ERROR_CUDA, "NVIDIA's driver is too old: it lacks %s", missing);
-    error_add_line(err, "  Upgrade it to version 550 or later, and reboot.");
+    compatibility_add_driver_remedy(CUDA_VERSION, err);
     return cudaErrorInsufficientDriver;
 }
 

@@ -13,6 +13,7 @@ CUresult cuFuncLoad(CUfunction function);
 // clang-format off
 #define DRIVER_FUNCTIONS(X) \
     X(cuInit) \
+    X(cuDriverGetVersion) \
     X(cuGetErrorString) \
     X(cuGetErrorName) \
     X(cuDeviceGetCount) \
@@ -38,6 +39,7 @@ CUresult cuFuncLoad(CUfunction function);
     X(cuMemSetAccess) \
     X(cuMemHostAlloc) \
     X(cuMemFreeHost) \
+    X(cuMemAlloc) \
     X(cuMemAllocManaged) \
     X(cuMemFree) \
     X(cuMemcpyAsync) \

@@ -70,6 +70,7 @@ cudaError_t gpu_open(const Device **device, Error *err) {
     cudaError_t status = gpu_start(err);
     if (status)
         return status;
+    gpu_driver.cuDriverGetVersion(&gpu.driver_version);
     gpu_add_memory_operations(&gpu);
     gpu_add_stream_operations(&gpu);
     gpu_add_kernel_operations(&gpu);

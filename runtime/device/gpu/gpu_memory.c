@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "runtime/shared/hardware.h"
 #include "runtime/shared/numbers.h"
 
 #define DESCRIPTOR CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
@@ -30,42 +31,58 @@ static cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes) {
     return IN_CONTEXT(cuMemGetInfo(free_bytes, total_bytes));
 }
 
-static cudaError_t reserve(uint64_t address, uint64_t bytes) {
+// ICUDA_GPU_MEMORY keeps a driver from being asked for what it does badly.
+static bool is_forced(const char *word) {
+    const char *setting = g_getenv("ICUDA_GPU_MEMORY");
+    g_auto(GStrv) words = g_strsplit(setting ? setting : "", ",", -1);
+    return g_strv_contains((const char *const *)words, word);
+}
+
+static bool supports(int ordinal, CUdevice_attribute feature) {
+    int value = 0;
+    return !gpu->attribute(ordinal, (enum cudaDeviceAttr)feature, &value) && value;
+}
+
+// A driver that cannot map memory refuses this too.
+static cudaError_t reserve(uint64_t *address, uint64_t bytes) {
+    if (is_forced("plain"))
+        return cudaErrorNotSupported;
     CUdeviceptr reserved = 0;
-    cudaError_t status = IN_CONTEXT(cuMemAddressReserve(&reserved, bytes, 0, address, 0));
-    if (status || reserved == address)
-        return status;
-    gpu_driver.cuMemAddressFree(reserved, bytes); // To the driver, the address is only a hint.
-    return cudaErrorAlreadyMapped;
+    cudaError_t status =
+        IN_CONTEXT(cuMemAddressReserve(&reserved, bytes, DEVICE_PAGE_BYTES, *address, 0));
+    *address = reserved;
+    return status;
+}
+
+static void unreserve(uint64_t address, uint64_t bytes) {
+    gpu_driver.cuMemAddressFree(address, bytes);
 }
 
 static CUmemLocation location_of(int ordinal) {
     return (CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = ordinal};
 }
 
-static bool shares_memory(int ordinal) {
-    CUdevice device = 0;
-    int supported = 0;
-    if (gpu_driver.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS)
-        gpu_driver.cuDeviceGetAttribute(
-            &supported, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED, device);
-    return supported;
+static cudaError_t create(int ordinal, size_t bytes, CUmemAllocationHandleType type,
+                          CUmemGenericAllocationHandle *handle) {
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      .requestedHandleTypes = type,
+                                      .location = location_of(ordinal)};
+    return IN_CONTEXT(cuMemCreate(handle, bytes, &properties, 0));
 }
 
+// Windows' driver may refuse to share a block that it would give otherwise.
 static cudaError_t block_create(int ordinal, size_t bytes, DeviceBlock *block, int *fd) {
-    bool shared = shares_memory(ordinal);
-    CUmemAllocationProp properties = {
-        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
-        .requestedHandleTypes = shared ? DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE,
-        .location = location_of(ordinal),
-    };
     CUmemGenericAllocationHandle handle = 0;
-    cudaError_t status = IN_CONTEXT(cuMemCreate(&handle, bytes, &properties, 0));
+    bool is_shared =
+        !is_forced("unshared") &&
+        supports(ordinal, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED) &&
+        !create(ordinal, bytes, DESCRIPTOR, &handle);
+    cudaError_t status =
+        is_shared ? cudaSuccess : create(ordinal, bytes, CU_MEM_HANDLE_TYPE_NONE, &handle);
     if (status)
         return status;
     *block = handle;
-    if (shared &&
-        gpu_driver.cuMemExportToShareableHandle(fd, handle, DESCRIPTOR, 0) == CUDA_SUCCESS)
+    if (is_shared && !gpu_driver.cuMemExportToShareableHandle(fd, handle, DESCRIPTOR, 0))
         fcntl(*fd, F_SETFD, FD_CLOEXEC);
     else
         *fd = -1;
@@ -142,6 +159,13 @@ static int owner_of(const void *pointer) {
     return mapping && (uint64_t)pointer - mapping->address < mapping->bytes ? mapping->ordinal : -1;
 }
 
+static cudaError_t plain_allocate(size_t bytes, uint64_t *address) {
+    CUdeviceptr pointer = 0;
+    cudaError_t status = IN_CONTEXT(cuMemAlloc(&pointer, bytes));
+    *address = pointer;
+    return status;
+}
+
 // In whole pages, so that check/unawaited.c can protect a small one.
 static cudaError_t pinned_allocate(size_t bytes, unsigned flags, uint64_t *address) {
     void *pointer = NULL;
@@ -163,7 +187,7 @@ static cudaError_t managed_allocate(size_t bytes, unsigned flags, uint64_t *addr
     return status;
 }
 
-static cudaError_t managed_free(uint64_t address) {
+static cudaError_t free_plain_or_managed(uint64_t address) {
     return IN_CONTEXT(cuMemFree(address));
 }
 
@@ -238,9 +262,14 @@ static cudaError_t fill_2d(void *to, size_t pitch, int byte, size_t width_bytes,
 void gpu_add_memory_operations(Device *device) {
     gpu = device;
     mapped.mappings = g_tree_new_full(compare_addresses, NULL, NULL, g_free);
+    device->has_few_addresses = is_forced("narrow") || hardware_is_under_windows("/") ||
+                                supports(0, CU_DEVICE_ATTRIBUTE_INTEGRATED);
     device->allow_peer = allow_peer;
     device->memory_info = memory_info;
     device->reserve = reserve;
+    device->unreserve = unreserve;
+    device->plain_allocate = plain_allocate;
+    device->plain_free = free_plain_or_managed;
     device->block_create = block_create;
     device->block_import = block_import;
     device->block_release = block_release;
@@ -249,7 +278,7 @@ void gpu_add_memory_operations(Device *device) {
     device->pinned_allocate = pinned_allocate;
     device->pinned_free = pinned_free;
     device->managed_allocate = managed_allocate;
-    device->managed_free = managed_free;
+    device->managed_free = free_plain_or_managed;
     device->copy = copy;
     device->copy_2d = copy_2d;
     device->fill = fill;
