@@ -8,6 +8,7 @@
 # make bench      set up, then measure icuda beside its peers
 # make install    build, then install under PREFIX (/usr/local) and DESTDIR; `make uninstall` undoes it
 # make wheel      set up, then build a wheel that carries its libraries, in dist/
+# make aarch64    set up, then check that the sources compile for Arm
 # make lint       clang-format, clang-tidy, ruff and mypy; `make format` mends what it can
 #
 # SANITIZE=1 builds and tests with ASan and UBSan, in build-sanitize/.
@@ -95,7 +96,7 @@ UNIT_LIBS = $(call package,--libs criterion) $(KERNEL_LIBS)
 TYPEFACE ?= /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
 TYPEFACE_LICENCE ?= /usr/share/doc/fonts-dejavu-core/copyright
 
-SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wpedantic -pthread -I. \
+SOURCE_FLAGS = -std=c11 -fsigned-char -D_GNU_SOURCE -Wall -Wextra -Wpedantic -pthread -I. \
 	$(CUDA$(MAJOR)_INCLUDES:%=-isystem %) $(PACKAGE_FLAGS) -DTYPEFACE_FILE='"$(TYPEFACE)"' $(CPPFLAGS)
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(SANITIZER_LIBS) $(LDFLAGS)
 
@@ -329,7 +330,7 @@ run-fuzz/%:
 
 # Style
 
-.PHONY: lint format tidy
+.PHONY: lint format tidy aarch64
 
 lint:
 	@.ci/setup test lint package
@@ -344,6 +345,15 @@ tidy: $(TIDIED:%=tidy/%)
 tidy/%: %
 	@echo "TIDY $<"
 	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+
+# This machine's headers of the libraries serve, so no package of Arm's is needed.
+aarch64:
+	@.ci/setup aarch64
+	@$(AFTER_SETUP) $(patsubst %,aarch64/%,$(filter-out tests/%,$(TIDIED)))
+
+aarch64/%: %
+	@aarch64-linux-gnu-gcc $(SOURCE_FLAGS) -idirafter /usr/include \
+		-idirafter /usr/include/$$($(CC) -print-multiarch) -Werror -fsyntax-only $<
 
 format:
 	@.ci/setup lint

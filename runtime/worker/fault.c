@@ -74,9 +74,7 @@ static bool is_leavable(const void *code) {
     return false;
 }
 
-bool fault_is_harmless(const Fault *fault) {
-    if (!slots_contain(fault->address) && !arena_is_absent(fault->address))
-        return false;
+static bool is_in_cell_code(const Fault *fault) {
     for (int i = 0; i < fault->trace.count; i++) {
         if (library_at((uintptr_t)fault->trace.frames[i] - 1))
             return true;
@@ -84,6 +82,19 @@ bool fault_is_harmless(const Fault *fault) {
             return false;
     }
     return false;
+}
+
+// Elsewhere than in cell code, this thread may hold the allocator's lock.
+static bool is_device_access(const Fault *fault) {
+    if (slots_contain(fault->address))
+        return true;
+    const Allocation *allocation =
+        fault->has_address && is_in_cell_code(fault) ? memory_find(fault->address) : NULL;
+    return allocation && !allocation_is_host_visible(allocation);
+}
+
+bool fault_is_harmless(const Fault *fault) {
+    return (is_device_access(fault) || arena_is_absent(fault->address)) && is_in_cell_code(fault);
 }
 
 static void describe_device_access(uintptr_t address, Error *err) {
@@ -116,7 +127,7 @@ static char *describe_address(const Fault *fault) {
 void fault_describe(const Fault *fault, Error *err) {
     if (fault->signal == WIRE_INTERRUPT_SIGNAL) {
         error_set(err, ERROR_INTERRUPT, "the cell was interrupted");
-    } else if (slots_contain(fault->address)) {
+    } else if (is_device_access(fault)) {
         describe_device_access(fault->address, err);
     } else if (arena_is_absent(fault->address)) {
         describe_absent_access(fault->address, err);

@@ -81,6 +81,7 @@ def test_arrays_outlive_a_crash_in_any_address_space(machine, played):
 def test_a_driver_that_cannot_keep_arrays_is_named_once(machine, played):
     kernel = machine(**played)
     assert compute_and_check(kernel).count(MORTAL) == 1
+    assert "device pointer, into x" in kernel.fails("HostCrash", "x[0] = 1;").text
     assert "handles: x, y." in kernel.fails("HostCrash", CRASH).text
     kernel.fails("LostValue", "y")
     assert MORTAL not in compute_and_check(kernel)
@@ -181,12 +182,13 @@ def test_a_check_gives_way_to_the_watchdog_and_a_timeout_is_explained(machine):
     kernel.ok(
         "__global__ void chase(const int *next, int *last) {\n"
         "    int at = 0;\n"
+        "    *last = 5;\n"
         "    while (at >= 0) at = next[at];\n"
-        '    printf("ended\\n"); *last = at;\n'
+        "    *last = at;\n"
         "}\n"
         "%array int next[2] = 1 - i\n"
         "%array int last[1] = 0"
     )
     stopped = kernel.fails("CudaError", "chase<<<1, 1>>>(next, last);")
     assert "chase runs for longer than the watchdog" in stopped.text
-    assert "[1, 0]" in kernel.ok("next").value
+    assert "[5]" in kernel.ok("last").value  # It was the kernel that was stopped, not its check.

@@ -43,8 +43,9 @@ static void serve(MemoryKeeper *keeper, int socket) {
     Error err = {0};
     Ask ask;
     for (json_t *message; (message = channel_receive(socket, &fd)); json_decref(message))
-        if (ask_unpack(message, &ask, &store, &err) && memory_keeper_serve(keeper, &ask, fd) &&
-            ask.kind == ASK_AWAIT_BLOCKS)
+        if (ask_unpack(message, &ask, &store, &err) &&
+            (memory_keeper_serve(keeper, &ask, fd) ? ask.kind == ASK_AWAIT_BLOCKS
+                                                   : ask.kind == ASK_SHOW_TEXT))
             channel_send(socket, answer, -1);
 }
 
