@@ -140,7 +140,8 @@ def test_host_pointers_are_legal_only_where_the_gpu_reaches_them(machine):
     )
     assert "[0, 7, 2, 3]" in kernel.ok(f"{on_stack}\norder").value
     assert "order[4]" in kernel.fails("InvalidAccess", "follow<<<1, 1>>>(order, heap, 4);").text
-    kernel.fails("InvalidAccess", "follow<<<1, 1>>>(heap, (int *)0x7000000000, 0);")
+    wild = kernel.fails("InvalidAccess", "follow<<<1, 1>>>(heap, (int *)0x300000000000, 0);")
+    assert "The launch was not applied" in wild.text
 
 
 @pytest.mark.parametrize(

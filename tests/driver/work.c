@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runtime/cpu/cpu_fault.h"
@@ -157,14 +158,26 @@ static void set_watchdog(void *limit_ms) {
     deadline_us = limit_ms ? g_get_monotonic_time() + 1000 * (intptr_t)limit_ms : 0;
 }
 
+// A sanitizer would object to libc's write.
 static bool is_readable(uint64_t address) {
     int fd = memfd_create("probe", 0);
-    bool is_read = write(fd, (void *)address, 1) == 1;
+    bool is_read = syscall(SYS_write, fd, address, 1) == 1;
     close(fd);
     return is_read;
 }
 
-static void admit_host_pages(const DeviceLaunch *launch) {
+static void admit(void *page) {
+    IN_WORKER(regions_add)((Region){(uint64_t)page, (uint64_t)page + (uint64_t)getpagesize(), 0});
+}
+
+static void expel(void *page) {
+    Region region;
+    if (IN_WORKER(regions_find)((uint64_t)page, &region) &&
+        region.end - region.begin == (uint64_t)getpagesize())
+        IN_WORKER(regions_remove)((uint64_t)page, NULL);
+}
+
+static void queue_for_host_pages(const DeviceLaunch *launch, CUhostFn function) {
     uint64_t page = (uint64_t)getpagesize(), pointer;
     size_t offset, bytes;
     for (size_t i = 0; !played_cpu->kernel_parameter(launch->kernel, i, &offset, &bytes); i++) {
@@ -173,19 +186,22 @@ static void admit_host_pages(const DeviceLaunch *launch) {
         memcpy(&pointer, launch->arguments[i], sizeof pointer);
         pointer -= pointer % page;
         if (is_readable(pointer))
-            IN_WORKER(regions_add)((Region){pointer, pointer + page, 0});
+            played_cpu->stream_call_host(launch->stream, function, (void *)pointer);
     }
 }
 
 static CUresult start(const DeviceLaunch *launch) {
     void *limit_ms = (void *)played_setting("PLAY_WATCHDOG_MS", 0);
-    if (played_setting("PLAY_PAGEABLE", 0))
-        admit_host_pages(launch);
+    bool is_pageable = played_setting("PLAY_PAGEABLE", 0);
+    if (is_pageable)
+        queue_for_host_pages(launch, admit);
     if (limit_ms)
         played_cpu->stream_call_host(launch->stream, set_watchdog, limit_ms);
     CUresult status = ON_CPU(launch(launch));
     if (limit_ms)
         played_cpu->stream_call_host(launch->stream, set_watchdog, NULL);
+    if (is_pageable)
+        queue_for_host_pages(launch, expel);
     return status;
 }
 

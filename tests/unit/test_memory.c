@@ -5,6 +5,7 @@
 #include "runtime/memory/memory.h"
 #include "runtime/memory/pool.h"
 #include "runtime/memory/report.h"
+#include "runtime/memory/reservation.h"
 #include "runtime/memory/slots.h"
 #include "tests/unit/fake_device.h"
 
@@ -122,6 +123,8 @@ Test(memory, large_allocations_go_round_the_range_without_meeting_a_live_one) {
         uint64_t address = allocate(2 * GIB);
         cr_assert(address > kept + GIB + MIB || address + 2 * GIB + MIB < kept);
         cr_assert(slots_contain(address + 2 * GIB));
+        cr_assert_eq(address / RESERVATION_PIECE_BYTES,
+                     (address + 2 * GIB - 1) / RESERVATION_PIECE_BYTES);
         release(address);
     }
 }
