@@ -34,6 +34,12 @@ static void add_host_options(Flags *flags, const char *options) {
             g_ptr_array_add(flags->host, g_strdup(*word));
 }
 
+void flags_write_define(GString *lines, const char *definition) {
+    size_t length = strcspn(definition, "=");
+    g_string_append_printf(lines, "#define %.*s %s\n", (int)length, definition,
+                           definition[length] ? definition + length + 1 : "1");
+}
+
 // A macro such as N or T would break the preludes' templates, so it is defined after them. Those
 // that steer the system's and CUDA's headers, NDEBUG aside, have an underscore.
 static void add_macro(Flags *flags, const char *definition) {
@@ -43,9 +49,25 @@ static void add_macro(Flags *flags, const char *definition) {
         g_ptr_array_add(flags->host, g_strconcat("-D", definition, NULL));
         g_ptr_array_add(flags->device, g_strconcat("-D", definition, NULL));
     } else {
-        g_string_append_printf(flags->definitions, "#define %.*s %s\n", (int)length, definition,
-                               definition[length] ? definition + length + 1 : "1");
+        flags_write_define(flags->definitions, definition);
     }
+}
+
+static void remove_word(GPtrArray *list, const char *word) {
+    for (guint at; g_ptr_array_find_with_equal_func(list, word, g_str_equal, &at);)
+        g_ptr_array_remove_index(list, at);
+}
+
+// As in nvcc, the flag is only a macro, by which CUDA's headers rename the calls. The last one
+// wins.
+static void set_default_stream(Flags *flags, const char *kind) {
+    static const char option[] = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1";
+    const char *macro = option + strlen("-D");
+    remove_word(flags->macros, macro);
+    remove_word(flags->host, option);
+    remove_word(flags->device, option);
+    if (g_str_equal(kind, "per-thread"))
+        add_macro(flags, macro);
 }
 
 // Every build asks for ptxas's figures already, and has to be able to do without them.
@@ -76,6 +98,11 @@ static void add_gencode(Flags *flags, const char *value) {
     g_ptr_array_add(flags->targets, g_strdup(flags->arch));
     if (flags->targets->len > 1)
         set_arch(flags, "native");
+}
+
+static void set_ccbin(Flags *flags, const char *program) {
+    g_free(flags->ccbin);
+    flags->ccbin = g_strdup(program);
 }
 
 #define ANY ".+"
@@ -110,6 +137,7 @@ static const Option options[] = {
     {"Xcompiler", "compiler-options", ANY, .apply = add_host_options, .is_list = true},
     {"Xlinker", "linker-options", ANY, .host = "-Wl,"},
     {"Xptxas", "ptxas-options", ANY, .apply = add_ptxas_option, .is_list = true},
+    {"ccbin", "compiler-bindir", ANY, .apply = set_ccbin},
     {"G", "device-debug", .device = "-G"},
     {"g", "debug", .host = "-g"},
     {"w", "disable-warnings", .host = "-w", .device = "-w"},
@@ -125,10 +153,8 @@ static const Option options[] = {
     {"m", "machine", .values = "64"},
     {"cudart", "cudart", .values = "none|shared|static"},
     {"allow-unsupported-compiler", "allow-unsupported-compiler", .values = NULL},
-    // The legacy stream orders all that a thread's own stream would, and more.
-    {"default-stream", "default-stream", .values = "legacy|null|per-thread"},
+    {"default-stream", "default-stream", "legacy|null|per-thread", .apply = set_default_stream},
     // These change how nvcc goes about its work or what it reports, and not what the code does.
-    {"ccbin", "compiler-bindir", .values = ANY},
     {"t", "threads", .values = "[0-9]+"},
     {"split-compile", "split-compile", .values = "[0-9]+"},
     {"dlto", "dlink-time-opt", .values = NULL},
@@ -283,6 +309,7 @@ void flags_free(Flags *flags) {
     g_ptr_array_unref(flags->libraries);
     g_ptr_array_unref(flags->targets);
     g_free(flags->arch);
+    g_free(flags->ccbin);
     g_free(flags);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     GPtrArray *include_folders, *library_folders, *libraries;
     char *arch;         // "90" or "90a"; NULL leaves the choice to the device.
     GPtrArray *targets; // The architectures of the -gencode flags, spelt likewise.
+    char *ccbin;        // NULL unless given. It only says which MPI is meant.
 } Flags;
 
 // NULL, with a UsageError, for a flag that is unknown or has a bad value.
@@ -20,6 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flags, flags_free)
 
 // What to compile for, as "90" or "90a", when the device's compute capability is `device_arch`.
 char *flags_choose_arch(const Flags *flags, int device_arch);
+
+// Appends the #define line for what follows a -D.
+void flags_write_define(GString *lines, const char *definition);
 
 // The strings of one of the lists.
 static inline const char *const *flags_list(const GPtrArray *list) {

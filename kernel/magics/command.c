@@ -25,6 +25,8 @@ static char *search_path(const Notebook *notebook) {
         if (g_file_test(nvcc, G_FILE_TEST_IS_EXECUTABLE))
             g_string_append_printf(path, ":%s", folder);
     }
+    g_autofree char *icuda = process_sibling_path("icuda"), *own = g_path_get_dirname(icuda);
+    g_string_append_printf(path, ":%s", own); // For `icuda run`.
     return g_string_free(path, FALSE);
 }
 
@@ -130,13 +132,24 @@ static _Noreturn void mind_jobs(const Process *process, pid_t kernel) {
     }
 }
 
+json_t *command_stand_ins(Notebook *notebook) {
+    if (!notebook->may_have_gpu && !notebook->stand_ins)
+        notebook->stand_ins = stand_ins_make();
+    return notebook->stand_ins ? stand_ins_entries(notebook->stand_ins) : json_object();
+}
+
 static char **make_environment(Notebook *notebook) {
     g_autofree char *path = search_path(notebook);
     char **environment = g_environ_setenv(g_get_environ(), "PATH", path, true);
-    if (!notebook->may_have_gpu && !notebook->stand_ins)
-        notebook->stand_ins = stand_ins_make();
-    return notebook->stand_ins ? stand_ins_put_first(environment, notebook->stand_ins)
-                               : environment;
+    json_auto_t *entries = command_stand_ins(notebook);
+    const char *name;
+    json_t *entry;
+    json_object_foreach (entries, name, entry) {
+        g_autofree char *list =
+            g_strjoin(":", json_string_value(entry), g_environ_getenv(environment, name), NULL);
+        environment = g_environ_setenv(environment, name, list, true);
+    }
+    return environment;
 }
 
 bool command_run(const Request *request, const char *const *argv, int *status, Error *err) {

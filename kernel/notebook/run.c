@@ -178,7 +178,8 @@ static bool execute(Run *run, Error *err) {
     if (!run->program)
         origins_note(request->notebook, run->compilation, &ask.run, &store);
     gint64 start_us = g_get_monotonic_time();
-    bool ok = run->program ? program_process_run(&running, ask, run->program->arguments, err)
+    bool ok = run->program ? program_process_run(&running, ask, run->program->name,
+                                                 run->program->arguments, err)
                            : request_ask(&running, &ask, NULL, err);
     if (run->program && run->program->run_ms)
         *run->program->run_ms = (double)(g_get_monotonic_time() - start_us) / 1e3;
@@ -231,6 +232,7 @@ static bool build_and_run(Run run, Error *err) {
                              origins_are_outdated_by(run.staged, run.cell);
     }
     bool ok = compilation_build(request, run.cell, run.staged, &compilation, err);
+    compiler_stop_drafts(notebook->compiler);
     if (ok) {
         remarks_show_slips(request, &compilation);
         remarks_name_old_versions(request, &compilation);
@@ -248,7 +250,8 @@ static bool build_and_run(Run run, Error *err) {
 }
 
 bool run_code(const Request *request, Cell *cell, Span span, Error *err) {
-    const ProgramOptions plain = {.arguments = request->notebook->arguments};
+    const ProgramOptions plain = {request->notebook->arguments,
+                                  .name = request->notebook->program_name};
     cell->id = request->cell_id ? strings_copy(cell->strings, request->cell_id, -1) : NULL;
     g_autoptr(GPtrArray) revisions = NULL;
     g_autoptr(Scope) staged =
@@ -257,6 +260,23 @@ bool run_code(const Request *request, Cell *cell, Span span, Error *err) {
            build_and_run((Run){request, cell, staged, .program = cell->is_program ? &plain : NULL,
                                .revisions = revisions},
                          err);
+}
+
+bool run_draft(const Request *request, Cell *cell, Span span, Error *err) {
+    cell->id = request->cell_id;
+    cell->is_draft = true;
+    g_autoptr(GPtrArray) revisions = NULL;
+    g_autoptr(Scope) staged =
+        read_and_revise(request, cell, span, request->notebook->scope, &revisions, err);
+    if (!staged)
+        return false;
+    g_auto(Compilation) compilation = {0};
+    g_autoptr(GPtrArray) changed =
+        cell->is_program ? NULL : values_mark_changed(request, staged, VALUES_EDITED);
+    bool ok = compilation_build(request, cell, staged, &compilation, err);
+    remarks_place_error(&compilation, err);
+    values_restore(changed);
+    return ok;
 }
 
 bool run_catch_up(const Request *request, Error *err) {

@@ -5,6 +5,9 @@
 // `span` is the cell's tokens, whose strings it owns. A cell that does not compile changes nothing.
 bool run_code(const Request *request, Cell *cell, Span span, Error *err);
 
+// Compiles it as run_code would, and changes nothing.
+bool run_draft(const Request *request, Cell *cell, Span span, Error *err);
+
 // Brings the notebook up to date with its headers and its flags.
 bool run_catch_up(const Request *request, Error *err);
 
@@ -12,6 +15,7 @@ typedef struct {
     const char *const *arguments; // After argv[0]; NULL-terminated, or NULL.
     bool is_isolated;             // It takes no definition from the notebook.
     double *run_ms;               // Gets the time that it took once it was built; may be NULL.
+    const char *name;             // argv[0]; NULL for ./a.out.
 } ProgramOptions;
 
 // Runs `text`, whose lines are numbered as the cell's are, as a program.

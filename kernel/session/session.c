@@ -3,12 +3,16 @@
 #include <string.h>
 
 #include "kernel/display/bundle.h"
+#include "kernel/magics/command.h"
 #include "kernel/magics/nvcc/kept_sources.h"
+#include "kernel/magics/nvcc/mpi_flags.h"
 #include "kernel/magics/nvcc/nvcc.h"
+#include "kernel/magics/nvcc/several_sources.h"
 #include "kernel/magics/nvcc/stand_ins.h"
 #include "kernel/notebook/lifecycle.h"
 #include "kernel/session/assist/completion.h"
 #include "kernel/session/assist/explanation.h"
+#include "kernel/session/draft.h"
 #include "kernel/session/driver.h"
 #include "kernel/session/python.h"
 #include "kernel/session/remedies.h"
@@ -105,6 +109,7 @@ struct Session {
     Reference *reference;
     GHashTable *texts; // From each text that has been a cell to the JSON string that holds it.
     Offers offers;
+    Draft draft;
 };
 
 static void release_text(void *text) {
@@ -112,11 +117,11 @@ static void release_text(void *text) {
 }
 
 bool session_stand_in(char **argv, int *status) {
-    stand_ins_leave_path();
+    stand_ins_leave();
     g_autofree char *name = g_path_get_basename(argv[0]);
     if (!stand_ins_include(name))
         return false;
-    *status = nvcc_stand_in(name, argv + 1);
+    *status = nvcc_stand_in(name, argv);
     return true;
 }
 
@@ -133,12 +138,14 @@ void session_free(Session *session) {
     lifecycle_close(session->notebook);
     g_hash_table_unref(session->texts);
     offers_clear(&session->offers);
+    draft_clear(&session->draft);
     g_free(session);
 }
 
 bool session_configure(Session *session, SessionSettings settings, Error *err) {
     session->notebook->check = settings.check;
     session->notebook->arguments = settings.arguments;
+    session->notebook->program_name = settings.program_name;
     return compiler_set_flags(session->notebook->compiler, settings.flags, err);
 }
 
@@ -184,17 +191,34 @@ static bool complete_error(const Request *request, const char *code, Error *err)
 }
 
 static bool execute(Session *session, const Request *request, const char *text, Error *err) {
+    draft_clear(&session->draft);
     g_autofree char *tidy = pasted_text_tidy(text), *code = with_pip_as_magic(tidy);
     json_object_set_nocheck(session->notebook->sources, request->label, shared_text(session, code));
     g_autofree char *asked = explanation_asked_by(code);
     bool ok = asked ? explain(session, request, asked, err) : driver_run_cell(request, code, err);
+    compiler_stop_drafts(session->notebook->compiler);
     return ok || complete_error(request, code, err);
+}
+
+// A notebook's flags are the user's to set, and last beyond the cell.
+static bool complete_flags(const Request *request, const char *code, Error *err) {
+    if (!request->notebook->is_command)
+        return true;
+    g_autoptr(Strings) strings = strings_new();
+    g_autoptr(Tokens) tokens = lex_cell(strings, request->label, code);
+    return mpi_flags_add(request, tokens_span(tokens), err);
 }
 
 bool session_execute(Session *session, Frontend frontend, const char *code, const char *label,
                      const char *id, Error *err) {
     Request request = {session->notebook, frontend, &driver_hooks, label, .cell_id = id};
-    return execute(session, &request, code, err);
+    return complete_flags(&request, code, err) && execute(session, &request, code, err);
+}
+
+bool session_run_sources(Session *session, Frontend frontend, const char *const *paths,
+                         Error *err) {
+    Request request = {session->notebook, frontend, &driver_hooks, .label = UNNUMBERED};
+    return several_sources_run(&request, paths, err) || complete_error(&request, "", err);
 }
 
 bool session_run_built(Session *session, Frontend frontend, const char *path, Error *err) {
@@ -222,8 +246,21 @@ bool session_serve_python(Session *session, Frontend frontend, const Ask *ask, A
     return ok;
 }
 
+json_t *session_stand_ins(Session *session) {
+    return command_stand_ins(session->notebook);
+}
+
 int session_find_block(const Session *session, uint64_t id, uint64_t *bytes) {
     return worker_link_find_block(session->notebook->link, id, bytes);
+}
+
+void session_offer_draft(Session *session, const char *code, const char *label, const char *id) {
+    draft_offer(&session->draft, pasted_text_tidy(strlen(code) <= DRAFT_BYTES ? code : ""), label,
+                id);
+}
+
+int session_advance_draft(Session *session, json_t **errors) {
+    return draft_advance(&session->draft, session->notebook, errors);
 }
 
 json_t *session_complete(Session *session, const char *before_cursor) {

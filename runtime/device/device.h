@@ -49,6 +49,12 @@ typedef struct {
     cudaGraphExec_t graph; // If set, this is what runs on `stream`, and the rest is not read.
 } DeviceLaunch;
 
+typedef struct {
+    int ordinal;
+    unsigned flags;
+    uint64_t id; // Never 0, and no other stream ever has it.
+} StreamFacts;
+
 // What stopped a kernel, on a device that can tell.
 typedef struct {
     cudaError_t status;
@@ -178,7 +184,7 @@ typedef struct {
     cudaError_t (*host_register)(void *start, size_t bytes, unsigned flags);
     cudaError_t (*host_unregister)(void *start);
     bool (*host_is_mapped)(const void *pointer); // Pinned, managed or registered.
-    cudaError_t (*stream_describe)(cudaStream_t stream, int *ordinal, unsigned *flags);
+    cudaError_t (*stream_describe)(cudaStream_t stream, StreamFacts *facts);
 } Device;
 
 // Sets `*device` only if it succeeds. `*notice` may be given lasting text for device_take_notice.
@@ -198,7 +204,9 @@ const Device *device_if_open(void);
 // What the user must be told of the choice before the first launch, once; else NULL.
 const char *device_take_notice(void);
 // Starts to open the device on a background thread that takes no signals, and returns at once.
-void device_warm(void);
+// `listener` hears of it there, and may be NULL.
+typedef void DeviceListener(const Device *device);
+void device_warm(DeviceListener *listener);
 
 // What cudaGetDeviceProperties gives.
 cudaError_t device_properties(const Device *device, int ordinal, struct cudaDeviceProp *properties);
