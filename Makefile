@@ -8,6 +8,7 @@
 # make bench      set up, then measure icuda beside its peers
 # make install    build, then install under PREFIX (/usr/local) and DESTDIR; `make uninstall` undoes it
 # make wheel      set up, then build a wheel that carries its libraries, in dist/
+# make aarch64    set up, then check that the sources compile for Arm
 # make lint       clang-format, clang-tidy, ruff and mypy; `make format` mends what it can
 #
 # SANITIZE=1 builds and tests with ASan and UBSan, in build-sanitize/.
@@ -95,7 +96,7 @@ UNIT_LIBS = $(call package,--libs criterion) $(KERNEL_LIBS)
 TYPEFACE ?= /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
 TYPEFACE_LICENCE ?= /usr/share/doc/fonts-dejavu-core/copyright
 
-SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wpedantic -pthread -I. \
+SOURCE_FLAGS = -std=c11 -fsigned-char -D_GNU_SOURCE -Wall -Wextra -Wpedantic -pthread -I. \
 	$(CUDA$(MAJOR)_INCLUDES:%=-isystem %) $(PACKAGE_FLAGS) -DTYPEFACE_FILE='"$(TYPEFACE)"' $(CPPFLAGS)
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(SANITIZER_LIBS) $(LDFLAGS)
 
@@ -107,6 +108,7 @@ worker_objects = $(call objects,$(filter $(WITHOUT_CUDA),$(RUNTIME_SOURCES)) \
 	$(addprefix cuda$(1)/,$(filter-out $(WITHOUT_CUDA),$(RUNTIME_SOURCES))))
 RUNTIME := $(filter-out %/worker/main.o,$(call worker_objects,$(MAJOR)))
 WORKERS := $(MAJORS:%=$(BUILD)/icuda-worker-%)
+PLAYED_DRIVER := $(BUILD)/played/libcuda.so.1
 PLAIN_LIBRARIES := $(BUILD)/libicuda-bridge.so $(BUILD)/libicuda-hook.so
 HEADERS := $(patsubst runtime/%,$(BUILD)/%,$(shell find runtime/include -type f))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
@@ -180,6 +182,12 @@ $(PLAIN_LIBRARIES):
 	@mkdir -p $(@D)
 	@echo "LINK $@"
 	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) -shared -fPIC -fvisibility=hidden $(filter %.c,$^) $(LDFLAGS) -ldl -o $@
+
+$(PLAYED_DRIVER): $(wildcard tests/driver/* runtime/device/device.h)
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(if $(SANITIZERS),-DSANITIZED) -shared -fPIC $(filter %.c,$^) \
+		$(LDFLAGS) $(call package,--libs glib-2.0 libelf) -o $@
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libicuda.a | $(HEADERS)
 	@mkdir -p $(@D)
@@ -293,7 +301,7 @@ replay: $(REPLAYS)
 		$(WATCHED) $(BUILD)/replay/$$target tests/fuzz/*/$$target/* || status=1; \
 	done; exit $$status
 
-client: all
+client: all $(PLAYED_DRIVER)
 	ICUDA_BINARY=$(BUILD)/icuda $(WATCHED) $(VENV)/python -m pytest -n $(JOBS) $(ARGS)
 
 races:
@@ -324,7 +332,7 @@ run-fuzz/%:
 
 # Style
 
-.PHONY: lint format tidy
+.PHONY: lint format tidy aarch64
 
 lint:
 	@.ci/setup test lint package
@@ -339,6 +347,15 @@ tidy: $(TIDIED:%=tidy/%)
 tidy/%: %
 	@echo "TIDY $<"
 	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+
+# This machine's headers of the libraries serve, so no package of Arm's is needed.
+aarch64:
+	@.ci/setup aarch64
+	@$(AFTER_SETUP) $(patsubst %,aarch64/%,$(filter-out tests/%,$(TIDIED)))
+
+aarch64/%: %
+	@aarch64-linux-gnu-gcc $(SOURCE_FLAGS) -idirafter /usr/include \
+		-idirafter /usr/include/$$($(CC) -print-multiarch) -Werror -fsyntax-only $<
 
 format:
 	@.ci/setup lint
