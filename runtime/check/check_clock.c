@@ -8,7 +8,7 @@
 
 // The stream is idle, so only another thread's work can hold up its mark for this long.
 enum { MARK_TIMEOUT_US = 20000 };
-enum { EVENT_US = 100 }; // Time enough for a stopwatch's event to pass through an idle stream.
+enum { CHORE_PATIENCE_US = 5000 }; // For the fills and copies that come just before a stopwatch.
 
 typedef enum { WALL, PROCESS, THREAD, CLOCK_KINDS } ClockKind;
 
@@ -120,7 +120,7 @@ void check_clock_end(void) {
 
 Chore check_clock_begin_chore(void) {
     bool is_unseen = !check_clock_is_watched() || stream_table_is_capturing() ||
-                     stream_table_wait_for_all(EVENT_US) != cudaSuccess;
+                     stream_table_wait_for_all(CHORE_PATIENCE_US) != cudaSuccess;
     return (Chore){is_unseen ? 0 : now_ns(WALL), now_ns(THREAD)};
 }
 

@@ -137,7 +137,17 @@ static cudaError_t program_reset_device(void) {
     return status;
 }
 
+// To a program that starts itself, the parent of `icuda run` is its own.
+static pid_t program_getppid(void) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", (int)getppid()), *status = NULL;
+    const char *line = !conversation_is_forked() && g_file_get_contents(path, &status, NULL, NULL)
+                           ? strstr(status, "\nPPid:")
+                           : NULL;
+    return line ? atoi(line + strlen("\nPPid:")) : getppid();
+}
+
 static const Substitute substitutes[] = {
+    {"getppid", (AnyFunction *)program_getppid},
     {"exit", (AnyFunction *)program_exit},
     {"_exit", (AnyFunction *)program_exit_at_once},
     {"_Exit", (AnyFunction *)program_exit_at_once},

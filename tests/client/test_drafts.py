@@ -138,8 +138,8 @@ def test_a_draft_that_never_ends_gives_way(own):
 
 def test_drafts_leave_little_on_the_disk(own):
     builds = own.cwd / "cache/icuda-builds"
-    before = len(list(builds.glob("*.cubin")))
+    before = len(list(builds.glob("*.ptx")))
     for number in range(100, 124):
         own.draft(SAY.format(number))
-    assert len(list(builds.glob("*.cubin"))) == before
+    assert len(list(builds.glob("*.ptx"))) <= before + 1  # The first cell may have left one.
     assert len(list(builds.glob("*/source"))) <= 20

@@ -94,12 +94,14 @@ def test_a_program_can_start_itself(run):
     #include <sys/wait.h>
     #include <unistd.h>
     int main(int argc, char **argv) {
+        char own[20];
+        sprintf(own, "%d", getpid());
         if (argc == 1)
-            return fork() ? wait(nullptr) < 0 : execl(argv[0], argv[0], "it's me", nullptr);
-        printf("%s %d\\n", argv[1], COUNT);
+            return fork() ? wait(nullptr) < 0 : execl(argv[0], argv[0], "it's me", own, nullptr);
+        printf("%s %d %d\\n", argv[1], COUNT, atoi(argv[2]) == getppid());
     }
     """
-    assert run(code, "-DCOUNT=3")[:2] == (0, b"it's me 3\n")
+    assert run(code, "-DCOUNT=3")[:2] == (0, b"it's me 3 1\n")
 
 
 def test_the_check_has_three_levels(run):

@@ -109,6 +109,18 @@ Test(ptx_module, a_location_knows_its_file_and_its_caller) {
     cr_expect_eq(inlined->inlined_at->line, 7);
 }
 
+Test(ptx_module, a_run_of_numbers_gives_what_each_would) {
+    Error err = {0};
+    g_autoptr(PtxModule) table =
+        ptx_parse(".global .u16 t[2][6] = {{1, 0, 513, 010, 7, 9}, {4, 5, 2, 3 + 1}};\n"
+                  ".global .f32 f[] = {1, 2, 3, 4};",
+                  &err);
+    cr_assert_not_null(table, "%s", err.message);
+    cr_expect_arr_eq(ptx_find_variable(table, "t")->initial,
+                     ((uint16_t[]){1, 0, 513, 8, 7, 9, 4, 5, 2, 4, 0, 0}), 24);
+    cr_expect_arr_eq(ptx_find_variable(table, "f")->initial, ((float[]){1, 2, 3, 4}), 16);
+}
+
 static void expect_refusal(const char *text, const char *complaint) {
     Error err = {0};
     cr_assert_null(ptx_parse(text, &err), "accepted: %.80s", text);
@@ -121,6 +133,7 @@ Test(ptx_module, malformed_text_is_refused_with_its_line) {
     expect_refusal(".entry k() { ret;", "does not end");
     expect_refusal(".entry k() {} .entry k() {}", "defined twice");
     expect_refusal(".global .u32 a[1] = {1, 2};", "too long");
+    expect_refusal(".global .u32 a[2] = {1, 2, 3, 4, 5};", "too long");
     expect_refusal(".global .u64 a[4294967296][4294967296];", "too large");
     expect_refusal(".global .u32 a = 1 / 0;", "by zero");
     for (const char *bracket = "{(["; *bracket; bracket++) {

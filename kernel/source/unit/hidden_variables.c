@@ -16,13 +16,24 @@
 // What differs from one unit to the next.
 #define UNIT_MARKS "_INTERNAL_\\w+::|_GLOBAL__N_\\w+::|\\(anonymous namespace\\)::|icuda_v\\d+::"
 
+// A library's headers define hundreds of variables, so the patterns are compiled once.
+static GRegex *compiled(GRegex **kept, const char *pattern) {
+    return *kept ? *kept : (*kept = g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
+}
+
+static bool is_the_users(const char *name) {
+    static GRegex *others;
+    return !g_regex_match(compiled(&others, NOT_THE_USERS), name, 0, NULL);
+}
+
 static char *name_of(const char *symbol) {
+    static GRegex *marks;
     const char *mangled = strstr(symbol, "_Z");
     g_autofree char *bare = g_strdup(mangled ? mangled : symbol);
     if (mangled)
         bare[strcspn(bare, "$")] = '\0';
     g_autofree char *demangled = text_demangle(bare);
-    g_auto(GStrv) parts = g_regex_split_simple(UNIT_MARKS, demangled, G_REGEX_RAW, 0);
+    g_auto(GStrv) parts = g_regex_split(compiled(&marks, UNIT_MARKS), demangled, 0);
     // A function may have several statics of one name, which their symbols' endings tell apart.
     const char *ending = strstr(demangled, ")") ? strrchr(bare, '_') : NULL;
     bool is_namesake =
@@ -140,8 +151,7 @@ void hidden_variables_add(const Reach *reach, const json_t *result, GArray *vari
         if (found->symbol[0] == '$')
             continue;
         g_autofree char *name = name_of(found->symbol);
-        if (g_regex_match_simple(NOT_THE_USERS, name, G_REGEX_RAW, 0) ||
-            is_listed(variables, found->symbol, name))
+        if (!is_the_users(name) || is_listed(variables, found->symbol, name))
             continue;
         unsigned version = version_of(reach, name, found);
         Space space = found->is_constant  ? SPACE_CONSTANT

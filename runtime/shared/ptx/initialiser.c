@@ -71,10 +71,33 @@ static void parse_element(Initialiser *initialiser, size_t offset) {
         g_array_append_val(initialiser->elements, element);
 }
 
+// For a token that is a run of them. Returns the offset after the last.
+static size_t parse_numbers(Initialiser *initialiser, size_t offset) {
+    PtxToken run = parser_take(initialiser->parser);
+    size_t element_bytes = ptx_type_bytes(initialiser->type);
+    for (const char *at = run.start; at < run.start + run.length; at += strlen(", ")) {
+        PtxOperand number = {.kind = PTX_INTEGER};
+        for (; g_ascii_isdigit(*at); at++)
+            number.bits = 10 * number.bits + (uint64_t)(*at - '0');
+        if (offset + element_bytes > initialiser->limit) {
+            parser_fail(initialiser->parser, "an initialiser is too long");
+            break;
+        }
+        if (number.bits)
+            g_array_append_vals(initialiser->elements,
+                                &(Element){offset, ptx_literal_bits(number, initialiser->type)}, 1);
+        offset += element_bytes;
+    }
+    return offset;
+}
+
 // Returns the offset after it. A list that is short leaves zeros, and one may omit inner braces.
 static size_t parse_value(Initialiser *initialiser, size_t offset, size_t level) {
     PtxParser *parser = initialiser->parser;
     size_t start = offset, element_bytes = ptx_type_bytes(initialiser->type);
+    PtxToken next = parser_peek(parser, 0);
+    if (g_ascii_isdigit(*next.start) && memchr(next.start, ',', next.length))
+        return parse_numbers(initialiser, offset);
     if (level == initialiser->rank || !parser_accept(parser, "{")) {
         if (offset + element_bytes > initialiser->limit)
             parser_fail(parser, "an initialiser is too long");

@@ -52,6 +52,26 @@ static PtxToken take(PtxReader *reader) {
     return token;
 }
 
+// Takes the decimal numbers that come next, with the commas between them, if there are several.
+static void take_numbers(PtxReader *reader) {
+    enum { MOST_DIGITS = 18 };
+    const char *start = skip_blanks(reader->next), *end = start;
+    size_t count = 0;
+    for (const char *at = start;; at += strlen(", "), count++) {
+        const char *first = at;
+        while (g_ascii_isdigit(*at))
+            at++;
+        if (at == first || at - first > MOST_DIGITS || (*first == '0' && at - first > 1) ||
+            at[0] != ',' || at[1] != ' ')
+            break;
+        end = at;
+    }
+    if (count < 2)
+        return;
+    g_array_append_vals(reader->tokens, &(PtxToken){start, (size_t)(end - start)}, 1);
+    reader->next = end;
+}
+
 static bool ends_with_its_line(PtxToken first) {
     static const char *const directives[] = {".version", ".target", ".address_size", ".file",
                                              ".loc"};
@@ -79,7 +99,7 @@ static void take_line(PtxReader *reader) {
 
 // Outside a function, a brace that starts no initialiser starts a body.
 static PtxStatementKind take_directive(PtxReader *reader) {
-    bool braces_belong = reader->depth > 0;
+    bool braces_belong = reader->depth > 0, has_initialiser = false;
     while (braces_belong || !ptx_token_is(peek(reader), "{")) {
         PtxToken token = take(reader);
         if (!token.length)
@@ -88,7 +108,10 @@ static PtxStatementKind take_directive(PtxReader *reader) {
             return PTX_DECLARATION;
         if (ptx_token_is(token, ".pragma")) // In a heading, which its semicolon does not end.
             take_through(reader, ";");
-        braces_belong |= ptx_token_is(token, "=");
+        has_initialiser |= ptx_token_is(token, "=");
+        braces_belong |= has_initialiser;
+        if (has_initialiser && (ptx_token_is(token, "{") || ptx_token_is(token, ",")))
+            take_numbers(reader);
     }
     return PTX_OTHER;
 }

@@ -9,6 +9,8 @@
 //
 // A word runs over letters, digits, "_$." and "::", and may start with "%". So "ld.global.u32" and
 // "0xFF" are one each; but one that starts with a dot ends at the next, so ".reg.b32" is two.
+// In an initialiser, a run of decimal numbers such as "0, 12, 7" is one token, since a library's
+// tables have a million.
 #pragma once
 #include <glib.h>
 #include <stdbool.h>

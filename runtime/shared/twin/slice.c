@@ -62,7 +62,7 @@ static bool is_ordering(Place place) {
 
 // Lanes meet at these, and not always at the same one.
 static bool is_collective(const PtxInstruction *instruction) {
-    static const char *const opcodes[] = {"shfl", "vote", "match", "redux", "elect", "wgmma", NULL};
+    static const char *const opcodes[] = {"shfl", "vote", "match", "redux", "elect", NULL};
     return instruction_is_one_of(instruction, opcodes);
 }
 
@@ -79,6 +79,13 @@ static bool stores_tensor(const Step *step) {
 static bool waits_for_mbarrier(const PtxInstruction *instruction) {
     return instruction_is(instruction, "mbarrier") &&
            (ptx_has(instruction, "try_wait") || ptx_has(instruction, "test_wait"));
+}
+
+// Such a pipeline counts on the kernel's own pace and registers. In a twin, a block could end while
+// another still signals it, which is a fault.
+static bool is_of_pipeline(const PtxInstruction *instruction) {
+    return instruction_is(instruction, "wgmma") || ptx_has(instruction, "multicast::cluster") ||
+           (instruction_is(instruction, "mbarrier") && ptx_has(instruction, "shared::cluster"));
 }
 
 static bool is_unsteady(const char *special) {
@@ -405,8 +412,8 @@ static void follow(Slicer *slicer, Place place) {
         keep_order(slicer);
     if (is_collective(instruction))
         keep_all(slicer, instruction->opcode);
-    if (instruction_is(instruction, "wgmma"))
-        follow_reader_of(slicer, place, PTX_SHARED);
+    if (is_of_pipeline(instruction))
+        slicer->slice->obstacle = "its addresses depend on a pipeline that the check cannot repeat";
     slicer->slice->is_unsteady |= reads_texture(instruction);
     if (step->count < 0 ||
         (instruction_is(instruction, "suld") && slicer->facts->written & SOURCE_UNKNOWN))
