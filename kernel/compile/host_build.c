@@ -35,6 +35,10 @@
 static const char *const link_options[] = {
     "-shared", "-nodefaultlibs", LAYOUT_OPTION, "-lgcc", "-lc", NULL};
 
+// Precompiled ahead of need, the largest first, so that they serve a notebook's first C++ cell.
+static const char *const common_headers[] = {"#include <iostream>\n#include <random>\n",
+                                             "#include <iostream>\n"};
+
 // `headers` has no positions.
 static char *precompiled_key(Compiler *compiler, const char *headers) {
     BuildKey *key = build_start_key(compiler, "precompiled header");
@@ -112,13 +116,25 @@ static bool start_library_from_text(Build *build, Error *err) {
     return start_library_with(build, PRELUDE, build->headers, err);
 }
 
+// Macros could steer a header, which would then have to come after them.
+static bool includes_all(const char *headers, const char *common) {
+    g_auto(GStrv) lines = g_strsplit(common, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (!strstr(headers, *line))
+            return false;
+    return !strstr(headers, "define") && !strstr(headers, "#if");
+}
+
 static bool start_library(Build *build, Error *err) {
     g_clear_pointer(&build->precompiled, g_free);
     if (host_tool_needs_openmp(build->text)) // A header that was precompiled without it is no use.
         return start_library_from_text(build, err);
     if ((build->precompiled = find_precompiled(build->compiler, build->headers)))
         return start_library_with(build, "", "", err);
-    if ((build->precompiled = find_precompiled(build->compiler, "")))
+    for (size_t i = 0; !build->precompiled && i < G_N_ELEMENTS(common_headers); i++)
+        if (includes_all(build->headers, common_headers[i]))
+            build->precompiled = find_precompiled(build->compiler, common_headers[i]);
+    if (build->precompiled || (build->precompiled = find_precompiled(build->compiler, "")))
         return start_library_with(build, "", build->headers, err);
     return start_library_from_text(build, err);
 }
@@ -139,6 +155,9 @@ static json_t *wait_for_library(Build *build, int interrupt_fd, Error *err) {
         precompile(build->compiler, build->headers);
         if (!build->precompiled)
             precompile(build->compiler, "");
+        else if (!*build->headers && !*build->compiler->flags->given)
+            for (size_t i = 0; i < G_N_ELEMENTS(common_headers); i++)
+                precompile(build->compiler, common_headers[i]);
         return json_pack("{s:s}", "log", log);
     }
     if (build->precompiled && blames_precompiled_header(build, log)) {

@@ -96,7 +96,7 @@ static bool seals_check(Seals *seals, const char *path) {
 
 // Headers
 
-enum { MAX_JOBS = 4 };
+enum { MAX_JOBS = 6 };
 
 // What is made of a header.
 typedef struct {

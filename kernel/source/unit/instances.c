@@ -1,5 +1,9 @@
 #include "kernel/source/unit/instances.h"
 
+#include <string.h>
+
+#include "runtime/shared/text.h"
+
 // NULL unless `name` is a kernel template's.
 static const Item *find_template(const Scope *scope, const char *name, bool *is_overloaded) {
     const Item *found = NULL;
@@ -50,9 +54,43 @@ static bool is_known_outside(const Reach *host, const Part *user, const Token *n
                G_REGEX_RAW, 0);
 }
 
+// The type that deduction gives a variable, if it is a number or a pointer to numbers; else NULL.
+static char *spell_plain_type(const Scope *scope, const char *name) {
+    const Item *variable = scope_find_kind(scope, name, ITEM_VARIABLE, SIDE_HOST);
+    const Declaration *declaration = variable ? &variable->declaration : NULL;
+    if (!variable || !declaration->first.name ||
+        declaration->first.all.end != declaration->first.name + 1)
+        return NULL;
+    Span type = {declaration->all.begin, declaration->first.name};
+    for (const Token *token = type.begin; token < type.end; token++)
+        if (!token_in(token, "* bool char short int long unsigned signed float double size_t"))
+            return *item_type(variable) && !strpbrk(item_type(variable), "<{[(&:") &&
+                           !strstr(item_type(variable), "const")
+                       ? g_strdup(item_type(variable))
+                       : NULL;
+    return span_text(type);
+}
+
+// A %array line's kernel takes each variable that its value names, as a parameter of its own type.
+static char *spell_fill(const Reach *host, const Item *kernel) {
+    g_autoptr(GString) spelling = g_string_new(item_name(kernel));
+    Span rest = span_inside(kernel->declaration.first.parameters);
+    for (Declaration parameter; declaration_next_parameter(&rest, &parameter);) {
+        if (!g_str_has_prefix(parameter.all.begin->text, "icuda_T"))
+            continue;
+        g_autofree char *type = spell_plain_type(host->scope, parameter.all.begin[1].text);
+        if (!type)
+            return NULL;
+        g_string_append_printf(spelling, "%s%s", strchr(spelling->str, '<') ? ", " : "<", type);
+    }
+    return g_strconcat(kernel->enclosure.path, spelling->str, ">", NULL);
+}
+
 // NULL if the text does not say which instance `name` stands for.
 static char *spell_instance(const Reach *host, const Part *user, const Item *kernel,
                             const Token *name) {
+    if (g_str_has_prefix(name->text, TEXT_INITIALISER_PREFIX))
+        return spell_fill(host, kernel);
     const Token *end = token_is(name + 1, "<") && !token_is_triple(name + 1, "<")
                            ? token_skip_angles(name + 1)
                            : NULL;
