@@ -7,6 +7,7 @@ enum { MOST_USES_FOLLOWED = 8, MOST_STEPS_BACK = 48 };
 struct Values {
     const FunctionFacts *code;
     GPtrArray **readers; // By register: the instructions that read it, or NULL.
+    GHashTable *uses;    // By depth and register: one more than what values_uses has found.
     bool reads_clock;
 };
 
@@ -106,7 +107,8 @@ static void note_reads(Values *values, const PtxInstruction *instruction,
 Values *values_trace(const FunctionFacts *code) {
     const PtxFunction *function = code->function;
     Values *values = g_new(Values, 1);
-    *values = (Values){code, g_new0(GPtrArray *, function->register_count), false};
+    *values = (Values){code, g_new0(GPtrArray *, function->register_count),
+                       g_hash_table_new(NULL, NULL), false};
     for (size_t i = 0; i < function->instruction_count; i++) {
         const PtxInstruction *instruction = &function->instructions[i];
         size_t count = values_stored_constant(values, i) ? 1 : instruction->operand_count;
@@ -120,6 +122,7 @@ void values_free(Values *values) {
     for (size_t i = 0; i < values->code->function->register_count; i++)
         g_clear_pointer(&values->readers[i], g_ptr_array_unref);
     g_free((void *)values->readers);
+    g_hash_table_unref(values->uses);
     g_free(values);
 }
 
@@ -131,7 +134,13 @@ unsigned values_uses(const Values *values, const PtxOperand *target, int depth) 
     unsigned uses = 0;
     for (size_t i = 0; i < target->item_count; i++)
         uses |= values_uses(values, &target->items[i], depth);
-    const GPtrArray *readers = target->kind == PTX_REGISTER ? values->readers[target->index] : NULL;
+    if (target->kind != PTX_REGISTER)
+        return uses;
+    void *key = GSIZE_TO_POINTER(depth * values->code->function->register_count + target->index);
+    unsigned known = GPOINTER_TO_UINT(g_hash_table_lookup(values->uses, key));
+    if (known)
+        return known - 1;
+    const GPtrArray *readers = values->readers[target->index];
     for (guint i = 0; readers && i < readers->len; i++) {
         const PtxInstruction *user = readers->pdata[i];
         bool only_moves = instruction_is(user, "mov") || instruction_is(user, "prmt");
@@ -146,6 +155,7 @@ unsigned values_uses(const Values *values, const PtxOperand *target, int depth) 
             uses |=
                 values_uses(values, user->operands, depth - 1) | (only_moves ? 0 : USE_COMPUTED);
     }
+    g_hash_table_insert(values->uses, key, GUINT_TO_POINTER(uses + 1));
     return uses;
 }
 
