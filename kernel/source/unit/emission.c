@@ -52,10 +52,30 @@ void emission_open_namespace(Printer *printer, const Part *part) {
     printer_code(printer, "%snamespace icuda_v%d {", part->item->enclosure.opening, part->number);
 }
 
+// Whether it declares one name, which nothing else in force has. `struct Node *head` may declare
+// two.
+static bool has_name_to_itself(const Scope *scope, const Item *item) {
+    return item->names->len == 1 && scope_find(scope, item_name(item))->len == 1 &&
+           !span_has(item->declaration.specifiers, "struct class union enum");
+}
+
+// A compiler searches every namespace that a directive names, for every name that it looks up. So
+// what can share one is gathered in it.
+static void make_visible(Printer *printer, const Reach *reach, const Part *part) {
+    if (!has_name_to_itself(reach->scope, part->item)) {
+        printer_code(printer, "using namespace icuda_v%d;", part->number);
+        return;
+    }
+    unsigned enclosure = g_str_hash(part->item->enclosure.opening);
+    printer_code(printer,
+                 "namespace icuda_in%x { using icuda_v%d::%s; } using namespace icuda_in%x;",
+                 enclosure, part->number, item_name(part->item), enclosure);
+}
+
 void emission_close_namespace(Printer *printer, const Reach *reach, const Part *part) {
     printer_code(printer, "}");
     if (!part->is_sealed && scope_has(reach->scope, part->item))
-        printer_code(printer, "using namespace icuda_v%d;", part->number);
+        make_visible(printer, reach, part);
     printer_code(printer, "%s", part->item->enclosure.closing);
 }
 
