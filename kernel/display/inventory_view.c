@@ -6,8 +6,6 @@
 #include "runtime/shared/json.h"
 #include "runtime/shared/text.h"
 
-enum { SHOWN_UNNAMED_ARRAYS = 100 };
-
 static void add_array(Table *table, const ListedArray *array) {
     g_autofree char *shape = array_text_shape(array->shape, array->rank),
                     *size = text_bytes(array->bytes);
@@ -26,35 +24,20 @@ static void add_array(Table *table, const ListedArray *array) {
     table_cell(table, "%s", array->where);
 }
 
-// Returns how many rows it added.
-static size_t add_arrays(Table *table, const Answer *answer, bool named, uint64_t *bytes) {
-    size_t added = 0;
-    LIST_EACH (ListedArray, array, answer->arrays) {
-        if ((*array->name != '\0') != named)
-            continue;
-        add_array(table, array);
-        *bytes += array->bytes;
-        added++;
-    }
-    return added;
-}
-
-json_t *inventory_view_arrays(const Answer *answer) {
+json_t *inventory_view_arrays(const ArrayList *arrays) {
     Table *table = table_new((const char *[]){"name", "type", "shape", ">bytes", ">size", "device",
                                               "allocated at", NULL});
-    uint64_t bytes = 0;
-    size_t named = add_arrays(table, answer, true, &bytes);
-    size_t unnamed = add_arrays(table, answer, false, &bytes);
-    g_autofree char *total = text_bytes(bytes);
-
-    table_limit(table, (unsigned)named + SHOWN_UNNAMED_ARRAYS);
-    if (named + unnamed == 0)
+    LIST_EACH (ListedArray, array, arrays->shown)
+        add_array(table, array);
+    table_leave_out(table, arrays->count - arrays->shown.count);
+    g_autofree char *total = text_bytes(arrays->bytes);
+    if (arrays->count == 0)
         table_note(table, "No device arrays.");
-    else if (named + unnamed > 1)
+    else if (arrays->count > 1)
         table_note(table, "%s in all.", total);
-    if (unnamed)
-        table_note(table, "%%free --unnamed releases the %zu that no top-level pointer holds.",
-                   unnamed);
+    if (arrays->unnamed)
+        table_note(table, "%%free --unnamed releases the %llu that no top-level pointer holds.",
+                   (unsigned long long)arrays->unnamed);
     return table_finish(table);
 }
 

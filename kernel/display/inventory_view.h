@@ -2,7 +2,7 @@
 #pragma once
 #include "runtime/shared/messages.h"
 
-json_t *inventory_view_arrays(const Answer *answer);
+json_t *inventory_view_arrays(const ArrayList *arrays);
 json_t *inventory_view_devices(const DeviceList *devices);
 // One line for each of the compiler's "kernels" rows, but for our own. NULL if that leaves none.
 json_t *inventory_view_kernels(const json_t *kernels);

@@ -8,6 +8,7 @@
 
 struct Table {
     unsigned columns, row_limit;
+    size_t left_out;
     char *styles; // The first character of each heading.
     char *title;
     GByteArray *tints; // By row.
@@ -63,14 +64,18 @@ void table_limit(Table *table, unsigned rows) {
     table->row_limit = rows;
 }
 
+void table_leave_out(Table *table, size_t rows) {
+    table->left_out += rows;
+}
+
 static void apply_limit(Table *table) {
     unsigned rows = table->cells->len / table->columns - 1;
     unsigned shown = MIN(rows, table->row_limit);
     g_ptr_array_set_size(table->cells, rows ? (int)((shown + 1) * table->columns) : 0);
-    if (shown < rows)
-        g_ptr_array_insert(
-            table->notes, 0,
-            g_strdup_printf("... and %u more row%s", rows - shown, text_plural(rows - shown)));
+    size_t more = table->left_out + rows - shown;
+    if (more)
+        g_ptr_array_insert(table->notes, 0,
+                           g_strdup_printf("... and %zu more row%s", more, text_plural(more)));
 }
 
 static int width_of(const char *text) {

@@ -20,6 +20,8 @@ void table_cell(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void table_note(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // Shows no more than the first `rows` rows, and says how many are left out.
 void table_limit(Table *table, unsigned rows);
+// Says the same of `rows` that were never added.
+void table_leave_out(Table *table, size_t rows);
 // Frees `table`, and returns its display bundle. With no rows, that holds the notes alone.
 json_t *table_finish(Table *table);
 

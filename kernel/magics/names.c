@@ -8,7 +8,7 @@
 #include "kernel/source/cell/redefinition.h"
 #include "runtime/shared/text.h"
 
-enum { DESCRIPTION_CHARACTERS = 80 };
+enum { DESCRIPTION_CHARACTERS = 80, SHOWN_NAMES = 1000 };
 
 static const char *kind_of(const Item *item) {
     static const char *const kinds[] = {
@@ -61,6 +61,7 @@ bool magic_who(const Invocation *call, Error *err) {
         table_cell(table, "%s", place);
         is_empty = false;
     }
+    table_limit(table, SHOWN_NAMES);
     if (is_empty)
         table_note(table, "The notebook has no definitions or variables.");
     frontend_display(&call->request->frontend, table_finish(table));
@@ -71,7 +72,7 @@ bool magic_arrays(const Invocation *call, Error *err) {
     g_auto(Answer) answer = {0};
     if (!request_ask(call->request, &(Ask){.kind = ASK_ARRAYS}, &answer, err))
         return false;
-    frontend_display(&call->request->frontend, inventory_view_arrays(&answer));
+    frontend_display(&call->request->frontend, inventory_view_arrays(&answer.arrays));
     return true;
 }
 
@@ -81,29 +82,50 @@ static char **list_names(const Invocation *call) {
     return g_regex_split_simple(" +", g_strstrip(g_strdelimit(line, ",", ' ')), G_REGEX_RAW, 0);
 }
 
-// Adds the items that `name` means; a namespace's name means all that is in it too.
-static bool find_named(const GPtrArray *items, const char *name, GPtrArray *found) {
-    g_autofree char *inside = g_strconcat(name, "::", NULL);
-    bool exists = false;
-    FOR_EACH (Item, item, items) {
-        const char *path = item->enclosure.path;
-        bool is_meant = g_str_has_prefix(path, inside) ||
-                        (g_str_has_prefix(name, path) && item_declares(item, name + strlen(path)));
-        if (is_meant && !g_ptr_array_find(found, item, NULL))
+// `given` maps each name to whether it has been found. Takes `name`.
+static bool mark_found(GHashTable *given, char *name) {
+    g_autofree char *owned = name;
+    void *key;
+    if (!g_hash_table_lookup_extended(given, owned, &key, NULL))
+        return false;
+    g_hash_table_insert(given, key, GINT_TO_POINTER(true));
+    return true;
+}
+
+// A namespace's name means all that is in it too.
+static bool is_given(const Item *item, GHashTable *given) {
+    const char *path = item->enclosure.path;
+    bool is_meant = false;
+    for (const char *end = path; (end = strstr(end, "::")); end += 2)
+        is_meant |= mark_found(given, g_strndup(path, (size_t)(end - path)));
+    FOR_EACH (const char, name, item->names)
+        is_meant |= mark_found(given, g_strconcat(path, name, NULL));
+    return is_meant;
+}
+
+static GPtrArray *find_named(const Scope *scope, char **names, Error *err) {
+    g_autoptr(GHashTable) given = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char **name = names; *name; name++)
+        g_hash_table_insert(given, *name, GINT_TO_POINTER(false));
+    g_autoptr(GPtrArray) items = scope_items(scope), found = g_ptr_array_new();
+    FOR_EACH (Item, item, items)
+        if (is_given(item, given))
             g_ptr_array_add(found, item);
-        exists |= is_meant;
+    for (char **name = names; *name; name++) {
+        if (!g_hash_table_lookup(given, *name)) {
+            error_set(err, ERROR_USAGE, "%%forget: the notebook has no %s; see %%who", *name);
+            return NULL;
+        }
     }
-    return exists;
+    return g_steal_pointer(&found);
 }
 
 bool magic_forget(const Invocation *call, Error *err) {
     Scope *scope = call->request->notebook->scope;
-    g_autoptr(GPtrArray) items = scope_items(scope), found = g_ptr_array_new();
     g_auto(GStrv) given = list_names(call);
-    for (char **name = given; *name; name++)
-        if (!find_named(items, *name, found))
-            return error_set(err, ERROR_USAGE, "%%forget: the notebook has no %s; see %%who",
-                             *name);
+    g_autoptr(GPtrArray) found = find_named(scope, given, err);
+    if (!found)
+        return false;
 
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_unref);

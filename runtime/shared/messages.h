@@ -60,6 +60,11 @@ typedef struct {
     int device;
 } ListedArray;
 
+typedef struct {
+    LIST(ListedArray) shown;        // The first of those that have names, and then of the others.
+    uint64_t count, unnamed, bytes; // Of all.
+} ArrayList;
+
 // A load from a file, with all that %export needs to do it again.
 typedef struct {
     const char *name, *path; // The array's name, and the path as the cell gave it.
@@ -320,7 +325,7 @@ typedef struct {
         char all[sizeof(RunSpec) + sizeof(char *)]; // So that {0} clears each of the others.
         TrialResult run;                            // All zeros unless it was a trial.
         DeviceList devices;
-        LIST(ListedArray) arrays;
+        ArrayList arrays;
         bool was_replaced; // For ASK_TUNE_RECOVER.
         json_t *input;     // A string; NULL at the end of input.
         struct {

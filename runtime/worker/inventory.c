@@ -10,6 +10,8 @@
 #include "runtime/memory/report.h"
 #include "runtime/shared/text.h"
 
+enum { SHOWN_NAMED = 1000, SHOWN_UNNAMED = 100 };
+
 // Device variables and the runtime's scratch memory are not the user's to free.
 static bool is_users(const Allocation *allocation) {
     if (allocation->kind == ALLOCATION_MANAGED)
@@ -40,14 +42,42 @@ static ListedArray describe_array(const Allocation *allocation, Store *store) {
     return listed;
 }
 
+// The set of the addresses that top-level pointers hold.
+static GHashTable *list_targets(void) {
+    GHashTable *targets = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) variables = variables_list();
+    ARRAY_EACH (const Variable, variable, variables)
+        if (variable->element.type)
+            g_hash_table_add(targets, *(void **)variable->address);
+    return targets;
+}
+
+// To find the name takes a search of the pointers, which `targets` spares nearly all.
+static bool has_name(const Allocation *allocation, GHashTable *targets) {
+    return g_hash_table_contains(targets, (void *)(uintptr_t)allocation->address) ||
+           (allocation->loans && allocation_name(allocation));
+}
+
 bool inventory_arrays(const Ask *ask G_GNUC_UNUSED, Answer *answer, Error *err G_GNUC_UNUSED) {
     g_autoptr(GPtrArray) live = memory_list();
-    GArray *arrays = g_array_new(false, false, sizeof(ListedArray));
-    for (unsigned i = 0; i < live->len; i++)
-        if (is_users(live->pdata[i]))
-            g_array_append_vals(arrays,
-                                (ListedArray[]){describe_array(live->pdata[i], &answer->store)}, 1);
-    store_keep_list(&answer->store, &answer->arrays, arrays);
+    g_autoptr(GHashTable) targets = list_targets();
+    GArray *shown = g_array_new(false, false, sizeof(ListedArray));
+    ArrayList *list = &answer->arrays;
+    for (unsigned i = 0; i < live->len; i++) {
+        const Allocation *allocation = live->pdata[i];
+        if (!is_users(allocation))
+            continue;
+        bool is_named = has_name(allocation, targets);
+        uint64_t named = list->count - list->unnamed;
+        if (is_named ? named < SHOWN_NAMED : list->unnamed < SHOWN_UNNAMED) {
+            ListedArray listed = describe_array(allocation, &answer->store);
+            g_array_insert_val(shown, is_named ? (guint)named : shown->len, listed);
+        }
+        list->count++;
+        list->unnamed += !is_named;
+        list->bytes += allocation->size;
+    }
+    store_keep_list(&answer->store, &list->shown, shown);
     return true;
 }
 
@@ -77,9 +107,10 @@ static bool choose_for_freeing(const Ask *ask, GHashTable *chosen, Error *err) {
         g_hash_table_add(chosen, (void *)(uintptr_t)allocation->address);
     }
     g_autoptr(GPtrArray) live = memory_list();
+    g_autoptr(GHashTable) targets = list_targets();
     for (unsigned i = 0; ask->free.unnamed && i < live->len; i++) {
         const Allocation *allocation = live->pdata[i];
-        if (is_users(allocation) && !allocation_name(allocation))
+        if (is_users(allocation) && !has_name(allocation, targets))
             g_hash_table_add(chosen, (void *)(uintptr_t)allocation->address);
     }
     return true;

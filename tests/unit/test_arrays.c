@@ -245,7 +245,7 @@ Test(arrays, the_list_types_plain_memory_by_its_pointer_and_shows_what_lost_its_
     name_pointer("p", &p);
     g_auto(Answer) answer = {0};
     inventory_arrays(NULL, &answer, &failure);
-    keep_text(inventory_view_arrays(&answer));
+    keep_text(inventory_view_arrays(&answer.arrays));
     cr_expect(g_regex_match_simple("p +float +\\[10] +40 .*\n\\(unnamed, was x\\) +float +"
                                    "\\[2]\\[3] +24 ",
                                    shown, 0, 0),
