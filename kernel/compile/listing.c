@@ -9,25 +9,37 @@
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$"
 
-typedef struct {
-    Listing *listing;
+struct ListingReader {
+    GStringChunk *strings;
     const json_t *places;
     GHashTable *functions; // From a symbol to its ListingLines.
     GHashTable *constants; // From a symbol to its size.
+    GHashTable *bounds;    // From a kernel's symbol to the threads of its __launch_bounds__.
     GHashTable *names;     // From a symbol to the user's name for it.
     GArray *function;      // The one being read, or NULL.
     const char *place;
-} Reader;
+};
+typedef ListingReader Reader;
 
-static Reader reader_new(const json_t *places) {
-    Listing *listing = g_new0(Listing, 1);
-    listing->lines = g_array_new(false, false, sizeof(ListingLine));
-    listing->strings = g_string_chunk_new(1 << 12);
-    return (Reader){
-        listing, places,
+static Reader *reader_new(const json_t *places) {
+    Reader *reader = g_new(Reader, 1);
+    *reader = (Reader){
+        g_string_chunk_new(1 << 12),
+        places,
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    return reader;
+}
+
+void listing_reader_free(Reader *reader) {
+    g_hash_table_unref(reader->functions);
+    g_hash_table_unref(reader->constants);
+    g_hash_table_unref(reader->bounds);
+    g_hash_table_unref(reader->names);
+    g_string_chunk_free(reader->strings);
+    g_free(reader);
 }
 
 void listing_free(Listing *listing) {
@@ -36,17 +48,17 @@ void listing_free(Listing *listing) {
     g_free(listing);
 }
 
-static const char *keep(const Reader *reader, const char *text) {
-    return text ? g_string_chunk_insert_const(reader->listing->strings, text) : NULL;
+static const char *keep(GStringChunk *strings, const char *text) {
+    return text ? g_string_chunk_insert_const(strings, text) : NULL;
 }
 
 static const char *place_of(const Reader *reader, const char *file, int line) {
     g_autofree char *place = line > 0 ? places_describe(reader->places, file, line) : NULL;
-    return keep(reader, place);
+    return keep(reader->strings, place);
 }
 
 static void add_line(Reader *reader, LineKind kind, const char *text) {
-    ListingLine line = {kind, keep(reader, text),
+    ListingLine line = {kind, keep(reader->strings, text),
                         kind == LISTING_INSTRUCTION ? reader->place : NULL};
     g_array_append_val(reader->function, line);
 }
@@ -86,8 +98,10 @@ static void append_word(Reader *reader, GString *out, const char *word) {
     g_string_append(out, name ? name : word);
 }
 
-// Adds `line` to the listing, and the functions that it names to `wanted`.
-static void take_line(Reader *reader, ListingLine line, GPtrArray *wanted) {
+// Adds `line` to the listing, and the functions that it names to `wanted`. `counted` is the set of
+// the constants that earlier lines named.
+static void take_line(Reader *reader, ListingLine line, Listing *listing, GPtrArray *wanted,
+                      GHashTable *counted) {
     g_autoptr(GString) text = g_string_new(NULL);
     for (const char *at = line.text; *at;) {
         size_t length = strspn(at, NAME_CHARACTERS);
@@ -96,29 +110,33 @@ static void take_line(Reader *reader, ListingLine line, GPtrArray *wanted) {
         GArray *callee = g_hash_table_lookup(reader->functions, word);
         if (callee && !g_ptr_array_find(wanted, callee, NULL))
             g_ptr_array_add(wanted, callee);
-        reader->listing->constant_bytes +=
-            GPOINTER_TO_INT(g_hash_table_lookup(reader->constants, word));
-        g_hash_table_remove(reader->constants, word);
+        void *constant, *bytes;
+        if (g_hash_table_lookup_extended(reader->constants, word, &constant, &bytes) &&
+            g_hash_table_add(counted, constant))
+            listing->constant_bytes += GPOINTER_TO_INT(bytes);
         append_word(reader, text, word);
     }
-    line.text = keep(reader, text->str);
-    reader->listing->instructions += line.kind == LISTING_INSTRUCTION;
-    g_array_append_val(reader->listing->lines, line);
+    line.text = keep(listing->strings, text->str);
+    line.place = keep(listing->strings, line.place);
+    listing->instructions += line.kind == LISTING_INSTRUCTION;
+    g_array_append_val(listing->lines, line);
 }
 
-static Listing *reader_finish(Reader *reader, const char *symbol) {
+Listing *listing_of(Reader *reader, const char *symbol) {
+    Listing *listing = g_new0(Listing, 1);
+    listing->lines = g_array_new(false, false, sizeof(ListingLine));
+    listing->strings = g_string_chunk_new(1 << 12);
+    listing->bound_threads = GPOINTER_TO_INT(g_hash_table_lookup(reader->bounds, symbol));
     g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+    g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
     if (g_hash_table_contains(reader->functions, symbol))
         g_ptr_array_add(wanted, g_hash_table_lookup(reader->functions, symbol));
     for (guint i = 0; i < wanted->len; i++) {
         const GArray *function = wanted->pdata[i];
         for (guint j = 0; j < function->len; j++)
-            take_line(reader, g_array_index(function, ListingLine, j), wanted);
+            take_line(reader, g_array_index(function, ListingLine, j), listing, wanted, counted);
     }
-    g_hash_table_unref(reader->functions);
-    g_hash_table_unref(reader->constants);
-    g_hash_table_unref(reader->names);
-    return reader->listing;
+    return listing;
 }
 
 // Strips `line` in place, and leaves one space wherever there were several.
@@ -144,8 +162,7 @@ static GPtrArray *split_lines(char *text) {
 }
 
 typedef struct {
-    Reader reader;
-    const char *kernel;
+    Reader *reader;
     GHashTable *files;     // From a .file's number to its name.
     GHashTable *locations; // From the three numbers of a .loc to the place that they came to.
     GString *pending;      // A header or an instruction that runs over several lines.
@@ -163,13 +180,13 @@ static void read_file(PtxReader *ptx, const char *line) {
 static void read_location(PtxReader *ptx, const char *text) {
     char *rest;
     const char *file = g_hash_table_lookup(ptx->files, GINT_TO_POINTER(strtol(text, &rest, 10)));
-    const char *place = place_of(&ptx->reader, file, atoi(rest));
+    const char *place = place_of(ptx->reader, file, atoi(rest));
     const char *caller = strstr(text, "inlined_at ");
     if (!place && caller)
         place = g_hash_table_lookup(ptx->locations, caller + strlen("inlined_at "));
     g_hash_table_insert(ptx->locations, g_strndup(text, strcspn(text, ",")), (void *)place);
     if (place)
-        ptx->reader.place = place;
+        ptx->reader->place = place;
 }
 
 static GStrv groups_of(const char *pattern, const char *text) {
@@ -187,22 +204,21 @@ static void read_constant(Reader *reader, const char *line) {
 
 static void read_header(PtxReader *ptx, const char *header) {
     g_auto(GStrv) name = groups_of("\\.(?:entry|func) ?(?:\\([^)]*\\) ?)?([\\w$]+)", header);
-    ptx->reader.function = NULL;
+    ptx->reader->function = NULL;
     if (!name)
         return;
-    open_function(&ptx->reader, name[1]);
+    open_function(ptx->reader, name[1]);
     g_auto(GStrv) bound = groups_of("\\.(?:max|req)ntid (\\d+),? ?(\\d*),? ?(\\d*)", header);
     if (!bound)
         return;
-    add_line(&ptx->reader, LISTING_DECLARATION, g_strchomp(bound[0]));
-    if (g_str_equal(name[1], ptx->kernel))
-        ptx->reader.listing->bound_threads =
-            atoi(bound[1]) * MAX(atoi(bound[2]), 1) * MAX(atoi(bound[3]), 1);
+    add_line(ptx->reader, LISTING_DECLARATION, g_strchomp(bound[0]));
+    int threads = atoi(bound[1]) * MAX(atoi(bound[2]), 1) * MAX(atoi(bound[3]), 1);
+    g_hash_table_insert(ptx->reader->bounds, g_strdup(name[1]), GINT_TO_POINTER(threads));
 }
 
 static void read_outer_line(PtxReader *ptx, const char *line) {
     if (strstr(line, ".const "))
-        read_constant(&ptx->reader, line);
+        read_constant(ptx->reader, line);
     if (g_str_equal(line, "{")) {
         read_header(ptx, ptx->pending->str);
         ptx->depth = 1;
@@ -225,7 +241,7 @@ static void read_statement(Reader *reader, const char *text) {
 static void read_inner_line(PtxReader *ptx, const char *line) {
     for (const char *at = line; *at; at++)
         ptx->depth += (*at == '{') - (*at == '}');
-    if (!ptx->reader.function || !line[strspn(line, "{} ")])
+    if (!ptx->reader->function || !line[strspn(line, "{} ")])
         return;
     if (g_str_has_prefix(line, ".loc ")) {
         read_location(ptx, line + strlen(".loc "));
@@ -233,18 +249,18 @@ static void read_inner_line(PtxReader *ptx, const char *line) {
     }
     g_string_append_printf(ptx->pending, "%s%s", ptx->pending->len ? " " : "", line);
     if (strchr(";:}", line[strlen(line) - 1])) {
-        read_statement(&ptx->reader, ptx->pending->str);
+        read_statement(ptx->reader, ptx->pending->str);
         g_string_truncate(ptx->pending, 0);
     }
 }
 
-Listing *listing_of_ptx(const char *text, const char *symbol, const json_t *places) {
+Reader *listing_read_ptx(const char *text, const json_t *places) {
     g_autofree char *copy = g_strdup(text);
     g_autoptr(GPtrArray) lines = split_lines(copy);
     g_autoptr(GHashTable) files = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) locations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) pending = g_string_new(NULL);
-    PtxReader ptx = {reader_new(places), symbol, files, locations, pending, 0};
+    PtxReader ptx = {reader_new(places), files, locations, pending, 0};
     for (guint i = 0; i < lines->len; i++)
         read_file(&ptx, lines->pdata[i]);
     for (guint i = 0; i < lines->len; i++) {
@@ -256,7 +272,7 @@ Listing *listing_of_ptx(const char *text, const char *symbol, const json_t *plac
         else
             read_outer_line(&ptx, g_strchomp(line));
     }
-    return reader_finish(&ptx.reader, symbol);
+    return ptx.reader;
 }
 
 // The lines before an instruction go from the innermost call outwards.
@@ -290,27 +306,27 @@ static void read_sass_instruction(Reader *reader, char *line) {
     add_line(reader, LISTING_INSTRUCTION, squeeze(g_strdelimit(line + 2, ";", ' ')));
 }
 
-Listing *listing_of_sass(const char *text, const char *symbol, const json_t *places) {
+Reader *listing_read_sass(const char *text, const json_t *places) {
     g_autofree char *copy = g_strdup(text);
     g_autoptr(GPtrArray) lines = split_lines(copy);
-    Reader reader = reader_new(places);
+    Reader *reader = reader_new(places);
     const char *next_place = NULL;
     for (guint i = 0; i < lines->len; i++) {
         char *line = lines->pdata[i];
         if (g_str_has_prefix(line, "//## File \"")) {
-            next_place = next_place ? next_place : read_sass_place(&reader, line);
-        } else if (g_str_has_prefix(line, "/*") && reader.function) {
-            reader.place = next_place ? g_steal_pointer(&next_place) : reader.place;
-            read_sass_instruction(&reader, line);
-        } else if (g_str_has_prefix(line, ".L") && reader.function) {
-            add_line(&reader, LISTING_LABEL, line);
+            next_place = next_place ? next_place : read_sass_place(reader, line);
+        } else if (g_str_has_prefix(line, "/*") && reader->function) {
+            reader->place = next_place ? g_steal_pointer(&next_place) : reader->place;
+            read_sass_instruction(reader, line);
+        } else if (g_str_has_prefix(line, ".L") && reader->function) {
+            add_line(reader, LISTING_LABEL, line);
         } else if (g_str_equal(line + strspn(line, NAME_CHARACTERS), ":")) {
             line[strlen(line) - 1] = '\0';
-            open_function(&reader, line);
+            open_function(reader, line);
         }
     }
-    g_hash_table_foreach(reader.functions, drop_padding, NULL);
-    return reader_finish(&reader, symbol);
+    g_hash_table_foreach(reader->functions, drop_padding, NULL);
+    return reader;
 }
 
 // Comparing. Has diff(1) compare two listings, from which whatever is merely numbered has been

@@ -20,9 +20,16 @@ typedef struct {
     int bound_threads;  // From __launch_bounds__, or 0.
 } Listing;
 
+// A module's code, read once for all its kernels.
+typedef struct ListingReader ListingReader;
+
 // `places` are the unit's (runtime/shared/places.h). SASS is the output of nvdisasm -c -gi.
-Listing *listing_of_ptx(const char *text, const char *symbol, const json_t *places);
-Listing *listing_of_sass(const char *text, const char *symbol, const json_t *places);
+ListingReader *listing_read_ptx(const char *text, const json_t *places);
+ListingReader *listing_read_sass(const char *text, const json_t *places);
+void listing_reader_free(ListingReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ListingReader, listing_reader_free)
+
+Listing *listing_of(ListingReader *reader, const char *symbol);
 void listing_free(Listing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 

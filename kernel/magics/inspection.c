@@ -9,30 +9,40 @@
 
 enum { SHOWN_KERNELS = 200 };
 
-// `kernel` has a "symbol" and a "module".
-typedef Listing *Lister(const Request *request, const json_t *kernel, Error *err);
+typedef ListingReader *Language(const Request *request, const json_t *module, Error *err);
 
-static Listing *list_ptx(const Request *request, const json_t *kernel, Error *err) {
+static ListingReader *read_ptx(const Request *request, const json_t *module, Error *err) {
     (void)request;
-    const json_t *module = json_object_get(kernel, "module");
     g_autofree char *text = NULL;
     g_autoptr(GError) cause = NULL;
     if (g_file_get_contents(json_get_string(module, "ptx"), &text, NULL, &cause))
-        return listing_of_ptx(text, json_get_string(kernel, "symbol"),
-                              json_object_get(module, "places"));
+        return listing_read_ptx(text, json_object_get(module, "places"));
     error_set(err, ERROR_COMPILE, "%s", cause->message);
     return NULL;
 }
 
-static Listing *list_sass(const Request *request, const json_t *kernel, Error *err) {
-    const json_t *module = json_object_get(kernel, "module");
+static ListingReader *read_sass(const Request *request, const json_t *module, Error *err) {
     g_autofree char *tool = toolkit_find_disassembler(request->notebook->toolkit, err);
     const char *command[] = {tool, "-c", "-gi", json_get_string(module, "cubin"), NULL};
     g_autofree char *text =
         tool ? process_output(command, 0, request->frontend.interrupt_fd, err) : NULL;
-    return text ? listing_of_sass(text, json_get_string(kernel, "symbol"),
-                                  json_object_get(module, "places"))
-                : NULL;
+    return text ? listing_read_sass(text, json_object_get(module, "places")) : NULL;
+}
+
+// `kernel` has a "symbol" and a "module".
+static Listing *list(const Request *request, const json_t *kernel, Language *read, Error *err) {
+    g_autoptr(ListingReader) reader = read(request, json_object_get(kernel, "module"), err);
+    return reader ? listing_of(reader, json_get_string(kernel, "symbol")) : NULL;
+}
+
+// The same of PTX, where `readers` keeps the reader of each module for its other kernels.
+static Listing *list_again(const Request *request, const json_t *kernel, GHashTable *readers,
+                           Error *err) {
+    json_t *module = json_object_get(kernel, "module");
+    ListingReader *reader = g_hash_table_lookup(readers, module);
+    if (!reader && (reader = read_ptx(request, module, err)))
+        g_hash_table_insert(readers, module, reader);
+    return reader ? listing_of(reader, json_get_string(kernel, "symbol")) : NULL;
 }
 
 static int arch_of(const json_t *kernel) {
@@ -73,13 +83,18 @@ bool magic_kernels(const Invocation *call, Error *err) {
     Table *table =
         table_new((const char *[]){"kernel", ">registers", ">spills", ">shared", ">local",
                                    ">constant", ">largest block", "defined at", NULL});
+    g_autoptr(GHashTable) readers =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)listing_reader_free);
     int arch = 0;
-    size_t i;
+    size_t i, listed = 0;
     const json_t *kernel;
     json_array_foreach (kernels, i, kernel) {
+        if (arch_of(kernel) && ++listed > SHOWN_KERNELS)
+            continue;
         const char *name = json_get_string(
             kernel, is_overloaded(kernels, kernel) && arch_of(kernel) ? "signature" : "name");
-        g_autoptr(Listing) ptx = arch_of(kernel) ? list_ptx(call->request, kernel, err) : NULL;
+        g_autoptr(Listing) ptx =
+            arch_of(kernel) ? list_again(call->request, kernel, readers, err) : NULL;
         if (ptx)
             add_kernel(table, kernel, name, ptx);
         else
@@ -88,7 +103,7 @@ bool magic_kernels(const Invocation *call, Error *err) {
         error_clear(err);
         arch = MAX(arch, arch_of(kernel));
     }
-    table_limit(table, SHOWN_KERNELS);
+    table_leave_out(table, listed - MIN(listed, SHOWN_KERNELS));
     if (arch)
         table_note(table, "For sm_%d. Memory is in bytes; spills and local memory are a thread's.",
                    arch);
@@ -121,7 +136,7 @@ bool magic_occupancy(const Invocation *call, Error *err) {
     const GOptionEntry options[] = {
         {.long_name = "shared", .arg = G_OPTION_ARG_INT, .arg_data = &dynamic_bytes}, {0}};
     json_auto_t *kernel = find_kernel(call, options, err);
-    g_autoptr(Listing) ptx = kernel ? list_ptx(call->request, kernel, err) : NULL;
+    g_autoptr(Listing) ptx = kernel ? list(call->request, kernel, read_ptx, err) : NULL;
     if (!ptx)
         return false;
     if (dynamic_bytes < 0)
@@ -141,23 +156,23 @@ bool magic_occupancy(const Invocation *call, Error *err) {
     return true;
 }
 
-static json_t *view_changes(const Request *request, const json_t *kernel, Lister *list,
+static json_t *view_changes(const Request *request, const json_t *kernel, Language *read,
                             const ListingView *view, Error *err) {
     json_auto_t *previous = kernels_previous(request, kernel, err);
-    g_autoptr(Listing) before = previous ? list(request, previous, err) : NULL;
-    g_autoptr(Listing) after = before ? list(request, kernel, err) : NULL;
+    g_autoptr(Listing) before = previous ? list(request, previous, read, err) : NULL;
+    g_autoptr(Listing) after = before ? list(request, kernel, read, err) : NULL;
     g_autofree char *steps =
         after ? listing_compare(before, after, request->frontend.interrupt_fd, err) : NULL;
     return steps ? listing_view_changes(view, before, after, steps) : NULL;
 }
 
-static json_t *view_whole(const Request *request, const json_t *kernel, Lister *list,
+static json_t *view_whole(const Request *request, const json_t *kernel, Language *read,
                           const ListingView *view, Error *err) {
-    g_autoptr(Listing) listing = list(request, kernel, err);
+    g_autoptr(Listing) listing = list(request, kernel, read, err);
     return listing ? listing_view(view, listing) : NULL;
 }
 
-static bool show_code(const Invocation *call, const char *language, Lister *list, Error *err) {
+static bool show_code(const Invocation *call, const char *language, Language *read, Error *err) {
     gboolean compares = false;
     int first_line = 1;
     const GOptionEntry options[] = {
@@ -173,16 +188,16 @@ static bool show_code(const Invocation *call, const char *language, Lister *list
                                              json_get_string(kernel, "signature"), arch_of(kernel));
     ListingView view = {title, call->request->notebook->sources, (unsigned)first_line - 1};
     json_t *bundle =
-        (compares ? view_changes : view_whole)(call->request, kernel, list, &view, err);
+        (compares ? view_changes : view_whole)(call->request, kernel, read, &view, err);
     if (bundle)
         frontend_display(&call->request->frontend, bundle);
     return bundle != NULL;
 }
 
 bool magic_ptx(const Invocation *call, Error *err) {
-    return show_code(call, "PTX", list_ptx, err);
+    return show_code(call, "PTX", read_ptx, err);
 }
 
 bool magic_sass(const Invocation *call, Error *err) {
-    return show_code(call, "SASS", list_sass, err);
+    return show_code(call, "SASS", read_sass, err);
 }

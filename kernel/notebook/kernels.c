@@ -1,7 +1,8 @@
 // notebook->kernels is {"notebook": {name: record}, "program": {name: record}}.
 // A record has the "current" and "previous" recipes of the kernels of one name, their "place",
 // their cell's "serial", whether they were "seen_by_nvcc", and "instances": {name: record with its
-// "symbol"}.
+// "symbol"}. A record's "last" is the recipe of the last cell that was compiled with those kernels,
+// with their digest at that time. Its result is in the cache, and serves all that the cell reached.
 #include "kernel/notebook/kernels.h"
 
 #include "kernel/notebook/recipe.h"
@@ -15,6 +16,7 @@ typedef struct {
     json_t *record;
     bool in_program;
     json_t *rows;
+    GHashTable *built; // From a cell's unit to what `build_once` made of it. May be NULL.
 } Family;
 
 enum { KEPT_INSTANCES = 64 };
@@ -38,16 +40,32 @@ static char *name_of_definition(const char *symbol) {
     return family_name_of(name->str);
 }
 
-static bool defines(const char *name, const json_t *kernel) {
-    g_autofree char *own = name_of_definition(json_get_string(kernel, "symbol"));
-    return g_str_equal(own, name);
+// The compiler's "kernels" of a module, as {name: [kernel]}.
+static json_t *group_by_name(const json_t *module) {
+    json_t *groups = json_object(), *kernel;
+    size_t i;
+    json_array_foreach (json_object_get(module, "kernels"), i, kernel) {
+        g_autofree char *name = name_of_definition(json_get_string(kernel, "symbol"));
+        if (!json_object_get(groups, name))
+            json_object_set_new_nocheck(groups, name, json_array());
+        json_array_append(json_object_get(groups, name), kernel);
+    }
+    return groups;
+}
+
+static bool is_instance(const char *symbol) {
+    g_autofree char *spelling = text_kernel_spelling(symbol);
+    return strchr(spelling, '<');
+}
+
+static bool have_one_digest(const json_t *a, const json_t *b) {
+    return g_str_equal(json_get_string(a, "digest"), json_get_string(b, "digest"));
 }
 
 // Takes `recipe`. Returns whether it is an edit.
 static bool advance(json_t *record, json_t *recipe) {
     json_t *current = json_object_get(record, "current");
-    bool is_edit =
-        !g_str_equal(json_get_string(current, "digest"), json_get_string(recipe, "digest"));
+    bool is_edit = !have_one_digest(current, recipe);
     if (is_edit && current)
         json_object_set(record, "previous", current);
     json_object_set_new(record, "current", recipe);
@@ -96,34 +114,48 @@ static void refresh_instances(const Scope *scope, const char *name, json_t *reco
     }
 }
 
-static void note_instance(const Compilation *compilation, const char *name, json_t *record,
-                          const char *symbol) {
+// `whole` is the recipe of the cell that has just compiled these kernels.
+static void note_last(json_t *record, const json_t *whole) {
+    const json_t *current = json_object_get(record, "current");
+    if (json_object_get(whole, "nvrtc") || !json_object_get(current, "nvrtc"))
+        json_object_set_new(record, "last", with_digest(whole, current));
+}
+
+static void note_instance(const Scope *scope, const char *name, json_t *record, const char *symbol,
+                          const json_t *whole) {
     g_autofree char *spelling = text_kernel_spelling(symbol);
-    if (!strchr(spelling, '<'))
-        return;
     json_t *instances = member(record, "instances"), *instance = member(instances, spelling);
     json_object_set_new(instance, "symbol", json_text(symbol));
-    if (can_be_named(symbol)) {
-        advance(instance, make_recipe(compilation->host->scope, name, record, symbol));
-    } else {
-        json_auto_t *whole = recipe_for_compilation(compilation);
-        advance(instance, with_digest(whole, json_object_get(record, "current")));
-    }
+    advance(instance, can_be_named(symbol)
+                          ? make_recipe(scope, name, record, symbol)
+                          : with_digest(whole, json_object_get(record, "current")));
+    note_last(instance, whole);
     if (json_object_size(instances) > KEPT_INSTANCES)
         json_object_del(instances, json_object_iter_key(json_object_iter(instances)));
 }
 
-static void note_kernel(json_t *records, const Compilation *compilation, const char *name) {
-    const Scope *scope = compilation->host->scope;
-    json_t *record = member(records, name), *kernel;
-    if (!compilation->device)
+static bool reaches_all(const Reach *reach, const char *name) {
+    g_autoptr(GPtrArray) definitions = recipe_definitions(reach->scope, name);
+    FOR_EACH (const Item, item, definitions)
+        if (!g_hash_table_contains(reach->part_of_item, item))
+            return false;
+    return true;
+}
+
+// `compiled` are the kernels of that name which `reach` and its recipe `whole` have given.
+static void note_kernel(json_t *record, const Reach *reach, const char *name,
+                        const json_t *compiled, const json_t *whole) {
+    if (json_object_get(whole, "nvcc"))
         json_object_set_new(record, "seen_by_nvcc", json_true());
-    if (advance(record, make_recipe(scope, name, record, NULL)))
-        refresh_instances(scope, name, record);
+    if (advance(record, make_recipe(reach->scope, name, record, NULL)))
+        refresh_instances(reach->scope, name, record);
+    if (reaches_all(reach, name))
+        note_last(record, whole);
     size_t i;
-    json_array_foreach (json_object_get(compilation->module, "kernels"), i, kernel)
-        if (strchr(json_get_string(kernel, "symbol"), 'I') && defines(name, kernel))
-            note_instance(compilation, name, record, json_get_string(kernel, "symbol"));
+    const json_t *kernel;
+    json_array_foreach (compiled, i, kernel)
+        if (is_instance(json_get_string(kernel, "symbol")))
+            note_instance(reach->scope, name, record, json_get_string(kernel, "symbol"), whole);
 }
 
 // A set, in order.
@@ -147,6 +179,7 @@ static void note_program(json_t *kernels, const Compilation *compilation) {
         json_auto_t *own = recipe_for_kernel(host->cell, host->scope, name, NULL, false);
         json_object_update(record, json_object_get(member(kernels, "program"), name));
         advance(record, with_digest(whole, own));
+        note_last(record, whole);
         set_place(record, host->scope, name);
     }
     json_object_set_new(kernels, "program", records);
@@ -162,25 +195,31 @@ void kernels_note(Notebook *notebook, const Compilation *compilation) {
     FOR_EACH (const Part, part, reach->parts)
         g_ptr_array_add(items, part->item);
     json_auto_t *names = kernel_names(items);
-    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
-        note_kernel(member(notebook->kernels, "notebook"), compilation, json_object_iter_key(at));
+    if (json_object_size(names) == 0)
+        return;
+    json_auto_t *whole = recipe_for_compilation(compilation);
+    json_auto_t *compiled = group_by_name(compilation->module);
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at)) {
+        const char *name = json_object_iter_key(at);
+        note_kernel(member(member(notebook->kernels, "notebook"), name), reach, name,
+                    json_object_get(compiled, name), whole);
+    }
 }
 
-static bool has_symbol(const json_t *rows, const char *symbol, bool in_program) {
+static bool has_symbol(const json_t *rows, const char *symbol) {
     size_t i;
     const json_t *row;
     json_array_foreach (rows, i, row)
-        if (g_str_equal(json_get_string(row, "symbol"), symbol) &&
-            json_get_bool(row, "in_program") == in_program)
+        if (g_str_equal(json_get_string(row, "symbol"), symbol))
             return true;
     return false;
 }
 
-// Adds the row of `kernel`, if it is of the family. `source` is its record, or NULL.
+// `source` is the record of `kernel`, or NULL.
 static void family_add_row(const Family *family, const json_t *source, json_t *module,
                            json_t *kernel) {
     const char *symbol = json_get_string(kernel, "symbol");
-    if (!defines(family->name, kernel) || has_symbol(family->rows, symbol, family->in_program))
+    if (has_symbol(family->rows, symbol))
         return;
     g_autofree char *spelling = text_kernel_spelling(symbol), *whole = text_demangle(symbol);
     g_autofree char *shown = text_kernel_name(symbol);
@@ -195,25 +234,66 @@ static void family_add_row(const Family *family, const json_t *source, json_t *m
     json_array_append_new(family->rows, row);
 }
 
-// `source` is the family's record, or that of an instance.
-static bool add_rows(const Family *family, const json_t *source, Error *err) {
-    json_auto_t *module = recipe_build(family->request, json_object_get(source, "current"), err);
+// {"module": the compiler's result, "groups": its kernels by name}
+static json_t *build(const Family *family, const json_t *recipe, Error *err) {
+    json_t *module = recipe_build(family->request, recipe, err);
+    return module ? json_pack("{s:o, s:o}", "groups", group_by_name(module), "module", module)
+                  : NULL;
+}
+
+// The same of a cell's recipe, once for all its kernels, and borrowed. NULL with no error if it
+// does not compile now, for which another of them may be to blame.
+static const json_t *build_once(const Family *family, const json_t *recipe, Error *err) {
+    json_t *unit = json_object_get(recipe, json_object_get(recipe, "nvrtc") ? "nvrtc" : "nvcc");
+    if (!g_hash_table_contains(family->built, unit))
+        g_hash_table_insert(family->built, json_incref(unit), build(family, recipe, err));
+    if (err->kind == ERROR_COMPILE)
+        error_clear(err);
+    return g_hash_table_lookup(family->built, unit);
+}
+
+static json_t *kernels_of(const Family *family, const json_t *built) {
+    return json_object_get(json_object_get(built, "groups"), family->name);
+}
+
+// As add_rows, from the last cell's module. False if that will not do.
+static bool add_last_rows(const Family *family, const json_t *source, Error *err) {
+    const json_t *last = json_object_get(source, "last");
+    if (!family->built || !have_one_digest(last, json_object_get(source, "current")))
+        return false;
+    const json_t *built = build_once(family, last, err);
+    const char *instance = json_get_string(source, "symbol");
     size_t i;
     json_t *kernel;
-    json_array_foreach (json_object_get(module, "kernels"), i, kernel)
-        family_add_row(family, source, module, kernel);
-    return module != NULL;
+    json_array_foreach (kernels_of(family, built), i, kernel) {
+        const char *symbol = json_get_string(kernel, "symbol");
+        // Each instance of the notebook's has a record of its own.
+        if (*instance ? g_str_equal(symbol, instance) : family->in_program || !is_instance(symbol))
+            family_add_row(family, source, json_object_get(built, "module"), kernel);
+    }
+    return built && (!*instance || has_symbol(family->rows, instance));
+}
+
+// `source` is the family's record, or that of an instance.
+static bool add_rows(const Family *family, const json_t *source, Error *err) {
+    if (add_last_rows(family, source, err))
+        return true;
+    json_auto_t *built = err->kind ? NULL : build(family, json_object_get(source, "current"), err);
+    size_t i;
+    json_t *kernel;
+    json_array_foreach (kernels_of(family, built), i, kernel)
+        family_add_row(family, source, json_object_get(built, "module"), kernel);
+    return built != NULL;
 }
 
 // An instance that an edit has made impossible is no longer in use.
 static bool add_instances(const Family *family, Error *err) {
     const char *spelling;
-    const char *digest = json_get_string(json_object_get(family->record, "current"), "digest");
+    const json_t *current = json_object_get(family->record, "current");
     json_t *instance;
     json_object_foreach (json_object_get(family->record, "instances"), spelling, instance) {
-        bool is_current =
-            can_be_named(json_get_string(instance, "symbol")) ||
-            g_str_equal(json_get_string(json_object_get(instance, "current"), "digest"), digest);
+        bool is_current = can_be_named(json_get_string(instance, "symbol")) ||
+                          have_one_digest(json_object_get(instance, "current"), current);
         if (is_current && !add_rows(family, instance, err) && err->kind != ERROR_COMPILE)
             return false;
         error_clear(err);
@@ -232,15 +312,15 @@ static bool family_compile(const Family *family, Error *err) {
     return add_rows(family, family->record, err) && add_instances(family, err);
 }
 
-// The compiler's result for one instance, such as "fill<int, 3>", which need not be in use.
+// Builds one instance, such as "fill<int, 3>", which need not be in use.
 static json_t *family_compile_instance(const Family *family, const char *spelling, Error *err) {
     json_auto_t *recipe =
         make_recipe(family->request->notebook->scope, family->name, family->record, spelling);
-    return recipe_build(family->request, recipe, err);
+    return build(family, recipe, err);
 }
 
-// A Family for each name, the notebook's first. They borrow from the kernels, and share `rows`.
-static GArray *family_list(const Request *request, json_t *rows) {
+// A Family for each name, the notebook's first. They borrow from the kernels, and share the rest.
+static GArray *family_list(const Request *request, json_t *rows, GHashTable *built) {
     Notebook *notebook = request->notebook;
     GArray *families = g_array_new(false, false, sizeof(Family));
     g_autoptr(GPtrArray) items = scope_items(notebook->scope);
@@ -250,23 +330,28 @@ static GArray *family_list(const Request *request, json_t *rows) {
     json_object_foreach (names, name, record) {
         record = member(own, name);
         set_place(record, notebook->scope, name);
-        Family family = {request, json_object_iter_key(json_object_iter_at(own, name)), record,
-                         false, rows};
+        Family family = {request, json_object_iter_key(json_object_iter_at(own, name)),
+                         record,  false,
+                         rows,    built};
         g_array_append_val(families, family);
     }
     json_object_foreach (member(notebook->kernels, "program"), name, record) {
-        Family family = {request, name, record, true, rows};
+        Family family = {request, name, record, true, rows, built};
         g_array_append_val(families, family);
     }
     return families;
 }
 
+static void release(void *json) {
+    json_decref(json);
+}
+
 json_t *kernels_list(const Request *request, Error *err) {
-    json_auto_t *rows = json_array();
-    g_autoptr(GArray) families = family_list(request, rows);
+    json_auto_t *all = json_array(), *rows = json_array();
+    g_autoptr(GHashTable) built = g_hash_table_new_full(NULL, NULL, release, release);
+    g_autoptr(GArray) families = family_list(request, rows, built);
     for (guint i = 0; i < families->len; i++) {
         const Family *family = &g_array_index(families, Family, i);
-        size_t before = json_array_size(rows);
         bool ok = family_compile(family, err);
         if (!ok && err->kind != ERROR_COMPILE)
             return NULL;
@@ -275,11 +360,13 @@ json_t *kernels_list(const Request *request, Error *err) {
                : g_strdup_printf("does not compile: %.*s", (int)strcspn(err->message, "\n"),
                                  err->message);
         error_clear(err);
-        if (json_array_size(rows) == before)
+        if (json_array_size(rows) == 0)
             json_array_append_new(rows, json_pack("{s:o, s:o}", "name", json_text(family->name),
                                                   "problem", json_text(problem)));
+        json_array_extend(all, rows);
+        json_array_clear(rows);
     }
-    return json_incref(rows);
+    return json_incref(all);
 }
 
 // Searching. From the name that a user writes to one of the notebook's kernels.
@@ -367,13 +454,14 @@ static json_t *choose(const json_t *rows, const char *wanted, Error *err) {
 // The compiler reads the arguments, so they may be spelled in any way, and need not be in use.
 static json_t *find_instance(const Family *family, const char *arguments, Error *err) {
     g_autofree char *spelling = g_strconcat(family->name, arguments, NULL);
-    json_auto_t *module = family_compile_instance(family, spelling, err);
-    if (!module)
+    json_auto_t *built = family_compile_instance(family, spelling, err);
+    if (!built)
         return NULL;
+    json_t *module = json_object_get(built, "module");
     const char *symbol = json_get_string(json_object_get(module, "lowered"), spelling);
     size_t i;
     json_t *kernel;
-    json_array_foreach (json_object_get(module, "kernels"), i, kernel) {
+    json_array_foreach (kernels_of(family, built), i, kernel) {
         if (*symbol && !g_str_equal(symbol, json_get_string(kernel, "symbol")))
             continue;
         g_autofree char *own = text_kernel_spelling(json_get_string(kernel, "symbol"));
@@ -385,7 +473,7 @@ static json_t *find_instance(const Family *family, const char *arguments, Error 
 
 json_t *kernels_find(const Request *request, const char *wanted, Error *err) {
     json_auto_t *rows = json_array();
-    g_autoptr(GArray) families = family_list(request, rows);
+    g_autoptr(GArray) families = family_list(request, rows, NULL);
     g_autofree char *name = family_name_of(wanted);
     const Family *family = find_family(families, name, err);
     if (!family || !family_compile(family, err))
@@ -400,7 +488,7 @@ json_t *kernels_find(const Request *request, const char *wanted, Error *err) {
 
 char *kernels_find_name(const Request *request, const char *wanted, Error *err) {
     json_auto_t *rows = json_array();
-    g_autoptr(GArray) families = family_list(request, rows);
+    g_autoptr(GArray) families = family_list(request, rows, NULL);
     g_autofree char *name = family_name_of(wanted);
     const Family *family = find_family(families, name, err);
     if (family && family->in_program) {
