@@ -13,7 +13,8 @@
 
 struct Module {
     ModuleCode code;
-    GArray *devices; // Of OnDevice, by ordinal.
+    GHashTable *variables; // Those of `code`, by name.
+    GArray *devices;       // Of OnDevice, by ordinal.
     // Of the cell that opened it last:
     char *origin;
     uint64_t edition; // In which it was up to date.
@@ -60,22 +61,26 @@ static Module *module_new(const ModuleSpec *spec, Error *err) {
                         .is_relocatable = spec->is_relocatable,
                         .kernels = json_deep_copy(spec->kernels),
                         .variables = g_new(DeviceVariable, spec->variables.count)},
+                       .variables = g_hash_table_new(g_str_hash, g_str_equal),
                        .devices = g_array_new(false, true, sizeof(OnDevice))};
+    g_autoptr(GHashTable) sizes = spec->variables.count ? ptx_variable_sizes(ptx) : NULL;
     LIST_EACH (ModuleVariable, variable, spec->variables) {
-        size_t bytes = ptx_variable_bytes(ptx, variable->symbol); // 0 if the compiler dropped it.
-        if (bytes)
-            module->code.variables[module->code.variable_count++] = (DeviceVariable){
-                g_strdup(variable->name), g_strdup(variable->symbol), variable->space, bytes, 0};
+        size_t bytes = GPOINTER_TO_SIZE(g_hash_table_lookup(sizes, variable->symbol));
+        if (!bytes) // The compiler dropped it.
+            continue;
+        DeviceVariable *kept = &module->code.variables[module->code.variable_count++];
+        *kept = (DeviceVariable){g_strdup(variable->name), g_strdup(variable->symbol),
+                                 variable->space, bytes, 0};
+        if (!g_hash_table_contains(module->variables, kept->name))
+            g_hash_table_insert(module->variables, kept->name, kept);
     }
     return module;
 }
 
 // The number of variables if it has none of this name.
 static size_t variable_index(const Module *module, const char *name) {
-    size_t i = 0;
-    while (i < module->code.variable_count && strcmp(module->code.variables[i].name, name) != 0)
-        i++;
-    return i;
+    const DeviceVariable *variable = g_hash_table_lookup(module->variables, name);
+    return variable ? (size_t)(variable - module->code.variables) : module->code.variable_count;
 }
 
 static OnDevice *on_current_device(const Module *module) {

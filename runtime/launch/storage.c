@@ -30,14 +30,45 @@ static char *ledger_name(const char *name) {
     return g_strdup_printf("%.200s...%x", name, g_str_hash(name));
 }
 
-static GPtrArray *allocations_named(const char *name) {
-    g_autofree char *wanted = ledger_name(name);
+typedef struct {
+    uint64_t address, serial;
+} Home;
+
+// From a name in the ledger to its Homes, oldest first. Some may have been freed.
+static GHashTable *homes;
+
+static GArray *homes_of(const char *name) {
+    if (!g_hash_table_contains(homes, name))
+        g_hash_table_insert(homes, g_strdup(name), g_array_new(false, false, sizeof(Home)));
+    return g_hash_table_lookup(homes, name);
+}
+
+static void note_home(const Allocation *allocation) {
+    Home home = {allocation->address, allocation->serial};
+    g_array_append_val(homes_of(allocation->name), home);
+}
+
+static void find_inherited_homes(void) {
+    homes = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) all = memory_list();
+    for (guint i = 0; i < all->len; i++)
+        if (allocation_is_variable(all->pdata[i]))
+            note_home(all->pdata[i]);
+}
+
+static GPtrArray *allocations_named(const char *name) {
+    if (!homes)
+        find_inherited_homes();
+    g_autofree char *wanted = ledger_name(name);
+    GArray *known = homes_of(wanted);
     GPtrArray *named = g_ptr_array_new();
-    for (guint i = 0; i < all->len; i++) {
-        const Allocation *allocation = all->pdata[i];
-        if (allocation_is_variable(allocation) && strcmp(allocation->name, wanted) == 0)
-            g_ptr_array_add(named, all->pdata[i]);
+    while (named->len < known->len) {
+        Home home = g_array_index(known, Home, named->len);
+        const Allocation *allocation = memory_find(home.address);
+        if (allocation && allocation->serial == home.serial)
+            g_ptr_array_add(named, (void *)allocation);
+        else
+            g_array_remove_index(known, named->len);
     }
     return named;
 }
@@ -72,8 +103,11 @@ static Storage *create(const DeviceVariable *variable, Error *err) {
         release(memory_find(address));
         return NULL;
     }
-    if (managed)
+    note_home(memory_find(address));
+    if (managed) {
+        note_home(memory_find(witness_address));
         memory_set_version(memory_find(witness_address), variable->version);
+    }
     memory_set_version(memory_find(address), variable->version);
     Storage *storage = storage_of(memory_find(address));
     storage->needs_value = true;

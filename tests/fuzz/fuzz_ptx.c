@@ -55,7 +55,7 @@ static void check(const PtxModule *module, const PtxFunction *entry) {
 }
 
 static void move_variable(const char *text, const char *symbol) {
-    ptx_variable_bytes(text, symbol);
+    g_hash_table_unref(ptx_variable_sizes(text));
     g_free(ptx_fix_addresses(text, &(PtxFixedAddress){symbol, UINT64_C(1) << 40}, 1));
 }
 

@@ -26,14 +26,19 @@ static const char module[] =
 static const PtxFixedAddress fixed[] = {
     {"p", 0x200000000100}, {"add", 0x200004000000}, {"big", 0x200008000000}};
 
+static size_t bytes_of(const char *symbol) {
+    g_autoptr(GHashTable) sizes = ptx_variable_sizes(module);
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(sizes, symbol));
+}
+
 Test(ptx, a_variable_has_the_size_of_its_declaration) {
-    cr_expect_eq(ptx_variable_bytes(module, "p"), 4);
-    cr_expect_eq(ptx_variable_bytes(module, "add"), 400);
-    cr_expect_eq(ptx_variable_bytes(module, "big"), 1 << 20);
-    cr_expect_eq(ptx_variable_bytes(module, "table"), 16);
-    cr_expect_eq(ptx_variable_bytes(module, "weights"), 48);
-    cr_expect_eq(ptx_variable_bytes(module, "k"), 0);
-    cr_expect_eq(ptx_variable_bytes(module, "ad"), 0);
+    cr_expect_eq(bytes_of("p"), 4);
+    cr_expect_eq(bytes_of("add"), 400);
+    cr_expect_eq(bytes_of("big"), 1 << 20);
+    cr_expect_eq(bytes_of("table"), 16);
+    cr_expect_eq(bytes_of("weights"), 48);
+    cr_expect_eq(bytes_of("k"), 0);
+    cr_expect_eq(bytes_of("ad"), 0);
 }
 
 Test(ptx, every_use_moves_and_nothing_else_does) {

@@ -13,10 +13,6 @@ static size_t index_of(const PtxReader *reader, const char *text) {
     return i;
 }
 
-static bool declares(const PtxReader *reader, const char *symbol) {
-    return reader->kind == PTX_DECLARATION && index_of(reader, symbol) < index_of(reader, "=");
-}
-
 // What a token of a declaration multiplies its size by: ".v4", ".f32", or the number in "[100]".
 static size_t size_factor(const PtxReader *reader, size_t index) {
     const char *text = ptx_reader_token(reader, index).start;
@@ -28,20 +24,29 @@ static size_t size_factor(const PtxReader *reader, size_t index) {
     return text[1] == 'v' ? number : number / 8;
 }
 
-size_t ptx_variable_bytes(const char *ptx, const char *symbol) {
+static char *copy_token(const PtxReader *reader, size_t index) {
+    PtxToken token = ptx_reader_token(reader, index);
+    return g_strndup(token.start, token.length);
+}
+
+GHashTable *ptx_variable_sizes(const char *ptx) {
+    GHashTable *sizes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     PtxReader reader = ptx_reader_open(ptx);
-    size_t bytes = 0;
-    while (!bytes && ptx_reader_next(&reader)) {
-        if (reader.depth > 0 || !declares(&reader, symbol) ||
-            MIN(index_of(&reader, ".global"), index_of(&reader, ".const")) >
-                index_of(&reader, symbol))
+    while (ptx_reader_next(&reader)) {
+        if (reader.depth > 0 || reader.kind != PTX_DECLARATION)
             continue;
-        bytes = 1;
-        for (size_t i = 0, end = index_of(&reader, "="); i < end; i++)
+        size_t bytes = 1, end = index_of(&reader, "=");
+        for (size_t i = 0; i < end; i++)
             bytes *= size_factor(&reader, i);
+        size_t space = MIN(index_of(&reader, ".global"), index_of(&reader, ".const"));
+        for (size_t i = space + 1; bytes && i < end; i++) {
+            char first = *ptx_reader_token(&reader, i).start;
+            if (g_ascii_isalpha(first) || first == '_' || first == '$')
+                g_hash_table_insert(sizes, copy_token(&reader, i), GSIZE_TO_POINTER(bytes));
+        }
     }
     ptx_reader_close(&reader);
-    return bytes;
+    return sizes;
 }
 
 static void clear_variable(void *variable) {
@@ -51,12 +56,11 @@ static void clear_variable(void *variable) {
 static PtxDefinedVariable read_variable(const PtxReader *reader) {
     size_t count = reader->tokens->len, equals = index_of(reader, "=");
     size_t end = MIN(MIN(equals, index_of(reader, "[")), count - 1);
-    PtxToken name = ptx_reader_token(reader, end - 1);
     const char *value = equals < count ? ptx_reader_token(reader, equals).start : NULL;
     g_autofree char *initialiser = value ? g_strndup(value, (gsize)(reader->next - value)) : NULL;
-    return (PtxDefinedVariable){
-        g_strndup(name.start, name.length), index_of(reader, ".const") < end,
-        index_of(reader, ".managed") < end, initialiser ? g_str_hash(initialiser) : 0};
+    return (PtxDefinedVariable){copy_token(reader, end - 1), index_of(reader, ".const") < end,
+                                index_of(reader, ".managed") < end,
+                                initialiser ? g_str_hash(initialiser) : 0};
 }
 
 GArray *ptx_list_variables(const char *ptx) {
@@ -77,11 +81,16 @@ GArray *ptx_list_variables(const char *ptx) {
     return variables;
 }
 
+// A symbol that an inner scope declares anew.
+typedef struct {
+    const PtxFixedAddress *fixed;
+    int depth;
+} Hidden;
+
 typedef struct {
     PtxReader reader;
-    const PtxFixedAddress *fixed;
-    size_t count;
-    int *hidden_from_depth; // For each symbol, the scope that declares the name anew, or 0.
+    GHashTable *visible; // The PtxFixedAddresses, by symbol.
+    GArray *hidden;      // The others, innermost last.
     GString *out;
     const char *copied; // The text before this is in `out`.
 } Rewrite;
@@ -103,21 +112,28 @@ static bool token_is(const Rewrite *rewrite, size_t index, const char *text) {
 }
 
 static const PtxFixedAddress *fixed_at(const Rewrite *rewrite, size_t index) {
-    for (size_t i = 0; i < rewrite->count; i++)
-        if (!rewrite->hidden_from_depth[i] && token_is(rewrite, index, rewrite->fixed[i].symbol))
-            return &rewrite->fixed[i];
-    return NULL;
+    g_autofree char *symbol = copy_token(&rewrite->reader, index);
+    return symbol ? g_hash_table_lookup(rewrite->visible, symbol) : NULL;
+}
+
+static void make_visible(Rewrite *rewrite, const PtxFixedAddress *fixed) {
+    g_hash_table_insert(rewrite->visible, (char *)fixed->symbol, (void *)fixed);
 }
 
 // Inline assembly names its registers freely: its "p" may be a variable's name too.
 static void track_hiding(Rewrite *rewrite) {
-    for (size_t i = 0; i < rewrite->count; i++) {
-        int *depth = &rewrite->hidden_from_depth[i];
-        if (*depth > rewrite->reader.depth)
-            *depth = 0;
-        else if (!*depth && rewrite->reader.depth &&
-                 declares(&rewrite->reader, rewrite->fixed[i].symbol))
-            *depth = rewrite->reader.depth;
+    const PtxReader *reader = &rewrite->reader;
+    for (GArray *all = rewrite->hidden; all->len > 0; g_array_set_size(all, all->len - 1)) {
+        Hidden last = g_array_index(all, Hidden, all->len - 1);
+        if (last.depth <= reader->depth)
+            break;
+        make_visible(rewrite, last.fixed);
+    }
+    size_t end = reader->depth && reader->kind == PTX_DECLARATION ? index_of(reader, "=") : 0;
+    for (size_t i = 0; i < end; i++) {
+        Hidden hidden = {fixed_at(rewrite, i), reader->depth};
+        if (hidden.fixed && g_hash_table_remove(rewrite->visible, hidden.fixed->symbol))
+            g_array_append_val(rewrite->hidden, hidden);
     }
 }
 
@@ -196,9 +212,11 @@ static void rewrite_instruction(Rewrite *rewrite) {
 }
 
 char *ptx_fix_addresses(const char *ptx, const PtxFixedAddress *fixed, size_t count) {
-    g_autofree int *hidden_from_depth = g_new0(int, count);
-    Rewrite rewrite = {ptx_reader_open(ptx), fixed, count, hidden_from_depth,
-                       g_string_new(""),     ptx};
+    g_autoptr(GHashTable) visible = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) hidden = g_array_new(false, false, sizeof(Hidden));
+    Rewrite rewrite = {ptx_reader_open(ptx), visible, hidden, g_string_new(""), ptx};
+    for (size_t i = 0; i < count; i++)
+        make_visible(&rewrite, &fixed[i]);
     while (ptx_reader_next(&rewrite.reader)) {
         track_hiding(&rewrite);
         if (rewrite.reader.kind == PTX_INSTRUCTION) {

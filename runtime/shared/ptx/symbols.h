@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// The size of the module-level variable `symbol`; 0 if the module does not define one.
-size_t ptx_variable_bytes(const char *ptx, const char *symbol);
+// A new table from the symbol of each .global and .const variable of the module to its bytes.
+GHashTable *ptx_variable_sizes(const char *ptx);
 
 typedef struct {
     char *symbol;
