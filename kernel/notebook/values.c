@@ -71,27 +71,32 @@ static bool can_shape_types(const Scope *scope, const char *name) {
     return false;
 }
 
-// Those that a layout could depend on, before a change of `scope` or after it.
-static GPtrArray *shaping_names(const Scope *scope) {
-    GPtrArray *names = scope_changed_names(scope);
-    for (guint i = names->len; i > 0; i--)
-        if (!can_shape_types(scope_parent(scope), names->pdata[i - 1]) &&
-            !can_shape_types(scope, names->pdata[i - 1]))
-            g_ptr_array_remove_index_fast(names, i - 1);
+// The set of those that a layout could depend on, before a change of `scope` or after it.
+static GHashTable *shaping_names(const Scope *scope) {
+    g_autoptr(GPtrArray) changed = scope_changed_names(scope);
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (char, name, changed)
+        if (can_shape_types(scope_parent(scope), name) || can_shape_types(scope, name))
+            g_hash_table_add(names, name);
     return names;
 }
 
 // A layout spells every name that it depends on, but for those in the variable's own type.
-static bool may_depend_on(const Item *variable, const GPtrArray *names) {
+static bool may_depend_on(const Item *variable, GHashTable *names) {
+    enum { MOST_SOUGHT = 256 }; // To look for more takes longer than to work the layout out again.
+    if (g_hash_table_size(names) > MOST_SOUGHT)
+        return true;
     const char *type = item_type(variable);
-    FOR_EACH (const char, name, names)
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, names);
+    for (void *name; g_hash_table_iter_next(&each, &name, NULL);)
         if (!*type || strstr(type, name) || strstr(variable->layout, name))
             return true;
     return is_closure(variable);
 }
 
 static bool has_new_layout(const Notebook *notebook, const Scope *staged, const Item *variable,
-                           const GPtrArray *names) {
+                           GHashTable *names) {
     if (!may_depend_on(variable, names))
         return false;
     // The variables that a closure captures are known only once they have been declared.
@@ -102,12 +107,11 @@ static bool has_new_layout(const Notebook *notebook, const Scope *staged, const 
 
 // NULL if there is none. `names` is NULL for all.
 static const char *find_new_size(const Notebook *notebook, const Scope *staged,
-                                 const Item *variable, const GPtrArray *names) {
+                                 const Item *variable, GHashTable *names) {
     const char *name;
     const json_t *meaning;
     json_object_foreach (variable->sizes, name, meaning)
-        if ((!names ||
-             g_ptr_array_find_with_equal_func((GPtrArray *)names, name, g_str_equal, NULL)) &&
+        if ((!names || g_hash_table_contains(names, name)) &&
             sizes_have_changed(staged, compiler_definitions(notebook->compiler), variable->sizes,
                                name))
             return name;
@@ -117,7 +121,8 @@ static const char *find_new_size(const Notebook *notebook, const Scope *staged,
 GPtrArray *values_mark_changed(const Request *request, const Scope *staged, ValuesChange change) {
     Notebook *notebook = request->notebook;
     GPtrArray *changed = g_ptr_array_new();
-    g_autoptr(GPtrArray) declared = scope_changed_names(staged), names = shaping_names(staged);
+    g_autoptr(GPtrArray) declared = scope_changed_names(staged);
+    g_autoptr(GHashTable) names = shaping_names(staged);
     bool has_change = declared->len || change == VALUES_FLAGS_EDITED;
     g_autoptr(GPtrArray) items = has_change ? scope_laid_out(notebook->scope) : NULL;
     FOR_EACH (Item, item, items) {

@@ -8,14 +8,14 @@
 
 typedef struct {
     Variable variable;
-    GList in_all, in_pointers;
+    GList in_all, in_pointers, in_holders;
 } Entry;
 
 static struct {
     GMutex lock;
     GHashTable *by_name;
     GTree *by_address;
-    GQueue all, pointers; // Oldest first.
+    GQueue all, pointers, holders; // Oldest first.
 } table;
 
 static int compare_highest_first(const void *a, const void *b) {
@@ -42,6 +42,8 @@ static void remove_entry(const char *name) {
     g_queue_unlink(&table.all, &entry->in_all);
     if (entry->variable.element.type)
         g_queue_unlink(&table.pointers, &entry->in_pointers);
+    if (!entry->variable.only_numbers)
+        g_queue_unlink(&table.holders, &entry->in_holders);
     if (g_tree_lookup(table.by_address, (void *)entry->variable.address) == entry)
         g_tree_remove(table.by_address, (void *)entry->variable.address);
     g_hash_table_remove(table.by_name, name);
@@ -51,10 +53,12 @@ void variables_put(Variable variable) {
     g_autoptr(GMutexLocker) locker = lock_table();
     remove_entry(variable.name);
     Entry *entry = g_new(Entry, 1);
-    *entry = (Entry){variable_intern(variable), {.data = entry}, {.data = entry}};
+    *entry = (Entry){variable_intern(variable), {.data = entry}, {.data = entry}, {.data = entry}};
     g_queue_push_tail_link(&table.all, &entry->in_all);
     if (variable.element.type)
         g_queue_push_tail_link(&table.pointers, &entry->in_pointers);
+    if (!variable.only_numbers)
+        g_queue_push_tail_link(&table.holders, &entry->in_holders);
     g_tree_insert(table.by_address, (void *)variable.address, entry);
     g_hash_table_insert(table.by_name, (char *)entry->variable.name, entry);
 }
@@ -75,6 +79,12 @@ GArray *variables_list(void) {
     for (const GList *link = table.all.head; link; link = link->next)
         g_array_append_val(list, ((Entry *)link->data)->variable);
     return list;
+}
+
+void variables_visit_holders(void (*visit)(const Variable *, void *), void *context) {
+    g_autoptr(GMutexLocker) locker = lock_table();
+    for (const GList *link = table.holders.head; link; link = link->next)
+        visit(&((Entry *)link->data)->variable, context);
 }
 
 Variable variables_pointing_at(uint64_t address) {

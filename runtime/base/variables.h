@@ -7,6 +7,8 @@ void variables_put(Variable variable); // In place of any of that name.
 void variables_remove(const char *name);
 Variable variables_find(const char *name);
 GArray *variables_list(void); // A new array of them all, oldest first.
+// Those whose bytes may hold an address. `visit` must not use this table.
+void variables_visit_holders(void (*visit)(const Variable *, void *), void *context);
 // The oldest pointer variable whose value is now `address`.
 Variable variables_pointing_at(uint64_t address);
 // The variable whose own storage holds `address`.

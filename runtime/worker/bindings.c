@@ -87,24 +87,32 @@ void bindings_keep_address(Variable *old, Variable *successor) {
     successor->address = kept;
 }
 
-// `fresh` is NULL if there is nothing to follow. The end of one variable may be the start of the
-// next, so a pointer to it is moved only if that is known not to be so.
+typedef struct {
+    const char *old_name, *old;
+    size_t limit;
+    char *fresh; // NULL if there is nothing to follow.
+} Move;
+
+static void redirect_in(const Variable *holder, void *context) {
+    const Move *move = context;
+    if (holder->size > MOST_BYTES)
+        return;
+    char *word = (char *)holder->address, *end = word + holder->size, *pointer;
+    for (; word + sizeof pointer <= end; word += sizeof pointer) {
+        memcpy(&pointer, word, sizeof pointer);
+        uintptr_t offset = (uintptr_t)pointer - (uintptr_t)move->old;
+        if (offset >= move->limit)
+            continue;
+        pointer = move->fresh ? move->fresh + offset : arena_absent(move->old_name);
+        memcpy(word, &pointer, sizeof pointer);
+    }
+}
+
+// The end of one variable may be the start of the next, so a pointer to it is moved only if that is
+// known not to be so.
 static void redirect(const char *old_name, const char *old, size_t bytes, char *fresh) {
     size_t limit = bytes + (arena_holds(old) && !variables_holding((uintptr_t)old + bytes).name);
-    g_autoptr(GArray) holders = variables_list();
-    ARRAY_EACH (const Variable, holder, holders) {
-        if (holder->only_numbers || holder->size > MOST_BYTES)
-            continue;
-        char *word = (char *)holder->address, *end = word + holder->size, *pointer;
-        for (; word + sizeof pointer <= end; word += sizeof pointer) {
-            memcpy(&pointer, word, sizeof pointer);
-            uintptr_t offset = (uintptr_t)pointer - (uintptr_t)old;
-            if (offset >= limit)
-                continue;
-            pointer = fresh ? fresh + offset : arena_absent(old_name);
-            memcpy(word, &pointer, sizeof pointer);
-        }
-    }
+    variables_visit_holders(redirect_in, &(Move){old_name, old, limit, fresh});
 }
 
 void bindings_redirect(const Variable *old, const Variable *successor) {

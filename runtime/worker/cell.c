@@ -71,8 +71,14 @@ static void cell_checks_begin(const Library *library, bool is_outermost) {
 typedef struct {
     const RunSpec *run;
     Library *library;
-    Module *module; // NULL if the cell has no device code.
+    Module *module;    // NULL if the cell has no device code.
+    GHashTable *names; // Of its variables, by symbol.
 } Cell;
+
+static void cell_clear(Cell *cell) {
+    g_hash_table_unref(cell->names);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cell, cell_clear)
 
 static bool is_program(const Cell *cell) {
     return cell->run->kind == RUN_PROGRAM;
@@ -124,11 +130,15 @@ static bool open_module(Cell *cell, Error *err) {
     return true;
 }
 
+static Cell cell_of(const RunSpec *run) {
+    Cell cell = {run, .names = g_hash_table_new(g_str_hash, g_str_equal)};
+    LIST_EACH (Binding, binding, run->bindings)
+        g_hash_table_insert(cell.names, (char *)binding->symbol, (char *)binding->name);
+    return cell;
+}
+
 static const char *name_declared_by(const Cell *cell, const IcudaStep *step) {
-    LIST_EACH (Binding, binding, cell->run->bindings)
-        if (g_str_equal(binding->symbol, step->symbol))
-            return binding->name;
-    g_assert_not_reached();
+    return g_hash_table_lookup(cell->names, step->symbol);
 }
 
 static void bind_symbols(const Cell *cell) {
@@ -177,7 +187,7 @@ static bool prepare(Cell *cell, Error *err) {
 }
 
 Library *cell_load(const RunSpec *run, Error *err) {
-    Cell cell = {run, NULL, NULL};
+    g_auto(Cell) cell = cell_of(run);
     return load_and_bind(&cell, err) && construct(&cell, err) ? cell.library : NULL;
 }
 
@@ -247,7 +257,7 @@ static void finish_program(Error *err) {
 bool cell_run(const RunSpec *run, TrialResult *result, Error *err) {
     const RunSpec *outer = this_cell.spec;
     const Library *outer_library = this_cell.library;
-    Cell cell = {run, NULL, NULL};
+    g_auto(Cell) cell = cell_of(run);
     this_cell.spec = run;
     if (!outer) {
         this_cell.check = run->check;

@@ -4,9 +4,17 @@
 #include <elfutils/libdw.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "runtime/shared/numbers.h"
 #include "runtime/shared/places.h"
+
+// Of a function's code.
+typedef struct {
+    Dwarf_Addr start, end;
+    Dwarf_Die die;
+} Stretch;
 
 static GMutex lock; // For every library's places, and for `reading`.
 // Only one library is kept open: questions are nearly always about the cell that is running.
@@ -15,6 +23,7 @@ static struct {
     int fd;
     Dwarf *dwarf;
     GHashTable *known; // The line, or NULL, by site.
+    GArray *functions; // Of Stretch, by address; NULL until they are needed.
 } reading = {.fd = -1};
 
 typedef struct {
@@ -31,6 +40,7 @@ void trace_take(Trace *trace) {
 static void stop_reading(void) {
     dwarf_end(g_steal_pointer(&reading.dwarf));
     g_clear_pointer(&reading.known, g_hash_table_unref);
+    g_clear_pointer(&reading.functions, g_array_unref);
     if (reading.fd >= 0)
         close(reading.fd);
     reading.fd = -1;
@@ -69,7 +79,7 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
     return value;
 }
 
-// Outermost first. It looks inside every entry, as a lambda's code lies outside its parent's range.
+// Outermost first.
 static void consider_inlined_calls(Search *search, Dwarf_Die *parent) {
     Dwarf_Die die;
     for (int end = dwarf_child(parent, &die); end == 0; end = dwarf_siblingof(&die, &die)) {
@@ -84,6 +94,44 @@ static void consider_inlined_calls(Search *search, Dwarf_Die *parent) {
     }
 }
 
+// It looks inside every entry, as a lambda's code lies outside its parent's range.
+static void list_functions(Dwarf_Die *parent) {
+    Dwarf_Die die;
+    for (int end = dwarf_child(parent, &die); end == 0; end = dwarf_siblingof(&die, &die)) {
+        Stretch function = {.die = die};
+        Dwarf_Addr base;
+        for (ptrdiff_t at = 0;
+             dwarf_tag(&die) == DW_TAG_subprogram &&
+             (at = dwarf_ranges(&die, at, &base, &function.start, &function.end)) > 0;)
+            g_array_append_val(reading.functions, function);
+        if (dwarf_tag(&die) != DW_TAG_inlined_subroutine)
+            list_functions(&die);
+    }
+}
+
+static int compare_starts(const void *a, const void *b) {
+    return compare_numbers(((const Stretch *)a)->start, ((const Stretch *)b)->start);
+}
+
+static int compare_with_function(const void *address, const void *element) {
+    Dwarf_Addr at = *(const Dwarf_Addr *)address;
+    const Stretch *function = element;
+    return (at >= function->end) - (at < function->start);
+}
+
+static Stretch *find_function(Dwarf_Addr address) {
+    if (!reading.functions) {
+        reading.functions = g_array_sized_new(false, false, sizeof(Stretch), 1);
+        Dwarf_Die unit;
+        for (Dwarf_CU *each = NULL;
+             dwarf_get_units(reading.dwarf, each, &each, NULL, NULL, &unit, NULL) == 0;)
+            list_functions(&unit);
+        g_array_sort(reading.functions, compare_starts);
+    }
+    return bsearch(&address, reading.functions->data, reading.functions->len, sizeof(Stretch),
+                   compare_with_function);
+}
+
 static char *look_up(const Library *library, Site site) {
     // A return address is just past its call, which may be the last of its line.
     Search search = {.places = library->places, .address = site - 1 - library->image.base};
@@ -95,8 +143,9 @@ static char *look_up(const Library *library, Site site) {
     int line;
     if (row && dwarf_lineno(row, &line) == 0)
         consider(&search, dwarf_linesrc(row, NULL, NULL), line);
-    if (!search.found)
-        consider_inlined_calls(&search, &unit);
+    Stretch *function = search.found ? NULL : find_function(search.address);
+    if (function)
+        consider_inlined_calls(&search, &function->die);
     return search.found;
 }
 

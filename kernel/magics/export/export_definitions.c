@@ -6,6 +6,24 @@ static bool is_fill_kernel(const Item *item) {
     return item->is_kernel && !item_lasts(item);
 }
 
+static void add_fill_kernels(ExportDefinitions *definitions) {
+    g_autoptr(GHashTable) kernels = g_hash_table_new(g_str_hash, g_str_equal);
+    const Cell *cell = NULL; // Whose they are.
+    FOR_EACH (const Item, step, definitions->steps) {
+        if (step->cell != cell) {
+            cell = step->cell;
+            g_hash_table_remove_all(kernels);
+            FOR_EACH (Item, item, cell->items)
+                if (is_fill_kernel(item))
+                    g_hash_table_insert(kernels, (char *)item_name(item), item);
+        }
+        Span span = item_span(step);
+        for (const Token *token = span.begin; token < span.end; token++)
+            if (token->kind == TOKEN_NAME && g_hash_table_contains(kernels, token->text))
+                g_ptr_array_add(definitions->items, g_hash_table_lookup(kernels, token->text));
+    }
+}
+
 static void find_items(ExportDefinitions *definitions) {
     g_autoptr(GPtrArray) items = scope_items(definitions->scope);
     FOR_EACH (Item, item, items) {
@@ -16,11 +34,9 @@ static void find_items(ExportDefinitions *definitions) {
             g_ptr_array_add(definitions->items, item);
     }
     items_sort(definitions->items);
-    FOR_EACH (const Item, step, definitions->steps) {
-        FOR_EACH (Item, item, step->cell->items)
-            if (is_fill_kernel(item) && span_has(item_span(step), item_name(item)))
-                g_ptr_array_add(definitions->items, item);
-    }
+    add_fill_kernels(definitions);
+    FOR_EACH (Item, item, definitions->items)
+        g_hash_table_add(definitions->listed, item);
 }
 
 static void make_globals_of(ExportDefinitions *definitions, const Item *user) {
@@ -39,6 +55,12 @@ static void find_globals(ExportDefinitions *definitions) {
     FOR_EACH (Item, step, definitions->steps)
         if (step->kind == ITEM_VARIABLE && *step->enclosure.path)
             g_hash_table_insert(definitions->globals, item_full_name(step), step);
+    FOR_EACH (Item, step, definitions->steps) {
+        Item *global =
+            step->kind == ITEM_VARIABLE ? export_definitions_global(definitions, step) : NULL;
+        if (global && global != step)
+            g_hash_table_add(definitions->redeclared, global);
+    }
 }
 
 ExportDefinitions export_definitions_find(ExportText *text, const GPtrArray *steps) {
@@ -48,6 +70,8 @@ ExportDefinitions export_definitions_find(ExportText *text, const GPtrArray *ste
         .steps = steps,
         .items = g_ptr_array_new(),
         .globals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .listed = g_hash_table_new(NULL, NULL),
+        .redeclared = g_hash_table_new(NULL, NULL),
         .placed = g_hash_table_new(NULL, NULL),
     };
     find_items(&definitions);
@@ -58,6 +82,8 @@ ExportDefinitions export_definitions_find(ExportText *text, const GPtrArray *ste
 void export_definitions_clear(ExportDefinitions *definitions) {
     g_ptr_array_unref(definitions->items);
     g_hash_table_unref(definitions->globals);
+    g_hash_table_unref(definitions->listed);
+    g_hash_table_unref(definitions->redeclared);
     g_hash_table_unref(definitions->placed);
 }
 
@@ -69,10 +95,8 @@ Item *export_definitions_global(const ExportDefinitions *definitions, const Item
 bool export_definitions_is_plain(const ExportDefinitions *definitions, const Item *variable) {
     if (item_holds_lambda(variable))
         return true;
-    FOR_EACH (const Item, step, definitions->steps)
-        if (step != variable && step->kind == ITEM_VARIABLE &&
-            export_definitions_global(definitions, step) == variable)
-            return false;
+    if (g_hash_table_contains(definitions->redeclared, variable))
+        return false;
     Span span = {variable->declaration.first.name + 1, item_span(variable).end};
     for (const Token *token = span.begin; token < span.end; token++)
         if (token_is_identifier(token) || token_is(token, "new"))
@@ -105,7 +129,7 @@ static bool belongs_here(const ExportDefinitions *definitions, Item *item) {
     if (item->kind == ITEM_VARIABLE)
         return export_definitions_global(definitions, item);
     return item->kind != ITEM_INCLUDE && item->kind != ITEM_MACRO && item->kind != ITEM_UNDEF &&
-           g_ptr_array_find(definitions->items, item, NULL);
+           g_hash_table_contains(definitions->listed, item);
 }
 
 static bool must_precede(const ExportDefinitions *definitions, const Item *needed,

@@ -7,9 +7,11 @@ typedef struct {
     ExportText *text;
     const Scope *scope;
     const GPtrArray *steps;
-    GPtrArray *items;    // Includes and macros too, in the notebook's order.
-    GHashTable *globals; // From a full name to its newest declaration.
-    GHashTable *placed;  // The items that have been written.
+    GPtrArray *items;       // Includes and macros too, in the notebook's order.
+    GHashTable *globals;    // From a full name to its newest declaration.
+    GHashTable *listed;     // `items`, as a set.
+    GHashTable *redeclared; // The globals of which a step is another declaration.
+    GHashTable *placed;     // The items that have been written.
 } ExportDefinitions;
 
 // Borrows both. `steps` are the plan's.
