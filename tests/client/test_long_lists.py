@@ -2,7 +2,7 @@
 
 import re
 
-KERNEL = "__global__ void k{0}(int *p) {{ __shared__ int s[{1}]; s[p[0]] = 1; *p = s[p[1]]; }}"
+KERNEL = "__global__ void k{0}(int *p) {{ __shared__ int s[{1}]; s[*p] = p[1]; *p = s[p[2]]; }}"
 
 
 def lines(form, count):
@@ -19,7 +19,7 @@ def test_kernels_compiles_only_what_has_changed(start_kernel, tmp_path):
     kernel = start_kernel(env={"ICUDA_CACHE_DIR": tmp_path / "cache"})
     kernel.ok("#define N 3\n" + KERNEL.format("n", "N") + "\n" + lines(KERNEL, 30))
     kernel.ok("template <int M> " + KERNEL.format("t", "M"))
-    kernel.ok("%array int x[2] = 0\nkt<5><<<1, 1>>>(x);\nkt<6><<<1, 1>>>(x);\nk1<<<1, 1>>>(x);")
+    kernel.ok("%array int x[3] = 0\nkt<5><<<1, 1>>>(x);\nkt<6><<<1, 1>>>(x);\nk1<<<1, 1>>>(x);")
     wanted = {f"k{i}": 4 * (i + 2) for i in range(30)} | {"kn": 12, "kt<5>": 20, "kt<6>": 24}
 
     def list_and_count_builds():
