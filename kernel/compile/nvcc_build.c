@@ -1,63 +1,24 @@
 // The builds that run nvcc on both sides' text at once. The library that it makes has no runtime of
-// its own, and the PTX and the cubin are taken from the files that it leaves on its way.
+// its own, and the PTX and the cubin are taken from the files that it leaves on its way. Where
+// its steps are the usual ones, a script runs them in its place, two at a time.
 //
 // nvcc splits its options at commas and passes them through a shell. So it works in a folder with a
 // plain name, and other paths go past it, in files of options that the host's compiler reads.
 #include "kernel/compile/diagnostics.h"
-#include "kernel/compile/folder_alias.h"
-#include "kernel/compile/host_tool.h"
+#include "kernel/compile/nvcc_tool.h"
 #include "kernel/system/scratch.h"
 
 #define UNIT_START "#line 1 \"icuda@unit\"\n"
-
-static const char *const nvcc_options[] = {
-    "-shared", "-cudart=none", "-cudadevrt=none", "--extended-lambda", "--expt-relaxed-constexpr",
-    "--keep", "-Xptxas=-v", "-Xlinker=-z,norelro", "-allow-unsupported-compiler",
-    "-Wno-deprecated-gpu-targets",
-    // A variable's type is kept by name, which must not depend on the architecture.
-    "-DTHRUST_DISABLE_ABI_NAMESPACE", "-DTHRUST_IGNORE_ABI_NAMESPACE_ERROR",
-    "-DCUB_DISABLE_NAMESPACE_MAGIC", "-DCUB_IGNORE_NAMESPACE_MAGIC_ERROR", "-DCCCL_DISABLE_NVTX",
-    NULL};
-
-static void add_option(GPtrArray *command, const char *option, const char *value) {
-    g_ptr_array_add(command, g_strconcat(option, value, NULL));
-}
-
-static void add_options(GPtrArray *command, const char *option, const char *const *values) {
-    for (; *values; values++)
-        add_option(command, option, *values);
-}
-
-static GPtrArray *host_options(const Compiler *compiler) {
-    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) options = host_tool_options(compiler);
-    const char *const *device = flags_list(compiler->flags->device);
-    // Macros and the standard are among the device's flags, which nvcc gives to both sides.
-    for (guint i = 0; i < options->len; i++) {
-        const char *option = options->pdata[i];
-        if (!g_str_has_prefix(option, "-Wl,") && !g_str_has_prefix(option, "-std=") &&
-            !g_strv_contains(device, option))
-            add_option(words, option, "");
-    }
-    const char *own = folder_alias(compiler->own_headers);
-    g_ptr_array_add(words, g_strconcat("-I", own, "/nvcc", NULL));
-    for (const char *const *folder = flags_list(compiler->flags->include_folders); *folder;
-         folder++)
-        add_option(words, "-I", folder_alias(*folder));
-    g_ptr_array_add(words, g_strconcat("-isystem", own, "/host", NULL));
-    // Last for <name>, so that a user's file called "array" or "time.h" hides nothing.
-    add_options(words, "", (const char *[]){"-iquote.", "-idirafter.", NULL});
-    return words;
-}
+#define NO_DEVICE_CODE "static const char __fatDeviceText[] = \"\";\n"
 
 // The first word follows -Xlinker, and the rest are the host compiler's.
 static GPtrArray *link_options(const Build *build) {
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    add_option(words, "--no-as-needed", "");
+    COMMAND_ADD(words, "--no-as-needed");
     g_autoptr(GPtrArray) options = host_tool_options(build->compiler);
     for (guint i = 0; i < options->len; i++)
         if (g_str_has_prefix(options->pdata[i], "-Wl,"))
-            add_option(words, options->pdata[i], "");
+            COMMAND_ADD(words, options->pdata[i]);
     g_ptr_array_extend_and_steal(words, host_tool_libraries(build));
     return words;
 }
@@ -76,30 +37,62 @@ static bool write_options(const Build *build, const char *name, GPtrArray *words
 }
 
 static GPtrArray *make_command(const Build *build, const char *input) {
-    const Compiler *compiler = build->compiler;
-    const char *const *flags = flags_list(compiler->flags->device);
-    g_autofree char *output = g_build_filename(build->plain_scratch, "library", NULL);
-    GPtrArray *command = g_ptr_array_new_with_free_func(g_free);
-    add_options(command, "", (const char *[]){compiler->toolkit->nvcc, input, "-o", output, NULL});
-    add_options(command, "", nvcc_options);
-    add_option(command, "--keep-dir=", build->plain_scratch);
-    add_option(command, "-ccbin=", compiler->toolkit->host_compiler);
-    add_option(command, "-arch=compute_", build->arch);
-    add_option(command, "-code=sm_", build->arch);
+    const char *folder = build->plain_scratch;
+    g_autofree char *output = g_build_filename(folder, "library", NULL);
+    GPtrArray *command = nvcc_command(build->compiler, input, build->arch);
+    COMMAND_ADD(command, "-o", output, "--keep-dir", folder);
     if (build->kind == &relocatable_nvcc_build)
-        add_option(command, "-rdc=true", "");
-    if (!g_strv_contains(flags, "-std=c++20"))
-        add_option(command, "-std=c++17", "");
-    if (!g_strv_contains(flags, "-G"))
-        add_option(command, "-lineinfo", "");
-    add_options(command, "", flags);
-    g_ptr_array_add(command, g_strconcat("-Xcompiler=@", build->plain_scratch, "/host", NULL));
-    g_ptr_array_add(command, g_strconcat("-Xlinker=@", build->plain_scratch, "/link", NULL));
+        COMMAND_ADD(command, "-rdc=true");
+    g_ptr_array_add(command, g_strconcat("-Xcompiler=@", folder, "/host", NULL));
+    g_ptr_array_add(command, g_strconcat("-Xlinker=@", folder, "/link", NULL));
     if (strstr(build->text, UNIT_DESCRIBED))
-        add_option(command, "-Xcompiler=-g2", "");
+        COMMAND_ADD(command, "-Xcompiler=-g2");
     if (host_tool_needs_openmp(build->text))
-        add_options(command, "", (const char *[]){"-Xcompiler=-fopenmp", "-include=omp.h", NULL});
+        COMMAND_ADD(command, "-Xcompiler=-fopenmp", "-include=omp.h");
     return command;
+}
+
+// nvcc runs its steps one after another. Here the device's run beside the host's, whose compiler
+// waits only for the stubs, which cicc writes before it optimises. The log reads as nvcc's would:
+// in the order of the steps, up to the first that fails.
+static char *write_script(const NvccSteps *steps) {
+    char *const *step = steps->commands;
+    return g_strdup_printf(
+        "%s"
+        "{ %s && %s && %s; } >\"$TMPDIR/device.log\" 2>&1 &\n"
+        "%s && %s || exit\n"
+        "while kill -0 $! 2>/dev/null; do\n"
+        "    case $(tail -c 200 \"$TMPDIR/unit.cudafe1.stub.c\" 2>/dev/null) in\n"
+        "    *'__cudaRegisterBinary('*'#pragma GCC diagnostic pop') break ;;\n"
+        "    esac\n"
+        "    sleep 0.02\n"
+        "done\n"
+        "host_log=$(exec 2>&1; %s && %s)\n"
+        "host_status=$?\n"
+        "wait $!\n"
+        "device_status=$?\n"
+        "cat \"$TMPDIR/device.log\"\n"
+        "[ $device_status = 0 ] || exit $device_status\n"
+        "printf '%%s\\n' \"$host_log\"\n"
+        "exit $host_status\n",
+        steps->settings->str, step[NVCC_DEVICE_PREPROCESS], step[NVCC_DEVICE_COMPILE],
+        step[NVCC_ASSEMBLE], step[NVCC_HOST_PREPROCESS], step[NVCC_HOST_TRANSLATE],
+        step[NVCC_HOST_COMPILE], step[NVCC_LINK]);
+}
+
+// Two files that one side would wait for are written beforehand: the name that both give to the
+// unit's anonymous namespace, and the device code for the library, which the worker never reads.
+static bool start_steps(Build *build, NvccSteps *steps, Error *err) {
+    const char *folder = build->plain_scratch;
+    nvcc_steps_replace(steps, " --gen_module_id_file ", " ");
+    g_autofree char *id = g_strdup_printf("_%.8s_7_unit_cu_%.8s", build->key, build->key + 8);
+    g_autofree char *script = write_script(steps);
+    g_autofree char *id_path = scratch_write(folder, "unit.module_id", id, err);
+    g_autofree char *code_path =
+        id_path ? scratch_write(folder, "unit.fatbin.c", NO_DEVICE_CODE, err) : NULL;
+    g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
+    COMMAND_ADD(command, "/bin/sh", "-c", script);
+    return code_path && host_tool_start(build, command, err);
 }
 
 static bool start_nvcc(Build *build, Error *err) {
@@ -113,11 +106,13 @@ static bool start_nvcc(Build *build, Error *err) {
         return false;
     g_autofree char *input = scratch_write(build->plain_scratch, "unit.cu", source, err);
     if (!input || !host_tool_check(build->compiler->toolkit, err) ||
-        !write_options(build, "host", host_options(build->compiler), err) ||
+        !write_options(build, "host", nvcc_host_options(build->compiler), err) ||
         !write_options(build, "link", link_options(build), err))
         return false;
     g_autoptr(GPtrArray) command = make_command(build, input);
-    return host_tool_start(build, command, err);
+    g_auto(NvccSteps) steps = {0};
+    return nvcc_steps_read(&steps, command) ? start_steps(build, &steps, err)
+                                            : host_tool_start(build, command, err);
 }
 
 // A copy, since the two folders may be on different disks.
