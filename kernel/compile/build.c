@@ -13,6 +13,9 @@ static char *compute_key(Build *build) {
     build_key_add(key, names);
     build_key_add(key, build->headers);
     build_key_add(key, build->text);
+    build_key_add(key, build->thrust);
+    if (build->thrust)
+        build_add_includes(build->compiler, key, build->thrust);
     build->has_user_includes = build_add_includes(build->compiler, key, build->headers);
     build->has_user_includes |= build_add_includes(build->compiler, key, build->text);
     return build_key_finish(key);
@@ -26,6 +29,7 @@ Build *build_new(Compiler *compiler, const BuildKind *kind, const Unit *unit, ch
                          ? g_strconcat(compiler->flags->definitions->str, unit->headers->str, NULL)
                          : g_strdup("");
     build->text = g_strdup(unit->text->str);
+    build->thrust = g_strdup(unit->thrust);
     build->places = json_deep_copy(unit->places);
     build->names = unit->names ? json_deep_copy(unit->names) : json_array();
     build->arch = arch;
@@ -123,6 +127,7 @@ void build_free(Build *build) {
     json_decref(build->names);
     g_free(build->headers);
     g_free(build->text);
+    g_free(build->thrust);
     g_free(build->arch);
     g_free(build->key);
     g_free(build->precompiled);

@@ -37,6 +37,7 @@ struct Build {
     const BuildKind *kind;
     Compiler *compiler;
     char *headers, *text;
+    char *thrust; // As a Unit's, or NULL.
     json_t *places, *names;
     char *arch; // "90"; NULL for the host.
     char *key;
@@ -59,7 +60,7 @@ struct Build {
 
 extern const BuildKind host_build, preprocess_build, device_build, ptx_build, assembly_build;
 extern const BuildKind object_build, c_object_build, nvcc_build, relocatable_nvcc_build,
-    ptxas_build;
+    ptxas_build, thrust_host_build;
 
 // With its key, and nothing begun. Takes `arch`.
 Build *build_new(Compiler *compiler, const BuildKind *kind, const Unit *unit, char *arch);

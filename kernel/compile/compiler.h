@@ -11,7 +11,8 @@ typedef struct {
     // For the device, expressions ("fill<int, 3>", "&hits") to emit and to lower. For the host, the
     // objects of compiler_start_object to link.
     json_t *names;
-    bool is_guess; // Its build may well be cancelled.
+    bool is_guess;      // Its build may well be cancelled.
+    const char *thrust; // For compiler_start_thrust_host: the #include lines of Thrust and CUB.
 } Unit;
 
 // A host unit that names this is built with full debugging information.
@@ -39,6 +40,9 @@ const char *const *compiler_include_folders(const Compiler *compiler);
 //
 // Result: {"library": path, "warnings": text}
 Build *compiler_start_host(Compiler *compiler, const Unit *unit);
+// The same for a unit that uses Thrust, whose kernels become stubs. A CompileError unless
+// compiler_has_thrust.
+Build *compiler_start_thrust_host(Compiler *compiler, const Unit *unit, int arch);
 // A file of C or C++, by its suffix, with no prelude. Result: {"object": path, "warnings": text}
 Build *compiler_start_object(Compiler *compiler, const char *path);
 // Result: {"ptx": path, "cubin": path, "arch": 90, "warnings": text, "lowered": {name: symbol},
@@ -59,6 +63,13 @@ Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch);
 // Runs the preprocessor on `unit` with the macros that nvcc's host pass (`arch` 0) or device pass
 // has after the prelude. Result: {"text": the output for unit->text, without line markers}
 Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch);
+
+// Thrust for the host's compiler alone. `includes` are as a Unit's `thrust`. None of these waits.
+
+void compiler_precompile_thrust(Compiler *compiler, const char *includes, int arch);
+bool compiler_has_thrust(Compiler *compiler, const char *includes, int arch);
+// A digest of all that Thrust's code depends on.
+char *compiler_thrust_key(Compiler *compiler, const char *includes, int arch);
 
 // False only if neither the host's prelude nor the headers of `unit` declare `name`. Never waits.
 bool compiler_headers_may_declare(Compiler *compiler, const Unit *unit, const char *name);

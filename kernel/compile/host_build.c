@@ -2,6 +2,7 @@
 #include "kernel/compile/diagnostics.h"
 #include "kernel/compile/header_names.h"
 #include "kernel/compile/host_tool.h"
+#include "kernel/compile/thrust_header.h"
 #include "kernel/system/scratch.h"
 #include "runtime/shared/json.h"
 
@@ -88,6 +89,8 @@ static bool start_tool(Build *build, const char *source, const char *output,
 }
 
 static bool needs_special_functions(const Build *build) {
+    if (build->thrust) // Its header has them.
+        return false;
     return build->has_user_includes ||
            g_regex_match_simple(SPECIAL_FUNCTION_NAMES, build->text, G_REGEX_RAW, 0);
 }
@@ -152,6 +155,16 @@ static json_t *wait_for_library(Build *build, int interrupt_fd, Error *err) {
 
 const BuildKind host_build = {"host", (const char *const[]){"library", NULL}, start_library,
                               wait_for_library};
+
+static bool start_library_over_thrust(Build *build, Error *err) {
+    g_free(build->precompiled);
+    if (!(build->precompiled = thrust_header_find(build->compiler, build->thrust, build->arch)))
+        return error_set(err, ERROR_COMPILE, "Thrust's headers are not precompiled");
+    return start_library_with(build, "", build->headers, err);
+}
+
+const BuildKind thrust_host_build = {"host over Thrust", (const char *const[]){"library", NULL},
+                                     start_library_over_thrust, host_tool_wait_for_log};
 
 static bool start_object(Build *build, Error *err) {
     g_autofree char *source = g_strconcat(build->headers, build->text, NULL);

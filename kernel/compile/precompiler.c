@@ -221,11 +221,22 @@ static bool exists(Precompiler *precompiler, const char *key, const char *suffix
     return path && g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
+bool precompiler_lacks(Precompiler *precompiler, const char *key) {
+    g_hash_table_foreach_remove(precompiler->jobs, publish_if_ended, precompiler);
+    g_autofree char *name = g_strconcat(key, compiled_form.suffix, NULL);
+    return !g_hash_table_contains(precompiler->jobs, name) &&
+           !(exists(precompiler, key, ".h") && exists(precompiler, key, compiled_form.suffix));
+}
+
+void precompiler_start_compiled(Precompiler *precompiler, const char *key, const char *text,
+                                const GPtrArray *command) {
+    if (precompiler_lacks(precompiler, key))
+        start_job(precompiler, key, text, command, &compiled_form);
+}
+
 void precompiler_start(Precompiler *precompiler, const char *key, const char *text,
                        const GPtrArray *command) {
-    g_hash_table_foreach_remove(precompiler->jobs, publish_if_ended, precompiler);
-    if (!exists(precompiler, key, ".h") || !exists(precompiler, key, compiled_form.suffix))
-        start_job(precompiler, key, text, command, &compiled_form);
+    precompiler_start_compiled(precompiler, key, text, command);
     if (!exists(precompiler, key, expanded_form.suffix))
         start_job(precompiler, key, text, command, &expanded_form);
 }

@@ -16,5 +16,10 @@ char *precompiler_read_expanded(Precompiler *precompiler, const char *key);
 // way, or too much else is.
 void precompiler_start(Precompiler *precompiler, const char *key, const char *text,
                        const GPtrArray *command);
+// Whether the compiled form is neither there nor under way.
+bool precompiler_lacks(Precompiler *precompiler, const char *key);
+// As precompiler_start, without the preprocessor's output.
+void precompiler_start_compiled(Precompiler *precompiler, const char *key, const char *text,
+                                const GPtrArray *command);
 // Forgets a header that precompiler_find gave and the compiler could not read.
 void precompiler_discard(const char *path);

@@ -30,6 +30,10 @@ Build *compiler_start_host(Compiler *compiler, const Unit *unit) {
     return start_build(compiler, &host_build, unit, 0);
 }
 
+Build *compiler_start_thrust_host(Compiler *compiler, const Unit *unit, int arch) {
+    return start_build(compiler, &thrust_host_build, unit, arch);
+}
+
 Build *compiler_start_object(Compiler *compiler, const char *path) {
     g_autoptr(GString) headers = g_string_new(NULL), text = g_string_new(NULL);
     json_auto_t *places = json_object();

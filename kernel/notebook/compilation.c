@@ -5,9 +5,11 @@
 #include "kernel/notebook/preassembly.h"
 #include "kernel/notebook/remarks.h"
 #include "kernel/notebook/route.h"
+#include "kernel/notebook/thrust_kernels.h"
 #include "kernel/source/cell/constants.h"
 #include "kernel/source/cell/spelled_arrays.h"
 #include "kernel/source/unit/device_unit.h"
+#include "kernel/source/unit/headers.h"
 #include "kernel/source/unit/host_unit.h"
 #include "kernel/source/unit/instances.h"
 #include "kernel/source/unit/whole_unit.h"
@@ -48,10 +50,21 @@ static bool finish_library(const Request *request, Job *job, Compilation *compil
     return true;
 }
 
+// NULL on an error.
+static Build *start_host(const Request *request, const Compilation *compilation, Unit unit,
+                         Error *err) {
+    Compiler *compiler = request->notebook->compiler;
+    int arch = 0;
+    if (!(unit.thrust = compilation->thrust))
+        return compiler_start_host(compiler, &unit);
+    return request_arch(request, &arch, err) ? compiler_start_thrust_host(compiler, &unit, arch)
+                                             : NULL;
+}
+
 static bool finish_host(const Request *request, Job *job, Compilation *compilation, Error *err) {
     if (!finish_library(request, job, compilation, err))
         return false;
-    if (compilation->library && compilation->device && !compilation->stubs)
+    if (compilation->library && (compilation->device || compilation->thrust) && !compilation->stubs)
         compilation->stubs = image_list_stubs(json_get_string(compilation->library, "library"));
     return true;
 }
@@ -190,7 +203,8 @@ static bool build_sides(const Request *request, Compilation *compilation, Error 
     g_auto(Job) host = {0};
     if (host_unit_is_needed(compilation->host->cell)) {
         host_unit_write(compilation->host, &host.unit);
-        host.build = compiler_start_host(request->notebook->compiler, &host.unit);
+        if (!(host.build = start_host(request, compilation, host.unit, err)))
+            return false;
     }
     if (device && device_unit_has_templates(device))
         return build_templates(request, &host, compilation, err);
@@ -227,6 +241,90 @@ static bool build_whole(const Request *request, Compilation *compilation, const 
     return true;
 }
 
+// Thrust. A cell that needs none of its kernels, or only those that an earlier cell has built,
+// takes the quick route over a precompiled header. Only the host's library tells, by its stubs.
+
+static bool build_sides_over_thrust(const Request *request, Compilation *compilation,
+                                    const char *key, Error *err) {
+    if (!build_sides(request, compilation, err))
+        return false;
+    const GPtrArray *stubs = compilation->stubs;
+    if (!stubs || stubs->len == 0)
+        return true;
+    if (!compilation->device)
+        compilation->module = thrust_kernels_find(request->notebook, key, compilation->host, stubs);
+    if (compilation->device ? has_their_kernels(compilation->device, stubs) : !!compilation->module)
+        return true;
+    return error_set(err, ERROR_COMPILE, "the cell has new kernels of Thrust's");
+}
+
+// The build that build_whole would start.
+static Build *start_whole_early(const Request *request, const Reach *host, int arch) {
+    g_autoptr(Reach) reach = whole_unit_reach(host->cell, host->scope);
+    g_auto(Unit) unit = {0};
+    host_unit_write(reach, &unit);
+    return compiler_start_whole(request->notebook->compiler, &unit, arch, false);
+}
+
+// A CompileError leaves the cell to nvcc. That starts meanwhile, so that the try costs a new
+// algorithm no time, except for a draft, which is to use few cores.
+static bool try_without_nvcc(const Request *request, Compilation *compilation, const char *key,
+                             int arch, Error *err) {
+    Build *whole = request->is_draft ? NULL : start_whole_early(request, compilation->host, arch);
+    bool ok = whole && !build_is_under_way(whole)
+                  ? error_set(err, ERROR_COMPILE, "nvcc's outcome is known already")
+                  : build_sides_over_thrust(request, compilation, key, err);
+    if (whole && err->kind == ERROR_COMPILE)
+        build_leave(whole);
+    else
+        build_cancel(whole);
+    return ok;
+}
+
+static bool build_with_thrust(const Request *request, Compilation *compilation,
+                              const char *includes, const char *reason, Error *err) {
+    Notebook *notebook = request->notebook;
+    int arch = 0;
+    if (!request_arch(request, &arch, err))
+        return false;
+    g_autofree char *key = compiler_thrust_key(notebook->compiler, includes, arch);
+    if (!request->is_draft)
+        compiler_precompile_thrust(notebook->compiler, includes, arch);
+    if (route_needs_only_thrust(compilation->host, compilation->device) &&
+        compiler_has_thrust(notebook->compiler, includes, arch)) {
+        compilation->thrust = g_strdup(includes);
+        bool ok = try_without_nvcc(request, compilation, key, arch, err);
+        if (ok || err->kind != ERROR_COMPILE)
+            return ok;
+        error_clear(err);
+    }
+    if (!build_whole(request, compilation, reason, err))
+        return false;
+    if (!request->is_draft)
+        thrust_kernels_keep(notebook, key, compilation->host, compilation->module);
+    return true;
+}
+
+static bool build_as_needed(const Request *request, Compilation *compilation, const char *reason,
+                            Error *err) {
+    const Reach *host = compilation->host;
+    g_autofree char *includes = host->cell->is_program ? NULL : headers_of_thrust(host);
+    return includes ? build_with_thrust(request, compilation, includes, reason, err)
+                    : build_whole(request, compilation, reason, err);
+}
+
+// The header takes seconds, so it is begun as soon as it is likely to be wanted.
+static void foresee_thrust(const Request *request, const Reach *host) {
+    if (request->is_draft || host->cell->is_program || !route_expects_thrust(host->cell))
+        return;
+    g_autofree char *includes = headers_of_thrust(host);
+    int arch = 0;
+    Error ignored = {0}; // A cell that needs the device meets it again.
+    if (includes && request_arch(request, &arch, &ignored))
+        compiler_precompile_thrust(request->notebook->compiler, includes, arch);
+    error_clear(&ignored);
+}
+
 // A compiler's error opens with its place, as in "In[3]:5: ".
 static bool start_at_one_place(const Error *a, const Error *b) {
     g_autofree char *first = error_headline(a), *second = error_headline(b);
@@ -237,9 +335,11 @@ static bool start_at_one_place(const Error *a, const Error *b) {
 static bool build_by_either_route(const Request *request, Compilation *compilation, Error *err) {
     const char *reason = route_need_of_nvcc(compilation->host, compilation->device);
     if (reason)
-        return build_whole(request, compilation, reason, err);
-    if (build_sides(request, compilation, err))
+        return build_as_needed(request, compilation, reason, err);
+    if (build_sides(request, compilation, err)) {
+        foresee_thrust(request, compilation->host);
         return true;
+    }
     if (err->kind != ERROR_COMPILE || !request->notebook->toolkit->nvcc ||
         find_lost(compilation->host))
         return false;
@@ -300,6 +400,7 @@ void compilation_clear(Compilation *compilation) {
     g_clear_pointer(&compilation->host, reach_free);
     g_clear_pointer(&compilation->device, reach_free);
     g_clear_pointer(&compilation->stubs, g_ptr_array_unref);
+    g_clear_pointer(&compilation->thrust, g_free);
     json_decref(compilation->library);
     json_decref(compilation->module);
     unit_clear(&compilation->source);
@@ -310,13 +411,12 @@ json_t *compilation_describe(const Request *request, const Compilation *compilat
     g_autoptr(GString) text = g_string_new(compilation->source.text->str);
     Unit unit = compilation->source;
     unit.text = g_string_append(text, "\nstruct " UNIT_DESCRIBED ";\n");
-    if (!is_whole(compilation))
-        return request_finish_build(request,
-                                    compiler_start_host(request->notebook->compiler, &unit), err);
-    Build *build = compiler_start_whole(request->notebook->compiler, &unit,
-                                        (int)json_get_int(compilation->library, "arch"),
-                                        json_get_bool(compilation->library, "is_relocatable"));
-    return request_finish_build(request, build, err);
+    Build *build = is_whole(compilation)
+                       ? compiler_start_whole(request->notebook->compiler, &unit,
+                                              (int)json_get_int(compilation->library, "arch"),
+                                              json_get_bool(compilation->library, "is_relocatable"))
+                       : start_host(request, compilation, unit, err);
+    return build ? request_finish_build(request, build, err) : NULL;
 }
 
 json_t *compilation_describe_type(const Request *request, const char *spelling, Error *err) {

@@ -7,10 +7,11 @@ typedef struct {
     // `device` is NULL where there is no device code. On nvcc's route it is NULL too, `host` has
     // both sides, and the one result is both `library` and `module`.
     Reach *host, *device;
-    json_t *library;   // The host's result, with its "places"; NULL if it has nothing to run.
-    json_t *module;    // The device's, likewise.
-    GPtrArray *stubs;  // The library's stubs, by symbol.
-    Unit source;       // Of `library`.
+    json_t *library;  // The host's result, with its "places"; NULL if it has nothing to run.
+    json_t *module;   // The device's, likewise.
+    GPtrArray *stubs; // The library's stubs, by symbol.
+    Unit source;      // Of `library`.
+    char *thrust;     // The #include lines of Thrust, if `library` is built over them without nvcc.
     int64_t waited_us; // For the compilers; 0 if everything came from the cache.
 } Compilation;
 

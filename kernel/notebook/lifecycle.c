@@ -27,6 +27,7 @@ Notebook *lifecycle_open(bool is_command) {
                            .sources = json_object(),
                            .edit_times = json_object(),
                            .kernels = json_object(),
+                           .thrust_modules = json_object(),
                            .journal = journal_new(),
                            .groups = json_object(),
                            .is_command = is_command,
@@ -58,6 +59,7 @@ void lifecycle_close(Notebook *notebook) {
     json_decref(notebook->sources);
     json_decref(notebook->edit_times);
     json_decref(notebook->kernels);
+    json_decref(notebook->thrust_modules);
     g_free(notebook);
 }
 

@@ -27,6 +27,7 @@ struct Notebook {
     json_t *kernels;       // Private to kernels.c.
     unsigned serial;       // Of the newest cell.
     GPtrArray *last_stubs; // Of the last cell whose text did not show its templates' instances.
+    json_t *thrust_modules; // Private to thrust_kernels.c.
     Journal *journal;
     json_t *groups;  // From a group's name to an object from each file's name to its text.
     bool is_command; // It runs one cell, in the foreground of `icuda run`.

@@ -111,15 +111,13 @@ static bool uses_library(const Reach *host, const Reach *device) {
            (host->cell->is_program || names_library(host) || names_library(device));
 }
 
-const char *route_need_of_nvcc(const Reach *host, const Reach *device) {
+static const char *need_besides_host_thrust(const Reach *host, const Reach *device) {
     if (host->cell->is_program && host->cell->items->len == 0)
         return "its macros hide brackets";
     if (uses_library(host, device))
         return "it uses a large library of headers";
-    if (names_namespace(host, "thrust") || names_namespace(device, "thrust"))
-        return "it uses Thrust";
-    if (names_namespace(host, "cub"))
-        return "its host code uses CUB";
+    if (names_namespace(device, "thrust"))
+        return "its device code uses Thrust";
     if (any_text(host, lambdas_run_on_device))
         return "its host code has a __device__ lambda";
     if (names_variable_template(host))
@@ -128,6 +126,29 @@ const char *route_need_of_nvcc(const Reach *host, const Reach *device) {
         return "its device code launches kernels or calls the runtime";
     return shares_host_only_type(device) ? "its device code uses a type with host-only members"
                                          : NULL;
+}
+
+const char *route_need_of_nvcc(const Reach *host, const Reach *device) {
+    if (names_namespace(host, "thrust"))
+        return "it uses Thrust";
+    return names_namespace(host, "cub") ? "its host code uses CUB"
+                                        : need_besides_host_thrust(host, device);
+}
+
+// A program can use no variable of the notebook's, so it nearly always has kernels to build.
+bool route_needs_only_thrust(const Reach *host, const Reach *device) {
+    return !host->cell->is_program && !need_besides_host_thrust(host, device);
+}
+
+static bool includes_from(const Cell *cell, const char *prefix) {
+    FOR_EACH (const Item, item, cell->items)
+        if (item->kind == ITEM_INCLUDE && g_str_has_prefix(item_name(item), prefix))
+            return true;
+    return false;
+}
+
+bool route_expects_thrust(const Cell *cell) {
+    return includes_from(cell, "<thrust/");
 }
 
 // After a failure
@@ -216,11 +237,8 @@ static bool device_lacks_member(const Suspicion *suspicion) {
 
 // Thrust's and CUB's headers bring much of the C++ library, and the host's compiler gets neither.
 static bool host_lacks_standard_name(const Suspicion *suspicion) {
-    FOR_EACH (const Item, item, suspicion->host->cell->items)
-        if (item->kind == ITEM_INCLUDE && (g_str_has_prefix(item_name(item), "<thrust/") ||
-                                           g_str_has_prefix(item_name(item), "<cub/")))
-            return true;
-    return false;
+    const Cell *cell = suspicion->host->cell;
+    return includes_from(cell, "<thrust/") || includes_from(cell, "<cub/");
 }
 
 // The libcu++ of CUDA 12.0 and 12.1 gives NVRTC types that are not the host's.

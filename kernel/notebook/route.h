@@ -7,6 +7,10 @@
 
 // What the cell has that only nvcc compiles, as in "it uses Thrust", or NULL.
 const char *route_need_of_nvcc(const Reach *host, const Reach *device);
+// Whether that is only Thrust or CUB in host code, so that it needs nvcc only for their kernels.
+bool route_needs_only_thrust(const Reach *host, const Reach *device);
+// Whether the cell has an #include of Thrust, and so later ones are likely to use it.
+bool route_expects_thrust(const Cell *cell);
 // Whether device code launches kernels or calls the runtime.
 bool route_needs_device_runtime(const Reach *device);
 

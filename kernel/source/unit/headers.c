@@ -238,6 +238,24 @@ void headers_write(const Reach *reach, GString *out, json_t *places) {
     write_implied(reach->side, outside, out);
 }
 
+char *headers_of_thrust(const Reach *reach) {
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) items = list_lasting_lines(reach);
+    bool has_any = false;
+    FOR_EACH (const Item, item, items) {
+        if (item->kind != ITEM_INCLUDE || !(item->sides & SIDE_HOST))
+            continue;
+        write_steering_macros(item, SIDE_HOST, written, out);
+        g_autofree char *header = inclusion_header_name(item_span(item).begin);
+        if (!header || !g_regex_match_simple("^(thrust|cub|cuda)/", header, G_REGEX_RAW, 0))
+            continue;
+        g_string_append_printf(out, "#include <%s>\n", header);
+        has_any |= !g_str_has_prefix(header, "cuda/");
+    }
+    return has_any ? g_strdup(out->str) : NULL;
+}
+
 bool headers_has_host_only_library(const Reach *host) {
     g_autoptr(GPtrArray) items = list_lasting_lines(host);
     FOR_EACH (const Item, item, items) {

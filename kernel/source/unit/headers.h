@@ -5,6 +5,9 @@
 
 // Appends the unit's #include lines to `out`, each with the macros that steer it.
 void headers_write(const Reach *reach, GString *out, json_t *places);
+// The lines by which nvcc would read Thrust, CUB and libcu++ for the unit, whatever it names of
+// them, and with no positions. NULL if it includes neither of the first two.
+char *headers_of_thrust(const Reach *reach);
 
 // Whether the unit includes a header that the device's side would not get, beyond the C library's.
 bool headers_has_host_only_library(const Reach *host);

@@ -29,7 +29,7 @@
 #include "legacy.h"
 #ifdef __NVCC__
 #include "whole.h"
-#else
+#elif !defined(ICUDA_HAS_NVCC_DECLARATIONS)
 #include "nvcc_api.h"
 #include "nvcc_math.h"
 #endif
