@@ -60,7 +60,7 @@ struct Build {
 
 extern const BuildKind host_build, preprocess_build, device_build, ptx_build, assembly_build;
 extern const BuildKind object_build, c_object_build, nvcc_build, relocatable_nvcc_build,
-    ptxas_build, thrust_host_build;
+    nvcc_device_build, ptxas_build, thrust_host_build;
 
 // With its key, and nothing begun. Takes `arch`.
 Build *build_new(Compiler *compiler, const BuildKind *kind, const Unit *unit, char *arch);

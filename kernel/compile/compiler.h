@@ -57,6 +57,10 @@ Build *compiler_start_ptx(Compiler *compiler, const Unit *unit, int arch);
 // be loaded, so its PTX must be assembled. Result: the two above in one, with "is_relocatable" in
 // place of "lowered".
 Build *compiler_start_whole(Compiler *compiler, const Unit *unit, int arch, bool is_relocatable);
+// Whether the cache has that result, for code that is not relocatable.
+bool compiler_has_whole(Compiler *compiler, const Unit *unit, int arch);
+// The same result without its "library", in two thirds of the time.
+Build *compiler_start_whole_device(Compiler *compiler, const Unit *unit, int arch);
 // From PTX text, which may open with "// maxrregcount=N" to limit all its functions.
 // Result: {"cubin": path}
 Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch);

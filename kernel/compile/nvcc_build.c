@@ -38,7 +38,7 @@ static bool write_options(const Build *build, const char *name, GPtrArray *words
 
 static GPtrArray *make_command(const Build *build, const char *input) {
     const char *folder = build->plain_scratch;
-    g_autofree char *output = g_build_filename(folder, "library", NULL);
+    g_autofree char *output = g_build_filename(folder, "unit.library", NULL);
     GPtrArray *command = nvcc_command(build->compiler, input, build->arch);
     COMMAND_ADD(command, "-o", output, "--keep-dir", folder);
     if (build->kind == &relocatable_nvcc_build)
@@ -52,32 +52,33 @@ static GPtrArray *make_command(const Build *build, const char *input) {
     return command;
 }
 
-// nvcc runs its steps one after another. Here the device's run beside the host's, whose compiler
-// waits only for the stubs, which cicc writes before it optimises. The log reads as nvcc's would:
-// in the order of the steps, up to the first that fails.
-static char *write_script(const NvccSteps *steps) {
+// nvcc runs its steps one after another. The host's compiler needs only the stubs that cicc writes,
+// so here the two front ends run at once, and then the two back ends. The log reads as nvcc's
+// would: in the order of the steps, up to the first that fails.
+static const char both_sides[] = "at_once() {\n"
+                                 "    $2 >\"$TMPDIR/log\" 2>&1 &\n"
+                                 "    $1 || exit\n"
+                                 "    wait $!\n"
+                                 "    status=$?\n"
+                                 "    cat \"$TMPDIR/log\"\n"
+                                 "    [ $status = 0 ] || exit $status\n"
+                                 "}\n"
+                                 "at_once host_front device_front\n"
+                                 "at_once device_back host_back\n";
+
+static char *write_script(const Build *build, const NvccSteps *steps) {
     char *const *step = steps->commands;
     return g_strdup_printf(
         "%s"
-        "{ %s && %s && %s; } >\"$TMPDIR/device.log\" 2>&1 &\n"
-        "%s && %s || exit\n"
-        "while kill -0 $! 2>/dev/null; do\n"
-        "    case $(tail -c 200 \"$TMPDIR/unit.cudafe1.stub.c\" 2>/dev/null) in\n"
-        "    *'__cudaRegisterBinary('*'#pragma GCC diagnostic pop') break ;;\n"
-        "    esac\n"
-        "    sleep 0.02\n"
-        "done\n"
-        "host_log=$(exec 2>&1; %s && %s)\n"
-        "host_status=$?\n"
-        "wait $!\n"
-        "device_status=$?\n"
-        "cat \"$TMPDIR/device.log\"\n"
-        "[ $device_status = 0 ] || exit $device_status\n"
-        "printf '%%s\\n' \"$host_log\"\n"
-        "exit $host_status\n",
-        steps->settings->str, step[NVCC_DEVICE_PREPROCESS], step[NVCC_DEVICE_COMPILE],
-        step[NVCC_ASSEMBLE], step[NVCC_HOST_PREPROCESS], step[NVCC_HOST_TRANSLATE],
-        step[NVCC_HOST_COMPILE], step[NVCC_LINK]);
+        "host_front() { %s && %s; }\n"
+        "device_front() { %s && %s; }\n"
+        "host_back() { %s && %s; }\n"
+        "device_back() { %s; }\n"
+        "%s",
+        steps->settings->str, step[NVCC_HOST_PREPROCESS], step[NVCC_HOST_TRANSLATE],
+        step[NVCC_DEVICE_PREPROCESS], step[NVCC_DEVICE_COMPILE], step[NVCC_HOST_COMPILE],
+        step[NVCC_LINK], step[NVCC_ASSEMBLE],
+        build->kind == &nvcc_device_build ? "device_front && device_back\n" : both_sides);
 }
 
 // Two files that one side would wait for are written beforehand: the name that both give to the
@@ -86,7 +87,7 @@ static bool start_steps(Build *build, NvccSteps *steps, Error *err) {
     const char *folder = build->plain_scratch;
     nvcc_steps_replace(steps, " --gen_module_id_file ", " ");
     g_autofree char *id = g_strdup_printf("_%.8s_7_unit_cu_%.8s", build->key, build->key + 8);
-    g_autofree char *script = write_script(steps);
+    g_autofree char *script = write_script(build, steps);
     g_autofree char *id_path = scratch_write(folder, "unit.module_id", id, err);
     g_autofree char *code_path =
         id_path ? scratch_write(folder, "unit.fatbin.c", NO_DEVICE_CODE, err) : NULL;
@@ -116,8 +117,8 @@ static bool start_nvcc(Build *build, Error *err) {
 }
 
 // A copy, since the two folders may be on different disks.
-static bool take_output(const Build *build, const char *made, const char *name, Error *err) {
-    g_autofree char *from = g_build_filename(build->plain_scratch, made, NULL);
+static bool take_output(const Build *build, const char *name, Error *err) {
+    g_autofree char *from = g_strconcat(build->plain_scratch, "/unit.", name, NULL);
     g_autofree char *to = g_build_filename(build->scratch, name, NULL);
     g_autofree char *bytes = NULL;
     gsize size = 0;
@@ -135,10 +136,9 @@ static json_t *wait_for_nvcc(Build *build, int interrupt_fd, Error *err) {
         diagnostics_fail(log, build->places, err);
         return NULL;
     }
-    if (!take_output(build, "library", "library", err) ||
-        !take_output(build, "unit.ptx", "ptx", err) ||
-        !take_output(build, "unit.cubin", "cubin", err))
-        return NULL;
+    for (const char *const *name = build->kind->outputs; *name; name++)
+        if (!take_output(build, *name, err))
+            return NULL;
     return json_pack("{s:s, s:i, s:o, s:b}", "log", log, "arch", atoi(build->arch), "kernels",
                      ptxas_log_kernels(log), "is_relocatable",
                      build->kind == &relocatable_nvcc_build);
@@ -146,4 +146,6 @@ static json_t *wait_for_nvcc(Build *build, int interrupt_fd, Error *err) {
 
 static const char *const outputs[] = {"library", "ptx", "cubin", NULL};
 const BuildKind nvcc_build = {"nvcc", outputs, start_nvcc, wait_for_nvcc};
+const BuildKind nvcc_device_build = {
+    "nvcc's device side", (const char *const[]){"ptx", "cubin", NULL}, start_nvcc, wait_for_nvcc};
 const BuildKind relocatable_nvcc_build = {"relocatable nvcc", outputs, start_nvcc, wait_for_nvcc};

@@ -69,7 +69,7 @@ static const char *const step_patterns[NVCC_STEP_COUNT] = {
 };
 
 // What the scripts that run the steps call besides.
-static const char *const script_tools[] = {"cat", "grep", "sed", "sleep", "tail"};
+static const char *const script_tools[] = {"cat", "grep", "sed"};
 
 static bool has_script_tools(void) {
     for (size_t i = 0; i < G_N_ELEMENTS(script_tools); i++) {

@@ -57,6 +57,17 @@ Build *compiler_start_whole(Compiler *compiler, const Unit *unit, int arch, bool
                        arch);
 }
 
+bool compiler_has_whole(Compiler *compiler, const Unit *unit, int arch) {
+    Build *build = build_new(compiler, &nvcc_build, unit, flags_choose_arch(compiler->flags, arch));
+    json_auto_t *record = cache_find(compiler->cache, build->key);
+    build_free(build);
+    return record != NULL;
+}
+
+Build *compiler_start_whole_device(Compiler *compiler, const Unit *unit, int arch) {
+    return start_build(compiler, &nvcc_device_build, unit, arch);
+}
+
 Build *compiler_start_own(Compiler *compiler, const char *code, const char *name, int arch) {
     g_autoptr(GString) headers = g_string_new(NULL), text = g_string_new(code);
     json_auto_t *places = json_object(), *names = json_pack("[s*]", name);

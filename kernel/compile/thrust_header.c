@@ -42,6 +42,7 @@ static char *quote_all(GPtrArray *words) {
 // Its arguments are the precompiler's: -x c++-header INPUT -o OUTPUT. It fails for a toolkit whose
 // front end words things so that the edits miss them.
 static char *write_script(const Compiler *compiler, NvccSteps *steps) {
+    nvcc_steps_replace(steps, " --static-host-stub ", " "); // Symbols are to be the device's.
     nvcc_steps_replace(steps, "\"unit.", "\"$TMPDIR/unit.");
     g_autofree char *options = quote_all(nvcc_host_options(compiler));
     g_autofree char *compile = quote_all(host_tool_command(compiler));

@@ -216,6 +216,12 @@ static bool is_whole(const Compilation *compilation) {
     return compilation->host->side == SIDE_BOTH;
 }
 
+static void announce_nvcc(const Request *request, const Build *build, const char *reason) {
+    if (build_is_under_way(build))
+        frontend_notice(&request->frontend,
+                        "Compiling with nvcc, which takes several seconds, because %s.", reason);
+}
+
 // Replaces what there is of the split in `compilation`. `reason` is for the user, who has to wait.
 static bool build_whole(const Request *request, Compilation *compilation, const char *reason,
                         Error *err) {
@@ -232,52 +238,82 @@ static bool build_whole(const Request *request, Compilation *compilation, const 
     g_auto(Job) job = {0};
     host_unit_write(reach, &job.unit);
     job.build = compiler_start_whole(request->notebook->compiler, &job.unit, arch, is_relocatable);
-    if (build_is_under_way(job.build))
-        frontend_notice(&request->frontend,
-                        "Compiling with nvcc, which takes several seconds, because %s.", reason);
+    announce_nvcc(request, job.build, reason);
     if (!finish_library(request, &job, compilation, err))
         return false;
     compilation->module = json_incref(compilation->library);
     return true;
 }
 
-// Thrust. A cell that needs none of its kernels, or only those that an earlier cell has built,
-// takes the quick route over a precompiled header. Only the host's library tells, by its stubs.
+// Thrust. The quick route is tried over a precompiled header, and the stubs in the host's library
+// then tell which of Thrust's kernels the cell needs. A CompileError leaves the whole cell to nvcc.
 
-static bool build_sides_over_thrust(const Request *request, Compilation *compilation,
-                                    const char *key, Error *err) {
+typedef struct {
+    const char *reason;
+    const char *key; // Of thrust_kernels.h.
+    int arch;
+    Job nvcc; // With the whole unit.
+} ThrustTry;
+
+static bool leave_to_nvcc(Error *err) {
+    return error_set(err, ERROR_COMPILE, "the cell needs nvcc");
+}
+
+// Thrust's kernels come from an earlier cell, or else from nvcc's device side alone.
+static bool try_plain_cell(const Request *request, Compilation *compilation, ThrustTry *attempt,
+                           Error *err) {
+    Notebook *notebook = request->notebook;
     if (!build_sides(request, compilation, err))
         return false;
     const GPtrArray *stubs = compilation->stubs;
     if (!stubs || stubs->len == 0)
         return true;
-    if (!compilation->device)
-        compilation->module = thrust_kernels_find(request->notebook, key, compilation->host, stubs);
-    if (compilation->device ? has_their_kernels(compilation->device, stubs) : !!compilation->module)
+    if (!thrust_kernels_have_lasting_names(stubs))
+        return leave_to_nvcc(err);
+    if ((compilation->module = thrust_kernels_find(notebook, attempt->key, stubs)))
         return true;
-    return error_set(err, ERROR_COMPILE, "the cell has new kernels of Thrust's");
+    Job *job = &attempt->nvcc;
+    job->build = compiler_start_whole_device(notebook->compiler, &job->unit, attempt->arch);
+    announce_nvcc(request, job->build, attempt->reason);
+    if (!finish_job(request, job, compilation, &compilation->module, err))
+        return false;
+    if (!request->is_draft)
+        thrust_kernels_keep(notebook, attempt->key, compilation->module);
+    return thrust_kernels_are_in(compilation->module, stubs) || leave_to_nvcc(err);
 }
 
-// The build that build_whole would start.
-static Build *start_whole_early(const Request *request, const Reach *host, int arch) {
-    g_autoptr(Reach) reach = whole_unit_reach(host->cell, host->scope);
-    g_auto(Unit) unit = {0};
-    host_unit_write(reach, &unit);
-    return compiler_start_whole(request->notebook->compiler, &unit, arch, false);
+// It may have only kernels of its own. nvcc starts meanwhile, so that a failed try costs no time,
+// except for a draft, which is to use few cores.
+static bool try_cell_with_code(const Request *request, Compilation *compilation, ThrustTry *attempt,
+                               Error *err) {
+    Job *job = &attempt->nvcc;
+    if (!request->is_draft)
+        job->build =
+            compiler_start_whole(request->notebook->compiler, &job->unit, attempt->arch, false);
+    if (build_sides(request, compilation, err)) {
+        const GPtrArray *stubs = compilation->stubs;
+        if (!stubs || stubs->len == 0 ||
+            (compilation->device && has_their_kernels(compilation->device, stubs)))
+            return true;
+        leave_to_nvcc(err);
+    }
+    if (job->build && err->kind == ERROR_COMPILE)
+        build_leave(g_steal_pointer(&job->build)); // For build_whole to take over.
+    return false;
 }
 
-// A CompileError leaves the cell to nvcc. That starts meanwhile, so that the try costs a new
-// algorithm no time, except for a draft, which is to use few cores.
-static bool try_without_nvcc(const Request *request, Compilation *compilation, const char *key,
-                             int arch, Error *err) {
-    Build *whole = request->is_draft ? NULL : start_whole_early(request, compilation->host, arch);
-    bool ok = whole && !build_is_under_way(whole)
-                  ? error_set(err, ERROR_COMPILE, "nvcc's outcome is known already")
-                  : build_sides_over_thrust(request, compilation, key, err);
-    if (whole && err->kind == ERROR_COMPILE)
-        build_leave(whole);
+static bool try_over_thrust(const Request *request, Compilation *compilation, ThrustTry attempt,
+                            Error *err) {
+    g_autoptr(Reach) whole = whole_unit_reach(compilation->host->cell, compilation->host->scope);
+    host_unit_write(whole, &attempt.nvcc.unit);
+    bool ok = false;
+    if (compiler_has_whole(request->notebook->compiler, &attempt.nvcc.unit, attempt.arch))
+        leave_to_nvcc(err);
+    else if (thrust_kernels_are_plain(whole) && !compilation->device)
+        ok = try_plain_cell(request, compilation, &attempt, err);
     else
-        build_cancel(whole);
+        ok = try_cell_with_code(request, compilation, &attempt, err);
+    job_clear(&attempt.nvcc);
     return ok;
 }
 
@@ -293,15 +329,17 @@ static bool build_with_thrust(const Request *request, Compilation *compilation,
     if (route_needs_only_thrust(compilation->host, compilation->device) &&
         compiler_has_thrust(notebook->compiler, includes, arch)) {
         compilation->thrust = g_strdup(includes);
-        bool ok = try_without_nvcc(request, compilation, key, arch, err);
+        bool ok =
+            try_over_thrust(request, compilation, (ThrustTry){reason, key, .arch = arch}, err);
         if (ok || err->kind != ERROR_COMPILE)
             return ok;
         error_clear(err);
     }
     if (!build_whole(request, compilation, reason, err))
         return false;
-    if (!request->is_draft)
-        thrust_kernels_keep(notebook, key, compilation->host, compilation->module);
+    if (!request->is_draft && thrust_kernels_are_plain(compilation->host) &&
+        !json_get_bool(compilation->module, "is_relocatable"))
+        thrust_kernels_keep(notebook, key, compilation->module);
     return true;
 }
 
@@ -435,7 +473,8 @@ json_t *compilation_describe_type(const Request *request, const char *spelling, 
 }
 
 const char *compilation_route(const Compilation *compilation) {
-    return is_whole(compilation) ? "nvcc" : "nvrtc";
+    return is_whole(compilation) || (compilation->module && !compilation->device) ? "nvcc"
+                                                                                  : "nvrtc";
 }
 
 static ModuleSpec describe_module(const Compilation *compilation, Store *store) {

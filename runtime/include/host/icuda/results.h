@@ -26,6 +26,10 @@ using AsContainer = decltype(static_cast<typename T::value_type *>(nullptr),
                              static_cast<size_t>(some<T>().size()), *some<T>().begin());
 template <class T> using AsPair = decltype(some<typename T::first_type>(), some<T>().second);
 template <class T> using AsComplex = decltype(some<T>().real() + some<T>().imag());
+// What stands for an element elsewhere, as Thrust's device_reference does.
+template <class T>
+using AsProxy = std::enable_if_t<std::is_same_v<decltype(&some<T>()), typename T::pointer> &&
+                                 std::is_convertible_v<const T &, typename T::value_type>>;
 
 template <class T> constexpr bool is_plain_struct() {
     if constexpr (std::is_class_v<T> && size_if_known<T> != 0)
@@ -106,6 +110,8 @@ template <class T> bool add_class(const T &value, int depth) {
         icuda_result_add_string(value.data(), value.size());
     else if constexpr (allows<AsContainer, T>)
         results::add_sequence<typename T::value_type>(value.begin(), value.size(), depth);
+    else if constexpr (allows<AsProxy, T>)
+        results::add<typename T::value_type>(value, depth);
     else if constexpr (allows<AsPair, T>)
         results::add_pair(value.first, value.second, depth);
     else if constexpr (allows<AsComplex, T>)
