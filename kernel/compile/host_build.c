@@ -89,8 +89,6 @@ static bool start_tool(Build *build, const char *source, const char *output,
 }
 
 static bool needs_special_functions(const Build *build) {
-    if (build->thrust) // Its header has them.
-        return false;
     return build->has_user_includes ||
            g_regex_match_simple(SPECIAL_FUNCTION_NAMES, build->text, G_REGEX_RAW, 0);
 }

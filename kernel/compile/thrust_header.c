@@ -44,7 +44,9 @@ static char *quote_all(GPtrArray *words) {
 static char *write_script(const Compiler *compiler, NvccSteps *steps) {
     nvcc_steps_replace(steps, " --static-host-stub ", " "); // Symbols are to be the device's.
     nvcc_steps_replace(steps, "\"unit.", "\"$TMPDIR/unit.");
-    g_autofree char *options = quote_all(nvcc_host_options(compiler));
+    GPtrArray *words = nvcc_host_options(compiler);
+    COMMAND_ADD(words, "-D_GLIBCXX_BITS_SPECFUN_H"); // Held back, as in host_build.c.
+    g_autofree char *options = quote_all(words);
     g_autofree char *compile = quote_all(host_tool_command(compiler));
     g_autofree char *quoted_edits = g_shell_quote(edits);
     const char *preprocess = steps->commands[NVCC_HOST_PREPROCESS];

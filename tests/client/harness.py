@@ -13,6 +13,7 @@ import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
@@ -115,6 +116,14 @@ def _is_idle(message):
     return message["content"].get("execution_state") == "idle"
 
 
+def _works_in_background(process):
+    try:
+        is_compiler = "c++-header" in process.cmdline()
+        return is_compiler and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 class Kernel:
     """A context manager. `client` and `manager` are jupyter_client's own objects.
 
@@ -206,6 +215,13 @@ class Kernel:
         result = self.run(code, **options)
         assert result.ename == ename, f"wanted {ename}, got {result!r}"
         return result
+
+    def await_precompiling(self):
+        """Waits for the headers that the kernel makes in the background."""
+        deadline = time.monotonic() + PATIENCE_S
+        while any(map(_works_in_background, psutil.Process(self.pid).children())):
+            assert time.monotonic() < deadline, "the headers were never made"
+            time.sleep(POLL_S)
 
     def interrupt(self):
         self.manager.interrupt_kernel()
