@@ -68,7 +68,8 @@ Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch);
 // has after the prelude. Result: {"text": the output for unit->text, without line markers}
 Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch);
 
-// Thrust for the host's compiler alone. `includes` are as a Unit's `thrust`. None of these waits.
+// Thrust for the host's compiler alone. `includes` are as a Unit's `thrust`. These need nvcc and
+// the host's compiler, and none of them waits.
 
 void compiler_precompile_thrust(Compiler *compiler, const char *includes, int arch);
 bool compiler_has_thrust(Compiler *compiler, const char *includes, int arch);

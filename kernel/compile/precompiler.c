@@ -96,7 +96,7 @@ static bool seals_check(Seals *seals, const char *path) {
 
 // Headers
 
-enum { MAX_JOBS = 4 };
+enum { MAX_JOBS = 4, MAX_JOBS_WITH_URGENT = 6 };
 
 // What is made of a header.
 typedef struct {
@@ -197,10 +197,10 @@ static bool start_process(Job *job, const char *header, const char *text, const 
 }
 
 static void start_job(Precompiler *precompiler, const char *key, const char *text,
-                      const GPtrArray *command, const Product *product) {
+                      const GPtrArray *command, const Product *product, guint most_jobs) {
     g_autofree char *name = g_strconcat(key, product->suffix, NULL);
     if (g_hash_table_contains(precompiler->jobs, name) ||
-        g_hash_table_size(precompiler->jobs) >= MAX_JOBS)
+        g_hash_table_size(precompiler->jobs) >= most_jobs)
         return;
     Error ignored = {0}; // Builds go on without the header, and report whatever is wrong.
     g_autofree char *header = path_of(precompiler, key, ".h");
@@ -228,17 +228,18 @@ bool precompiler_lacks(Precompiler *precompiler, const char *key) {
            !(exists(precompiler, key, ".h") && exists(precompiler, key, compiled_form.suffix));
 }
 
-void precompiler_start_compiled(Precompiler *precompiler, const char *key, const char *text,
-                                const GPtrArray *command) {
+void precompiler_start_urgent(Precompiler *precompiler, const char *key, const char *text,
+                              const GPtrArray *command) {
     if (precompiler_lacks(precompiler, key))
-        start_job(precompiler, key, text, command, &compiled_form);
+        start_job(precompiler, key, text, command, &compiled_form, MAX_JOBS_WITH_URGENT);
 }
 
 void precompiler_start(Precompiler *precompiler, const char *key, const char *text,
                        const GPtrArray *command) {
-    precompiler_start_compiled(precompiler, key, text, command);
+    if (precompiler_lacks(precompiler, key))
+        start_job(precompiler, key, text, command, &compiled_form, MAX_JOBS);
     if (!exists(precompiler, key, expanded_form.suffix))
-        start_job(precompiler, key, text, command, &expanded_form);
+        start_job(precompiler, key, text, command, &expanded_form, MAX_JOBS);
 }
 
 void precompiler_discard(const char *path) {

@@ -18,8 +18,9 @@ void precompiler_start(Precompiler *precompiler, const char *key, const char *te
                        const GPtrArray *command);
 // Whether the compiled form is neither there nor under way.
 bool precompiler_lacks(Precompiler *precompiler, const char *key);
-// As precompiler_start, without the preprocessor's output.
-void precompiler_start_compiled(Precompiler *precompiler, const char *key, const char *text,
-                                const GPtrArray *command);
+// As precompiler_start, for a header that saves seconds: ordinary ones cannot keep it from
+// starting. It makes only the compiled form.
+void precompiler_start_urgent(Precompiler *precompiler, const char *key, const char *text,
+                              const GPtrArray *command);
 // Forgets a header that precompiler_find gave and the compiler could not read.
 void precompiler_discard(const char *path);

@@ -11,7 +11,7 @@
 #define NVCC_ONLY "#ifndef __NVCC__\n#error the precompiled header cannot be used\n#endif\n"
 
 static const char edits[] =
-    "/^# 1 \"[^\"]*cudafe1\\.stub\\.c\"/,$d\n"
+    "/^# 1 \".*cudafe1\\.stub\\.c\"/,$d\n"
     "s/::exit\\(___\\)|::cudaLaunchKernel\\(0, 0, 0, 0, 0, 0\\)/::icuda::device_only()/\n"
     "s/^\\{[:[:alnum:]_]*__wrapper__device_stub_.*\\(([^()]*)\\);/{ICUDA_LIBRARY_STUB(\\1);/\n";
 
@@ -43,6 +43,7 @@ static char *quote_all(GPtrArray *words) {
 // front end words things so that the edits miss them.
 static char *write_script(const Compiler *compiler, NvccSteps *steps) {
     nvcc_steps_replace(steps, " --static-host-stub ", " "); // Symbols are to be the device's.
+    nvcc_steps_replace(steps, "\"/unit.cu\"", "\"unit.cu\"");
     nvcc_steps_replace(steps, "\"unit.", "\"$TMPDIR/unit.");
     GPtrArray *words = nvcc_host_options(compiler);
     COMMAND_ADD(words, "-D_GLIBCXX_BITS_SPECFUN_H"); // Held back, as in host_build.c.
@@ -86,11 +87,11 @@ bool compiler_has_thrust(Compiler *compiler, const char *includes, int arch) {
 
 void compiler_precompile_thrust(Compiler *compiler, const char *includes, int arch) {
     g_autofree char *key = compiler_thrust_key(compiler, includes, arch);
-    if (!compiler->toolkit->nvcc || !compiler->toolkit->host_compiler ||
-        !precompiler_lacks(compiler->precompiler, key))
+    if (!precompiler_lacks(compiler->precompiler, key))
         return;
     g_autofree char *target = flags_choose_arch(compiler->flags, arch);
-    g_autoptr(GPtrArray) nvcc = nvcc_command(compiler, "unit.cu", target);
+    // The job's folder is not known yet, and a relative name would bring in the working folder's.
+    g_autoptr(GPtrArray) nvcc = nvcc_command(compiler, "/unit.cu", target);
     g_auto(NvccSteps) steps = {0};
     if (!nvcc_steps_read(&steps, nvcc))
         return;
@@ -98,5 +99,5 @@ void compiler_precompile_thrust(Compiler *compiler, const char *includes, int ar
     g_autofree char *text = g_strconcat(NVCC_ONLY, includes, NULL);
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
     COMMAND_ADD(command, "/bin/sh", "-c", script, "sh");
-    precompiler_start_compiled(compiler->precompiler, key, text, command);
+    precompiler_start_urgent(compiler->precompiler, key, text, command);
 }

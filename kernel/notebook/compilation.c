@@ -343,19 +343,26 @@ static bool build_with_thrust(const Request *request, Compilation *compilation,
     return true;
 }
 
+// The lines to precompile, or NULL. A program nearly always has kernels to build.
+static char *find_thrust(const Request *request, const Reach *host) {
+    const Toolkit *toolkit = request->notebook->toolkit;
+    return toolkit->nvcc && toolkit->host_compiler && !host->cell->is_program
+               ? headers_of_thrust(host)
+               : NULL;
+}
+
 static bool build_as_needed(const Request *request, Compilation *compilation, const char *reason,
                             Error *err) {
-    const Reach *host = compilation->host;
-    g_autofree char *includes = host->cell->is_program ? NULL : headers_of_thrust(host);
+    g_autofree char *includes = find_thrust(request, compilation->host);
     return includes ? build_with_thrust(request, compilation, includes, reason, err)
                     : build_whole(request, compilation, reason, err);
 }
 
 // The header takes seconds, so it is begun as soon as it is likely to be wanted.
 static void foresee_thrust(const Request *request, const Reach *host) {
-    if (request->is_draft || host->cell->is_program || !route_expects_thrust(host->cell))
+    if (request->is_draft || !route_expects_thrust(host->cell))
         return;
-    g_autofree char *includes = headers_of_thrust(host);
+    g_autofree char *includes = find_thrust(request, host);
     int arch = 0;
     Error ignored = {0}; // A cell that needs the device meets it again.
     if (includes && request_arch(request, &arch, &ignored))

@@ -135,9 +135,8 @@ const char *route_need_of_nvcc(const Reach *host, const Reach *device) {
                                         : need_besides_host_thrust(host, device);
 }
 
-// A program can use no variable of the notebook's, so it nearly always has kernels to build.
 bool route_needs_only_thrust(const Reach *host, const Reach *device) {
-    return !host->cell->is_program && !need_besides_host_thrust(host, device);
+    return !need_besides_host_thrust(host, device);
 }
 
 static bool includes_from(const Cell *cell, const char *prefix) {
