@@ -30,6 +30,10 @@ Build *compiler_start_host(Compiler *compiler, const Unit *unit) {
     return start_build(compiler, &host_build, unit, 0);
 }
 
+Build *compiler_start_thrust_host(Compiler *compiler, const Unit *unit, int arch) {
+    return start_build(compiler, &thrust_host_build, unit, arch);
+}
+
 Build *compiler_start_object(Compiler *compiler, const char *path) {
     g_autoptr(GString) headers = g_string_new(NULL), text = g_string_new(NULL);
     json_auto_t *places = json_object();
@@ -51,6 +55,17 @@ Build *compiler_start_ptx(Compiler *compiler, const Unit *unit, int arch) {
 Build *compiler_start_whole(Compiler *compiler, const Unit *unit, int arch, bool is_relocatable) {
     return start_build(compiler, is_relocatable ? &relocatable_nvcc_build : &nvcc_build, unit,
                        arch);
+}
+
+bool compiler_has_whole(Compiler *compiler, const Unit *unit, int arch) {
+    Build *build = build_new(compiler, &nvcc_build, unit, flags_choose_arch(compiler->flags, arch));
+    json_auto_t *record = cache_find(compiler->cache, build->key);
+    build_free(build);
+    return record != NULL;
+}
+
+Build *compiler_start_whole_device(Compiler *compiler, const Unit *unit, int arch) {
+    return start_build(compiler, &nvcc_device_build, unit, arch);
 }
 
 Build *compiler_start_own(Compiler *compiler, const char *code, const char *name, int arch) {

@@ -5,9 +5,11 @@
 #include "kernel/notebook/preassembly.h"
 #include "kernel/notebook/remarks.h"
 #include "kernel/notebook/route.h"
+#include "kernel/notebook/thrust_kernels.h"
 #include "kernel/source/cell/constants.h"
 #include "kernel/source/cell/spelled_arrays.h"
 #include "kernel/source/unit/device_unit.h"
+#include "kernel/source/unit/headers.h"
 #include "kernel/source/unit/host_unit.h"
 #include "kernel/source/unit/instances.h"
 #include "kernel/source/unit/whole_unit.h"
@@ -48,10 +50,21 @@ static bool finish_library(const Request *request, Job *job, Compilation *compil
     return true;
 }
 
+// NULL on an error.
+static Build *start_host(const Request *request, const Compilation *compilation, Unit unit,
+                         Error *err) {
+    Compiler *compiler = request->notebook->compiler;
+    int arch = 0;
+    if (!(unit.thrust = compilation->thrust))
+        return compiler_start_host(compiler, &unit);
+    return request_arch(request, &arch, err) ? compiler_start_thrust_host(compiler, &unit, arch)
+                                             : NULL;
+}
+
 static bool finish_host(const Request *request, Job *job, Compilation *compilation, Error *err) {
     if (!finish_library(request, job, compilation, err))
         return false;
-    if (compilation->library && compilation->device && !compilation->stubs)
+    if (compilation->library && (compilation->device || compilation->thrust) && !compilation->stubs)
         compilation->stubs = image_list_stubs(json_get_string(compilation->library, "library"));
     return true;
 }
@@ -190,7 +203,8 @@ static bool build_sides(const Request *request, Compilation *compilation, Error 
     g_auto(Job) host = {0};
     if (host_unit_is_needed(compilation->host->cell)) {
         host_unit_write(compilation->host, &host.unit);
-        host.build = compiler_start_host(request->notebook->compiler, &host.unit);
+        if (!(host.build = start_host(request, compilation, host.unit, err)))
+            return false;
     }
     if (device && device_unit_has_templates(device))
         return build_templates(request, &host, compilation, err);
@@ -200,6 +214,12 @@ static bool build_sides(const Request *request, Compilation *compilation, Error 
 
 static bool is_whole(const Compilation *compilation) {
     return compilation->host->side == SIDE_BOTH;
+}
+
+static void announce_nvcc(const Request *request, const Build *build, const char *reason) {
+    if (build_is_under_way(build))
+        frontend_notice(&request->frontend,
+                        "Compiling with nvcc, which takes several seconds, because %s.", reason);
 }
 
 // Replaces what there is of the split in `compilation`. `reason` is for the user, who has to wait.
@@ -218,13 +238,136 @@ static bool build_whole(const Request *request, Compilation *compilation, const 
     g_auto(Job) job = {0};
     host_unit_write(reach, &job.unit);
     job.build = compiler_start_whole(request->notebook->compiler, &job.unit, arch, is_relocatable);
-    if (build_is_under_way(job.build))
-        frontend_notice(&request->frontend,
-                        "Compiling with nvcc, which takes several seconds, because %s.", reason);
+    announce_nvcc(request, job.build, reason);
     if (!finish_library(request, &job, compilation, err))
         return false;
     compilation->module = json_incref(compilation->library);
     return true;
+}
+
+// Thrust. The quick route is tried over a precompiled header, and the stubs in the host's library
+// then tell which of Thrust's kernels the cell needs. A CompileError leaves the whole cell to nvcc.
+
+typedef struct {
+    const char *reason;
+    const char *key; // Of thrust_kernels.h.
+    int arch;
+    Job nvcc; // With the whole unit.
+} ThrustTry;
+
+static bool leave_to_nvcc(Error *err) {
+    return error_set(err, ERROR_COMPILE, "the cell needs nvcc");
+}
+
+// Thrust's kernels come from an earlier cell, or else from nvcc's device side alone.
+static bool try_plain_cell(const Request *request, Compilation *compilation, ThrustTry *attempt,
+                           Error *err) {
+    Notebook *notebook = request->notebook;
+    if (!build_sides(request, compilation, err))
+        return false;
+    const GPtrArray *stubs = compilation->stubs;
+    if (!stubs || stubs->len == 0)
+        return true;
+    if (!thrust_kernels_have_lasting_names(stubs))
+        return leave_to_nvcc(err);
+    if ((compilation->module = thrust_kernels_find(notebook, attempt->key, stubs)))
+        return true;
+    Job *job = &attempt->nvcc;
+    job->build = compiler_start_whole_device(notebook->compiler, &job->unit, attempt->arch);
+    announce_nvcc(request, job->build, attempt->reason);
+    if (!finish_job(request, job, compilation, &compilation->module, err))
+        return false;
+    if (!request->is_draft)
+        thrust_kernels_keep(notebook, attempt->key, compilation->module);
+    return thrust_kernels_are_in(compilation->module, stubs) || leave_to_nvcc(err);
+}
+
+// It may have only kernels of its own. nvcc starts meanwhile, so that a failed try costs no time,
+// except for a draft, which is to use few cores.
+static bool try_cell_with_code(const Request *request, Compilation *compilation, ThrustTry *attempt,
+                               Error *err) {
+    Job *job = &attempt->nvcc;
+    if (!request->is_draft)
+        job->build =
+            compiler_start_whole(request->notebook->compiler, &job->unit, attempt->arch, false);
+    if (build_sides(request, compilation, err)) {
+        const GPtrArray *stubs = compilation->stubs;
+        if (!stubs || stubs->len == 0 ||
+            (compilation->device && has_their_kernels(compilation->device, stubs)))
+            return true;
+        leave_to_nvcc(err);
+    }
+    if (job->build && err->kind == ERROR_COMPILE)
+        build_leave(g_steal_pointer(&job->build)); // For build_whole to take over.
+    return false;
+}
+
+static bool try_over_thrust(const Request *request, Compilation *compilation, ThrustTry attempt,
+                            Error *err) {
+    g_autoptr(Reach) whole = whole_unit_reach(compilation->host->cell, compilation->host->scope);
+    host_unit_write(whole, &attempt.nvcc.unit);
+    bool ok = false;
+    if (compiler_has_whole(request->notebook->compiler, &attempt.nvcc.unit, attempt.arch))
+        leave_to_nvcc(err);
+    else if (thrust_kernels_are_plain(whole) && !compilation->device)
+        ok = try_plain_cell(request, compilation, &attempt, err);
+    else
+        ok = try_cell_with_code(request, compilation, &attempt, err);
+    job_clear(&attempt.nvcc);
+    return ok;
+}
+
+static bool build_with_thrust(const Request *request, Compilation *compilation,
+                              const char *includes, const char *reason, Error *err) {
+    Notebook *notebook = request->notebook;
+    int arch = 0;
+    if (!request_arch(request, &arch, err))
+        return false;
+    g_autofree char *key = compiler_thrust_key(notebook->compiler, includes, arch);
+    if (!request->is_draft)
+        compiler_precompile_thrust(notebook->compiler, includes, arch);
+    if (route_needs_only_thrust(compilation->host, compilation->device) &&
+        compiler_has_thrust(notebook->compiler, includes, arch)) {
+        compilation->thrust = g_strdup(includes);
+        bool ok =
+            try_over_thrust(request, compilation, (ThrustTry){reason, key, .arch = arch}, err);
+        if (ok || err->kind != ERROR_COMPILE)
+            return ok;
+        error_clear(err);
+    }
+    if (!build_whole(request, compilation, reason, err))
+        return false;
+    if (!request->is_draft && thrust_kernels_are_plain(compilation->host) &&
+        !json_get_bool(compilation->module, "is_relocatable"))
+        thrust_kernels_keep(notebook, key, compilation->module);
+    return true;
+}
+
+// The lines to precompile, or NULL. A program nearly always has kernels to build.
+static char *find_thrust(const Request *request, const Reach *host) {
+    const Toolkit *toolkit = request->notebook->toolkit;
+    return toolkit->nvcc && toolkit->host_compiler && !host->cell->is_program
+               ? headers_of_thrust(host)
+               : NULL;
+}
+
+static bool build_as_needed(const Request *request, Compilation *compilation, const char *reason,
+                            Error *err) {
+    g_autofree char *includes = find_thrust(request, compilation->host);
+    return includes ? build_with_thrust(request, compilation, includes, reason, err)
+                    : build_whole(request, compilation, reason, err);
+}
+
+// The header takes seconds, so it is begun as soon as it is likely to be wanted.
+static void foresee_thrust(const Request *request, const Reach *host) {
+    if (request->is_draft || !route_expects_thrust(host->cell))
+        return;
+    g_autofree char *includes = find_thrust(request, host);
+    int arch = 0;
+    Error ignored = {0}; // A cell that needs the device meets it again.
+    if (includes && request_arch(request, &arch, &ignored))
+        compiler_precompile_thrust(request->notebook->compiler, includes, arch);
+    error_clear(&ignored);
 }
 
 // A compiler's error opens with its place, as in "In[3]:5: ".
@@ -237,9 +380,11 @@ static bool start_at_one_place(const Error *a, const Error *b) {
 static bool build_by_either_route(const Request *request, Compilation *compilation, Error *err) {
     const char *reason = route_need_of_nvcc(compilation->host, compilation->device);
     if (reason)
-        return build_whole(request, compilation, reason, err);
-    if (build_sides(request, compilation, err))
+        return build_as_needed(request, compilation, reason, err);
+    if (build_sides(request, compilation, err)) {
+        foresee_thrust(request, compilation->host);
         return true;
+    }
     if (err->kind != ERROR_COMPILE || !request->notebook->toolkit->nvcc ||
         find_lost(compilation->host))
         return false;
@@ -300,6 +445,7 @@ void compilation_clear(Compilation *compilation) {
     g_clear_pointer(&compilation->host, reach_free);
     g_clear_pointer(&compilation->device, reach_free);
     g_clear_pointer(&compilation->stubs, g_ptr_array_unref);
+    g_clear_pointer(&compilation->thrust, g_free);
     json_decref(compilation->library);
     json_decref(compilation->module);
     unit_clear(&compilation->source);
@@ -310,13 +456,12 @@ json_t *compilation_describe(const Request *request, const Compilation *compilat
     g_autoptr(GString) text = g_string_new(compilation->source.text->str);
     Unit unit = compilation->source;
     unit.text = g_string_append(text, "\nstruct " UNIT_DESCRIBED ";\n");
-    if (!is_whole(compilation))
-        return request_finish_build(request,
-                                    compiler_start_host(request->notebook->compiler, &unit), err);
-    Build *build = compiler_start_whole(request->notebook->compiler, &unit,
-                                        (int)json_get_int(compilation->library, "arch"),
-                                        json_get_bool(compilation->library, "is_relocatable"));
-    return request_finish_build(request, build, err);
+    Build *build = is_whole(compilation)
+                       ? compiler_start_whole(request->notebook->compiler, &unit,
+                                              (int)json_get_int(compilation->library, "arch"),
+                                              json_get_bool(compilation->library, "is_relocatable"))
+                       : start_host(request, compilation, unit, err);
+    return build ? request_finish_build(request, build, err) : NULL;
 }
 
 json_t *compilation_describe_type(const Request *request, const char *spelling, Error *err) {
@@ -335,7 +480,8 @@ json_t *compilation_describe_type(const Request *request, const char *spelling, 
 }
 
 const char *compilation_route(const Compilation *compilation) {
-    return is_whole(compilation) ? "nvcc" : "nvrtc";
+    return is_whole(compilation) || (compilation->module && !compilation->device) ? "nvcc"
+                                                                                  : "nvrtc";
 }
 
 static ModuleSpec describe_module(const Compilation *compilation, Store *store) {
