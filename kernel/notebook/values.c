@@ -214,3 +214,8 @@ bool values_is_numbers(const Scope *scope, const Item *variable) {
     g_autoptr(Tokens) type = type_of(scope, variable, strings);
     return type->len > 0 && layout_is_numbers(scope, tokens_span(type));
 }
+
+bool values_fail_as_lost(const Item *variable, Error *err) {
+    return error_set(err, ERROR_LOST_VALUE, "%s%s has lost its value: %s", variable->enclosure.path,
+                     item_name(variable), variable->lost);
+}

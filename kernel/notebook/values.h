@@ -24,3 +24,5 @@ void values_keep_tables(const Notebook *notebook, const Cell *cell, const Scope 
 
 // A hook of kernel/notebook/link/worker_link.h, with the Request as its context.
 GArray *values_records(const void *request);
+// The LostValue error for using such an item.
+bool values_fail_as_lost(const Item *variable, Error *err);

@@ -145,6 +145,19 @@ static const char *find_kernel(const json_t *kernels, const char *stub) {
     return found;
 }
 
+bool device_unit_has_kernels(const Reach *device, const GPtrArray *stubs) {
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    FOR_EACH (const Part, part, device->parts)
+        g_hash_table_add(names, item_full_name(part->item));
+    FOR_EACH (const char, stub, stubs) {
+        g_autofree char *name = text_kernel_spelling(stub);
+        name[strcspn(name, "<")] = '\0';
+        if (!g_hash_table_contains(names, name))
+            return false;
+    }
+    return stubs != NULL;
+}
+
 bool device_unit_has_instances(const Reach *reach, const GPtrArray *stubs, const json_t *result) {
     FOR_EACH (const char, stub, stubs) {
         g_autofree char *expression = instance_expression(reach, stub);

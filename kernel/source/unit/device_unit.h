@@ -13,6 +13,8 @@ bool device_unit_has_templates(const Reach *reach);
 void device_unit_write(Reach *reach, const GPtrArray *stubs, Unit *unit);
 // The same with the `spellings` of instances.h, before there are stubs.
 void device_unit_write_instances(Reach *reach, const GPtrArray *spellings, Unit *unit);
+// Whether `device` has the kernel or the template of each of `stubs`. False for NULL.
+bool device_unit_has_kernels(const Reach *device, const GPtrArray *stubs);
 // Whether the compiler's `result` has each instance that `stubs` names.
 bool device_unit_has_instances(const Reach *reach, const GPtrArray *stubs, const json_t *result);
 

@@ -338,3 +338,10 @@ GPtrArray *reach_all_parts(const Reach *host, const Reach *device) {
         g_ptr_array_extend(parts, device->parts, NULL, NULL);
     return parts;
 }
+
+const Item *reach_find_lost(const Reach *reach) {
+    FOR_EACH (const Part, part, reach->parts)
+        if (part->item->lost)
+            return part->item;
+    return NULL;
+}

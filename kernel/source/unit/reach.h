@@ -48,3 +48,5 @@ bool reach_reads_predecessor(const Part *part);
 
 // A new array of the Parts of both sides. `device` may be NULL.
 GPtrArray *reach_all_parts(const Reach *host, const Reach *device);
+// The first of its items that has lost its value, or NULL.
+const Item *reach_find_lost(const Reach *reach);
