@@ -8,7 +8,7 @@
 # make bench      set up, then measure icuda beside its peers
 # make install    build, then install under PREFIX (/usr/local) and DESTDIR; `make uninstall` undoes it
 # make wheel      set up, then build a wheel that carries its libraries, in dist/
-# make lint       clang-format, clang-tidy, ruff and mypy; `make format` mends what it can
+# make lint       clang-format, clang-tidy, ruff, mypy and eslint; `make format` mends what it can
 #
 # SANITIZE=1 builds and tests with ASan and UBSan, in build-sanitize/.
 # CUDA=12 builds and tests with a toolkit of that major version, in build-cuda12/.
@@ -149,7 +149,7 @@ $(BUILD)/obj/cuda13/%.o: %.c
 	$(COMPILE)
 
 # They embed these files, which the compiler's list of dependencies leaves out.
-$(call objects,kernel/cli/install.c): $(wildcard kernelspec/*)
+$(call objects,kernel/cli/install.c): $(wildcard kernelspec/* package/labextension/*)
 $(call objects,kernel/magics/manual.c): docs/magics.md
 $(call objects,kernel/display/font.c): $(TYPEFACE)
 
@@ -241,7 +241,8 @@ bench: ready
 PREFIX ?= /usr/local
 # The shell reads it from the environment, so that it may hold any character.
 install uninstall: export ROOT = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
-INSTALLED := libexec/icuda bin/icuda share/jupyter/kernels/icuda share/doc/icuda
+INSTALLED := libexec/icuda bin/icuda share/jupyter/kernels/icuda share/jupyter/labextensions/icuda \
+	share/doc/icuda
 
 # Stripping takes out the debug information, which names the folder of the build.
 install:
@@ -326,12 +327,16 @@ run-fuzz/%:
 
 .PHONY: lint format tidy
 
+# Only Debian's own Node.js looks there for the modules of Debian's eslint.
+ESLINT := NODE_PATH=/usr/share/nodejs eslint --format unix
+
 lint:
 	@.ci/setup test lint package
 	@echo clang-format; clang-format --dry-run --Werror $(FORMATTED)
 	$(VENV)/ruff format --check .
 	$(VENV)/ruff check .
 	$(VENV)/mypy package
+	$(ESLINT) package/labextension
 	@$(AFTER_SETUP) --keep-going --output-sync tidy
 
 tidy: $(TIDIED:%=tidy/%)
@@ -345,3 +350,4 @@ format:
 	@clang-format -i $(FORMATTED)
 	$(VENV)/ruff check --fix-only .
 	$(VENV)/ruff format .
+	$(ESLINT) --fix package/labextension

@@ -5,11 +5,38 @@
 
 #include "kernel/jupyter/connection.h"
 #include "kernel/system/embed.h"
+#include "kernel/system/version.h"
 
-// The files of kernelspec/ are part of the binary, so that it installs itself from anywhere.
+// These files are part of the binary, so that it installs itself from anywhere.
 EMBED(spec_template, "kernelspec/kernel.json");
 EMBED(logo_png, "kernelspec/logo-64x64.png");
 EMBED(logo_svg, "kernelspec/logo-svg.svg");
+EMBED(package_template, "package/labextension/package.json");
+EMBED(entry_js, "package/labextension/remoteEntry.js");
+EMBED(plugins_js, "package/labextension/plugins.js");
+EMBED(cells_js, "package/labextension/cells.js");
+EMBED(drafts_js, "package/labextension/drafts.js");
+EMBED(highlighting_js, "package/labextension/highlighting.js");
+EMBED(underlines_js, "package/labextension/underlines.js");
+
+typedef struct {
+    const char *name, *bytes, *end;
+} Embedded;
+
+static const Embedded logos[] = {
+    {"logo-64x64.png", logo_png, logo_png_end},
+    {"logo-svg.svg", logo_svg, logo_svg_end},
+    {0},
+};
+static const Embedded scripts[] = {
+    {"remoteEntry.js", entry_js, entry_js_end},
+    {"plugins.js", plugins_js, plugins_js_end},
+    {"cells.js", cells_js, cells_js_end},
+    {"drafts.js", drafts_js, drafts_js_end},
+    {"highlighting.js", highlighting_js, highlighting_js_end},
+    {"underlines.js", underlines_js, underlines_js_end},
+    {0},
+};
 
 static const char *setting(const char *name) {
     const char *value = g_getenv(name);
@@ -54,6 +81,13 @@ static bool write_file(const char *folder, const char *name, const char *bytes, 
            error_set(err, ERROR_USAGE, "%s", cause->message);
 }
 
+static bool write_embedded(const char *folder, const Embedded *files, Error *err) {
+    for (; files->name; files++)
+        if (!write_file(folder, files->name, files->bytes, files->end - files->bytes, err))
+            return false;
+    return true;
+}
+
 bool install_starts_this_program(const char *command, const char *spec_folder) {
     g_autoptr(GString) expanded = g_string_new(command);
     g_string_replace(expanded, "{resource_dir}", spec_folder, 0);
@@ -91,9 +125,18 @@ static bool make_folder(const char *folder, Error *err) {
 char *install_kernelspec(const char *data_folder, Error *err) {
     g_autofree char *folder = g_build_filename(data_folder, "kernels", "icuda", NULL);
     g_autofree char *spec = make_folder(folder, err) ? spec_text(folder, err) : NULL;
-    bool ok = spec &&
-              write_file(folder, "logo-64x64.png", logo_png, logo_png_end - logo_png, err) &&
-              write_file(folder, "logo-svg.svg", logo_svg, logo_svg_end - logo_svg, err) &&
+    bool ok = spec && write_embedded(folder, logos, err) &&
               write_file(folder, "kernel.json", spec, -1, err);
+    return ok ? g_steal_pointer(&folder) : NULL;
+}
+
+char *install_extension(const char *data_folder, Error *err) {
+    g_autofree char *folder = g_build_filename(data_folder, "labextensions", "icuda", NULL);
+    json_auto_t *package =
+        json_loadb(package_template, (size_t)(package_template_end - package_template), 0, NULL);
+    json_object_set_new(package, "version", json_string(ICUDA_VERSION));
+    g_autofree char *text = json_dumps(package, JSON_INDENT(2));
+    bool ok = make_folder(folder, err) && write_embedded(folder, scripts, err) &&
+              write_file(folder, "package.json", text, -1, err);
     return ok ? g_steal_pointer(&folder) : NULL;
 }

@@ -111,9 +111,11 @@ static int run_install(char **arguments) {
         return misuse("install takes one of --user, --sys-prefix and --prefix DIR");
 
     g_autofree char *folder = data_folder ? install_kernelspec(data_folder, &err) : NULL;
-    if (!folder)
+    g_autofree char *extension = folder ? install_extension(data_folder, &err) : NULL;
+    if (!extension)
         return fail(&err);
     printf("Installed the \"CUDA C\" kernel in %s\n", folder);
+    printf("Installed its extension for JupyterLab and Notebook in %s\n", extension);
     return EXIT_SUCCESS;
 }
 

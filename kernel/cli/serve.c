@@ -11,7 +11,11 @@
 #include "runtime/shared/channel.h"
 #include "runtime/shared/json.h"
 
-enum { RETURNS_AT_ONCE = 256 };
+enum {
+    RETURNS_AT_ONCE = 256,
+    QUIET_MS =
+        10, // One cell or launch is several requests, and a draft must not come between them.
+};
 
 static const struct {
     const char *name;
@@ -21,10 +25,12 @@ static const struct {
             {"parameters", ASK_PARAMETERS}, {"written", ASK_WRITTEN}};
 
 typedef struct {
-    int channel, returns;
+    int channel, returns, drafts;
     Output *output;
     Frontend frontend;
     Session *session;
+    json_t *draft_version; // NULL if nobody awaits the errors.
+    int draft_wait_ms;     // Until the draft is next worked on; -1 is for ever.
 } Server;
 
 // Takes `message`. If Python has gone, the next read shows that.
@@ -60,6 +66,27 @@ static json_t *read_line(void *self) {
     return json_is_string(line) ? json_incref(line) : NULL;
 }
 
+// Drafts
+
+static json_t *offer_draft(Server *server, const json_t *request) {
+    session_offer_draft(server->session, json_get_string(request, "code"),
+                        json_get_string(request, "label"),
+                        json_string_value(json_object_get(request, "id")));
+    json_decref(server->draft_version);
+    server->draft_version = json_incref(json_object_get(request, "version"));
+    return json_object();
+}
+
+static void advance_draft(Server *server) {
+    json_auto_t *errors = NULL;
+    server->draft_wait_ms = session_advance_draft(server->session, &errors);
+    if (errors && server->draft_version) {
+        json_auto_t *answer = json_pack("{s:O, s:o}", "errors", errors, "version",
+                                        g_steal_pointer(&server->draft_version));
+        channel_send(server->drafts, answer, -1);
+    }
+}
+
 // Requests
 
 static json_t *run_cell(Server *server, const json_t *request, Error *err) {
@@ -91,6 +118,8 @@ static json_t *run_ask(Server *server, AskKind kind, json_t *request, int *fd, E
 static json_t *answer_request(Server *server, json_t *request, int *fd, Error *err) {
     if (g_str_equal(json_get_string(request, "ask"), "stand_ins"))
         return session_stand_ins(server->session);
+    if (g_str_equal(json_get_string(request, "ask"), "draft"))
+        return offer_draft(server, request);
     for (size_t i = 0; i < G_N_ELEMENTS(asks); i++)
         if (g_str_equal(json_get_string(request, "ask"), asks[i].name))
             return run_ask(server, asks[i].kind, request, fd, err);
@@ -130,7 +159,11 @@ static bool take_returns(Server *server) {
 // Loans come back first, since the request may need their memory.
 static bool serve_next(Server *server) {
     struct pollfd ends[] = {{server->returns, POLLIN, 0}, {server->channel, POLLIN, 0}};
-    TEMP_FAILURE_RETRY(poll(ends, G_N_ELEMENTS(ends), -1));
+    if (TEMP_FAILURE_RETRY(poll(ends, G_N_ELEMENTS(ends), server->draft_wait_ms)) == 0) {
+        advance_draft(server);
+        return true;
+    }
+    server->draft_wait_ms = QUIET_MS;
     if (ends[0].revents)
         return take_returns(server);
     json_auto_t *request = channel_receive(server->channel, NULL);
@@ -147,12 +180,15 @@ void serve_python(const int descriptors[SERVE_DESCRIPTORS]) {
     sweeper_start();
     Server server = {descriptors[SERVE_CHANNEL],
                      descriptors[SERVE_RETURNS],
+                     descriptors[SERVE_DRAFTS],
                      output_new(send_stream, &server, descriptors[SERVE_INTERRUPT]),
                      {&server, write_stream, show, read_line, descriptors[SERVE_INTERRUPT], false},
-                     session_new(SESSION_NOTEBOOK)};
+                     session_new(SESSION_NOTEBOOK),
+                     .draft_wait_ms = -1};
     while (serve_next(&server))
         continue;
     session_free(server.session);
+    json_decref(server.draft_version);
     output_free(server.output);
     sweeper_stop();
 }

@@ -181,15 +181,17 @@ class Kernel:
     def draft(self, code):
         """Sends a draft as the editor's extension does, and waits for its errors."""
         comm, version = uuid.uuid4().hex, uuid.uuid4().hex
-        for kind, content in [
-            ("comm_open", {"target_name": "icuda.drafts", "data": {}}),
-            ("comm_msg", {"data": {"code": code, "version": version}}),
-        ]:
-            self.client.shell_channel.send(
-                self.client.session.msg(kind, content | {"comm_id": comm})
-            )
+
+        def send(kind, **content):
+            request = self.client.session.msg(kind, content | {"comm_id": comm})
+            self.client.shell_channel.send(request)
+            return request["header"]["msg_id"]
+
+        opening = send("comm_open", target_name="icuda.drafts", data={})
         while True:
             message = self.client.iopub_channel.get_msg(timeout=PATIENCE_S)
+            if _answers(message, opening) and _is_idle(message):
+                send("comm_msg", data={"code": code, "version": version})
             if message["msg_type"] == "comm_msg":
                 assert message["content"]["data"]["version"] == version
                 return message["content"]["data"]["errors"]

@@ -1,5 +1,6 @@
 """The command line, and the kernelspec that `icuda install` writes."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -56,6 +57,15 @@ def test_the_logos_are_installed(icuda, tmp_path):
     for name in ("logo-64x64.png", "logo-svg.svg"):
         copy = tmp_path / "share/jupyter/kernels/icuda" / name
         assert copy.read_bytes() == (ROOT / "kernelspec" / name).read_bytes()
+
+
+def test_the_whole_extension_is_installed_with_the_programs_version(icuda, tmp_path):
+    icuda("install", "--prefix", ".")
+    folder = tmp_path / "share/jupyter/labextensions/icuda"
+    scripts = {path.name: path.read_bytes() for path in ROOT.glob("package/labextension/*.js")}
+    assert scripts and scripts == {path.name: path.read_bytes() for path in folder.glob("*.js")}
+    package = json.loads((folder / "package.json").read_text())
+    assert icuda("--version").stdout == f"icuda {package['version']}\n"
 
 
 def test_installing_again_names_the_new_binary_whatever_its_path_holds(icuda, tmp_path):

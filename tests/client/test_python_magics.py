@@ -19,16 +19,20 @@ __global__ void saxpy(int n, float a, const float *x, float *y) {
 ARRAYS = "import numpy as np\nx = np.arange(1000, dtype='f4'); y = np.ones_like(x); n = 1000"
 
 
-@pytest.fixture
-def python(tmp_path):
+def ipykernel(folder, **env):
     interpreter = os.environ.get("ICUDA_PYTHON")
-    env = {"IPYTHONDIR": tmp_path / "ipython"} | (
+    env |= {"IPYTHONDIR": folder / "ipython"} | (
         {"ICUDA_BINARY": None} if interpreter else WITH_PACKAGE
     )
-    kernel = Kernel(tmp_path, env, interrupt_mode="signal")
+    kernel = Kernel(folder, env, interrupt_mode="signal")
     launcher = ["-m", "ipykernel_launcher", "-f", "{connection_file}"]
     kernel.manager.kernel_spec.argv = [interpreter or sys.executable, *launcher]
-    with kernel:
+    return kernel
+
+
+@pytest.fixture
+def python(tmp_path):
+    with ipykernel(tmp_path) as kernel:
         kernel.ok(f"%load_ext icuda\n{ARRAYS}")
         yield kernel
 

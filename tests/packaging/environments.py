@@ -105,6 +105,7 @@ class Environment:
 
     def files(self):
         folders = ("libexec/icuda", "share/jupyter/kernels/icuda", "share/doc/icuda")
+        folders += ("share/jupyter/labextensions/icuda",)
         inside = [path for folder in folders for path in files_in(self.prefix / folder)]
         return [self.prefix / "bin/icuda", *inside]
 

@@ -102,6 +102,13 @@ def test_doctor_finds_the_kernelspec(installed, tmp_path):
     assert f"ok       kernelspec     {installed.prefix}/share/jupyter/kernels/icuda\n" in report
 
 
+def test_the_editors_extension_is_where_jupyterlab_looks(installed):
+    folder = installed.prefix / "share/jupyter/labextensions/icuda"
+    assert {path.name for path in folder.iterdir()} == {
+        path.name for path in ROOT.glob("package/labextension/*")
+    }
+
+
 def test_nothing_installed_names_the_checkout(wheel, installed):
     assert files_naming(wheel.checkout, installed.files()) == []
     assert files_naming(ROOT, installed.files()) == []
@@ -174,7 +181,8 @@ def test_the_cuda12_extra_runs_the_first_notebook(wheel, tmp_path):
 
 def check_magics(environment, folder, *before, **variables):
     """The client tests of %load_ext icuda, with this environment's ipykernel and package."""
-    pytest_line = [sys.executable, "-m", "pytest", "-n2", "tests/client/test_python_magics.py"]
+    pytest_line = [sys.executable, "-m", "pytest", "-n2"]
+    pytest_line += ["tests/client/test_python_magics.py", "tests/client/test_python_drafts.py"]
     python = environment.prefix / "bin/python"
     report = run(*before, *pytest_line, cwd=ROOT, ICUDA_PYTHON=python, HOME=folder, **variables)
     assert re.search(r" \d+ passed in ", report)

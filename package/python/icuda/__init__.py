@@ -13,10 +13,15 @@ __all__ = ["Array", "Error", "Kernel", "array", "kernel", "run"]
 
 
 def load_ipython_extension(shell: Any) -> None:
+    from icuda._drafts import drafts
     from icuda._magics import register
 
     register(shell)
+    drafts.attach(shell)
 
 
 def unload_ipython_extension(shell: Any) -> None:
+    from icuda._drafts import drafts
+
+    drafts.detach()
     notebook.stand_ins.remove()

@@ -70,15 +70,44 @@ class Listener:
         shell.display_pub.publish(bundle["data"], bundle.get("metadata", {}), **options)
 
 
+class Channel:
+    """One end of a channel of runtime/shared/channel.h."""
+
+    def __init__(self, end: socket.socket) -> None:
+        self.end = end
+        end.settimeout(None)
+
+    def send(self, message: Message) -> None:
+        try:
+            text = json.dumps(message, ensure_ascii=False).encode()
+        except UnicodeEncodeError as problem:
+            raise misuse(f"the text is not Unicode: {problem.reason}") from None
+        self.end.sendall(LENGTH.pack(len(text)) + text, socket.MSG_NOSIGNAL)
+
+    def read(self, size: int, start: bytes = b"") -> bytes:
+        while len(start) < size:
+            if not (more := self.end.recv(size - len(start), socket.MSG_WAITALL)):
+                raise ConnectionError
+            start += more
+        return start
+
+    def receive(self) -> tuple[Message, int]:
+        room = socket.CMSG_SPACE(LENGTH.size)
+        start, extras, _, _ = self.end.recvmsg(LENGTH.size, room, socket.MSG_CMSG_CLOEXEC)
+        fd = LENGTH.unpack(extras[0][2])[0] if extras and extras[0][2] else -1
+        return json.loads(self.read(*LENGTH.unpack(self.read(LENGTH.size, start)))), fd
+
+
 class Engine:
     """It ends when this process's ends of its sockets are closed, however that comes about."""
 
     def __init__(self, returns: tuple[int, int]) -> None:
-        self.channel, theirs = socket.socketpair()
+        ours, theirs = socket.socketpair()
+        our_drafts, their_drafts = socket.socketpair()
+        self.channel, self.drafts = Channel(ours), Channel(our_drafts)
         self.alarm, self.interrupts = socket.socketpair()
-        self.channel.settimeout(None)
-        descriptors = [theirs.fileno(), self.interrupts.fileno(), returns[0]]
-        with theirs:
+        descriptors = [theirs.fileno(), self.interrupts.fileno(), returns[0], their_drafts.fileno()]
+        with theirs, their_drafts:
             self.process = subprocess.Popen(
                 [find_program(), "serve", *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
@@ -88,7 +117,7 @@ class Engine:
         self.is_interrupted = self.is_prompting = False
 
     def abandon(self) -> None:
-        for end in (self.channel, self.alarm, self.interrupts):
+        for end in (self.channel.end, self.drafts.end, self.alarm, self.interrupts):
             end.close()
 
     def stop(self) -> None:
@@ -101,27 +130,7 @@ class Engine:
 
     @property
     def has_ended(self) -> bool:
-        return self.channel.fileno() < 0
-
-    def send(self, message: Message) -> None:
-        try:
-            text = json.dumps(message, ensure_ascii=False).encode()
-        except UnicodeEncodeError as problem:
-            raise misuse(f"the text is not Unicode: {problem.reason}") from None
-        self.channel.sendall(LENGTH.pack(len(text)) + text, socket.MSG_NOSIGNAL)
-
-    def read(self, size: int, start: bytes = b"") -> bytes:
-        while len(start) < size:
-            if not (more := self.channel.recv(size - len(start), socket.MSG_WAITALL)):
-                raise ConnectionError
-            start += more
-        return start
-
-    def receive(self) -> tuple[Message, int]:
-        room = socket.CMSG_SPACE(LENGTH.size)
-        start, extras, _, _ = self.channel.recvmsg(LENGTH.size, room, socket.MSG_CMSG_CLOEXEC)
-        fd = LENGTH.unpack(extras[0][2])[0] if extras and extras[0][2] else -1
-        return json.loads(self.read(*LENGTH.unpack(self.read(LENGTH.size, start)))), fd
+        return self.channel.end.fileno() < 0
 
     def interrupt(self) -> None:
         if not self.is_interrupted:
@@ -161,16 +170,16 @@ class Engine:
 
     def await_reply(self, listener: Listener | None) -> tuple[Message, int]:
         while True:
-            message, fd = self.receive()
+            message, fd = self.channel.receive()
             if "input" in message:
-                self.send({"line": self.read_line()})
+                self.channel.send({"line": self.read_line()})
             elif "answer" in message or "error" in message:
                 return message, fd
             elif listener:
                 listener.hear(message)
 
     def exchange(self, request: Message) -> tuple[Message, int]:
-        self.send(request)
+        self.channel.send(request)
         try:
             return self.await_reply(Listener(request.get("is_whole_cell", False)))
         except BaseException:  # Such as a test's timeout. The next request must find it idle.

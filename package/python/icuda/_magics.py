@@ -5,6 +5,7 @@ from typing import Any
 
 from IPython.core.magic import needs_local_scope, no_var_expand
 
+from icuda._engine import Message
 from icuda._errors import misuse
 from icuda._notebook import array, notebook, run_cell
 
@@ -28,6 +29,16 @@ def read_options(line: str, kind: str) -> tuple[list[str], list[str], str]:
     return names["i"], names["o"], line.strip()
 
 
+def cell_id_of(request: Message) -> str | None:
+    cell_id = (request.get("metadata") or {}).get("cellId")
+    return cell_id if isinstance(cell_id, str) else None
+
+
+def engine_text(name: str, line: str, cell: str) -> str:
+    """What the engine gets for a cell magic. Its lines keep the numbers that the editor shows."""
+    return f"\n{cell}" if name == "icuda" else f"%%{name} {line}\n{cell}"
+
+
 class Magics:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
@@ -38,11 +49,6 @@ class Magics:
         label, last = f"In[{self.shell.displayhook.prompt_count}]", self.last_label
         self.last_label = label
         return label if label != last else None
-
-    def cell_id(self) -> str | None:
-        request = getattr(self.shell, "parent_header", None) or {}
-        cell_id = (request.get("metadata") or {}).get("cellId")
-        return cell_id if isinstance(cell_id, str) else None
 
     def icuda(self, line: str, cell: str | None = None, local_ns: Any = None) -> None:
         """Runs CUDA C, whose definitions and arrays last from one such cell to the next.
@@ -64,20 +70,20 @@ class Magics:
         values = {name: known[name] for name in inputs}
         if cell is None:
             run_cell(rest, values, outputs, self.take_label())
-        else:  # Its lines keep the numbers that the editor shows.
+        else:
             run_cell(
-                "\n" + cell,
+                engine_text("icuda", line, cell),
                 values,
                 outputs,
                 self.take_label(),
-                id=self.cell_id(),
+                id=cell_id_of(getattr(self.shell, "parent_header", None) or {}),
                 is_whole_cell=True,
             )
         self.shell.push({name: array(name) for name in outputs})
 
     def forward(self, name: str) -> Any:
         def magic(line: str, cell: str | None = None) -> None:
-            text = f"%{name} {line}" if cell is None else f"%%{name} {line}\n{cell}"
+            text = f"%{name} {line}" if cell is None else engine_text(name, line, cell)
             run_cell(text, {}, label=self.take_label())
 
         magic.__doc__ = f"As in nvcc4jupyter. `%icuda %help {name}` has its options."

@@ -70,6 +70,20 @@ class Notebook:
         assert self.returns
         return Array(loan, fd, answer["block_bytes"], self.returns[1], request["ask"] == "lend_new")
 
+    def offer_draft(self, request: Message) -> Engine | None:
+        """The engine that took it. None is started, waited for or sent to another folder for it."""
+        if not self.lock.acquire(blocking=False):
+            return None
+        try:
+            if not self.engine or self.engine.has_ended or self.folder != os.getcwd():
+                return None
+            self.engine.ask({"ask": "draft"} | request)
+            return self.engine
+        except (Error, OSError):  # A draft shows nothing.
+            return None
+        finally:
+            self.lock.release()
+
     def follow_folder(self) -> None:
         self.start()
         if self.folder != os.getcwd():
