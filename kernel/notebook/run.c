@@ -4,6 +4,7 @@
 
 #include "kernel/display/bundle.h"
 #include "kernel/display/inventory_view.h"
+#include "kernel/notebook/journal.h"
 #include "kernel/notebook/kernels.h"
 #include "kernel/notebook/origins.h"
 #include "kernel/notebook/program_process.h"
@@ -232,7 +233,8 @@ static bool build_and_run(Run run, Error *err) {
                              origins_are_outdated_by(run.staged, run.cell);
     }
     bool ok = compilation_build(request, run.cell, run.staged, &compilation, err);
-    compiler_stop_drafts(notebook->compiler);
+    if (!g_str_equal(request->label, JOURNAL_PYTHONS_LABEL)) // The drafted cell comes next.
+        compiler_stop_drafts(notebook->compiler);
     if (ok) {
         remarks_show_slips(request, &compilation);
         remarks_name_old_versions(request, &compilation);
