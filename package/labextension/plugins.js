@@ -4,7 +4,7 @@ import {makeHighlighting} from "./highlighting.js";
 import {makeUnderlines} from "./underlines.js";
 
 export function makePlugins(lab, codemirror) {
-    // A long notebook makes a cell's editor only when it is scrolled to, and asks the registry then.
+    // A long notebook makes a cell's editor only at need, and asks the registry then.
     function addToCodeCells(registry, name, extensionFor) {
         const factory = ({model}) => model.type === "code"
             ? lab.EditorExtensionRegistry.createImmutableExtension(extensionFor(model))

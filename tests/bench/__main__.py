@@ -21,6 +21,7 @@ from tests.bench import (
     endurance,
     from_python,
     heavy_headers,
+    in_lab,
     kernel_time,
     launch_loop,
     load_file,
@@ -42,6 +43,7 @@ from tests.client.harness import on_gpu
 
 GROUPS = {
     "edit": edit_to_result,
+    "lab": in_lab,
     "program": pasted_program,
     "run": run_command,
     "python": from_python,

@@ -1,4 +1,4 @@
-"""JupyterLab in headless Chromium.
+"""JupyterLab and Notebook 7 in headless Chromium.
 
 Run as a script, it photographs a notebook with the outputs that it has stored:
 
@@ -47,9 +47,14 @@ class Lab:
         self.server = server
         self.page = browser.new_page(viewport={"width": width, "height": height})
         self.page.set_default_timeout(PATIENCE_S * 1000)
-        workspace = secrets.token_hex(4)
-        self.page.goto(f"{server.url}/lab/workspaces/{workspace}?token={server.token}")
+        self.start()
+
+    def visit(self, path):
+        self.page.goto(f"{self.server.url}/{path}?token={self.server.token}")
         self.page.wait_for_function("() => window.jupyterapp?.restored.then(() => true)")
+
+    def start(self):
+        self.visit(f"lab/workspaces/{secrets.token_hex(4)}")
         self.page.evaluate("jupyterapp.shell.collapseLeft()")
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
 
@@ -59,9 +64,12 @@ class Lab:
             "([name, args]) => { jupyterapp.commands.execute(name, args); }", [name, arguments]
         )
 
+    def show_file(self, name):
+        self.command("docmanager:open", path=name)
+
     def open_notebook(self, path):
         """Returns its cells."""
-        self.command("docmanager:open", path=str(path.relative_to(self.server.folder)))
+        self.show_file(str(path.relative_to(self.server.folder)))
         self.wait_until_idle()
         cells = self.page.locator(".jp-Notebook:visible .jp-Cell")
         expect(cells).to_have_count(len(nbformat.read(path, 4).cells))
@@ -101,6 +109,29 @@ class Lab:
             clip=top | {"height": height},
             style=HIDE_SELECTION,
         )
+
+
+class Notebook7(Lab):
+    """It has a page for each notebook."""
+
+    def start(self):
+        pass
+
+    def show_file(self, name):
+        self.visit(f"notebooks/{name}")
+
+
+def output(cell):
+    return cell.locator(".jp-OutputArea")
+
+
+def run(cell):
+    cell.locator(".cm-content").press("Control+Enter")
+    return output(cell)
+
+
+def colour(element):
+    return element.evaluate("element => getComputedStyle(element).color")
 
 
 def main():

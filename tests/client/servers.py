@@ -18,6 +18,8 @@ from harness import BINARY, PATIENCE_S, POLL_S, WITH_PACKAGE
 SERVER_ADDRESS = re.compile(r"(http://127\.0\.0\.1:[1-9]\d*)\D")
 # What the test run has chosen. A kernel behind the gateway gets nothing else but PATH: no HOME.
 KERNEL_SETTING = re.compile(r"ICUDA_|CUDA_|ASAN_|UBSAN_|G_SLICE")
+CUDA_SPEC = {"name": "icuda", "display_name": "CUDA C", "language": "cuda-cpp"}
+PYTHON_SPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
 def jupyter_environment(folder):
@@ -37,10 +39,9 @@ def jupyter_environment(folder):
     )
 
 
-def write_notebook(path, *cells):
+def write_notebook(path, *cells, spec=CUDA_SPEC):
     """Each cell is its source, or one of nbformat's cells."""
     cells = [nbformat.v4.new_code_cell(cell) if isinstance(cell, str) else cell for cell in cells]
-    spec = {"name": "icuda", "display_name": "CUDA C", "language": "cuda-cpp"}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec}), path)
     return path
 
@@ -94,7 +95,7 @@ def _serve(module, options, folder, env):
 
 @contextlib.contextmanager
 def lab_server(folder, env):
-    """JupyterLab on loopback, serving `folder`, with all that would ask the internet turned off."""
+    """JupyterLab and Notebook on loopback, serving `folder`, and asking nothing of the internet."""
     # JupyterLab waits a second for completions, which a busy machine can outlast.
     settings = Path(env["JUPYTER_CONFIG_DIR"], "lab/user-settings/@jupyterlab/completer-extension")
     settings.mkdir(parents=True, exist_ok=True)
@@ -106,6 +107,7 @@ def lab_server(folder, env):
         "--no-browser",
         "--allow-root",
         "--expose-app-in-browser",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",

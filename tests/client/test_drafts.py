@@ -45,7 +45,7 @@ def test_a_drafted_cell_waits_for_no_compiler(own):
         SAY.format(2),
         "%%time\n" + SAY.format(3),
         "%array float x[4] = i + 4\n" + SAY.format(4),
-        "template <class T> __global__ void put(T v) { printf(\"said %d\\n\", v); }\n"
+        'template <class T> __global__ void put(T v) { printf("said %d\\n", v); }\n'
         "put<<<1, 1>>>(5);",
         "#if __CUDACC_VER_MAJOR__ > 11\n" + SAY.format(6) + "#endif",
         SAY.format(7).replace("say<<<1, 1>>>();", "int main() { say<<<1, 1>>>(); }"),
@@ -77,7 +77,7 @@ def test_a_run_takes_over_at_any_moment(own):
 def test_a_draft_runs_nothing_and_changes_nothing(own):
     own.ok("struct P { int x; };\nP p{3};\nint twice(int n) { return 2 * n; }")
     for cell in [
-        "!touch made\n%flags -DGONE\nint fresh = system(\"touch made\");",
+        '!touch made\n%flags -DGONE\nint fresh = system("touch made");',
         "%%writefile made\nint a;",
         "%%bash\ntouch made",
         "%reset\nstruct P { double x; };\nint twice(int n) { return 0; }",

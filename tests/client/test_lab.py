@@ -4,7 +4,7 @@ import contextlib
 import re
 
 import pytest
-from lab import Lab, chromium, find_browser
+from lab import Lab, chromium, colour, find_browser, output, run
 from playwright.sync_api import expect
 from servers import gateway_server, lab_server, write_notebook
 
@@ -43,19 +43,6 @@ def lab(window):
 def open_notebook(lab, request):
     path = lab.server.folder / f"{request.node.name}.ipynb"
     return lambda *sources: lab.open_notebook(write_notebook(path, *sources))
-
-
-def output(cell):
-    return cell.locator(".jp-OutputArea")
-
-
-def run(cell):
-    cell.locator(".cm-content").press("Control+Enter")
-    return output(cell)
-
-
-def colour(element):
-    return element.evaluate("element => getComputedStyle(element).color")
 
 
 def test_run_all_shows_highlighting_the_table_a_picture_and_an_error(lab, open_notebook):
