@@ -5,6 +5,7 @@
 #include "runtime/memory/memory.h"
 #include "runtime/memory/pool.h"
 #include "runtime/memory/report.h"
+#include "runtime/memory/reservation.h"
 #include "runtime/memory/slots.h"
 #include "tests/unit/fake_device.h"
 
@@ -122,6 +123,8 @@ Test(memory, large_allocations_go_round_the_range_without_meeting_a_live_one) {
         uint64_t address = allocate(2 * GIB);
         cr_assert(address > kept + GIB + MIB || address + 2 * GIB + MIB < kept);
         cr_assert(slots_contain(address + 2 * GIB));
+        cr_assert_eq(address / RESERVATION_PIECE_BYTES,
+                     (address + 2 * GIB - 1) / RESERVATION_PIECE_BYTES);
         release(address);
     }
 }
@@ -157,7 +160,7 @@ Test(memory, random_use_keeps_every_allocation_intact_and_leaks_nothing) {
     size_t free_bytes = 0, total_bytes = 0;
     memory_info(&free_bytes, &total_bytes);
     cr_expect_eq(fake_device.blocks, 0);
-    cr_expect_null(memory_nearest(SLOTS_BASE));
+    cr_expect_null(memory_nearest(WIDE_SLOTS_BASE));
 }
 
 static void *allocate_and_free_often(void *mark) {
