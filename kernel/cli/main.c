@@ -18,9 +18,9 @@ static const char usage[] =
     "\n"
     "  icuda run FILE... [FLAGS] [--check on|full|off] [-- ARGS]\n"
     "                              build and run a file, checked and timed; FLAGS are nvcc's\n"
-    "  icuda install [--user]      register the kernel with Jupyter for this user\n"
-    "  icuda install --sys-prefix  register it in the active Python environment\n"
-    "  icuda install --prefix DIR  register it under DIR/share/jupyter\n"
+    "  icuda install [--user]      add the kernel and its extension to this user's Jupyter\n"
+    "  icuda install --sys-prefix  add them to the active Python environment\n"
+    "  icuda install --prefix DIR  add them under DIR/share/jupyter\n"
     "  icuda doctor                show what was found, and how to mend what was not\n"
     "  icuda kernel -f FILE        serve the client that wrote this connection file\n"
     "  icuda --version\n"
@@ -111,9 +111,11 @@ static int run_install(char **arguments) {
         return misuse("install takes one of --user, --sys-prefix and --prefix DIR");
 
     g_autofree char *folder = data_folder ? install_kernelspec(data_folder, &err) : NULL;
-    if (!folder)
+    g_autofree char *extension = folder ? install_extension(data_folder, &err) : NULL;
+    if (!extension)
         return fail(&err);
     printf("Installed the \"CUDA C\" kernel in %s\n", folder);
+    printf("Installed its extension for JupyterLab and Notebook in %s\n", extension);
     return EXIT_SUCCESS;
 }
 

@@ -23,6 +23,7 @@ from tests.bench import (
     from_python,
     growth,
     heavy_headers,
+    in_lab,
     kernel_time,
     launch_loop,
     load_file,
@@ -45,6 +46,7 @@ from tests.client.harness import on_gpu
 
 GROUPS = {
     "edit": edit_to_result,
+    "lab": in_lab,
     "everyday": everyday,
     "program": pasted_program,
     "run": run_command,
