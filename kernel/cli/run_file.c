@@ -162,7 +162,8 @@ static char *write_restarter(const char *folder, const Sources *sources, Session
         [CHECK_OFF] = "off", [CHECK_DEFAULT] = "on", [CHECK_FULL] = "full"};
     const char *const start[] = {icuda, "run", "--check", levels[settings.check], NULL};
     const char *const *const lists[] = {start, sources->paths, settings.flags};
-    g_autoptr(GString) script = g_string_new("#!/bin/sh\nexec");
+    g_autoptr(GString) script =
+        g_string_new("#!/bin/sh\n" PROGRAM_RESTARTED_VARIABLE "=$PPID exec");
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (const char *const *word = lists[i]; *word; word++) {
             g_autofree char *quoted = g_shell_quote(*word);

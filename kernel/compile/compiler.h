@@ -73,6 +73,8 @@ Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch)
 
 void compiler_precompile_thrust(Compiler *compiler, const char *includes, int arch);
 bool compiler_has_thrust(Compiler *compiler, const char *includes, int arch);
+// The same after a wait of some seconds, if it is being made.
+bool compiler_await_thrust(Compiler *compiler, const char *includes, int arch, int interrupt_fd);
 // A digest of all that Thrust's code depends on.
 char *compiler_thrust_key(Compiler *compiler, const char *includes, int arch);
 

@@ -85,6 +85,19 @@ bool compiler_has_thrust(Compiler *compiler, const char *includes, int arch) {
     return path != NULL;
 }
 
+bool compiler_await_thrust(Compiler *compiler, const char *includes, int arch, int interrupt_fd) {
+    enum { PATIENCE_MS = 5000, LOOK_MS = 20 }; // Other work may be starving it.
+    g_autofree char *key = compiler_thrust_key(compiler, includes, arch);
+    for (int waited_ms = 0; waited_ms < PATIENCE_MS; waited_ms += LOOK_MS) {
+        if (compiler_has_thrust(compiler, includes, arch))
+            return true;
+        if (precompiler_lacks(compiler->precompiler, key) ||
+            process_await(interrupt_fd, -1, LOOK_MS))
+            break;
+    }
+    return false;
+}
+
 void compiler_precompile_thrust(Compiler *compiler, const char *includes, int arch) {
     g_autofree char *key = compiler_thrust_key(compiler, includes, arch);
     if (!precompiler_lacks(compiler->precompiler, key))

@@ -111,6 +111,29 @@ static bool try_over_thrust(const Request *request, Compilation *compilation, Th
     return ok;
 }
 
+// The lines of the header to try, or NULL. While that of `includes` is being made, an earlier one
+// serves a cell that needs none of the later lines. The very first is worth a wait, since a build
+// by nvcc has run beside it and it is nearly done.
+static char *choose_header(const Request *request, const Cell *cell, const char *includes,
+                           int arch) {
+    Notebook *notebook = request->notebook;
+    g_autofree char *lines = g_strdup(includes);
+    while (!compiler_has_thrust(notebook->compiler, lines, arch)) {
+        char *last = g_strrstr(lines, "#");
+        if (route_expects_thrust(cell) || !g_str_has_prefix(last, "#include"))
+            return NULL;
+        *last = '\0';
+        if (last > lines)
+            continue;
+        g_autofree char *key = compiler_thrust_key(notebook->compiler, includes, arch);
+        bool is_made = !request->is_draft && json_object_get(notebook->thrust_modules, key) &&
+                       compiler_await_thrust(notebook->compiler, includes, arch,
+                                             request->frontend.interrupt_fd);
+        return is_made ? g_strdup(includes) : NULL;
+    }
+    return g_steal_pointer(&lines);
+}
+
 static bool build_with_thrust(const Request *request, Compilation *compilation,
                               const char *includes, const char *reason, Error *err) {
     Notebook *notebook = request->notebook;
@@ -121,8 +144,7 @@ static bool build_with_thrust(const Request *request, Compilation *compilation,
     if (!request->is_draft)
         compiler_precompile_thrust(notebook->compiler, includes, arch);
     if (route_needs_only_thrust(compilation->host, compilation->device) &&
-        compiler_has_thrust(notebook->compiler, includes, arch)) {
-        compilation->thrust = g_strdup(includes);
+        (compilation->thrust = choose_header(request, compilation->host->cell, includes, arch))) {
         bool ok =
             try_over_thrust(request, compilation, (ThrustTry){reason, key, .arch = arch}, err);
         if (ok || err->kind != ERROR_COMPILE)

@@ -22,6 +22,9 @@ enum {
     WIRE_INTERRUPT_SIGNAL = SIGURG,
 };
 
+// Set where a program starts itself under `icuda run`, to the process that does so.
+#define PROGRAM_RESTARTED_VARIABLE "ICUDA_STARTED_BY"
+
 typedef enum { CHECK_OFF, CHECK_DEFAULT, CHECK_FULL } CheckLevel;
 // As users write them: "off", "on" and "full".
 const char *check_level_name(CheckLevel level);

@@ -137,16 +137,21 @@ static cudaError_t program_reset_device(void) {
     return status;
 }
 
-// To a program that starts itself, the parent of `icuda run` is its own.
+// A program that has started itself through `icuda run` is known to its parent as that command.
+static bool is_restarted(void) {
+    return g_getenv(PROGRAM_RESTARTED_VARIABLE) && !conversation_is_forked();
+}
+
+static pid_t program_getpid(void) {
+    return is_restarted() ? getppid() : getpid();
+}
+
 static pid_t program_getppid(void) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", (int)getppid()), *status = NULL;
-    const char *line = !conversation_is_forked() && g_file_get_contents(path, &status, NULL, NULL)
-                           ? strstr(status, "\nPPid:")
-                           : NULL;
-    return line ? atoi(line + strlen("\nPPid:")) : getppid();
+    return is_restarted() ? atoi(g_getenv(PROGRAM_RESTARTED_VARIABLE)) : getppid();
 }
 
 static const Substitute substitutes[] = {
+    {"getpid", (AnyFunction *)program_getpid},
     {"getppid", (AnyFunction *)program_getppid},
     {"exit", (AnyFunction *)program_exit},
     {"_exit", (AnyFunction *)program_exit_at_once},

@@ -49,7 +49,7 @@ x = (cupy.arange(n) % 97 / 97).astype(cupy.float32)
 y = cupy.empty_like(x)
 """
 CUPY_CELL = """
-module = cupy.RawModule(code={source!r}, options=("-std=c++17", "-I{folder}"),
+module = cupy.RawModule(code={source!r}, options=("-std=c++17", "-I{folder}", "-I{include}"),
                         name_expressions=[{0.name!r}])
 module.get_function({0.name!r})(({0.grid},), ({0.block},), (x, y, n))
 print("%.0f" % y[0].item())
@@ -98,7 +98,8 @@ class Edits:
         return self.seconds(kernel, cell)
 
     def with_cupy(self, python):
-        cell = CUPY_CELL.format(self.workload, source=self.edit(), folder=self.folder)
+        folders = {"folder": self.folder, "include": nvcc.toolkit() / "include"}
+        cell = CUPY_CELL.format(self.workload, source=self.edit(), **folders)
         return self.seconds(python, cell)
 
     def with_nvrtc(self):

@@ -94,11 +94,13 @@ def test_a_program_can_start_itself(run):
     #include <sys/wait.h>
     #include <unistd.h>
     int main(int argc, char **argv) {
-        char own[20];
-        sprintf(own, "%d", getpid());
+        char own[40];
+        if (argc == 1 && fork())
+            return wait(nullptr) < 0;
+        sprintf(own, "%d %d", getpid(), getppid());
         if (argc == 1)
-            return fork() ? wait(nullptr) < 0 : execl(argv[0], argv[0], "it's me", own, nullptr);
-        printf("%s %d %d\\n", argv[1], COUNT, atoi(argv[2]) == getppid());
+            return execl(argv[0], argv[0], "it's me", own, nullptr);
+        printf("%s %d %d\\n", argv[1], COUNT, strcmp(argv[2], own) == 0);
     }
     """
     assert run(code, "-DCOUNT=3")[:2] == (0, b"it's me 3 1\n")

@@ -77,3 +77,5 @@ def test_only_new_kernels_need_nvcc(tmp_path):
         assert f"In[{refused.reply['execution_count']}]:2" in refused.text
         assert "calling a __device__ function" in refused.text
         check_the_users_code_is_never_stale(kernel)
+        without_nvcc(kernel, "#include <thrust/unique.h>")
+        assert without_nvcc(kernel, "v.size() + 7").value == "107"  # By the earlier header.

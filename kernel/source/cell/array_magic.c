@@ -179,13 +179,15 @@ static void add_kernel(const Array *array, const char *name, const GPtrArray *ca
     for (guint i = 0; i < captures->len; i++)
         g_string_append_printf(head, ", icuda_T%u %s", i, (const char *)captures->pdata[i]);
     g_string_append(head, random ? ", icuda::RandomKey icuda_key" : "");
-    g_string_append(head,
-                    ") { for (long icuda_at = icuda_fill.first(); icuda_at < icuda_fill.count;"
-                    " icuda_at += icuda_fill.stride()) {");
+    g_string_append(head, ") { _Pragma(\"unroll 1\") for (long icuda_at = icuda_fill.first(); "
+                          "icuda_at < icuda_fill.count;"
+                          " icuda_at += icuda_fill.stride()) {");
     for (int axis = 0; axis < array->rank; axis++)
-        g_string_append_printf(head,
-                               " [[maybe_unused]] const long %s = icuda_fill.index(icuda_at, %d);",
-                               index_names[axis], axis);
+        g_string_append_printf(
+            head,
+            array->rank == 1 ? " [[maybe_unused]] const long %s = icuda_at + %d;"
+                             : " [[maybe_unused]] const long %s = icuda_fill.index(icuda_at, %d);",
+            index_names[axis], axis);
     g_string_append(head, random ? random : "");
 
     g_autoptr(Tokens) kernel = tokens_new();

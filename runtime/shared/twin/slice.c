@@ -62,7 +62,7 @@ static bool is_ordering(Place place) {
 
 // Lanes meet at these, and not always at the same one.
 static bool is_collective(const PtxInstruction *instruction) {
-    static const char *const opcodes[] = {"shfl", "vote", "match", "redux", "elect", NULL};
+    static const char *const opcodes[] = {"shfl", "vote", "match", "redux", "elect", "wgmma", NULL};
     return instruction_is_one_of(instruction, opcodes);
 }
 
@@ -81,10 +81,10 @@ static bool waits_for_mbarrier(const PtxInstruction *instruction) {
            (ptx_has(instruction, "try_wait") || ptx_has(instruction, "test_wait"));
 }
 
-// Such a pipeline counts on the kernel's own pace and registers. In a twin, a block could end while
-// another still signals it, which is a fault.
-static bool is_of_pipeline(const PtxInstruction *instruction) {
-    return instruction_is(instruction, "wgmma") || ptx_has(instruction, "multicast::cluster") ||
+// Such a pipeline counts on the kernel's own pace. In a twin, a block could end while another still
+// signals it, which is a fault.
+static bool signals_other_block(const PtxInstruction *instruction) {
+    return ptx_has(instruction, "multicast::cluster") ||
            (instruction_is(instruction, "mbarrier") && ptx_has(instruction, "shared::cluster"));
 }
 
@@ -412,7 +412,9 @@ static void follow(Slicer *slicer, Place place) {
         keep_order(slicer);
     if (is_collective(instruction))
         keep_all(slicer, instruction->opcode);
-    if (is_of_pipeline(instruction))
+    if (instruction_is(instruction, "wgmma"))
+        follow_reader_of(slicer, place, PTX_SHARED);
+    if (signals_other_block(instruction))
         slicer->slice->obstacle = "its addresses depend on a pipeline that the check cannot repeat";
     slicer->slice->is_unsteady |= reads_texture(instruction);
     if (step->count < 0 ||

@@ -43,8 +43,6 @@ template <class T> struct Fill : IcudaFillShape {
         return (long)gridDim.x * blockDim.x;
     }
     __device__ long index(long at, int axis) const {
-        if (extents[axis] == count) // Division is slow, and one dimension needs none.
-            return at;
         return (unsigned long)at / strides[axis] % extents[axis];
     }
 #endif
