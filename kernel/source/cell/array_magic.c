@@ -182,12 +182,12 @@ static void add_kernel(const Array *array, const char *name, const GPtrArray *ca
     g_string_append(head, ") { _Pragma(\"unroll 1\") for (long icuda_at = icuda_fill.first(); "
                           "icuda_at < icuda_fill.count;"
                           " icuda_at += icuda_fill.stride()) {");
-    for (int axis = 0; axis < array->rank; axis++)
-        g_string_append_printf(
-            head,
-            array->rank == 1 ? " [[maybe_unused]] const long %s = icuda_at + %d;"
-                             : " [[maybe_unused]] const long %s = icuda_fill.index(icuda_at, %d);",
-            index_names[axis], axis);
+    if (array->rank == 1) // The assembler takes as long over a division as over all the rest.
+        g_string_append(head, " [[maybe_unused]] const long i = icuda_at;");
+    for (int axis = 0; array->rank > 1 && axis < array->rank; axis++)
+        g_string_append_printf(head,
+                               " [[maybe_unused]] const long %s = icuda_fill.index(icuda_at, %d);",
+                               index_names[axis], axis);
     g_string_append(head, random ? random : "");
 
     g_autoptr(Tokens) kernel = tokens_new();

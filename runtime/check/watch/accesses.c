@@ -202,7 +202,7 @@ static void touch_lane(Sweep *sweep, Place place, unsigned lane) {
     const Role *role = touch->role;
     const CheckedAccess *access = &role->site->access;
     Run *run = touch->watched->run;
-    size_t part_bytes = ptx_type_bytes(access->type);
+    size_t part_bytes = sweep->op->mode ? ptx_type_bytes(access->type) : 0;
     char value[MOST_PARTS * sizeof(uint64_t) + sizeof(uint64_t)];
     for (unsigned part = 0; part < sweep->op->mode && !role->is_swap; part++) {
         uint64_t bits = part_of(sweep, part, lane);

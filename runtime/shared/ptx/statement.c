@@ -156,13 +156,3 @@ bool ptx_reader_next(PtxReader *reader) {
         reader->kind = take_rest(reader, first);
     return first.length > 0;
 }
-
-PtxToken ptx_reader_token(const PtxReader *reader, size_t index) {
-    if (index >= reader->tokens->len)
-        return (PtxToken){"", 0};
-    return g_array_index(reader->tokens, PtxToken, index);
-}
-
-bool ptx_token_is(PtxToken token, const char *text) {
-    return strlen(text) == token.length && memcmp(token.start, text, token.length) == 0;
-}

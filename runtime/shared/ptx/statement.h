@@ -14,6 +14,7 @@
 #pragma once
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 typedef struct {
     const char *start; // In the text being read.
@@ -41,6 +42,13 @@ PtxReader ptx_reader_open(const char *text); // Borrows `text`.
 void ptx_reader_close(PtxReader *reader);
 bool ptx_reader_next(PtxReader *reader); // False at the end of the text.
 // An empty token past either end of the statement.
-PtxToken ptx_reader_token(const PtxReader *reader, size_t index);
+static inline PtxToken ptx_reader_token(const PtxReader *reader, size_t index) {
+    return index < reader->tokens->len ? g_array_index(reader->tokens, PtxToken, index)
+                                       : (PtxToken){"", 0};
+}
 
-bool ptx_token_is(PtxToken token, const char *text);
+// Reading is mostly this, and mostly the first character decides.
+static inline bool ptx_token_is(PtxToken token, const char *text) {
+    return (token.length == 0 || *token.start == *text) && strlen(text) == token.length &&
+           memcmp(token.start, text, token.length) == 0;
+}

@@ -29,9 +29,14 @@ static char *copy_token(const PtxReader *reader, size_t index) {
     return g_strndup(token.start, token.length);
 }
 
+// Most modules have none, and then need not be read. An instruction has no space after these.
+static PtxReader open_for_variables(const char *ptx) {
+    return ptx_reader_open(strstr(ptx, ".global ") || strstr(ptx, ".const ") ? ptx : "");
+}
+
 GHashTable *ptx_variable_sizes(const char *ptx) {
     GHashTable *sizes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    PtxReader reader = ptx_reader_open(ptx);
+    PtxReader reader = open_for_variables(ptx);
     while (ptx_reader_next(&reader)) {
         if (reader.depth > 0 || reader.kind != PTX_DECLARATION)
             continue;
@@ -66,7 +71,7 @@ static PtxDefinedVariable read_variable(const PtxReader *reader) {
 GArray *ptx_list_variables(const char *ptx) {
     GArray *variables = g_array_new(false, false, sizeof(PtxDefinedVariable));
     g_array_set_clear_func(variables, clear_variable);
-    PtxReader reader = ptx_reader_open(ptx);
+    PtxReader reader = open_for_variables(ptx);
     while (ptx_reader_next(&reader)) {
         size_t first = ptx_token_is(ptx_reader_token(&reader, 0), ".visible") ||
                        ptx_token_is(ptx_reader_token(&reader, 0), ".weak");
