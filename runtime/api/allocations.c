@@ -24,7 +24,7 @@ static cudaError_t allocate(void **pointer, MemoryRequest request, Site site) {
 }
 
 #define SERVE_ALLOCATION(pointer, ...)                                                             \
-    SERVE_INTO(pointer, allocate(pointer, (MemoryRequest){__VA_ARGS__}, CALL_SITE()))
+    SERVE_INTO(pointer, UNSAFE(allocate(pointer, (MemoryRequest){__VA_ARGS__}, CALL_SITE())))
 
 cudaError_t cudaMalloc(void **devPtr, size_t size) {
     return SERVE_ALLOCATION(devPtr, .kind = ALLOCATION_PLAIN, .size = size);
@@ -57,7 +57,7 @@ static cudaError_t allocate_rows(void **pointer, size_t *pitch, size_t width, si
                              .size = product_or_most(*pitch, rows),
                              .pitch = *pitch,
                              .layout = &layout};
-    return allocate(pointer, request, site);
+    return UNSAFE(allocate(pointer, request, site));
 }
 
 cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height) {
@@ -117,6 +117,9 @@ static cudaError_t release(void *pointer, bool as_pinned, Site site) {
         checking_catch_up();
     if ((!as_pinned && forget_pooled(pointer, site)) || is_drivers(pointer))
         return note_free(as_pinned ? CUDART(cudaFreeHost, pointer) : CUDART(cudaFree, pointer));
+    if (!as_pinned && !is_ours(pointer) && cudart_find_own("cudaFree") &&
+        !CUDART(cudaFree, pointer))
+        return note_free(cudaSuccess); // It was a graph's.
     const Allocation *allocation = memory_find((uint64_t)pointer);
     const char *reason = allocation ? refusal(allocation, as_pinned) : NULL;
     if (!reason)
@@ -127,11 +130,11 @@ static cudaError_t release(void *pointer, bool as_pinned, Site site) {
 }
 
 cudaError_t cudaFree(void *devPtr) {
-    return SERVE(release(devPtr, false, CALL_SITE()));
+    return SERVE(UNSAFE(release(devPtr, false, CALL_SITE())));
 }
 
 cudaError_t cudaFreeHost(void *ptr) {
-    return SERVE(release(ptr, true, CALL_SITE()));
+    return SERVE(UNSAFE(release(ptr, true, CALL_SITE())));
 }
 
 // Stream-ordered memory of a default pool is plain memory, which is ready at once and is freed once
@@ -149,8 +152,9 @@ static cudaError_t allocate_for_default_pool(void **pointer, size_t size, int or
 static cudaError_t allocate_from_pool(void **pointer, size_t size, cudaMemPool_t pool,
                                       cudaStream_t stream, Site site) {
     if (!call_device()->runs_nvidia_libraries)
-        return pools_owner(pool) < 0
-                   ? cudaErrorInvalidValue
+        return pools_owner(pool) < 0 ? cudaErrorInvalidValue
+               : stream_table_is_captured(stream)
+                   ? CUDART(cudaMallocAsync, pointer, size, stream)
                    : allocate_for_default_pool(pointer, size, pools_owner(pool), site);
     cudaError_t status = CUDART(cudaMallocFromPoolAsync, pointer, size, pool, stream);
     if (status || !size || stream_table_is_captured(stream))

@@ -20,6 +20,9 @@
 // `status`, which is not evaluated if cudaDeviceReset has ended the stream or event `handle`.
 #define USING(handle, status)                                                                      \
     (stream_table_check(handle, call_error()) ? cudaErrorInvalidResourceHandle : (status))
+// `status`, which is not evaluated if a capture forbids the calls that CUDA names potentially
+// unsafe.
+#define UNSAFE(status) (call_is_unsafe_now() ? cudaErrorStreamCaptureUnsupported : (status))
 // Defines `name` as a second name of a call in the same file.
 #define ALSO_NAMED(function, name) __typeof__(function) name __attribute__((alias(#function)))
 
@@ -33,6 +36,10 @@ cudaError_t call_end(const char *name, Site site, cudaError_t status);
 
 static inline const Device *call_device(void) {
     return device_if_open();
+}
+
+static inline bool call_is_unsafe_now(void) {
+    return call_device()->permit_unsafe_call && call_device()->permit_unsafe_call();
 }
 
 // The user's code that made the call, under either of the call's names.

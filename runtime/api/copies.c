@@ -262,8 +262,7 @@ static cudaError_t find_for_node(const void *symbol, size_t offset, size_t bytes
 // `call` is the same for plain memory, at the `address` in the caller's `symbol`.
 #define SERVE_FOR_NODE(writes, call)                                                               \
     void *address = NULL;                                                                          \
-    cudaError_t status =                                                                           \
-        SERVE_ON_GPU(find_for_node(symbol, offset, count, kind, writes, &address));                \
+    cudaError_t status = SERVE(find_for_node(symbol, offset, count, kind, writes, &address));      \
     return status ? status : (call)
 
 cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,

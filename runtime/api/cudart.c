@@ -31,6 +31,10 @@ void cudart_adopt_error(void) {
         call_end("a CUDA runtime call", 0, status);
 }
 
+CudartFunction *cudart_find_own(const char *name) {
+    return call_device()->runtime_function ? call_device()->runtime_function(name) : NULL;
+}
+
 cudaError_t cudart_refuse(const char *symbol, Site site) {
     g_autofree char *name = nvidia_function_name(symbol);
     Error err = {0};

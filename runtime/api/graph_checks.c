@@ -9,7 +9,7 @@
 #include "runtime/launch/module.h"
 #include "runtime/memory/memory.h"
 
-// Contents. What a graph's nodes do, as far as the checks must know. For use inside SERVE_ON_GPU.
+// Contents. What a graph's nodes do, as far as the checks must know. For use inside SERVE.
 
 typedef struct {
     cudaGraphNode_t handle;

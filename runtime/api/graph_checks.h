@@ -1,6 +1,6 @@
 // graph_checks.h: the checks of a graph's kernels, which come before each of its launches. A kernel
 // whose addresses depend on what other nodes write has its twin inside a copy of the graph, which
-// then runs in the original's place. These are for use inside SERVE_ON_GPU.
+// then runs in the original's place. These are for use inside SERVE.
 #pragma once
 #include "runtime/check/checking.h"
 

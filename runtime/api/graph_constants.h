@@ -1,7 +1,7 @@
 // graph_constants.h: a graph may write a __constant__ variable's master copy while it runs, so a
 // kernel's module needs the new value in the middle of the graph. The nodes that copy it are in
 // the user's graph only while an instance is made from that. A variable that only the host could
-// have written so far gets none. For use on a GPU.
+// have written so far gets none.
 #pragma once
 #include <driver_types.h>
 #include <stdbool.h>

@@ -1,5 +1,5 @@
-// The runtime API's calls that make and change an executable graph. libcudart does the work, and
-// the checks are told.
+// The runtime API's calls that make and change an executable graph. libcudart or the device does
+// the work, and the checks are told.
 #include "runtime/api/call.h"
 #include "runtime/api/cudart.h"
 #include "runtime/api/graph_checks.h"
@@ -43,18 +43,18 @@ static cudaError_t instantiate_with(cudaGraphExec_t *instance, cudaGraph_t graph
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                  unsigned long long flags) {
-    return SERVE_ON_GPU(instantiate(pGraphExec, graph, flags, NULL));
+    return SERVE(instantiate(pGraphExec, graph, flags, NULL));
 }
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                           unsigned long long flags) {
-    return SERVE_ON_GPU(instantiate(pGraphExec, graph, flags, NULL));
+    return SERVE(instantiate(pGraphExec, graph, flags, NULL));
 }
 
 cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                            cudaGraphInstantiateParams *instantiateParams) {
-    return SERVE_ON_GPU(instantiateParams ? instantiate_with(pGraphExec, graph, instantiateParams)
-                                          : cudaErrorInvalidValue);
+    return SERVE(instantiateParams ? instantiate_with(pGraphExec, graph, instantiateParams)
+                                   : cudaErrorInvalidValue);
 }
 
 // Of the whole instance, or of its node `child`.
@@ -89,13 +89,13 @@ static cudaError_t update(const Update *change) {
 cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
                                 cudaGraphExecUpdateResultInfo *resultInfo) {
     Update change = {hGraphExec, hGraph, .result = resultInfo};
-    return SERVE_ON_GPU(update(&change));
+    return SERVE(update(&change));
 }
 
 cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
                                                  cudaGraph_t childGraph) {
     Update change = {hGraphExec, childGraph, .is_of_child = true, .child = node};
-    return SERVE_ON_GPU(update(&change));
+    return SERVE(update(&change));
 }
 
 static cudaError_t destroy(cudaGraphExec_t instance) {
@@ -105,7 +105,7 @@ static cudaError_t destroy(cudaGraphExec_t instance) {
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
-    return SERVE_ON_GPU(destroy(graphExec));
+    return SERVE(destroy(graphExec));
 }
 
 static cudaError_t enable(cudaGraphExec_t instance, cudaGraphNode_t node, unsigned is_enabled) {
@@ -117,16 +117,15 @@ static cudaError_t enable(cudaGraphExec_t instance, cudaGraphNode_t node, unsign
 
 cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
                                     unsigned int isEnabled) {
-    return SERVE_ON_GPU(enable(hGraphExec, hNode, isEnabled));
+    return SERVE(enable(hGraphExec, hNode, isEnabled));
 }
 
 // cudaGraphExec##name, which cudaGraph##name then repeats on the checks' own graph. The node is to
 // write at `destination`, or else that is NULL.
 #define MIRRORED(name, destination, instance, node, ...)                                           \
-    cudaError_t status =                                                                           \
-        SERVE_ON_GPU(graph_constants_check_write(instance, destination)                            \
-                         ? cudaErrorNotSupported                                                   \
-                         : CUDART(cudaGraphExec##name, instance, node, __VA_ARGS__));              \
+    cudaError_t status = SERVE(graph_constants_check_write(instance, destination)                  \
+                                   ? cudaErrorNotSupported                                         \
+                                   : CUDART(cudaGraphExec##name, instance, node, __VA_ARGS__));    \
     cudaGraphNode_t own = status ? NULL : graph_checks_begin_change(instance, node);               \
     if (!status)                                                                                   \
         graph_checks_end_change(instance, own && !CUDART(cudaGraph##name, own, __VA_ARGS__));      \

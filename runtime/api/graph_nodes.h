@@ -1,11 +1,12 @@
-// graph_nodes.h: a graph's nodes and edges, as libcudart has them. For use inside SERVE_ON_GPU.
+// graph_nodes.h: a graph's nodes and edges, as libcudart or the device has them. For use inside
+// SERVE.
 #pragma once
 #include <driver_types.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-// These give a new array of cudaGraphNode_t, or NULL if libcudart refuses.
+// These give a new array of cudaGraphNode_t, or NULL if that is refused.
 GPtrArray *graph_nodes_list(cudaGraph_t graph);
 GPtrArray *graph_nodes_before(cudaGraphNode_t node); // Those that it depends on directly.
 

@@ -1,5 +1,5 @@
-// The runtime API's stream capture and graph launches. libcudart has the rest of graphs, but for
-// their kernel nodes and their instances.
+// The runtime API's stream capture and graph launches. libcudart, or the device in its place, has
+// the rest of graphs, but for their kernel nodes and their instances.
 #include "runtime/api/graphs.h"
 
 #include "runtime/api/call.h"
@@ -18,7 +18,7 @@ static cudaError_t note_capture(cudaError_t status, StreamCapture capture) {
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
-    return SERVE_ON_GPU(
+    return SERVE(
         note_capture(CUDART(cudaStreamBeginCapture, stream, mode), (StreamCapture){stream, true}));
 }
 
@@ -27,9 +27,9 @@ cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph
                                           const cudaGraphNode_t *dependencies,
                                           const cudaGraphEdgeData *dependencyData,
                                           size_t numDependencies, enum cudaStreamCaptureMode mode) {
-    return SERVE_ON_GPU(note_capture(CUDART(cudaStreamBeginCaptureToGraph, stream, graph,
-                                            dependencies, dependencyData, numDependencies, mode),
-                                     (StreamCapture){stream, false}));
+    return SERVE(note_capture(CUDART(cudaStreamBeginCaptureToGraph, stream, graph, dependencies,
+                                     dependencyData, numDependencies, mode),
+                              (StreamCapture){stream, false}));
 }
 #endif
 
@@ -41,7 +41,7 @@ static cudaError_t end_capture(cudaStream_t stream, cudaGraph_t *graph) {
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
     stream_table_end_capture(stream);
-    return SERVE_ON_GPU(end_capture(stream, pGraph));
+    return SERVE(end_capture(stream, pGraph));
 }
 
 bool graphs_abandon_captures(void) {
@@ -98,6 +98,5 @@ static cudaError_t launch_graph(cudaGraphExec_t instance, cudaStream_t stream, S
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
-    return SERVE_ON_GPU(graphExec ? launch_graph(graphExec, stream, CALL_SITE())
-                                  : cudaErrorInvalidValue);
+    return SERVE(graphExec ? launch_graph(graphExec, stream, CALL_SITE()) : cudaErrorInvalidValue);
 }

@@ -95,21 +95,20 @@ static cudaError_t get_node(cudaGraphNode_t node, Parameters *parameters) {
 cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
                                    const cudaGraphNode_t *pDependencies, size_t numDependencies,
                                    const Parameters *pNodeParams) {
-    return SERVE_ON_GPU(add_node(pGraphNode, graph, pDependencies, numDependencies, pNodeParams));
+    return SERVE(add_node(pGraphNode, graph, pDependencies, numDependencies, pNodeParams));
 }
 
 cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, Parameters *pNodeParams) {
-    return SERVE_ON_GPU(get_node(node, pNodeParams));
+    return SERVE(get_node(node, pNodeParams));
 }
 
 cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const Parameters *pNodeParams) {
-    return SERVE_ON_GPU(set_node(NULL, node, pNodeParams));
+    return SERVE(set_node(NULL, node, pNodeParams));
 }
 
 cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
                                              const Parameters *pNodeParams) {
-    return SERVE_ON_GPU(hGraphExec ? set_node(hGraphExec, node, pNodeParams)
-                                   : cudaErrorInvalidValue);
+    return SERVE(hGraphExec ? set_node(hGraphExec, node, pNodeParams) : cudaErrorInvalidValue);
 }
 
 // The calls that take a node of any type
@@ -138,8 +137,8 @@ static cudaError_t note_added(cudaError_t status, const cudaGraphNode_t *node G_
 
 cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams) {
     Parameters room;
-    return SERVE_ON_GPU(is_kernel(nodeParams) ? set_node(NULL, node, kernel_of(nodeParams, &room))
-                                              : CUDART(cudaGraphNodeSetParams, node, nodeParams));
+    return SERVE(is_kernel(nodeParams) ? set_node(NULL, node, kernel_of(nodeParams, &room))
+                                       : CUDART(cudaGraphNodeSetParams, node, nodeParams));
 }
 
 static const void *destination_of(const struct cudaGraphNodeParams *any) {
@@ -162,9 +161,9 @@ static cudaError_t set_other_node(cudaGraphExec_t instance, cudaGraphNode_t node
 cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node,
                                        struct cudaGraphNodeParams *nodeParams) {
     Parameters room;
-    return SERVE_ON_GPU(graphExec && is_kernel(nodeParams)
-                            ? set_node(graphExec, node, kernel_of(nodeParams, &room))
-                            : set_other_node(graphExec, node, nodeParams));
+    return SERVE(graphExec && is_kernel(nodeParams)
+                     ? set_node(graphExec, node, kernel_of(nodeParams, &room))
+                     : set_other_node(graphExec, node, nodeParams));
 }
 #endif
 
@@ -185,7 +184,7 @@ cudaError_t NEW_FORM(cudaGraphAddNode)(cudaGraphNode_t *pGraphNode, cudaGraph_t 
                                        size_t numDependencies,
                                        struct cudaGraphNodeParams *nodeParams) {
     Parameters room;
-    return SERVE_ON_GPU(
+    return SERVE(
         is_kernel(nodeParams)
             ? add_node_with_edges(pGraphNode, graph, pDependencies, dependencyData, numDependencies,
                                   kernel_of(nodeParams, &room))
@@ -200,11 +199,11 @@ cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
                              const cudaGraphNode_t *pDependencies, size_t numDependencies,
                              struct cudaGraphNodeParams *nodeParams) {
     Parameters room;
-    return SERVE_ON_GPU(is_kernel(nodeParams)
-                            ? add_node(pGraphNode, graph, pDependencies, numDependencies,
-                                       kernel_of(nodeParams, &room))
-                            : note_added(CUDART(cudaGraphAddNode, pGraphNode, graph, pDependencies,
-                                                numDependencies, nodeParams),
-                                         pGraphNode, nodeParams));
+    return SERVE(is_kernel(nodeParams)
+                     ? add_node(pGraphNode, graph, pDependencies, numDependencies,
+                                kernel_of(nodeParams, &room))
+                     : note_added(CUDART(cudaGraphAddNode, pGraphNode, graph, pDependencies,
+                                         numDependencies, nodeParams),
+                                  pGraphNode, nodeParams));
 }
 #endif

@@ -72,11 +72,11 @@ cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device) {
 #endif
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-    return SERVE(USING(stream, call_device()->stream_query(stream)));
+    return SERVE(USING(stream, UNSAFE(call_device()->stream_query(stream))));
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-    return SERVE(USING(stream, call_device()->stream_synchronize(stream)));
+    return SERVE(USING(stream, UNSAFE(call_device()->stream_synchronize(stream))));
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags) {

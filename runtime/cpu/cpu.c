@@ -58,6 +58,7 @@ cudaError_t cpu_open(const Device **device, Error *err) {
     cpu_add_copy_operations(&cpu);
     cpu_add_stream_operations(&cpu);
     cpu_add_kernel_operations(&cpu);
+    cpu_add_graph_operations(&cpu);
     *device = &cpu;
     return cudaSuccess;
 }

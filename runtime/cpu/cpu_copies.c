@@ -28,8 +28,8 @@ typedef struct {
     Work work;
     Side to, from;
     size_t width, height;
-    bool is_fill;
-    int byte;
+    uint32_t value;
+    unsigned value_bytes; // 0 unless it is a fill.
     char staged[];
 } Move;
 
@@ -66,14 +66,24 @@ static char *reach(const Move *move, Side side, bool overwrites) {
     return fits ? (char *)(side.address + region.to_host) : NULL;
 }
 
+static void fill_row(const Move *move, char *row) {
+    if (move->value_bytes == 1) {
+        memset(row, (int)move->value, move->width);
+        return;
+    }
+    memcpy(row, &move->value, move->value_bytes);
+    for (size_t done = move->value_bytes; done < move->width; done *= 2)
+        memcpy(row + done, row, MIN(done, move->width - done));
+}
+
 static void run_move(Work *work) {
     const Move *move = (Move *)work;
-    const char *from = move->is_fill ? "" : reach(move, move->from, false);
+    const char *from = move->value_bytes ? "" : reach(move, move->from, false);
     char *to =
         from ? reach(move, move->to, span_of(move, move->to) == move->width * move->height) : NULL;
     for (size_t row = 0; to && row < move->height; row++) {
-        if (move->is_fill)
-            memset(to + row * move->to.pitch, move->byte, move->width);
+        if (move->value_bytes)
+            fill_row(move, to + row * move->to.pitch);
         else
             memmove(to + row * move->to.pitch, from + row * move->from.pitch, move->width);
     }
@@ -89,21 +99,40 @@ static cudaError_t submit_staged(const Move *move, cudaStream_t stream) {
     return cpu_queue_submit(stream, &queued->work, NULL);
 }
 
+static cudaError_t plan_copy(RowCopy copy, Move *move) {
+    *move = (Move){.work.run = run_move,
+                   .to = {.address = copy.to.address, .pitch = copy.to.pitch},
+                   .from = {.address = copy.from.address, .pitch = copy.from.pitch},
+                   .width = copy.width,
+                   .height = copy.height};
+    if (copy.width > copy.to.pitch || copy.width > copy.from.pitch)
+        return cudaErrorInvalidPitchValue;
+    move->to.residence = residence_of(move->to.address, span_of(move, move->to));
+    move->from.residence = residence_of(move->from.address, span_of(move, move->from));
+    return move->to.residence == OUT_OF_BOUNDS || move->from.residence == OUT_OF_BOUNDS
+               ? cudaErrorInvalidValue
+               : cudaSuccess;
+}
+
+cudaError_t cpu_check_copy(RowCopy copy) {
+    return plan_copy(copy, &(Move){0});
+}
+
+cudaError_t cpu_queue_copy(RowCopy copy, cudaStream_t stream) {
+    Move move;
+    cudaError_t status = plan_copy(copy, &move);
+    return status ? status : cpu_queue_submit(stream, g_memdup2(&move, sizeof move), NULL);
+}
+
 static cudaError_t copy_2d(void *to, size_t to_pitch, const void *from, size_t from_pitch,
                            size_t width, size_t height, cudaStream_t stream) {
-    if (width > to_pitch || width > from_pitch)
-        return cudaErrorInvalidPitchValue;
     if (!width || !height)
         return cudaSuccess;
-    Move move = {.work.run = run_move,
-                 .to = {.address = (uint64_t)to, .pitch = to_pitch},
-                 .from = {.address = (uint64_t)from, .pitch = from_pitch},
-                 .width = width,
-                 .height = height};
-    move.to.residence = residence_of(move.to.address, span_of(&move, move.to));
-    move.from.residence = residence_of(move.from.address, span_of(&move, move.from));
-    if (move.to.residence == OUT_OF_BOUNDS || move.from.residence == OUT_OF_BOUNDS)
-        return cudaErrorInvalidValue;
+    Move move;
+    cudaError_t status = plan_copy(
+        (RowCopy){{(uint64_t)to, to_pitch}, {(uint64_t)from, from_pitch}, width, height}, &move);
+    if (status)
+        return status;
     // A module's constants count as up to date from the moment that their copy is queued.
     move.work.survives_fault = move.to.residence == HIDDEN;
     if (move.to.residence != PAGEABLE && move.from.residence != PAGEABLE)
@@ -111,39 +140,43 @@ static cudaError_t copy_2d(void *to, size_t to_pitch, const void *from, size_t f
     if (move.to.residence != PAGEABLE && width * height <= MOST_STAGED_BYTES &&
         !cpu_queue_is_ready(stream))
         return submit_staged(&move, stream);
-    cudaError_t status = cpu_queue_wait_for_stream(stream);
+    status = cpu_queue_wait_for_stream(stream);
     if (!status)
         run_move(&move.work);
     return status;
 }
 
-static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t stream) {
-    return copy_2d(to, bytes, from, bytes, bytes, 1, stream);
+static cudaError_t plan_fill(RowFill fill, Move *move) {
+    *move = (Move){.work.run = run_move,
+                   .to = {.address = fill.to.address, .pitch = fill.to.pitch},
+                   .width = fill.width,
+                   .height = fill.height,
+                   .value = fill.value,
+                   .value_bytes = fill.value_bytes};
+    Residence residence = move->to.residence =
+        residence_of(fill.to.address, span_of(move, move->to));
+    return fill.width > fill.to.pitch || residence == OUT_OF_BOUNDS || residence == PAGEABLE
+               ? cudaErrorInvalidValue
+               : cudaSuccess;
+}
+
+cudaError_t cpu_check_fill(RowFill fill) {
+    return plan_fill(fill, &(Move){0});
+}
+
+cudaError_t cpu_queue_fill(RowFill fill, cudaStream_t stream) {
+    Move move;
+    cudaError_t status = plan_fill(fill, &move);
+    return status ? status : cpu_queue_submit(stream, g_memdup2(&move, sizeof move), NULL);
 }
 
 static cudaError_t fill_2d(void *to, size_t pitch, int byte, size_t width, size_t height,
                            cudaStream_t stream) {
-    if (!width || !height)
-        return cudaSuccess;
-    Move move = {.work.run = run_move,
-                 .to = {.address = (uint64_t)to, .pitch = pitch},
-                 .width = width,
-                 .height = height,
-                 .is_fill = true,
-                 .byte = byte};
-    move.to.residence = residence_of(move.to.address, span_of(&move, move.to));
-    if (width > pitch || move.to.residence == OUT_OF_BOUNDS || move.to.residence == PAGEABLE)
-        return cudaErrorInvalidValue;
-    return cpu_queue_submit(stream, g_memdup2(&move, sizeof move), NULL);
-}
-
-static cudaError_t fill(void *to, int byte, size_t bytes, cudaStream_t stream) {
-    return fill_2d(to, bytes, byte, bytes, 1, stream);
+    RowFill fill = {{(uint64_t)to, pitch}, width, height, (uint32_t)byte, 1};
+    return width && height ? cpu_queue_fill(fill, stream) : cudaSuccess;
 }
 
 void cpu_add_copy_operations(Device *device) {
-    device->copy = copy;
     device->copy_2d = copy_2d;
-    device->fill = fill;
     device->fill_2d = fill_2d;
 }

@@ -39,12 +39,6 @@ static cudaError_t stream_create(unsigned flags, int priority G_GNUC_UNUSED, cud
                                                     : cpu_queue_open(flags, stream);
 }
 
-static cudaError_t stream_capture_status(cudaStream_t stream,
-                                         enum cudaStreamCaptureStatus *status) {
-    *status = cudaStreamCaptureStatusNone;
-    return cpu_queue_describe(stream, &(StreamFacts){0});
-}
-
 static void call_host(Work *work) {
     const HostCall *call = (HostCall *)work;
     call->function(call->data);
@@ -110,6 +104,13 @@ static cudaError_t read_event(cudaEvent_t handle, Event *copy) {
     if (copy->stamp)
         g_atomic_rc_box_acquire(copy->stamp);
     return cudaSuccess;
+}
+
+cudaError_t cpu_describe_event(cudaEvent_t handle, bool *is_recorded) {
+    g_auto(Event) event = {0};
+    cudaError_t status = read_event(handle, &event);
+    *is_recorded = event.stamp != NULL;
+    return status;
 }
 
 static cudaError_t event_create(unsigned flags, cudaEvent_t *handle) {
@@ -216,7 +217,6 @@ void cpu_add_stream_operations(Device *device) {
     device->stream_call_host = stream_call_host;
     device->stream_call_back = stream_call_back;
     device->stream_write_word = stream_write_word;
-    device->stream_capture_status = stream_capture_status;
     device->event_create = event_create;
     device->event_destroy = event_destroy;
     device->event_record = cpu_record_event;

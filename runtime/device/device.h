@@ -21,6 +21,7 @@ typedef uint64_t DeviceBlock; // Physical memory, which has no address until it 
 typedef struct DeviceModule DeviceModule;
 typedef struct DeviceKernel DeviceKernel;
 typedef void DeviceCallback(cudaStream_t stream, cudaError_t status, void *data);
+typedef void RuntimeFunction(void);
 
 typedef struct {
     char name[256];
@@ -167,16 +168,17 @@ typedef struct {
                                     int *blocks_per_multiprocessor);
     cudaError_t (*launch)(const DeviceLaunch *launch);
 
-    // Only for a device that runs NVIDIA's libraries. libcudart does not know our kernels, so a
-    // node's `func` is a DeviceKernel here.
-    const char *(*driver_status_name)(int status); // NULL if it has none.
-    void *(*driver_context)(void);                 // The current device's primary CUcontext.
+    // libcudart does not know our kernels, so a node's `func` is a DeviceKernel here.
     cudaError_t (*node_add)(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
                             size_t after_count, const struct cudaKernelNodeParams *parameters);
     cudaError_t (*node_get)(cudaGraphNode_t node, struct cudaKernelNodeParams *parameters);
     // In `instance` alone, unless that is NULL.
     cudaError_t (*node_set)(cudaGraphExec_t instance, cudaGraphNode_t node,
                             const struct cudaKernelNodeParams *parameters);
+
+    // Only for a device that runs NVIDIA's libraries.
+    const char *(*driver_status_name)(int status); // NULL if it has none.
+    void *(*driver_context)(void);                 // The current device's primary CUcontext.
     cudaError_t (*largest_cluster)(const DeviceLaunch *launch, int *blocks);
     cudaError_t (*resident_clusters)(const DeviceLaunch *launch, int *clusters);
 
@@ -185,6 +187,10 @@ typedef struct {
     cudaError_t (*host_unregister)(void *start);
     bool (*host_is_mapped)(const void *pointer); // Pinned, managed or registered.
     cudaError_t (*stream_describe)(cudaStream_t stream, StreamFacts *facts);
+    // The device's own form of one of libcudart's functions for graphs, or NULL.
+    RuntimeFunction *(*runtime_function)(const char *name);
+    // Fails, and spoils the capture, if the capture modes forbid this thread an unsafe call.
+    cudaError_t (*permit_unsafe_call)(void);
 } Device;
 
 // Sets `*device` only if it succeeds. `*notice` may be given lasting text for device_take_notice.

@@ -12,6 +12,7 @@
 #include "runtime/check/reachable.h"
 #include "runtime/device/device.h"
 #include "runtime/shared/nvidia_libraries.h"
+#include "runtime/worker/graph_calls.h"
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/stand_ins.h"
 
@@ -79,8 +80,10 @@ static void unsupported_apply(const Image *image, void *handle) {
     GHashTableIter imports;
     g_hash_table_iter_init(&imports, image->imports);
     for (void *symbol, *import; g_hash_table_iter_next(&imports, &symbol, &import);)
-        if (unsupported_may_lack(symbol) && is_missing_or_nvidias(dlsym(handle, symbol)))
-            image_redirect(import, refusal_for(symbol));
+        if (unsupported_may_lack(symbol) && is_missing_or_nvidias(dlsym(handle, symbol))) {
+            void *served = graph_calls_find(symbol);
+            image_redirect(import, served ? served : refusal_for(symbol));
+        }
 }
 
 // Libraries

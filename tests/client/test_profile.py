@@ -279,7 +279,6 @@ def test_launches_on_streams_are_counted_before_their_memory_goes(kernel):
     assert total(result, "sectors") == 4 * 32
 
 
-@pytest.mark.needs_gpu
 def test_a_graph_s_kernels_are_counted(kernel):
     kernel.ok("""__global__ void k(float *p) { p[threadIdx.x * 8] = 1; }
         %array float p[256]
