@@ -132,12 +132,16 @@ all: $(BUILD)/icuda $(WORKERS) $(PLAIN_LIBRARIES) $(HEADERS)
 define COMPILE
 @mkdir -p $(@D)
 @echo "CC $(@:$(BUILD)/obj/%.o=%.c)"
-@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(if $(filter runtime/cpu/interpreter/%,$<),$(LANE_FLAGS)) $(SANITIZERS) \
+@$(CC) $(SOURCE_FLAGS) $(CFLAGS) $(if $(filter runtime/cpu/interpreter/%,$<),$(LANE_FLAGS)) \
+	$(if $(filter $(BATCH_SOURCES),$<),$(BATCH_FLAGS)) $(SANITIZERS) \
 	-MMD -MP -c $< -o $@
 endef
 
 # The interpreter's lane loops must be vectorised, and must round and wrap as a GPU does.
 LANE_FLAGS = $(if $(SANITIZERS),,-O3) -fno-strict-aliasing -fwrapv -ffp-contract=off -fno-math-errno
+# So must the loops over an array's numbers, whose tests for NaN would else stay branches.
+BATCH_SOURCES = runtime/arrays/batch.c runtime/arrays/compare/host_walk.c
+BATCH_FLAGS = $(LANE_FLAGS) -fno-trapping-math
 
 $(BUILD)/obj/%.o: %.c
 	$(COMPILE)

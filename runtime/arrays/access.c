@@ -58,6 +58,11 @@ static const Allocation *find_readable(uint64_t address, size_t size, Error *err
     return NULL;
 }
 
+const char *access_reach(uint64_t address, size_t size) {
+    const Device *device = device_if_open();
+    return device && device->reach ? device->reach(address, size) : NULL;
+}
+
 static _Atomic uint64_t bytes_to_host;
 
 uint64_t access_bytes_to_host(void) {

@@ -7,6 +7,8 @@
 bool access_is_on_device(uint64_t address);
 // Waits for all the work queued on a device. An interrupt may end the cell from in here.
 bool access_wait(int ordinal, Error *err);
+// Where the host can read bytes of a device in place, once it has waited for that. NULL on a GPU.
+const char *access_reach(uint64_t address, size_t size);
 // Copies from host memory, or from one live allocation, which the caller has waited for.
 bool access_read(void *to, uint64_t address, size_t size, Error *err);
 // Copies from any memory of the current device, and waits. Gives a cudaError_t.

@@ -176,7 +176,15 @@ static cudaError_t fill_2d(void *to, size_t pitch, int byte, size_t width, size_
     return width && height ? cpu_queue_fill(fill, stream) : cudaSuccess;
 }
 
+static const char *reach_bytes(uint64_t address, size_t bytes) {
+    Side side = {address, bytes, residence_of(address, bytes)};
+    return side.residence == OUT_OF_BOUNDS || side.residence == PAGEABLE
+               ? NULL
+               : reach(&(Move){.width = bytes, .height = 1}, side, false);
+}
+
 void cpu_add_copy_operations(Device *device) {
+    device->reach = reach_bytes;
     device->copy_2d = copy_2d;
     device->fill_2d = fill_2d;
 }

@@ -113,6 +113,8 @@ typedef struct {
     void (*spoil)(uint64_t address, size_t bytes);
     // Another process is about to use these bytes, and perhaps `overwrites` them all. Optional.
     void (*settle)(uint64_t address, size_t bytes, bool overwrites);
+    // Where this process can read these bytes as they lie, or NULL. Optional.
+    const char *(*reach)(uint64_t address, size_t bytes);
     // Device memory with no block, wherever the device likes. Optional.
     cudaError_t (*plain_allocate)(size_t bytes, uint64_t *address);
     cudaError_t (*plain_free)(uint64_t address);

@@ -7,6 +7,14 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+// A function whose loops the compiler is to vectorise, for each instruction set worth having.
+#if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__SANITIZE_ADDRESS__) &&                     \
+    !defined(__SANITIZE_THREAD__)
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define VECTORISED
+#endif
+
 ALWAYS_INLINE float f32_value(uint32_t bits) {
     float value;
     memcpy(&value, &bits, sizeof value);

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from tests.bench import (
     checked_launch,
+    cpu_arrays,
     cpu_memory,
     cpu_simulator,
     cpu_speed,
@@ -70,6 +71,7 @@ GROUPS = {
     "recovery": recovery,
     "preview": previews,
     "cpu": cpu_speed,
+    "arrays": cpu_arrays,
     "simulator": cpu_simulator,
     "memory": cpu_memory,
 }

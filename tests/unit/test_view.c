@@ -63,13 +63,18 @@ typedef struct {
     int strays;
 } Census;
 
-static void note_number(void *context, long double number, uint64_t position) {
-    Census *census = context;
+static void note_number(Census *census, int8_t number, uint64_t position) {
     uint64_t length = census->view->extents[0];
     uint64_t row = position / (view_count(census->view) / length);
     census->seen[position]++;
     census->strays += number != *(int8_t *)view_address(census->view, position) ||
                       row * census->cells / length != census->cell;
+}
+
+static void note_row(void *census, TileRow row) {
+    for (uint64_t i = 0; i < row.count; i++)
+        note_number(census, (int8_t)row.first[(int64_t)i * row.stride_bytes],
+                    row.position + i * row.position_step);
 }
 
 Test(view, tiles_hold_each_number_once_and_in_its_cell) {
@@ -85,7 +90,7 @@ Test(view, tiles_hold_each_number_once_and_in_its_cell) {
         Tiling tiling = tiling_for_blocks(&view, cells);
         for (unsigned tile = 0; tile < tiling.plan.tiles; tile++) {
             census.cell = tiling_cell(&tiling, tile, cells, 0);
-            tiling_walk(&tiling, tile, note_number, &census);
+            tiling_walk(&tiling, tile, note_row, &census);
         }
         for (uint64_t at = 0; at < view_count(&view); at++)
             census.strays += census.seen[at] != 1;

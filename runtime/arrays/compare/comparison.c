@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/arrays/access.h"
+#include "runtime/arrays/compare/host_walk.h"
 #include "runtime/arrays/lanes.h"
 #include "runtime/arrays/own_kernel.h"
 #include "runtime/arrays/scalars.h"
@@ -12,7 +13,7 @@
 #include "runtime/memory/memory.h"
 #include "runtime/shared/text.h"
 
-// Walking. One pass over two arrays, on a device if one of them is large and lies there.
+// Walking. One pass over two arrays, on a GPU if one of them is large and lies there.
 
 typedef struct {
     const View *views[2]; // Not empty.
@@ -23,14 +24,10 @@ typedef struct {
     IcudaTally tally;
 } Walk;
 
-#define ICUDA_COMPARE_FUNCTION static inline
-#include "runtime/include/device/icuda/compare_rules.h"
-
 enum {
     COPY_LIMIT_BYTES = 256 << 10, // Up to here a copy is quicker than a launch.
     BOUNCE_BYTES = 8 << 20,
     ELEMENTS_FOR_A_THREAD = 32,
-    INTERRUPT_INTERVAL = 1 << 20,
     NO_DEVICE = -1,
 };
 
@@ -38,22 +35,6 @@ typedef struct {
     uint64_t low, bytes;
     int ordinal;
 } Extent;
-
-static inline unsigned long long icuda_compare_load(unsigned long long at, unsigned size) {
-    unsigned long long bits = 0;
-    memcpy(&bits, (const void *)(uintptr_t)at, size);
-    return bits;
-}
-
-static inline double icuda_compare_real(unsigned long long bits, IcudaReading reading) {
-    static const IcudaScalar scalars[] = {
-        [ICUDA_READ_F16] = ICUDA_F16,   [ICUDA_READ_BF16] = ICUDA_BF16,
-        [ICUDA_READ_F32] = ICUDA_F32,   [ICUDA_READ_F64] = ICUDA_F64,
-        [ICUDA_READ_E4M3] = ICUDA_E4M3, [ICUDA_READ_E5M2] = ICUDA_E5M2,
-        [ICUDA_READ_E8M0] = ICUDA_E8M0,
-    };
-    return (double)scalar_read(scalars[reading], &bits);
-}
 
 static Extent extent_of(const View *view) {
     Extent extent;
@@ -66,6 +47,11 @@ static Extent extent_of(const View *view) {
 static bool fetch_operand(IcudaCompareJob *job, int side, Extent extent, char **copy, Error *err) {
     if (!access_is_on_device(extent.low))
         return true;
+    const char *in_place = access_reach(extent.low, extent.bytes);
+    if (in_place) {
+        job->bases[side] += (uintptr_t)in_place - extent.low;
+        return true;
+    }
     if (!(*copy = g_try_malloc(extent.bytes))) {
         g_autofree char *size = text_bytes(extent.bytes);
         return error_set(err, ERROR_OUT_OF_MEMORY, "this comparison needs %s for a copy", size);
@@ -74,20 +60,20 @@ static bool fetch_operand(IcudaCompareJob *job, int side, Extent extent, char **
     return access_read(*copy, extent.low, extent.bytes, err);
 }
 
+// Nobody has tested a pointer to an array on the host.
+static bool may_be_wild(const Walk *walk, const Extent *extents, int side) {
+    return extents[side].ordinal == NO_DEVICE &&
+           extents[side].bytes > walk->views[side]->element.size;
+}
+
 static bool walk_on_host(Walk *walk, const Extent *extents, Error *err) {
     IcudaCompareJob job = walk->job;
     g_autofree char *left = NULL, *right = NULL;
     if (!fetch_operand(&job, 0, extents[0], &left, err) ||
         !fetch_operand(&job, 1, extents[1], &right, err))
         return false;
-    for (uint64_t at = 0; at < job.count; at++) {
-        long long cell = icuda_compare_element(&job, walk->runs, at, &walk->tally);
-        if (cell >= 0 && walk->map)
-            walk->map[cell]++;
-        if (at % INTERRUPT_INTERVAL == 0 && !running_may_continue(err))
-            return false;
-    }
-    return true;
+    bool may_fault = may_be_wild(walk, extents, 0) || may_be_wild(walk, extents, 1);
+    return host_walk(&job, walk->runs, may_fault, &walk->tally, walk->map, err);
 }
 
 // Through the host, since two devices need not reach each other.
@@ -138,7 +124,7 @@ static bool launch(const Device *device, Walk *walk, IcudaCompareJob job, Error 
     if (status == cudaSuccess && has_map)
         status = device_copy_now(walk->map, (void *)comparer->variables[MAP], map_bytes, NULL);
     for (unsigned block = 0; block < blocks; block++)
-        icuda_compare_merge(&walk->tally, &tallies[block]);
+        host_walk_merge(&walk->tally, &tallies[block]);
     return access_check(status, "comparing arrays", err);
 }
 
@@ -185,7 +171,7 @@ static bool comparison_walk(Walk *walk, Error *err) {
     Extent extents[] = {extent_of(walk->views[0]), extent_of(walk->views[1])};
     int larger = device_bytes(extents[1]) > device_bytes(extents[0]);
     if (device_bytes(extents[larger]) <= COPY_LIMIT_BYTES || !is_aligned(walk, 0) ||
-        !is_aligned(walk, 1))
+        !is_aligned(walk, 1) || access_reach(extents[larger].low, 1))
         return walk_on_host(walk, extents, err);
 
     const Device *device = device_get(err);

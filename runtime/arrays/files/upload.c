@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "runtime/arrays/access.h"
+#include "runtime/arrays/cores.h"
 #include "runtime/arrays/files/convert.h"
 #include "runtime/arrays/scalars.h"
 #include "runtime/base/running.h"
@@ -34,8 +34,7 @@ typedef struct {
 typedef struct {
     Upload *upload;
     char *elements, *items; // One buffer, if the file is verbatim.
-    GThread *thread;
-    uint64_t start, count; // Of its latest chunk.
+    uint64_t start, count;  // Of its latest chunk.
     cudaError_t status;
     Error error;
 } Reader;
@@ -152,8 +151,8 @@ static bool convert_chunk(Reader *reader) {
                         reader->items + done * scalar_size(dataset->scalar), &reader->error);
 }
 
-static void *run_reader(void *context) {
-    Reader *reader = context;
+static void run_reader(void *readers, size_t index) {
+    Reader *reader = (Reader *)readers + index;
     Upload *upload = reader->upload;
     uint64_t size = upload->wanted->element.size;
     g_autofree char *own_items =
@@ -166,21 +165,6 @@ static void *run_reader(void *context) {
                                          reader->elements, reader->count * size, NULL);
     if (reader->status || reader->error.kind)
         upload->has_failed = true;
-    return NULL;
-}
-
-// The calling thread is the first reader, and the only one that takes the cell's signals.
-static void run_readers(Reader *readers, size_t count) {
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    for (size_t i = 1; i < count; i++)
-        readers[i].thread = g_thread_try_new("load", run_reader, &readers[i], NULL);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    run_reader(readers);
-    for (size_t i = 1; i < count; i++)
-        if (readers[i].thread)
-            g_thread_join(readers[i].thread);
 }
 
 // Reports the earliest failure, so that the message does not depend on the threads' timing.
@@ -212,7 +196,7 @@ static bool move_chunks(Upload *upload, Error *err) {
     for (size_t i = 0; i < count; i++)
         readers[i] = (Reader){.upload = upload, .elements = buffers + i * chunk_bytes};
     g_mutex_init(&upload->lock);
-    run_readers(readers, count);
+    cores_run(run_reader, readers, count, count);
     g_mutex_clear(&upload->lock);
     if (is_pinned)
         upload->device->pinned_free(pinned);

@@ -16,7 +16,6 @@ enum {
     OUTER_EDGE = 1,         // and this many of the others.
     // Up to this span one copy is quicker than a launch, and needs no compiler.
     COPY_LIMIT_BYTES = 256 << 10,
-    INTERPRETED_COPY_LIMIT_BYTES = 32 << 20,
 };
 
 static bool is_struct(const View *view) {
@@ -138,11 +137,9 @@ static bool bring_near(Subject *subject, Error *err) {
         return true;
     uint64_t low, bytes;
     view_span(view, &low, &bytes);
-    uint64_t limit =
-        device_if_open()->interprets_ptx ? INTERPRETED_COPY_LIMIT_BYTES : COPY_LIMIT_BYTES;
-    if (bytes > limit && is_aligned(view, &subject->lanes))
+    if (bytes > COPY_LIMIT_BYTES && is_aligned(view, &subject->lanes))
         return true;
-    if (bytes > limit && !is_struct(view))
+    if (bytes > COPY_LIMIT_BYTES && !is_struct(view))
         return error_set(err, ERROR_INVALID_ACCESS, "this pointer is misaligned for %s",
                          view->element.type);
 

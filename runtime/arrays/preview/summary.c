@@ -3,12 +3,13 @@
 #include <math.h>
 
 #include "runtime/arrays/access.h"
+#include "runtime/arrays/cores.h"
 #include "runtime/arrays/own_kernel.h"
 #include "runtime/base/running.h"
 #include "runtime/memory/memory.h"
 #include "runtime/shared/numbers.h"
 
-// On the device. The work of summary.h for an array that stays on its device. It runs the kernels
+// On a GPU. The work of summary.h for an array that stays there. It runs the kernels
 // of runtime/include/device/icuda/summary.h, each compiled when it is first needed.
 
 typedef struct {
@@ -90,8 +91,9 @@ static bool reduction_summarise(const Tiling *tiling, Summary *tiles, Error *err
     if (!run_pass(&pass, err))
         return false;
     for (unsigned tile = 0; tile < count; tile++)
-        tiles[tile] =
-            summary_of_partial(tiling->scalar, &partials[tile], tiling_count(tiling, tile));
+        if (!tiling_count_left_out(tiling, tile))
+            tiles[tile] =
+                summary_of_partial(tiling->scalar, &partials[tile], tiling_count(tiling, tile));
     return true;
 }
 
@@ -117,74 +119,22 @@ static bool reduction_shrink(const Tiling *tiling, IcudaScale scale, uint8_t *le
     unsigned blocks = divide_up(tiling->plan.tiles, ICUDA_SUMMARY_THREADS);
     Pass pass = {"icuda_shrink",    tiling, scale, blocks, ICUDA_SUMMARY_THREADS, levels,
                  tiling->plan.tiles};
-    return run_pass(&pass, err);
+    if (!run_pass(&pass, err))
+        return false;
+    for (unsigned tile = 0; tile < tiling->plan.tiles; tile++)
+        levels[tile] = tiling_count_left_out(tiling, tile) ? 0 : levels[tile];
+    return true;
 }
 
 // On the host
 
-typedef struct {
-    IcudaScale scale;
-    uint64_t *bins;
-    IcudaPixel pixel;
-} Scaling;
-
-static void count_more(uint64_t *total, uint64_t *first, uint64_t more, uint64_t position) {
-    if (more && (!*total || position < *first))
-        *first = position;
-    *total += more;
+// The host takes all the tiles of an array that it can read. Of one on a GPU, it takes those with
+// numbers that are left out, which the kernels cannot tell.
+static bool is_on_gpu(const Tiling *tiling) {
+    return access_is_on_device(tiling->plan.base) && !access_reach(tiling->plan.base, 1);
 }
 
-static void widen(Summary *summary, long double least, long double most) {
-    if (!summary->finite || least < summary->min)
-        summary->min = least;
-    if (!summary->finite || most > summary->max)
-        summary->max = most;
-}
-
-void summary_merge(Summary *into, const Summary *part) {
-    if (part->finite)
-        widen(into, part->min, part->max);
-    into->sum += part->sum;
-    into->finite += part->finite;
-    count_more(&into->nans, &into->first_nan, part->nans, part->first_nan);
-    count_more(&into->infinities, &into->first_infinity, part->infinities, part->first_infinity);
-    into->minus_infinities += part->minus_infinities;
-}
-
-static void add_to_summary(void *context, long double number, uint64_t position) {
-    Summary *summary = context;
-    if (isfinite(number)) {
-        widen(summary, number, number);
-        summary->sum += number;
-        summary->finite++;
-    } else if (isnan(number)) {
-        count_more(&summary->nans, &summary->first_nan, 1, position);
-    } else {
-        count_more(&summary->infinities, &summary->first_infinity, 1, position);
-        summary->minus_infinities += number < 0;
-    }
-}
-
-static void add_to_bin(void *context, long double number, uint64_t position) {
-    (void)position;
-    Scaling *scaling = context;
-    if (isfinite(number))
-        scaling->bins[(int)icuda_scaled(&scaling->scale, (double)number)]++;
-}
-
-static void add_to_pixel(void *context, long double number, uint64_t position) {
-    (void)position;
-    Scaling *scaling = context;
-    icuda_pixel_add(&scaling->pixel, icuda_scaled(&scaling->scale, (double)number));
-}
-
-// The host takes all the tiles of an array that lies there. Of one on a device, it takes those
-// with numbers that are left out, which the kernels cannot tell.
-static bool is_for_host(const Tiling *tiling, unsigned tile, bool is_on_device) {
-    return !is_on_device || tiling_count_left_out(tiling, tile) > 0;
-}
-
-// A copy of part of an array on a device.
+// A copy of part of an array on a GPU.
 typedef struct {
     Stretch held;
     char *bytes;
@@ -209,37 +159,80 @@ static bool window_move(Window *window, Stretch wanted, Error *err) {
     return access_read(window->bytes, wanted.begin, bytes, err);
 }
 
-// `window` is NULL for an array on the host.
-static bool walk(const Tiling *tiling, unsigned tile, Window *window, TileVisitor *visit,
-                 void *context, Error *err) {
-    if (!running_may_continue(err))
-        return false;
+// Reduces one tile, which the host can read.
+typedef void TileTask(const Tiling *tiling, unsigned tile, void *context);
+
+typedef struct {
+    const Tiling *tiling;
+    TileTask *task;
+    void *context;
+} Tasks;
+
+// False if all of the tile's numbers are left out.
+static bool narrow_to_tile(Tiling *tiling, unsigned tile) {
     uint64_t left_out = tiling_count_left_out(tiling, tile);
-    if (left_out && left_out == tiling_count(tiling, tile))
-        return true;
-    Tiling own = *tiling;
-    own.left_out = left_out ? tiling->left_out : NULL;
-    if (window && !window_move(window, tiling_span(tiling, tile), err))
-        return false;
-    if (window)
-        own.shift = (uintptr_t)window->bytes - window->held.begin;
-    tiling_walk(&own, tile, visit, context);
+    if (!left_out)
+        tiling->left_out = NULL;
+    return !left_out || left_out < tiling_count(tiling, tile);
+}
+
+static bool run_through_window(const Tasks *tasks, Error *err) {
+    g_auto(Window) window = {0};
+    for (unsigned tile = 0; tile < tasks->tiling->plan.tiles; tile++) {
+        Tiling own = *tasks->tiling;
+        if (!narrow_to_tile(&own, tile) || !own.left_out)
+            continue;
+        if (!running_may_continue(err) || !window_move(&window, tiling_span(&own, tile), err))
+            return false;
+        own.shift = (uintptr_t)window.bytes - window.held.begin;
+        tasks->task(&own, tile, tasks->context);
+    }
     return true;
+}
+
+// Neighbouring tiles share lines of the cache, so they go to one core.
+enum { MOST_SHARES = 64 };
+
+static void run_share(void *context, size_t share) {
+    const Tasks *tasks = context;
+    size_t count = tasks->tiling->plan.tiles;
+    bool is_on_device = access_is_on_device(tasks->tiling->plan.base);
+    for (unsigned tile = (unsigned)(count * share / MOST_SHARES);
+         tile < count * (share + 1) / MOST_SHARES && !running_interrupted(); tile++) {
+        Tiling own = *tasks->tiling;
+        if (!narrow_to_tile(&own, tile))
+            continue;
+        if (is_on_device) {
+            Stretch span = tiling_span(&own, tile);
+            const char *bytes = access_reach(span.begin, span.end - span.begin);
+            g_assert(bytes);
+            own.shift = (uintptr_t)bytes - span.begin;
+        }
+        tasks->task(&own, tile, tasks->context);
+    }
+}
+
+// A pointer to the host's memory may be wild, and only the cell's thread can report that.
+static bool run_on_host(const Tiling *tiling, TileTask *task, void *context, Error *err) {
+    Tasks tasks = {tiling, task, context};
+    if (is_on_gpu(tiling))
+        return run_through_window(&tasks, err);
+    cores_run(run_share, &tasks, MOST_SHARES,
+              access_is_on_device(tiling->plan.base) ? SIZE_MAX : 1);
+    return running_may_continue(err);
+}
+
+// Both
+
+static void summarise_tile(const Tiling *tiling, unsigned tile, void *tiles) {
+    ((Summary *)tiles)[tile] = tile_summarise(tiling, tile);
 }
 
 Summary *summary_of_tiles(const Tiling *tiling, Error *err) {
     g_autofree Summary *tiles = g_new0(Summary, tiling->plan.tiles);
-    g_auto(Window) copy = {0};
-    Window *window = access_is_on_device(tiling->plan.base) ? &copy : NULL;
-    if (window && !reduction_summarise(tiling, tiles, err))
+    if ((is_on_gpu(tiling) && !reduction_summarise(tiling, tiles, err)) ||
+        !run_on_host(tiling, summarise_tile, tiles, err))
         return NULL;
-    for (unsigned tile = 0; tile < tiling->plan.tiles; tile++) {
-        if (!is_for_host(tiling, tile, window))
-            continue;
-        tiles[tile] = (Summary){0};
-        if (!walk(tiling, tile, window, add_to_summary, &tiles[tile], err))
-            return NULL;
-    }
     return g_steal_pointer(&tiles);
 }
 
@@ -252,33 +245,35 @@ bool summary_of_all(const View *numbers, Summary *all, Error *err) {
     return tiles != NULL;
 }
 
+typedef struct {
+    IcudaScale scale;
+    uint64_t *bins;
+    uint8_t *levels;
+} Scaling;
+
+static void count_tile(const Tiling *tiling, unsigned tile, void *context) {
+    const Scaling *scaling = context;
+    uint64_t bins[ICUDA_SUMMARY_BINS] = {0};
+    tile_count_bins(tiling, tile, scaling->scale, bins);
+    for (int bin = 0; bin < ICUDA_SUMMARY_BINS; bin++)
+        __atomic_fetch_add(&scaling->bins[bin], bins[bin], __ATOMIC_RELAXED);
+}
+
 bool summary_count_bins(const View *numbers, IcudaScale scale, uint64_t *bins, Error *err) {
     Tiling tiling = tiling_for_blocks(numbers, CELLS_ONE);
-    g_auto(Window) copy = {0};
-    Window *window = access_is_on_device(numbers->base) ? &copy : NULL;
-    if (window && !reduction_count_bins(&tiling, scale, bins, err))
-        return false;
-    Scaling scaling = {.scale = scale, .bins = bins};
-    for (unsigned tile = 0; tile < tiling.plan.tiles; tile++)
-        if (is_for_host(&tiling, tile, window) &&
-            !walk(&tiling, tile, window, add_to_bin, &scaling, err))
-            return false;
-    return true;
+    return (!is_on_gpu(&tiling) || reduction_count_bins(&tiling, scale, bins, err)) &&
+           run_on_host(&tiling, count_tile, &(Scaling){scale, .bins = bins}, err);
+}
+
+static void shrink_tile(const Tiling *tiling, unsigned tile, void *context) {
+    const Scaling *scaling = context;
+    scaling->levels[tile] = tile_level(tiling, tile, scaling->scale);
 }
 
 uint8_t *summary_shrink(const Tiling *tiling, IcudaScale scale, Error *err) {
-    g_autofree uint8_t *levels = g_malloc(tiling->plan.tiles);
-    g_auto(Window) copy = {0};
-    Window *window = access_is_on_device(tiling->plan.base) ? &copy : NULL;
-    if (window && !reduction_shrink(tiling, scale, levels, err))
+    g_autofree uint8_t *levels = g_malloc0(tiling->plan.tiles);
+    if ((is_on_gpu(tiling) && !reduction_shrink(tiling, scale, levels, err)) ||
+        !run_on_host(tiling, shrink_tile, &(Scaling){scale, .levels = levels}, err))
         return NULL;
-    for (unsigned tile = 0; tile < tiling->plan.tiles; tile++) {
-        if (!is_for_host(tiling, tile, window))
-            continue;
-        Scaling scaling = {.scale = scale};
-        if (!walk(tiling, tile, window, add_to_pixel, &scaling, err))
-            return NULL;
-        levels[tile] = scaling.pixel.count > 0 ? icuda_pixel_level(&scaling.pixel) : 0;
-    }
     return g_steal_pointer(&levels);
 }

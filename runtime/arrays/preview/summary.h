@@ -1,18 +1,7 @@
 // summary.h: reduces the tiles of an array of numbers where they lie, on the host or on a device
 // that the caller has waited for. The numbers that its view leaves out count for nothing.
 #pragma once
-#include "runtime/arrays/preview/tiling.h"
-#include "runtime/arrays/scalars.h"
-
-// `min`, `max` and `sum` are of the finite values, and 0 if there is none.
-typedef struct {
-    long double min, max, sum;
-    uint64_t finite, nans, infinities;
-    uint64_t minus_infinities;          // They count among `infinities` too.
-    uint64_t first_nan, first_infinity; // Positions in row-major order.
-} Summary;
-
-void summary_merge(Summary *into, const Summary *part);
+#include "runtime/arrays/preview/tile.h"
 
 // A new array with one for each tile, or NULL.
 Summary *summary_of_tiles(const Tiling *tiling, Error *err);

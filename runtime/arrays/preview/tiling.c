@@ -12,6 +12,10 @@ enum {
     ENOUGH_TILES = 512,
     SMALL_TILE = 4096,       // Numbers; not worth cutting again.
     NUMBERS_PER_THREAD = 32, // With fewer, merging would cost more than reading.
+    SHORT_ROW = 8,
+    ROWS_AHEAD = 4,
+    LINE_BYTES = 64,
+    PREFETCH_BYTES = 1024,
 };
 
 static int by_stride(const void *left, const void *right) {
@@ -122,6 +126,7 @@ unsigned tiling_cell(const Tiling *tiling, unsigned tile, Cells cells, int dimen
 typedef struct {
     const Tiling *tiling;
     uint64_t begin[RANK], end[RANK];
+    int order[RANK]; // Of the axes, the innermost first.
     TileVisitor *visit;
     void *context;
 } Walk;
@@ -169,23 +174,73 @@ Stretch tiling_span(const Tiling *tiling, unsigned tile) {
     return (Stretch){low, low + bytes};
 }
 
-static void walk_axis(const Walk *walk, int level, uint64_t address, uint64_t position) {
-    const Tiling *tiling = walk->tiling;
-    const IcudaAxis *axis = &tiling->plan.axes[level];
-    for (uint64_t place = walk->begin[level]; place < walk->end[level]; place++) {
-        uint64_t at = address + place * (uint64_t)axis->stride_bytes;
-        uint64_t here = position + place * axis->position_step;
-        if (level > 0)
-            walk_axis(walk, level - 1, at, here);
-        else if (!tiling->left_out || !unwritten_holds(tiling->left_out, at))
-            walk->visit(walk->context,
-                        scalar_read(tiling->scalar, (void *)(uintptr_t)(at + tiling->shift)), here);
+static void visit_row(const Walk *walk, const IcudaAxis *axis, uint64_t address, uint64_t position,
+                      uint64_t begin, uint64_t end) {
+    if (begin < end)
+        walk->visit(walk->context,
+                    (TileRow){(const char *)(address + begin * (uint64_t)axis->stride_bytes +
+                                             walk->tiling->shift),
+                              axis->stride_bytes, end - begin,
+                              position + begin * axis->position_step, axis->position_step});
+}
+
+static void walk_row(const Walk *walk, int index, uint64_t address, uint64_t position) {
+    const IcudaAxis *axis = &walk->tiling->plan.axes[index];
+    const GArray *left_out = walk->tiling->left_out;
+    uint64_t begin = walk->begin[index], end = walk->end[index];
+    for (uint64_t place = begin; left_out && place < end; place++) {
+        if (!unwritten_holds(left_out, address + place * (uint64_t)axis->stride_bytes))
+            continue;
+        visit_row(walk, axis, address, position, begin, place);
+        begin = place + 1;
     }
+    visit_row(walk, axis, address, position, begin, end);
+}
+
+// A tile's rows are short and far apart, which a processor does not foresee.
+static void prefetch_row(const Walk *walk, uint64_t address) {
+    int index = walk->order[0];
+    int64_t stride_bytes = walk->tiling->plan.axes[index].stride_bytes;
+    uint64_t bytes = (walk->end[index] - walk->begin[index]) * (uint64_t)stride_bytes;
+    address += walk->tiling->shift + walk->begin[index] * (uint64_t)stride_bytes;
+    for (uint64_t at = 0; stride_bytes > 0 && at < MIN(bytes + LINE_BYTES, PREFETCH_BYTES);
+         at += LINE_BYTES)
+        __builtin_prefetch((const void *)(address + at));
+}
+
+static void walk_axis(const Walk *walk, int level, uint64_t address, uint64_t position) {
+    int index = walk->order[level];
+    const IcudaAxis *axis = &walk->tiling->plan.axes[index];
+    if (level == 0) {
+        walk_row(walk, index, address, position);
+        return;
+    }
+    for (uint64_t place = walk->begin[index]; place < walk->end[index]; place++) {
+        uint64_t at = address + place * (uint64_t)axis->stride_bytes;
+        if (level == 1 && place + ROWS_AHEAD < walk->end[index])
+            prefetch_row(walk, at + ROWS_AHEAD * (uint64_t)axis->stride_bytes);
+        walk_axis(walk, level - 1, at, position + place * axis->position_step);
+    }
+}
+
+// The order of memory, but that an axis with only a few places would make poor rows.
+static bool is_further_out(const Walk *walk, int a, int b) {
+    uint64_t length_a = MIN(walk->end[a] - walk->begin[a], SHORT_ROW),
+             length_b = MIN(walk->end[b] - walk->begin[b], SHORT_ROW);
+    const IcudaAxis *axes = walk->tiling->plan.axes;
+    return length_a != length_b ? length_a < length_b
+                                : llabs(axes[a].stride_bytes) > llabs(axes[b].stride_bytes);
 }
 
 void tiling_walk(const Tiling *tiling, unsigned tile, TileVisitor *visit, void *context) {
     Walk walk = start_walk(tiling, tile);
     walk.visit = visit;
     walk.context = context;
+    for (int index = 0; index < RANK; index++) {
+        int level = index;
+        for (; level > 0 && is_further_out(&walk, walk.order[level - 1], index); level--)
+            walk.order[level] = walk.order[level - 1];
+        walk.order[level] = index;
+    }
     walk_axis(&walk, RANK - 1, tiling->plan.base, 0);
 }

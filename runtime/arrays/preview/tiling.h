@@ -29,6 +29,13 @@ uint64_t tiling_count_left_out(const Tiling *tiling, unsigned tile);
 // The range of addresses that the tile lies in.
 Stretch tiling_span(const Tiling *tiling, unsigned tile);
 
-typedef void TileVisitor(void *context, long double number, uint64_t position);
-// Visits the numbers of a tile that lies in host memory, but for those that are left out.
+// Numbers at equal steps, in host memory. Positions are row-major, and rise.
+typedef struct {
+    const char *first;
+    int64_t stride_bytes;
+    uint64_t count, position, position_step;
+} TileRow;
+
+typedef void TileVisitor(void *context, TileRow row);
+// Visits the numbers of a tile that the host can read, but for those that are left out.
 void tiling_walk(const Tiling *tiling, unsigned tile, TileVisitor *visit, void *context);

@@ -46,13 +46,6 @@ struct Warp {
     GArray *pending_copies; // Of cp.async; NULL until the first.
 };
 
-// A handler whose lane loops the compiler is to vectorise, for each instruction set worth having.
-#if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__SANITIZE_ADDRESS__) &&                     \
-    !defined(__SANITIZE_THREAD__)
-#define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define VECTORISED
-#endif
 #define LANE_HELPER ALWAYS_INLINE
 
 #define EVERY_LANE(lane) for (int lane = 0; lane < LANES; lane++)

@@ -1,6 +1,6 @@
 // compare_rules.h: how two elements are judged. The worker compiles the same functions as C for
-// small arrays, so that size never changes a verdict. The includer defines ICUDA_COMPARE_FUNCTION,
-// and the two functions that have no body here.
+// small arrays and the CPU device, so that neither changes a verdict. The includer defines
+// ICUDA_COMPARE_FUNCTION, and the two functions that have no body here.
 #pragma once
 #include "compare_abi.h"
 
