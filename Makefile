@@ -314,7 +314,7 @@ races:
 	@$(AFTER_SETUP) SANITIZE=thread client ARGS="$(THREADED_TESTS)"
 
 THREADED_TESTS := tests/client/test_cases.py tests/client/test_run.py \
-	-k 'thread or stream or signal or soundly'
+	-k 'thread or stream or signal or soundly or graph'
 
 packaging:
 	@.ci/setup test package

@@ -8,7 +8,7 @@ ODD = "i == 200 && j > 600 ? NAN : i > 250 && j == 9 ? -INFINITY :"
 ARRAYS = f"""\
 #include <cuda_fp16.h>
 %array float f[401][701] = {ODD} (i * 37 + j * 11) % 101 - 30.25f
-%array --order F __half g[401][701] = (i * 37 + j * 11) % 101 - 30.25f + (i % 90 == 7 && j % 300 == 5)
+%array --order F __half g[401][701] = (i * 37 + j * 11) % 101 - 30.25f + (i % 90 == 7 && j == 305)
 %array long long w[90001] = (i - 9) * (1LL << 45) + 1
 %array long long v[90001] = (i - 9) * (1LL << 45) + (i != 70000)
 %array double huge[270000] = 1e308 - i * 1e300

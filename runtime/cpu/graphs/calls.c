@@ -138,6 +138,8 @@ static cudaError_t add_any(Node **node, Graph *graph, Node *const *before,
                            const EdgeData *edges G_GNUC_UNUSED, size_t count,
                            NodeParameters *given) {
     LOCK_GRAPHS();
+    if (!node || !given)
+        return cudaErrorInvalidValue;
     cudaError_t status = graph_add_node(graph, before, count, given, NULL, node);
     if (!status && given->type == cudaGraphNodeTypeMemAlloc)
         given->alloc.dptr = (*node)->action->does.alloc.dptr;
