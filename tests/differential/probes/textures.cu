@@ -7,7 +7,7 @@
 
 enum Shape { LINE, PLANE, VOLUME, LINES, PLANES, CUBE, CUBES, PITCHED, LINEAR, SHAPES };
 enum Fetch { PLAIN, LEVEL, GRADIENT, GATHER };
-enum Filling { NOISE, ONE_HOT, ONE_HOT_BEHIND, EDGES };
+enum Filling { NOISE, ONE_HOT, ONE_HOT_BEHIND, EDGES, RAMP };
 
 struct Layout {
     const char *name;
@@ -85,6 +85,10 @@ static unsigned element(const Setup &s, unsigned i) {
                                      0x7f7fffff, 0x00800000, 0xff800000, 0x4b000001, 0x33000001};
     if (s.filling == EDGES)
         return edges[noise(i) % 12] >> (32 - s.bits) | (s.bits == 16 && i % 5 == 0);
+    if (s.filling == RAMP) {
+        float value = i;
+        return memcpy(&i, &value, sizeof i), i;
+    }
     if (s.filling != NOISE)
         return i / 4 == i % 4 + 4 * (s.filling == ONE_HOT_BEHIND) ? 0x3f800000 : 0;
     if (s.kind != cudaChannelFormatKindFloat)
@@ -147,6 +151,8 @@ static void probe(const Setup &s) {
     cudaExtent e = layouts[s.shape].extent;
     if (s.filling == ONE_HOT || s.filling == ONE_HOT_BEHIND)
         e = {2, e.height ? 2U : 0, e.depth ? 2U : 0};
+    else if (s.filling == RAMP)
+        e.width = s.component ? 4096 : 12345;
     else if (s.levels)
         e = {16, e.height ? 8U : 0, s.shape == VOLUME ? 4 : e.depth};
     size_t texel = s.bits / 8 * s.channels;
@@ -243,6 +249,16 @@ static void probe_weights() {
     }
 }
 
+// Far along a line, the precision of the coordinates shows.
+static void probe_precision() {
+    for (int choice = 0; choice < 12; choice++) {
+        Setup s = {LINE};
+        s.filling = RAMP, s.filter = choice % 2, s.component = choice / 2 % 2, s.normalised = choice >= 4;
+        s.mode = choice >= 8 ? cudaAddressModeMirror : cudaAddressModeWrap;
+        probe(s);
+    }
+}
+
 static void probe_levels() {
     const Shape shapes[] = {LINE, PLANE, VOLUME, PLANES};
     for (Shape shape : shapes)
@@ -299,6 +315,7 @@ int main() {
     cudaMalloc(&places, SAMPLES * sizeof(float4));
     cudaMalloc(&results, SAMPLES * sizeof(float4));
     probe_weights();
+    probe_precision();
     probe_formats();
     probe_addressing();
     probe_levels();
