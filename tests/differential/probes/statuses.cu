@@ -41,6 +41,12 @@ static cudaError_t surface_of(cudaResourceDesc r) {
     return cudaCreateSurfaceObject(&s, &r);
 }
 
+static cudaError_t copy_between(cudaArray_t to, cudaArray_t from, size_t width) {
+    cudaMemcpy3DParms p = {};
+    p.dstArray = to, p.srcArray = from, p.extent = {width, 1, 1}, p.kind = cudaMemcpyDeviceToDevice;
+    return cudaMemcpy3D(&p);
+}
+
 int main() {
     cudaChannelFormatDesc f = format(32, 0, 0, 0, 2);
     const cudaMemcpyKind in = cudaMemcpyHostToDevice, out = cudaMemcpyDeviceToHost;
@@ -82,12 +88,12 @@ int main() {
     TRY(cudaMemcpy2DToArrayAsync(a, 4, 1, host + 20, 12, 8, 2, cudaMemcpyDefault));
     TRY(cudaMemcpyToArray(b, 0, 0, host + 30, 64, in));
     TRY(cudaMemcpyToArray(b, 8, 0, host + 50, 40, in));
-    TRY(cudaMemcpyToArray(b, 8, 0, host, 64, in));
     TRY(cudaMemcpy2DArrayToArray(b, 20, 0, a, 4, 2, 8, 2));
     TRY(cudaMemcpyArrayToArray(a, 12, 2, b, 24, 0, 16));
     TRY(cudaMemcpy2DFromArray(back, 20, a, 0, 0, 16, 4, out));
     TRY(cudaMemcpyFromArray(back + 32, b, 4, 0, 60, out));
     answer("the copies", back, sizeof back);
+    TRY(cudaMemcpyToArray(b, 8, 0, host, 64, in));
     TRY(texture_of(linear(memory, f, 4096)));
     TRY(texture_of(linear(memory + 4, f, 64)));
     TRY(texture_of(linear(memory + 256, f, 64)));
@@ -101,6 +107,14 @@ int main() {
     TRY(texture_of(pitched(memory, f, 0, 4, 32)));
     TRY(texture_of(whole(nullptr)));
     TRY(surface_of(whole(a)));
+    TRY(texture_of(linear(memory, f, 8192)));
+    TRY(texture_of(pitched(memory, f, 4, 0, 32)));
+    TRY(copy_between(b, a, 2));
+    TRY(copy_between(b, a, 5));
+    cudaArray_t bytes;
+    cudaChannelFormatDesc narrow = format(8, 0, 0, 0, 1);
+    TRY(cudaMallocArray(&bytes, &narrow, 16, 2));
+    TRY(copy_between(bytes, a, 2));
     TRY(surface_of(linear(memory, f, 64)));
     TRY(cudaDestroyTextureObject(0));
     TRY(cudaDestroySurfaceObject(0));

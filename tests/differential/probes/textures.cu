@@ -108,7 +108,7 @@ static char *contents(const Setup &s, unsigned first) {
 static void copy(cudaArray_t array, void *host, size_t texel, cudaExtent e, cudaMemcpyKind kind) {
     cudaMemcpy3DParms p = {};
     (kind == cudaMemcpyHostToDevice ? p.dstArray : p.srcArray) = array;
-    (kind == cudaMemcpyHostToDevice ? p.srcPtr : p.dstPtr) = {host, e.width * texel, e.width, some(e.height)};
+    (kind == cudaMemcpyHostToDevice ? p.srcPtr : p.dstPtr) = cudaPitchedPtr{host, e.width * texel, e.width, some(e.height)};
     p.extent = {e.width, some(e.height), some(e.depth)};
     p.kind = kind;
     cudaMemcpy3D(&p);
