@@ -1,4 +1,5 @@
 // The runtime API's copies, memsets and symbols: each call is a Transfer.
+#include "runtime/api/array_copies.h"
 #include "runtime/api/foreign.h"
 #include "runtime/api/registration.h"
 #include "runtime/api/transfer.h"
@@ -77,7 +78,11 @@ static Region region_at(struct cudaPitchedPtr box, struct cudaPos corner) {
     return (Region){box.ptr ? (void *)((uint64_t)box.ptr + offset) : NULL, box.pitch, slice_pitch};
 }
 
-static cudaError_t copy_box(Transfer transfer, const struct cudaMemcpy3DParms *copy) {
+static cudaError_t copy_box(Transfer transfer, struct cudaMemcpy3DParms box) {
+    const struct cudaMemcpy3DParms *copy = &box;
+    cudaError_t status = array_copies_flatten(&box);
+    if (status)
+        return status;
     size_t rows = MIN(copy->dstPtr.ysize, copy->srcPtr.ysize);
     if (copy->extent.width && copy->extent.depth > 1 && rows < copy->extent.height) {
         error_set(call_error(), ERROR_CUDA, "slices of %zu rows do not fit in a ysize of %zu",
@@ -92,8 +97,8 @@ static cudaError_t copy_box(Transfer transfer, const struct cudaMemcpy3DParms *c
 }
 
 static cudaError_t copy_3d(Transfer transfer, const struct cudaMemcpy3DParms *copy) {
-    if (!copy->srcArray && !copy->dstArray)
-        return copy_box(transfer, copy);
+    if ((!copy->srcArray && !copy->dstArray) || !call_device()->runs_nvidia_libraries)
+        return copy_box(transfer, *copy);
     transfer_note_unseen(copy->dstPtr.ptr);
     return wait_unless_async(&transfer, CUDART(cudaMemcpy3DAsync, copy, transfer.stream));
 }
@@ -102,17 +107,19 @@ static cudaError_t copy_3d_peer(Transfer transfer, const struct cudaMemcpy3DPeer
     cudaError_t status = begin_between(&transfer, copy->dstDevice, copy->srcDevice);
     if (status)
         return status;
-    if (copy->srcArray || copy->dstArray) {
+    if ((copy->srcArray || copy->dstArray) && call_device()->runs_nvidia_libraries) {
         transfer_note_unseen(copy->dstPtr.ptr);
         return wait_unless_async(&transfer, CUDART(cudaMemcpy3DPeerAsync, copy, transfer.stream));
     }
-    struct cudaMemcpy3DParms box = {.srcPos = copy->srcPos,
+    struct cudaMemcpy3DParms box = {.srcArray = copy->srcArray,
+                                    .srcPos = copy->srcPos,
                                     .srcPtr = copy->srcPtr,
+                                    .dstArray = copy->dstArray,
                                     .dstPos = copy->dstPos,
                                     .dstPtr = copy->dstPtr,
                                     .extent = copy->extent,
                                     .kind = cudaMemcpyDefault};
-    return wait_unless_async(&transfer, copy_box(transfer, &box));
+    return wait_unless_async(&transfer, copy_box(transfer, box));
 }
 
 cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p) {

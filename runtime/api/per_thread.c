@@ -55,6 +55,21 @@ PTDS(cudaMemcpy3D, const struct cudaMemcpy3DParms *);
 PTSZ(cudaMemcpy3DAsync, const struct cudaMemcpy3DParms *, Stream);
 PTDS(cudaMemcpy3DPeer, const struct cudaMemcpy3DPeerParms *);
 PTSZ(cudaMemcpy3DPeerAsync, const struct cudaMemcpy3DPeerParms *, Stream);
+PTDS(cudaMemcpy2DToArray, cudaArray_t, size_t, size_t, const void *, size_t, size_t, size_t, Kind);
+PTSZ(cudaMemcpy2DToArrayAsync, cudaArray_t, size_t, size_t, const void *, size_t, size_t, size_t,
+     Kind, Stream);
+PTDS(cudaMemcpy2DFromArray, void *, size_t, cudaArray_const_t, size_t, size_t, size_t, size_t,
+     Kind);
+PTSZ(cudaMemcpy2DFromArrayAsync, void *, size_t, cudaArray_const_t, size_t, size_t, size_t, size_t,
+     Kind, Stream);
+PTDS(cudaMemcpy2DArrayToArray, cudaArray_t, size_t, size_t, cudaArray_const_t, size_t, size_t,
+     size_t, size_t, Kind);
+PTDS(cudaMemcpyToArray, cudaArray_t, size_t, size_t, const void *, size_t, Kind);
+PTSZ(cudaMemcpyToArrayAsync, cudaArray_t, size_t, size_t, const void *, size_t, Kind, Stream);
+PTDS(cudaMemcpyFromArray, void *, cudaArray_const_t, size_t, size_t, size_t, Kind);
+PTSZ(cudaMemcpyFromArrayAsync, void *, cudaArray_const_t, size_t, size_t, size_t, Kind, Stream);
+PTDS(cudaMemcpyArrayToArray, cudaArray_t, size_t, size_t, cudaArray_const_t, size_t, size_t, size_t,
+     Kind);
 PTDS(cudaMemcpyToSymbol, const void *, const void *, size_t, size_t, Kind);
 PTSZ(cudaMemcpyToSymbolAsync, const void *, const void *, size_t, size_t, Kind, Stream);
 PTDS(cudaMemcpyFromSymbol, void *, const void *, size_t, size_t, Kind);

@@ -57,7 +57,7 @@ long double scalar_read(IcudaScalar scalar, const void *bytes) {
     case ICUDA_E4M3:
         return e4m3_to_float((uint8_t)number.bits);
     case ICUDA_E5M2:
-        return f16_to_float((uint16_t)(number.bits << 8));
+        return e5m2_to_float((uint8_t)number.bits);
     case ICUDA_E8M0:
         return number.bits == 0xff ? NAN : ldexpl(1, (int)number.bits + format->min_exponent);
     case ICUDA_F32:

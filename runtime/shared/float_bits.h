@@ -52,6 +52,10 @@ ALWAYS_INLINE float e4m3_to_float(uint8_t bits) {
     return 256 * f16_to_float((uint16_t)choose32(size == 0x7f, 0x7fff, half));
 }
 
+ALWAYS_INLINE float e5m2_to_float(uint8_t bits) {
+    return f16_to_float((uint16_t)(bits << 8));
+}
+
 ALWAYS_INLINE float bf16_to_float(uint16_t bits) {
     return f32_value((uint32_t)bits << 16);
 }

@@ -1,4 +1,4 @@
-// cvt, between any two of the integer and floating-point types, and cvt.pack.
+// cvt, between any two of the integer and floating-point types, to and from fp8, and cvt.pack.
 #include <tgmath.h>
 
 #include "runtime/cpu/interpreter/float_form.h"
@@ -231,4 +231,57 @@ static bool decode_pack(Decoder *decoder, const PtxInstruction *instruction) {
     return decoder_emit(decoder, op);
 }
 
-const InstructionRow conversion_instructions[] = {{"cvt", decode_cvt}, {"cvt", decode_pack}, {0}};
+// A pair of fp8, to or from a pair of wider numbers.
+typedef struct {
+    FloatForm wide;
+    bool is_e4m3;
+} Fp8Plan;
+
+static void run_to_fp8(Warp *warp, const Op *op) {
+    const Fp8Plan *plan = op->data;
+    EACH_LANE (lane, warp->active) {
+        unsigned result = 0;
+        for (int part = 0; part < 2; part++) {
+            uint64_t bits = read_lane(warp, op->slots[2 - part], PTX_B32, lane);
+            double value = float_read(&plan->wide, bits, part);
+            bool is_cut = plan->wide.flags & FORM_RELU && value <= 0;
+            result |= (unsigned)fp8_round(plan->is_e4m3, is_cut ? 0 : value) << 8 * part;
+        }
+        write_lane(warp, op->slots[0], PTX_B16, lane, result);
+    }
+}
+
+static void run_from_fp8(Warp *warp, const Op *op) {
+    const Fp8Plan *plan = op->data;
+    EACH_LANE (lane, warp->active) {
+        uint64_t result = 0;
+        for (int part = 0; part < 2; part++) {
+            uint8_t bits = (uint8_t)(read_lane(warp, op->slots[1], PTX_B16, lane) >> 8 * part);
+            float value = plan->is_e4m3 ? e4m3_to_float(bits) : e5m2_to_float(bits);
+            result |= float_finish(&plan->wide, value, part);
+        }
+        write_lane(warp, op->slots[0], PTX_B32, lane, result);
+    }
+}
+
+static bool decode_fp8(Decoder *decoder, const PtxInstruction *instruction) {
+    static const char *const names[] = {"e5m2x2", "e4m3x2", NULL};
+    int choice = ptx_choice(instruction, names);
+    PtxType wide = instruction->types[0];
+    if (choice < 0 || !ptx_has(instruction, "rn") || (wide != PTX_F32 && wide != PTX_F16X2))
+        return false;
+    bool widens = g_str_has_suffix(instruction->spelling, names[choice]);
+    Fp8Plan plan = {float_form(instruction, wide), choice};
+    Op op = {widens ? run_from_fp8 : run_to_fp8, .data = decoder_keep(decoder, &plan, sizeof plan)};
+    op.slots[1] = decoder_source_at(decoder, 1, widens ? PTX_B16 : wide);
+    op.slots[2] = wide == PTX_F32 ? decoder_source_at(decoder, 2, wide) : op.slots[1];
+    op.slots[0] = decoder_target_at(decoder, 0, widens ? wide : PTX_B16);
+    return decoder_emit(decoder, op);
+}
+
+const InstructionRow conversion_instructions[] = {
+    {"cvt", decode_cvt},
+    {"cvt", decode_pack},
+    {"cvt", decode_fp8},
+    {0},
+};

@@ -20,6 +20,8 @@ typedef struct {
 // row need not check. Never NULL.
 const PtxOperand *decoder_operand(Decoder *decoder, size_t index);
 const PtxOperand *decoder_item(Decoder *decoder, const PtxOperand *list, size_t index);
+// The same for a vector, which needs no braces if it has one element.
+const PtxOperand *decoder_element(Decoder *decoder, const PtxOperand *vector, size_t index);
 
 // A register that holds `operand` as a `type`: itself, a constant (a literal is converted to the
 // type), a special register, a variable's address, or a copy of a `!p` or of a wider register.
@@ -57,7 +59,8 @@ extern const InstructionRow arithmetic_instructions[], async_instructions[], ato
     barrier_instructions[], cluster_instructions[], collective_instructions[],
     control_instructions[], conversion_instructions[], float_comparison_instructions[],
     float_instructions[], integer_form_instructions[], memory_instructions[], move_instructions[],
-    predicate_instructions[], video_instructions[], wmma_instructions[];
+    predicate_instructions[], video_instructions[], matrix_move_instructions[],
+    matrix_product_instructions[], texture_instructions[];
 
 // Emits `op` with the instruction's operands in its slots, by the letters of an IntegerForm.
 bool decoder_emit_form(Decoder *decoder, Op op, const char *operands, PtxType type);

@@ -150,10 +150,8 @@ static void run_general(Warp *warp, const Op *op) {
 
 // The compiler cannot move arithmetic out of an indirect call, to before or after the mode is set.
 static void run_directed(Warp *warp, const Op *op) {
-    static const int modes[] = {
-        [ROUND_ZERO] = FE_TOWARDZERO, [ROUND_DOWN] = FE_DOWNWARD, [ROUND_UP] = FE_UPWARD};
     const Plan *plan = op->data;
-    fesetround(modes[plan->form.rounding]);
+    fesetround(rounding_mode(plan->form.rounding));
     plan->handler(warp, op);
     fesetround(FE_TONEAREST);
 }

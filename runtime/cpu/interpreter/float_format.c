@@ -92,6 +92,17 @@ uint64_t float_round_integer(PtxType type, bool is_negative, uint64_t magnitude,
     return pack(&formats[type], is_negative, magnitude, 0, rounding);
 }
 
+// An e4m3 has numbers where its infinity would be, so it is packed with a wider exponent.
+uint8_t fp8_round(bool is_e4m3, double value) {
+    if (isnan(value))
+        return INT8_MAX;
+    double size = is_e4m3 ? MIN(fabs(value), 448) * 0x1p-8 : MIN(fabs(value), 57344);
+    int scale;
+    uint64_t significand = significand_of(&formats[PTX_F64], f64_bits(size), &scale);
+    uint64_t bits = pack(&(Format){5, 2 + is_e4m3, 0}, false, significand, scale, ROUND_NEAREST);
+    return (uint8_t)(bits | (signbit(value) ? 0x80 : 0));
+}
+
 uint64_t float_keep_nan(PtxType type, double nan) {
     const Format *format = &formats[type];
     uint64_t payload = f64_bits(nan) >> (52 - format->fraction_bits) & ones(format->fraction_bits);

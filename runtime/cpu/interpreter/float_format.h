@@ -1,10 +1,18 @@
 // float_format.h: the bits of f16, bf16, tf32, f32 and f64, to and from a double, which holds any
 // of them exactly. The thread's rounding mode plays no part.
 #pragma once
+#include <fenv.h>
+
 #include "runtime/cpu/interpreter/machine.h"
 #include "runtime/shared/float_bits.h"
 
 typedef enum { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP, ROUND_NEAREST_AWAY } Rounding;
+
+// For fesetround, which cannot round away from zero.
+static inline int rounding_mode(Rounding rounding) {
+    static const int modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD, FE_TONEAREST};
+    return modes[rounding];
+}
 
 // Each `type` is a scalar one, and `bits` has nothing above its width.
 double float_value(PtxType type, uint64_t bits);
@@ -14,6 +22,8 @@ uint64_t float_round(PtxType type, double value, Rounding rounding);
 uint64_t float_keep_nan(PtxType type, double nan);
 uint64_t float_flush(PtxType type, uint64_t bits); // A subnormal becomes the zero of its sign.
 uint64_t float_round_integer(PtxType type, bool is_negative, uint64_t magnitude, Rounding rounding);
+// The nearest finite e4m3, or else e5m2. A NaN becomes 0x7f.
+uint8_t fp8_round(bool is_e4m3, double value);
 
 // Narrowing to the 16-bit floating-point formats. It rounds once, to nearest even, and makes every
 // NaN 0x7fff, as a GPU does. These expect the default floating-point environment.

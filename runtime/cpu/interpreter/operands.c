@@ -18,6 +18,10 @@ const PtxOperand *decoder_item(Decoder *decoder, const PtxOperand *list, size_t 
     return &no_operand;
 }
 
+const PtxOperand *decoder_element(Decoder *decoder, const PtxOperand *vector, size_t index) {
+    return vector->kind == PTX_LIST || index ? decoder_item(decoder, vector, index) : vector;
+}
+
 // `offset` keeps the low bits of the result. `mode` is the source's sign bit, or 0 if it has none.
 #define RESIZE(name, From, To, write)                                                              \
     VECTORISED static void name(Warp *warp, const Op *op) {                                        \

@@ -3,12 +3,12 @@
 #include "runtime/cpu/interpreter/decoding.h"
 
 static const InstructionRow *const families[] = {
-    control_instructions,    memory_instructions,     move_instructions,
-    barrier_instructions,    arithmetic_instructions, integer_form_instructions,
-    predicate_instructions,  float_instructions,      float_comparison_instructions,
-    conversion_instructions, video_instructions,      wmma_instructions,
-    collective_instructions, atomic_instructions,     async_instructions,
-    cluster_instructions,
+    control_instructions,    memory_instructions,         move_instructions,
+    barrier_instructions,    arithmetic_instructions,     integer_form_instructions,
+    predicate_instructions,  float_instructions,          float_comparison_instructions,
+    conversion_instructions, video_instructions,          matrix_move_instructions,
+    collective_instructions, atomic_instructions,         async_instructions,
+    cluster_instructions,    matrix_product_instructions, texture_instructions,
 };
 
 // From an opcode to its rows.
