@@ -35,7 +35,7 @@ cudaError_t array_copies_flatten(struct cudaMemcpy3DParms *copy) {
         struct cudaPitchedPtr *box;
     } sides[] = {{&copy->srcArray, &copy->srcPos, &copy->srcPtr},
                  {&copy->dstArray, &copy->dstPos, &copy->dstPtr}};
-    size_t width = copy->extent.width;
+    size_t width = copy->extent.width, row_bytes = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
         Texture array;
         if (!*sides[i].array)
@@ -45,10 +45,9 @@ cudaError_t array_copies_flatten(struct cudaMemcpy3DParms *copy) {
         cudaError_t status = cuda_arrays_find((uint64_t)*sides[i].array, HANDLE_ARRAY, &array);
         if (status)
             return status;
-        if (i && copy->srcPtr.ptr && width != copy->extent.width &&
-            copy->extent.width != in_bytes(width, &array))
+        if (row_bytes && row_bytes != in_bytes(width, &array))
             return call_refuse_value("the two arrays' texels differ in size");
-        copy->extent.width = in_bytes(width, &array);
+        copy->extent.width = row_bytes = in_bytes(width, &array);
         sides[i].corner->x = in_bytes(sides[i].corner->x, &array);
         if ((status = find_box(&array.texels, *sides[i].corner, copy->extent, sides[i].box)))
             return status;

@@ -87,6 +87,9 @@ static bool holds(const struct cudaMemcpy3DOperand *operand, struct cudaExtent e
 }
 
 static cudaError_t hand_on(struct cudaMemcpy3DBatchOp *copy, cudaStream_t stream) {
+    if (!call_device()->runs_nvidia_libraries)
+        error_set(call_error(), ERROR_UNSUPPORTED,
+                  "cudaMemcpy3DBatchAsync needs a GPU to copy a cudaArray; use cudaMemcpy3DAsync");
     transfer_note_unseen(copy->dst.type == cudaMemcpyOperandTypePointer ? copy->dst.op.ptr.ptr
                                                                         : NULL);
 #if CUDART_VERSION >= 13000

@@ -19,7 +19,7 @@ enum {
 // sized by this count must keep all the cores busy.
 enum { FEWEST_MULTIPROCESSORS = 16, MOST_MULTIPROCESSORS = 108 };
 
-// What is not here the device does not have.
+// What is not here, the device does not have.
 static const int attributes[cudaDevAttrMax] = {
     [cudaDevAttrComputeCapabilityMajor] = MODEL_ARCH / 10,
     [cudaDevAttrComputeCapabilityMinor] = MODEL_ARCH % 10,

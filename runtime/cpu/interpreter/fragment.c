@@ -44,20 +44,21 @@ bool matrix_is_quartered(const PtxInstruction *instruction) {
     return ptx_has(instruction, "m8n8k4") && ptx_has(instruction, "f16");
 }
 
+static MatrixPlace place_at(unsigned line, unsigned along, bool is_turned) {
+    return is_turned ? (MatrixPlace){along, line} : (MatrixPlace){line, along};
+}
+
 // In a tile, lane / 4 picks the line, and lane % 4 a `run` of neighbours along it. The tiles go
 // down a band of `band` lines, then along it, and then to the next band.
 static void lay_in_tiles(Fragment *fragment, unsigned run, unsigned band, bool is_turned) {
-    unsigned lines = is_turned ? fragment->length : fragment->lines;
-    unsigned length = is_turned ? fragment->lines : fragment->length;
-    unsigned down = MIN(band, lines) / TILE, across = length / (4 * run);
-    for (unsigned i = 0; i < LANES + fragment->count; i++) {
-        unsigned element = (i - LANES) % fragment->distinct, tile = element / run;
-        MatrixPlace place = i < LANES
-                                ? (MatrixPlace){i / 4, i % 4 * run}
-                                : (MatrixPlace){TILE * (tile % down + tile / down / across * down),
-                                                tile / down % across * 4 * run + element % run};
-        *(i < LANES ? &fragment->by_lane[i] : &fragment->by_element[i - LANES]) =
-            is_turned ? (MatrixPlace){place.along, place.line} : place;
+    MatrixPlace tiles = place_at(fragment->lines / TILE, fragment->length / (4 * run), is_turned);
+    unsigned down = MIN(band / TILE, tiles.line), across = tiles.along;
+    for (unsigned lane = 0; lane < LANES; lane++)
+        fragment->by_lane[lane] = place_at(lane / 4, lane % 4 * run, is_turned);
+    for (unsigned i = 0; i < fragment->count; i++) {
+        unsigned tile = i % fragment->distinct / run;
+        fragment->by_element[i] = place_at(TILE * (tile % down + tile / down / across * down),
+                                           tile / down % across * 4 * run + i % run, is_turned);
     }
 }
 
@@ -78,11 +79,9 @@ static void lay_in_quarters(Fragment *fragment, bool has_whole_lines) {
 
 // mma names A's layout and then B's.
 static bool has_whole_lines(const PtxInstruction *instruction, MatrixRole role) {
-    return role == MATRIX_SUM ||
-           (role == MATRIX_A ? strstr(instruction->spelling, ".row.row.") ||
-                                   strstr(instruction->spelling, ".row.col.")
-                             : strstr(instruction->spelling, ".row.col.") ||
-                                   strstr(instruction->spelling, ".col.col."));
+    const char *spelling = instruction->spelling;
+    return role == MATRIX_SUM || strstr(spelling, ".row.col.") ||
+           strstr(spelling, role == MATRIX_A ? ".row.row." : ".col.col.");
 }
 
 static bool lay_out(const PtxInstruction *instruction, MatrixRole role, Fragment *fragment) {

@@ -218,12 +218,14 @@ static bool add_level(const Fetch *fetch, unsigned level, int share, double sums
     Span spans[AXES];
     find_spans(&image, fetch->texture->sampling.filterMode == cudaFilterModeLinear, spans);
     for (unsigned corner = 0; corner < 1U << image.axes; corner++) {
-        double weight = (double)weigh(spans, corner, share) / WHOLE;
+        int weight = weigh(spans, corner, share);
         uint32_t words[CHANNELS];
-        if (weight && !read_corner(&image, spans, corner, words))
+        if (!weight)
+            continue;
+        if (!read_corner(&image, spans, corner, words))
             return false;
-        for (unsigned i = 0; weight && i < CHANNELS; i++)
-            sums[i] += weight * blended_value(fetch->texture, words[i]);
+        for (unsigned i = 0; i < CHANNELS; i++)
+            sums[i] += blended_value(fetch->texture, words[i]) * weight / WHOLE;
     }
     return true;
 }
