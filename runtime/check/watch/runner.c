@@ -7,6 +7,7 @@
 #include "runtime/check/watch/races.h"
 #include "runtime/cpu/interpreter/decoding.h"
 #include "runtime/shared/numbers.h"
+#include "runtime/shared/peaks.h"
 #include "runtime/shared/twin/instructions.h"
 
 enum { WARP_FUEL = 100, LONGEST_CHARGE = 256, FEW_BLOCKS = 64 };
@@ -17,11 +18,17 @@ typedef struct {
     const Slice *addresses;
     const Roles *roles;
     Taps taps;
-    unsigned uncharged; // The instructions since the last Op that uses up fuel.
+    unsigned uncharged; // The fuel of the instructions since the last Op that uses some up.
 } Tapping;
 
 static void charge(Warp *warp, const Op *op) {
     run_charge(warp, op->mode);
+}
+
+// A product of matrices costs as much as the arithmetic that it stands for.
+static unsigned fuel_of(const PtxInstruction *instruction) {
+    bool is_matrix = instruction_is(instruction, "mma") || instruction_is(instruction, "wmma");
+    return 1 + (is_matrix ? (unsigned)math_flops_of(instruction, &(MathKind){0}) : 0);
 }
 
 static void tap_before(void *state, Decoder *decoder, const PtxInstruction *instruction) {
@@ -30,7 +37,8 @@ static void tap_before(void *state, Decoder *decoder, const PtxInstruction *inst
     size_t index =
         (size_t)((uintptr_t)instruction - (uintptr_t)function->instructions) / sizeof *instruction;
     bool loops = operands_jump_back(instruction->operands, instruction->operand_count, index);
-    if (++tapping->uncharged >= LONGEST_CHARGE || loops || instruction_is(instruction, "call") ||
+    tapping->uncharged += fuel_of(instruction);
+    if (tapping->uncharged >= LONGEST_CHARGE || loops || instruction_is(instruction, "call") ||
         instruction_is(instruction, "ret")) {
         decoder_emit(decoder, (Op){charge, .mode = tapping->uncharged});
         tapping->uncharged = 0;
