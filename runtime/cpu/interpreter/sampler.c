@@ -8,7 +8,7 @@
 enum {
     WEIGHT_BITS = 8,
     WHOLE = 1 << WEIGHT_BITS,
-    NORMALISED_STEPS = 1 << 21, // A normalised coordinate is no finer.
+    NORMALISED_BITS = 21, // Of a normalised coordinate, unless its side needs more for a weight.
     BORDER = -1,
 };
 
@@ -172,8 +172,11 @@ static Span span_of(const Image *image, unsigned axis, bool blends) {
     int64_t side = MAX(image->sides[axis], 1);
     double at = image->coordinates[axis];
     at = isnan(at) ? 0 : CLAMP(at, -0x1p30, 0x1p30);
-    if (is_relative)
-        at = floor(at * NORMALISED_STEPS) / NORMALISED_STEPS * (double)side;
+    if (is_relative) {
+        unsigned bits = MAX(NORMALISED_BITS, g_bit_storage((gulong)side - 1) + WEIGHT_BITS);
+        double steps = (double)(UINT64_C(1) << bits);
+        at = floor(at * steps) / steps * (double)side;
+    }
     int64_t fixed = (int64_t)floor(blends ? (at - 0.5) * WHOLE + 0.5 : at * WHOLE);
     int64_t texel = fixed >> WEIGHT_BITS;
     if (mode == cudaAddressModeClamp && (texel < 0 || texel >= side - 1))
