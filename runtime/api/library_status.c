@@ -132,6 +132,10 @@ char *library_status_name(IcudaTypeName *type_name, int status) {
     return type ? name_in(type, status) : NULL;
 }
 
+char *library_status_cublas_name(int status) {
+    return name_in(&types[0], status);
+}
+
 void icuda_discard(const char *call, IcudaTypeName *type_name, int status) {
     const StatusType *type = find_type(type_name);
     if (!type || (!type->names && status == cudaErrorNotReady))

@@ -2,17 +2,14 @@
 // allocations. Safe from any thread.
 #pragma once
 #include <driver_types.h>
-#include <stdint.h>
 
+#include "runtime/check/routines.h"
 #include "runtime/shared/error.h"
 
-typedef struct Routine Routine;
-
-// NULL if `symbol` is not in the table. It lasts as long as the process.
-const Routine *operands_find(const char *symbol);
 // Whether it takes arrays of pointers, which are read once its stream has come to the call.
 bool operands_need_stream(const Routine *routine);
-// `arguments` are the call's, each widened to 64 bits with any garbage. False, with an
-// InvalidAccess, if an operand ends beyond its allocation or has been freed.
+// False, with an InvalidAccess, if an operand ends beyond its allocation or has been freed.
 bool operands_check(const Routine *routine, const uint64_t *arguments, cudaStream_t stream,
                     Error *err);
+// The same for a cell's call, where checks are on. It fails the cell, as running_fail does.
+bool operands_admit(const Routine *routine, const uint64_t *arguments, cudaStream_t stream);

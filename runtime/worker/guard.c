@@ -124,6 +124,8 @@ bool guard_run(const Library *library, const IcudaStep *step, CellFunction *func
         fault_describe(&guard.fault, &guard.error);
         guard_add_place(&guard.error, &guard.fault.trace);
     }
+    if (!finished)
+        guard_put_cause_first(&guard.error);
     if (!finished && is_in_parallel_region())
         abandon(&guard.error);
     move_to(previous);
@@ -139,6 +141,15 @@ bool guard_check_threads(Error *err) {
     bool ok = !shared.thread_error.kind || error_move(err, &shared.thread_error);
     g_mutex_unlock(&shared.lock);
     return ok;
+}
+
+void guard_put_cause_first(Error *err) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shared.lock);
+    if (shared.thread_error.kind != ERROR_UNSUPPORTED ||
+        (err->kind != ERROR_HOST_CRASH && err->kind != ERROR_EXIT_STATUS))
+        return;
+    error_add_line(&shared.thread_error, "Afterwards, %s: %s", error_name(err->kind), err->message);
+    error_move(err, &shared.thread_error);
 }
 
 Guard *guard_suspend(void) {

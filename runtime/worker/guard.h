@@ -17,6 +17,9 @@ bool guard_run(const Library *library, const IcudaStep *step, CellFunction *func
 bool guard_has_cell(void); // Whether any thread is inside guard_run.
 // False, with the error, if another thread has called running_fail since this was last asked.
 bool guard_check_threads(Error *err);
+// If such an error is an Unsupported, puts it before `err`, a crash or an exit that it has probably
+// caused.
+void guard_put_cause_first(Error *err);
 // Between these two the calling thread counts as outside cell code, and nothing jumps.
 Guard *guard_suspend(void);
 void guard_resume(Guard *guard);

@@ -9,7 +9,6 @@
 #include "runtime/api/api.h"
 #include "runtime/api/cudart_loader.h"
 #include "runtime/api/driver_calls.h"
-#include "runtime/base/running.h"
 #include "runtime/check/operands.h"
 #include "runtime/device/device.h"
 #include "runtime/shared/nvidia_libraries.h"
@@ -100,25 +99,35 @@ static bool report_missing(const NvidiaLibrary *library, const char *symbol, con
     return false;
 }
 
-// The library's first call then finds the current device's primary context.
-static bool supply_from(const NvidiaLibrary *library, const char *symbol, Error *err) {
-    if (library->needs_gpu && !api_enter_device(err))
-        return false;
+void *host_libraries_find(const char *symbol, Error *err) {
+    const NvidiaLibrary *library = nvidia_library_of(symbol);
     g_autoptr(GPtrArray) files = files_of(library);
     g_autofree char *reason = NULL;
     for (guint i = 0; i < files->len; i++) {
         void *handle = dlopen(files->pdata[i], RTLD_LAZY);
-        if (handle && dlsym(handle, symbol))
-            return load_globally(files->pdata[i], err);
+        void *function = handle ? dlsym(handle, symbol) : NULL;
+        if (function)
+            return function;
         if (!handle && !reason)
             reason = g_strdup(dlerror());
     }
-    return reason ? report_missing(library, symbol, reason, err) : report_undefined(symbol, err);
+    if (reason)
+        report_missing(library, symbol, reason, err);
+    else
+        report_undefined(symbol, err);
+    return NULL;
 }
 
 bool host_libraries_supply(const char *symbol, Error *err) {
     const NvidiaLibrary *library = dlsym(RTLD_DEFAULT, symbol) ? NULL : nvidia_library_of(symbol);
-    return library ? supply_from(library, symbol, err) : report_undefined(symbol, err);
+    if (!library)
+        return report_undefined(symbol, err);
+    // The library's first call then finds the current device's primary context.
+    if (library->needs_gpu && !api_enter_device(err))
+        return false;
+    void *function = host_libraries_find(symbol, err);
+    Dl_info found;
+    return function && dladdr(function, &found) && load_globally(found.dli_fname, err);
 }
 
 // A routine's first argument is its handle.
@@ -135,21 +144,16 @@ static cudaStream_t stream_of(const StandIn *stand_in, const uint64_t *arguments
 }
 
 static int call_checked(const StandIn *stand_in, const uint64_t *arguments) {
-    Error err = {0};
-    if (this_cell.check == CHECK_OFF || this_cell.is_repeating ||
-        operands_check(stand_in->data, arguments, stream_of(stand_in, arguments), &err))
-        return stand_in_call(stand_in->original, arguments);
-    running_add_place(&err, 0);
-    error_add_line(&err, "  The call was not made: your arrays are as they were.");
-    running_fail(&err);
-    return LIBRARY_INVALID_VALUE;
+    return operands_admit(stand_in->data, arguments, stream_of(stand_in, arguments))
+               ? stand_in_call(stand_in->original, arguments)
+               : LIBRARY_INVALID_VALUE;
 }
 
 static void *replacement_for(const char *symbol, void *handle) {
     void *original = dlsym(handle, symbol);
     if (!original && !(original = dlsym(RTLD_DEFAULT, symbol)))
         return NULL;
-    const Routine *routine = operands_find(symbol);
+    const Routine *routine = routines_find(symbol);
     if (routine)
         return stand_in_new(&(StandIn){call_checked, g_intern_string(symbol), original, routine});
     void *served = driver_calls_find(symbol, original);

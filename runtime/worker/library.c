@@ -13,10 +13,12 @@
 #include "runtime/device/device.h"
 #include "runtime/shared/nvidia_libraries.h"
 #include "runtime/worker/host_libraries.h"
+#include "runtime/worker/libraries/cpu_libraries.h"
 #include "runtime/worker/stand_ins.h"
 
 // The functions of CUDA and of NVIDIA's libraries that the worker does not serve, on a device that
-// those libraries cannot drive. Each fails the cell, by name, when it is called.
+// those libraries cannot drive. The CPU's libraries serve some. Each of the rest fails the cell, by
+// name, when it is called.
 
 static const char *const nvidia_files[] = {"/libcu", "/libnv", "/libnccl", "/libnpp"};
 
@@ -30,9 +32,11 @@ static int refuse(const StandIn *stand_in, const uint64_t *arguments G_GNUC_UNUS
     const char *symbol = stand_in ? stand_in->symbol : NULL;
     g_autofree char *name = nvidia_function_name(symbol ? symbol : "this call");
     Error err = {0};
-    error_set(&err, ERROR_UNSUPPORTED, "%s needs a GPU: the %s device does not have %s", name,
+    const NvidiaLibrary *library = symbol ? nvidia_library_of(symbol) : NULL;
+    error_set(&err, ERROR_UNSUPPORTED, "%s needs a GPU: the %s device does not have %s%s", name,
               device_if_open()->kind,
-              symbol ? nvidia_library_of(symbol)->title : "NVIDIA's libraries");
+              !library || cpu_libraries_have(library) ? "this part of " : "",
+              library ? library->title : "NVIDIA's libraries");
     g_clear_pointer(&name, g_free);
     running_add_place(&err, 0);
     running_fail(&err);
@@ -44,7 +48,10 @@ static int refuse_unnamed(void) {
     return refuse(NULL, NULL);
 }
 
-static void *refusal_for(const char *symbol) {
+static void *replacement_for(const char *symbol) {
+    void *served = cpu_libraries_find(symbol);
+    if (served)
+        return served;
     void *named = stand_in_new(&(StandIn){.serve = refuse, .symbol = g_intern_string(symbol)});
     return named ? named : (void *)(uintptr_t)refuse_unnamed;
 }
@@ -74,13 +81,13 @@ static bool unsupported_may_lack(const char *name) {
     return device && !device->runs_nvidia_libraries;
 }
 
-// Points the library's uses of such functions at their refusals. `handle` is from dlopen.
+// Points the library's uses of such functions at ours. `handle` is from dlopen.
 static void unsupported_apply(const Image *image, void *handle) {
     GHashTableIter imports;
     g_hash_table_iter_init(&imports, image->imports);
     for (void *symbol, *import; g_hash_table_iter_next(&imports, &symbol, &import);)
         if (unsupported_may_lack(symbol) && is_missing_or_nvidias(dlsym(handle, symbol)))
-            image_redirect(import, refusal_for(symbol));
+            image_redirect(import, replacement_for(symbol));
 }
 
 // Libraries

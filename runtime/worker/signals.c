@@ -35,6 +35,7 @@ static void *report_crash(void *unused) {
     Error err = {0};
     fault_describe(&crash, &err);
     guard_add_place(&err, &crash.trace);
+    guard_put_cause_first(&err);
     last_work_abandon(&err);
 }
 

@@ -1,9 +1,10 @@
 #include "runtime/worker/stand_ins.h"
 
+#include <glib.h>
 #include <string.h>
 
 // A call does not say which function it meant, so each has a function of its own.
-enum { COUNT = 256 };
+enum { COUNT = 512 };
 static StandIn stand_ins[COUNT];
 
 // clang-format off
@@ -19,11 +20,14 @@ typedef int Function(EVERY_ARGUMENT(PARAMETER));
     EACH(high##0) EACH(high##1) EACH(high##2) EACH(high##3) EACH(high##4) EACH(high##5)            \
     EACH(high##6) EACH(high##7) EACH(high##8) EACH(high##9) EACH(high##a) EACH(high##b)            \
     EACH(high##c) EACH(high##d) EACH(high##e) EACH(high##f)
+#define EIGHT_SIXTEENS(EACH, a, b, c, d, e, f, g, h)                                               \
+    SIXTEEN(EACH, a) SIXTEEN(EACH, b) SIXTEEN(EACH, c) SIXTEEN(EACH, d)                            \
+    SIXTEEN(EACH, e) SIXTEEN(EACH, f) SIXTEEN(EACH, g) SIXTEEN(EACH, h)
 #define EVERY_INDEX(EACH)                                                                          \
-    SIXTEEN(EACH, 0x0) SIXTEEN(EACH, 0x1) SIXTEEN(EACH, 0x2) SIXTEEN(EACH, 0x3)                    \
-    SIXTEEN(EACH, 0x4) SIXTEEN(EACH, 0x5) SIXTEEN(EACH, 0x6) SIXTEEN(EACH, 0x7)                    \
-    SIXTEEN(EACH, 0x8) SIXTEEN(EACH, 0x9) SIXTEEN(EACH, 0xa) SIXTEEN(EACH, 0xb)                    \
-    SIXTEEN(EACH, 0xc) SIXTEEN(EACH, 0xd) SIXTEEN(EACH, 0xe) SIXTEEN(EACH, 0xf)
+    EIGHT_SIXTEENS(EACH, 0x00, 0x01, 0x02, 0x03, 0x04, 0x05, 0x06, 0x07)                           \
+    EIGHT_SIXTEENS(EACH, 0x08, 0x09, 0x0a, 0x0b, 0x0c, 0x0d, 0x0e, 0x0f)                           \
+    EIGHT_SIXTEENS(EACH, 0x10, 0x11, 0x12, 0x13, 0x14, 0x15, 0x16, 0x17)                           \
+    EIGHT_SIXTEENS(EACH, 0x18, 0x19, 0x1a, 0x1b, 0x1c, 0x1d, 0x1e, 0x1f)
 #define DEFINE(index)                                                                              \
     static int enter_##index(EVERY_ARGUMENT(PARAMETER)) {                                          \
         return stand_ins[index].serve(&stand_ins[index], (uint64_t[]){EVERY_ARGUMENT(NAME)});      \
@@ -45,4 +49,9 @@ void *stand_in_new(const StandIn *stand_in) {
 
 int stand_in_call(void *function, const uint64_t *arguments) {
     return ((Function *)(uintptr_t)function)(EVERY_ARGUMENT(ELEMENT));
+}
+
+bool stand_in_fits(const char *pattern, const char *symbol) {
+    g_autofree char *whole = g_strdup_printf("^(?:%s)$", pattern);
+    return g_regex_match_simple(whole, symbol, 0, 0);
 }

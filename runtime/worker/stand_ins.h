@@ -1,6 +1,7 @@
 // stand_ins.h: functions that take the place of a library's in a cell, whatever its parameters are,
 // as long as they are integers and pointers.
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { STAND_IN_ARGUMENTS = 24 };
@@ -17,3 +18,5 @@ struct StandIn {
 // The function for `stand_in`, which it copies. NULL once there are some hundreds.
 void *stand_in_new(const StandIn *stand_in);
 int stand_in_call(void *function, const uint64_t *arguments);
+// Whether all of `symbol` matches the regular expression.
+bool stand_in_fits(const char *pattern, const char *symbol);

@@ -16,3 +16,10 @@ typedef struct {
 
 // The same for the rows of `table`, which ends with a NULL symbol.
 void substitutes_apply_table(const Library *library, const Substitute *table);
+
+// Its function for `symbol`, or NULL.
+static inline void *substitutes_find(const Substitute *table, const char *symbol) {
+    while (table->symbol && !g_str_equal(table->symbol, symbol))
+        table++;
+    return (void *)(uintptr_t)table->function;
+}

@@ -6,7 +6,6 @@ A notebook checks its own numbers, with %compare and assert. To store new output
 """
 
 import re
-import shutil
 import subprocess
 import sys
 
@@ -98,9 +97,11 @@ def check_outcomes(name, cells):
 def execute(tmp_path, jupyter_env):
     """Runs a notebook, checks its outcomes, and returns its code cells by id."""
 
-    def run(name, **env):
+    def run(name, edit=("", ""), **env):
+        copy = tmp_path / f"{name}.ipynb"
+        copy.write_text((FOLDER / copy.name).read_text().replace(*edit))
         command = [sys.executable, "-m", "nbconvert", "--execute", "--to", "notebook"]
-        command += ["--output", "out", shutil.copy(FOLDER / f"{name}.ipynb", tmp_path)]
+        command += ["--output", "out", copy]
         process = subprocess.run(command, env=jupyter_env | env, capture_output=True, text=True)
         assert process.returncode == 0, process.stderr
         cells = code_cells(nbformat.read(tmp_path / "out.ipynb", 4))
@@ -169,9 +170,11 @@ def test_each_step_of_the_transpose_follows_the_last_one_s_advice(execute):
     assert facts(cells["padded"], "advice") == []
 
 
-@pytest.mark.needs_gpu
 def test_the_libraries_solve_and_filter(execute):
-    cells = execute(LIBRARIES)
+    for header in ("cublas_v2.h", "cusolverDn.h", "cufft.h"):
+        if not toolkit.has_header(header):
+            pytest.skip(f"the toolkit has no {header}")
+    cells = execute(LIBRARIES, edit=("int n = 2048;", f"int n = {2048 if on_gpu() else 256};"))
     assert "R and 0 agree" in shown(cells["residual"])
     assert facts(cells["gemm"], "timeit")["median_us"] > 0
     assert pictured(cells) == {"solve", "residual", "signal", "transform", "filter"}
@@ -183,20 +186,6 @@ def test_the_softmax_is_right_and_its_operator_agrees(execute, tmp_path):
     cells = execute(PYTORCH, TORCH_EXTENSIONS_DIR=str(tmp_path))
     assert facts(cells["time"], "timeit")["median_us"] > 0
     assert shown(cells["operator"]) == "True"
-
-
-def test_every_cell_that_calls_a_library_compiles(start_kernel):
-    kernel = start_kernel(env={"ICUDA_DEVICE": "cpu"})
-    cells = code_cells(read(LIBRARIES))
-    for header in ("cublas_v2.h", "cusolverDn.h", "cufft.h"):
-        if not toolkit.has_header(header):
-            pytest.skip(f"the toolkit has no {header}")
-    kernel.ok(cells.pop("sizes").source)
-    kernel.ok("n = 16;")
-    # A cell stops at its first call of a library, or else finds that one's result missing.
-    for cell in cells.values():
-        result = kernel.run(cell.source)
-        assert result.ename in ("", "Unsupported", "Mismatch"), result.text
 
 
 def test_the_parts_are_right_on_the_devices_that_there_are(execute):

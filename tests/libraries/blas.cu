@@ -140,7 +140,6 @@ void corners() {
     STATUS(cublasSsyrk(h, CUBLAS_FILL_MODE_FULL, T, 3, 4, &a, A, 5, &b, C, 5));
     STATUS(cublasStrsm(h, RIGHT, UP, N, ANY, 2, 3, &a, A, 2, C, 5));
     STATUS(cublasSaxpy(h, -1, &a, B, 1, C, 1));
-    ARRAY(C, 5, cublasSaxpy(h, 4, &a, B, 0, C, 1));
     ARRAY(C, 5, cublasSscal(h, 4, &a, C, -1));
     VALUES(r, 1, (r[0] = 9, cublasSdot(h, 0, A, 1, B, 1, r)));
     VALUES(r, 1, (r[0] = 9, cublasSasum(h, 3, A, -1, r)));

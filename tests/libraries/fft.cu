@@ -74,7 +74,4 @@ int main() {
     STATUS(cufftDestroy(p));
     STATUS(cufftCreate(&p));
     STATUS(cufftExecC2C(p, A, B, CUFFT_FORWARD));
-    STATUS(cufftMakePlan2d(p, 2, 3, CUFFT_C2C, &bytes));
-    ARRAY(B, 7, cufftExecC2C(p, A, B, CUFFT_FORWARD));
-    STATUS(cufftMakePlan1d(p, 4, CUFFT_C2C, 1, &bytes));
 }

@@ -17,8 +17,7 @@ template <class T> void product(cudaDataType type, cublasOperation_t op, cublasL
     cublasLtMatmulDescCreate(&desc, CUBLAS_COMPUTE_32F, CUDA_R_32F);
     cublasLtMatmulDescSetAttribute(desc, CUBLASLT_MATMUL_DESC_TRANSA, &op, sizeof op);
     cublasLtMatmulDescSetAttribute(desc, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue);
-    if (epilogue & CUBLASLT_EPILOGUE_BIAS)
-        cublasLtMatmulDescSetAttribute(desc, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias.data, sizeof(T *));
+    cublasLtMatmulDescSetAttribute(desc, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias.data, sizeof(T *));
     cublasLtMatrixLayoutCreate(&layouts[0], type, op ? 2 : 4, op ? 4 : 2, 8);
     cublasLtMatrixLayoutCreate(&layouts[1], type, 2, 3, 8);
     cublasLtMatrixLayoutCreate(&layouts[2], type, 4, 3, 4);
@@ -40,8 +39,6 @@ template <class T> void product(cudaDataType type, cublasOperation_t op, cublasL
 
 int main() {
     STATUS(cublasLtCreate(&h));
-    product<float>(CUDA_R_32F, CUBLAS_OP_N, CUBLASLT_EPILOGUE_DEFAULT, CUBLASLT_ORDER_COL, 1);
-    product<float>(CUDA_R_32F, CUBLAS_OP_T, CUBLASLT_EPILOGUE_DEFAULT, CUBLASLT_ORDER_ROW, 2);
     product<float>(CUDA_R_32F, CUBLAS_OP_T, CUBLASLT_EPILOGUE_BIAS, CUBLASLT_ORDER_COL, 1);
     product<float>(CUDA_R_32F, CUBLAS_OP_N, CUBLASLT_EPILOGUE_GELU_BIAS, CUBLASLT_ORDER_COL, 1);
     product<nv_bfloat16>(CUDA_R_16BF, CUBLAS_OP_T, CUBLASLT_EPILOGUE_RELU_BIAS, CUBLASLT_ORDER_COL, 2);

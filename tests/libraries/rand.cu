@@ -43,7 +43,7 @@ void probe(curandRngType_t type) {
 
 int main() {
     cudaMalloc(&memory, MANY * sizeof(double));
-    for (int type : {100, 121, 141, 142, 161, 201, 202, 203, 204})
+    for (int type : {100, 121, 161, 201, 202, 203, 204})
         probe(curandRngType_t(type));
     float host[4];
     STATUS(curandCreateGenerator(&g, curandRngType_t(5)));

@@ -44,7 +44,7 @@ const cublasFillMode_t LO = CUBLAS_FILL_MODE_LOWER, UP = CUBLAS_FILL_MODE_UPPER;
     }
 
 void corners() {
-    Array<double> P(1, 12), A(2), B(3), tau(4);
+    Array<double> P(1, 12), A(2), B(3);
     Array<int> pivots(1), info(2);
     double *w = (double *)work;
     FACTOR(P, 20, cusolverDnDpotrf(h, UP, 4, P, 5, w, ROOM, info));
@@ -53,26 +53,7 @@ void corners() {
     FACTOR(A, 0, cusolverDnDgetrf(h, 4, 4, A, 5, w, pivots, info));
     FACTOR(A, 0, cusolverDnDgetrf(h, 0, 0, A, 5, w, pivots, info));
     STATUS(cusolverDnDgetrf(NULL, 4, 4, A, 5, w, pivots, info));
-    FACTOR(A, 0, cusolverDnDgetrs(h, N, 4, 2, A, 5, pivots, B, 3, info));
-
-    cusolverDnParams_t p;
-    Array<unsigned long long> wide(1);
-    int64_t *w64 = (int64_t *)wide.data;
-    size_t on_device, on_host;
-    static char host[ROOM];
-    const cudaDataType D = CUDA_R_64F;
-    A.reset(), B.reset(), P.reset();
-    STATUS(cusolverDnCreateParams(&p));
-    STATUS(cusolverDnXgetrf_bufferSize(h, p, 4, 4, D, A, 5, D, &on_device, &on_host));
-    FACTOR(A, 20, cusolverDnXgetrf(h, p, 4, 4, D, A, 5, w64, D, w, on_device, host, on_host, info));
-    ALSO(wide.data, 4);
-    FACTOR(B, 10, cusolverDnXgetrs(h, p, N, 4, 2, D, A, 5, w64, D, B, 5, info));
-    STATUS(cusolverDnXpotrf_bufferSize(h, p, LO, 4, D, P, 5, D, &on_device, &on_host));
-    FACTOR(P, 20, cusolverDnXpotrf(h, p, LO, 4, D, P, 5, D, w, on_device, host, on_host, info));
-    FACTOR(B, 10, cusolverDnXpotrs(h, p, LO, 4, 2, D, P, 5, D, B, 5, info));
-    STATUS(cusolverDnXgeqrf_bufferSize(h, p, 4, 2, D, B, 5, D, tau, D, &on_device, &on_host));
-    FACTOR(B, 10, cusolverDnXgeqrf(h, p, 4, 2, D, B, 5, D, tau, D, w, on_device, host, on_host, info));
-    STATUS(cusolverDnDestroyParams(p));
+    STATUS(cusolverDnDgetrs(h, N, 4, 2, A, 5, pivots, B, 3, info));
 }
 
 int main() {

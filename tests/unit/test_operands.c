@@ -27,8 +27,8 @@ TestSuite(operands, .init = set_up);
 
 static void expect(const char *symbol, const uint64_t *arguments, const char *words) {
     Error err = {0};
-    cr_assert_not_null(operands_find(symbol), "%s", symbol);
-    cr_expect_eq(operands_check(operands_find(symbol), arguments, NULL, &err), !words, "%s: %s",
+    cr_assert_not_null(routines_find(symbol), "%s", symbol);
+    cr_expect_eq(operands_check(routines_find(symbol), arguments, NULL, &err), !words, "%s: %s",
                  symbol, err.message ? err.message : words);
     if (words && err.message)
         cr_expect(strstr(err.message, words), "%s", err.message);
@@ -49,8 +49,8 @@ Test(operands, a_product_may_fill_its_arrays_but_not_pass_them) {
 Test(operands, a_call_that_the_library_refuses_or_skips_is_left_to_it) {
     EXPECT(NULL, "cublasSgemm_v2", 0, 0, 80, 80, 80, 0, a, 79, a, 80, 0, a, 80);
     EXPECT(NULL, "cublasSgemm_v2", 0, 0, 80, 0, 80, 0, a, 80, a, 80, 0, a, 80);
-    cr_expect_null(operands_find("cublasCreate_v2"));
-    cr_expect_null(operands_find("cusolverDnSgetrf_bufferSize"));
+    cr_expect_null(routines_find("cublasCreate_v2"));
+    cr_expect_null(routines_find("cusolverDnSgetrf_bufferSize"));
 }
 
 Test(operands, types_and_strides_count) {
