@@ -162,6 +162,18 @@ static Outcome queue(DenseJob *dense, const DenseHandle *handle) {
     return DONE;
 }
 
+// A GPU adds in a tree, whose error is far less than that of a long sum in single precision.
+static bool find_counterpart(DenseJob *dense) {
+    const char *name = dense->routine->counterpart;
+    if (!strchr(name, '?'))
+        return true;
+    if (g_str_equal(name, "?dot") && dense->working == CUDA_R_32F)
+        name = "dsdot";
+    else if (dense->result.name && !g_str_equal(dense->result.name, "index"))
+        dense->working = number_is_complex(dense->working) ? CUDA_C_64F : CUDA_R_64F;
+    return (dense->counterpart = openblas_find(dense->routine->name, name, dense->working));
+}
+
 static Outcome make_call(DenseJob *dense, const DenseHandle *handle) {
     const Routine *routine = dense->routine;
     if (!choose_types(dense))
@@ -175,8 +187,7 @@ static Outcome make_call(DenseJob *dense, const DenseHandle *handle) {
     }
     if (!operands_admit(routine, dense->arguments, handle->stream))
         return INVALID;
-    if (strchr(routine->counterpart, '?') &&
-        !(dense->counterpart = openblas_find(routine->name, routine->counterpart, dense->working)))
+    if (!find_counterpart(dense))
         return NOT_SUPPORTED;
     int *host_info = (int *)argument_or(dense, "hostInfo", 0);
     if (host_info)

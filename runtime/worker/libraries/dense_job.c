@@ -57,25 +57,15 @@ static void *pass(Step *step, const char *parameter, Slot *slot) {
     return slot;
 }
 
-// The routines that have a result take at most five arguments.
+// A routine that has a result takes at most five arguments. Its sum is in double precision.
 #define CALL_FOR(Type)                                                                             \
     ((Type(*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t))(uintptr_t)function)(              \
         a[0], a[1], a[2], a[3], a[4])
 
-static Number call_for(cudaDataType type, void *function, const uint64_t *a) {
-    switch (type) {
-    case CUDA_R_32I:
-    case CUDA_R_64I:
+static Number call_for(const DenseScalar *result, void *function, const uint64_t *a) {
+    if (g_str_equal(result->name, "index"))
         return CALL_FOR(int);
-    case CUDA_R_64F:
-        return CALL_FOR(double);
-    case CUDA_C_32F:
-        return CALL_FOR(float complex);
-    case CUDA_C_64F:
-        return CALL_FOR(double complex);
-    default:
-        return CALL_FOR(float);
-    }
+    return number_is_complex(result->type) ? CALL_FOR(double complex) : CALL_FOR(double);
 }
 
 // Enough for LAPACK to work in blocks of 64 columns, on any of the operands.
@@ -108,7 +98,7 @@ static void call_counterpart(Step *step) {
     if (job_is_stopped())
         return;
     if (dense->result.name)
-        step->result = call_for(dense->result.type, dense->counterpart, arguments);
+        step->result = call_for(&dense->result, dense->counterpart, arguments);
     else
         stand_in_call(dense->counterpart, arguments);
 }

@@ -80,10 +80,10 @@ static void store(const Transform *transform, void *output, int64_t member, cons
 }
 
 static void transform_axes(const int64_t *sizes, Fourier *const *axes, Number *dense) {
-    size_t count = (size_t)(sizes[0] * sizes[1] * sizes[2]), stride = count;
-    for (int axis = 0; axis < RANK; axis++) {
-        size_t block = stride;
-        stride /= (size_t)sizes[axis];
+    size_t count = (size_t)(sizes[0] * sizes[1] * sizes[2]), block = 1;
+    for (int axis = LAST; axis >= 0; axis--) {
+        size_t stride = block;
+        block *= (size_t)sizes[axis];
         for (size_t start = 0; start < count && sizes[axis] > 1; start += block)
             for (size_t line = 0; line < stride && !job_is_stopped(); line++)
                 fourier_transform(axes[axis], dense + start + line, stride);
@@ -174,6 +174,15 @@ DEFINE_REAL(D2Z, R2C | IN_DOUBLES, FORWARD)
 DEFINE_REAL(C2R, C2R, INVERSE)
 DEFINE_REAL(Z2D, C2R | IN_DOUBLES, INVERSE)
 
+static int execute_any(int handle, void *input, void *output, int sign) {
+    const Plan *plan = find_plan(handle);
+    int type = plan ? plan->type : 0, kind = type & ~IN_DOUBLES;
+    return execute("cufftXtExec", type, handle, input, output,
+                   kind == C2C   ? sign
+                   : kind == R2C ? FORWARD
+                                 : INVERSE);
+}
+
 // Plans
 
 static int create(int *handle) {
@@ -243,12 +252,29 @@ static int make_wide(int handle, int rank, const int64_t *sizes, const int64_t *
         .type = type, .batch = batch, .has_layouts = input && output, .stream = plan->stream};
     if (!read_sizes(made.sizes, sizes, rank, batch))
         return INVALID_SIZE;
-    if (made.has_layouts &&
+    if (input && output &&
         (!read_layout(&made.input, input, rank, input_stride, input_distance) ||
          !read_layout(&made.output, output, rank, output_stride, output_distance)))
         return INVALID_VALUE;
     *plan = made;
     return get_size(handle, bytes);
+}
+
+static int make_typed(int handle, int rank, const int64_t *sizes, const int64_t *input,
+                      int64_t input_stride, int64_t input_distance, cudaDataType input_type,
+                      const int64_t *output, int64_t output_stride, int64_t output_distance,
+                      cudaDataType output_type, int64_t batch, size_t *bytes) {
+    cudaDataType real = number_real_part(input_type);
+    if (real != CUDA_R_32F && real != CUDA_R_64F) {
+        job_refuse_part("cufftXtMakePlanMany", "a precision other than single or double");
+        return INVALID_TYPE;
+    }
+    int kind = input_type == real ? R2C : output_type == real ? C2R : C2C;
+    if (number_real_part(output_type) != real || (kind == R2C && output_type == real))
+        return INVALID_TYPE;
+    return make_wide(handle, rank, sizes, input, input_stride, input_distance, output,
+                     output_stride, output_distance, real == CUDA_R_64F ? kind | IN_DOUBLES : kind,
+                     batch, bytes);
 }
 
 static const int64_t *widen(const int *narrow, int rank, int64_t *wide) {
@@ -325,6 +351,8 @@ static const Substitute functions[] = {
     {"cufftMakePlan3d", (AnyFunction *)make_3d},
     {"cufftMakePlanMany", (AnyFunction *)make_many},
     {"cufftMakePlanMany64", (AnyFunction *)make_wide},
+    {"cufftXtMakePlanMany", (AnyFunction *)make_typed},
+    {"cufftXtExec", (AnyFunction *)execute_any},
     {"cufftGetSize", (AnyFunction *)get_size},
     {"cufftSetAutoAllocation", (AnyFunction *)accept_setting},
     {"cufftSetWorkArea", (AnyFunction *)accept_setting},

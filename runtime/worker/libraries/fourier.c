@@ -14,13 +14,13 @@ struct Fourier {
 };
 
 static double complex turn(double fraction) {
-    return CMPLX(cos(2 * G_PI * fraction), sin(2 * G_PI * fraction));
+    return __builtin_complex(cos(2 * G_PI * fraction), sin(2 * G_PI * fraction));
 }
 
 // C's own product is slowed by its care for infinities.
 static double complex times(double complex a, double complex b) {
-    return CMPLX(creal(a) * creal(b) - cimag(a) * cimag(b),
-                 creal(a) * cimag(b) + cimag(a) * creal(b));
+    return __builtin_complex(creal(a) * creal(b) - cimag(a) * cimag(b),
+                             creal(a) * cimag(b) + cimag(a) * creal(b));
 }
 
 static void reverse_bits(double complex *x, size_t size) {
