@@ -12,6 +12,7 @@
 #include "runtime/check/reachable.h"
 #include "runtime/device/device.h"
 #include "runtime/shared/nvidia_libraries.h"
+#include "runtime/worker/graph_calls.h"
 #include "runtime/worker/host_libraries.h"
 #include "runtime/worker/libraries/cpu_libraries.h"
 #include "runtime/worker/stand_ins.h"
@@ -49,8 +50,8 @@ static int refuse_unnamed(void) {
 }
 
 static void *replacement_for(const char *symbol) {
-    void *served = cpu_libraries_find(symbol);
-    if (served)
+    void *served = graph_calls_find(symbol);
+    if (served || (served = cpu_libraries_find(symbol)))
         return served;
     void *named = stand_in_new(&(StandIn){.serve = refuse, .symbol = g_intern_string(symbol)});
     return named ? named : (void *)(uintptr_t)refuse_unnamed;
