@@ -8,22 +8,42 @@
 
 enum { LENGTH = 96 };
 
-template <class T> void set(T &to, double real, double) { to = T(float(real)); }
-inline void set(cuComplex &to, double real, double imaginary) { to = {float(real), float(imaginary)}; }
-inline void set(cuDoubleComplex &to, double real, double imaginary) { to = {real, imaginary}; }
+template <class T> void set(T &to, double real, double) {
+    to = T(float(real));
+}
+inline void set(cuComplex &to, double real, double imaginary) {
+    to = {float(real), float(imaginary)};
+}
+inline void set(cuDoubleComplex &to, double real, double imaginary) {
+    to = {real, imaginary};
+}
 template <class T> T number(double real, double imaginary = 0) {
     T value;
     set(value, real, imaginary);
     return value;
 }
 
-template <class T> void print(T value) { printf(" %.7g", double(float(value))); }
-inline void print(int value) { printf(" %d", value); }
-inline void print(unsigned value) { printf(" %u", value); }
-inline void print(unsigned long long value) { printf(" %llu", value); }
-inline void print(double value) { printf(" %.14g", value); }
-inline void print(cuComplex value) { print(value.x), print(value.y); }
-inline void print(cuDoubleComplex value) { print(value.x), print(value.y); }
+template <class T> void print(T value) {
+    printf(" %.7g", double(float(value)));
+}
+inline void print(int value) {
+    printf(" %d", value);
+}
+inline void print(unsigned value) {
+    printf(" %u", value);
+}
+inline void print(unsigned long long value) {
+    printf(" %llu", value);
+}
+inline void print(double value) {
+    printf(" %.14g", value);
+}
+inline void print(cuComplex value) {
+    print(value.x), print(value.y);
+}
+inline void print(cuDoubleComplex value) {
+    print(value.x), print(value.y);
+}
 
 // Device memory of small multiples of 1/4. With a leading dimension of 5, `diagonal` is added to
 // the diagonal of each matrix, and those are 30 elements apart.
@@ -35,8 +55,12 @@ template <class T> struct Array {
         cudaMalloc(&data, LENGTH * sizeof(T));
         reset();
     }
-    ~Array() { cudaFree(data); }
-    operator T *() const { return data; }
+    ~Array() {
+        cudaFree(data);
+    }
+    operator T *() const {
+        return data;
+    }
     void reset() {
         T host[LENGTH];
         for (int i = 0; i < LENGTH; i++)
@@ -54,8 +78,12 @@ template <class T> struct Batch {
         cudaMalloc(&list, sizeof host);
         cudaMemcpy(list, host, sizeof host, cudaMemcpyHostToDevice);
     }
-    ~Batch() { cudaFree(list); }
-    operator T **() const { return list; }
+    ~Batch() {
+        cudaFree(list);
+    }
+    operator T **() const {
+        return list;
+    }
 };
 
 // `values` may be the host's.
