@@ -137,7 +137,9 @@ static cudaStream_t stream_of(const StandIn *stand_in, const uint64_t *arguments
     if (!operands_need_stream(stand_in->data) || !dladdr(stand_in->original, &library))
         return NULL;
     void *handle = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    void *get_stream = handle ? dlsym(handle, "cublasGetStream_v2") : NULL;
+    bool is_solvers = g_str_has_prefix(stand_in->symbol, "cusolver"); // It finds cuBLAS's too.
+    void *get_stream =
+        handle ? dlsym(handle, is_solvers ? "cusolverDnGetStream" : "cublasGetStream_v2") : NULL;
     if (get_stream)
         stand_in_call(get_stream, (uint64_t[STAND_IN_ARGUMENTS]){arguments[0], (uint64_t)&stream});
     return stream;
