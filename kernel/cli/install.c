@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "kernel/jupyter/connection.h"
-#include "kernel/system/embed.h"
 #include "kernel/system/version.h"
+#include "runtime/shared/embed.h"
 
 // These files are part of the binary, so that it installs itself from anywhere.
 EMBED(spec_template, "kernelspec/kernel.json");

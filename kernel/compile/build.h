@@ -60,7 +60,7 @@ struct Build {
 
 extern const BuildKind host_build, preprocess_build, device_build, ptx_build, assembly_build;
 extern const BuildKind object_build, c_object_build, nvcc_build, relocatable_nvcc_build,
-    nvcc_device_build, ptxas_build, thrust_host_build;
+    nvcc_device_build, ptxas_build, thrust_host_build, native_build;
 
 // With its key, and nothing begun. Takes `arch`.
 Build *build_new(Compiler *compiler, const BuildKind *kind, const Unit *unit, char *arch);
@@ -87,4 +87,6 @@ char *build_strip_positions(const char *headers);
 void host_build_warm(Compiler *compiler);
 void device_build_warm(Compiler *compiler, unsigned count);
 void assembly_build_warm(Compiler *compiler);
+// The instructions that this processor has, for -march; "" for the compiler's own choice.
+const char *native_build_level(void);
 bool assembly_needs_ptxas(const char *ptx);

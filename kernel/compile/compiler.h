@@ -64,6 +64,8 @@ Build *compiler_start_whole_device(Compiler *compiler, const Unit *unit, int arc
 // From PTX text, which may open with "// maxrregcount=N" to limit all its functions.
 // Result: {"cubin": path}
 Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch);
+// C from runtime/cpu/native/, for this processor. Result: {"library": path}
+Build *compiler_start_native(Compiler *compiler, const char *code);
 // Runs the preprocessor on `unit` with the macros that nvcc's host pass (`arch` 0) or device pass
 // has after the prelude. Result: {"text": the output for unit->text, without line markers}
 Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch);
@@ -83,6 +85,7 @@ bool compiler_headers_may_declare(Compiler *compiler, const Unit *unit, const ch
 
 // Whether a tool is at work on it, as opposed to its outcome being known already.
 bool build_is_under_way(const Build *build);
+bool build_would_wait(const Build *build); // Whether build_finish would.
 // Waits until one of two device builds ends, or an interrupt. Whether `build` is the one.
 bool build_ends_first(const Build *build, const Build *rival, int interrupt_fd);
 // Lets a device build go on with nobody waiting. Whoever starts the same build later takes it over.

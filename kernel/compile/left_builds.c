@@ -25,6 +25,10 @@ static bool has_ended(const Build *build) {
                               : process_has_ended(&build->host_tool);
 }
 
+bool build_would_wait(const Build *build) {
+    return build_is_under_way(build) && !has_ended(build);
+}
+
 // Whether a drafted build has just ended.
 static bool settle(Build *build) {
     if (!build_is_under_way(build) || !has_ended(build))

@@ -85,6 +85,13 @@ Build *compiler_start_assembly(Compiler *compiler, const char *ptx, int arch) {
                          g_strdup_printf("%d%.*s", arch, (int)strspn(suffix, "af"), suffix));
 }
 
+Build *compiler_start_native(Compiler *compiler, const char *code) {
+    g_autoptr(GString) text = g_string_new(code);
+    json_auto_t *places = json_object();
+    return start_exactly(compiler, &native_build, &(Unit){.text = text, .places = places},
+                         g_strdup(native_build_level()));
+}
+
 Build *compiler_start_preprocess(Compiler *compiler, const Unit *unit, int arch) {
     return start_build(compiler, &preprocess_build, unit, arch);
 }

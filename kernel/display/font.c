@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "kernel/display/canvas.h"
-#include "kernel/system/embed.h"
+#include "runtime/shared/embed.h"
 
 EMBED(typeface, TYPEFACE_FILE);
 

@@ -14,7 +14,7 @@
 #include <string.h>
 
 #include "kernel/magics/magic.h"
-#include "kernel/system/embed.h"
+#include "runtime/shared/embed.h"
 
 EMBED(magics_page, "docs/magics.md");
 

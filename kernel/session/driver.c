@@ -179,6 +179,17 @@ static bool serve_build(const Request *request, const Ask *ask, Answer *answer, 
     return built;
 }
 
+static bool serve_native(const Request *request, const Ask *ask, Answer *answer, Error *err) {
+    Build *native = compiler_start_native(request->notebook->compiler, ask->build.text);
+    if (build_would_wait(native)) {
+        build_leave(native);
+        return true;
+    }
+    const json_t *built = store_keep_json(&answer->store, build_finish(native, -1, err));
+    answer->built.library = json_get_string(built, "library");
+    return built;
+}
+
 static bool warn(const Request *request, const char *text) {
     g_autofree char *quoted = notebook_quote_sources(request->notebook, text ? text : "");
     frontend_printf(&request->frontend, STREAM_STDERR, "%s", quoted);
@@ -208,6 +219,8 @@ static bool serve(const void *context, const Ask *ask, Answer *answer, Error *er
     }
     if (ask->kind == ASK_ASSEMBLE)
         return serve_build(request, ask, answer, err);
+    if (ask->kind == ASK_NATIVE)
+        return serve_native(request, ask, answer, err);
     switch (request->run ? ask->kind : ASK_KINDS) {
     case ASK_LOADED:
         return run_commit_definitions(request->run, err);

@@ -10,6 +10,7 @@
 #include "runtime/cpu/interpreter/grid.h"
 #include "runtime/cpu/interpreter/program.h"
 #include "runtime/cpu/interpreter/regions.h"
+#include "runtime/cpu/native/native.h"
 #include "runtime/shared/architecture.h"
 #include "runtime/shared/json.h"
 #include "runtime/shared/ptx/module.h"
@@ -69,6 +70,7 @@ struct DeviceKernel {
     const DeviceModule *module;
     const PtxFunction *entry;
     Program *program;
+    Upgrade *upgrade;
     struct cudaFuncAttributes attributes;
 };
 
@@ -167,6 +169,7 @@ static cudaError_t module_kernel(DeviceModule *module, const char *symbol, Devic
                                .entry = entry,
                                .program =
                                    program_decode(module->ptx, entry, module->addresses, NULL)};
+        kernel.upgrade = native_prepare(kernel.program);
         kernel.attributes = describe(&kernel);
         module->kernels[entry->index] = g_memdup2(&kernel, sizeof kernel);
     }
@@ -215,8 +218,9 @@ static cudaError_t kernel_occupancy(DeviceKernel *kernel, int block_threads, siz
 
 static void run_launch(Work *work) {
     const QueuedLaunch *launch = (QueuedLaunch *)work;
-    GridFault fault = {0};
-    if (!grid_run(&launch->grid, &fault))
+    GridFault fault = {.status = cudaErrorInvalidPtx};
+    if (!native_await(launch->grid.upgrade, launch->grid.stop, &fault.error) ||
+        !grid_run(&launch->grid, &fault))
         cpu_fault_set(&(DeviceFault){.status = fault.status,
                                      .error = fault.error,
                                      .kernel = launch->kernel,
@@ -288,7 +292,8 @@ static cudaError_t launch(const DeviceLaunch *request) {
                           .stack_bytes = cpu_stack_bytes(),
                           .device = kernel->module->ordinal,
                           .barred_devices = cpu_barred_devices(kernel->module->ordinal),
-                          .stop = cpu_fault_flag()};
+                          .stop = cpu_fault_flag(),
+                          .upgrade = kernel->upgrade};
     program_pack_arguments(kernel->program, request->arguments, queued->parameters);
     status = cpu_queue_submit(request->stream, &queued->work, NULL);
     return status ? status : record_events(request);

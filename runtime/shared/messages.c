@@ -364,6 +364,7 @@ static const struct {
     [ASK_MAGIC] = {FIELDS(FIELD(Ask, magic)), NULL},
     [ASK_INPUT] = {NULL, FIELDS(FIELD(Answer, input))},
     [ASK_ASSEMBLE] = {build_fields, built_fields},
+    [ASK_NATIVE] = {build_fields, built_fields},
     [ASK_COMPILE] = {build_fields, built_fields},
     [ASK_DESCRIBE] = {FIELDS(FIELD(Ask, describe)), built_fields},
     [ASK_NEWEST_CODE] = {FIELDS(FIELD(Ask, newest_code.origin), FIELD(Ask, newest_code.symbols),

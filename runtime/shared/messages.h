@@ -182,7 +182,9 @@ typedef enum {
     ASK_DECLARED, // An initialiser has finished.
     ASK_MAGIC,
     ASK_INPUT,
-    ASK_ASSEMBLE, // These three are answered with `built`.
+    ASK_ASSEMBLE, // These four are answered with `built`.
+    ASK_NATIVE,   // C for the CPU device. It does not wait: there is no library until it has been
+                  // built.
     ASK_COMPILE,  // Device code of the runtime's own.
     ASK_DESCRIBE, // A library with debugging information.
     // Fails with a LostValue that ends a sentence, "from before a change to f", if the code is out

@@ -1,4 +1,4 @@
-"""The CPU device beside plain C loops."""
+"""The CPU device beside plain C loops, PoCL and NumPy."""
 
 import contextlib
 import ctypes
@@ -10,19 +10,27 @@ from typing import NamedTuple
 
 import numpy
 
-from tests.bench.table import at_most
+from tests.bench.pocl import Pocl
+from tests.bench.table import Row, at_most, faster
 from tests.client.harness import Kernel
 
 TITLE = "the CPU device's speed"
 NEEDS_GPU = False
 ROUNDS = 5
+WARM_UP_S = 2  # Of launches, which is long enough for their native code to arrive.
+FILL_SIDE = 5000
 TILE, BLOCK = 16, 256
 KERNELS = Path(__file__).with_name("workloads.cu")
 
 # The stopwatch is around the launch and the wait for it, as it is for the simulator.
 TIME_LAUNCHES = r"""
 typedef void Launch(const float *a, const float *b, float *c);
-void time_launches(Launch *launch, size_t count, int rounds) {
+double now_s() {
+    timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
+}
+void time_launches(Launch *launch, size_t count, int rounds, double warm_up_s) {
     size_t bytes = count * sizeof(float);
     float *host = (float *)malloc(2 * bytes), *a, *b, *c;
     FILE *file = fopen("operands.bin", "rb");
@@ -31,15 +39,15 @@ void time_launches(Launch *launch, size_t count, int rounds) {
     cudaMalloc(&a, bytes), cudaMalloc(&b, bytes), cudaMalloc(&c, bytes);
     cudaMemcpy(a, host, bytes, cudaMemcpyHostToDevice);
     cudaMemcpy(b, host + count, bytes, cudaMemcpyHostToDevice);
+    for (double start = now_s(); now_s() - start < warm_up_s; cudaDeviceSynchronize())
+        launch(a, b, c);
     for (int round = 0; round < rounds; round++) {
-        timespec start, end;
         cudaMemcpy(c, b, bytes, cudaMemcpyDeviceToDevice);
         cudaDeviceSynchronize();
-        clock_gettime(CLOCK_MONOTONIC, &start);
+        double start = now_s();
         launch(a, b, c);
         cudaDeviceSynchronize();
-        clock_gettime(CLOCK_MONOTONIC, &end);
-        printf("%g\n", end.tv_sec - start.tv_sec + (end.tv_nsec - start.tv_nsec) / 1e9);
+        printf("%g\n", now_s() - start);
     }
     cudaMemcpy(host, c, bytes, cudaMemcpyDeviceToHost);
     file = fopen("result.bin", "wb");
@@ -69,24 +77,29 @@ class Workload(NamedTuple):
         return f"{self.name.replace('_', ' ')}, {' x '.join([str(self.n)] * self.dimensions)}"
 
 
-# Each with its dimensions, a size for the loops, and one that the simulator can finish.
+# Each with its dimensions, a size for the loops, and one that the simulator can finish, or None.
 SIZES = {
     "saxpy": (1, 2**24, 8192),
     "naive_product": (2, 400, 48),
     "tiled_product": (2, 400, 48),
     "reduction": (1, 2**24, 2048),
     "stencil": (2, 4096, 96),
+    "transpose": (2, 4096, None),
+    "convolution": (2, 2048, None),
+    "mandelbrot": (2, 1024, None),
+    "scan": (1, 2**24, None),
+    "histogram": (1, 2**24, None),
 }
 
 
-def on_icuda(kernel, work):
+def on_icuda(kernel, work, warm_up_s=0):
     work.operands().tofile(kernel.cwd / "operands.bin")
     geometry = ", ".join(f"dim3({', '.join(map(str, sides))})" for sides in work.geometry)
     result = kernel.ok(f"""
         void launch(const float *a, const float *b, float *c) {{
             {work.name}<<<{geometry}>>>({work.n}, a, b, c);
         }}
-        time_launches(launch, {work.n**work.dimensions}, {ROUNDS});""")
+        time_launches(launch, {work.n**work.dimensions}, {ROUNDS}, {warm_up_s});""")
     seconds = [float(line) for line in result.stdout.splitlines()[-ROUNDS:]]
     return seconds, numpy.fromfile(kernel.cwd / "result.bin", numpy.float32)
 
@@ -101,11 +114,11 @@ def on_peer(call, work, rounds):
     return seconds, c
 
 
-def compare(kernel, work, call, rounds):
-    ours, our_result = on_icuda(kernel, work)
-    theirs, their_result = on_peer(call, work, rounds)
+def checked(work, our_result, their_run):
+    """The peer's seconds."""
+    seconds, their_result = their_run
     assert numpy.array_equal(our_result, their_result), f"{work}: the results differ"
-    return ours, theirs
+    return seconds
 
 
 def build_loops(folder):
@@ -115,16 +128,58 @@ def build_loops(folder):
     return ctypes.CDLL(str(library))
 
 
-def beside_loops(kernel):
-    loops, medians = build_loops(kernel.cwd), []
+def find_pocl():
+    try:
+        return Pocl(KERNELS.read_text())
+    except OSError:
+        return None
+
+
+def mean_of(runs):
+    return [geometric_mean(map(median, runs))]
+
+
+def beside_peers(kernel):
+    loops, pocl, ours, in_c, in_pocl = build_loops(kernel.cwd), find_pocl(), [], [], []
     for name, (dimensions, n, _) in SIZES.items():
         work, loop = Workload(name, dimensions, n), getattr(loops, name)
         loop.argtypes = [ctypes.c_int, *[numpy.ctypeslib.ndpointer(numpy.float32)] * 3]
-        ours, theirs = compare(kernel, work, loop, ROUNDS)
-        medians.append((median(ours), median(theirs)))
-        yield at_most(f"CPU device: {work}", ours, "scalar C", theirs)
-    ours, theirs = ([geometric_mean(column)] for column in zip(*medians, strict=True))
-    yield at_most("CPU device: geometric mean", ours, "scalar C", theirs, times=10)
+        seconds, result = on_icuda(kernel, work, WARM_UP_S)
+        ours.append(seconds)
+        in_c.append(checked(work, result, on_peer(loop, work, ROUNDS)))
+        yield at_most(f"CPU device: {work}", seconds, "scalar C", in_c[-1], times=5)
+        if pocl:
+            in_pocl.append(checked(work, result, pocl.run(work, ROUNDS)))
+            yield faster(f"CPU device: {work}", seconds, "PoCL", in_pocl[-1])
+    what = "CPU device: geometric mean"
+    yield at_most(what, mean_of(ours), "scalar C", mean_of(in_c), times=1)
+    if pocl:
+        yield faster(what, mean_of(ours), "PoCL", mean_of(in_pocl), times=2)
+    else:
+        yield Row(what, verdict="skipped: needs PoCL")
+
+
+def seconds_of(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def fill_rows(kernel, expression, in_numpy):
+    cell = f"%array float filled[{FILL_SIDE}][{FILL_SIDE}] = {expression}"
+    theirs = [seconds_of(in_numpy) for _ in range(ROUNDS)]
+    what = f"CPU device: {FILL_SIDE} x {FILL_SIDE} of {expression}"
+    ours = [seconds_of(lambda: kernel.ok(cell)) for _ in range(1 + ROUNDS)]
+    yield at_most(f"{what}, at first", ours[:1], "NumPy", theirs, times=2)
+    yield at_most(f"{what}, again", ours[1:], "NumPy", theirs, times=2)
+
+
+def fills(kernel):
+    side, generator = numpy.arange(FILL_SIDE, dtype=numpy.float32), numpy.random.default_rng(0)
+    yield from fill_rows(kernel, "i + j", lambda: side[:, None] + side)
+    yield from fill_rows(
+        kernel, "randn()", lambda: generator.standard_normal((FILL_SIDE,) * 2, numpy.float32)
+    )
 
 
 @contextlib.contextmanager
@@ -136,4 +191,4 @@ def kernel_with_workloads(folder):
 
 def measure(folder):
     with kernel_with_workloads(folder) as kernel:
-        return list(beside_loops(kernel))
+        return [*beside_peers(kernel), *fills(kernel)]

@@ -24,7 +24,9 @@ NAMES = {
     "lane": '"r"(threadIdx.x)',
     "results": '"l"(__cvta_generic_to_global(out))',
 }
-TEMPORARIES = ".reg .pred p, q; .reg .b16 h; .reg .b32 t, u"
+# The CPU device interprets an instruction that has a guard. So `always` on the loads and stores
+# around a form leaves its native tier a tenth as much to compile.
+TEMPORARIES = ".reg .pred p, q, always; .reg .b16 h; .reg .b32 t, u; setp.eq.u32 always, 0, 0"
 
 KERNEL = """
 __global__ void evaluate(unsigned long long *in, unsigned long long *out) {
@@ -61,8 +63,10 @@ exchange(launch, %d);
 
 def _load(name, kind, address):
     if kind == "pred":
-        return f".reg .pred {name}; ld.global.b32 t, {address}; setp.ne.b32 {name}, t, 0"
-    return f".reg .b{KINDS[kind].bits} {name}; ld.global.b{KINDS[kind].bits} {name}, {address}"
+        return f".reg .pred {name}; @always ld.global.b32 t, {address}; setp.ne.b32 {name}, t, 0"
+    return (
+        f".reg .b{KINDS[kind].bits} {name}; @always ld.global.b{KINDS[kind].bits} {name}, {address}"
+    )
 
 
 def _clear(name, kind):
@@ -72,8 +76,8 @@ def _clear(name, kind):
 
 def _store(name, kind, address):
     if kind == "pred":
-        return f"selp.b32 t, 1, 0, {name}; st.global.b32 {address}, t"
-    return f"st.global.b{KINDS[kind].bits} {address}, {name}"
+        return f"selp.b32 t, 1, 0, {name}; @always st.global.b32 {address}, t"
+    return f"@always st.global.b{KINDS[kind].bits} {address}, {name}"
 
 
 def _statement(form):

@@ -2,13 +2,17 @@
 
 import pytest
 
-from tests.client.harness import Kernel
+from tests.client.harness import Kernel, on_gpu
 from tests.differential import answers
 from tests.differential.cell import evaluate
 from tests.differential.families import FAMILIES
 from tests.differential.operands import CASES, cases
 
 CASES_SHOWN = 3
+# The families that have native code. The CPU device interprets the others in either tier.
+NATIVE = ["integer", "bits", "compare", "single", "double", "approximate", "memory"]
+NATIVE += ["convert_integers", "convert_mixed", "convert_floats"]
+RUNS = [(family, "interpreter") for family in FAMILIES] + [(family, "native") for family in NATIVE]
 
 
 def disagreements(form, results, recorded):
@@ -20,13 +24,17 @@ def disagreements(form, results, recorded):
     return shown and [f"{len(wrong)} of {CASES} cases", *shown]
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_instructions_give_the_gpus_answers(family, tmp_path):
+@pytest.mark.parametrize(("family", "tier"), RUNS)
+def test_instructions_give_the_gpus_answers(family, tier, tmp_path):
+    if tier == "native" and on_gpu():
+        pytest.skip("is about the CPU device")
     device, recorded = answers.load()
     missing = [form.name for form in FAMILIES[family] if answers.key(form) not in recorded]
     assert not missing, "on a GPU, run python -m tests.differential.answers"
     failures = []
-    with Kernel(tmp_path, {"ICUDA_CACHE_DIR": tmp_path / "cache"}) as kernel:
+    with Kernel(
+        tmp_path, {"ICUDA_CACHE_DIR": tmp_path / "cache", "ICUDA_CPU_TIER": tier}
+    ) as kernel:
         for form, results in evaluate(kernel, FAMILIES[family]):
             if lines := disagreements(form, results, recorded[answers.key(form)]):
                 failures.append(f"{form.name}: " + "\n    ".join(lines))

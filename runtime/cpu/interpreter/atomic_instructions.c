@@ -147,7 +147,28 @@ static bool update_place(Warp *warp, const Op *op, Operands *operands, Mask run,
     return true;
 }
 
-static bool update_all(Warp *warp, const Op *op, Operands *operands) {
+// Does the lanes that lie in the same shared memory as the first, up to any that does not. Returns
+// those that are left.
+LANE_HELPER Mask update_shared(Warp *warp, const Op *op, Operands *operands, size_t bytes) {
+    const uint64_t *bases = lanes(warp, op->slots[SLOT_ADDRESS]);
+    uint64_t first = bases[__builtin_ctz(warp->active)] + (uint64_t)op->offset;
+    if ((op->mode == PTX_GENERIC ? window_space_of(first) : op->mode) != PTX_SHARED)
+        return warp->active;
+    Window window = window_find(warp, op->mode, first);
+    uint64_t shift = (uint64_t)op->offset - window.begin, end = window.size - window.size % bytes;
+    Update *update = ((const AtomicForm *)op->data)->update;
+    EACH_LANE (lane, warp->active) {
+        uint64_t offset = bases[lane] + shift;
+        if (offset >= end || offset % bytes)
+            return warp->active >> lane << lane;
+        uint64_t old = operands->olds[lane] = load(window.bytes + offset, bytes);
+        store(window.bytes + offset, bytes,
+              update(old, operands->firsts[lane], operands->seconds[lane]));
+    }
+    return 0;
+}
+
+VECTORISED static bool update_all(Warp *warp, const Op *op, Operands *operands) {
     operands->bytes = ptx_type_bytes(op->source->types[0]);
     PtxType width = operands->bytes == 8 ? PTX_U64 : PTX_U32;
     EVERY_LANE (lane) {
@@ -155,7 +176,8 @@ static bool update_all(Warp *warp, const Op *op, Operands *operands) {
         operands->seconds[lane] = read_lane(warp, op->slots[SLOT_SECOND], width, lane);
     }
     const uint64_t *bases = lanes(warp, op->slots[SLOT_ADDRESS]);
-    for (Mask left = warp->active, run; left; left &= ~run) {
+    Mask left = operands->bytes == 4 ? update_shared(warp, op, operands, 4) : warp->active;
+    for (Mask run; left; left &= ~run) {
         uint64_t base = bases[__builtin_ctz(left)];
         run = 0;
         EACH_LANE (lane, left) {

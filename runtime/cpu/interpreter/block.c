@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 
+#include "runtime/cpu/interpreter/in_step.h"
+#include "runtime/cpu/interpreter/transfer.h"
 #include "runtime/shared/numbers.h"
 
 // What memory holds before a thread writes it: a NaN as a float, and no plausible count or address.
 enum { UNWRITTEN_BYTE = 0xFF, MEMORY_ALIGNMENT = 64 };
-enum { ROUNDS_PER_TURN = 256 };
+enum { ROUNDS_PER_TURN = 256, TURNS_PER_SITE = 128 };
 enum { RESERVED_SHARED_BYTES = 1024 }; // Where cooperative groups keep the barriers of large tiles.
 
 static char *allocate(size_t bytes) {
@@ -83,6 +85,7 @@ Block *block_new(Launch *launch, const Cluster *cluster, unsigned rank) {
         block->shared_bytes = block->reserved_shared_offset + RESERVED_SHARED_BYTES;
     block->shared_memory = allocate(block->shared_bytes);
     block->warp_count = divide_up(thread_count(grid), LANES);
+    block->last_warp_lanes = ALL_LANES >> (block->warp_count * LANES - thread_count(grid));
     block->warps = g_new0(Warp, block->warp_count);
     bool ok = block->shared_memory != NULL;
     for (unsigned i = 0; ok && i < block->warp_count; i++)
@@ -102,9 +105,28 @@ void block_free(Block *block) {
         free(warp->registers);
         free(warp->local_memory);
     }
+    if (block->native_call)
+        g_free(block->native_call->sites);
+    free(block->native_call);
     g_free(block->warps);
     free(block->shared_memory);
     g_free(block);
+}
+
+// Sites are forgotten from time to time, since another stream may free their memory.
+static void prepare_native(Block *block) {
+    Upgrade *upgrade = block->launch->grid->upgrade;
+    if (block->native) {
+        if (++block->native_turns % TURNS_PER_SITE == 0)
+            memset(block->native_call->sites, 0, block->native->site_count * sizeof(NativeSite));
+        return;
+    }
+    const NativeCode *code = upgrade ? upgrade->code : NULL;
+    if (!code || !(block->native_call = (NativeCall *)allocate(sizeof(NativeCall))))
+        return;
+    *block->native_call = (NativeCall){.transfer = transfer_for_native,
+                                       .sites = g_new0(NativeSite, code->site_count + 1)};
+    block->native = code;
 }
 
 VECTORISED void block_start(Block *block, uint64_t number) {
@@ -125,9 +147,13 @@ VECTORISED void block_start(Block *block, uint64_t number) {
         for (unsigned j = 0; j < block->warp_count; j++)
             fill_register(&block->warps[j], preset, value);
     }
-    for (unsigned i = 0; i < block->warp_count; i++)
-        warp_reset(&block->warps[i],
-                   ALL_LANES >> (LANES - MIN(thread_count(grid) - i * LANES, LANES)));
+    if (!block->native)
+        prepare_native(block);
+    block->in_step_place = 0;
+    block->is_in_step = true;
+    // The blocks of a cluster look at each other's Schedules.
+    if (!block->native || block->cluster->size > 1)
+        in_step_leave(block);
 }
 
 static void release(Block *block, unsigned id) {
@@ -189,6 +215,14 @@ static void fail_as_stuck(Block *block) {
 BlockState block_run(Block *block) {
     bool has_polled = false;
     bool is_backward = block_observer(block) && block_observer(block)->is_backward;
+    prepare_native(block);
+    for (int round = 1; block->is_in_step && block->live_warps; round++) {
+        if (round > ROUNDS_PER_TURN)
+            return BLOCK_WORKING;
+        in_step_run(block);
+        if (block->has_failed)
+            return BLOCK_ENDED;
+    }
     for (int round = 1; block->live_warps; round++) {
         bool has_run = false, wants_more = false;
         for (unsigned turn = 0; turn < block->warp_count; turn++) {

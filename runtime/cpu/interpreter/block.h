@@ -41,13 +41,19 @@ struct Block {
     size_t reserved_shared_offset;
     Warp *warps;
     unsigned warp_count;
+    Mask last_warp_lanes;
     uint32_t live_warps;
+    bool is_in_step; // See in_step.h.
+    uint32_t in_step_place;
     Barrier barriers[BARRIERS];
     unsigned pending_barriers; // A bit for each that a warp has come to.
     uint64_t bad_address;      // For the fault that is being raised.
     bool has_failed;           // Or it has been abandoned.
-    void *observation;         // The observer's own.
-    uint64_t observed_ns;      // Its clock, if it has one of those.
+    const NativeCode *native;  // NULL until it has arrived.
+    NativeCall *native_call;
+    unsigned native_turns;
+    void *observation;    // The observer's own.
+    uint64_t observed_ns; // Its clock, if it has one of those.
 };
 
 static inline const Observer *block_observer(const Block *block) {

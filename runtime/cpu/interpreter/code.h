@@ -20,6 +20,12 @@ typedef struct {
     const Special *special;
 } Preset;
 
+// A register that an instruction names. Not all such are in the slots of its Ops.
+typedef struct {
+    const PtxInstruction *instruction;
+    Slot slot;
+} Mention;
+
 struct Program {
     const PtxFunction *entry;
     const uint64_t *addresses;
@@ -27,6 +33,7 @@ struct Program {
     GArray *ops; // One with no handler is a branch, to the op at its `offset`.
     GArray *presets;
     GArray *block_presets; // Those that change from block to block.
+    GArray *mentions;
     size_t register_bytes;
     Slot frame_pointer; // By lane, where the running routine's frame starts in local memory.
     GPtrArray *kept;

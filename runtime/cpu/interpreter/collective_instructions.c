@@ -56,7 +56,7 @@ typedef enum { SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_BUTTERFLY, SHUFFLE_INDEX } Shuf
 
 // The lane to read, or -1 if it is out of range. `bounds` has a clamp, and above it a mask of the
 // bits that pick a segment of the warp.
-static int shuffle_source(Shuffle shuffle, int lane, uint32_t operand, uint32_t bounds) {
+LANE_HELPER int shuffle_source(Shuffle shuffle, int lane, uint32_t operand, uint32_t bounds) {
     int distance = (int)(operand & 31), segment = (int)(bounds >> 8 & 31);
     int limit = (lane & segment) | ((int)(bounds & 31) & ~segment);
     if (shuffle == SHUFFLE_UP)
@@ -67,7 +67,34 @@ static int shuffle_source(Shuffle shuffle, int lane, uint32_t operand, uint32_t 
     return source <= limit ? source : -1;
 }
 
-static void shuffle(Warp *warp, const Op *op) {
+// False unless the whole warp is here and takes part, so that there is nobody to meet.
+LANE_HELPER bool shuffle_whole_warp(Warp *warp, const Op *op) {
+    const uint32_t *masks = lanes(warp, op->slots[SLOT_MEMBERS]),
+                   *values = lanes(warp, op->slots[SLOT_VALUE]);
+    const uint32_t *operands = lanes(warp, op->slots[SLOT_LANE]),
+                   *bounds = lanes(warp, op->slots[SLOT_BOUNDS]);
+    Mask members = warp->active, in_range = 0;
+    EVERY_LANE (lane)
+        members &= masks[lane];
+    if (members != ALL_LANES)
+        return false;
+    uint32_t sources[LANES], results[LANES];
+    Shuffle mode = op->mode;
+    EVERY_LANE (lane) {
+        int source = shuffle_source(mode, lane, operands[lane], bounds[lane]);
+        in_range |= (Mask)(source >= 0) << lane;
+        sources[lane] = choose32(source >= 0, (uint32_t)source, (uint32_t)lane);
+    }
+    EVERY_LANE (lane)
+        results[lane] = values[sources[lane]];
+    write32(warp, op->slots[SLOT_RESULT], results);
+    write_mask(warp, op->slots[SLOT_PREDICATE], in_range);
+    return true;
+}
+
+VECTORISED static void shuffle(Warp *warp, const Op *op) {
+    if (shuffle_whole_warp(warp, op))
+        return;
     uint64_t brought[LANES];
     Meeting meeting;
     if (!meet(warp, op, PTX_B32, brought, &meeting))

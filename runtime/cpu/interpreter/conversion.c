@@ -107,18 +107,6 @@ static void run_general(Warp *warp, const Op *op) {
     }
 }
 
-// Defines a conversion towards zero that saturates at `limit`, the first number that does not fit.
-// The cast sees only numbers that do fit, since any other is undefined.
-#define TRUNCATION(name, Float, float_width, Int, width, limit, low, high, nan)                    \
-    LANE_HELPER uint##width##_t name##_lane(Float a) {                                             \
-        bool fits = (a > (Float)(low)) & (a < (limit));                                            \
-        Float safe =                                                                               \
-            f##float_width##_value(choose##float_width(fits, f##float_width##_bits(a), 0));        \
-        uint##width##_t bound = choose##width(a != a, nan, choose##width(a > 0, high, low));       \
-        return choose##width(fits, (Int)safe, bound);                                              \
-    }                                                                                              \
-    LANE_LOOP(name, Float, uint##width##_t, name##_lane(a))
-
 // clang-format off
 LANE_LOOP(f32_from_s32, int32_t, float, a)
 LANE_LOOP(f32_from_u32, uint32_t, float, a)
@@ -140,12 +128,18 @@ LANE_LOOP(f32_nearest, float, uint32_t, f32_canonical(rint(a)))
 LANE_LOOP(f32_truncated, float, uint32_t, f32_canonical(trunc(a)))
 LANE_LOOP(f32_floor, float, uint32_t, f32_canonical(floor(a)))
 LANE_LOOP(f32_saturated, float, uint32_t, choose32(a > 0, f32_bits(MIN(a, 1)), 0))
-TRUNCATION(s32_from_f32, float, 32, int32_t, 32, 0x1p31F, INT32_MIN, INT32_MAX, 0)
-TRUNCATION(u32_from_f32, float, 32, uint32_t, 32, 0x1p32F, 0, UINT32_MAX, 0)
-TRUNCATION(s64_from_f32, float, 32, int64_t, 64, 0x1p63F, INT64_MIN, INT64_MAX, INT64_MIN)
-TRUNCATION(s32_from_f64, double, 64, int32_t, 32, 0x1p31, INT32_MIN, INT32_MAX, INT32_MIN)
-TRUNCATION(u32_from_f64, double, 64, uint32_t, 32, 0x1p32, 0, UINT32_MAX, INT32_MIN)
-TRUNCATION(s64_from_f64, double, 64, int64_t, 64, 0x1p63, INT64_MIN, INT64_MAX, INT64_MIN)
+LANE_LOOP(s32_from_f32, float, u32,
+          TRUNCATE(a, int32_t, 32, 0x1p31F, INT32_MIN, INT32_MAX, 0))
+LANE_LOOP(u32_from_f32, float, u32,
+          TRUNCATE(a, uint32_t, 32, 0x1p32F, 0, UINT32_MAX, 0))
+LANE_LOOP(s64_from_f32, float, u64,
+          TRUNCATE(a, int64_t, 64, 0x1p63F, INT64_MIN, INT64_MAX, INT64_MIN))
+LANE_LOOP(s32_from_f64, double, u32,
+          TRUNCATE(a, int32_t, 32, 0x1p31, INT32_MIN, INT32_MAX, INT32_MIN))
+LANE_LOOP(u32_from_f64, double, u32,
+          TRUNCATE(a, uint32_t, 32, 0x1p32, 0, UINT32_MAX, INT32_MIN))
+LANE_LOOP(s64_from_f64, double, u64,
+          TRUNCATE(a, int64_t, 64, 0x1p63, INT64_MIN, INT64_MAX, INT64_MIN))
 // clang-format on
 
 // A form that only moves bits must be here, since the general path would change a NaN.

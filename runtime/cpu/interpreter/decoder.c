@@ -138,6 +138,8 @@ Slot decoder_register(Decoder *decoder, const PtxOperand *operand) {
         *slot = saved.slot = new_slot(decoder, saved.bytes);
         g_array_append_val(decoder->routine->registers, saved);
     }
+    Mention mention = {decoder->instruction, *slot};
+    g_array_append_val(decoder->program->mentions, mention);
     return *slot;
 }
 

@@ -54,7 +54,7 @@ const void *decoder_keep(Decoder *decoder, const void *data, size_t bytes);
 
 // The families. A new one goes into program.c's list too.
 extern const InstructionRow arithmetic_instructions[], async_instructions[], atomic_instructions[],
-    barrier_instructions[], cluster_instructions[], collective_instructions[],
+    barrier_instructions[], bit_instructions[], cluster_instructions[], collective_instructions[],
     control_instructions[], conversion_instructions[], float_comparison_instructions[],
     float_instructions[], integer_form_instructions[], memory_instructions[], move_instructions[],
     predicate_instructions[], video_instructions[], wmma_instructions[];

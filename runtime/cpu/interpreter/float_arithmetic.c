@@ -23,16 +23,6 @@ typedef struct {
     Handler *handler;
 } Plan;
 
-static const uint64_t QUIET = UINT64_C(1) << 51, INVALID = UINT64_C(0xfff8) << 48;
-
-// Unlike the narrower types, an f64 NaN passes its payload on.
-LANE_HELPER uint64_t f64_result(double value, double a, double b, double c) {
-    uint64_t nan = choose64(a != a, f64_bits(a), INVALID);
-    nan = choose64(c != c, f64_bits(c), nan);
-    nan = choose64(b != b, f64_bits(b), nan);
-    return choose64(value != value, nan | QUIET, f64_bits(value));
-}
-
 #define FUNCTION(name, expression)                                                                 \
     LANE_HELPER double name(double a, G_GNUC_UNUSED double b, G_GNUC_UNUSED double c) {            \
         return expression;                                                                         \
@@ -58,24 +48,20 @@ static Handler run_general;
             write32(warp, op->slots[0], results);                                                  \
     }
 
-#define WITH_F32_LOOPS(name, expression)                                                           \
+#define QUOTED_F32_LOOPS(name, expression, text)                                                   \
     FUNCTION(name, expression)                                                                     \
     LANE_HELPER float name##_single(float a, G_GNUC_UNUSED float b, G_GNUC_UNUSED float c) {       \
         return expression;                                                                         \
     }                                                                                              \
-    LANE_LOOP(name##_f32, float, uint32_t, f32_canonical(name##_single(a, b, c)))                  \
+    LANE_LOOP_MEANING(name##_f32, float, uint32_t, f32_canonical(name##_single(a, b, c)),          \
+                      "f32_canonical(" text ")")                                                   \
     FLUSHING_LOOP(name##_ftz, name##_single)
 
+#define WITH_F32_LOOPS(name, expression) QUOTED_F32_LOOPS(name, expression, #expression)
 #define WITH_LOOPS(name, expression)                                                               \
-    WITH_F32_LOOPS(name, expression)                                                               \
-    LANE_LOOP(name##_f64, double, uint64_t, f64_result(name(a, b, c), a, b, c))
-
-// Whether a is before b, which for -0 and +0 it is.
-#define PRECEDES(a, b) (((a) < (b)) | (((a) == (b)) & (copysign(1.0F, a) < 0)))
-#define CHOOSE(condition, yes, no)                                                                 \
-    _Generic(yes, float                                                                            \
-             : f32_value(choose32(condition, f32_bits(yes), f32_bits(no))), double                 \
-             : f64_value(choose64(condition, f64_bits(yes), f64_bits(no))))
+    QUOTED_F32_LOOPS(name, expression, #expression)                                                \
+    LANE_LOOP_MEANING(name##_f64, double, uint64_t, f64_result(name(a, b, c), a, b, c),            \
+                      "f64_result(" #expression ", a, b, c)")
 
 // clang-format off
 WITH_LOOPS(sum, a + b)
@@ -93,10 +79,10 @@ WITH_LOOPS(inverse_root, 1 / sqrt(a))
 WITH_F32_LOOPS(power_of_two, exp2(a))
 // The hardware multiplies by a reciprocal, which for so large a divisor is flushed to zero.
 WITH_F32_LOOPS(quick_quotient, a / CHOOSE(fabs(b) > 0x1p126F, b * INFINITY, b))
-FUNCTION(logarithm, log2(a))
-FUNCTION(sine, sin(a))
-FUNCTION(cosine, cos(a))
-FUNCTION(hyperbolic_tangent, tanh(a))
+WITH_F32_LOOPS(logarithm, log2((double)a))
+WITH_F32_LOOPS(sine, sin((double)a))
+WITH_F32_LOOPS(cosine, cos((double)a))
+WITH_F32_LOOPS(hyperbolic_tangent, tanh((double)a))
 LANE_LOOP(copy_sign_f32, float, float, copysign(b, a))
 LANE_LOOP(copy_sign_f64, double, double, copysign(b, a))
 // clang-format on
@@ -186,10 +172,10 @@ static const Operation operations[] = {
     {"min", 0, EXTREME, 2, LOOPS(least)},
     {"max", 0, EXTREME, 2, LOOPS(greatest)},
     {"ex2", 0, ESTIMATE, 1, F32_LOOPS(power_of_two), NULL},
-    {"lg2", 0, ESTIMATE, 1, .function = logarithm},
-    {"sin", 0, ESTIMATE, 1, .function = sine},
-    {"cos", 0, ESTIMATE, 1, .function = cosine},
-    {"tanh", 0, FORM_APPROX, 1, .function = hyperbolic_tangent},
+    {"lg2", 0, ESTIMATE, 1, F32_LOOPS(logarithm), NULL},
+    {"sin", 0, ESTIMATE, 1, F32_LOOPS(sine), NULL},
+    {"cos", 0, ESTIMATE, 1, F32_LOOPS(cosine), NULL},
+    {"tanh", 0, FORM_APPROX, 1, F32_LOOPS(hyperbolic_tangent), NULL},
     {"copysign", 0, 0, 2, .f32 = copy_sign_f32, .f64 = copy_sign_f64},
 };
 

@@ -3,9 +3,7 @@
 
 #include "runtime/cpu/interpreter/float_form.h"
 
-// A comparison is the set of relations for which it holds.
-enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
-// In the order of that set's value, from 1.
+// In the order of the value of their sets of relations, from 1.
 static const char *const comparisons[] = {"lt",  "eq",  "le",  "gt",  "ne",  "ge",  "num", "nan",
                                           "ltu", "equ", "leu", "gtu", "neu", "geu", NULL};
 
@@ -21,18 +19,17 @@ typedef struct {
     uint32_t truth[2]; // What `set` writes for each part.
 } Plan;
 
-// With UNORDERED, a comparison is the negation of the one that has the other relations.
 #define COMPARISON_LOOP(name, Type, prepare)                                                       \
     VECTORISED static void name(Warp *warp, const Op *op) {                                        \
         const Type *as = lanes(warp, op->slots[LEFT]), *bs = lanes(warp, op->slots[RIGHT]);        \
-        Mask flip = op->mode & UNORDERED ? ALL_LANES : 0, relations = op->mode ^ flip, bits = 0;   \
+        Mask bits = 0, relations = op->mode;                                                       \
         EVERY_LANE (lane) {                                                                        \
             Type a = prepare(as[lane]), b = prepare(bs[lane]);                                     \
-            Mask relation = (a < b) * LESS | (a == b) * EQUAL | (a > b) * GREATER;                 \
-            bits |= (Mask)((relation & relations) != 0) << lane;                                   \
+            bits |= (Mask)IS_RELATED(a, b, relations) << lane;                                     \
         }                                                                                          \
-        write_mask(warp, op->slots[FIRST_TARGET], bits ^ flip);                                    \
-    }
+        write_mask(warp, op->slots[FIRST_TARGET], bits);                                           \
+    }                                                                                              \
+    MEANING(name, bool, Type, Type, Type, "IS_RELATED(" #prepare "(a), " #prepare "(b), op->mode)")
 
 // clang-format off
 COMPARISON_LOOP(compare_f32, float, (float))

@@ -5,6 +5,7 @@
 #pragma once
 #include "runtime/cpu/interpreter/decoder.h"
 #include "runtime/cpu/interpreter/float_format.h"
+#include "runtime/cpu/interpreter/meaning.h"
 
 enum {
     FORM_ROUNDED = 1 << 0,  // .rn .rz .rm .rp .rna
@@ -34,18 +35,13 @@ double float_read(const FloatForm *form, uint64_t bits, int part);
 // `value` after rounding, .ftz, .sat, .relu and .satfinite, in its place in a register.
 uint64_t float_finish(const FloatForm *form, double value, int part);
 
-LANE_HELPER uint32_t f32_canonical(float value) {
-    return choose32(value != value, INT32_MAX, f32_bits(value));
-}
-
-LANE_HELPER float f32_flushed(float value) {
-    uint32_t bits = f32_bits(value);
-    return f32_value(choose32(bits & 0x7f800000, bits, bits & 0x80000000));
-}
-
 // Defines a handler that writes `expression`, an `Out`, to slot 0. Its `a`, `b` and `c` are the
 // `In`s of slots 1 to 3.
 #define LANE_LOOP(name, In, Out, expression)                                                       \
+    LANE_LOOP_MEANING(name, In, Out, expression, #expression)
+// The same for a macro, which must quote the expression itself: <tgmath.h> expands to what only one
+// compiler can read.
+#define LANE_LOOP_MEANING(name, In, Out, expression, text)                                         \
     VECTORISED static void name(Warp *warp, const Op *op) {                                        \
         const In *as = lanes(warp, op->slots[1]), *bs = lanes(warp, op->slots[2]);                 \
         const In *cs = lanes(warp, op->slots[3]);                                                  \
@@ -58,4 +54,5 @@ LANE_HELPER float f32_flushed(float value) {
             write64(warp, op->slots[0], results);                                                  \
         else                                                                                       \
             write32(warp, op->slots[0], results);                                                  \
-    }
+    }                                                                                              \
+    MEANING(name, Out, In, In, In, text)

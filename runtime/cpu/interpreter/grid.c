@@ -11,7 +11,7 @@
 
 // Our frames are larger than a GPU's, so recursion gets more room than the limit says.
 enum { STACK_GENEROSITY = 16 };
-enum { LOCAL_ALIGNMENT = 64, CLAIMS_PER_CORE = 16, LARGEST_CLAIM = 64 };
+enum { LOCAL_ALIGNMENT = 64, CLAIMS_PER_CORE = 16, LARGEST_CLAIM = 64, TURNS_PER_CHARGE = 16 };
 
 // Reference counted, since a helper may get to it only after the launch has ended.
 typedef struct {
@@ -30,6 +30,8 @@ typedef struct {
     uint64_t next, end;  // Clusters that it has claimed and not started.
     GPtrArray *clusters; // The first `running` are running.
     guint running;
+    unsigned turns;
+    int64_t charged_until_us;
 } Runner;
 
 uint64_t grid_block_in(const Grid *grid, uint64_t cluster, unsigned rank) {
@@ -159,16 +161,30 @@ static bool give_turns(Runner *runner) {
     return all_poll;
 }
 
+// Counts the time since the last charge towards native code.
+static void charge(Runner *runner) {
+    Upgrade *upgrade = runner->job->launch.grid->upgrade;
+    if (!upgrade || atomic_load_explicit(&upgrade->patience_us, memory_order_relaxed) <= 0)
+        return;
+    int64_t now_us = g_get_monotonic_time(), spent_us = now_us - runner->charged_until_us;
+    int64_t patience_us = atomic_fetch_sub(&upgrade->patience_us, spent_us);
+    runner->charged_until_us = now_us;
+    if (patience_us > 0 && patience_us <= spent_us)
+        upgrade->request(upgrade);
+}
+
 // One cluster at a time is the quickest, so more are admitted only while those that run are
 // waiting.
 static void run_blocks(Job *job) {
     g_autoptr(GPtrArray) clusters = g_ptr_array_new_with_free_func(free_cluster);
-    Runner runner = {.job = job, .clusters = clusters};
+    Runner runner = {.job = job, .clusters = clusters, .charged_until_us = g_get_monotonic_time()};
     fenv_t cells_own; // The thread has whatever rounding the cell had set.
     fegetenv(&cells_own);
     fesetenv(FE_DFL_ENV);
     guint most = MAX(job->launch.grid->resident_blocks, 1);
     for (admit_cluster(&runner); runner.running > 0 && !must_stop(&job->launch);) {
+        if (++runner.turns % TURNS_PER_CHARGE == 0)
+            charge(&runner);
         if (!give_turns(&runner))
             continue;
         guint waiting = runner.running;
@@ -179,6 +195,7 @@ static void run_blocks(Job *job) {
     }
     while (runner.running > 0)
         end_cluster(clusters->pdata[--runner.running]);
+    charge(&runner);
     fesetenv(&cells_own);
 }
 

@@ -6,6 +6,7 @@
 
 #include "runtime/cpu/interpreter/observer.h"
 #include "runtime/cpu/interpreter/program.h"
+#include "runtime/cpu/interpreter/upgrade.h"
 
 typedef struct {
     const Program *program;
@@ -22,6 +23,7 @@ typedef struct {
     uint64_t barred_devices;  // A bit for each whose memory it may not touch.
     const atomic_bool *stop;  // Ends the launch soon after it turns true.
     const Observer *observer; // Optional.
+    Upgrade *upgrade;         // Optional; never with an observer.
 } Grid;
 
 static inline unsigned grid_cluster_size(const Grid *grid) {

@@ -69,17 +69,7 @@ SCALAR_HANDLER(mad24_u32, u32, u32, u32, u32, product24(a, b, false, op->mode) +
 SCALAR_HANDLER(mad24_s32, u32, u32, u32, u32, product24(a, b, true, op->mode) + c)
 SCALAR_HANDLER(mad24_sat, u32, u32, u32, s32, saturate((s64)product24(a, b, true, op->mode) + c))
 
-// Doubles divide 32-bit numbers exactly and, unlike integers, in vectors. A GPU answers a zero
-// divisor with all ones, for the remainder too.
-LANE_HELPER u32 quotient32(u32 a, u32 b) {
-    return (u32)((double)a / (double)(b | (b == 0)));
-}
-
-LANE_HELPER u32 signed_quotient32(s32 a, s32 b) {
-    u32 sign = (u32)((a ^ b) >> 31);
-    return (quotient32((u32)ABS(a), (u32)ABS(b)) ^ sign) - sign;
-}
-
+// A GPU answers a zero divisor with all ones, for the remainder too.
 #define DIVISION_HANDLERS(HANDLER, T, D, quotient)                                                 \
     HANDLER(div_##T, D, T, T, T, quotient(a, b) | -(u32)(b == 0))                                  \
     HANDLER(rem_##T, D, T, T, T, (a - quotient(a, b) * b) | -(u32)(b == 0))

@@ -19,9 +19,6 @@ SHIFT_HANDLERS(u64, s64)
 #define WRAPS 31U
 #define CLAMPS UINT32_MAX
 
-LANE_HELPER u32 bit_count(u32 count, u32 mode) {
-    return MIN(count & mode, 32);
-}
 VECTOR_HANDLER(shf_left, u32, u32, u32, u32, (((u64)b << 32 | a) << bit_count(c, op->mode)) >> 32)
 VECTOR_HANDLER(shf_right, u32, u32, u32, u32, ((u64)b << 32 | a) >> bit_count(c, op->mode))
 SCALAR_HANDLER(bmsk, u32, u32, u32, u32, low_bits(bit_count(b, op->mode)) << bit_count(a, op->mode))
@@ -75,6 +72,25 @@ FIELD_HANDLERS(u64, s64, 0xff)
 #define FOR_WORDS(name) [PTX_B32] = name##_u32, [PTX_B64] = name##_u64
 #define FOR_NUMBERS(name)                                                                          \
     [PTX_U32] = name##_u32, [PTX_S32] = name##_s32, [PTX_U64] = name##_u64, [PTX_S64] = name##_s64
+
+// A field whose place is known is a mask, in `offset`, and a shift.
+VECTOR_HANDLER(insert_u64, u64, u64, u64, u64,
+               (b & ~(u64)op->offset) | (a << op->mode & (u64)op->offset))
+VECTOR_HANDLER(insert_u32, u32, u32, u32, u32,
+               (b & ~(u32)op->offset) | (a << op->mode & (u32)op->offset))
+
+static bool decode_fixed_insertion(Decoder *decoder, const PtxInstruction *instruction) {
+    const PtxOperand *first = decoder_operand(decoder, 3), *length = decoder_operand(decoder, 4);
+    PtxType type = instruction->types[0];
+    if ((type != PTX_B32 && type != PTX_B64) || first->kind != PTX_INTEGER ||
+        length->kind != PTX_INTEGER || first->bits >= 8 * ptx_type_bytes(type) || length->bits > 64)
+        return false;
+    Op op = {type == PTX_B64 ? insert_u64 : insert_u32, .mode = (u32)first->bits,
+             .offset = (s64)insert_field(UINT64_MAX, 0, (u32)first->bits, (u32)length->bits)};
+    return decoder_emit_form(decoder, op, "TTT", type);
+}
+
+const InstructionRow bit_instructions[] = {{"bfi", decode_fixed_insertion}, {0}};
 
 static u32 find_nth_bit(u32 mask, u32 base, s32 offset) {
     if (offset == 0)

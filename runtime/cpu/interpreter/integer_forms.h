@@ -2,15 +2,7 @@
 // and a handler is one expression, stamped into a loop over the lanes.
 #pragma once
 #include "runtime/cpu/interpreter/decoder.h"
-
-typedef uint16_t u16;
-typedef uint32_t u32;
-typedef uint64_t u64;
-typedef int16_t s16;
-typedef int32_t s32;
-typedef int64_t s64;
-__extension__ typedef unsigned __int128 u128;
-__extension__ typedef __int128 s128;
+#include "runtime/cpu/interpreter/meaning.h"
 
 #define BITS(type) (8 * (u32)sizeof(type))
 // The lanes of a register that holds a `type`.
@@ -33,7 +25,8 @@ __extension__ typedef __int128 s128;
             write64(warp, op->slots[0], results);                                                  \
         else                                                                                       \
             write32(warp, op->slots[0], results);                                                  \
-    }
+    }                                                                                              \
+    MEANING(name, D, A, B, C, EXPANDED_TEXT(expression))
 
 // The same in far less code, for what is rare or cannot be vectorised.
 #define SCALAR_HANDLER(name, D, A, B, C, expression)                                               \

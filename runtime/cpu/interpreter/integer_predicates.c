@@ -4,29 +4,10 @@
 // A truth table is the value of its function for these: the last two of three arguments.
 enum { SECOND = 0xcc, THIRD = 0xaa };
 
-LANE_HELPER u32 choose_bits(u32 condition, u32 if_set, u32 if_clear) {
-    return (condition & if_set) | (~condition & if_clear);
-}
-
-LANE_HELPER u32 look_up1(u32 table, u32 c) {
-    return choose_bits(c, -(table >> 1 & 1), -(table & 1));
-}
-
-LANE_HELPER u32 look_up2(u32 table, u32 b, u32 c) {
-    return choose_bits(b, look_up1(table >> 2, c), look_up1(table, c));
-}
-
-LANE_HELPER u32 look_up3(u32 table, u32 a, u32 b, u32 c) {
-    return choose_bits(a, look_up2(table >> 4, b, c), look_up2(table, b, c));
-}
-
 VECTOR_HANDLER(lop3, u32, u32, u32, u32, look_up3(op->mode, a, b, c))
 
 // Its mode is a truth table over SECOND and THIRD.
-static void combine(Warp *warp, const Op *op) {
-    write_mask(warp, op->slots[0],
-               look_up2(op->mode, read_mask(warp, op->slots[1]), read_mask(warp, op->slots[2])));
-}
+MASK_HANDLER(combine, look_up2(op->mode, a, b))
 
 static const char *const operators[] = {"and", "or", "xor", NULL};
 static const u32 operator_tables[] = {SECOND & THIRD, SECOND | THIRD, SECOND ^ THIRD};
@@ -49,7 +30,8 @@ const IntegerForm predicate_forms[] = {
             holds |= -(Mask)(expression)&lane_bits[lane];                                          \
         }                                                                                          \
         write_mask(warp, op->slots[0], holds ^ op->mode);                                          \
-    }
+    }                                                                                              \
+    MEANING(name, bool, T, T, T, "(" #expression ") != (op->mode & 1)")
 
 #define FOUR_BITS(first) 1U << (first), 2U << (first), 4U << (first), 8U << (first)
 static const Mask lane_bits[LANES] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),

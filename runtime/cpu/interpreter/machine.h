@@ -6,14 +6,12 @@
 #include <driver_types.h>
 #include <string.h>
 
-#include "runtime/shared/float_bits.h"
+#include "runtime/cpu/interpreter/native_call.h"
 #include "runtime/shared/ptx/module.h"
 
-enum { LANES = 32, OP_SLOTS = 6 };
+enum { OP_SLOTS = 6 };
 
-typedef uint32_t Mask; // A bit for each lane.
 typedef uint32_t Slot; // A register's place in a warp's file, in bytes. Constants have one too.
-#define ALL_LANES UINT32_MAX
 
 typedef struct Warp Warp;
 typedef struct Op Op;
@@ -22,11 +20,15 @@ typedef struct Block Block;
 // Runs `op` for warp->active, which is never empty, and changes no other lane's registers.
 typedef void Handler(Warp *warp, const Op *op);
 
+// The Ops that a block which is in step can pass without running them.
+typedef enum { ROLE_OTHER, ROLE_EXIT, ROLE_BLOCK_BARRIER } OpRole;
+
 struct Op {
     Handler *run;
     Slot slots[OP_SLOTS]; // By custom, what it writes and then what it reads.
     Slot guard;           // A predicate, or 0.
     Mask guard_flip;
+    OpRole role;
     uint32_t mode; // These three are the handler's own.
     int64_t offset;
     const void *data;
@@ -53,14 +55,6 @@ struct Warp {
 #else
 #define VECTORISED
 #endif
-#define LANE_HELPER ALWAYS_INLINE
-
-#define EVERY_LANE(lane) for (int lane = 0; lane < LANES; lane++)
-// For work that is slow, or that an idle lane's values could make trap.
-#define EACH_LANE(lane, mask)                                                                      \
-    for (Mask lane##_left = (mask), lane;                                                          \
-         lane##_left && (lane = (Mask)__builtin_ctz(lane##_left), 1);                              \
-         lane##_left &= lane##_left - 1)
 
 // This folder is built without strict aliasing, so a register may be read as any type of its size.
 LANE_HELPER void *lanes(const Warp *warp, Slot slot) {

@@ -1,24 +1,13 @@
 // ld, ldu and st, and the conversions between generic addresses and those of a space.
 #include "runtime/cpu/interpreter/decoding.h"
+#include "runtime/cpu/interpreter/meaning.h"
+#include "runtime/cpu/interpreter/transfer.h"
 #include "runtime/cpu/interpreter/window.h"
-
-enum { BASE_SLOT = 4, LONGEST_VECTOR = 4 };
-
-// An Op's `mode`.
-typedef union {
-    uint32_t bits;
-    struct {
-        uint8_t space, count;
-        bool polls;
-    };
-} Transfer;
-
-typedef enum { SCATTERED, CONSECUTIVE, SAME } Pattern;
 
 // Where each lane's bytes are, as offsets from `bytes`. An idle lane has a safe one.
 typedef struct {
     char *bytes;
-    Pattern pattern;
+    LanePattern pattern;
     uint64_t offsets[LANES];
 } Places;
 
@@ -113,7 +102,9 @@ LANE_HELPER bool find_places(Warp *warp, const Op *op, AccessKind kind, size_t e
                 EACH_LANE (lane, warp->active)                                                     \
                     AT(uint##bits##_t, places, lane)[part] = (uint##bits##_t)values[lane];         \
         }                                                                                          \
-    }
+    }                                                                                              \
+    MEANING_OF_KIND(load_##bits, MEANS_LOAD, "", MEANING_TYPE(uint##bits##_t))                     \
+    MEANING_OF_KIND(store_##bits, MEANS_STORE, "", MEANING_TYPE(uint##bits##_t))
 TRANSFERS(8, uint32_t, write32)
 TRANSFERS(16, uint32_t, write32)
 TRANSFERS(32, uint32_t, write32)

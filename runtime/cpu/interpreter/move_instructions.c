@@ -1,5 +1,6 @@
 // mov, with its packing and unpacking, and selp.
 #include "runtime/cpu/interpreter/decoding.h"
+#include "runtime/cpu/interpreter/integer_forms.h"
 
 // `mode` is how many parts the whole has, and `offset` the bits in each.
 #define PACKING(bits, write)                                                                       \
@@ -25,6 +26,18 @@
 PACKING(32, write32)
 PACKING(64, write64)
 
+VECTOR_HANDLER(join_words, u64, u32, u32, u32, (u64)b << 32 | a)
+VECTOR_HANDLER(take_word, u32, u64, u64, u64, a >> op->mode)
+
+// Arithmetic on doubles is full of these, and an Op with one result can become native code.
+static bool emit_words(Decoder *decoder, const Slot *slots, bool packs) {
+    if (packs)
+        return decoder_emit(decoder,
+                            (Op){.run = join_words, .slots = {slots[0], slots[1], slots[2]}});
+    return decoder_emit(decoder, (Op){take_word, {slots[1], slots[0]}, .mode = 0}) &&
+           decoder_emit(decoder, (Op){take_word, {slots[2], slots[0]}, .mode = 32});
+}
+
 static bool emit_packing(Decoder *decoder, PtxType type, bool packs) {
     static const PtxType part_types[] = {[1] = PTX_B8, [2] = PTX_B16, [4] = PTX_B32};
     static Handler *const handlers[2][2] = {{unpack_32, unpack_64}, {pack_32, pack_64}};
@@ -39,7 +52,8 @@ static bool emit_packing(Decoder *decoder, PtxType type, bool packs) {
     for (size_t i = 0; i < count; i++)
         op.slots[1 + i] = (packs ? decoder_source : decoder_target)(decoder, &parts->items[i],
                                                                     part_types[bytes / count]);
-    return decoder_emit(decoder, op);
+    return bytes == 8 && count == 2 ? emit_words(decoder, op.slots, packs)
+                                    : decoder_emit(decoder, op);
 }
 
 static const PtxOperand *unwrap(const PtxOperand *operand) {
@@ -59,12 +73,13 @@ static bool decode_mov(Decoder *decoder, const PtxInstruction *instruction) {
 
 #define SELECT(bits, write)                                                                        \
     VECTORISED static void select_##bits(Warp *warp, const Op *op) {                               \
-        const uint##bits##_t *a = lanes(warp, op->slots[1]), *b = lanes(warp, op->slots[2]);       \
-        uint##bits##_t condition = read_mask(warp, op->slots[3]), result[LANES];                   \
-        for (uint##bits##_t lane = 0; lane < LANES; lane++)                                        \
+        const u##bits *a = lanes(warp, op->slots[1]), *b = lanes(warp, op->slots[2]);              \
+        u##bits condition = read_mask(warp, op->slots[3]), result[LANES];                          \
+        for (u##bits lane = 0; lane < LANES; lane++)                                               \
             result[lane] = b[lane] ^ ((a[lane] ^ b[lane]) & -(condition >> lane & 1));             \
         write(warp, op->slots[0], result);                                                         \
-    }
+    }                                                                                              \
+    MEANING(select_##bits, u##bits, u##bits, u##bits, bool, "c ? a : b")
 SELECT(32, write32)
 SELECT(64, write64)
 

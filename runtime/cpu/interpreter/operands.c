@@ -1,6 +1,7 @@
 // The decoder's view of operands: the slot that holds each, and the Ops that fetch it, convert it
 // or store it where a slot alone will not do.
 #include "runtime/cpu/interpreter/decoding.h"
+#include "runtime/cpu/interpreter/integer_forms.h"
 
 static const PtxOperand no_operand = {.kind = PTX_SINK};
 
@@ -19,18 +20,12 @@ const PtxOperand *decoder_item(Decoder *decoder, const PtxOperand *list, size_t 
 }
 
 // `offset` keeps the low bits of the result. `mode` is the source's sign bit, or 0 if it has none.
-#define RESIZE(name, From, To, write)                                                              \
-    VECTORISED static void name(Warp *warp, const Op *op) {                                        \
-        const From *from = lanes(warp, op->slots[1]);                                              \
-        To sign = op->mode, kept = (To)op->offset, result[LANES];                                  \
-        EVERY_LANE (lane)                                                                          \
-            result[lane] = (((To)from[lane] ^ sign) - sign) & kept;                                \
-        write(warp, op->slots[0], result);                                                         \
-    }
-RESIZE(resize_32_32, uint32_t, uint32_t, write32)
-RESIZE(resize_32_64, uint32_t, uint64_t, write64)
-RESIZE(resize_64_32, uint64_t, uint32_t, write32)
-RESIZE(resize_64_64, uint64_t, uint64_t, write64)
+#define RESIZE(name, From, To)                                                                     \
+    VECTOR_HANDLER(name, To, From, From, From, (((To)a ^ op->mode) - op->mode) & (To)op->offset)
+RESIZE(resize_32_32, u32, u32)
+RESIZE(resize_32_64, u32, u64)
+RESIZE(resize_64_32, u64, u32)
+RESIZE(resize_64_64, u64, u64)
 
 Op decoder_resize(Slot to, PtxType to_type, Slot from, PtxType from_type) {
     static Handler *const handlers[2][2] = {{resize_32_32, resize_32_64},
@@ -43,9 +38,7 @@ Op decoder_resize(Slot to, PtxType to_type, Slot from, PtxType from_type) {
                 .offset = (int64_t)low_bits(8 * to_bytes)};
 }
 
-static void move_predicate(Warp *warp, const Op *op) {
-    write_mask(warp, op->slots[0], read_mask(warp, op->slots[1]) ^ op->mode);
-}
+MASK_HANDLER(move_predicate, a ^ op->mode)
 
 bool decoder_assign(Decoder *decoder, const PtxOperand *target, Slot slot, PtxType type) {
     if (decoder_alias(decoder, target, type, slot))
@@ -118,13 +111,7 @@ static Address variable_address(Decoder *decoder, const PtxOperand *operand) {
                      is_in_frame ? PTX_LOCAL : variable->space};
 }
 
-VECTORISED static void add_offset(Warp *warp, const Op *op) {
-    const uint64_t *base = lanes(warp, op->slots[1]);
-    uint64_t result[LANES];
-    EVERY_LANE (lane)
-        result[lane] = base[lane] + (uint64_t)op->offset;
-    write64(warp, op->slots[0], result);
-}
+VECTOR_HANDLER(add_offset, u64, u64, u64, u64, a + (u64)op->offset)
 
 Slot decoder_add_offset(Decoder *decoder, Slot base, int64_t offset) {
     Slot sum = decoder_temporary(decoder);

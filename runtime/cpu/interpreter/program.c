@@ -8,7 +8,7 @@ static const InstructionRow *const families[] = {
     predicate_instructions,  float_instructions,      float_comparison_instructions,
     conversion_instructions, video_instructions,      wmma_instructions,
     collective_instructions, atomic_instructions,     async_instructions,
-    cluster_instructions,
+    cluster_instructions,    bit_instructions,
 };
 
 // From an opcode to its rows.
@@ -111,6 +111,7 @@ Program *program_decode(const PtxModule *module, const PtxFunction *entry,
                          .ops = g_array_new(FALSE, FALSE, sizeof(Op)),
                          .presets = g_array_new(FALSE, FALSE, sizeof(Preset)),
                          .block_presets = g_array_new(FALSE, FALSE, sizeof(Preset)),
+                         .mentions = g_array_new(FALSE, FALSE, sizeof(Mention)),
                          .kept = g_ptr_array_new_with_free_func(g_free)};
     Decoder decoder = decoder_start(program);
     decoder.tap = tap;
@@ -127,6 +128,7 @@ void program_free(Program *program) {
     g_array_unref(program->ops);
     g_array_unref(program->presets);
     g_array_unref(program->block_presets);
+    g_array_unref(program->mentions);
     g_ptr_array_unref(program->kept);
     g_free(program);
 }

@@ -169,3 +169,8 @@ const Special *specials_find(const char *name) {
             return &specials[i];
     return NULL;
 }
+
+bool specials_differ_by_lane(const Special *special) {
+    return special->read == thread_index || special->read == lane_index ||
+           special->read == lane_mask;
+}

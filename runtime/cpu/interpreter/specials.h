@@ -14,5 +14,6 @@ typedef struct {
 } Special;
 
 const Special *specials_find(const char *name); // NULL if the CPU device has none of that name.
+bool specials_differ_by_lane(const Special *special);
 // A thread's place in its block.
 uint3 specials_thread_index(const Warp *warp, unsigned lane);

@@ -2,9 +2,6 @@
 
 #include "runtime/cpu/interpreter/block.h"
 
-// A turn is this many loop iterations, or fewer that poll.
-enum { TURN_FUEL = 1 << 14, POLLING_FUEL = 1 << 10 };
-
 static const Op *first_op(const Warp *warp) {
     return (const Op *)(const void *)warp->block->launch->grid->program->ops->data;
 }
@@ -37,12 +34,13 @@ LANE_HELPER Mask lanes_at(const Schedule *schedule, uint32_t place) {
     return found;
 }
 
-void warp_reset(Warp *warp, Mask live) {
+VECTORISED void warp_reset(Warp *warp, Mask live, uint32_t place) {
     Schedule *schedule = warp->schedule;
     warp->live = schedule->runnable = schedule->in_step = live;
     schedule->deferred = schedule->at_cluster_barrier = schedule->past_cluster_barrier = 0;
     g_clear_pointer(&warp->pending_copies, g_array_unref);
-    memset(schedule->places, 0, sizeof schedule->places);
+    EVERY_LANE (lane)
+        schedule->places[lane] = place;
 }
 
 VECTORISED void warp_jump(Warp *warp, Mask lanes, uint32_t place) {
@@ -153,12 +151,30 @@ static void end_complete_meetings(Warp *warp) {
     }
 }
 
+// Returns the place where native code has stopped.
+LANE_HELPER uint32_t run_native(Warp *warp, Mask group, uint32_t place, uint32_t limit) {
+    const Block *block = warp->block;
+    NativeCall *call = block->native_call;
+    call->warp = warp;
+    call->fuel = warp->schedule->fuel;
+    place = block->native->entries[place](warp->registers, place, group, limit, call);
+    warp->schedule->fuel = call->fuel;
+    return place;
+}
+
 // Runs `group` from `op` until it splits, stops or gets to `limit`, where other lanes wait. Returns
 // where those of it that have not been turned go on from.
 LANE_HELPER const Op *run_group(Warp *warp, Mask group, const Op *op, const Op *limit) {
     Schedule *schedule = warp->schedule;
     const Op *ops = first_op(warp);
+    const NativeCode *native = warp->block->native;
     do {
+        if (native && native->entries[op - ops]) {
+            op = ops + run_native(warp, group, (uint32_t)(op - ops), (uint32_t)(limit - ops));
+            if (warp->has_turned || schedule->fuel < 0)
+                break;
+            continue;
+        }
         Mask active = op->guard ? group & (read_mask(warp, op->guard) ^ op->guard_flip) : group;
         if (!active) {
             op++;

@@ -7,6 +7,8 @@
 #include "runtime/cpu/interpreter/machine.h"
 
 enum { BARRIERS = 16 };
+// A turn is this many loop iterations, or fewer that poll.
+enum { TURN_FUEL = 1 << 14, POLLING_FUEL = 1 << 10 };
 
 typedef struct Schedule {
     uint32_t places[LANES]; // Of the lanes that are not running now.
@@ -31,8 +33,8 @@ typedef struct Schedule {
     GByteArray *call_stacks[LANES];
 } Schedule;
 
-// Makes the lanes in `live` ready to run the kernel from its start.
-void warp_reset(Warp *warp, Mask live);
+// Makes the lanes in `live` ready to run the kernel from `place`.
+void warp_reset(Warp *warp, Mask live, uint32_t place);
 // Runs until no lane can, the launch fails, or the warp has had its turn.
 void warp_run(Warp *warp);
 

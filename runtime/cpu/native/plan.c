@@ -1,0 +1,155 @@
+#include "runtime/cpu/native/plan.h"
+
+#include "runtime/cpu/interpreter/transfer.h"
+#include "runtime/cpu/native/prelude.h"
+
+// A uniform value is computed again by each run that reads it, unless that takes more Ops.
+enum { MOST_UNIFORM_COST = 8 };
+
+static void *index_meanings(void *unused) {
+    (void)unused;
+    GHashTable *index = g_hash_table_new(NULL, NULL);
+    for (const Meaning *const *meaning = meanings_begin; meaning != meanings_end; meaning++)
+        if (prelude_serves((*meaning)->expression))
+            g_hash_table_insert(index, (void *)(uintptr_t)(*meaning)->handler, (void *)*meaning);
+    return index;
+}
+
+// Lanes' local memories lie far apart, and a load that polls is the scheduler's concern.
+static const Meaning *meaning_of(const Op *op) {
+    static GOnce once = G_ONCE_INIT;
+    const Meaning *meaning =
+        g_hash_table_lookup(g_once(&once, index_meanings, NULL), (void *)(uintptr_t)op->run);
+    if (!meaning || op->guard)
+        return NULL;
+    Transfer transfer = {op->mode};
+    bool is_plain = transfer.count == 1 && !transfer.polls && transfer.space != PTX_LOCAL;
+    return meaning->kind == MEANS_VALUE || is_plain ? meaning : NULL;
+}
+
+static bool is_word_character(char c) {
+    return g_ascii_isalnum(c) || c == '_';
+}
+
+static bool names(const char *expression, char letter) {
+    for (const char *at = strchr(expression, letter); at; at = strchr(at + 1, letter))
+        if ((at == expression || !is_word_character(at[-1])) && !is_word_character(at[1]))
+            return true;
+    return false;
+}
+
+static Step describe(const Op *op) {
+    const Meaning *meaning = meaning_of(op);
+    if (meaning->kind == MEANS_LOAD)
+        return (Step){meaning, op->slots[0], .sources = {op->slots[BASE_SLOT]}};
+    if (meaning->kind == MEANS_STORE)
+        return (Step){meaning, .sources = {op->slots[BASE_SLOT], op->slots[0]}};
+    Step step = {meaning, .target = op->slots[0]};
+    // A source that an Op lacks, as the second of `not`, makes no difference, so the first will do.
+    for (int i = 0; i < SOURCES; i++)
+        if (names(meaning->expression, (char)('a' + i)))
+            step.sources[i] = op->slots[op->slots[1 + i] ? 1 + i : 1];
+    return step;
+}
+
+// The Ops of an instruction pass temporaries to each other, so all of them are native or none.
+static void choose_steps(Plan *plan, const Program *program) {
+    g_autoptr(GHashTable) interpreted = g_hash_table_new(NULL, NULL);
+    for (uint32_t place = 0; place < plan->count; place++)
+        if (plan->ops[place].run && !meaning_of(&plan->ops[place]))
+            g_hash_table_add(interpreted, (void *)plan->ops[place].source);
+    for (uint32_t place = 0; place < plan->count; place++)
+        if (plan->ops[place].run && !g_hash_table_contains(interpreted, plan->ops[place].source))
+            plan->steps[place] = describe(&plan->ops[place]);
+    for (guint i = 0; i < program->mentions->len; i++) {
+        const Mention *mention = &g_array_index(program->mentions, Mention, i);
+        Register *named = plan_register(plan, mention->slot);
+        if (g_hash_table_contains(interpreted, mention->instruction))
+            named->is_interpreted = named->is_kept = true;
+    }
+}
+
+static void find_runs(Plan *plan) {
+    Step *steps = plan->steps;
+    for (uint32_t place = 0; place < plan->count; place++)
+        if (!plan->ops[place].run)
+            steps[plan->ops[place].offset].is_target = true;
+    for (uint32_t place = 0; place < plan->count; place++)
+        steps[place].starts_run = place == 0 || steps[place].is_target ||
+                                  !steps[place - 1].meaning ||
+                                  (plan->ops[place].run && !steps[place].meaning);
+    for (uint32_t place = 0; place < plan->count; place++) {
+        uint32_t end = place + 1;
+        while (!plan->ops[place].run && steps[end].meaning && !steps[end].is_target)
+            end++;
+        steps[place].skips_run =
+            end > place + 1 && plan->ops[place].guard && plan->ops[place].offset == end;
+    }
+}
+
+static void note_presets(Plan *plan, const GArray *presets) {
+    for (guint i = 0; i < presets->len; i++) {
+        const Preset *preset = &g_array_index(presets, Preset, i);
+        plan_register(plan, preset->slot)->preset = preset;
+        plan_register(plan, preset->slot)->uniform_cost =
+            !preset->special || !specials_differ_by_lane(preset->special);
+    }
+}
+
+static void find_uniform_registers(Plan *plan) {
+    for (uint32_t place = 0; place < plan->count; place++) {
+        plan_register(plan, plan->steps[place].target)->writers++;
+        plan_register(plan, plan->steps[place].target)->writer = place;
+    }
+    for (const Step *step = plan->steps; step < plan->steps + plan->count; step++) {
+        Register *target = plan_register(plan, step->target);
+        if (!step->meaning || step->meaning->kind != MEANS_VALUE || target->writers != 1 ||
+            target->is_interpreted)
+            continue;
+        unsigned cost = 2;
+        for (int i = 0; i < SOURCES; i++) {
+            unsigned own =
+                step->sources[i] ? plan_register(plan, step->sources[i])->uniform_cost : 1;
+            cost += own ? own - 1 : MOST_UNIFORM_COST;
+        }
+        target->uniform_cost = cost <= MOST_UNIFORM_COST ? cost : 0;
+    }
+}
+
+// Those that some run reads before it has written them. The interpreter may do a branch that starts
+// a run, so it needs even a uniform guard.
+static void find_kept_registers(Plan *plan) {
+    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
+    for (uint32_t place = 0; place < plan->count; place++) {
+        const Step *step = &plan->steps[place];
+        Slot guard = plan->ops[place].guard;
+        if (step->starts_run)
+            g_hash_table_remove_all(written);
+        if (!g_hash_table_contains(written, GUINT_TO_POINTER(guard)))
+            plan_register(plan, guard)->is_kept = true;
+        for (int i = 0; i < SOURCES; i++) {
+            Register *source = plan_register(plan, step->sources[i]);
+            source->is_kept |= !source->uniform_cost &&
+                               !g_hash_table_contains(written, GUINT_TO_POINTER(step->sources[i]));
+        }
+        g_hash_table_add(written, GUINT_TO_POINTER(step->target));
+    }
+}
+
+Plan plan_make(const Program *program) {
+    Plan plan = {(const Op *)(const void *)program->ops->data, program->ops->len,
+                 g_new0(Step, program->ops->len + 1),
+                 g_new0(Register, program->register_bytes / sizeof(Mask))};
+    choose_steps(&plan, program);
+    find_runs(&plan);
+    note_presets(&plan, program->presets);
+    note_presets(&plan, program->block_presets);
+    find_uniform_registers(&plan);
+    find_kept_registers(&plan);
+    return plan;
+}
+
+void plan_clear(Plan *plan) {
+    g_free(plan->steps);
+    g_free(plan->registers);
+}
