@@ -162,8 +162,10 @@ LANE_HELPER Mask update_shared(Warp *warp, const Op *op, Operands *operands, siz
         if (offset >= end || offset % bytes)
             return warp->active >> lane << lane;
         uint64_t old = operands->olds[lane] = load(window.bytes + offset, bytes);
+        uint64_t b = operands->firsts[lane], c = operands->seconds[lane];
+        // Nearly all are additions, which a direct call lets the compiler inline.
         store(window.bytes + offset, bytes,
-              update(old, operands->firsts[lane], operands->seconds[lane]));
+              update == add_integer ? add_integer(old, b, c) : update(old, b, c));
     }
     return 0;
 }
@@ -174,6 +176,7 @@ VECTORISED static bool update_all(Warp *warp, const Op *op, Operands *operands) 
     EVERY_LANE (lane) {
         operands->firsts[lane] = read_lane(warp, op->slots[SLOT_FIRST], width, lane);
         operands->seconds[lane] = read_lane(warp, op->slots[SLOT_SECOND], width, lane);
+        operands->olds[lane] = 0;
     }
     const uint64_t *bases = lanes(warp, op->slots[SLOT_ADDRESS]);
     Mask left = operands->bytes == 4 ? update_shared(warp, op, operands, 4) : warp->active;
@@ -196,14 +199,17 @@ static void reduce(Warp *warp, const Op *op) {
     update_all(warp, op, &operands);
 }
 
-static void fetch_and_update(Warp *warp, const Op *op) {
+VECTORISED static void fetch_and_update(Warp *warp, const Op *op) {
     Operands operands;
     if (!update_all(warp, op, &operands))
         return;
-    PtxType width = operands.bytes == 8 ? PTX_U64 : PTX_U32;
-    EACH_LANE (lane, warp->active) {
-        write_lane(warp, op->slots[SLOT_OLD], width, lane, operands.olds[lane]);
-    }
+    uint32_t narrow[LANES];
+    EVERY_LANE (lane)
+        narrow[lane] = (uint32_t)operands.olds[lane];
+    if (operands.bytes == 8)
+        write64(warp, op->slots[SLOT_OLD], operands.olds);
+    else
+        write32(warp, op->slots[SLOT_OLD], narrow);
     warp_note_polling(warp);
 }
 

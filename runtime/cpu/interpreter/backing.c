@@ -97,6 +97,9 @@ void backing_spoil(uint64_t address, size_t bytes) {
 static void touch_piece(Backing *block, size_t piece, bool needs_garbage) {
     Trailer *trailer = block->trailer;
     size_t count = block->size / PIECE_BYTES;
+#ifdef MADV_POPULATE_WRITE // It is quicker than a fault for each page, and needs no lock.
+    madvise(block->bytes + piece * PIECE_BYTES, PIECE_BYTES, MADV_POPULATE_WRITE);
+#endif
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&block->lock);
     if (trailer->is_untouched[piece] && needs_garbage)
         backing_fill_with_garbage(block->bytes + piece * PIECE_BYTES, PIECE_BYTES);

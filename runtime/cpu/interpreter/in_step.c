@@ -14,29 +14,34 @@ void in_step_leave(Block *block) {
         warp_reset(&block->warps[number], threads_of(block, number), block->in_step_place);
 }
 
+// The warps before `number` have stopped at `common`, and it has stopped elsewhere.
+static void part_ways(Block *block, unsigned number, uint32_t common, uint32_t stop) {
+    in_step_leave(block);
+    for (unsigned earlier = 0; earlier < number; earlier++)
+        place_warp(block, earlier, common);
+    place_warp(block, number, stop);
+}
+
 void in_step_run(Block *block) {
     const GArray *ops = block->launch->grid->program->ops;
-    uint32_t start = block->in_step_place, common = start;
+    uint32_t start = block->in_step_place, end = ops->len, common = end;
     NativeFunction *run = block->native->entries[start];
     NativeCall *call = block->native_call;
-    for (unsigned number = 0; number < block->warp_count; number++) {
-        call->warp = &block->warps[number];
+    for (Warp *warp = block->warps, *last = warp + block->warp_count - 1; warp <= last; warp++) {
+        Mask threads = warp < last ? ALL_LANES : block->last_warp_lanes;
+        call->warp = warp;
         call->fuel = TURN_FUEL;
-        uint32_t stop =
-            run ? run(call->warp->registers, start, threads_of(block, number), ops->len, call)
-                : start;
-        const Op *op = &g_array_index(ops, Op, stop);
-        if (number == 0 ? op->role != ROLE_OTHER && !op->guard : stop == common) {
-            common = stop;
+        uint32_t stop = run ? run(warp->registers, start, threads, end, call) : start;
+        if (stop == common)
             continue;
-        }
+        const Op *op = &g_array_index(ops, Op, stop);
         if (block->has_failed)
             return;
-        in_step_leave(block);
-        for (unsigned earlier = 0; earlier < number; earlier++)
-            place_warp(block, earlier, common);
-        place_warp(block, number, stop);
-        return;
+        if (warp > block->warps || op->role == ROLE_OTHER || op->guard) {
+            part_ways(block, (unsigned)(warp - block->warps), common, stop);
+            return;
+        }
+        common = stop;
     }
     block->in_step_place = common + 1;
     if (g_array_index(ops, Op, common).role == ROLE_EXIT)

@@ -3,8 +3,8 @@
 #include "runtime/cpu/interpreter/transfer.h"
 #include "runtime/cpu/native/prelude.h"
 
-// A uniform value is computed again by each run that reads it, unless that takes more Ops.
-enum { MOST_UNIFORM_COST = 8 };
+// Beyond these, it is quicker to keep a value than to compute it again.
+enum { MOST_UNIFORM_COST = 6, MOST_VARYING_COST = 3 };
 
 static void *index_meanings(void *unused) {
     (void)unused;
@@ -90,13 +90,14 @@ static void find_runs(Plan *plan) {
 static void note_presets(Plan *plan, const GArray *presets) {
     for (guint i = 0; i < presets->len; i++) {
         const Preset *preset = &g_array_index(presets, Preset, i);
-        plan_register(plan, preset->slot)->preset = preset;
-        plan_register(plan, preset->slot)->uniform_cost =
-            !preset->special || !specials_differ_by_lane(preset->special);
+        Register *held = plan_register(plan, preset->slot);
+        held->preset = preset;
+        held->is_fixed = true;
+        held->is_uniform = !preset->special || !specials_differ_by_lane(preset->special);
     }
 }
 
-static void find_uniform_registers(Plan *plan) {
+static void find_fixed_registers(Plan *plan) {
     for (uint32_t place = 0; place < plan->count; place++) {
         plan_register(plan, plan->steps[place].target)->writers++;
         plan_register(plan, plan->steps[place].target)->writer = place;
@@ -106,18 +107,23 @@ static void find_uniform_registers(Plan *plan) {
         if (!step->meaning || step->meaning->kind != MEANS_VALUE || target->writers != 1 ||
             target->is_interpreted)
             continue;
-        unsigned cost = 2;
+        bool is_fixed = true, is_uniform = true;
+        unsigned cost = 0;
         for (int i = 0; i < SOURCES; i++) {
-            unsigned own =
-                step->sources[i] ? plan_register(plan, step->sources[i])->uniform_cost : 1;
-            cost += own ? own - 1 : MOST_UNIFORM_COST;
+            const Register *source = plan_register(plan, step->sources[i]);
+            is_fixed &= !step->sources[i] || source->is_fixed;
+            is_uniform &= !step->sources[i] || source->is_uniform;
+            cost += source->cost;
         }
-        target->uniform_cost = cost <= MOST_UNIFORM_COST ? cost : 0;
+        target->cost = cost + 1;
+        target->is_fixed =
+            is_fixed && target->cost <= (is_uniform ? MOST_UNIFORM_COST : MOST_VARYING_COST);
+        target->is_uniform = target->is_fixed && is_uniform;
     }
 }
 
 // Those that some run reads before it has written them. The interpreter may do a branch that starts
-// a run, so it needs even a uniform guard.
+// a run, so it needs even a fixed guard.
 static void find_kept_registers(Plan *plan) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     for (uint32_t place = 0; place < plan->count; place++) {
@@ -129,7 +135,7 @@ static void find_kept_registers(Plan *plan) {
             plan_register(plan, guard)->is_kept = true;
         for (int i = 0; i < SOURCES; i++) {
             Register *source = plan_register(plan, step->sources[i]);
-            source->is_kept |= !source->uniform_cost &&
+            source->is_kept |= !source->is_fixed &&
                                !g_hash_table_contains(written, GUINT_TO_POINTER(step->sources[i]));
         }
         g_hash_table_add(written, GUINT_TO_POINTER(step->target));
@@ -144,7 +150,7 @@ Plan plan_make(const Program *program) {
     find_runs(&plan);
     note_presets(&plan, program->presets);
     note_presets(&plan, program->block_presets);
-    find_uniform_registers(&plan);
+    find_fixed_registers(&plan);
     find_kept_registers(&plan);
     return plan;
 }

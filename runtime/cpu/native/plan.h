@@ -21,8 +21,10 @@ typedef struct {
     const Preset *preset; // Or NULL.
     unsigned writers;     // Native ones.
     uint32_t writer;      // The place of the last.
-    // If it is the same in all lanes, how many Ops it takes to compute it from presets, plus 1.
-    unsigned uniform_cost;
+    bool is_uniform;      // The same in all lanes.
+    // If presets alone decide it, each run that reads it computes it again, in `cost` Ops.
+    bool is_fixed;
+    unsigned cost;
     bool is_interpreted; // An Op that is left to the interpreter names it.
     bool is_kept;
 } Register;

@@ -120,7 +120,7 @@ static bool is_literal(const Preset *preset) {
 static Value *fetch(RunWriter *writer, Slot slot, unsigned bits) {
     const Register *held = plan_register(writer->plan, slot);
     Value *value = new_value(writer, bits);
-    value->is_uniform = held->uniform_cost > 0;
+    value->is_uniform = held->is_uniform;
     if (is_literal(held->preset)) {
         value->is_literal = true;
         value->literal = held->preset->bits;
@@ -142,8 +142,8 @@ static Value *read_slot(RunWriter *writer, Slot slot, unsigned bits) {
     Value *value = g_hash_table_lookup(writer->held, GUINT_TO_POINTER(slot));
     if (value)
         return value;
-    value = held->uniform_cost && !held->preset ? compute(writer, held->writer)
-                                                : fetch(writer, slot, bits);
+    value =
+        held->is_fixed && !held->preset ? compute(writer, held->writer) : fetch(writer, slot, bits);
     g_hash_table_insert(writer->held, GUINT_TO_POINTER(slot), value);
     return value;
 }
