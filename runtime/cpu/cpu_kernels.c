@@ -218,9 +218,8 @@ static cudaError_t kernel_occupancy(DeviceKernel *kernel, int block_threads, siz
 
 static void run_launch(Work *work) {
     const QueuedLaunch *launch = (QueuedLaunch *)work;
-    GridFault fault = {.status = cudaErrorInvalidPtx};
-    if (!native_await(launch->grid.upgrade, launch->grid.stop, &fault.error) ||
-        !grid_run(&launch->grid, &fault))
+    GridFault fault = {0};
+    if (!grid_run(&launch->grid, &fault))
         cpu_fault_set(&(DeviceFault){.status = fault.status,
                                      .error = fault.error,
                                      .kernel = launch->kernel,
@@ -277,6 +276,10 @@ static cudaError_t launch(const DeviceLaunch *request) {
     if (status || (status = check_cluster(request, cluster)))
         return status;
     DeviceKernel *kernel = request->kernel;
+    DeviceFault unbuilt = {
+        .status = cudaErrorInvalidPtx, .kernel = kernel, .symbol = kernel->entry->name};
+    if (!native_await(kernel->upgrade, cpu_fault_flag(), &unbuilt.error))
+        cpu_fault_set(&unbuilt);
     QueuedLaunch *queued = g_malloc0(sizeof *queued + program_parameter_bytes(kernel->program));
     queued->work.run = run_launch;
     queued->kernel = kernel;

@@ -8,6 +8,6 @@
 
 // For the Grids of `program`. Both last for good. NULL if it is only ever to be interpreted.
 Upgrade *native_prepare(const Program *program);
-// Call it before each launch. It returns at once, unless the second tier is forced. Only then can
-// it fail, if the code cannot be built.
+// Call it before each launch is queued. It returns at once, unless the second tier is forced. Only
+// then can it fail, if the code cannot be built.
 bool native_await(Upgrade *upgrade, const atomic_bool *stop, Error *err);

@@ -52,11 +52,11 @@ static const LANES_OF(u64, places64) = BY_LANE(PLACE_IN_HALF);
 LANE_HELPER Mask pack(const u32 *truths) {
     Mask mask = 0;
 #if CHUNK_BYTES == 64
-    EVERY_CHUNK(lane, 32)
-    mask |= (Mask)__builtin_ia32_cvtd2mask512((Ints)CHUNK(32, truths, lane)) << lane;
+    EVERY_CHUNK (lane, 32)
+        mask |= (Mask)__builtin_ia32_cvtd2mask512((Ints)CHUNK(32, truths, lane)) << lane;
 #elif CHUNK_BYTES == 32
-    EVERY_CHUNK(lane, 32)
-    mask |= (Mask)__builtin_ia32_movmskps256((Floats)CHUNK(32, truths, lane)) << lane;
+    EVERY_CHUNK (lane, 32)
+        mask |= (Mask)__builtin_ia32_movmskps256((Floats)CHUNK(32, truths, lane)) << lane;
 #else
     EVERY_LANE (lane)
         mask |= truths[lane] & bits32[lane];
@@ -92,7 +92,8 @@ LANE_HELPER bool stays_in_range(u64 first, u64 step, u64 lowest) {
 // its arrays in the call, so that the caller's need never be in memory.
 #define REGISTERS(width)                                                                           \
     LANE_HELPER void fetch##width(void *to, const void *from) {                                    \
-        EVERY_CHUNK(lane, width) CHUNK(width, to, lane) = CHUNK(width, from, lane);                \
+        EVERY_CHUNK (lane, width)                                                                  \
+            CHUNK(width, to, lane) = CHUNK(width, from, lane);                                     \
     }                                                                                              \
     LANE_HELPER Chunk##width active##width(Mask group, int lane) {                                 \
         return (Chunk##width)((CHUNK(width, bits##width, lane) & group) != 0);                     \
@@ -101,17 +102,18 @@ LANE_HELPER bool stays_in_range(u64 first, u64 step, u64 lowest) {
         if (LIKELY(group == ALL_LANES))                                                            \
             fetch##width(to, from);                                                                \
         else                                                                                       \
-            EVERY_CHUNK(lane, width)                                                               \
-        CHUNK(width, to, lane) ^=                                                                  \
-            (CHUNK(width, to, lane) ^ CHUNK(width, from, lane)) & active##width(group, lane);      \
+            EVERY_CHUNK (lane, width)                                                              \
+                CHUNK(width, to, lane) ^= (CHUNK(width, to, lane) ^ CHUNK(width, from, lane)) &    \
+                                          active##width(group, lane);                              \
     }                                                                                              \
     LANE_HELPER bool follows##width(const u##width *at, Mask group, u64 low, u64 high, u64 step,   \
                                     u64 lowest) {                                                  \
         Chunk##width strays = {0};                                                                 \
-        EVERY_CHUNK(lane, width)                                                                   \
-        strays |= ((CHUNK(width, at, lane) - CHUNK(width, places##width, lane) * (u##width)step) ^ \
-                   (u##width)(lane < HALF_LANES ? low : high)) &                                   \
-                  active##width(group, lane);                                                      \
+        EVERY_CHUNK (lane, width)                                                                  \
+            strays |=                                                                              \
+                ((CHUNK(width, at, lane) - CHUNK(width, places##width, lane) * (u##width)step) ^   \
+                 (u##width)(lane < HALF_LANES ? low : high)) &                                     \
+                active##width(group, lane);                                                        \
         return is_zero((Longs)strays) &&                                                           \
                ((width) == 64 || !step ||                                                          \
                 (stays_in_range(low, step, lowest) && stays_in_range(high, step, lowest)));        \
@@ -207,18 +209,19 @@ LANE_HELPER bool interpret(Access access, Mask group) {
         if (!reach(access, spread, (bits) / 8, halves)) {                                          \
             if (!interpret(access, group))                                                         \
                 return false;                                                                      \
-            EVERY_CHUNK(lane, width)                                                               \
-            chunks[lane / PER_CHUNK(width)] = CHUNK(width, access.call->values, lane);             \
+            EVERY_CHUNK (lane, width)                                                              \
+                chunks[lane / PER_CHUNK(width)] = CHUNK(width, access.call->values, lane);         \
         } else if (spread.pattern == CONSECUTIVE) {                                                \
-            EVERY_CHUNK(lane, width)                                                               \
-            chunks[lane / PER_CHUNK(width)] =                                                      \
-                __builtin_convertvector(*packed##bits(halves, lane), Chunk##width);                \
+            EVERY_CHUNK (lane, width)                                                              \
+                chunks[lane / PER_CHUNK(width)] =                                                  \
+                    __builtin_convertvector(*packed##bits(halves, lane), Chunk##width);            \
         } else {                                                                                   \
-            EVERY_CHUNK(lane, width)                                                               \
-            chunks[lane / PER_CHUNK(width)] =                                                      \
-                (Chunk##width){0} + (u##width) * (u##bits *)halves[lane / HALF_LANES];             \
+            EVERY_CHUNK (lane, width)                                                              \
+                chunks[lane / PER_CHUNK(width)] =                                                  \
+                    (Chunk##width){0} + (u##width) * (u##bits *)halves[lane / HALF_LANES];         \
         }                                                                                          \
-        EVERY_CHUNK(lane, width) CHUNK(width, values, lane) = chunks[lane / PER_CHUNK(width)];     \
+        EVERY_CHUNK (lane, width)                                                                  \
+            CHUNK(width, values, lane) = chunks[lane / PER_CHUNK(width)];                          \
         return true;                                                                               \
     }                                                                                              \
     SCATTER(bits, width)                                                                           \
@@ -227,9 +230,9 @@ LANE_HELPER bool interpret(Access access, Mask group) {
         char *halves[2];                                                                           \
         bool is_inside = reach(access, spread, (bits) / 8, halves);                                \
         if (LIKELY(is_inside && spread.pattern == CONSECUTIVE && group == ALL_LANES)) {            \
-            EVERY_CHUNK(lane, width)                                                               \
-            *packed##bits(halves, lane) =                                                          \
-                __builtin_convertvector(CHUNK(width, values, lane), Packed##bits);                 \
+            EVERY_CHUNK (lane, width)                                                              \
+                *packed##bits(halves, lane) =                                                      \
+                    __builtin_convertvector(CHUNK(width, values, lane), Packed##bits);             \
             return true;                                                                           \
         }                                                                                          \
         fetch##width(access.call->values, values);                                                 \
