@@ -164,10 +164,10 @@ LANE_HELPER uint32_t run_native(Warp *warp, Mask group, uint32_t place, uint32_t
 
 // Runs `group` from `op` until it splits, stops or gets to `limit`, where other lanes wait. Returns
 // where those of it that have not been turned go on from.
-LANE_HELPER const Op *run_group(Warp *warp, Mask group, const Op *op, const Op *limit) {
+LANE_HELPER const Op *run_group(Warp *warp, Mask group, const Op *op, const Op *limit,
+                                const NativeCode *native) {
     Schedule *schedule = warp->schedule;
     const Op *ops = first_op(warp);
-    const NativeCode *native = warp->block->native;
     do {
         if (native && native->entries[op - ops]) {
             op = ops + run_native(warp, group, (uint32_t)(op - ops), (uint32_t)(limit - ops));
@@ -218,6 +218,7 @@ VECTORISED void warp_run(Warp *warp) {
     Schedule *schedule = warp->schedule;
     const Op *ops = first_op(warp);
     const Op *end = ops + warp->block->launch->grid->program->ops->len;
+    const NativeCode *native = warp->block->native;
     schedule->fuel = TURN_FUEL;
     schedule->has_polled = false;
     while (schedule->runnable) {
@@ -227,8 +228,10 @@ VECTORISED void warp_run(Warp *warp) {
         Mask others = schedule->runnable & ~schedule->deferred & ~group;
         schedule->turned = 0;
         warp->has_turned = false;
-        const Op *next = run_group(warp, group, ops + place,
-                                   others ? ops + earliest_place(schedule, others) : end);
+        const Op *limit = others ? ops + earliest_place(schedule, others) : end;
+        // With a copy of its own, the interpreter's loop never asks for native code.
+        const Op *next = native ? run_group(warp, group, ops + place, limit, native)
+                                : run_group(warp, group, ops + place, limit, NULL);
         if (group & ~schedule->turned)
             set_places(schedule, group & ~schedule->turned, (uint32_t)(next - ops));
         if (schedule->meeting && !warp->block->has_failed)

@@ -37,7 +37,7 @@ static bool build(Native *native, const atomic_bool *stop, Error *err) {
     g_autofree char *text = translation_write(native->program, &site_count);
     for (gulong waited_us = 0, pause_us; text && !(stop && *stop); waited_us += pause_us) {
         g_auto(Answer) answer = {0};
-        if (!uplink_ask(&(Ask){ASK_NATIVE, .build = {text}}, &answer, err))
+        if (!uplink_ask(&(Ask){ASK_NATIVE, .build.text = text}, &answer, err))
             return false;
         if (answer.built.library)
             return load(native, answer.built.library, site_count, err);

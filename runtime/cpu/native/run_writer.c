@@ -186,12 +186,14 @@ static void append_result(GString *code, const Op *op, const Meaning *meaning) {
 }
 
 static Indexing find_indexing(const Op *op, const char *handler, Value *a, Value *b) {
+    if (g_str_equal(handler, "resize_32_64") && (op->mode == 0 || op->mode == 1U << 31))
+        return (Indexing){a, op->mode != 0, 1, NULL};
+    if (!b)
+        return (Indexing){0};
     bool is_signed = g_str_equal(handler, "mul_wide_s32");
     if ((is_signed || g_str_equal(handler, "mul_wide_u32")) && b->is_literal)
         return (Indexing){a, is_signed, is_signed ? (uint64_t)(int32_t)b->literal : b->literal,
                           NULL};
-    if (g_str_equal(handler, "resize_32_64") && (op->mode == 0 || op->mode == 1U << 31))
-        return (Indexing){a, op->mode != 0, 1, NULL};
     if (g_str_equal(handler, "shl_u64") && b->is_literal && b->literal < 32 && !a->indexing.base)
         return (Indexing){a->indexing.index, a->indexing.is_signed, a->indexing.scale << b->literal,
                           NULL};
