@@ -125,7 +125,10 @@ static void prepare_native(Block *block) {
     if (!code || !(block->native_call = (NativeCall *)allocate(sizeof(NativeCall))))
         return;
     *block->native_call = (NativeCall){.transfer = transfer_for_native,
-                                       .sites = g_new0(NativeSite, code->site_count + 1)};
+                                       .sites = g_new0(NativeSite, code->site_count + 1),
+                                       .warps = block->warps};
+    for (unsigned number = 0; number < block->warp_count; number++)
+        block->native_call->files[number] = block->warps[number].registers;
     block->native = code;
 }
 

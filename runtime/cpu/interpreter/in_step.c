@@ -22,23 +22,25 @@ static void part_ways(Block *block, unsigned number, uint32_t common, uint32_t s
     place_warp(block, number, stop);
 }
 
+// The first warp finds where all are to stop. Then one call runs the other whole warps.
 void in_step_run(Block *block) {
     const GArray *ops = block->launch->grid->program->ops;
-    uint32_t start = block->in_step_place, end = ops->len, common = end;
+    uint32_t start = block->in_step_place, common = ops->len;
     NativeFunction *run = block->native->entries[start];
     NativeCall *call = block->native_call;
-    for (Warp *warp = block->warps, *last = warp + block->warp_count - 1; warp <= last; warp++) {
-        Mask threads = warp < last ? ALL_LANES : block->last_warp_lanes;
-        call->warp = warp;
+    unsigned whole_warps = block->warp_count - (block->last_warp_lanes != ALL_LANES);
+    for (call->number = 0; call->number < block->warp_count; call->number++) {
+        call->last = MAX(whole_warps, 1) - 1;
+        call->common = common;
         call->fuel = TURN_FUEL;
-        uint32_t stop = run ? run(warp->registers, start, threads, end, call) : start;
+        uint32_t stop = run ? run(start, threads_of(block, call->number), ops->len, call) : start;
         if (stop == common)
             continue;
         const Op *op = &g_array_index(ops, Op, stop);
         if (block->has_failed)
             return;
-        if (warp > block->warps || op->role == ROLE_OTHER || op->guard) {
-            part_ways(block, (unsigned)(warp - block->warps), common, stop);
+        if (call->number > 0 || op->role == ROLE_OTHER || op->guard) {
+            part_ways(block, call->number, common, stop);
             return;
         }
         common = stop;

@@ -5,7 +5,7 @@
 
 #define LANE_HELPER ALWAYS_INLINE
 
-enum { LANES = 32, HALF_LANES = LANES / 2 };
+enum { LANES = 32, HALF_LANES = LANES / 2, MOST_WARPS = 32 };
 typedef uint32_t Mask; // A bit for each lane.
 #define ALL_LANES UINT32_MAX
 
@@ -34,11 +34,14 @@ struct NativeCall {
     // Renews `site`.
     bool (*transfer)(NativeCall *call, uint32_t place, NativeSite *site, Mask active);
     NativeSite *sites;
-    struct Warp *warp;
+    struct Warp *warps; // The block's.
+    char *files[MOST_WARPS];
+    // The warp that runs. If it stops at `common` and is before `last`, the next starts in its
+    // turn.
+    uint32_t number, last, common;
     int fuel; // As a Schedule's.
 };
 
 // Runs `group` from `place` until it gets to `limit`, has no fuel, fails, or comes to an Op that
 // needs the interpreter. Returns the place where it has stopped.
-typedef uint32_t NativeFunction(char *registers, uint32_t place, Mask group, uint32_t limit,
-                                NativeCall *call);
+typedef uint32_t NativeFunction(uint32_t place, Mask group, uint32_t limit, NativeCall *call);

@@ -20,7 +20,7 @@ static void note_site(const Warp *warp, const Op *op, uint64_t base, NativeSite 
 
 // The handler finds its operands in the call, which stands in for the register file.
 bool transfer_for_native(NativeCall *call, uint32_t place, NativeSite *site, Mask active) {
-    Warp *warp = call->warp;
+    Warp *warp = &call->warps[call->number];
     Op op = g_array_index(warp->block->launch->grid->program->ops, Op, place);
     op.slots[0] = offsetof(NativeCall, values);
     op.slots[BASE_SLOT] = offsetof(NativeCall, addresses);

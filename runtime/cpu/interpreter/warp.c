@@ -155,9 +155,9 @@ static void end_complete_meetings(Warp *warp) {
 LANE_HELPER uint32_t run_native(Warp *warp, Mask group, uint32_t place, uint32_t limit) {
     const Block *block = warp->block;
     NativeCall *call = block->native_call;
-    call->warp = warp;
+    call->number = call->last = warp->first_thread / LANES;
     call->fuel = warp->schedule->fuel;
-    place = block->native->entries[place](warp->registers, place, group, limit, call);
+    place = block->native->entries[place](place, group, limit, call);
     warp->schedule->fuel = call->fuel;
     return place;
 }

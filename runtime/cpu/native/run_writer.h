@@ -2,7 +2,7 @@
 // the compiler vectorises, and one whose sources are the same in all lanes is done once, outside
 // it.
 //
-// The code sees `registers`, `group` and `call`, as a NativeFunction has them.
+// The code sees the warp's `registers`, and `group` and `call` as a NativeFunction has them.
 #pragma once
 #include "runtime/cpu/native/plan.h"
 

@@ -74,7 +74,7 @@ static void write_part(const Part *part, GString *entries) {
     const Plan *plan = part->plan;
     g_string_append_printf(
         part->text,
-        "static u32 part%u(char *restrict registers, u32 place, Mask whole, "
+        "LANE_HELPER u32 warp%u(char *restrict registers, u32 place, Mask whole, "
         "u32 limit, NativeCall *call) {\nMask group = whole;\nswitch (place) {\n",
         part->begin);
     for (uint32_t place = part->begin; place < part->end; place++) {
@@ -87,7 +87,8 @@ static void write_part(const Part *part, GString *entries) {
     for (uint32_t place = part->begin; place < part->end; place++)
         if (plan->steps[place].starts_run)
             write_run(part, place);
-    g_string_append(part->text, "}\n");
+    g_string_append_printf(part->text, "}\nNATIVE_FUNCTION(part%u, warp%u)\n", part->begin,
+                           part->begin);
 }
 
 static uint32_t end_of_part(const Plan *plan, uint32_t begin) {

@@ -247,3 +247,13 @@ TRANSFERS(8, 32)
 TRANSFERS(16, 32)
 TRANSFERS(32, 32)
 TRANSFERS(64, 64)
+
+// Defines a NativeFunction from the code for one warp.
+#define NATIVE_FUNCTION(name, one_warp)                                                            \
+    static u32 name(u32 place, Mask group, u32 limit, NativeCall *call) {                          \
+        for (u32 number = call->number;; call->number = ++number) {                                \
+            u32 stop = one_warp(call->files[number], place, group, limit, call);                   \
+            if (stop != call->common || number >= call->last)                                      \
+                return stop;                                                                       \
+        }                                                                                          \
+    }
