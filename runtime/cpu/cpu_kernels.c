@@ -10,6 +10,7 @@
 #include "runtime/cpu/interpreter/grid.h"
 #include "runtime/cpu/interpreter/program.h"
 #include "runtime/cpu/interpreter/regions.h"
+#include "runtime/cpu/native/native.h"
 #include "runtime/shared/architecture.h"
 #include "runtime/shared/json.h"
 #include "runtime/shared/ptx/module.h"
@@ -69,6 +70,7 @@ struct DeviceKernel {
     const DeviceModule *module;
     const PtxFunction *entry;
     Program *program;
+    Upgrade *upgrade;
     struct cudaFuncAttributes attributes;
 };
 
@@ -167,6 +169,7 @@ static cudaError_t module_kernel(DeviceModule *module, const char *symbol, Devic
                                .entry = entry,
                                .program =
                                    program_decode(module->ptx, entry, module->addresses, NULL)};
+        kernel.upgrade = native_prepare(kernel.program);
         kernel.attributes = describe(&kernel);
         module->kernels[entry->index] = g_memdup2(&kernel, sizeof kernel);
     }
@@ -273,6 +276,10 @@ static cudaError_t launch(const DeviceLaunch *request) {
     if (status || (status = check_cluster(request, cluster)))
         return status;
     DeviceKernel *kernel = request->kernel;
+    DeviceFault unbuilt = {
+        .status = cudaErrorInvalidPtx, .kernel = kernel, .symbol = kernel->entry->name};
+    if (!native_await(kernel->upgrade, cpu_fault_flag(), &unbuilt.error))
+        cpu_fault_set(&unbuilt);
     QueuedLaunch *queued = g_malloc0(sizeof *queued + program_parameter_bytes(kernel->program));
     queued->work.run = run_launch;
     queued->kernel = kernel;
@@ -288,7 +295,8 @@ static cudaError_t launch(const DeviceLaunch *request) {
                           .stack_bytes = cpu_stack_bytes(),
                           .device = kernel->module->ordinal,
                           .barred_devices = cpu_barred_devices(kernel->module->ordinal),
-                          .stop = cpu_fault_flag()};
+                          .stop = cpu_fault_flag(),
+                          .upgrade = kernel->upgrade};
     program_pack_arguments(kernel->program, request->arguments, queued->parameters);
     status = cpu_queue_submit(request->stream, &queued->work, NULL);
     return status ? status : record_events(request);

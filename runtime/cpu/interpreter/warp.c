@@ -2,9 +2,6 @@
 
 #include "runtime/cpu/interpreter/block.h"
 
-// A turn is this many loop iterations, or fewer that poll.
-enum { TURN_FUEL = 1 << 14, POLLING_FUEL = 1 << 10 };
-
 static const Op *first_op(const Warp *warp) {
     return (const Op *)(const void *)warp->block->launch->grid->program->ops->data;
 }
@@ -37,12 +34,13 @@ LANE_HELPER Mask lanes_at(const Schedule *schedule, uint32_t place) {
     return found;
 }
 
-void warp_reset(Warp *warp, Mask live) {
+VECTORISED void warp_reset(Warp *warp, Mask live, uint32_t place) {
     Schedule *schedule = warp->schedule;
     warp->live = schedule->runnable = schedule->in_step = live;
     schedule->deferred = schedule->at_cluster_barrier = schedule->past_cluster_barrier = 0;
     g_clear_pointer(&warp->pending_copies, g_array_unref);
-    memset(schedule->places, 0, sizeof schedule->places);
+    EVERY_LANE (lane)
+        schedule->places[lane] = place;
 }
 
 VECTORISED void warp_jump(Warp *warp, Mask lanes, uint32_t place) {
@@ -153,12 +151,30 @@ static void end_complete_meetings(Warp *warp) {
     }
 }
 
+// Returns the place where native code has stopped.
+LANE_HELPER uint32_t run_native(Warp *warp, Mask group, uint32_t place, uint32_t limit) {
+    const Block *block = warp->block;
+    NativeCall *call = block->native_call;
+    call->number = call->last = warp->first_thread / LANES;
+    call->fuel = warp->schedule->fuel;
+    place = block->native->entries[place](place, group, limit, call);
+    warp->schedule->fuel = call->fuel;
+    return place;
+}
+
 // Runs `group` from `op` until it splits, stops or gets to `limit`, where other lanes wait. Returns
 // where those of it that have not been turned go on from.
-LANE_HELPER const Op *run_group(Warp *warp, Mask group, const Op *op, const Op *limit) {
+LANE_HELPER const Op *run_group(Warp *warp, Mask group, const Op *op, const Op *limit,
+                                const NativeCode *native) {
     Schedule *schedule = warp->schedule;
     const Op *ops = first_op(warp);
     do {
+        if (native && native->entries[op - ops]) {
+            op = ops + run_native(warp, group, (uint32_t)(op - ops), (uint32_t)(limit - ops));
+            if (warp->has_turned || schedule->fuel < 0)
+                break;
+            continue;
+        }
         Mask active = op->guard ? group & (read_mask(warp, op->guard) ^ op->guard_flip) : group;
         if (!active) {
             op++;
@@ -202,6 +218,7 @@ VECTORISED void warp_run(Warp *warp) {
     Schedule *schedule = warp->schedule;
     const Op *ops = first_op(warp);
     const Op *end = ops + warp->block->launch->grid->program->ops->len;
+    const NativeCode *native = warp->block->native;
     schedule->fuel = TURN_FUEL;
     schedule->has_polled = false;
     while (schedule->runnable) {
@@ -211,8 +228,10 @@ VECTORISED void warp_run(Warp *warp) {
         Mask others = schedule->runnable & ~schedule->deferred & ~group;
         schedule->turned = 0;
         warp->has_turned = false;
-        const Op *next = run_group(warp, group, ops + place,
-                                   others ? ops + earliest_place(schedule, others) : end);
+        const Op *limit = others ? ops + earliest_place(schedule, others) : end;
+        // With a copy of its own, the interpreter's loop never asks for native code.
+        const Op *next = native ? run_group(warp, group, ops + place, limit, native)
+                                : run_group(warp, group, ops + place, limit, NULL);
         if (group & ~schedule->turned)
             set_places(schedule, group & ~schedule->turned, (uint32_t)(next - ops));
         if (schedule->meeting && !warp->block->has_failed)
