@@ -106,10 +106,8 @@ static bool fill_by_kernel(const Draft *draft, IcudaFiller *fill, void *context,
         return true;
     View positions = draft_view(draft, 0, 1);
     IcudaFillShape shape = {.count = (long)view_count(&positions)};
-    for (int axis = 0; axis < positions.rank; axis++) {
+    for (int axis = 0; axis < positions.rank; axis++)
         shape.extents[axis] = (long)positions.extents[axis];
-        shape.strides[axis] = positions.stride_bytes[axis];
-    }
     unsigned blocks = (unsigned)MIN(divide_up(shape.count, FILL_THREADS), FILL_MAX_BLOCKS);
 
     uint64_t mark = api_error_mark();

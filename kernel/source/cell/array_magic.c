@@ -11,6 +11,10 @@
 #include "kernel/source/cell/variables.h"
 #include "runtime/shared/text.h"
 
+enum { RANK_LIMIT = 4 };
+
+static const char *const index_names[RANK_LIMIT] = {"i", "j", "k", "l"};
+
 // Random numbers. Gives the kernel of a `%array` expression its randu() and randn().
 
 static const struct {
@@ -27,7 +31,7 @@ static bool is_users(const Scope *scope, const Mentions *around, const char *nam
 }
 
 // The statements that declare those of the two that `uses` has and the user has not defined, or
-// NULL if there is none. They need the kernel's `icuda_fill`, `icuda_at` and `icuda_key`.
+// NULL if there is none. They need the kernel's indices, `icuda_fill` and `icuda_key`.
 // `around` is the enclosing statement's names, or NULL.
 static const char *random_calls_declare(const Builder *builder, const Uses *uses,
                                         const Mentions *around, const char *type, int rank) {
@@ -40,20 +44,15 @@ static const char *random_calls_declare(const Builder *builder, const Uses *uses
     if (lambdas->len == 0)
         return NULL;
     Strings *strings = builder->cell->strings;
-    const char *position = "icuda_fill.index(icuda_at, 0)";
+    const char *position = index_names[0];
     for (int axis = 1; axis < rank; axis++)
-        position = strings_printf(strings,
-                                  "(%s) * icuda_fill.extents[%d] + icuda_fill.index(icuda_at, %d)",
-                                  position, axis, axis);
+        position = strings_printf(strings, "(%s) * icuda_fill.extents[%d] + %s", position, axis,
+                                  index_names[axis]);
     return strings_printf(strings, " icuda::Random<%s> icuda_random = {icuda_key, %s, 0};%s", type,
                           position, lambdas->str);
 }
 
 // The line
-
-enum { RANK_LIMIT = 4 };
-
-static const char *const index_names[RANK_LIMIT] = {"i", "j", "k", "l"};
 
 typedef struct {
     Builder *builder;
@@ -182,12 +181,15 @@ static void add_kernel(const Array *array, const char *name, const GPtrArray *ca
     g_string_append(head, ") { _Pragma(\"unroll 1\") for (long icuda_at = icuda_fill.first(); "
                           "icuda_at < icuda_fill.count;"
                           " icuda_at += icuda_fill.stride()) {");
-    if (array->rank == 1) // The assembler takes as long over a division as over all the rest.
-        g_string_append(head, " [[maybe_unused]] const long i = icuda_at;");
-    for (int axis = 0; array->rank > 1 && axis < array->rank; axis++)
-        g_string_append_printf(head,
-                               " [[maybe_unused]] const long %s = icuda_fill.index(icuda_at, %d);",
-                               index_names[axis], axis);
+    g_string_append(head, " unsigned long icuda_rest = icuda_at;");
+    for (int step = 0; step < array->rank; step++) { // The slowest axis needs no division.
+        int axis = array->order == 'F' ? step : array->rank - 1 - step;
+        g_string_append_printf(head, " [[maybe_unused]] const long %s = ", index_names[axis]);
+        if (step < array->rank - 1)
+            g_string_append_printf(head, "icuda_fill.take_index(icuda_rest, %d);", axis);
+        else
+            g_string_append(head, "icuda_rest;");
+    }
     g_string_append(head, random ? random : "");
 
     g_autoptr(Tokens) kernel = tokens_new();

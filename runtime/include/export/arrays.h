@@ -13,8 +13,10 @@ template <class T> struct Fill {
     typename std::remove_const<T>::type *data;
     long count, extents[4], strides[4];
 
-    __host__ __device__ long index(long at, int axis) const {
-        return at / strides[axis] % extents[axis];
+    __device__ long take_index(unsigned long &rest, int axis) const {
+        unsigned long before = rest;
+        rest /= extents[axis];
+        return before - rest * extents[axis];
     }
     __device__ long first() const {
         return (long)blockIdx.x * blockDim.x + threadIdx.x;
@@ -98,7 +100,7 @@ T *array_listed(const char *name, char order, Extents extents,
     for (long at = 0; at < fill.count; at++) {
         long position = 0;
         for (int axis = 0; axis < (int)extents.size(); axis++)
-            position = position * fill.extents[axis] + fill.index(at, axis);
+            position = position * fill.extents[axis] + at / fill.strides[axis] % fill.extents[axis];
         memcpy(ordered + at * sizeof(T), entries.begin() + position, sizeof(T));
     }
     cudaMemcpy(fill.data, ordered, fill.count * sizeof(T), cudaMemcpyHostToDevice);

@@ -2,10 +2,9 @@
 // compiles it too, so it includes no system header.
 #pragma once
 
-// Element `at` of the memory has the index at / strides[axis] % extents[axis].
 typedef struct {
     long count;
-    long extents[4], strides[4];
+    long extents[4];
 } IcudaFillShape;
 
 #ifndef __CUDACC_RTC__
@@ -42,8 +41,11 @@ template <class T> struct Fill : IcudaFillShape {
     __device__ long stride() const {
         return (long)gridDim.x * blockDim.x;
     }
-    __device__ long index(long at, int axis) const {
-        return (unsigned long)at / strides[axis] % extents[axis];
+    // Splits a position in memory into indices, one at a call, from the fastest axis.
+    __device__ long take_index(unsigned long &rest, int axis) const {
+        unsigned long before = rest;
+        rest /= extents[axis];
+        return before - rest * extents[axis];
     }
 #endif
 };
