@@ -136,7 +136,8 @@ void in_flight_end(Flight flight) {
 void in_flight_clear(void) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flights.lock);
     zero_words();
-    flights.newest = flights.copies = 0;
+    flights.newest = 0;
+    flights.copies = 0;
     flights.lanes_used = 1;
     g_clear_pointer(&flights.counts, g_hash_table_unref);
 }

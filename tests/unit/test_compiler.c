@@ -36,7 +36,10 @@ static void set_up(void) {
     g_setenv("ICUDA_CACHE_DIR", "cache", true);
     toolkit = toolkit_find();
     compiler = compiler_new(toolkit);
-    unit = (Unit){g_string_new(NULL), g_string_new(NULL), json_object(), json_array()};
+    unit = (Unit){.headers = g_string_new(NULL),
+                  .text = g_string_new(NULL),
+                  .places = json_object(),
+                  .names = json_array()};
     places_add(unit.places, "icuda@1", "In[3]", 4);
     places_add(unit.places, "icuda@2", "In[7]", 0);
 }

@@ -66,7 +66,7 @@ static void read_kernel(const char *source, int arch) {
     g_autoptr(GString) text = g_string_new(NULL);
     json_auto_t *names = json_array();
     g_string_printf(text, "#line 1 \"icuda@1\"\n%s\n", source);
-    Unit unit = {headers, text, places, names};
+    Unit unit = {.headers = headers, .text = text, .places = places, .names = names};
     json_auto_t *built = build_finish(compiler_start_device(compiler, &unit, arch), -1, &err);
     cr_assert_not_null(built, "%s", err.message);
     g_autofree char *ptx = NULL;
@@ -291,7 +291,7 @@ Test(twin, foreseen_from_a_draft_is_the_one_that_the_worker_asks_for, .timeout =
     g_autoptr(GString) headers = g_string_new("#include <assert.h>\n");
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "#line 1 \"icuda@1\"\n%s\n", source);
-    Unit unit = {headers, text, places, NULL};
+    Unit unit = {.headers = headers, .text = text, .places = places};
     json_auto_t *draft = build_finish(compiler_start_ptx(compiler, &unit, 90), -1, &err);
     cr_assert_not_null(draft, "%s", err.message);
     preassembly_start_twins(compiler, draft, places);
