@@ -39,11 +39,14 @@ double edits_compare(json_t *history, const LaunchRow *row, bool on_cpu) {
         json_object_set(record, "previous", latest);
     double noise = noise_us(row, on_cpu);
     json_object_set_new(record, "latest",
-                        json_pack("{s:s, s:f, s:f}", "code", row->code, "median_us", row->median_us,
-                                  "noise_us", noise));
+                        json_pack("{s:s, s:f, s:f, s:b}", "code", row->code, "median_us",
+                                  row->median_us, "noise_us", noise, "upgraded", row->upgraded));
 
     const json_t *previous = json_object_get(record, "previous");
     double previous_us = json_get_number(previous, "median_us");
+    bool was_upgraded = json_is_true(json_object_get(previous, "upgraded"));
+    if (row->upgraded != was_upgraded && row->upgraded == (row->median_us < previous_us))
+        return 0; // Native code alone could explain the difference.
     return fabs(row->median_us - previous_us) > noise + json_get_number(previous, "noise_us")
                ? previous_us
                : 0;

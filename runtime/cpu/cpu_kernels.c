@@ -207,6 +207,10 @@ static cudaError_t kernel_parameter(DeviceKernel *kernel, size_t index, size_t *
     return cudaSuccess;
 }
 
+static bool kernel_is_upgraded(DeviceKernel *kernel) {
+    return kernel->upgrade && kernel->upgrade->code;
+}
+
 static cudaError_t kernel_occupancy(DeviceKernel *kernel, int block_threads, size_t shared_bytes,
                                     int *blocks) {
     if (block_threads <= 0)
@@ -310,5 +314,6 @@ void cpu_add_kernel_operations(Device *device) {
     device->kernel_set_attribute = kernel_set_attribute;
     device->kernel_parameter = kernel_parameter;
     device->kernel_occupancy = kernel_occupancy;
+    device->kernel_is_upgraded = kernel_is_upgraded;
     device->launch = launch;
 }

@@ -168,6 +168,8 @@ typedef struct {
                                     size_t *bytes);
     cudaError_t (*kernel_occupancy)(DeviceKernel *kernel, int block_threads, size_t shared_bytes,
                                     int *blocks_per_multiprocessor);
+    // Whether it has gone from an interpreter to native code. NULL on a device that has no tiers.
+    bool (*kernel_is_upgraded)(DeviceKernel *kernel);
     cudaError_t (*launch)(const DeviceLaunch *launch);
 
     // libcudart does not know our kernels, so a node's `func` is a DeviceKernel here.

@@ -303,6 +303,11 @@ static void add_coverage(Row *row, Coverage coverage) {
     }
 }
 
+static bool is_upgraded(const LoadedKernel *kernel) {
+    const Device *device = device_if_open();
+    return kernel && device->kernel_is_upgraded && device->kernel_is_upgraded(kernel->kernel);
+}
+
 static LaunchRow describe_row(const Row *row, double median_us, Store *store) {
     const char *code = row->kernel ? fingerprint_of(row->kernel) : NULL;
     if (code) // Flags can change the registers and leave the PTX as it was.
@@ -323,6 +328,7 @@ static LaunchRow describe_row(const Row *row, double median_us, Store *store) {
                        row->obstacle,
                        row->unwatched,
                        .timed_with_checks = row->times_twins,
+                       .upgraded = is_upgraded(row->kernel),
                        .library = !row->kernel};
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     const char *obstacle;  // Why one was left out.
     const char *unwatched; // Why races and the like were not looked for, or not everywhere.
     bool timed_with_checks;
+    bool upgraded;      // The CPU device has native code for it.
     bool library;       // A library launched it, so it had no check.
     double previous_us; // Of its last edit, or 0. The kernel process adds it.
 } LaunchRow;

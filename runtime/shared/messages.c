@@ -139,6 +139,7 @@ const Field launch_row_fields[] = {FIELD(LaunchRow, kernel),
                                    FIELD(LaunchRow, obstacle),
                                    FIELD(LaunchRow, unwatched),
                                    FIELD(LaunchRow, timed_with_checks),
+                                   FIELD(LaunchRow, upgraded),
                                    FIELD(LaunchRow, library),
                                    FIELD(LaunchRow, previous_us),
                                    {0}};

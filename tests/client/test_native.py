@@ -178,3 +178,19 @@ def test_a_short_launch_starts_no_compiler(start_tier, tmp_path):
     kernel.ok("%array int a[1000] = i")
     kernel.ok("#include <unistd.h>\nusleep(500000);")
     assert not (tmp_path / "built").exists()
+
+
+def test_an_edit_is_not_called_slower_for_being_interpreted(start_tier):
+    kernel = start_tier("")
+    mix = """__global__ void mix(unsigned *p) {
+        unsigned x = threadIdx.x;
+        for (int i = 0; i < 300; i++) x = x * x + %d;
+        p[blockIdx.x * 256 + threadIdx.x] = x;
+    }
+    """
+    launches = "for (int i = 0; i < %d; i++) mix<<<256, 256>>>(p);"
+    kernel.ok("%array unsigned p[65536]")
+    kernel.ok(mix % 3 + launches % 300)
+    kernel.ok("#include <unistd.h>\nsleep(2);")
+    kernel.ok(launches % 7)
+    assert "slower" not in kernel.ok(mix % 5 + launches % 7).text
