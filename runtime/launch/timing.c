@@ -305,7 +305,8 @@ static void add_coverage(Row *row, Coverage coverage) {
 
 static bool is_upgraded(const LoadedKernel *kernel) {
     const Device *device = device_if_open();
-    return kernel && device->kernel_is_upgraded && device->kernel_is_upgraded(kernel->kernel);
+    return kernel && kernel->kernel && device->kernel_is_upgraded &&
+           device->kernel_is_upgraded(kernel->kernel);
 }
 
 static LaunchRow describe_row(const Row *row, double median_us, Store *store) {
