@@ -1,10 +1,12 @@
 """A running icuda, driven through the real jupyter_client."""
 
+import contextlib
 import functools
 import json
 import os
 import queue
 import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -14,6 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
+from jupyter_client.connect import port_names
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
@@ -130,23 +133,39 @@ class Kernel:
     `env` is laid over this process's environment; a value of None removes a variable.
     """
 
+    stop_on_error = True
+
     def __init__(self, cwd, env=None, interrupt_mode="message"):
         self.cwd = Path(cwd)
         merged = os.environ | (env or {})
         self.env = {name: str(value) for name, value in merged.items() if value is not None}
-        self._specs = tempfile.TemporaryDirectory(prefix="icuda-spec-")
+        self._held = contextlib.ExitStack()
+        home = self._held.enter_context(tempfile.TemporaryDirectory(prefix="icuda-spec-"))
         spec = {
             "argv": [str(BINARY), "kernel", "-f", "{connection_file}"],
             "display_name": "CUDA C",
             "language": "cuda-cpp",
             "interrupt_mode": interrupt_mode,
         }
-        folder = Path(self._specs.name, "icuda")
+        folder = Path(home, "icuda")
         folder.mkdir()
         (folder / "kernel.json").write_text(json.dumps(spec))
-        specs = KernelSpecManager(kernel_dirs=[self._specs.name])
-        self.manager = KernelManager(kernel_name="icuda", kernel_spec_manager=specs)
+        specs = KernelSpecManager(kernel_dirs=[home])
+        ports = {name: self._reserve_port() for name in port_names}
+        self.manager = KernelManager(
+            kernel_name="icuda", kernel_spec_manager=specs, cache_ports=False, **ports
+        )
         self.client = None
+
+    def _reserve_port(self):
+        """jupyter_client lets go of the ports that it picks, so two workers can pick the same.
+
+        This socket never listens. The kernel can bind its port, and no search is given it.
+        """
+        holder = self._held.enter_context(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
 
     def __enter__(self):
         try:
@@ -165,7 +184,7 @@ class Kernel:
         if self.manager.has_kernel:
             # Asked rather than killed, since a leak check runs only on the way out of main.
             self.manager.shutdown_kernel()
-        self._specs.cleanup()
+        self._held.close()
 
     @property
     def pid(self):
@@ -177,12 +196,14 @@ class Kernel:
         `inputs` answer its prompts. It is interrupted `interrupt_after` seconds from now, or once
         it has printed the text `interrupt_on`. `options` are fields of the execute request.
         """
-        request = self.client.execute(code, **{"allow_stdin": bool(inputs)} | options)
+        defaults = {"allow_stdin": bool(inputs), "stop_on_error": self.stop_on_error}
+        request = self.client.execute(code, **defaults | options)
         return self.collect(request, inputs, interrupt_after, interrupt_on)
 
     def run_in(self, cell_id, code):
         """Like run, in a cell that the client knows by `cell_id`, as JupyterLab does."""
         content = {"code": code, "silent": False, "store_history": True, "allow_stdin": False}
+        content["stop_on_error"] = self.stop_on_error
         message = self.client.session.msg("execute_request", content, metadata={"cellId": cell_id})
         self.client.shell_channel.send(message)
         return self.collect(message["header"]["msg_id"])

@@ -25,6 +25,8 @@ def ipykernel(folder, **env):
         {"ICUDA_BINARY": None} if interpreter else WITH_PACKAGE
     )
     kernel = Kernel(folder, env, interrupt_mode="signal")
+    # After an error, ipykernel aborts cells until a moment after its reply.
+    kernel.stop_on_error = False
     launcher = ["-m", "ipykernel_launcher", "-f", "{connection_file}"]
     kernel.manager.kernel_spec.argv = [interpreter or sys.executable, *launcher]
     return kernel
