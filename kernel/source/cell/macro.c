@@ -132,10 +132,36 @@ static bool is_handed_space(const Macros *macros, const Macro *macro, const Toke
     return false;
 }
 
-bool macros_hide_shape(const Macros *macros, const Token *use, bool at_start) {
+static bool ends_in_kernel_parameters(const Tokens *tokens) {
+    enum { LONGEST_HEAD = 1000 };
+    Span all = tokens_span(tokens);
+    int depth = 0;
+    bool has_opened = false;
+    for (const Token *token = all.end; token > all.begin && all.end - token < LONGEST_HEAD;) {
+        if (token_in(--token, "__global__ ; { }"))
+            return token_is(token, "__global__") && depth == 1;
+        depth += token_in(token, "( [") - token_in(token, ") ]");
+        if (depth == 1 && !has_opened && token_is(token, "(") && token > all.begin &&
+            token_in(token - 1, "__launch_bounds__ __cluster_dims__ __maxnreg__"))
+            return false;
+        has_opened |= depth == 1;
+    }
+    return false;
+}
+
+// A stub needs a kernel's parameters one by one, with their names. One word cannot hide those.
+static bool may_hide_parameters(const Macros *macros, const Macro *macro, const Tokens *before) {
+    const Token *first = macro->body.begin;
+    bool is_one_word = first + 1 == macro->body.end && !macro->is_function_like &&
+                       !token_is(first, ",") && !find_macro(macros, first);
+    return !is_one_word && ends_in_kernel_parameters(before);
+}
+
+bool macros_hide_shape(const Macros *macros, const Token *use, const Tokens *before,
+                       bool at_start) {
     const Macro *macro = find_macro(macros, use);
     return is_launch_configuration(macro) || has_lone_brace(macro) ||
-           leads_to(macros, macro, spaces) ||
+           leads_to(macros, macro, spaces) || may_hide_parameters(macros, macro, before) ||
            (at_start && (declares(macros, macro, 0) || is_handed_space(macros, macro, use)));
 }
 
@@ -259,14 +285,14 @@ static void expand(Expander *expander, const Macro *macro, const Token *use, Tok
 }
 
 static bool should_expand(const Expander *expander, const Macro *macro, const Token *use,
-                          bool at_start) {
+                          const Tokens *before, bool at_start) {
     if (expander->depth == NESTING_LIMIT || expander->budget <= 0)
         return false;
     for (int i = 0; i < expander->depth; i++)
         if (expander->active[i] == macro)
             return false;
     return (expander->everything || leads_to(expander->macros, macro, "##") ||
-            macros_hide_shape(expander->macros, use, at_start)) &&
+            macros_hide_shape(expander->macros, use, before, at_start)) &&
            can_afford(expander, macro, use);
 }
 
@@ -274,7 +300,7 @@ static void expand_span(Expander *expander, Span span, Tokens *out) {
     bool at_start = true;
     for (const Token *token = span.begin, *end = NULL; token < span.end; token = end) {
         const Macro *macro = macros_invoked(expander->macros, token, &end);
-        if (macro && end <= span.end && should_expand(expander, macro, token, at_start)) {
+        if (macro && end <= span.end && should_expand(expander, macro, token, out, at_start)) {
             expand(expander, macro, token, out);
         } else {
             tokens_add(out, token);

@@ -29,6 +29,7 @@ void macros_expand_all(const Macros *macros, Span span, Tokens *out);
 // later edit of them counts, unless they too shape a declaration. `*spent` counts a cell's work,
 // from 0. False, with nothing appended, if there would be too much.
 bool macros_expand_shape(const Macros *macros, const Token *token, int *spent, Tokens *out);
-// Whether the splitter must see through the macro at `use`: it hides a CUDA specifier or, standing
-// `at_start` of a top-level piece, declares something.
-bool macros_hide_shape(const Macros *macros, const Token *use, bool at_start);
+// Whether the splitter must see through the macro at `use`: it hides a CUDA specifier or, after the
+// tokens `before` it, a kernel's parameters; or, `at_start` of a top-level piece, it declares
+// something.
+bool macros_hide_shape(const Macros *macros, const Token *use, const Tokens *before, bool at_start);

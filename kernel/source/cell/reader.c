@@ -138,7 +138,7 @@ static Tokens *expansion_reveal_shapes(const Scope *scope, Strings *strings, Spa
             nesting.depth == 0 && (!nesting.in_piece || token_in(token - 1, "static inline >"));
         bool names_namespace = token > span.begin && token_is(token - 1, "namespace");
         bool is_expanded = macro &&
-                           (names_namespace || macros_hide_shape(&macros, token, at_start)) &&
+                           (names_namespace || macros_hide_shape(&macros, token, out, at_start)) &&
                            macros_expand_shape(&macros, token, &spent, out);
         // An empty one may come to stand for `__device__`.
         if (is_expanded || (macro && macro->body.begin == macro->body.end && nesting.depth <= 1))
