@@ -159,7 +159,7 @@ $(call objects,kernel/cli/install.c): $(wildcard kernelspec/* package/labextensi
 $(call objects,kernel/magics/manual.c): docs/magics.md
 $(call objects,kernel/display/font.c): $(TYPEFACE)
 $(foreach major,12 13,$(call objects,cuda$(major)/runtime/cpu/native/prelude.c)): runtime/shared/float_bits.h \
-	runtime/cpu/interpreter/lane_math.h runtime/cpu/interpreter/native_call.h runtime/cpu/native/vectors.h
+	$(addprefix runtime/cpu/interpreter/,lane_math.h lane_reals.h native_call.h) runtime/cpu/native/vectors.h
 
 $(BUILD)/include/%: runtime/include/%
 	@install -D -m 644 $< $@

@@ -9,9 +9,9 @@ from tests.differential.families import FAMILIES
 from tests.differential.operands import CASES, cases
 
 CASES_SHOWN = 3
-# The families that have native code. The CPU device interprets the others in either tier.
-NATIVE = ["integer", "bits", "compare", "single", "double", "approximate", "memory"]
-NATIVE += ["convert_integers", "convert_mixed", "convert_floats"]
+# In the other families, native code does nothing but call the interpreter's handlers.
+NATIVE = ["integer", "bits", "compare", "single", "double", "half", "approximate", "memory"]
+NATIVE += ["convert_integers", "convert_mixed", "convert_floats", "warp"]
 RUNS = [(family, "interpreter") for family in FAMILIES] + [(family, "native") for family in NATIVE]
 
 

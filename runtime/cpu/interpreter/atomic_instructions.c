@@ -229,8 +229,8 @@ static bool decode_atomic(Decoder *decoder, const PtxInstruction *instruction) {
     if (!form)
         return false;
     PtxType type = instruction->types[0];
-    bool returns = strcmp(instruction->opcode, "atom") == 0;
-    size_t first = returns ? 2 : 1;
+    size_t first = strcmp(instruction->opcode, "atom") == 0 ? 2 : 1;
+    bool returns = first == 2 && !decoder_is_unread(decoder, decoder_operand(decoder, 0));
     Address address = decoder_address(decoder, first - 1, instruction->space);
     Op op = {returns ? fetch_and_update : reduce, .slots[SLOT_ADDRESS] = address.base,
              .mode = address.space, .offset = address.offset, .data = form};

@@ -56,7 +56,7 @@ static bool decode_barrier(Decoder *decoder, const PtxInstruction *instruction) 
                                  ? decoder_source_at(decoder, 1 + reduces, PTX_U32)
                                  : decoder_constant(decoder, 0, PTX_U32);
     if (op.run == wait_at_barrier && count == 1 && instruction->operands[0].kind == PTX_INTEGER)
-        op.role = ROLE_BLOCK_BARRIER;
+        op.role = OP_BLOCK_BARRIER;
     if (!reduces)
         return decoder_emit(decoder, op);
     op.slots[VOTE_SLOT] = decoder_source_at(decoder, count - 1, PTX_PRED);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/cpu/interpreter/in_step.h"
-#include "runtime/cpu/interpreter/transfer.h"
+#include "runtime/cpu/interpreter/native_service.h"
 #include "runtime/shared/numbers.h"
 
 // What memory holds before a thread writes it: a NaN as a float, and no plausible count or address.
@@ -105,9 +105,7 @@ void block_free(Block *block) {
         free(warp->registers);
         free(warp->local_memory);
     }
-    if (block->native_call)
-        g_free(block->native_call->sites);
-    free(block->native_call);
+    native_service_free(block->native_call);
     g_free(block->warps);
     free(block->shared_memory);
     g_free(block);
@@ -122,14 +120,8 @@ static void prepare_native(Block *block) {
         return;
     }
     const NativeCode *code = upgrade ? upgrade->code : NULL;
-    if (!code || !(block->native_call = (NativeCall *)allocate(sizeof(NativeCall))))
-        return;
-    *block->native_call = (NativeCall){.transfer = transfer_for_native,
-                                       .sites = g_new0(NativeSite, code->site_count + 1),
-                                       .warps = block->warps};
-    for (unsigned number = 0; number < block->warp_count; number++)
-        block->native_call->files[number] = block->warps[number].registers;
-    block->native = code;
+    if (code && (block->native_call = native_service_new(block, code)))
+        block->native = code;
 }
 
 VECTORISED void block_start(Block *block, uint64_t number) {
@@ -149,6 +141,10 @@ VECTORISED void block_start(Block *block, uint64_t number) {
         uint64_t value = preset->special->read(block->warps, 0, preset->special->detail);
         for (unsigned j = 0; j < block->warp_count; j++)
             fill_register(&block->warps[j], preset, value);
+    }
+    for (unsigned j = 0; j < block->warp_count; j++) {
+        block->warps[j].live = block_threads_of(block, j);
+        g_clear_pointer(&block->warps[j].pending_copies, g_array_unref);
     }
     if (!block->native)
         prepare_native(block);
@@ -221,7 +217,7 @@ BlockState block_run(Block *block) {
     prepare_native(block);
     for (int round = 1; block->is_in_step && block->live_warps; round++) {
         if (round > ROUNDS_PER_TURN)
-            return BLOCK_WORKING;
+            return in_step_has_polled(block) ? BLOCK_POLLING : BLOCK_WORKING;
         in_step_run(block);
         if (block->has_failed)
             return BLOCK_ENDED;

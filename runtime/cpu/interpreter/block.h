@@ -60,6 +60,11 @@ static inline const Observer *block_observer(const Block *block) {
     return block->launch->grid->observer;
 }
 
+// The lanes of warp `number` that have threads.
+static inline Mask block_threads_of(const Block *block, unsigned number) {
+    return number + 1 < block->warp_count ? ALL_LANES : block->last_warp_lanes;
+}
+
 typedef enum { BLOCK_ENDED, BLOCK_WORKING, BLOCK_POLLING } BlockState;
 
 // NULL if there is not the memory.

@@ -45,7 +45,7 @@ static bool decode_exit(Decoder *decoder, const PtxInstruction *instruction) {
     (void)instruction;
     if (!decoder->routine->function->is_entry)
         decoder_emit(decoder, (Op){.run = calls_unwind});
-    return decoder_emit(decoder, (Op){.run = exit_thread, .role = ROLE_EXIT});
+    return decoder_emit(decoder, (Op){.run = exit_thread, .role = OP_EXIT});
 }
 
 static bool decode_ret(Decoder *decoder, const PtxInstruction *instruction) {

@@ -108,6 +108,8 @@ static void run_general(Warp *warp, const Op *op) {
 }
 
 // clang-format off
+LANE_LOOP(f32_from_s16, int32_t, float, (int16_t)a)
+LANE_LOOP(f32_from_s8, int32_t, float, (int8_t)a)
 LANE_LOOP(f32_from_s32, int32_t, float, a)
 LANE_LOOP(f32_from_u32, uint32_t, float, a)
 LANE_LOOP(f32_from_s64, int64_t, float, a)
@@ -119,6 +121,9 @@ LANE_LOOP(f32_from_bf16, uint32_t, float, bf16_to_float((uint16_t)a))
 LANE_LOOP(f32_from_f16, uint32_t, uint32_t, f32_canonical(f16_to_float((uint16_t)a)))
 LANE_LOOP(f16_from_f32, float, uint32_t, f16_from_float(a))
 LANE_LOOP(bf16_from_f32, float, uint32_t, bf16_from_float(a))
+LANE_LOOP(f16x2_from_f32, float, uint32_t, (u32)f16_from_float(a) << 16 | f16_from_float(b))
+LANE_LOOP(bf16x2_from_f32, float, uint32_t, (u32)bf16_from_float(a) << 16 | bf16_from_float(b))
+LANE_LOOP(f64_from_s16, int32_t, double, (int16_t)a)
 LANE_LOOP(f64_from_s32, int32_t, double, a)
 LANE_LOOP(f64_from_u32, uint32_t, double, a)
 LANE_LOOP(f64_from_s64, int64_t, double, a)
@@ -127,9 +132,16 @@ LANE_LOOP(f64_from_f32, float, double, a)
 LANE_LOOP(f32_nearest, float, uint32_t, f32_canonical(rint(a)))
 LANE_LOOP(f32_truncated, float, uint32_t, f32_canonical(trunc(a)))
 LANE_LOOP(f32_floor, float, uint32_t, f32_canonical(floor(a)))
+LANE_LOOP(f32_ceiling, float, uint32_t, f32_canonical(ceil(a)))
 LANE_LOOP(f32_saturated, float, uint32_t, choose32(a > 0, f32_bits(MIN(a, 1)), 0))
 LANE_LOOP(s32_from_f32, float, u32,
           TRUNCATE(a, int32_t, 32, 0x1p31F, INT32_MIN, INT32_MAX, 0))
+LANE_LOOP(s32_nearest_f32, float, u32,
+          TRUNCATE(rint(a), int32_t, 32, 0x1p31F, INT32_MIN, INT32_MAX, 0))
+LANE_LOOP(s32_floor_f32, float, u32,
+          TRUNCATE(floor(a), int32_t, 32, 0x1p31F, INT32_MIN, INT32_MAX, 0))
+LANE_LOOP(s32_nearest_f64, double, u32,
+          TRUNCATE(rint(a), int32_t, 32, 0x1p31, INT32_MIN, INT32_MAX, INT32_MIN))
 LANE_LOOP(u32_from_f32, float, u32,
           TRUNCATE(a, uint32_t, 32, 0x1p32F, 0, UINT32_MAX, 0))
 LANE_LOOP(s64_from_f32, float, u64,
@@ -147,19 +159,26 @@ static const struct {
     const char *spelling;
     Handler *handler;
 } loops[] = {
-    {"cvt.rn.f32.s32", f32_from_s32},  {"cvt.rn.f32.u32", f32_from_u32},
-    {"cvt.rn.f32.s64", f32_from_s64},  {"cvt.rn.f32.u64", f32_from_u64},
-    {"cvt.rn.f64.s32", f64_from_s32},  {"cvt.rn.f64.u32", f64_from_u32},
-    {"cvt.rn.f64.s64", f64_from_s64},  {"cvt.rn.f64.u64", f64_from_u64},
-    {"cvt.rn.f32.f64", f32_from_f64},  {"cvt.f64.f32", f64_from_f32},
-    {"cvt.rni.f32.f32", f32_nearest},  {"cvt.rzi.f32.f32", f32_truncated},
-    {"cvt.rmi.f32.f32", f32_floor},    {"cvt.sat.f32.f32", f32_saturated},
-    {"cvt.f32.f32", f32_from_f32},     {"cvt.f64.f64", f64_from_f64},
-    {"cvt.f32.bf16", f32_from_bf16},   {"cvt.f32.f16", f32_from_f16},
-    {"cvt.rn.f16.f32", f16_from_f32},  {"cvt.rn.bf16.f32", bf16_from_f32},
-    {"cvt.rzi.s32.f32", s32_from_f32}, {"cvt.rzi.s32.f64", s32_from_f64},
-    {"cvt.rzi.u32.f32", u32_from_f32}, {"cvt.rzi.u32.f64", u32_from_f64},
-    {"cvt.rzi.s64.f32", s64_from_f32}, {"cvt.rzi.s64.f64", s64_from_f64},
+    {"cvt.rn.f32.s32", f32_from_s32},      {"cvt.rn.f32.u32", f32_from_u32},
+    {"cvt.rn.f32.s64", f32_from_s64},      {"cvt.rn.f32.u64", f32_from_u64},
+    {"cvt.rn.f64.s32", f64_from_s32},      {"cvt.rn.f64.u32", f64_from_u32},
+    {"cvt.rn.f64.s64", f64_from_s64},      {"cvt.rn.f64.u64", f64_from_u64},
+    {"cvt.rn.f32.f64", f32_from_f64},      {"cvt.f64.f32", f64_from_f32},
+    {"cvt.rni.f32.f32", f32_nearest},      {"cvt.rzi.f32.f32", f32_truncated},
+    {"cvt.rmi.f32.f32", f32_floor},        {"cvt.sat.f32.f32", f32_saturated},
+    {"cvt.f32.f32", f32_from_f32},         {"cvt.f64.f64", f64_from_f64},
+    {"cvt.f32.bf16", f32_from_bf16},       {"cvt.f32.f16", f32_from_f16},
+    {"cvt.rn.f16.f32", f16_from_f32},      {"cvt.rn.bf16.f32", bf16_from_f32},
+    {"cvt.rzi.s32.f32", s32_from_f32},     {"cvt.rzi.s32.f64", s32_from_f64},
+    {"cvt.rzi.u32.f32", u32_from_f32},     {"cvt.rzi.u32.f64", u32_from_f64},
+    {"cvt.rzi.s64.f32", s64_from_f32},     {"cvt.rzi.s64.f64", s64_from_f64},
+    {"cvt.rn.f32.s8", f32_from_s8},        {"cvt.rn.f32.u8", f32_from_s32},
+    {"cvt.rn.f32.s16", f32_from_s16},      {"cvt.rn.f32.u16", f32_from_s32},
+    {"cvt.rn.f64.s16", f64_from_s16},      {"cvt.rn.f64.u16", f64_from_s32},
+    {"cvt.rn.f16x2.f32", f16x2_from_f32},  {"cvt.rn.bf16x2.f32", bf16x2_from_f32},
+    {"cvt.rpi.f32.f32", f32_ceiling},      {"cvt.rni.s32.f32", s32_nearest_f32},
+    {"cvt.rmi.s32.f32", s32_floor_f32},    {"cvt.rni.s32.f64", s32_nearest_f64},
+    {"cvt.rzi.ftz.s32.f32", s32_from_f32}, {"cvt.rzi.ftz.u32.f32", u32_from_f32},
 };
 
 static Op choose_op(const PtxInstruction *instruction, const Plan *plan) {

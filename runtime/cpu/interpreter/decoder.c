@@ -42,29 +42,38 @@ Decoder decoder_start(Program *program) {
 void decoder_finish(Decoder *decoder) {
     g_free(decoder->slots);
     g_free(decoder->writers);
+    g_free(decoder->uses);
     g_array_unref(decoder->afterwards);
     g_array_unref(decoder->temporaries);
     g_hash_table_unref(decoder->presets);
     g_hash_table_unref(decoder->preset_slots);
 }
 
-static void count_writers(Decoder *decoder, const PtxOperand *target) {
-    if (target->kind == PTX_REGISTER)
-        decoder->writers[target->index]++;
-    for (size_t i = 0; target->kind != PTX_ADDRESS && i < target->item_count; i++)
-        count_writers(decoder, &target->items[i]);
+static void count_uses(Decoder *decoder, const PtxOperand *operand, bool is_target) {
+    if (operand->kind == PTX_REGISTER) {
+        decoder->uses[operand->index]++;
+        decoder->writers[operand->index] += is_target;
+    }
+    for (size_t i = 0; i < operand->item_count; i++)
+        count_uses(decoder, &operand->items[i], is_target && operand->kind != PTX_ADDRESS);
 }
 
 void decoder_start_routine(Decoder *decoder, Routine *routine) {
     const PtxFunction *function = routine->function;
     g_free(decoder->slots);
     g_free(decoder->writers);
+    g_free(decoder->uses);
     decoder->routine = routine;
     decoder->slots = g_new0(Slot, function->register_count + 1);
     decoder->writers = g_new0(unsigned, function->register_count + 1);
+    decoder->uses = g_new0(unsigned, function->register_count + 1);
     for (size_t i = 0; i < function->instruction_count; i++)
-        if (function->instructions[i].operand_count > 0)
-            count_writers(decoder, &function->instructions[i].operands[0]);
+        for (size_t j = 0; j < function->instructions[i].operand_count; j++)
+            count_uses(decoder, &function->instructions[i].operands[j], j == 0);
+}
+
+bool decoder_is_unread(const Decoder *decoder, const PtxOperand *target) {
+    return !decoder->tap && target->kind == PTX_REGISTER && decoder->uses[target->index] == 1;
 }
 
 Slot decoder_refuse(Decoder *decoder) {
@@ -74,6 +83,7 @@ Slot decoder_refuse(Decoder *decoder) {
 
 bool decoder_emit(Decoder *decoder, Op op) {
     op.source = decoder->instruction;
+    op.role = MAX(op.role, decoder->role);
     g_array_append_val(decoder->program->ops, op);
     return true;
 }

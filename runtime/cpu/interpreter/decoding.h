@@ -9,9 +9,11 @@ struct Decoder {
     const Tap *tap; // May be NULL.
     Routine *routine;
     const PtxInstruction *instruction;
+    OpRole role;         // Of the instruction's family.
     bool is_malformed;   // An operand of this instruction was not what its row needs.
     Slot *slots;         // By register of the routine; 0 until it is first used.
     unsigned *writers;   // By register: how many instructions write it.
+    unsigned *uses;      // By register: how many operands name it.
     GArray *afterwards;  // Ops that complete this instruction's targets.
     GArray *temporaries; // Of Slot, each wide enough for anything.
     guint temporaries_used;

@@ -2,7 +2,6 @@
 // for f32 and f64 and a function on doubles. The function serves the halves and the rare modifiers:
 // a double has so many more bits that rounding its result again is the same as rounding once.
 #include <fenv.h>
-#include <float.h>
 #include <tgmath.h>
 
 #include "runtime/cpu/interpreter/float_form.h"
@@ -15,6 +14,7 @@ typedef struct {
     size_t sources;
     Function *function;
     Handler *f32, *f32_ftz, *f64; // Without a loop, an f32 is left to `function`.
+    Handler *f16, *bf16;
 } Operation;
 
 typedef struct {
@@ -28,61 +28,55 @@ typedef struct {
         return expression;                                                                         \
     }
 
-static Handler run_general;
-
-// A result that is the least normal number may be one that a GPU flushes; see float_finish.
-#define FLUSHING_LOOP(name, single)                                                                \
-    VECTORISED static void name(Warp *warp, const Op *op) {                                        \
-        const float *a = lanes(warp, op->slots[1]), *b = lanes(warp, op->slots[2]);                \
-        const float *c = lanes(warp, op->slots[3]);                                                \
-        uint32_t results[LANES], doubtful = 0;                                                     \
-        EVERY_LANE (lane) {                                                                        \
-            float value =                                                                          \
-                single(f32_flushed(a[lane]), f32_flushed(b[lane]), f32_flushed(c[lane]));          \
-            results[lane] = f32_canonical(f32_flushed(value));                                     \
-            doubtful |= fabs(value) == FLT_MIN;                                                    \
-        }                                                                                          \
-        if (doubtful)                                                                              \
-            run_general(warp, op);                                                                 \
-        else                                                                                       \
-            write32(warp, op->slots[0], results);                                                  \
-    }
-
-#define QUOTED_F32_LOOPS(name, expression, text)                                                   \
+// Each macro quotes the expressions that it is given; see LANE_LOOP_MEANING.
+#define QUOTED_F32_LOOPS(name, expression, text, twice, twice_text)                                \
     FUNCTION(name, expression)                                                                     \
-    LANE_HELPER float name##_single(float a, G_GNUC_UNUSED float b, G_GNUC_UNUSED float c) {       \
-        return expression;                                                                         \
-    }                                                                                              \
-    LANE_LOOP_MEANING(name##_f32, float, uint32_t, f32_canonical(name##_single(a, b, c)),          \
+    LANE_LOOP_MEANING(name##_f32, float, uint32_t, f32_canonical(expression),                      \
                       "f32_canonical(" text ")")                                                   \
-    FLUSHING_LOOP(name##_ftz, name##_single)
+    LANE_LOOP_MEANING(name##_ftz, float, uint32_t, FLUSHING(a, b, c, expression, twice),           \
+                      "FLUSHING(a, b, c, " text ", " twice_text ")")
 
-#define WITH_F32_LOOPS(name, expression) QUOTED_F32_LOOPS(name, expression, #expression)
-#define WITH_LOOPS(name, expression)                                                               \
-    QUOTED_F32_LOOPS(name, expression, #expression)                                                \
+#define WITH_F32_LOOPS(name, expression)                                                           \
+    QUOTED_F32_LOOPS(name, expression, #expression, 2 * value, "2 * value")
+// `twice` is twice the result, which is `value`. If that can be rounded up to the least normal
+// number, `twice` is worked out anew.
+#define WITH_LOOPS(name, expression, twice)                                                        \
+    QUOTED_F32_LOOPS(name, expression, #expression, twice, #twice)                                 \
     LANE_LOOP_MEANING(name##_f64, double, uint64_t, f64_result(name(a, b, c), a, b, c),            \
                       "f64_result(" #expression ", a, b, c)")
 
+// They serve single halves too, as the upper ones are then all zero.
+#define HALF_LOOPS(name, expression)                                                               \
+    LANE_LOOP_MEANING(name##_f16, uint32_t, uint32_t, PAIRWISE(f16, a, b, c, expression),          \
+                      "PAIRWISE(f16, a, b, c, " #expression ")")                                   \
+    LANE_LOOP_MEANING(name##_bf16, uint32_t, uint32_t, PAIRWISE(bf16, a, b, c, expression),        \
+                      "PAIRWISE(bf16, a, b, c, " #expression ")")
+
 // clang-format off
-WITH_LOOPS(sum, a + b)
-WITH_LOOPS(difference, a - b)
-WITH_LOOPS(product, a * b)
-WITH_LOOPS(fused, fma(a, b, c))
-WITH_LOOPS(quotient, a / b)
-WITH_LOOPS(reciprocal, 1 / a)
-WITH_LOOPS(root, sqrt(a))
-WITH_LOOPS(magnitude, fabs(a))
-WITH_LOOPS(negation, -a)
-WITH_LOOPS(least, CHOOSE(PRECEDES(a, b) | (b != b), a, b))
-WITH_LOOPS(greatest, CHOOSE(PRECEDES(b, a) | (b != b), a, b))
-WITH_LOOPS(inverse_root, 1 / sqrt(a))
-WITH_F32_LOOPS(power_of_two, exp2(a))
+WITH_LOOPS(sum, a + b, 2 * value)
+WITH_LOOPS(difference, a - b, 2 * value)
+WITH_LOOPS(product, a * b, 2 * a * b)
+WITH_LOOPS(fused, fma(a, b, c), fma(2 * a, b, 2 * c))
+WITH_LOOPS(quotient, a / b, 2 * a / b)
+WITH_LOOPS(reciprocal, 1 / a, 2 * value)
+WITH_LOOPS(root, sqrt(a), 2 * value)
+WITH_LOOPS(magnitude, fabs(a), 2 * value)
+WITH_LOOPS(negation, -a, 2 * value)
+WITH_LOOPS(least, CHOOSE(PRECEDES(a, b) | (b != b), a, b), 2 * value)
+WITH_LOOPS(greatest, CHOOSE(PRECEDES(b, a) | (b != b), a, b), 2 * value)
+WITH_LOOPS(inverse_root, 1 / sqrt(a), 2 * value)
+WITH_F32_LOOPS(power_of_two, series_exp2(a))
 // The hardware multiplies by a reciprocal, which for so large a divisor is flushed to zero.
 WITH_F32_LOOPS(quick_quotient, a / CHOOSE(fabs(b) > 0x1p126F, b * INFINITY, b))
-WITH_F32_LOOPS(logarithm, log2((double)a))
-WITH_F32_LOOPS(sine, sin((double)a))
-WITH_F32_LOOPS(cosine, cos((double)a))
+WITH_F32_LOOPS(logarithm, series_log2(a))
+WITH_F32_LOOPS(sine, series_sin(a, 0))
+WITH_F32_LOOPS(cosine, series_sin(a, 1))
 WITH_F32_LOOPS(hyperbolic_tangent, tanh((double)a))
+HALF_LOOPS(sum, a + b)
+HALF_LOOPS(difference, a - b)
+HALF_LOOPS(product, a * b)
+HALF_LOOPS(fused, f32_odd(f64_odd_sum((double)a * b, c)))
+LANE_LOOP(fused_down, float, uint32_t, f32_canonical(f32_fused_down(a, b, c))) // In every expf.
 LANE_LOOP(copy_sign_f32, float, float, copysign(b, a))
 LANE_LOOP(copy_sign_f64, double, double, copysign(b, a))
 // clang-format on
@@ -101,15 +95,8 @@ LANE_LOOP(reciprocal_seed, double, double, seed(1 / upper_word(a)))
 LANE_LOOP(inverse_root_seed, double, double, seed(1 / sqrt(upper_word(a))))
 // clang-format on
 
-// The exception to rounding twice: a tiny addend can decide a tie, yet vanish from a double. So an
-// inexact sum goes to its odd neighbour, which is never a tie. The product is exact.
-static double fused_to_odd(double a, double b, double c) {
-    double first = a * b, total = first + c, second = total - first;
-    double error = (first - (total - second)) + (c - second);
-    if (!isfinite(total) || error == 0 || f64_bits(total) & 1)
-        return total;
-    return nextafter(total, copysign(INFINITY, error));
-}
+// The exception to rounding twice: a tiny addend can decide a tie, yet vanish from a double.
+FUNCTION(fused_to_odd, f64_odd_sum(a *b, c))
 
 static double evaluate(const Plan *plan, double a, double b, double c) {
     if (plan->form.flags & FORM_NAN && isunordered(a, b))
@@ -148,32 +135,33 @@ enum {
     EXTREME = FORM_FTZ | FORM_NAN | FORM_XORSIGN,
     BEYOND_LOOPS = FORM_SAT | FORM_RELU | FORM_NAN | FORM_XORSIGN,
 };
-#define F32_LOOPS(name) name, name##_f32, name##_ftz
-#define LOOPS(name) F32_LOOPS(name), name##_f64
+#define F32_LOOPS(name) .function = name, .f32 = name##_f32, .f32_ftz = name##_ftz
+#define LOOPS(name) F32_LOOPS(name), .f64 = name##_f64
+#define ALL_LOOPS(name) LOOPS(name), .f16 = name##_f16, .bf16 = name##_bf16
 
 // A new instruction is a row here. The first that fits is taken.
 static const Operation operations[] = {
-    {"add", 0, IEEE | FORM_SAT, 2, LOOPS(sum)},
-    {"sub", 0, IEEE | FORM_SAT, 2, LOOPS(difference)},
-    {"mul", 0, IEEE | FORM_SAT, 2, LOOPS(product)},
-    {"fma", 0, IEEE | FORM_SAT | FORM_RELU, 3, LOOPS(fused)},
-    {"mad", 0, IEEE | FORM_SAT, 3, LOOPS(fused)},
-    {"div", FORM_APPROX, ESTIMATE, 2, F32_LOOPS(quick_quotient), NULL},
+    {"add", 0, IEEE | FORM_SAT, 2, ALL_LOOPS(sum)},
+    {"sub", 0, IEEE | FORM_SAT, 2, ALL_LOOPS(difference)},
+    {"mul", 0, IEEE | FORM_SAT, 2, ALL_LOOPS(product)},
+    {"fma", 0, IEEE | FORM_SAT | FORM_RELU, 3, ALL_LOOPS(fused)},
+    {"mad", 0, IEEE | FORM_SAT, 3, ALL_LOOPS(fused)},
+    {"div", FORM_APPROX, ESTIMATE, 2, F32_LOOPS(quick_quotient)},
     {"div", 0, IEEE | FORM_FULL, 2, LOOPS(quotient)},
-    {"rcp", ESTIMATE, ESTIMATE, 1, F32_LOOPS(reciprocal), reciprocal_seed},
+    {"rcp", ESTIMATE, ESTIMATE, 1, F32_LOOPS(reciprocal), .f64 = reciprocal_seed},
     {"rcp", 0, IEEE | FORM_APPROX, 1, LOOPS(reciprocal)},
     {"sqrt", 0, IEEE | FORM_APPROX, 1, LOOPS(root)},
-    {"rsqrt", ESTIMATE, ESTIMATE, 1, F32_LOOPS(inverse_root), inverse_root_seed},
+    {"rsqrt", ESTIMATE, ESTIMATE, 1, F32_LOOPS(inverse_root), .f64 = inverse_root_seed},
     {"rsqrt", 0, FORM_APPROX, 1, LOOPS(inverse_root)},
     {"abs", 0, FORM_FTZ, 1, LOOPS(magnitude)},
     {"neg", 0, FORM_FTZ, 1, LOOPS(negation)},
     {"min", 0, EXTREME, 2, LOOPS(least)},
     {"max", 0, EXTREME, 2, LOOPS(greatest)},
-    {"ex2", 0, ESTIMATE, 1, F32_LOOPS(power_of_two), NULL},
-    {"lg2", 0, ESTIMATE, 1, F32_LOOPS(logarithm), NULL},
-    {"sin", 0, ESTIMATE, 1, F32_LOOPS(sine), NULL},
-    {"cos", 0, ESTIMATE, 1, F32_LOOPS(cosine), NULL},
-    {"tanh", 0, FORM_APPROX, 1, F32_LOOPS(hyperbolic_tangent), NULL},
+    {"ex2", 0, ESTIMATE, 1, F32_LOOPS(power_of_two)},
+    {"lg2", 0, ESTIMATE, 1, F32_LOOPS(logarithm)},
+    {"sin", 0, ESTIMATE, 1, F32_LOOPS(sine)},
+    {"cos", 0, ESTIMATE, 1, F32_LOOPS(cosine)},
+    {"tanh", 0, FORM_APPROX, 1, F32_LOOPS(hyperbolic_tangent)},
     {"copysign", 0, 0, 2, .f32 = copy_sign_f32, .f64 = copy_sign_f64},
 };
 
@@ -189,6 +177,10 @@ static Handler *choose_handler(const Operation *operation, const FloatForm *form
     Handler *loop = NULL;
     if (form->element == PTX_F32)
         loop = form->flags & FORM_FTZ ? operation->f32_ftz : operation->f32;
+    else if (form->rounding == ROUND_NEAREST && !(form->flags & FORM_FTZ))
+        loop = form->element == PTX_F16    ? operation->f16
+               : form->element == PTX_BF16 ? operation->bf16
+                                           : NULL;
     if (form->element == PTX_F64)
         return form->flags & BEYOND_LOOPS ? NULL : operation->f64;
     if (loop && !(form->flags & BEYOND_LOOPS))
@@ -212,6 +204,8 @@ static bool decode_arithmetic(Decoder *decoder, const PtxInstruction *instructio
 
     Op op = {.run = form.rounding == ROUND_NEAREST ? plan.handler : run_directed,
              .data = decoder_keep(decoder, &plan, sizeof plan)};
+    if (plan.handler == fused_f32 && form.rounding == ROUND_DOWN)
+        op.run = fused_down;
     // Handlers read three sources, so the last stands in for those that there are not.
     for (size_t i = 1; i <= 3; i++)
         op.slots[i] =

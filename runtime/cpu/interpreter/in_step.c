@@ -1,25 +1,20 @@
 #include "runtime/cpu/interpreter/in_step.h"
 
-static Mask threads_of(const Block *block, unsigned number) {
-    return number + 1 < block->warp_count ? ALL_LANES : block->last_warp_lanes;
-}
-
-static void place_warp(Block *block, unsigned number, uint32_t place) {
-    warp_jump(&block->warps[number], threads_of(block, number), place);
-}
+#include "runtime/cpu/interpreter/native_service.h"
 
 void in_step_leave(Block *block) {
     block->is_in_step = false;
     for (unsigned number = 0; number < block->warp_count; number++)
-        warp_reset(&block->warps[number], threads_of(block, number), block->in_step_place);
+        warp_reset(&block->warps[number], block_threads_of(block, number), block->in_step_place);
 }
 
 // The warps before `number` have stopped at `common`, and it has stopped elsewhere.
 static void part_ways(Block *block, unsigned number, uint32_t common, uint32_t stop) {
     in_step_leave(block);
-    for (unsigned earlier = 0; earlier < number; earlier++)
-        place_warp(block, earlier, common);
-    place_warp(block, number, stop);
+    for (unsigned turn = 0; turn <= number; turn++)
+        warp_place(&block->warps[turn], block_threads_of(block, turn),
+                   turn < number ? common : stop);
+    native_service_take_waiting(block->native_call);
 }
 
 // The first warp finds where all are to stop. Then one call runs the other whole warps.
@@ -33,19 +28,29 @@ void in_step_run(Block *block) {
         call->last = MAX(whole_warps, 1) - 1;
         call->common = common;
         call->fuel = TURN_FUEL;
-        uint32_t stop = run ? run(start, threads_of(block, call->number), ops->len, call) : start;
-        if (stop == common)
+        Mask threads = block_threads_of(block, call->number);
+        uint32_t stop = run ? run(start, threads, ops->len, call) : start;
+        if (stop == common && call->waiting_count == 0)
             continue;
         const Op *op = &g_array_index(ops, Op, stop);
         if (block->has_failed)
             return;
-        if (call->number > 0 || op->role == ROLE_OTHER || op->guard) {
+        if (call->number > 0 || call->waiting_count > 0 || op->role < OP_EXIT || op->guard) {
             part_ways(block, call->number, common, stop);
             return;
         }
         common = stop;
     }
     block->in_step_place = common + 1;
-    if (g_array_index(ops, Op, common).role == ROLE_EXIT)
+    if (g_array_index(ops, Op, common).role == OP_EXIT)
         block->live_warps = 0;
+}
+
+bool in_step_has_polled(Block *block) {
+    bool has_polled = false;
+    for (const Warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
+        has_polled |= warp->schedule->has_polled;
+        warp->schedule->has_polled = false;
+    }
+    return has_polled;
 }

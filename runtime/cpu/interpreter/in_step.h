@@ -9,3 +9,5 @@
 void in_step_run(Block *block);
 // Gives each warp a Schedule at `in_step_place`.
 void in_step_leave(Block *block);
+// Since it was last asked.
+bool in_step_has_polled(Block *block);

@@ -13,9 +13,10 @@ typedef int64_t s64;
 __extension__ typedef unsigned __int128 u128;
 __extension__ typedef __int128 s128;
 
-// Doubles divide 32-bit numbers exactly and, unlike integers, in vectors.
+// Doubles divide 32-bit numbers exactly and, unlike integers, in vectors. The half outweighs the
+// reciprocal's error, and a divisor that all lanes share then costs one division.
 LANE_HELPER u32 quotient32(u32 a, u32 b) {
-    return (u32)((double)a / (double)(b | (b == 0)));
+    return (u32)(((double)a + 0.5) * (1 / (double)(b | (b == 0))));
 }
 
 LANE_HELPER u32 signed_quotient32(s32 a, s32 b) {

@@ -20,8 +20,15 @@ typedef struct Block Block;
 // Runs `op` for warp->active, which is never empty, and changes no other lane's registers.
 typedef void Handler(Warp *warp, const Op *op);
 
-// The Ops that a block which is in step can pass without running them.
-typedef enum { ROLE_OTHER, ROLE_EXIT, ROLE_BLOCK_BARRIER } OpRole;
+// What an Op needs of the scheduler. Each may also poll or fail.
+typedef enum {
+    OP_PLAIN,   // Nothing.
+    OP_MEETING, // Nothing, if all the live lanes are active.
+    OP_TURNING, // It may change what runs next.
+    // These two do, but a block that is in step can pass them without running them.
+    OP_EXIT,
+    OP_BLOCK_BARRIER,
+} OpRole;
 
 struct Op {
     Handler *run;
@@ -55,6 +62,11 @@ LANE_HELPER void *lanes(const Warp *warp, Slot slot) {
 
 LANE_HELPER Mask read_mask(const Warp *warp, Slot slot) {
     return *(const Mask *)(void *)(warp->registers + slot);
+}
+
+// The lanes of `group` that `op` runs for.
+LANE_HELPER Mask warp_guarded(const Warp *warp, const Op *op, Mask group) {
+    return op->guard ? group & (read_mask(warp, op->guard) ^ op->guard_flip) : group;
 }
 
 LANE_HELPER uint64_t low_bits(uint64_t count) {

@@ -1,7 +1,7 @@
 // meaning.h: what a handler does, as text for native code. The macro that makes a handler from an
 // expression notes that same expression here, so both tiers have it from one place.
 #pragma once
-#include "runtime/cpu/interpreter/lane_math.h"
+#include "runtime/cpu/interpreter/lane_reals.h"
 #include "runtime/cpu/interpreter/machine.h"
 
 typedef enum { MEANS_VALUE, MEANS_LOAD, MEANS_STORE } MeaningKind;

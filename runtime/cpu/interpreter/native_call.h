@@ -26,6 +26,12 @@ typedef struct {
     uint64_t starts[PATTERNS]; // At how many elements half a warp can start and stay inside it.
 } NativeSite;
 
+// Lanes that have branched ahead of those that run.
+typedef struct {
+    uint32_t place;
+    Mask lanes;
+} WaitingLanes;
+
 typedef struct NativeCall NativeCall;
 struct NativeCall {
     _Alignas(64) uint64_t addresses[LANES]; // These two are the operands of `transfer`.
@@ -33,6 +39,9 @@ struct NativeCall {
     // Has the interpreter do the load or store at `place`. False if that fails the launch.
     // Renews `site`.
     bool (*transfer)(NativeCall *call, uint32_t place, NativeSite *site, Mask active);
+    // Runs the handler of the Op at `place`. False if that fails the launch, or needs the
+    // scheduler.
+    bool (*handle)(NativeCall *call, uint32_t place, Mask group);
     NativeSite *sites;
     struct Warp *warps; // The block's.
     char *files[MOST_WARPS];
@@ -40,8 +49,11 @@ struct NativeCall {
     // turn.
     uint32_t number, last, common;
     int fuel; // As a Schedule's.
+    // The last is at the earliest place. Whoever calls native code takes over any that it leaves.
+    uint32_t waiting_count;
+    WaitingLanes waiting[LANES];
 };
 
 // Runs `group` from `place` until it gets to `limit`, has no fuel, fails, or comes to an Op that
-// needs the interpreter. Returns the place where it has stopped.
+// needs the scheduler. Returns the place where the lanes that are not waiting have stopped.
 typedef uint32_t NativeFunction(uint32_t place, Mask group, uint32_t limit, NativeCall *call);

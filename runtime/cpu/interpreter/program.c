@@ -2,24 +2,47 @@
 
 #include "runtime/cpu/interpreter/decoding.h"
 
-static const InstructionRow *const families[] = {
-    control_instructions,    memory_instructions,         move_instructions,
-    barrier_instructions,    arithmetic_instructions,     integer_form_instructions,
-    predicate_instructions,  float_instructions,          float_comparison_instructions,
-    conversion_instructions, video_instructions,          matrix_move_instructions,
-    collective_instructions, atomic_instructions,         async_instructions,
-    cluster_instructions,    matrix_product_instructions, texture_instructions,
-    bit_instructions,
+typedef struct {
+    const InstructionRow *rows;
+    OpRole role; // The least that its Ops have.
+} Family;
+
+static const Family families[] = {
+    {control_instructions, OP_TURNING},
+    {memory_instructions, OP_PLAIN},
+    {move_instructions, OP_PLAIN},
+    {barrier_instructions, OP_TURNING},
+    {arithmetic_instructions, OP_PLAIN},
+    {integer_form_instructions, OP_PLAIN},
+    {predicate_instructions, OP_PLAIN},
+    {float_instructions, OP_PLAIN},
+    {float_comparison_instructions, OP_PLAIN},
+    {conversion_instructions, OP_PLAIN},
+    {video_instructions, OP_PLAIN},
+    {matrix_move_instructions, OP_MEETING},
+    {collective_instructions, OP_MEETING},
+    {atomic_instructions, OP_PLAIN},
+    {async_instructions, OP_PLAIN},
+    {cluster_instructions, OP_TURNING},
+    {matrix_product_instructions, OP_MEETING},
+    {texture_instructions, OP_PLAIN},
+    {bit_instructions, OP_PLAIN},
 };
 
-// From an opcode to its rows.
+typedef struct {
+    Decode *decode;
+    OpRole role;
+} Candidate;
+
+// From an opcode to its Candidates.
 static void *index_rows(void *unused) {
     (void)unused;
     GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
-        for (const InstructionRow *row = families[i]; row->opcode; row++) {
+    for (const Family *family = families; family < families + G_N_ELEMENTS(families); family++) {
+        for (const InstructionRow *row = family->rows; row->opcode; row++) {
             GSList *rows = g_hash_table_lookup(index, row->opcode);
-            g_hash_table_insert(index, (void *)row->opcode, g_slist_append(rows, (void *)row));
+            Candidate *added = g_memdup2(&(Candidate){row->decode, family->role}, sizeof *added);
+            g_hash_table_insert(index, (void *)row->opcode, g_slist_append(rows, added));
         }
     }
     return index;
@@ -37,6 +60,7 @@ static Slot start_instruction(Decoder *decoder, guint first_op) {
     g_array_set_size(decoder->afterwards, 0);
     decoder->temporaries_used = 0;
     decoder->is_malformed = false;
+    decoder->role = OP_PLAIN;
     if (!decoder->instruction->guard)
         return 0;
     PtxOperand plain = *decoder->instruction->guard;
@@ -49,7 +73,8 @@ static bool offer(Decoder *decoder, const char *opcode, guint first_op) {
     static GOnce once = G_ONCE_INIT;
     const GSList *rows = g_hash_table_lookup(g_once(&once, index_rows, NULL), opcode);
     for (; rows; rows = rows->next) {
-        const InstructionRow *row = rows->data;
+        const Candidate *row = rows->data;
+        decoder->role = row->role;
         if (row->decode(decoder, decoder->instruction) && !decoder->is_malformed)
             return true;
         start_instruction(decoder, first_op);

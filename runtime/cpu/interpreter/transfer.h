@@ -12,6 +12,3 @@ typedef union {
         bool polls;
     };
 } Transfer;
-
-// A NativeCall's `transfer`.
-bool transfer_for_native(NativeCall *call, uint32_t place, NativeSite *site, Mask active);

@@ -1,6 +1,6 @@
 #include "runtime/cpu/interpreter/warp.h"
 
-#include "runtime/cpu/interpreter/block.h"
+#include "runtime/cpu/interpreter/native_service.h"
 
 static const Op *first_op(const Warp *warp) {
     return (const Op *)(const void *)warp->block->launch->grid->program->ops->data;
@@ -38,9 +38,12 @@ VECTORISED void warp_reset(Warp *warp, Mask live, uint32_t place) {
     Schedule *schedule = warp->schedule;
     warp->live = schedule->runnable = schedule->in_step = live;
     schedule->deferred = schedule->at_cluster_barrier = schedule->past_cluster_barrier = 0;
-    g_clear_pointer(&warp->pending_copies, g_array_unref);
     EVERY_LANE (lane)
         schedule->places[lane] = place;
+}
+
+VECTORISED void warp_place(Warp *warp, Mask lanes, uint32_t place) {
+    set_places(warp->schedule, lanes, place);
 }
 
 VECTORISED void warp_jump(Warp *warp, Mask lanes, uint32_t place) {
@@ -151,31 +154,35 @@ static void end_complete_meetings(Warp *warp) {
     }
 }
 
-// Returns the place where native code has stopped.
-LANE_HELPER uint32_t run_native(Warp *warp, Mask group, uint32_t place, uint32_t limit) {
+// Returns the place where native code has stopped, and leaves in `group` the lanes that are there.
+LANE_HELPER uint32_t run_native(Warp *warp, Mask *group, uint32_t place, uint32_t limit) {
     const Block *block = warp->block;
     NativeCall *call = block->native_call;
     call->number = call->last = warp->first_thread / LANES;
     call->fuel = warp->schedule->fuel;
-    place = block->native->entries[place](place, group, limit, call);
+    place = block->native->entries[place](place, *group, limit, call);
     warp->schedule->fuel = call->fuel;
+    if (call->waiting_count > 0) {
+        *group &= ~native_service_take_waiting(call);
+        warp->has_turned = true;
+    }
     return place;
 }
 
 // Runs `group` from `op` until it splits, stops or gets to `limit`, where other lanes wait. Returns
 // where those of it that have not been turned go on from.
-LANE_HELPER const Op *run_group(Warp *warp, Mask group, const Op *op, const Op *limit,
+LANE_HELPER const Op *run_group(Warp *warp, Mask *group, const Op *op, const Op *limit,
                                 const NativeCode *native) {
     Schedule *schedule = warp->schedule;
     const Op *ops = first_op(warp);
     do {
-        if (native && native->entries[op - ops]) {
+        if (native && native->entries[op - ops] && op->role != OP_MEETING) {
             op = ops + run_native(warp, group, (uint32_t)(op - ops), (uint32_t)(limit - ops));
             if (warp->has_turned || schedule->fuel < 0)
                 break;
             continue;
         }
-        Mask active = op->guard ? group & (read_mask(warp, op->guard) ^ op->guard_flip) : group;
+        Mask active = warp_guarded(warp, op, *group);
         if (!active) {
             op++;
         } else if (op->run) {
@@ -187,7 +194,7 @@ LANE_HELPER const Op *run_group(Warp *warp, Mask group, const Op *op, const Op *
         } else {
             const Op *target = ops + op->offset;
             bool is_out_of_fuel = target <= op && --schedule->fuel < 0;
-            if (active != group) {
+            if (active != *group) {
                 set_places(schedule, active, (uint32_t)op->offset);
                 schedule->turned = active;
                 return op + 1;
@@ -230,8 +237,8 @@ VECTORISED void warp_run(Warp *warp) {
         warp->has_turned = false;
         const Op *limit = others ? ops + earliest_place(schedule, others) : end;
         // With a copy of its own, the interpreter's loop never asks for native code.
-        const Op *next = native ? run_group(warp, group, ops + place, limit, native)
-                                : run_group(warp, group, ops + place, limit, NULL);
+        const Op *next = native ? run_group(warp, &group, ops + place, limit, native)
+                                : run_group(warp, &group, ops + place, limit, NULL);
         if (group & ~schedule->turned)
             set_places(schedule, group & ~schedule->turned, (uint32_t)(next - ops));
         if (schedule->meeting && !warp->block->has_failed)

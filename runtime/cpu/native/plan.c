@@ -20,7 +20,7 @@ static const Meaning *meaning_of(const Op *op) {
     static GOnce once = G_ONCE_INIT;
     const Meaning *meaning =
         g_hash_table_lookup(g_once(&once, index_meanings, NULL), (void *)(uintptr_t)op->run);
-    if (!meaning || op->guard)
+    if (!meaning || op->guard || op->role != OP_PLAIN)
         return NULL;
     Transfer transfer = {op->mode};
     bool is_plain = transfer.count == 1 && !transfer.polls && transfer.space != PTX_LOCAL;
@@ -122,21 +122,18 @@ static void find_fixed_registers(Plan *plan) {
     }
 }
 
-// Those that some run reads before it has written them. The interpreter may do a branch that starts
-// a run, so it needs even a fixed guard.
+// Those that some run reads before it has written them.
 static void find_kept_registers(Plan *plan) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     for (uint32_t place = 0; place < plan->count; place++) {
         const Step *step = &plan->steps[place];
-        Slot guard = plan->ops[place].guard;
         if (step->starts_run)
             g_hash_table_remove_all(written);
-        if (!g_hash_table_contains(written, GUINT_TO_POINTER(guard)))
-            plan_register(plan, guard)->is_kept = true;
-        for (int i = 0; i < SOURCES; i++) {
-            Register *source = plan_register(plan, step->sources[i]);
-            source->is_kept |= !source->is_fixed &&
-                               !g_hash_table_contains(written, GUINT_TO_POINTER(step->sources[i]));
+        for (int i = 0; i <= SOURCES; i++) {
+            Slot slot = i < SOURCES ? step->sources[i] : plan->ops[place].guard;
+            Register *source = plan_register(plan, slot);
+            source->is_kept |=
+                !source->is_fixed && !g_hash_table_contains(written, GUINT_TO_POINTER(slot));
         }
         g_hash_table_add(written, GUINT_TO_POINTER(step->target));
     }

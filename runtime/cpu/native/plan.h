@@ -10,10 +10,10 @@
 enum { SOURCES = 3 };
 
 typedef struct {
-    const Meaning *meaning;        // NULL for a branch, and for what is left to the interpreter.
+    const Meaning *meaning;        // NULL for a branch, and for what is left to its handler.
     Slot target, sources[SOURCES]; // 0 for none. A transfer's are its address and what it stores.
     bool is_target;                // Of a branch.
-    bool starts_run;               // As does each Op that is left to the interpreter.
+    bool starts_run;               // As does each Op that is left to its handler.
     bool skips_run; // A branch over one run, which the lanes that do not take it can do alone.
 } Step;
 
@@ -25,7 +25,7 @@ typedef struct {
     // If presets alone decide it, each run that reads it computes it again, in `cost` Ops.
     bool is_fixed;
     unsigned cost;
-    bool is_interpreted; // An Op that is left to the interpreter names it.
+    bool is_interpreted; // An Op that is left to its handler names it.
     bool is_kept;
 } Register;
 
@@ -44,7 +44,8 @@ static inline Register *plan_register(const Plan *plan, Slot slot) {
     return &plan->registers[slot / sizeof(Mask)];
 }
 
-// Whether the interpreter hands over at `place`.
+// Whether the interpreter can hand over at `place`.
 static inline bool plan_is_entry(const Plan *plan, uint32_t place) {
-    return plan->steps[place].starts_run && plan->steps[place].meaning;
+    const Op *op = &plan->ops[place];
+    return plan->steps[place].starts_run && (!op->run || op->role < OP_TURNING);
 }

@@ -6,6 +6,7 @@
 
 EMBED(float_bits_text, "runtime/shared/float_bits.h");
 EMBED(lane_math_text, "runtime/cpu/interpreter/lane_math.h");
+EMBED(lane_reals_text, "runtime/cpu/interpreter/lane_reals.h");
 EMBED(native_call_text, "runtime/cpu/interpreter/native_call.h");
 EMBED(vectors_text, "runtime/cpu/native/vectors.h");
 
@@ -15,6 +16,7 @@ static void *join_headers(void *unused) {
     g_string_append_len(all, float_bits_text, float_bits_text_end - float_bits_text);
     g_string_append_len(all, native_call_text, native_call_text_end - native_call_text);
     g_string_append_len(all, lane_math_text, lane_math_text_end - lane_math_text);
+    g_string_append_len(all, lane_reals_text, lane_reals_text_end - lane_reals_text);
     g_string_append_len(all, vectors_text, vectors_text_end - vectors_text);
     g_autoptr(GRegex) needless =
         g_regex_new("^(#pragma once|#include \"|//).*\n", G_REGEX_MULTILINE, 0, NULL);

@@ -22,38 +22,38 @@ static void write_jump(const Part *part, uint32_t from, uint32_t to) {
     if (to <= from)
         g_string_append_printf(part->text, "if (--call->fuel < 0) return %u; ", to);
     else
-        g_string_append_printf(part->text, "if (limit <= %u) return %u; ", to, to);
+        g_string_append_printf(part->text, "if (limit <= %u) { place = %u; goto regroup; } ", to,
+                               to);
     bool is_inside = to >= part->begin && to < part->end;
     g_string_append_printf(part->text, is_inside ? "goto run%u;\n" : "return %u;\n", to);
 }
 
-// Lanes that part for longer than one run are left to the scheduler, which does the branch again.
+// As in the scheduler, the lanes that are furthest behind go on, and the others wait for them.
 static void write_branch(const Part *part, uint32_t place) {
     const Op *op = &part->plan->ops[place];
+    uint32_t target = (uint32_t)op->offset, next = place + 1;
     if (!op->guard) {
-        write_jump(part, place, (uint32_t)op->offset);
+        write_jump(part, place, target);
         return;
     }
-    g_string_append_printf(
-        part->text, "Mask taken = (guard ^ %uU) & group;\nif (taken == group) { ", op->guard_flip);
-    write_jump(part, place, (uint32_t)op->offset);
+    uint32_t behind = MIN(target, next), ahead = MAX(target, next);
+    g_string_append_printf(part->text,
+                           "Mask ahead = (guard ^ %uU) & group;\nif (ahead == group) { ",
+                           target < next ? ~op->guard_flip : op->guard_flip);
+    write_jump(part, place, ahead);
     if (part->plan->steps[place].skips_run) {
-        g_string_append_printf(part->text, "}\ngroup &= ~taken; goto run%u;\n", place + 1);
+        g_string_append_printf(part->text, "}\nskipping = ahead; group ^= ahead; goto run%u;\n",
+                               next);
         return;
     }
     g_string_append_printf(
-        part->text, "}\nif (taken) { keep_mask(registers + %u, guard, group); return %u; }\n",
-        op->guard, place);
-    write_jump(part, place, place + 1);
+        part->text, "}\nif (ahead) { limit = wait_at(call, %u, ahead, limit); group ^= ahead; }\n",
+        ahead);
+    write_jump(part, place, behind);
 }
 
-static void write_run(const Part *part, uint32_t start) {
+static void write_meanings(const Part *part, uint32_t start) {
     const Plan *plan = part->plan;
-    if (!plan->steps[start].meaning && !is_branch(plan, start)) {
-        g_string_append_printf(part->text, "run%u: return %u;\n", start, start);
-        return;
-    }
-    g_string_append_printf(part->text, "run%u: {\n", start);
     RunWriter *writer = run_writer_new(plan, part->text, part->site_count);
     uint32_t place = start;
     for (; plan->steps[place].meaning && (place == start || !plan->steps[place].starts_run);
@@ -62,32 +62,42 @@ static void write_run(const Part *part, uint32_t start) {
     bool branches = place == start || !plan->steps[place].starts_run;
     run_writer_finish(writer, branches ? plan->ops[place].guard : 0);
     if (start > 0 && plan->steps[start - 1].skips_run)
-        g_string_append(part->text, "group = whole;\n");
+        g_string_append(part->text, "group |= skipping; skipping = 0;\n");
     if (branches)
         write_branch(part, place);
     else
         write_jump(part, place - 1, place);
+}
+
+static void write_run(const Part *part, uint32_t start) {
+    const Plan *plan = part->plan;
+    g_string_append_printf(part->text, "run%u: {\n", start);
+    if (!plan_is_entry(plan, start)) {
+        g_string_append_printf(part->text, "return %u;\n", start);
+    } else if (plan->steps[start].meaning || is_branch(plan, start)) {
+        write_meanings(part, start);
+    } else {
+        g_string_append_printf(part->text, "if (!call->handle(call, %u, group)) return %u;\n",
+                               start, start);
+        write_jump(part, start, start + 1);
+    }
     g_string_append(part->text, "}\n");
 }
 
 static void write_part(const Part *part, GString *entries) {
     const Plan *plan = part->plan;
-    g_string_append_printf(
-        part->text,
-        "LANE_HELPER u32 warp%u(char *restrict registers, u32 place, Mask whole, "
-        "u32 limit, NativeCall *call) {\nMask group = whole;\nswitch (place) {\n",
-        part->begin);
+    g_string_append_printf(part->text, "WARP_FUNCTION(warp%u)\nswitch (place) {\n", part->begin);
     for (uint32_t place = part->begin; place < part->end; place++) {
         if (!plan_is_entry(plan, place))
             continue;
         g_string_append_printf(part->text, "case %u: goto run%u;\n", place, place);
         g_string_append_printf(entries, "[%u] = part%u,\n", place, part->begin);
     }
-    g_string_append(part->text, "default: __builtin_unreachable();\n}\n");
+    g_string_append(part->text, "default: return place;\n}\n");
     for (uint32_t place = part->begin; place < part->end; place++)
         if (plan->steps[place].starts_run)
             write_run(part, place);
-    g_string_append_printf(part->text, "}\nNATIVE_FUNCTION(part%u, warp%u)\n", part->begin,
+    g_string_append_printf(part->text, "END_OF_WARP_FUNCTION(warp%u, part%u)\n", part->begin,
                            part->begin);
 }
 

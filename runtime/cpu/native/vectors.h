@@ -12,6 +12,7 @@
 #define rint(a) BY_TYPE(rint, a)(a)
 #define trunc(a) BY_TYPE(trunc, a)(a)
 #define floor(a) BY_TYPE(floor, a)(a)
+#define ceil(a) BY_TYPE(ceil, a)(a)
 #define INFINITY __builtin_inff()
 
 #if defined(__AVX512F__)
@@ -177,24 +178,62 @@ OUT_OF_LINE void widen_addresses(NativeCall *call, u64 base, u64 scale, u64 lowe
         call->addresses[lane] = base + scale * EXTEND32(indices[lane], lowest);
 }
 
-LANE_HELPER bool interpret(Access access, Mask group) {
-    NativeCall *call = access.call;
+LANE_HELPER void pass_addresses(Access access) {
     if (access.wide) {
-        fetch64(call->addresses, access.wide);
+        fetch64(access.call->addresses, access.wide);
     } else {
-        fetch32(call->addresses, access.narrow);
-        widen_addresses(call, access.base, access.scale, access.lowest);
+        fetch32(access.call->addresses, access.narrow);
+        widen_addresses(access.call, access.base, access.scale, access.lowest);
     }
-    return call->transfer(call, access.place, &call->sites[access.site], group);
+}
+
+// `reach` for addresses of any pattern, which are in the call. An idle lane's element is the first.
+LANE_HELPER bool reach_each(const NativeCall *call, const NativeSite *site, Mask group, u64 bytes,
+                            u64 *elements) {
+    int shift = __builtin_ctzll(bytes);
+    Longs outside = {0};
+    EVERY_CHUNK (lane, 64) {
+        Chunk64 offsets = (CHUNK(64, call->addresses, lane) - site->begin) & active64(group, lane);
+        CHUNK(64, elements, lane) = offsets >> shift | offsets << (-shift & 63);
+        outside |= CHUNK(64, elements, lane) >= site->starts[SAME];
+    }
+    return is_zero(outside);
 }
 
 // Idle lanes' bytes are not written at all, since another core may own them.
-#define SCATTER(bits, width)                                                                       \
-    OUT_OF_LINE void scatter##bits(char *low, char *high, bool steps, const u##width *values,      \
-                                   Mask group) {                                                   \
+LANE_HELPER void store_active(void *to, Ints words, Ints active) {
+#if CHUNK_BYTES == 64
+    __builtin_ia32_storedqusi512_mask(to, words, __builtin_ia32_cvtd2mask512(active));
+#elif CHUNK_BYTES == 32
+    __builtin_ia32_maskstored256(to, active, words);
+#else
+    for (int word = 0; word < PER_CHUNK(32); word++)
+        if (active[word])
+            ((int *)to)[word] = words[word];
+#endif
+}
+
+// The slow ways, whose addresses and values are in the call. The interpreter does what lies outside
+// the site.
+#define SCATTERED_TRANSFERS(bits, width)                                                           \
+    OUT_OF_LINE bool gather##bits(NativeCall *call, u32 place, NativeSite *site, Mask group) {     \
+        LANES_OF(u64, elements);                                                                   \
+        if (!reach_each(call, site, group, (bits) / 8, elements))                                  \
+            return call->transfer(call, place, site, group);                                       \
+        const u##bits *restrict from = (u##bits *)site->bytes;                                     \
+        u##width *restrict values = (u##width *)call->values;                                      \
+        EVERY_LANE (lane)                                                                          \
+            values[lane] = from[elements[lane]];                                                   \
+        return true;                                                                               \
+    }                                                                                              \
+    OUT_OF_LINE bool scatter##bits(NativeCall *call, u32 place, NativeSite *site, Mask group) {    \
+        LANES_OF(u64, elements);                                                                   \
+        if (!reach_each(call, site, group, (bits) / 8, elements))                                  \
+            return call->transfer(call, place, site, group);                                       \
+        u##bits *to = (u##bits *)site->bytes;                                                      \
         EACH_LANE (lane, group)                                                                    \
-            ((u##bits *)(lane < HALF_LANES ? low : high))[steps * (lane % HALF_LANES)] =           \
-                (u##bits)values[lane];                                                             \
+            to[elements[lane]] = (u##bits)((u##width *)call->values)[lane];                        \
+        return true;                                                                               \
     }
 
 // These are false if the launch has failed.
@@ -203,11 +242,13 @@ LANE_HELPER bool interpret(Access access, Mask group) {
     LANE_HELPER Packed##bits *packed##bits(char *halves[2], int lane) {                            \
         return (Packed##bits *)((u##bits *)halves[lane / HALF_LANES] + lane % HALF_LANES);         \
     }                                                                                              \
+    SCATTERED_TRANSFERS(bits, width)                                                               \
     LANE_HELPER bool load##bits(Access access, Spread spread, u##width *values, Mask group) {      \
         char *halves[2];                                                                           \
         Chunk##width chunks[LANES / PER_CHUNK(width)];                                             \
         if (!reach(access, spread, (bits) / 8, halves)) {                                          \
-            if (!interpret(access, group))                                                         \
+            pass_addresses(access);                                                                \
+            if (!gather##bits(access.call, access.place, &access.call->sites[access.site], group)) \
                 return false;                                                                      \
             EVERY_CHUNK (lane, width)                                                              \
                 chunks[lane / PER_CHUNK(width)] = CHUNK(width, access.call->values, lane);         \
@@ -224,22 +265,25 @@ LANE_HELPER bool interpret(Access access, Mask group) {
             CHUNK(width, values, lane) = chunks[lane / PER_CHUNK(width)];                          \
         return true;                                                                               \
     }                                                                                              \
-    SCATTER(bits, width)                                                                           \
     LANE_HELPER bool store##bits(Access access, Spread spread, const u##width *values,             \
                                  Mask group) {                                                     \
         char *halves[2];                                                                           \
-        bool is_inside = reach(access, spread, (bits) / 8, halves);                                \
-        if (LIKELY(is_inside && spread.pattern == CONSECUTIVE && group == ALL_LANES)) {            \
+        bool is_dense =                                                                            \
+            reach(access, spread, (bits) / 8, halves) && spread.pattern == CONSECUTIVE;            \
+        if (LIKELY(is_dense && group == ALL_LANES)) {                                              \
             EVERY_CHUNK (lane, width)                                                              \
                 *packed##bits(halves, lane) =                                                      \
                     __builtin_convertvector(CHUNK(width, values, lane), Packed##bits);             \
-            return true;                                                                           \
+        } else if (is_dense && (bits) == (width)) {                                                \
+            EVERY_CHUNK (lane, width)                                                              \
+                store_active(packed##bits(halves, lane), (Ints)CHUNK(width, values, lane),         \
+                             (Ints)active##width(group, lane));                                    \
+        } else {                                                                                   \
+            fetch##width(access.call->values, values);                                             \
+            pass_addresses(access);                                                                \
+            return scatter##bits(access.call, access.place, &access.call->sites[access.site],      \
+                                 group);                                                           \
         }                                                                                          \
-        fetch##width(access.call->values, values);                                                 \
-        if (!is_inside)                                                                            \
-            return interpret(access, group);                                                       \
-        scatter##bits(halves[0], halves[1], spread.pattern == CONSECUTIVE,                         \
-                      (u##width *)access.call->values, group);                                     \
         return true;                                                                               \
     }
 typedef uint8_t u8;
@@ -248,12 +292,60 @@ TRANSFERS(16, 32)
 TRANSFERS(32, 32)
 TRANSFERS(64, 64)
 
-// Defines a NativeFunction from the code for one warp.
-#define NATIVE_FUNCTION(name, one_warp)                                                            \
+// Adds `lanes` to those that wait. Returns the earlier of `place` and `limit`.
+OUT_OF_LINE u32 wait_at(NativeCall *call, u32 place, Mask lanes, u32 limit) {
+    WaitingLanes *waiting = call->waiting, moving = {place, lanes};
+    u32 count = call->waiting_count, at = count;
+    while (at > 0 && waiting[at - 1].place < place)
+        at--;
+    if (at > 0 && waiting[at - 1].place == place) {
+        waiting[at - 1].lanes |= lanes;
+    } else {
+        for (call->waiting_count = count + 1; at <= count; at++) {
+            WaitingLanes displaced = waiting[at];
+            waiting[at] = moving;
+            moving = displaced;
+        }
+    }
+    return place < limit ? place : limit;
+}
+
+// False if the scheduler has lanes that are as far behind.
+LANE_HELPER bool choose_group(NativeCall *call, u32 *place, Mask *group, u32 *limit,
+                              u32 outer_limit) {
+    if (*limit == outer_limit)
+        return false;
+    WaitingLanes first = call->waiting[--call->waiting_count];
+    u32 next = call->waiting_count ? call->waiting[call->waiting_count - 1].place : outer_limit;
+    *limit = next < outer_limit ? next : outer_limit;
+    if (first.place == *place)
+        first.lanes |= *group;
+    else
+        *limit = wait_at(call, *place, *group, *limit);
+    *place = first.place;
+    *group = first.lanes;
+    return true;
+}
+
+// These two go around the code for one warp, and the second makes a NativeFunction of it. Lanes
+// that get to `limit` go to `regroup`, which chooses those that are furthest behind.
+#define WARP_FUNCTION(one_warp)                                                                    \
+    LANE_HELPER u32 one_warp(char *registers, u32 place, Mask group, u32 outer_limit,              \
+                             NativeCall *call) {                                                   \
+        u32 limit = outer_limit;                                                                   \
+        Mask skipping = 0;                                                                         \
+    dispatch:
+
+#define END_OF_WARP_FUNCTION(one_warp, name)                                                       \
+    regroup:                                                                                       \
+    if (!choose_group(call, &place, &group, &limit, outer_limit))                                  \
+        return place;                                                                              \
+    goto dispatch;                                                                                 \
+    }                                                                                              \
     static u32 name(u32 place, Mask group, u32 limit, NativeCall *call) {                          \
         for (u32 number = call->number;; call->number = ++number) {                                \
             u32 stop = one_warp(call->files[number], place, group, limit, call);                   \
-            if (stop != call->common || number >= call->last)                                      \
+            if (stop != call->common || number >= call->last || call->waiting_count)               \
                 return stop;                                                                       \
         }                                                                                          \
     }
