@@ -28,7 +28,7 @@ LANE_HELPER bool meet(Warp *warp, const Op *op, PtxType type, uint64_t *brought,
     return meeting->values != NULL;
 }
 
-static Mask members_of(const Meeting *meeting, unsigned lane) {
+LANE_HELPER Mask members_of(const Meeting *meeting, size_t lane) {
     return meeting->masks[lane] & meeting->live;
 }
 
@@ -67,34 +67,56 @@ LANE_HELPER int shuffle_source(Shuffle shuffle, int lane, uint32_t operand, uint
     return source <= limit ? source : -1;
 }
 
-// False unless the whole warp is here and takes part, so that there is nobody to meet.
-LANE_HELPER bool shuffle_whole_warp(Warp *warp, const Op *op) {
-    const uint32_t *masks = lanes(warp, op->slots[SLOT_MEMBERS]),
-                   *values = lanes(warp, op->slots[SLOT_VALUE]);
-    const uint32_t *operands = lanes(warp, op->slots[SLOT_LANE]),
-                   *bounds = lanes(warp, op->slots[SLOT_BOUNDS]);
-    Mask members = warp->active, in_range = 0;
+// Whether the whole warp is here and takes part, so that there is nobody to meet.
+LANE_HELPER bool is_whole_warp(const Warp *warp, const Op *op) {
+    const Mask *masks = lanes(warp, op->slots[SLOT_MEMBERS]);
+    Mask members = warp->active;
     EVERY_LANE (lane)
         members &= masks[lane];
-    if (members != ALL_LANES)
-        return false;
-    uint32_t sources[LANES], results[LANES];
-    Shuffle mode = op->mode;
-    EVERY_LANE (lane) {
-        int source = shuffle_source(mode, lane, operands[lane], bounds[lane]);
-        in_range |= (Mask)(source >= 0) << lane;
-        sources[lane] = choose32(source >= 0, (uint32_t)source, (uint32_t)lane);
-    }
+    return members == ALL_LANES;
+}
+
+// No compiler makes a processor's own shuffles of the loop, and only gcc can be asked for them.
+LANE_HELPER void permute(uint32_t *results, const uint32_t *values, const uint32_t *sources) {
+#ifdef __clang__
     EVERY_LANE (lane)
         results[lane] = values[sources[lane]];
-    write32(warp, op->slots[SLOT_RESULT], results);
+#else
+    typedef uint32_t Quarter __attribute__((vector_size(LANES), aligned(4)));
+    const Quarter *from = (const Quarter *)values;
+    for (int i = 0; i < 4; i++) {
+        Quarter at = ((const Quarter *)sources)[i], is_low = (Quarter)(at < HALF_LANES);
+        ((Quarter *)results)[i] = (__builtin_shuffle(from[0], from[1], at) & is_low) |
+                                  (__builtin_shuffle(from[2], from[3], at) & ~is_low);
+    }
+#endif
+}
+
+// The Op's `offset` says whether its predicate is unread.
+LANE_HELPER void shuffle_whole_warp(Warp *warp, const Op *op, Shuffle mode) {
+    const uint32_t *operands = lanes(warp, op->slots[SLOT_LANE]),
+                   *bounds = lanes(warp, op->slots[SLOT_BOUNDS]);
+    uint32_t sources[LANES], results[LANES];
+    int found[LANES];
+    EVERY_LANE (lane) {
+        found[lane] = shuffle_source(mode, lane, operands[lane], bounds[lane]);
+        sources[lane] = choose32(found[lane] >= 0, (uint32_t)found[lane], (uint32_t)lane);
+    }
+    permute(results, lanes(warp, op->slots[SLOT_VALUE]), sources);
+    memcpy(lanes(warp, op->slots[SLOT_RESULT]), results, sizeof results);
+    if (op->offset)
+        return;
+    Mask in_range = 0;
+    EVERY_LANE (lane)
+        in_range |= (Mask)(found[lane] >= 0) << lane;
     write_mask(warp, op->slots[SLOT_PREDICATE], in_range);
-    return true;
 }
 
 VECTORISED static void shuffle(Warp *warp, const Op *op) {
-    if (shuffle_whole_warp(warp, op))
+    if (is_whole_warp(warp, op)) {
+        shuffle_whole_warp(warp, op, op->mode);
         return;
+    }
     uint64_t brought[LANES];
     Meeting meeting;
     if (!meet(warp, op, PTX_B32, brought, &meeting))
@@ -121,38 +143,42 @@ static bool decode_shuffle(Decoder *decoder, const PtxInstruction *instruction) 
     int mode = ptx_choice(instruction, modes);
     if (mode < 0 || !ptx_has(instruction, "sync"))
         return false;
+    const PtxOperand *target = decoder_operand(decoder, 0);
+    bool is_unread = target->kind != PTX_PAIR || decoder_is_unread(decoder, &target->items[1]);
     return emit_with_targets(decoder,
                              (Op){shuffle,
                                   {[SLOT_VALUE] = decoder_source_at(decoder, 1, PTX_B32),
                                    [SLOT_LANE] = decoder_source_at(decoder, 2, PTX_B32),
                                    [SLOT_BOUNDS] = decoder_source_at(decoder, 3, PTX_B32),
                                    [SLOT_MEMBERS] = decoder_source_at(decoder, 4, PTX_B32)},
-                                  .mode = (uint32_t)mode});
+                                  .mode = (uint32_t)mode,
+                                  .offset = is_unread});
 }
 
 // vote.sync
 
 typedef enum { VOTE_ALL, VOTE_ANY, VOTE_UNIFORM, VOTE_BALLOT } Vote;
 
-static void vote(Warp *warp, const Op *op) {
+VECTORISED static void vote(Warp *warp, const Op *op) {
     uint64_t brought[LANES];
-    Meeting meeting;
-    if (!meet(warp, op, PTX_PRED, brought, &meeting))
+    Meeting meeting = {.masks = lanes(warp, op->slots[SLOT_MEMBERS]), .live = ALL_LANES};
+    bool is_whole = is_whole_warp(warp, op);
+    if (!is_whole && !meet(warp, op, PTX_PRED, brought, &meeting))
         return;
-    Mask ayes = lanes_holding(&meeting, true), carried = 0;
+    Mask ayes = is_whole ? read_mask(warp, op->slots[SLOT_VALUE]) : lanes_holding(&meeting, true);
+    Mask any = 0, not_all = 0;
     uint32_t ballots[LANES];
     EVERY_LANE (lane) {
         ballots[lane] = ayes & members_of(&meeting, lane);
-        bool all = ballots[lane] == members_of(&meeting, lane), any = ballots[lane] != 0;
-        carried |= (Mask)(op->mode == VOTE_ALL   ? all
-                          : op->mode == VOTE_ANY ? any
-                                                 : all || !any)
-                   << lane;
+        any |= (Mask)(ballots[lane] != 0) << lane;
+        not_all |= (Mask)(ballots[lane] != members_of(&meeting, lane)) << lane;
     }
+    const Mask carried[] = {
+        [VOTE_ALL] = ~not_all, [VOTE_ANY] = any, [VOTE_UNIFORM] = ~(any & not_all)};
     if (op->mode == VOTE_BALLOT)
         write32(warp, op->slots[SLOT_RESULT], ballots);
     else
-        write_mask(warp, op->slots[SLOT_RESULT], carried);
+        write_mask(warp, op->slots[SLOT_RESULT], carried[op->mode]);
 }
 
 static bool decode_vote(Decoder *decoder, const PtxInstruction *instruction) {

@@ -133,7 +133,7 @@ LANE_LOOP(f32_nearest, float, uint32_t, f32_canonical(rint(a)))
 LANE_LOOP(f32_truncated, float, uint32_t, f32_canonical(trunc(a)))
 LANE_LOOP(f32_floor, float, uint32_t, f32_canonical(floor(a)))
 LANE_LOOP(f32_ceiling, float, uint32_t, f32_canonical(ceil(a)))
-LANE_LOOP(f32_saturated, float, uint32_t, choose32(a > 0, f32_bits(MIN(a, 1)), 0))
+LANE_LOOP(f32_saturated, float, uint32_t, choose32(a > 0, f32_bits(a < 1 ? a : 1), 0))
 LANE_LOOP(s32_from_f32, float, u32,
           TRUNCATE(a, int32_t, 32, 0x1p31F, INT32_MIN, INT32_MAX, 0))
 LANE_LOOP(s32_nearest_f32, float, u32,

@@ -67,9 +67,13 @@ void decoder_start_routine(Decoder *decoder, Routine *routine) {
     decoder->slots = g_new0(Slot, function->register_count + 1);
     decoder->writers = g_new0(unsigned, function->register_count + 1);
     decoder->uses = g_new0(unsigned, function->register_count + 1);
-    for (size_t i = 0; i < function->instruction_count; i++)
-        for (size_t j = 0; j < function->instructions[i].operand_count; j++)
-            count_uses(decoder, &function->instructions[i].operands[j], j == 0);
+    for (size_t i = 0; i < function->instruction_count; i++) {
+        const PtxInstruction *instruction = &function->instructions[i];
+        if (instruction->guard)
+            count_uses(decoder, instruction->guard, false);
+        for (size_t j = 0; j < instruction->operand_count; j++)
+            count_uses(decoder, &instruction->operands[j], j == 0);
+    }
 }
 
 bool decoder_is_unread(const Decoder *decoder, const PtxOperand *target) {

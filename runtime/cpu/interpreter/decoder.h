@@ -32,7 +32,7 @@ Slot decoder_target(Decoder *decoder, const PtxOperand *operand, PtxType type);
 // Those two for the operand at `index`.
 Slot decoder_source_at(Decoder *decoder, size_t index, PtxType type);
 Slot decoder_target_at(Decoder *decoder, size_t index, PtxType type);
-// Whether `target`, which is no predicate, need not be written: nothing reads it, or observes.
+// Whether `target` need not be written: nothing reads it, or observes.
 bool decoder_is_unread(const Decoder *decoder, const PtxOperand *target);
 Slot decoder_constant(Decoder *decoder, uint64_t bits, PtxType type);
 Slot decoder_temporary(Decoder *decoder); // Holds any type, until this instruction ends.

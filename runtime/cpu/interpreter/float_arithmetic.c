@@ -204,7 +204,8 @@ static bool decode_arithmetic(Decoder *decoder, const PtxInstruction *instructio
 
     Op op = {.run = form.rounding == ROUND_NEAREST ? plan.handler : run_directed,
              .data = decoder_keep(decoder, &plan, sizeof plan)};
-    if (plan.handler == fused_f32 && form.rounding == ROUND_DOWN)
+    if (plan.function == fused && type == PTX_F32 && form.flags == FORM_ROUNDED &&
+        form.rounding == ROUND_DOWN)
         op.run = fused_down;
     // Handlers read three sources, so the last stands in for those that there are not.
     for (size_t i = 1; i <= 3; i++)

@@ -59,7 +59,7 @@ static u64 insert_field(u64 field, u64 into, u32 first, u32 length) {
 
 #define FIELD_LENGTH (((const u32 *)lanes(warp, op->slots[4]))[lane])
 #define FIELD_HANDLERS(U, S, kept)                                                                 \
-    SCALAR_HANDLER(popc_##U, u32, U, U, U, __builtin_popcountll(a))                                \
+    VECTOR_HANDLER(popc_##U, u32, U, U, U, count_ones(a) + count_ones((u64)a >> 32))               \
     SCALAR_HANDLER(clz_##U, u32, U, U, U, BITS(U) - significant_bits(a))                           \
     SCALAR_HANDLER(brev_##U, U, U, U, U, reverse_bits(a) >> (64 - BITS(U)))                        \
     SCALAR_HANDLER(bfind_##U, u32, U, U, U, find_top_bit(a, BITS(U), op->mode))                    \

@@ -28,6 +28,13 @@ LANE_HELPER u32 bit_count(u32 count, u32 mode) {
     return (count & mode) < 32 ? count & mode : 32;
 }
 
+LANE_HELPER u32 count_ones(u32 bits) {
+    u32 pairs = bits - (bits >> 1 & 0x55555555);
+    u32 nibbles = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333);
+    u32 bytes = (nibbles + (nibbles >> 4)) & 0x0f0f0f0f, halves = bytes + (bytes >> 8);
+    return (halves + (halves >> 16)) & 63;
+}
+
 LANE_HELPER u32 choose_bits(u32 condition, u32 if_set, u32 if_clear) {
     return (condition & if_set) | (~condition & if_clear);
 }

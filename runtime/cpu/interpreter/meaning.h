@@ -15,7 +15,9 @@ typedef struct {
 // A value is `expression`, of the `a`, `b` and `c` in slots 1 to 3, for slot 0. The expression may
 // read op->mode and op->offset. It runs in idle lanes too. A load or store has only its first type.
 typedef struct {
-    Handler *handler;
+    // A function with a version for each processor has one address in data, and may have another in
+    // code.
+    Handler *handler, *(*handler_in_code)(void);
     const char *name; // The handler's.
     MeaningKind kind;
     const char *expression;
@@ -25,7 +27,11 @@ typedef struct {
 #define MEANING_TYPE(type)                                                                         \
     { #type, sizeof(type) }
 #define MEANING_OF_KIND(name, kind, text, ...)                                                     \
-    static const Meaning name##_meaning = {name, #name, kind, text, {__VA_ARGS__}};                \
+    static Handler *name##_in_code(void) {                                                         \
+        return name;                                                                               \
+    }                                                                                              \
+    static const Meaning name##_meaning = {                                                        \
+        name, name##_in_code, #name, kind, text, {__VA_ARGS__}};                                   \
     static const Meaning *const name##_listed __attribute__((used, section("icuda_meanings"))) =   \
         &name##_meaning;
 // Follows the handler `name`.

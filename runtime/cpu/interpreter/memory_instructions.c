@@ -68,6 +68,45 @@ LANE_HELPER bool find_places(Warp *warp, const Op *op, AccessKind kind, size_t e
 
 #define AT(Element, places, lane) ((Element *)((uintptr_t)(places).bytes + (places).offsets[lane]))
 
+// A vector of words is moved whole for each lane, and its parts are sorted in the processor's
+// vectors. That takes a third of the time of a load or store for each part.
+LANE_HELPER void load_words(Warp *warp, const Op *op, const Places *places, int count) {
+    uint32_t words[LANES * LONGEST_VECTOR], parts[LONGEST_VECTOR][LANES];
+    for (size_t lane = 0; lane < LANES; lane++)
+        memcpy(&words[lane * count], AT(char, *places, lane), count * sizeof *words);
+    EVERY_LANE (lane)
+        for (int part = 0; part < count; part++)
+            parts[part][lane] = words[lane * count + part];
+    for (int part = 0; part < count; part++)
+        write32(warp, op->slots[part], parts[part]);
+}
+
+LANE_HELPER void store_words(const Warp *warp, const Op *op, const Places *places, int count) {
+    uint32_t words[LANES * LONGEST_VECTOR];
+    const uint32_t *parts[LONGEST_VECTOR];
+    for (int part = 0; part < count; part++)
+        parts[part] = lanes(warp, op->slots[part]);
+    EVERY_LANE (lane)
+        for (int part = 0; part < count; part++)
+            words[lane * count + part] = parts[part][lane];
+    EACH_LANE (lane, warp->active)
+        memcpy(AT(char, *places, lane), &words[(size_t)lane * count], count * sizeof *words);
+}
+
+#define WORD_VECTORS(count)                                                                        \
+    VECTORISED static void load_words_##count(Warp *warp, const Op *op) {                          \
+        Places places;                                                                             \
+        if (find_places(warp, op, ACCESS_READ, sizeof(uint32_t), &places))                         \
+            load_words(warp, op, &places, count);                                                  \
+    }                                                                                              \
+    VECTORISED static void store_words_##count(Warp *warp, const Op *op) {                         \
+        Places places;                                                                             \
+        if (find_places(warp, op, ACCESS_WRITE, sizeof(uint32_t), &places))                        \
+            store_words(warp, op, &places, count);                                                 \
+    }
+WORD_VECTORS(2)
+WORD_VECTORS(4)
+
 #define TRANSFERS(bits, Lane, write)                                                               \
     VECTORISED static void load_##bits(Warp *warp, const Op *op) {                                 \
         Places places;                                                                             \
@@ -119,6 +158,8 @@ static bool emit_transfer(Decoder *decoder, const PtxInstruction *instruction, A
                                            [2] = {load_16, store_16},
                                            [4] = {load_32, store_32},
                                            [8] = {load_64, store_64}};
+    static Handler *const word_handlers[][2] = {
+        [2] = {load_words_2, store_words_2}, [4] = {load_words_4, store_words_4}};
     static const char *const fresh[] = {"volatile", "relaxed", "acquire", "cv", "cg", NULL};
     PtxType type = instruction->types[0];
     size_t bytes = ptx_type_bytes(type), count = ptx_vector_length(instruction);
@@ -129,7 +170,7 @@ static bool emit_transfer(Decoder *decoder, const PtxInstruction *instruction, A
     Transfer transfer = {.space = (uint8_t)address.space,
                          .count = (uint8_t)count,
                          .polls = kind == ACCESS_READ && ptx_choice(instruction, fresh) >= 0};
-    Op op = {handlers[bytes][kind],
+    Op op = {bytes == 4 && count > 1 ? word_handlers[count][kind] : handlers[bytes][kind],
              {[BASE_SLOT] = address.base},
              .mode = transfer.bits,
              .offset = address.offset};

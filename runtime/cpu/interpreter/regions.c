@@ -1,6 +1,7 @@
 #include "runtime/cpu/interpreter/regions.h"
 
 #include <glib.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "runtime/cpu/interpreter/backing.h"
@@ -13,7 +14,15 @@ enum { HIDDEN_GAP_BYTES = 1 << 16 };
 static struct {
     GRWLock lock;
     GTree *added; // From `begin` to its Region.
+    _Atomic uint64_t removals;
 } regions;
+
+// What this thread has found lately, since cores would else fight over the lock at each access.
+static _Thread_local struct {
+    Region found[8];
+    unsigned count;
+    uint64_t removals;
+} recent;
 
 static const Region *last_starting_by(uint64_t address) {
     if (!regions.added)
@@ -26,11 +35,20 @@ static const Region *last_starting_by(uint64_t address) {
 bool regions_find(uint64_t address, Region *region) {
     if (slots_contain(address))
         return backing_find(address, region);
+    uint64_t removals = regions.removals;
+    if (recent.removals != removals)
+        recent.count = 0, recent.removals = removals;
+    for (size_t i = 0; i < MIN(recent.count, G_N_ELEMENTS(recent.found)); i++) {
+        if (address < recent.found[i].begin || address >= recent.found[i].end)
+            continue;
+        *region = recent.found[i];
+        return true;
+    }
     g_rw_lock_reader_lock(&regions.lock);
     const Region *candidate = last_starting_by(address);
     bool found = candidate && address < candidate->end;
     if (found)
-        *region = *candidate;
+        *region = recent.found[recent.count++ % G_N_ELEMENTS(recent.found)] = *candidate;
     g_rw_lock_reader_unlock(&regions.lock);
     return found;
 }
@@ -52,6 +70,7 @@ bool regions_remove(uint64_t begin, Region *removed) {
     g_autofree Region *region = regions.added ? g_tree_lookup(regions.added, (void *)begin) : NULL;
     if (region)
         g_tree_remove(regions.added, (void *)begin);
+    regions.removals++;
     g_rw_lock_writer_unlock(&regions.lock);
     if (region && removed)
         *removed = *region;

@@ -9,9 +9,13 @@ enum { MOST_UNIFORM_COST = 6, MOST_VARYING_COST = 3 };
 static void *index_meanings(void *unused) {
     (void)unused;
     GHashTable *index = g_hash_table_new(NULL, NULL);
-    for (const Meaning *const *meaning = meanings_begin; meaning != meanings_end; meaning++)
-        if (prelude_serves((*meaning)->expression))
-            g_hash_table_insert(index, (void *)(uintptr_t)(*meaning)->handler, (void *)*meaning);
+    for (const Meaning *const *meaning = meanings_begin; meaning != meanings_end; meaning++) {
+        if (!prelude_serves((*meaning)->expression))
+            continue;
+        g_hash_table_insert(index, (void *)(uintptr_t)(*meaning)->handler, (void *)*meaning);
+        g_hash_table_insert(index, (void *)(uintptr_t)(*meaning)->handler_in_code(),
+                            (void *)*meaning);
+    }
     return index;
 }
 

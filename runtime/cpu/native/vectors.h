@@ -135,8 +135,9 @@ LANE_HELPER bool stays_in_range(u64 first, u64 step, u64 lowest) {
     }                                                                                              \
     LANE_HELPER Spread spread##width(NativeCall *call, const u##width *at, Mask group, u64 step,   \
                                      u64 lowest) {                                                 \
-        if (LIKELY(group == ALL_LANES))                                                            \
-            return spread_from##width(at, ALL_LANES, step, lowest, 0, HALF_LANES);                 \
+        Spread of_all = spread_from##width(at, ALL_LANES, step, lowest, 0, HALF_LANES);            \
+        if (LIKELY(of_all.pattern != SCATTERED) || group == ALL_LANES)                             \
+            return of_all;                                                                         \
         fetch##width(call->addresses, at);                                                         \
         return spread_of_some##width(call->addresses, group, step, lowest);                        \
     }
