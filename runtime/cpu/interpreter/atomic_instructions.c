@@ -1,6 +1,7 @@
 // `atom` and `red`, and the instructions that order memory or give way to other threads.
 #include <math.h>
 
+#include "runtime/cpu/interpreter/decoding.h"
 #include "runtime/cpu/interpreter/float_form.h"
 #include "runtime/cpu/interpreter/float_format.h"
 #include "runtime/cpu/interpreter/window.h"
@@ -69,7 +70,8 @@ static const AtomicForm forms[] = {
     {"max", TYPE(S32), max_s32, NULL},
     {"min", TYPE(S64), min_s64, NULL},
     {"max", TYPE(S64), max_s64, NULL},
-    {"add", UNSIGNED | TYPE(S32) | TYPE(S64), add_integer, NULL},
+    {"add", TYPE(U32) | TYPE(S32), add_integer, NULL},
+    {"add", TYPE(U64) | TYPE(S64), add_integer, NULL}, // A backlog tells the widths by their rows.
     {"add", TYPE(F16), add_f16, NULL},
     {"add", TYPE(BF16), add_bf16, NULL},
     {"add", TYPE(F16X2), add_f16x2, NULL},
@@ -78,10 +80,11 @@ static const AtomicForm forms[] = {
     {"add", TYPE(F64), add_f64, add_f64_keeping_nan},
 };
 
-// One instruction on its way through the lanes.
+// One instruction on its way through the lanes. Only `cas` has seconds.
 typedef struct {
+    const uint64_t *firsts, *seconds;
+    uint64_t *olds;
     size_t bytes;
-    uint64_t firsts[LANES], seconds[LANES], olds[LANES];
 } Operands;
 
 static uint64_t load(const char *place, size_t bytes) {
@@ -109,105 +112,198 @@ static bool replace(char *place, size_t bytes, uint64_t old, uint64_t value) {
     return __sync_bool_compare_and_swap((uint64_t *)place, old, value);
 }
 
-static uint64_t apply_in_turn(Operands *operands, Update *update, Mask run, uint64_t value) {
+LANE_HELPER bool is_subnormal(float value) {
+    return (f32_bits(value) & INT32_MAX) - 1 < 0x7fffff;
+}
+
+// Sums that need no flushing can stay in a register, which is three times as quick.
+LANE_HELPER bool add_ordinary_floats(const Operands *operands, Mask run, uint64_t *value) {
+    float sum = f32_value((uint32_t)*value);
+    bool is_doubtful = is_subnormal(sum);
+    EACH_LANE (lane, run) {
+        float addend = f32_value((uint32_t)operands->firsts[lane]);
+        operands->olds[lane] = f32_bits(sum);
+        sum += addend;
+        is_doubtful |= is_subnormal(addend) | is_subnormal(sum);
+    }
+    if (is_doubtful || isnan(sum))
+        return false;
+    *value = f32_bits(sum);
+    return true;
+}
+
+LANE_HELPER uint64_t apply_in_turn(const Operands *operands, Update *update, Mask run,
+                                   uint64_t value) {
+    if ((update == add_f32 || update == add_f32_flushing) &&
+        add_ordinary_floats(operands, run, &value))
+        return value;
     uint64_t kept_bits = UINT64_MAX >> (64 - 8 * operands->bytes);
     EACH_LANE (lane, run) {
+        uint64_t b = operands->firsts[lane], c = operands->seconds[lane];
         operands->olds[lane] = value;
-        value = update(value, operands->firsts[lane], operands->seconds[lane]) & kept_bits;
+        // Most are additions, which a direct call lets the compiler inline.
+        value =
+            (update == add_integer ? add_integer(value, b, c) : update(value, b, c)) & kept_bits;
     }
     return value;
 }
 
-// The lanes of `run` share an address, so one atomic step of the host serves them all.
-static bool update_place(Warp *warp, const Op *op, Operands *operands, Mask run, uint64_t address) {
-    const AtomicForm *form = op->data;
-    PtxSpace space = op->mode;
-    unsigned lane = (unsigned)__builtin_ctz(run);
-    size_t bytes = operands->bytes;
-    PtxSpace memory = space == PTX_GENERIC ? window_space_of(address) : space;
-    if (memory != PTX_GLOBAL && memory != PTX_SHARED) {
-        warp_fail(warp, op, lane, cudaErrorInvalidAddressSpace, ERROR_INVALID_ACCESS,
-                  "an atomic operation on a local variable; it needs global or shared memory");
-        return false;
-    }
-    char *place =
-        access_resolve(warp, op, lane, (Access){space, ACCESS_WRITE, bytes, bytes}, address);
-    if (!place)
-        return false;
-    if (memory == PTX_SHARED) {
-        // A block is on one core at a time.
-        store(place, bytes, apply_in_turn(operands, form->update, run, load(place, bytes)));
-        return true;
-    }
+// The lanes of `run` share the place, so one atomic step of the host serves them all.
+LANE_HELPER void update_place(char *place, const AtomicForm *form, const Operands *operands,
+                              Mask run) {
     Update *update = form->global_update ? form->global_update : form->update;
     uint64_t old;
     do
-        old = load(place, bytes);
-    while (!replace(place, bytes, old, apply_in_turn(operands, update, run, old)));
-    return true;
+        old = load(place, operands->bytes);
+    while (!replace(place, operands->bytes, old, apply_in_turn(operands, update, run, old)));
 }
 
-// Does the lanes that lie in the same shared memory as the first, up to any that does not. Returns
-// those that are left.
-LANE_HELPER Mask update_shared(Warp *warp, const Op *op, Operands *operands, size_t bytes) {
-    const uint64_t *bases = lanes(warp, op->slots[SLOT_ADDRESS]);
-    uint64_t first = bases[__builtin_ctz(warp->active)] + (uint64_t)op->offset;
-    if ((op->mode == PTX_GENERIC ? window_space_of(first) : op->mode) != PTX_SHARED)
-        return warp->active;
-    Window window = window_find(warp, op->mode, first);
-    uint64_t shift = (uint64_t)op->offset - window.begin, end = window.size - window.size % bytes;
-    Update *update = ((const AtomicForm *)op->data)->update;
-    EACH_LANE (lane, warp->active) {
-        uint64_t offset = bases[lane] + shift;
-        if (offset >= end || offset % bytes)
-            return warp->active >> lane << lane;
-        uint64_t old = operands->olds[lane] = load(window.bytes + offset, bytes);
-        uint64_t b = operands->firsts[lane], c = operands->seconds[lane];
-        // Nearly all are additions, which a direct call lets the compiler inline.
-        store(window.bytes + offset, bytes,
-              update == add_integer ? add_integer(old, b, c) : update(old, b, c));
-    }
-    return 0;
+LANE_HELPER bool adds_words(const Updates *updates) {
+    return ((const AtomicForm *)updates->form)->update == add_integer && updates->bytes == 4;
 }
 
-VECTORISED static bool update_all(Warp *warp, const Op *op, Operands *operands) {
-    operands->bytes = ptx_type_bytes(op->source->types[0]);
-    PtxType width = operands->bytes == 8 ? PTX_U64 : PTX_U32;
-    EVERY_LANE (lane) {
-        operands->firsts[lane] = read_lane(warp, op->slots[SLOT_FIRST], width, lane);
-        operands->seconds[lane] = read_lane(warp, op->slots[SLOT_SECOND], width, lane);
-        operands->olds[lane] = 0;
-    }
-    const uint64_t *bases = lanes(warp, op->slots[SLOT_ADDRESS]);
-    Mask left = operands->bytes == 4 ? update_shared(warp, op, operands, 4) : warp->active;
-    for (Mask run; left; left &= ~run) {
-        uint64_t base = bases[__builtin_ctz(left)];
-        run = 0;
-        EACH_LANE (lane, left) {
-            if (bases[lane] != base)
-                break;
-            run |= 1U << lane;
+static void update_global(const Updates *updates, const Operands *operands) {
+    const AtomicForm *form = updates->form;
+    if (updates->share_place)
+        update_place(updates->places[__builtin_ctz(updates->lanes)], form, operands,
+                     updates->lanes);
+    else if (adds_words(updates))
+        EACH_LANE (lane, updates->lanes)
+            operands->olds[lane] = __sync_fetch_and_add((uint32_t *)updates->places[lane],
+                                                        (uint32_t)updates->firsts[lane]);
+    else
+        EACH_LANE (lane, updates->lanes)
+            update_place(updates->places[lane], form, operands, 1U << lane);
+}
+
+static void apply_updates(const Updates *updates) {
+    uint64_t olds[LANES];
+    update_global(updates, &(Operands){updates->firsts, updates->firsts, olds, updates->bytes});
+}
+
+// A block is on one core at a time.
+LANE_HELPER void update_shared(const Updates *updates, const Operands *operands) {
+    Update *update = ((const AtomicForm *)updates->form)->update;
+    size_t bytes = updates->bytes;
+    if (updates->share_place) {
+        char *place = updates->places[__builtin_ctz(updates->lanes)];
+        store(place, bytes, apply_in_turn(operands, update, updates->lanes, load(place, bytes)));
+    } else if (adds_words(updates)) {
+        EACH_LANE (lane, updates->lanes) {
+            uint64_t old = operands->olds[lane] = *(uint32_t *)updates->places[lane];
+            store(updates->places[lane], 4, add_integer(old, operands->firsts[lane], 0));
         }
-        if (!update_place(warp, op, operands, run, base + (uint64_t)op->offset))
+    } else {
+        EACH_LANE (lane, updates->lanes) {
+            char *place = updates->places[lane];
+            store(place, bytes, apply_in_turn(operands, update, 1U << lane, load(place, bytes)));
+        }
+    }
+}
+
+// False unless `window` holds all the active lanes' places.
+LANE_HELPER bool locate(const Warp *warp, const Op *op, Window window, Updates *updates) {
+    const uint64_t *bases = lanes(warp, op->slots[SLOT_ADDRESS]);
+    uint64_t first = bases[__builtin_ctz(updates->lanes)],
+             shift = (uint64_t)op->offset - window.begin;
+    uint64_t last = window.size - updates->bytes, negative = 0, apart = 0, active = updates->lanes;
+    for (uint64_t lane = 0; lane < LANES; lane++) {
+        uint64_t offset = bases[lane] + shift, is_active = -(active >> lane & 1);
+        negative |= (offset | (last - offset)) & is_active;
+        apart |= (bases[lane] ^ first) & is_active;
+        updates->places[lane] = (char *)((uintptr_t)window.bytes + offset);
+    }
+    updates->share_place = !apart;
+    return (int64_t)negative >= 0 &&
+           !(((first + (uint64_t)op->offset) | apart) & (updates->bytes - 1));
+}
+
+LANE_HELPER PtxSpace memory_at(const Op *op, uint64_t address) {
+    return op->mode == PTX_GENERIC ? window_space_of(address) : op->mode;
+}
+
+// For lanes in several memories, or one at fault.
+static bool update_each(Warp *warp, const Op *op, Updates *updates, const Operands *operands) {
+    const uint64_t *bases = lanes(warp, op->slots[SLOT_ADDRESS]);
+    Access access = {op->mode, ACCESS_WRITE, updates->bytes, updates->bytes};
+    EACH_LANE (lane, warp->active) {
+        uint64_t address = bases[lane] + (uint64_t)op->offset;
+        PtxSpace memory = memory_at(op, address);
+        if (memory != PTX_GLOBAL && memory != PTX_SHARED) {
+            warp_fail(warp, op, lane, cudaErrorInvalidAddressSpace, ERROR_INVALID_ACCESS,
+                      "an atomic operation on a local variable; it needs global or shared memory");
             return false;
+        }
+        if (!(updates->places[lane] = access_resolve(warp, op, lane, access, address)))
+            return false;
+        updates->lanes = 1U << lane;
+        if (memory == PTX_SHARED)
+            update_shared(updates, operands);
+        else
+            update_global(updates, operands);
     }
     return true;
 }
 
-static void reduce(Warp *warp, const Op *op) {
-    Operands operands;
-    update_all(warp, op, &operands);
+LANE_HELPER void read_operand(const Warp *warp, Slot slot, size_t bytes,
+                              uint64_t *restrict values) {
+    if (bytes == 8)
+        memcpy(values, lanes(warp, slot), LANES * sizeof *values);
+    else
+        EVERY_LANE (lane)
+            values[lane] = read_lane(warp, slot, PTX_U32, lane);
+}
+
+// Leaves the old values in `olds`, unless `may_wait`. False if the launch has failed.
+LANE_HELPER bool update_all(Warp *warp, const Op *op, uint64_t *olds, bool may_wait) {
+    Updates updates;
+    uint64_t seconds[LANES];
+    updates.lanes = warp->active;
+    updates.share_place = false;
+    updates.bytes = ptx_type_bytes(op->source->types[0]);
+    updates.form = op->data;
+    updates.apply = apply_updates;
+    Operands operands = {updates.firsts, op->slots[SLOT_SECOND] ? seconds : updates.firsts,
+                         .bytes = updates.bytes};
+    operands.olds = olds;
+    read_operand(warp, op->slots[SLOT_FIRST], updates.bytes, updates.firsts);
+    if (op->slots[SLOT_SECOND])
+        read_operand(warp, op->slots[SLOT_SECOND], updates.bytes, seconds);
+
+    uint64_t address =
+        read_lane(warp, op->slots[SLOT_ADDRESS], PTX_U64, __builtin_ctz(warp->active)) +
+        (uint64_t)op->offset;
+    PtxSpace memory = memory_at(op, address);
+    Region region;
+    if (may_wait && memory == PTX_GLOBAL && backlog_open(warp->block, address, op->data, &region) &&
+        locate(warp, op, window_of_region(memory, region), &updates)) {
+        (adds_words(&updates) ? backlog_tally : backlog_hold)(warp->block->backlog, &updates);
+        return true;
+    }
+    if ((memory != PTX_GLOBAL && memory != PTX_SHARED) ||
+        !locate(warp, op, window_find(warp, op->mode, address), &updates))
+        return update_each(warp, op, &updates, &operands);
+    if (memory == PTX_SHARED)
+        update_shared(&updates, &operands);
+    else
+        update_global(&updates, &operands);
+    return true;
+}
+
+VECTORISED static void reduce(Warp *warp, const Op *op) {
+    uint64_t olds[LANES];
+    update_all(warp, op, olds, true);
 }
 
 VECTORISED static void fetch_and_update(Warp *warp, const Op *op) {
-    Operands operands;
-    if (!update_all(warp, op, &operands))
+    uint64_t olds[LANES] = {0};
+    if (!update_all(warp, op, olds, false))
         return;
     uint32_t narrow[LANES];
     EVERY_LANE (lane)
-        narrow[lane] = (uint32_t)operands.olds[lane];
-    if (operands.bytes == 8)
-        write64(warp, op->slots[SLOT_OLD], operands.olds);
+        narrow[lane] = (uint32_t)olds[lane];
+    if (is_64_bit_type(op->source->types[0]))
+        write64(warp, op->slots[SLOT_OLD], olds);
     else
         write32(warp, op->slots[SLOT_OLD], narrow);
     warp_note_polling(warp);
@@ -234,11 +330,15 @@ static bool decode_atomic(Decoder *decoder, const PtxInstruction *instruction) {
     Address address = decoder_address(decoder, first - 1, instruction->space);
     Op op = {returns ? fetch_and_update : reduce, .slots[SLOT_ADDRESS] = address.base,
              .mode = address.space, .offset = address.offset, .data = form};
-    op.slots[SLOT_FIRST] = op.slots[SLOT_SECOND] = decoder_source_at(decoder, first, type);
+    op.slots[SLOT_FIRST] = decoder_source_at(decoder, first, type);
     if (form->update == compare_and_swap)
         op.slots[SLOT_SECOND] = decoder_source_at(decoder, first + 1, type);
     if (returns)
         op.slots[SLOT_OLD] = decoder_target_at(decoder, 0, type);
+    // An exchange is how a lock is released or a flag is raised.
+    decoder->program->may_synchronise |=
+        address.space != PTX_SHARED &&
+        (returns || form->update == exchange || form->update == compare_and_swap);
     return decoder_emit(decoder, op);
 }
 

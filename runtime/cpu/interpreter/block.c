@@ -96,6 +96,7 @@ Block *block_new(Launch *launch, const Cluster *cluster, unsigned rank) {
 }
 
 void block_free(Block *block) {
+    backlog_finish(block->backlog);
     for (Warp *warp = block->warps; warp < block->warps + block->warp_count && warp->schedule;
          warp++) {
         EVERY_LANE (lane)
@@ -116,7 +117,7 @@ static void prepare_native(Block *block) {
     Upgrade *upgrade = block->launch->grid->upgrade;
     if (block->native) {
         if (++block->native_turns % TURNS_PER_SITE == 0)
-            memset(block->native_call->sites, 0, block->native->site_count * sizeof(NativeSite));
+            block_forget_sites(block);
         return;
     }
     const NativeCode *code = upgrade ? upgrade->code : NULL;

@@ -1,6 +1,7 @@
 // block.h: one block of threads while it runs: its warps, its shared memory and its barriers. It is
 // made once and started for one block of the grid after another.
 #pragma once
+#include "runtime/cpu/interpreter/backlog.h"
 #include "runtime/cpu/interpreter/code.h"
 #include "runtime/cpu/interpreter/grid.h"
 #include "runtime/cpu/interpreter/warp.h"
@@ -52,6 +53,7 @@ struct Block {
     const NativeCode *native;  // NULL until it has arrived.
     NativeCall *native_call;
     unsigned native_turns;
+    Backlog *backlog;     // NULL until it is needed.
     void *observation;    // The observer's own.
     uint64_t observed_ns; // Its clock, if it has one of those.
 };
@@ -63,6 +65,12 @@ static inline const Observer *block_observer(const Block *block) {
 // The lanes of warp `number` that have threads.
 static inline Mask block_threads_of(const Block *block, unsigned number) {
     return number + 1 < block->warp_count ? ALL_LANES : block->last_warp_lanes;
+}
+
+// Has each load and store of its native code, if it has any, ask for its memory again.
+static inline void block_forget_sites(const Block *block) {
+    if (block->native)
+        memset(block->native_call->sites, 0, block->native->site_count * sizeof(NativeSite));
 }
 
 typedef enum { BLOCK_ENDED, BLOCK_WORKING, BLOCK_POLLING } BlockState;

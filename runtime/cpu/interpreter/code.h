@@ -37,4 +37,5 @@ struct Program {
     size_t register_bytes;
     Slot frame_pointer; // By lane, where the running routine's frame starts in local memory.
     GPtrArray *kept;
+    bool may_synchronise; // With other blocks, or the host; see backlog.h.
 };

@@ -76,19 +76,28 @@ LANE_HELPER bool is_whole_warp(const Warp *warp, const Op *op) {
     return members == ALL_LANES;
 }
 
-// No compiler makes a processor's own shuffles of the loop, and only gcc can be asked for them.
+// No compiler makes a processor's own shuffles of the loop, and only gcc can be asked for them. The
+// next load would wait for stores that are narrower than it.
 LANE_HELPER void permute(uint32_t *results, const uint32_t *values, const uint32_t *sources) {
-#ifdef __clang__
-    EVERY_LANE (lane)
-        results[lane] = values[sources[lane]];
-#else
+#if defined(__x86_64__) && !defined(__clang__)
+    typedef uint32_t Half __attribute__((vector_size(2 * LANES), aligned(4)));
     typedef uint32_t Quarter __attribute__((vector_size(LANES), aligned(4)));
-    const Quarter *from = (const Quarter *)values;
+    const Half *halves = (const Half *)values;
+    const Quarter *quarters = (const Quarter *)values;
+    if (__builtin_cpu_supports("avx512f")) {
+        for (int i = 0; i < 2; i++)
+            ((Half *)results)[i] =
+                __builtin_shuffle(halves[0], halves[1], ((const Half *)sources)[i]);
+        return;
+    }
     for (int i = 0; i < 4; i++) {
         Quarter at = ((const Quarter *)sources)[i], is_low = (Quarter)(at < HALF_LANES);
-        ((Quarter *)results)[i] = (__builtin_shuffle(from[0], from[1], at) & is_low) |
-                                  (__builtin_shuffle(from[2], from[3], at) & ~is_low);
+        ((Quarter *)results)[i] = (__builtin_shuffle(quarters[0], quarters[1], at) & is_low) |
+                                  (__builtin_shuffle(quarters[2], quarters[3], at) & ~is_low);
     }
+#else
+    EVERY_LANE (lane)
+        results[lane] = values[sources[lane]];
 #endif
 }
 

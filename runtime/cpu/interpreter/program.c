@@ -1,5 +1,6 @@
 #include "runtime/cpu/interpreter/program.h"
 
+#include "runtime/cpu/interpreter/backlog.h"
 #include "runtime/cpu/interpreter/decoding.h"
 
 typedef struct {
@@ -91,6 +92,7 @@ static void decode_instruction(Decoder *decoder, const PtxInstruction *instructi
     if (tap)
         tap->before(tap->state, decoder, instruction);
     guint own = ops->len;
+    decoder->program->may_synchronise |= !backlog_can_go_with(instruction);
     if (!offer(decoder, instruction->opcode, own) && !offer(decoder, ANY_OPCODE, own)) {
         if (tap)
             tap->instead(tap->state, decoder, instruction);

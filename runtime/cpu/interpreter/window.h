@@ -45,6 +45,11 @@ LANE_HELPER bool window_is_barred(const Grid *grid, uint64_t address) {
     return grid->barred_devices && backing_is_on(address, grid->barred_devices);
 }
 
+LANE_HELPER Window window_of_region(PtxSpace space, Region region) {
+    return (Window){space, region.begin, region.end - region.begin,
+                    (char *)(uintptr_t)(region.begin + region.to_host), 0};
+}
+
 // Its size is 0 if no global memory holds `address`.
 LANE_HELPER Window window_find(const Warp *warp, PtxSpace space, uint64_t address) {
     const Block *block = warp->block;
@@ -69,7 +74,8 @@ LANE_HELPER Window window_find(const Warp *warp, PtxSpace space, uint64_t addres
                 ? !launch->grid->observer->find_region(block, address, &region)
                 : !regions_find(address, &region) || window_is_barred(launch->grid, address))
             return (Window){.space = space};
-        return (Window){space, region.begin, region.end - region.begin,
-                        (char *)(uintptr_t)(region.begin + region.to_host), 0};
+        if (block->backlog)
+            backlog_make_way(block->backlog, &region);
+        return window_of_region(space, region);
     }
 }
