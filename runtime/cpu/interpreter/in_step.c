@@ -1,7 +1,5 @@
 #include "runtime/cpu/interpreter/in_step.h"
 
-#include "runtime/cpu/interpreter/native_service.h"
-
 void in_step_leave(Block *block) {
     block->is_in_step = false;
     for (unsigned number = 0; number < block->warp_count; number++)
@@ -14,7 +12,7 @@ static void part_ways(Block *block, unsigned number, uint32_t common, uint32_t s
     for (unsigned turn = 0; turn <= number; turn++)
         warp_place(&block->warps[turn], block_threads_of(block, turn),
                    turn < number ? common : stop);
-    native_service_take_waiting(block->native_call);
+    warp_take_waiting(block->native_call);
 }
 
 // The first warp finds where all are to stop. Then one call runs the other whole warps.

@@ -87,14 +87,15 @@ static void combine_pair(Warp *warp, const Op *op) {
     write_mask(warp, op->slots[1], look_up2(op->mode, ~holds, other));
 }
 
-// Applies the instruction's boolean operator, if it has one, to `holds` and to its inverse.
+// Applies the instruction's boolean operator, if it has one, to `holds` and to its inverse for any
+// `q`.
 static bool emit_operator(Decoder *decoder, const PtxInstruction *instruction, Slot p, Slot q,
                           Slot holds) {
     int choice = ptx_choice(instruction, operators);
     Slot other = choice < 0 ? holds : decoder_source_at(decoder, 3, PTX_PRED);
-    return decoder_emit(decoder, (Op){.run = combine_pair,
-                                      .slots = {p, q, holds, other},
-                                      .mode = choice < 0 ? SECOND : operator_tables[choice]});
+    u32 table = choice < 0 ? SECOND : operator_tables[choice];
+    return decoder_emit(decoder, q ? (Op){combine_pair, {p, q, holds, other}, .mode = table}
+                                   : (Op){combine, {p, holds, other}, .mode = table});
 }
 
 static bool decode_setp(Decoder *decoder, const PtxInstruction *instruction) {
@@ -108,7 +109,7 @@ static bool decode_setp(Decoder *decoder, const PtxInstruction *instruction) {
     if (!is_pair && ptx_choice(instruction, operators) < 0)
         return emit_comparison(decoder, comparison, type, p);
     Slot holds = decoder_temporary(decoder);
-    Slot q = is_pair ? decoder_target(decoder, decoder_item(decoder, target, 1), PTX_PRED) : holds;
+    Slot q = is_pair ? decoder_target(decoder, decoder_item(decoder, target, 1), PTX_PRED) : 0;
     return emit_comparison(decoder, comparison, type, holds) &&
            emit_operator(decoder, instruction, p, q, holds);
 }
@@ -126,7 +127,7 @@ static bool decode_set(Decoder *decoder, const PtxInstruction *instruction) {
         return false;
     Slot holds = decoder_temporary(decoder);
     emit_comparison(decoder, comparison, type, holds);
-    emit_operator(decoder, instruction, holds, decoder_temporary(decoder), holds);
+    emit_operator(decoder, instruction, holds, 0, holds);
     Slot target = decoder_target_at(decoder, 0, result);
     return decoder_emit(
         decoder, (Op){.run = spread, .slots = {target, [4] = holds}, .mode = truths[result]});

@@ -70,13 +70,3 @@ void native_service_free(NativeCall *call) {
         g_free(call->sites);
     free(call);
 }
-
-Mask native_service_take_waiting(NativeCall *call) {
-    Mask taken = 0;
-    while (call->waiting_count > 0) {
-        WaitingLanes waiting = call->waiting[--call->waiting_count];
-        warp_place(&call->warps[call->number], waiting.lanes, waiting.place);
-        taken |= waiting.lanes;
-    }
-    return taken;
-}

@@ -5,5 +5,3 @@
 // NULL if there is not the memory.
 NativeCall *native_service_new(const Block *block, const NativeCode *code);
 void native_service_free(NativeCall *call); // Accepts NULL.
-// Puts the lanes that native code has left waiting in their warp's Schedule, and returns them.
-Mask native_service_take_waiting(NativeCall *call);

@@ -1,6 +1,6 @@
 #include "runtime/cpu/interpreter/warp.h"
 
-#include "runtime/cpu/interpreter/native_service.h"
+#include "runtime/cpu/interpreter/block.h"
 
 static const Op *first_op(const Warp *warp) {
     return (const Op *)(const void *)warp->block->launch->grid->program->ops->data;
@@ -44,6 +44,16 @@ VECTORISED void warp_reset(Warp *warp, Mask live, uint32_t place) {
 
 VECTORISED void warp_place(Warp *warp, Mask lanes, uint32_t place) {
     set_places(warp->schedule, lanes, place);
+}
+
+Mask warp_take_waiting(NativeCall *call) {
+    Mask taken = 0;
+    while (call->waiting_count > 0) {
+        WaitingLanes waiting = call->waiting[--call->waiting_count];
+        warp_place(&call->warps[call->number], waiting.lanes, waiting.place);
+        taken |= waiting.lanes;
+    }
+    return taken;
 }
 
 VECTORISED void warp_jump(Warp *warp, Mask lanes, uint32_t place) {
@@ -163,7 +173,7 @@ LANE_HELPER uint32_t run_native(Warp *warp, Mask *group, uint32_t place, uint32_
     place = block->native->entries[place](place, *group, limit, call);
     warp->schedule->fuel = call->fuel;
     if (call->waiting_count > 0) {
-        *group &= ~native_service_take_waiting(call);
+        *group &= ~warp_take_waiting(call);
         warp->has_turned = true;
     }
     return place;

@@ -36,6 +36,8 @@ typedef struct Schedule {
 // Makes the lanes in `live` ready to run the kernel from `place`.
 void warp_reset(Warp *warp, Mask live, uint32_t place);
 void warp_place(Warp *warp, Mask lanes, uint32_t place); // Of lanes that are not running.
+// Places the lanes that native code has left waiting, and returns them.
+Mask warp_take_waiting(NativeCall *call);
 // Runs until no lane can, the launch fails, or the warp has had its turn.
 void warp_run(Warp *warp);
 
