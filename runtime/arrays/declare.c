@@ -108,7 +108,9 @@ static bool fill_by_kernel(const Draft *draft, IcudaFiller *fill, void *context,
     IcudaFillShape shape = {.count = (long)view_count(&positions)};
     for (int axis = 0; axis < positions.rank; axis++)
         shape.extents[axis] = (long)positions.extents[axis];
-    unsigned blocks = (unsigned)MIN(divide_up(shape.count, FILL_THREADS), FILL_MAX_BLOCKS);
+    // A core is quickest when it goes straight through memory, with no stride.
+    unsigned most_blocks = draft->device->interprets_ptx ? INT32_MAX : FILL_MAX_BLOCKS;
+    unsigned blocks = (unsigned)MIN(divide_up(shape.count, FILL_THREADS), most_blocks);
 
     uint64_t mark = api_error_mark();
     __cudaPushCallConfiguration((dim3){blocks, 1, 1}, (dim3){FILL_THREADS, 1, 1}, 0,

@@ -1,5 +1,6 @@
 #include "runtime/cpu/interpreter/backing.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,8 +8,13 @@
 
 #include "runtime/device/device.h"
 #include "runtime/memory/slots.h"
+#include "runtime/shared/numbers.h"
 
-enum { PIECE_BYTES = 256 << 10, GARBAGE_BYTE = 0xdb };
+enum { PIECE_BYTES = 256 << 10, HUGE_PAGE_BYTES = 2 << 20, GARBAGE_BYTE = 0xdb };
+
+#ifndef MADV_COLLAPSE // Linux 6.1 has it, and glibc 2.37.
+#define MADV_COLLAPSE 25
+#endif
 
 // This follows the block's bytes in its file, so the next worker knows what has been touched.
 typedef struct {
@@ -23,6 +29,8 @@ struct Backing {
     Trailer *trailer;
     GMutex lock;            // For touching.
     size_t first_untouched; // No piece before this one is.
+    bool lacks_huge_pages;  // The system has refused one.
+    bool is_huge[];         // By huge page.
 };
 
 typedef struct {
@@ -48,13 +56,33 @@ int backing_file(size_t bytes) {
     return -1;
 }
 
-Backing *backing_open(int ordinal, size_t bytes, int fd) {
-    char *start = mmap(NULL, file_bytes(bytes), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (start == MAP_FAILED)
+// At the start of a huge page. NULL if it cannot be mapped.
+static char *map_aligned(size_t bytes, int fd) {
+    size_t length = round_up(bytes, (size_t)sysconf(_SC_PAGESIZE)), room = length + HUGE_PAGE_BYTES;
+    char *range = mmap(NULL, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (range == MAP_FAILED)
         return NULL;
-    Backing *block = g_new(Backing, 1);
-    *block = (Backing){
-        .bytes = start, .size = bytes, .ordinal = ordinal, .trailer = (Trailer *)(start + bytes)};
+    size_t lead = -(uintptr_t)range % HUGE_PAGE_BYTES;
+    if (mmap(range + lead, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) ==
+        MAP_FAILED) {
+        munmap(range, room);
+        return NULL;
+    }
+    if (lead)
+        munmap(range, lead);
+    munmap(range + lead + length, HUGE_PAGE_BYTES - lead);
+    return range + lead;
+}
+
+Backing *backing_open(int ordinal, size_t bytes, int fd) {
+    char *start = map_aligned(file_bytes(bytes), fd);
+    if (!start)
+        return NULL;
+    Backing *block = g_malloc0(sizeof *block + bytes / HUGE_PAGE_BYTES + 1);
+    block->bytes = start;
+    block->size = bytes;
+    block->ordinal = ordinal;
+    block->trailer = (Trailer *)(start + bytes);
     return block;
 }
 
@@ -94,12 +122,25 @@ void backing_spoil(uint64_t address, size_t bytes) {
     block->trailer->has_untouched = true;
 }
 
+// A huge page comes five times as quickly as its small ones. A memfd gets one only on request, and
+// only where it has a small one already.
+static bool make_huge(Backing *block, size_t page) {
+    char *start = block->bytes + page * HUGE_PAGE_BYTES;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&block->lock);
+    if (!block->is_huge[page] && !block->lacks_huge_pages) {
+        (void)*(volatile const char *)start;
+        block->is_huge[page] = madvise(start, HUGE_PAGE_BYTES, MADV_COLLAPSE) == 0;
+        block->lacks_huge_pages = !block->is_huge[page] && errno != EAGAIN;
+    }
+    return block->is_huge[page];
+}
+
 static void touch_piece(Backing *block, size_t piece, bool needs_garbage) {
     Trailer *trailer = block->trailer;
     size_t count = block->size / PIECE_BYTES;
-#ifdef MADV_POPULATE_WRITE // It is quicker than a fault for each page, and needs no lock.
-    madvise(block->bytes + piece * PIECE_BYTES, PIECE_BYTES, MADV_POPULATE_WRITE);
-#endif
+    // That is still quicker than a fault for each page, and needs no lock.
+    if (!make_huge(block, piece * PIECE_BYTES / HUGE_PAGE_BYTES))
+        madvise(block->bytes + piece * PIECE_BYTES, PIECE_BYTES, MADV_POPULATE_WRITE);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&block->lock);
     if (trailer->is_untouched[piece] && needs_garbage)
         backing_fill_with_garbage(block->bytes + piece * PIECE_BYTES, PIECE_BYTES);
