@@ -25,6 +25,9 @@ typedef struct {
     atomic_bool is_repeating;
     _Atomic uint64_t repeated_launches;
     atomic_uint repeated_math_kinds; // As in a Measurement.
+    // The CPU device keeps such launches to one tier: this one, or else native code. It says when
+    // one has had to wait for that.
+    atomic_bool repeats_are_interpreted, has_awaited_code;
 
     // For runtime/device/stream_table.c:
     atomic_uint threads; // That have made a runtime call.

@@ -282,7 +282,8 @@ static cudaError_t launch(const DeviceLaunch *request) {
     DeviceKernel *kernel = request->kernel;
     DeviceFault unbuilt = {
         .status = cudaErrorInvalidPtx, .kernel = kernel, .symbol = kernel->entry->name};
-    if (!native_await(kernel->upgrade, cpu_fault_flag(), &unbuilt.error))
+    Upgrade *upgrade = native_for_launch(kernel->upgrade, cpu_fault_flag(), &unbuilt.error);
+    if (unbuilt.error.kind)
         cpu_fault_set(&unbuilt);
     QueuedLaunch *queued = g_malloc0(sizeof *queued + program_parameter_bytes(kernel->program));
     queued->work.run = run_launch;
@@ -300,7 +301,7 @@ static cudaError_t launch(const DeviceLaunch *request) {
                           .device = kernel->module->ordinal,
                           .barred_devices = cpu_barred_devices(kernel->module->ordinal),
                           .stop = cpu_fault_flag(),
-                          .upgrade = kernel->upgrade};
+                          .upgrade = upgrade};
     program_pack_arguments(kernel->program, request->arguments, queued->parameters);
     status = cpu_queue_submit(request->stream, &queued->work, NULL);
     return status ? status : record_events(request);

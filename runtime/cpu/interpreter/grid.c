@@ -12,6 +12,7 @@
 // Our frames are larger than a GPU's, so recursion gets more room than the limit says.
 enum { STACK_GENEROSITY = 16 };
 enum { LOCAL_ALIGNMENT = 64, CLAIMS_PER_CORE = 16, LARGEST_CLAIM = 64, TURNS_PER_CHARGE = 16 };
+enum { FORECAST_US = 10000 };
 
 // Reference counted, since a helper may get to it only after the launch has ended.
 typedef struct {
@@ -31,7 +32,8 @@ typedef struct {
     GPtrArray *clusters; // The first `running` are running.
     guint running;
     unsigned turns;
-    int64_t charged_until_us;
+    uint64_t started; // Clusters.
+    int64_t began_us, charged_until_us;
 } Runner;
 
 uint64_t grid_block_in(const Grid *grid, uint64_t cluster, unsigned rank) {
@@ -63,6 +65,7 @@ static bool claim_cluster(Runner *runner, uint64_t *number) {
     if (runner->next == runner->end)
         return false;
     *number = runner->next++;
+    runner->started++;
     return true;
 }
 
@@ -161,23 +164,28 @@ static bool give_turns(Runner *runner) {
     return all_poll;
 }
 
-// Counts the time since the last charge towards native code.
+// Counts the time since the last charge towards native code. Once it can tell, it does not wait to
+// spend what the rest of the launch is sure to take.
 static void charge(Runner *runner) {
     Upgrade *upgrade = runner->job->launch.grid->upgrade;
     if (!upgrade || atomic_load_explicit(&upgrade->patience_us, memory_order_relaxed) <= 0)
         return;
-    int64_t now_us = g_get_monotonic_time(), spent_us = now_us - runner->charged_until_us;
-    int64_t patience_us = atomic_fetch_sub(&upgrade->patience_us, spent_us);
+    const Job *job = runner->job;
+    int64_t now_us = g_get_monotonic_time(), own_us = now_us - runner->began_us;
+    double unclaimed = (double)(job->cluster_count - MIN(job->next_cluster, job->cluster_count));
+    bool is_long =
+        own_us > FORECAST_US &&
+        (double)own_us * unclaimed > 2.0 * (double)upgrade->patience_us * (double)runner->started;
+    upgrade_charge(upgrade, is_long ? upgrade->patience_us : now_us - runner->charged_until_us);
     runner->charged_until_us = now_us;
-    if (patience_us > 0 && patience_us <= spent_us)
-        upgrade->request(upgrade);
 }
 
 // One cluster at a time is the quickest, so more are admitted only while those that run are
 // waiting.
 static void run_blocks(Job *job) {
     g_autoptr(GPtrArray) clusters = g_ptr_array_new_with_free_func(free_cluster);
-    Runner runner = {.job = job, .clusters = clusters, .charged_until_us = g_get_monotonic_time()};
+    Runner runner = {.job = job, .clusters = clusters, .began_us = g_get_monotonic_time()};
+    runner.charged_until_us = runner.began_us;
     fenv_t cells_own; // The thread has whatever rounding the cell had set.
     fegetenv(&cells_own);
     fesetenv(FE_DFL_ENV);

@@ -16,3 +16,11 @@ struct Upgrade {
     _Atomic int64_t patience_us;       // Counts down while the program is interpreted.
     void (*request)(Upgrade *upgrade); // Called once, as that runs out. It must not wait.
 };
+
+static inline void upgrade_charge(Upgrade *upgrade, int64_t time_us) {
+    if (atomic_load_explicit(&upgrade->patience_us, memory_order_relaxed) <= 0)
+        return;
+    int64_t patience_us = atomic_fetch_sub(&upgrade->patience_us, time_us);
+    if (patience_us > 0 && patience_us <= time_us)
+        upgrade->request(upgrade);
+}

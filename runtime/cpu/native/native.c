@@ -4,16 +4,20 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "runtime/base/running.h"
 #include "runtime/base/uplink.h"
 #include "runtime/cpu/native/translation.h"
 
 // Patience is summed over the cores. It is about half of what a short kernel takes to compile.
-enum { PATIENCE_US = 150000, POLL_US = 20000 };
+enum { PATIENCE_US = 150000, POLL_US = 20000, AWAIT_US = 1000 };
 
 typedef struct {
     Upgrade upgrade;
     const Program *program;
+    bool is_forced;
     NativeCode code;
+    atomic_bool is_settled; // Its build has ended, and only then may `failure` be read.
+    Error failure;
 } Native;
 
 static bool is_tier(const char *name) {
@@ -31,11 +35,11 @@ static bool load(Native *native, const char *path, size_t site_count, Error *err
 }
 
 // The kernel process never waits for the build, since it has the cell's output to pass on. So it is
-// asked until it has the library. `stop` may be NULL.
-static bool build(Native *native, const atomic_bool *stop, Error *err) {
+// asked until it has the library.
+static bool build(Native *native, Error *err) {
     size_t site_count = 0;
     g_autofree char *text = translation_write(native->program, &site_count);
-    for (gulong waited_us = 0, pause_us; text && !(stop && *stop); waited_us += pause_us) {
+    for (gulong waited_us = 0, pause_us; text; waited_us += pause_us) {
         g_auto(Answer) answer = {0};
         if (!uplink_ask(&(Ask){ASK_NATIVE, .build.text = text}, &answer, err))
             return false;
@@ -47,11 +51,11 @@ static bool build(Native *native, const atomic_bool *stop, Error *err) {
 }
 
 // After a failure the interpreter simply goes on.
-static void build_unasked(void *native, void *unused) {
+static void settle(void *data, void *unused) {
     (void)unused;
-    Error ignored = {0};
-    build(native, NULL, &ignored);
-    error_clear(&ignored);
+    Native *native = data;
+    build(native, &native->failure);
+    native->is_settled = true;
 }
 
 // One build at a time leaves the other cores to the launch. The thread takes no signals.
@@ -60,7 +64,7 @@ static void *start_builder(void *unused) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    GThreadPool *pool = g_thread_pool_new(build_unasked, NULL, 1, TRUE, NULL);
+    GThreadPool *pool = g_thread_pool_new(settle, NULL, 1, TRUE, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return pool;
 }
@@ -70,6 +74,8 @@ static void request(Upgrade *upgrade) {
     GThreadPool *builder = g_once(&once, start_builder, NULL);
     if (builder)
         g_thread_pool_push(builder, upgrade, NULL);
+    else
+        ((Native *)upgrade)->is_settled = true;
 }
 
 Upgrade *native_prepare(const Program *program) {
@@ -77,15 +83,22 @@ Upgrade *native_prepare(const Program *program) {
         return NULL;
     Native *native = g_new0(Native, 1);
     native->program = program;
-    native->upgrade.patience_us = is_tier("native") ? 0 : PATIENCE_US;
-    native->upgrade.request = is_tier("native") ? NULL : request;
+    native->is_forced = is_tier("native");
+    native->upgrade.patience_us = PATIENCE_US;
+    native->upgrade.request = request;
     return &native->upgrade;
 }
 
-bool native_await(Upgrade *upgrade, const atomic_bool *stop, Error *err) {
-    static GMutex lock;
-    if (!upgrade || upgrade->request)
-        return true;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    return upgrade->code || build((Native *)upgrade, stop, err);
+Upgrade *native_for_launch(Upgrade *upgrade, const atomic_bool *stop, Error *err) {
+    Native *native = (Native *)upgrade;
+    if (!native || !(native->is_forced || this_cell.is_repeating))
+        return upgrade;
+    if (!native->is_forced && this_cell.repeats_are_interpreted)
+        return NULL;
+    upgrade_charge(upgrade, PATIENCE_US);
+    for (; !native->is_settled && !*stop; g_usleep(AWAIT_US))
+        this_cell.has_awaited_code = true;
+    if (native->is_forced && native->is_settled && native->failure.kind)
+        error_set(err, native->failure.kind, "%s", native->failure.message);
+    return upgrade;
 }

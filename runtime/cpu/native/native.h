@@ -8,6 +8,6 @@
 
 // For the Grids of `program`. Both last for good. NULL if it is only ever to be interpreted.
 Upgrade *native_prepare(const Program *program);
-// Call it before each launch is queued. It returns at once, unless the second tier is forced. Only
-// then can it fail, if the code cannot be built.
-bool native_await(Upgrade *upgrade, const atomic_bool *stop, Error *err);
+// What a launch that is about to be queued runs with; NULL for the interpreter alone. It waits for
+// the code if the launch is being timed, or the second tier is forced. Only the last can fail.
+Upgrade *native_for_launch(Upgrade *upgrade, const atomic_bool *stop, Error *err);

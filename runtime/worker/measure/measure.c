@@ -374,6 +374,11 @@ static bool take_samples(Bench *bench, Error *err) {
         // Code that keeps state on the host may write something else the second time.
         if (laps == 0 && !settle(bench, checkpoint_find_changes(bench->checkpoint), err))
             return false;
+        if (atomic_exchange(&this_cell.has_awaited_code, false)) {
+            drop_samples(bench);
+            began = g_get_monotonic_time();
+            continue;
+        }
         misses = lap.is_spoiled ? misses + 1 : 0;
         if (lap.is_spoiled && (is_long || misses == MISSES_BEFORE_RELEASE)) {
             bench->watch.holds = false;
@@ -390,6 +395,7 @@ static bool repeat(Bench *bench, Error *err) {
     Silence silence = silence_begin();
     bool was_tracing = api_stop_tracing();
     this_cell.repeated_math_kinds = 0;
+    this_cell.repeats_are_interpreted = bench->request->is_brief && *bench->request->is_brief;
     this_cell.is_repeating = true;
     bool ok = take_samples(bench, err);
     this_cell.is_repeating = false;

@@ -23,6 +23,8 @@ typedef struct {
     bool tables_first_run;        // Its launches enter the cell's timing table.
     bool is_warm;                 // L2 is not flushed between samples.
     int64_t time_us;              // How long to sample for at most; 0 is a second.
+    const bool
+        *is_brief; // Optional. If true after `inspect`, the CPU device times its interpreter.
 } MeasureRequest;
 
 // Whatever ends a run (a finding, a launch that cannot start, a failed call, an interrupt) comes

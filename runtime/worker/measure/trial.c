@@ -20,7 +20,8 @@
 static struct {
     bool has_begun;       // In this worker.
     uint64_t last_serial; // Of the notebook's own allocations.
-    Error refusal;        // Why it cannot go on.
+    bool is_brief; // The reference is, so native code for each variant would not repay its build.
+    Error refusal; // Why it cannot go on.
 } sweep;
 
 static void start(void) {
@@ -83,7 +84,7 @@ static bool sweep_check_undoable(const Objects *objects, Error *err) {
 
 // A trial
 
-enum { TRIAL_TIME_US = 50000 };
+enum { TRIAL_TIME_US = 50000, BRIEF_US = 200000 };
 
 // A variable of the cell's own. It is in no table, so that it replaces none of the notebook's.
 typedef struct {
@@ -102,6 +103,7 @@ typedef struct {
     guint lasting_locals; // Those from the steps before `first_timed`.
     uint64_t last_serial; // Of the allocations that were there before.
     bool is_reference;
+    int64_t began_us;
     Bench *bench;
     Measurement measurement;
     IcudaAmounts amounts;
@@ -244,6 +246,8 @@ static bool inspect(void *context, Bench *bench, Error *err) {
     Trial *trial = context;
     trial->bench = bench;
     api_finish_work();
+    if (trial->is_reference)
+        sweep.is_brief = g_get_monotonic_time() - trial->began_us < BRIEF_US;
     return sweep_check_undoable(trial->objects, err) &&
            visit_arrays(trial, trial->locals->len, judge_answer, err) && find_amounts(trial, err) &&
            (!coverage_has_outputs() || check_coverage(trial, err));
@@ -298,7 +302,9 @@ static void set_up_and_measure(void *context) {
                               .context = trial,
                               .inspect = inspect,
                               .reset = restore_objects,
-                              .time_us = TRIAL_TIME_US};
+                              .time_us = TRIAL_TIME_US,
+                              .is_brief = &sweep.is_brief};
+    trial->began_us = g_get_monotonic_time();
     measure_code(&request, &trial->measurement, &trial->failure);
 }
 
