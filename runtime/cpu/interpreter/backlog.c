@@ -7,7 +7,7 @@
 // Where updates are further apart than REACH_BYTES, cores seldom want the same line.
 enum { MOST_HELD = 128, MOST_REGIONS = 8, REACH_BYTES = 256 << 10 };
 
-enum { TALLIES = 2048 };
+enum { TALLIES = 2048, PILES = 256 };
 
 struct Backlog {
     Region regions[MOST_REGIONS];
@@ -16,7 +16,9 @@ struct Backlog {
     bool is_closed;
     // Sums of integers, which are the same in any order.
     uint32_t *tallied[TALLIES], tallies[TALLIES];
-    Updates held[MOST_HELD];
+    // The other updates of a place are gathered in order, until they fill the lanes of its pile.
+    char *piled[PILES];
+    Updates held[MOST_HELD], piles[PILES];
 };
 
 bool backlog_can_go_with(const PtxInstruction *instruction) {
@@ -53,7 +55,21 @@ static void replace_tally(Backlog *backlog, size_t at, uint32_t *place) {
     backlog->tallies[at] = 0;
 }
 
+static void append_held(Backlog *backlog, const Updates *updates, Mask lanes) {
+    if (!lanes)
+        return;
+    backlog->held[backlog->count] = *updates;
+    backlog->held[backlog->count++].lanes = lanes;
+    if (backlog->count == MOST_HELD)
+        apply_held(backlog);
+}
+
 static void close_backlog(Backlog *backlog) {
+    for (size_t at = 0; at < PILES; at++) {
+        if (backlog->piled[at])
+            append_held(backlog, &backlog->piles[at], backlog->piles[at].lanes);
+        backlog->piled[at] = NULL;
+    }
     apply_held(backlog);
     for (size_t at = 0; at < TALLIES; at++)
         replace_tally(backlog, at, NULL);
@@ -97,10 +113,37 @@ bool backlog_open(Block *block, uint64_t address, const void *form, Region *regi
     return add_region(block, region, form);
 }
 
+static size_t pile_for(const Updates *updates, unsigned lane) {
+    return ((uintptr_t)updates->places[lane] >> __builtin_ctzll(updates->bytes)) % PILES;
+}
+
+// False if another place has the pile, which it keeps.
+static bool add_to_pile(Backlog *backlog, const Updates *updates, unsigned lane) {
+    size_t at = pile_for(updates, lane);
+    Updates *pile = &backlog->piles[at];
+    if (!backlog->piled[at]) {
+        *pile = *updates;
+        pile->places[0] = backlog->piled[at] = updates->places[lane];
+        pile->share_place = true;
+        pile->lanes = 0;
+    }
+    if (backlog->piled[at] != updates->places[lane])
+        return false;
+    pile->firsts[__builtin_ctz(~pile->lanes)] = updates->firsts[lane];
+    pile->lanes = 2 * pile->lanes + 1;
+    if (pile->lanes == ALL_LANES) {
+        append_held(backlog, pile, ALL_LANES);
+        pile->lanes = 0;
+    }
+    return true;
+}
+
 void backlog_hold(Backlog *backlog, const Updates *updates) {
-    backlog->held[backlog->count++] = *updates;
-    if (backlog->count == MOST_HELD)
-        apply_held(backlog);
+    Mask left = updates->lanes;
+    if (left != ALL_LANES || !updates->share_place || backlog->piled[pile_for(updates, 0)])
+        EACH_LANE (lane, updates->lanes)
+            left ^= (Mask)add_to_pile(backlog, updates, lane) << lane;
+    append_held(backlog, updates, left);
 }
 
 void backlog_tally(Backlog *backlog, const Updates *updates) {

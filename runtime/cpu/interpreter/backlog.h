@@ -29,8 +29,8 @@ bool backlog_can_go_with(const PtxInstruction *instruction);
 // false.
 bool backlog_open(Block *block, uint64_t address, const void *form, Region *region);
 void backlog_hold(Backlog *backlog, const Updates *updates);
-void backlog_tally(Backlog *backlog,
-                   const Updates *updates); // Instead, for sums of 32-bit integers.
+// In place of that, for sums of 32-bit integers.
+void backlog_tally(Backlog *backlog, const Updates *updates);
 // For any other access. If `region` has updates held, all are done, and no more are taken.
 void backlog_make_way(Backlog *backlog, const Region *region);
 void backlog_finish(Backlog *backlog); // Does what it holds, and frees it. Accepts NULL.

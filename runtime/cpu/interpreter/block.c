@@ -99,8 +99,7 @@ void block_free(Block *block) {
     backlog_finish(block->backlog);
     for (Warp *warp = block->warps; warp < block->warps + block->warp_count && warp->schedule;
          warp++) {
-        EVERY_LANE (lane)
-            g_clear_pointer(&warp->schedule->call_stacks[lane], g_byte_array_unref);
+        g_free(warp->schedule->calls.rows);
         g_clear_pointer(&warp->pending_copies, g_array_unref);
         g_free(warp->schedule);
         free(warp->registers);

@@ -1,5 +1,4 @@
-// Arguments and results lie in the frames, in local memory. What a wild local write must not be
-// able to damage, the way back and the saved registers, is on a stack apart.
+// Arguments and results lie in the frames, in local memory. The rest is on the call stack.
 #include "runtime/cpu/interpreter/calls.h"
 
 #include <inttypes.h>
@@ -99,34 +98,6 @@ static char *frame_of(const Warp *warp, unsigned lane) {
            *frame_pointer(warp, lane);
 }
 
-static void save_registers(Warp *warp, unsigned lane, const GArray *registers, GByteArray *stack) {
-    for (guint i = 0; i < registers->len; i++) {
-        SavedRegister saved = g_array_index(registers, SavedRegister, i);
-        const guint8 *value = (guint8 *)warp->registers + saved.slot + lane * saved.bytes;
-        g_byte_array_append(stack, value, saved.bytes ? (guint)saved.bytes : sizeof(Mask));
-    }
-}
-
-static void pop(GByteArray *stack, void *value, size_t bytes) {
-    memcpy(value, stack->data + stack->len - bytes, bytes);
-    stack->len -= (guint)bytes;
-}
-
-static void restore_registers(Warp *warp, unsigned lane, const GArray *registers,
-                              GByteArray *stack) {
-    for (guint i = registers->len; i > 0; i--) {
-        SavedRegister saved = g_array_index(registers, SavedRegister, i - 1);
-        char *place = warp->registers + saved.slot;
-        Mask before = 0, *now = (Mask *)(void *)place;
-        if (saved.bytes) {
-            pop(stack, place + lane * saved.bytes, saved.bytes);
-        } else {
-            pop(stack, &before, sizeof before);
-            *now ^= (*now ^ before) & 1U << lane;
-        }
-    }
-}
-
 static const Routine *find_callee(Warp *warp, const Op *op, unsigned lane) {
     const Call *call = op->data;
     if (call->callee)
@@ -150,67 +121,102 @@ static const Routine *find_callee(Warp *warp, const Op *op, unsigned lane) {
     return NULL;
 }
 
-static bool enter(Warp *warp, const Op *op, unsigned lane, const Routine *callee) {
+// Those of `among` that have the first one's word.
+VECTORISED static Mask lanes_like_first(const uint32_t *words, Mask among) {
+    uint32_t first = words[__builtin_ctz(among)];
+    Mask alike = 0;
+    EVERY_LANE (lane)
+        alike |= (Mask)(words[lane] == first) << lane;
+    return alike & among;
+}
+
+// Within each lane's own local memory, by offsets from its frame.
+static void copy_passed(const Warp *warp, Mask lanes, size_t to, size_t from, size_t bytes) {
+    char *memory = warp->local_memory;
+    size_t stride = warp->block->launch->local_bytes;
+    const uint64_t *frames = frame_pointer(warp, 0);
+    EACH_LANE (lane, lanes) {
+        char *frame = memory + lane * stride + frames[lane];
+        if (bytes == sizeof(uint32_t))
+            memcpy(frame + to, frame + from, sizeof(uint32_t));
+        else if (bytes == sizeof(uint64_t))
+            memcpy(frame + to, frame + from, sizeof(uint64_t));
+        else
+            memcpy(frame + to, frame + from, bytes);
+    }
+}
+
+static size_t offset_in_callee(const Warp *warp, const Call *call, const PtxVariable *variable) {
+    return call->caller->frame_bytes + program_of(warp)->frames.offsets[variable->index];
+}
+
+static bool enter(Warp *warp, const Op *op, const Routine *callee) {
     const Call *call = op->data;
-    if (*frame_pointer(warp, lane) + call->caller->frame_bytes + callee->frame_bytes >
-        warp->block->launch->local_bytes) {
+    uint64_t *frames = frame_pointer(warp, 0), step = call->caller->frame_bytes;
+    EACH_LANE (lane, warp->active) {
+        if (frames[lane] + step + callee->frame_bytes <= warp->block->launch->local_bytes)
+            continue;
         warp_fail(
             warp, op, lane, cudaErrorIllegalAddress, ERROR_INVALID_ACCESS,
             "overflows its stack; cudaDeviceSetLimit(cudaLimitStackSize, bytes) gives it more");
         return false;
     }
-    GByteArray **stack = &warp->schedule->call_stacks[lane];
-    *stack = *stack ? *stack : g_byte_array_new();
-    if (callee->is_reentrant)
-        save_registers(warp, lane, callee->registers, *stack);
-    g_byte_array_append(*stack, (const guint8 *)&op, sizeof(void *));
-
-    char *outer = frame_of(warp, lane), *inner = outer + call->caller->frame_bytes;
+    call_stack_push(&warp->schedule->calls, warp, callee, warp_place_of(warp, op));
     for (size_t i = 0; i < call->argument_count; i++) {
         const PtxVariable *parameter = callee->function->parameters[i];
         Passed argument = call->passed[call->result_count + i];
-        memcpy(inner + program_of(warp)->frames.offsets[parameter->index], outer + argument.offset,
-               MIN(argument.bytes, parameter->bytes));
+        copy_passed(warp, warp->active, offset_in_callee(warp, call, parameter), argument.offset,
+                    MIN(argument.bytes, parameter->bytes));
     }
-    *frame_pointer(warp, lane) += call->caller->frame_bytes;
-    warp_jump(warp, 1U << lane, callee->first_op);
+    EACH_LANE (lane, warp->active)
+        frames[lane] += step;
+    warp_jump(warp, warp->active, callee->first_op);
     return true;
 }
 
+// Lanes go together if they are at one depth, and have one callee.
 static void call_routine(Warp *warp, const Op *op) {
+    const uint64_t *pointers = lanes(warp, op->slots[0]);
     warp->schedule->fuel--; // Recursion can be as endless as a loop.
-    EACH_LANE (lane, warp->active) {
-        const Routine *callee = find_callee(warp, op, lane);
-        if (!callee || !enter(warp, op, lane, callee))
+    for (Mask left = warp->active; left; left &= ~warp->active) {
+        unsigned first = (unsigned)__builtin_ctz(left);
+        warp->active = lanes_like_first(warp->schedule->calls.heights, left);
+        EACH_LANE (lane, op->slots[0] ? warp->active : 0)
+            warp->active &= ~((Mask)(pointers[lane] != pointers[first]) << lane);
+        const Routine *callee = find_callee(warp, op, first);
+        if (!callee || !enter(warp, op, callee))
             return;
     }
 }
 
+static void go_back(Warp *warp, const Routine *callee, Mask lanes, uint32_t place) {
+    const Call *call = g_array_index(program_of(warp)->ops, Op, place).data;
+    uint64_t *frames = frame_pointer(warp, 0), step = call->caller->frame_bytes;
+    EACH_LANE (lane, lanes)
+        frames[lane] -= step;
+    for (size_t i = 0; i < call->result_count; i++) {
+        const PtxVariable *result = callee->function->results[i];
+        copy_passed(warp, lanes, call->passed[i].offset, offset_in_callee(warp, call, result),
+                    MIN(call->passed[i].bytes, result->bytes));
+    }
+    warp_jump(warp, lanes, place + 1);
+}
+
 void calls_return(Warp *warp, const Op *op) {
-    const Routine *callee = op->data;
-    EACH_LANE (lane, warp->active) {
-        GByteArray *stack = warp->schedule->call_stacks[lane];
-        const Op *from = NULL;
-        pop(stack, &from, sizeof(void *));
-        if (callee->is_reentrant)
-            restore_registers(warp, lane, callee->registers, stack);
-        const Call *call = from->data;
-        const char *inner = frame_of(warp, lane);
-        *frame_pointer(warp, lane) -= call->caller->frame_bytes;
-        for (size_t i = 0; i < call->result_count; i++) {
-            const PtxVariable *result = callee->function->results[i];
-            memcpy(frame_of(warp, lane) + call->passed[i].offset,
-                   inner + program_of(warp)->frames.offsets[result->index],
-                   MIN(call->passed[i].bytes, result->bytes));
+    for (Mask left = warp->active; left; left &= ~warp->active) {
+        warp->active = lanes_like_first(warp->schedule->calls.heights, left);
+        const uint32_t *places = call_stack_pop(&warp->schedule->calls, warp, op->data);
+        for (Mask returning = warp->active, alike; returning; returning &= ~alike) {
+            alike = lanes_like_first(places, returning);
+            go_back(warp, op->data, alike, places[__builtin_ctz(alike)]);
         }
-        warp_jump(warp, 1U << lane, warp_place_of(warp, from) + 1);
     }
 }
 
 void calls_unwind(Warp *warp, const Op *op) {
     (void)op;
     EACH_LANE (lane, warp->active) {
-        g_byte_array_set_size(warp->schedule->call_stacks[lane], 0);
+        warp->schedule->calls.heights[lane] = 0;
         *frame_pointer(warp, lane) = 0;
     }
 }

@@ -238,32 +238,38 @@ static bool decode_match(Decoder *decoder, const PtxInstruction *instruction) {
 
 typedef enum { REDUCE_ADD, REDUCE_MIN, REDUCE_MAX, REDUCE_AND, REDUCE_OR, REDUCE_XOR } Reduction;
 
-static uint32_t combine(const Op *op, uint32_t a, uint32_t b) {
-    bool is_less = op->source->types[0] == PTX_S32 ? (int32_t)a < (int32_t)b : a < b;
-    const uint32_t results[] = {[REDUCE_ADD] = a + b,
-                                [REDUCE_MIN] = is_less ? a : b,
-                                [REDUCE_MAX] = is_less ? b : a,
-                                [REDUCE_AND] = a & b,
-                                [REDUCE_OR] = a | b,
-                                [REDUCE_XOR] = a ^ b};
+// With `flip`, signed numbers are ordered as unsigned ones.
+LANE_HELPER uint32_t fold(const Op *op, const uint64_t *values, Mask members) {
+    uint32_t flip = op->source->types[0] == PTX_S32 ? 1U << 31 : 0;
+    uint32_t sum = 0, least = UINT32_MAX, most = 0, all = UINT32_MAX, any = 0, odd = 0;
+    EVERY_LANE (lane) {
+        uint32_t is_member = -(members >> lane & 1), value = (uint32_t)values[lane];
+        sum += value & is_member;
+        least = MIN(least, (value ^ flip) | ~is_member);
+        most = MAX(most, (value ^ flip) & is_member);
+        all &= value | ~is_member;
+        any |= value & is_member;
+        odd ^= value & is_member;
+    }
+    const uint32_t results[] = {
+        [REDUCE_ADD] = sum, [REDUCE_MIN] = least ^ flip, [REDUCE_MAX] = most ^ flip,
+        [REDUCE_AND] = all, [REDUCE_OR] = any,           [REDUCE_XOR] = odd};
     return results[op->mode];
 }
 
-static uint32_t fold(const Op *op, const uint64_t *values, Mask members) {
-    uint32_t total = (uint32_t)values[__builtin_ctz(members)];
-    EACH_LANE (lane, members & (members - 1)) {
-        total = combine(op, total, (uint32_t)values[lane]);
-    }
-    return total;
-}
-
-static void reduce(Warp *warp, const Op *op) {
+VECTORISED static void reduce(Warp *warp, const Op *op) {
     uint64_t brought[LANES];
     Meeting meeting;
     if (!meet(warp, op, PTX_B32, brought, &meeting))
         return;
     uint32_t *results = lanes(warp, op->slots[SLOT_RESULT]), total = 0;
     Mask folded = 0;
+    if (is_whole_warp(warp, op)) {
+        total = fold(op, meeting.values, ALL_LANES);
+        EVERY_LANE (lane)
+            results[lane] = total;
+        return;
+    }
     EACH_LANE (lane, warp->active) {
         Mask members = members_of(&meeting, lane) | 1U << lane;
         if (members != folded)

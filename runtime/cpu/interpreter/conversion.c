@@ -133,6 +133,10 @@ LANE_LOOP(f32_nearest, float, uint32_t, f32_canonical(rint(a)))
 LANE_LOOP(f32_truncated, float, uint32_t, f32_canonical(trunc(a)))
 LANE_LOOP(f32_floor, float, uint32_t, f32_canonical(floor(a)))
 LANE_LOOP(f32_ceiling, float, uint32_t, f32_canonical(ceil(a)))
+LANE_LOOP(f64_nearest, double, uint64_t, f64_result(rint(a), a, a, a))
+LANE_LOOP(f64_truncated, double, uint64_t, f64_result(trunc(a), a, a, a))
+LANE_LOOP(f64_floor, double, uint64_t, f64_result(floor(a), a, a, a))
+LANE_LOOP(f64_ceiling, double, uint64_t, f64_result(ceil(a), a, a, a))
 LANE_LOOP(f32_saturated, float, uint32_t, choose32(a > 0, f32_bits(a < 1 ? a : 1), 0))
 LANE_LOOP(s32_from_f32, float, u32,
           TRUNCATE(a, int32_t, 32, 0x1p31F, INT32_MIN, INT32_MAX, 0))
@@ -176,6 +180,8 @@ static const struct {
     {"cvt.rn.f32.s16", f32_from_s16},      {"cvt.rn.f32.u16", f32_from_s32},
     {"cvt.rn.f64.s16", f64_from_s16},      {"cvt.rn.f64.u16", f64_from_s32},
     {"cvt.rn.f16x2.f32", f16x2_from_f32},  {"cvt.rn.bf16x2.f32", bf16x2_from_f32},
+    {"cvt.rni.f64.f64", f64_nearest},      {"cvt.rzi.f64.f64", f64_truncated},
+    {"cvt.rmi.f64.f64", f64_floor},        {"cvt.rpi.f64.f64", f64_ceiling},
     {"cvt.rpi.f32.f32", f32_ceiling},      {"cvt.rni.s32.f32", s32_nearest_f32},
     {"cvt.rmi.s32.f32", s32_floor_f32},    {"cvt.rni.s32.f64", s32_nearest_f64},
     {"cvt.rzi.ftz.s32.f32", s32_from_f32}, {"cvt.rzi.ftz.u32.f32", u32_from_f32},

@@ -76,7 +76,12 @@ HALF_LOOPS(sum, a + b)
 HALF_LOOPS(difference, a - b)
 HALF_LOOPS(product, a * b)
 HALF_LOOPS(fused, f32_odd(f64_odd_sum((double)a * b, c)))
-LANE_LOOP(fused_down, float, uint32_t, f32_canonical(f32_fused_down(a, b, c))) // In every expf.
+HALF_LOOPS(magnitude, fabs(a))
+HALF_LOOPS(least, CHOOSE(PRECEDES(a, b) | (b != b), a, b))
+HALF_LOOPS(greatest, CHOOSE(PRECEDES(b, a) | (b != b), a, b))
+// expf and roundf have these, and would spend most of their time in setting the rounding.
+LANE_LOOP(fused_down, float, uint32_t, f32_canonical(f32_fused_down(a, b, c)))
+LANE_LOOP(sum_towards_zero, float, uint32_t, f32_canonical(f32_towards_zero(f64_odd_sum(a, b))))
 LANE_LOOP(copy_sign_f32, float, float, copysign(b, a))
 LANE_LOOP(copy_sign_f64, double, double, copysign(b, a))
 // clang-format on
@@ -153,10 +158,10 @@ static const Operation operations[] = {
     {"sqrt", 0, IEEE | FORM_APPROX, 1, LOOPS(root)},
     {"rsqrt", ESTIMATE, ESTIMATE, 1, F32_LOOPS(inverse_root), .f64 = inverse_root_seed},
     {"rsqrt", 0, FORM_APPROX, 1, LOOPS(inverse_root)},
-    {"abs", 0, FORM_FTZ, 1, LOOPS(magnitude)},
+    {"abs", 0, FORM_FTZ, 1, ALL_LOOPS(magnitude)},
     {"neg", 0, FORM_FTZ, 1, LOOPS(negation)},
-    {"min", 0, EXTREME, 2, LOOPS(least)},
-    {"max", 0, EXTREME, 2, LOOPS(greatest)},
+    {"min", 0, EXTREME, 2, ALL_LOOPS(least)},
+    {"max", 0, EXTREME, 2, ALL_LOOPS(greatest)},
     {"ex2", 0, ESTIMATE, 1, F32_LOOPS(power_of_two)},
     {"lg2", 0, ESTIMATE, 1, F32_LOOPS(logarithm)},
     {"sin", 0, ESTIMATE, 1, F32_LOOPS(sine)},
@@ -204,9 +209,10 @@ static bool decode_arithmetic(Decoder *decoder, const PtxInstruction *instructio
 
     Op op = {.run = form.rounding == ROUND_NEAREST ? plan.handler : run_directed,
              .data = decoder_keep(decoder, &plan, sizeof plan)};
-    if (plan.function == fused && type == PTX_F32 && form.flags == FORM_ROUNDED &&
-        form.rounding == ROUND_DOWN)
+    if (g_str_equal(instruction->spelling, "fma.rm.f32"))
         op.run = fused_down;
+    if (g_str_equal(instruction->spelling, "add.rz.f32"))
+        op.run = sum_towards_zero;
     // Handlers read three sources, so the last stands in for those that there are not.
     for (size_t i = 1; i <= 3; i++)
         op.slots[i] =

@@ -24,7 +24,7 @@ typedef struct {
         const Type *as = lanes(warp, op->slots[LEFT]), *bs = lanes(warp, op->slots[RIGHT]);        \
         Mask bits = 0, relations = op->mode;                                                       \
         EVERY_LANE (lane) {                                                                        \
-            Type a = prepare(as[lane]), b = prepare(bs[lane]);                                     \
+            __typeof__(prepare(*as)) a = prepare(as[lane]), b = prepare(bs[lane]);                 \
             bits |= (Mask)IS_RELATED(a, b, relations) << lane;                                     \
         }                                                                                          \
         write_mask(warp, op->slots[FIRST_TARGET], bits);                                           \
@@ -34,6 +34,7 @@ typedef struct {
 // clang-format off
 COMPARISON_LOOP(compare_f32, float, (float))
 COMPARISON_LOOP(compare_f32_ftz, float, f32_flushed)
+COMPARISON_LOOP(compare_f16, uint32_t, f16_to_float)
 COMPARISON_LOOP(compare_f64, double, (double))
 // clang-format on
 
@@ -113,6 +114,8 @@ static bool decode_setp(Decoder *decoder, const PtxInstruction *instruction) {
         op.run = plan.form.flags ? compare_f32_ftz : compare_f32;
     } else if (plan.combination < 0 && type == PTX_F64) {
         op.run = compare_f64;
+    } else if (plan.combination < 0 && type == PTX_F16 && !plan.form.flags) {
+        op.run = compare_f16;
     }
     op.slots[FIRST_TARGET] = decoder_target(decoder, target, PTX_PRED);
     op.data = decoder_keep(decoder, &plan, sizeof plan);

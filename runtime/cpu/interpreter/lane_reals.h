@@ -14,10 +14,13 @@ LANE_HELPER double f64_odd_sum(double a, double b) {
     return f64_value((bits - (is_inexact & (bits ^ f64_bits(error)) >> 63)) | is_inexact);
 }
 
+LANE_HELPER float f32_towards_zero(double value) {
+    return f32_value(f32_bits((float)value) - (MAGNITUDE((float)value) > MAGNITUDE(value)));
+}
+
 LANE_HELPER float f32_odd(double value) {
-    float near = (float)value;
-    return f32_value((f32_bits(near) - (MAGNITUDE(near) > MAGNITUDE(value))) |
-                     ((near < value) | (near > value)));
+    return f32_value(f32_bits(f32_towards_zero(value)) | ((float)value < value) |
+                     ((float)value > value));
 }
 
 // Rounds towards minus infinity. The signs make an exact zero negative.

@@ -68,98 +68,92 @@ LANE_HELPER bool find_places(Warp *warp, const Op *op, AccessKind kind, size_t e
 
 #define AT(Element, places, lane) ((Element *)((uintptr_t)(places).bytes + (places).offsets[lane]))
 
-// A vector of words is moved whole for each lane, and its parts are sorted in the processor's
-// vectors. That takes a third of the time of a load or store for each part.
-LANE_HELPER void load_words(Warp *warp, const Op *op, const Places *places, int count) {
-    uint32_t words[LANES * LONGEST_VECTOR], parts[LONGEST_VECTOR][LANES];
-    for (size_t lane = 0; lane < LANES; lane++)
-        memcpy(&words[lane * count], AT(char, *places, lane), count * sizeof *words);
-    EVERY_LANE (lane)
-        for (int part = 0; part < count; part++)
-            parts[part][lane] = words[lane * count + part];
-    for (int part = 0; part < count; part++)
-        write32(warp, op->slots[part], parts[part]);
-}
-
-LANE_HELPER void store_words(const Warp *warp, const Op *op, const Places *places, int count) {
-    uint32_t words[LANES * LONGEST_VECTOR];
-    const uint32_t *parts[LONGEST_VECTOR];
-    for (int part = 0; part < count; part++)
-        parts[part] = lanes(warp, op->slots[part]);
-    EVERY_LANE (lane)
-        for (int part = 0; part < count; part++)
-            words[lane * count + part] = parts[part][lane];
-    EACH_LANE (lane, warp->active)
-        memcpy(AT(char, *places, lane), &words[(size_t)lane * count], count * sizeof *words);
-}
-
-#define WORD_VECTORS(count)                                                                        \
-    VECTORISED static void load_words_##count(Warp *warp, const Op *op) {                          \
+// A vector is moved whole for each lane, and its parts are sorted in the processor's vectors.
+#define VECTOR_TRANSFERS(bits, Lane, write, count)                                                 \
+    VECTORISED static void load_##bits##x##count(Warp *warp, const Op *op) {                       \
         Places places;                                                                             \
-        if (find_places(warp, op, ACCESS_READ, sizeof(uint32_t), &places))                         \
-            load_words(warp, op, &places, count);                                                  \
+        if (!find_places(warp, op, ACCESS_READ, (bits) / 8, &places))                              \
+            return;                                                                                \
+        uint##bits##_t vectors[LANES][count];                                                      \
+        Lane parts[count][LANES];                                                                  \
+        EVERY_LANE (lane)                                                                          \
+            memcpy(vectors[lane], AT(char, places, lane), sizeof *vectors);                        \
+        EVERY_LANE (lane)                                                                          \
+            for (int part = 0; part < (count); part++)                                             \
+                parts[part][lane] = vectors[lane][part];                                           \
+        for (int part = 0; part < (count); part++)                                                 \
+            write(warp, op->slots[part], parts[part]);                                             \
     }                                                                                              \
-    VECTORISED static void store_words_##count(Warp *warp, const Op *op) {                         \
+    VECTORISED static void store_##bits##x##count(Warp *warp, const Op *op) {                      \
         Places places;                                                                             \
-        if (find_places(warp, op, ACCESS_WRITE, sizeof(uint32_t), &places))                        \
-            store_words(warp, op, &places, count);                                                 \
+        if (!find_places(warp, op, ACCESS_WRITE, (bits) / 8, &places))                             \
+            return;                                                                                \
+        uint##bits##_t vectors[LANES][count];                                                      \
+        const Lane *parts[count];                                                                  \
+        for (int part = 0; part < (count); part++)                                                 \
+            parts[part] = lanes(warp, op->slots[part]);                                            \
+        EVERY_LANE (lane)                                                                          \
+            for (int part = 0; part < (count); part++)                                             \
+                vectors[lane][part] = (uint##bits##_t)parts[part][lane];                           \
+        EACH_LANE (lane, warp->active)                                                             \
+            memcpy(AT(char, places, lane), vectors[lane], sizeof *vectors);                        \
     }
-WORD_VECTORS(2)
-WORD_VECTORS(4)
 
 #define TRANSFERS(bits, Lane, write)                                                               \
     VECTORISED static void load_##bits(Warp *warp, const Op *op) {                                 \
         Places places;                                                                             \
         if (!find_places(warp, op, ACCESS_READ, (bits) / 8, &places))                              \
             return;                                                                                \
-        for (int part = 0; part < (Transfer){op->mode}.count; part++) {                            \
-            const uint##bits##_t *first = AT(uint##bits##_t, places, 0) + part;                    \
-            Lane values[LANES];                                                                    \
-            if (places.pattern == CONSECUTIVE)                                                     \
-                EVERY_LANE (lane)                                                                  \
-                    values[lane] = first[lane];                                                    \
-            else if (places.pattern == SAME)                                                       \
-                EVERY_LANE (lane)                                                                  \
-                    values[lane] = *first;                                                         \
-            else                                                                                   \
-                EVERY_LANE (lane)                                                                  \
-                    values[lane] = AT(uint##bits##_t, places, lane)[part];                         \
-            write(warp, op->slots[part], values);                                                  \
-        }                                                                                          \
+        const uint##bits##_t *first = AT(uint##bits##_t, places, 0);                               \
+        Lane values[LANES];                                                                        \
+        if (places.pattern == CONSECUTIVE)                                                         \
+            EVERY_LANE (lane)                                                                      \
+                values[lane] = first[lane];                                                        \
+        else if (places.pattern == SAME)                                                           \
+            EVERY_LANE (lane)                                                                      \
+                values[lane] = *first;                                                             \
+        else                                                                                       \
+            EVERY_LANE (lane)                                                                      \
+                values[lane] = *AT(uint##bits##_t, places, lane);                                  \
+        write(warp, op->slots[0], values);                                                         \
     }                                                                                              \
     VECTORISED static void store_##bits(Warp *warp, const Op *op) {                                \
         Places places;                                                                             \
         if (!find_places(warp, op, ACCESS_WRITE, (bits) / 8, &places))                             \
             return;                                                                                \
-        for (int part = 0; part < (Transfer){op->mode}.count; part++) {                            \
-            const Lane *restrict values = lanes(warp, op->slots[part]);                            \
-            uint##bits##_t *restrict first = AT(uint##bits##_t, places, 0) + part;                 \
-            if (places.pattern == CONSECUTIVE && warp->active == ALL_LANES)                        \
-                EVERY_LANE (lane)                                                                  \
-                    first[lane] = (uint##bits##_t)values[lane];                                    \
-            else                                                                                   \
-                EACH_LANE (lane, warp->active)                                                     \
-                    AT(uint##bits##_t, places, lane)[part] = (uint##bits##_t)values[lane];         \
-        }                                                                                          \
+        const Lane *restrict values = lanes(warp, op->slots[0]);                                   \
+        uint##bits##_t *restrict first = AT(uint##bits##_t, places, 0);                            \
+        if (places.pattern == CONSECUTIVE && warp->active == ALL_LANES)                            \
+            EVERY_LANE (lane)                                                                      \
+                first[lane] = (uint##bits##_t)values[lane];                                        \
+        else                                                                                       \
+            EACH_LANE (lane, warp->active)                                                         \
+                *AT(uint##bits##_t, places, lane) = (uint##bits##_t)values[lane];                  \
     }                                                                                              \
     MEANING_OF_KIND(load_##bits, MEANS_LOAD, "", MEANING_TYPE(uint##bits##_t))                     \
-    MEANING_OF_KIND(store_##bits, MEANS_STORE, "", MEANING_TYPE(uint##bits##_t))
+    MEANING_OF_KIND(store_##bits, MEANS_STORE, "", MEANING_TYPE(uint##bits##_t))                   \
+    VECTOR_TRANSFERS(bits, Lane, write, 2)                                                         \
+    VECTOR_TRANSFERS(bits, Lane, write, 4)
 TRANSFERS(8, uint32_t, write32)
 TRANSFERS(16, uint32_t, write32)
 TRANSFERS(32, uint32_t, write32)
 TRANSFERS(64, uint64_t, write64)
+// By a vector's length and the kind of access.
+#define HANDLERS(bits)                                                                             \
+    {                                                                                              \
+        [1] = {load_##bits, store_##bits}, [2] = {load_##bits##x2, store_##bits##x2}, [4] = {      \
+            load_##bits##x4,                                                                       \
+            store_##bits##x4                                                                       \
+        }                                                                                          \
+    }
 
 static const PtxOperand *part_of(Decoder *decoder, const PtxOperand *value, size_t part) {
     return value->kind == PTX_LIST ? decoder_item(decoder, value, part) : value;
 }
 
 static bool emit_transfer(Decoder *decoder, const PtxInstruction *instruction, AccessKind kind) {
-    static Handler *const handlers[][2] = {[1] = {load_8, store_8},
-                                           [2] = {load_16, store_16},
-                                           [4] = {load_32, store_32},
-                                           [8] = {load_64, store_64}};
-    static Handler *const word_handlers[][2] = {
-        [2] = {load_words_2, store_words_2}, [4] = {load_words_4, store_words_4}};
+    static Handler *const handlers[][LONGEST_VECTOR + 1][2] = {
+        [1] = HANDLERS(8), [2] = HANDLERS(16), [4] = HANDLERS(32), [8] = HANDLERS(64)};
     static const char *const fresh[] = {"volatile", "relaxed", "acquire", "cv", "cg", NULL};
     PtxType type = instruction->types[0];
     size_t bytes = ptx_type_bytes(type), count = ptx_vector_length(instruction);
@@ -170,7 +164,7 @@ static bool emit_transfer(Decoder *decoder, const PtxInstruction *instruction, A
     Transfer transfer = {.space = (uint8_t)address.space,
                          .count = (uint8_t)count,
                          .polls = kind == ACCESS_READ && ptx_choice(instruction, fresh) >= 0};
-    Op op = {bytes == 4 && count > 1 ? word_handlers[count][kind] : handlers[bytes][kind],
+    Op op = {handlers[bytes][count][kind],
              {[BASE_SLOT] = address.base},
              .mode = transfer.bits,
              .offset = address.offset};

@@ -4,7 +4,7 @@
 // catch up with others, which brings diverged lanes back into step. Lanes that spin give way in
 // time, so that the threads of a warp make progress independently.
 #pragma once
-#include "runtime/cpu/interpreter/machine.h"
+#include "runtime/cpu/interpreter/call_stack.h"
 
 enum { BARRIERS = 16 };
 // A turn is this many loop iterations, or fewer that poll.
@@ -30,7 +30,7 @@ typedef struct Schedule {
 
     Mask at_cluster_barrier, past_cluster_barrier; // Of lanes that have yet to finish a wait.
 
-    GByteArray *call_stacks[LANES];
+    CallStack calls;
 } Schedule;
 
 // Makes the lanes in `live` ready to run the kernel from `place`.

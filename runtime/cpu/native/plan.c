@@ -27,7 +27,7 @@ static const Meaning *meaning_of(const Op *op) {
     if (!meaning || op->guard || op->role != OP_PLAIN)
         return NULL;
     Transfer transfer = {op->mode};
-    bool is_plain = transfer.count == 1 && !transfer.polls && transfer.space != PTX_LOCAL;
+    bool is_plain = !transfer.polls && transfer.space != PTX_LOCAL;
     return meaning->kind == MEANS_VALUE || is_plain ? meaning : NULL;
 }
 
