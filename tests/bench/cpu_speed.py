@@ -90,6 +90,18 @@ SIZES = {
     "scan": (1, 2**24, None),
     "histogram": (1, 2**24, None),
 }
+HELD_OUT = {
+    "life": (2, 2048, None),
+    "edges": (2, 4096, None),
+    "max_pool": (2, 4096, None),
+    "enlargement": (2, 4096, None),
+    "shortest_paths": (2, 4096, None),
+    "nearest_centre": (1, 2**22, None),
+    "option_prices": (1, 2**22, None),
+    "layer_norm": (1, 2**24, None),
+    "bitonic_sort": (1, 2**20, None),
+    "matching": (1, 2**22, None),
+}
 
 
 def on_icuda(kernel, work, warm_up_s=0):
@@ -117,14 +129,16 @@ def on_peer(call, work, rounds):
 def checked(work, our_result, their_run):
     """The peer's seconds."""
     seconds, their_result = their_run
-    assert numpy.array_equal(our_result, their_result), f"{work}: the results differ"
+    assert numpy.allclose(our_result, their_result, rtol=1e-5, atol=1e-5), (
+        f"{work}: the results differ"
+    )
     return seconds
 
 
 def build_loops(folder):
     library = folder / "loops.so"
     flags = ["-O2", "-fno-tree-vectorize", "-shared", "-fPIC"]
-    subprocess.run(["cc", *flags, KERNELS.with_suffix(".c"), "-o", library], check=True)
+    subprocess.run(["cc", *flags, KERNELS.with_suffix(".c"), "-o", library, "-lm"], check=True)
     return ctypes.CDLL(str(library))
 
 
@@ -141,7 +155,7 @@ def mean_of(runs):
 
 def beside_peers(kernel):
     loops, pocl, ours, in_c, in_pocl = build_loops(kernel.cwd), find_pocl(), [], [], []
-    for name, (dimensions, n, _) in SIZES.items():
+    for name, (dimensions, n, _) in (SIZES | HELD_OUT).items():
         work, loop = Workload(name, dimensions, n), getattr(loops, name)
         loop.argtypes = [ctypes.c_int, *[numpy.ctypeslib.ndpointer(numpy.float32)] * 3]
         seconds, result = on_icuda(kernel, work, WARM_UP_S)
@@ -151,12 +165,13 @@ def beside_peers(kernel):
         if pocl:
             in_pocl.append(checked(work, result, pocl.run(work, ROUNDS)))
             yield faster(f"CPU device: {work}", seconds, "PoCL", in_pocl[-1])
-    what = "CPU device: geometric mean"
-    yield at_most(what, mean_of(ours), "scalar C", mean_of(in_c), times=1)
-    if pocl:
-        yield faster(what, mean_of(ours), "PoCL", mean_of(in_pocl), times=2)
-    else:
-        yield Row(what, verdict="skipped: needs PoCL")
+    for which, first in (("all", 0), ("those held out", len(SIZES))):
+        what, mean = f"CPU device: geometric mean of {which}", mean_of(ours[first:])
+        yield at_most(what, mean, "scalar C", mean_of(in_c[first:]), times=1)
+        if pocl:
+            yield faster(what, mean, "PoCL", mean_of(in_pocl[first:]), times=2)
+        else:
+            yield Row(what, verdict="skipped: needs PoCL")
 
 
 def seconds_of(call):

@@ -13,6 +13,7 @@ SPELLINGS = {
     r"__syncthreads\(\)": "barrier(CLK_LOCAL_MEM_FENCE)",
     r"\bhalf\b": "half_",
     r"atomicAdd": "atomic_add",
+    r"\b(sqrt|log|exp|erfc)f\(": r"\1(",
     r"(const )?float \*(?=[abc]\b)": r"__global \g<0>",
     r"(?m)^const int (.*);": r"enum { \1 };",
 } | {

@@ -55,8 +55,6 @@ __global__ void stencil(int n, const float *a, const float *b, float *c) {
         c[i] = 0.25f * (a[i - 1] + a[i + 1] + a[i - n] + a[i + n]);
 }
 
-// The kernels from here on were chosen after the native tier had been tuned on those above.
-
 __global__ void transpose(int n, const float *a, const float *b, float *c) {
     __shared__ float tile[TILE][TILE + 1];
     int x = threadIdx.x, y = threadIdx.y;
@@ -110,4 +108,116 @@ __global__ void histogram(int n, const float *a, const float *b, float *c) {
     __syncthreads();
     if (t < 16)
         c[blockIdx.x * 16 + t] = counts[t];
+}
+
+// The kernels from here on were chosen after the native tier had been tuned on others.
+
+__global__ void life(int n, const float *a, const float *b, float *c) {
+    int y = blockIdx.y * blockDim.y + threadIdx.y, x = blockIdx.x * blockDim.x + threadIdx.x;
+    int around = 0;
+    for (int v = -1; v <= 1; v++)
+        for (int u = -1; u <= 1; u++)
+            if (u || v)
+                around += a[(y + v + n) % n * n + (x + u + n) % n] > 1;
+    c[y * n + x] = around == 3 || (around == 2 && a[y * n + x] > 1);
+}
+
+__global__ void edges(int n, const float *a, const float *b, float *c) {
+    int y = blockIdx.y * blockDim.y + threadIdx.y, x = blockIdx.x * blockDim.x + threadIdx.x;
+    if (x == 0 || y == 0 || x == n - 1 || y == n - 1)
+        return;
+    int i = y * n + x;
+    float across = a[i - n + 1] + 2 * a[i + 1] + a[i + n + 1] - a[i - n - 1] - 2 * a[i - 1] - a[i + n - 1];
+    float down = a[i + n - 1] + 2 * a[i + n] + a[i + n + 1] - a[i - n - 1] - 2 * a[i - n] - a[i - n + 1];
+    c[i] = sqrtf(across * across + down * down);
+}
+
+__global__ void max_pool(int n, const float *a, const float *b, float *c) {
+    int y = blockIdx.y * blockDim.y + threadIdx.y, x = blockIdx.x * blockDim.x + threadIdx.x;
+    if (2 * x >= n || 2 * y >= n)
+        return;
+    float most = a[2 * y * n + 2 * x];
+    for (int k = 1; k < 4; k++) {
+        float next = a[(2 * y + k / 2) * n + 2 * x + k % 2];
+        most = next > most ? next : most;
+    }
+    c[y * (n / 2) + x] = most;
+}
+
+__global__ void enlargement(int n, const float *a, const float *b, float *c) {
+    int y = blockIdx.y * blockDim.y + threadIdx.y, x = blockIdx.x * blockDim.x + threadIdx.x;
+    float u = x * 0.375f, v = y * 0.375f;
+    int i = (int)v * n + (int)u;
+    u -= (int)u, v -= (int)v;
+    c[y * n + x] = (1 - v) * ((1 - u) * a[i] + u * a[i + 1]) + v * ((1 - u) * a[i + n] + u * a[i + n + 1]);
+}
+
+__global__ void shortest_paths(int n, const float *a, const float *b, float *c) {
+    int y = blockIdx.y * blockDim.y + threadIdx.y, x = blockIdx.x * blockDim.x + threadIdx.x;
+    float through = a[y * n + 7] + a[7 * n + x];
+    if (through < c[y * n + x])
+        c[y * n + x] = through;
+}
+
+__global__ void nearest_centre(int n, const float *a, const float *b, float *c) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x, nearest = 0;
+    if (i >= n / 4)
+        return;
+    float least = 1e9f;
+    for (int k = 0; k < 16; k++) {
+        float distance = 0;
+        for (int d = 0; d < 4; d++)
+            distance += (a[4 * i + d] - b[4 * k + d]) * (a[4 * i + d] - b[4 * k + d]);
+        if (distance < least)
+            least = distance, nearest = k;
+    }
+    c[i] = nearest;
+}
+
+__global__ void option_prices(int n, const float *a, const float *b, float *c) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float price = 20 + a[i], years = 5 + b[i], spread = 0.3f * sqrtf(years);
+    float d = (logf(price / 20) + 0.065f * years) / spread;
+    c[i] = price * erfcf(-d * 0.70710678f) / 2 -
+           10 * expf(-0.02f * years) * erfcf((spread - d) * 0.70710678f);
+}
+
+__global__ void layer_norm(int n, const float *a, const float *b, float *c) {
+    __shared__ float sums[BLOCK], squares[BLOCK];
+    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+    sums[t] = a[i];
+    squares[t] = a[i] * a[i];
+    for (int half = BLOCK / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (t < half)
+            sums[t] += sums[t + half], squares[t] += squares[t + half];
+    }
+    __syncthreads();
+    float mean = sums[0] / BLOCK;
+    c[i] = b[t] * (a[i] - mean) / sqrtf(squares[0] / BLOCK - mean * mean);
+}
+
+__global__ void bitonic_sort(int n, const float *a, const float *b, float *c) {
+    __shared__ float keys[BLOCK];
+    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+    keys[t] = 9 * a[i] + b[i];
+    for (int size = 2; size <= BLOCK; size *= 2)
+        for (int step = size / 2; step > 0; step /= 2) {
+            __syncthreads();
+            int other = t ^ step;
+            if (other > t && (keys[t] > keys[other]) == ((t & size) == 0)) {
+                float key = keys[t];
+                keys[t] = keys[other];
+                keys[other] = key;
+            }
+        }
+    __syncthreads();
+    c[i] = keys[t];
+}
+
+__global__ void matching(int n, const float *a, const float *b, float *c) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x, length = 0;
+    while (length < 64 && i + length < n && (a[i + length] > 0) == (b[length] > 0))
+        length++;
+    c[i] = length;
 }

@@ -50,7 +50,7 @@ LANE_HELPER bool find_places(Warp *warp, const Op *op, AccessKind kind, size_t e
     for (uint64_t lane = 0; lane < LANES; lane++) {
         negative |= offsets[lane] | (last - offsets[lane]);
         apart |= offsets[lane] ^ first;
-        uneven |= offsets[lane] ^ (first + lane * element_bytes);
+        uneven |= offsets[lane] ^ (first + (lane << __builtin_ctzll(bytes)));
     }
     uint64_t misaligned = (address | apart) & (bytes - 1);
     if ((int64_t)negative < 0 || misaligned || !window.bytes)
@@ -76,8 +76,11 @@ LANE_HELPER bool find_places(Warp *warp, const Op *op, AccessKind kind, size_t e
             return;                                                                                \
         uint##bits##_t vectors[LANES][count];                                                      \
         Lane parts[count][LANES];                                                                  \
-        EVERY_LANE (lane)                                                                          \
-            memcpy(vectors[lane], AT(char, places, lane), sizeof *vectors);                        \
+        if (places.pattern == CONSECUTIVE)                                                         \
+            memcpy(vectors, AT(char, places, 0), sizeof vectors);                                  \
+        else                                                                                       \
+            EVERY_LANE (lane)                                                                      \
+                memcpy(vectors[lane], AT(char, places, lane), sizeof *vectors);                    \
         EVERY_LANE (lane)                                                                          \
             for (int part = 0; part < (count); part++)                                             \
                 parts[part][lane] = vectors[lane][part];                                           \
@@ -95,8 +98,11 @@ LANE_HELPER bool find_places(Warp *warp, const Op *op, AccessKind kind, size_t e
         EVERY_LANE (lane)                                                                          \
             for (int part = 0; part < (count); part++)                                             \
                 vectors[lane][part] = (uint##bits##_t)parts[part][lane];                           \
-        EACH_LANE (lane, warp->active)                                                             \
-            memcpy(AT(char, places, lane), vectors[lane], sizeof *vectors);                        \
+        if (places.pattern == CONSECUTIVE && warp->active == ALL_LANES)                            \
+            memcpy(AT(char, places, 0), vectors, sizeof vectors);                                  \
+        else                                                                                       \
+            EACH_LANE (lane, warp->active)                                                         \
+                memcpy(AT(char, places, lane), vectors[lane], sizeof *vectors);                    \
     }
 
 #define TRANSFERS(bits, Lane, write)                                                               \
