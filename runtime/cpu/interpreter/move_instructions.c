@@ -79,7 +79,7 @@ static bool decode_mov(Decoder *decoder, const PtxInstruction *instruction) {
             result[lane] = b[lane] ^ ((a[lane] ^ b[lane]) & -(condition >> lane & 1));             \
         write(warp, op->slots[0], result);                                                         \
     }                                                                                              \
-    MEANING(select_##bits, u##bits, u##bits, u##bits, bool, "c ? a : b")
+    MEANING(select_##bits, u##bits, u##bits, u##bits, bool, "choose" #bits "(c, a, b)")
 SELECT(32, write32)
 SELECT(64, write64)
 

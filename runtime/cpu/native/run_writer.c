@@ -205,6 +205,19 @@ static Indexing find_indexing(const Op *op, const char *handler, Value *a, Value
     return (Indexing){0};
 }
 
+// Only AVX-512 converts between floats and integers of 64 bits. On other processors, such an Op
+// would keep all of its loop from being vectorised.
+static void add_to_loop(RunWriter *writer, const Meaning *meaning, const Value *value,
+                        const char *code) {
+    bool stands_alone = g_str_has_prefix(meaning->name, "s64_from") ||
+                        strstr(meaning->name, "from_s64") || strstr(meaning->name, "from_u64");
+    if (stands_alone)
+        close_loop(writer);
+    g_string_append_printf(writer->loop, "v%u[lane] = %s;\n", value->id, code);
+    if (stands_alone)
+        close_loop(writer);
+}
+
 static Value *compute(RunWriter *writer, uint32_t place) {
     const Step *step = &writer->plan->steps[place];
     const MeaningType *types = step->meaning->types;
@@ -234,7 +247,7 @@ static Value *compute(RunWriter *writer, uint32_t place) {
         define_scalar(writer, value, "%s", code->str);
     } else {
         declare_array(writer, value);
-        g_string_append_printf(writer->loop, "v%u[lane] = %s;\n", value->id, code->str);
+        add_to_loop(writer, step->meaning, value, code->str);
     }
     g_hash_table_insert(writer->computed, g_strdup(code->str), value);
     return value;
