@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import subprocess
 import time
 from pathlib import Path
@@ -17,7 +18,7 @@ from tests.client.harness import Kernel
 TITLE = "the CPU device's speed"
 NEEDS_GPU = False
 ROUNDS = 5
-WARM_UP_S = 2  # Of launches, which is long enough for their native code to arrive.
+WARM_UP_S = 0.2
 FILL_SIDE = 5000
 TILE, BLOCK = 16, 256
 KERNELS = Path(__file__).with_name("workloads.cu")
@@ -153,11 +154,20 @@ def mean_of(runs):
     return [geometric_mean(map(median, runs))]
 
 
+def first_launch(work):
+    """One block, so that nearly all of the cell's time is that of its native code's build."""
+    block = ", ".join(map(str, work.geometry[1]))
+    return f"{work.name}<<<1, dim3({block})>>>(64, spare, spare + 8192, spare + 16384);"
+
+
 def beside_peers(kernel):
+    kernel.ok("%array float spare[3 * 8192] = i % 7")
+    builds = []
     loops, pocl, ours, in_c, in_pocl = build_loops(kernel.cwd), find_pocl(), [], [], []
     for name, (dimensions, n, _) in (SIZES | HELD_OUT).items():
         work, loop = Workload(name, dimensions, n), getattr(loops, name)
         loop.argtypes = [ctypes.c_int, *[numpy.ctypeslib.ndpointer(numpy.float32)] * 3]
+        builds.append(seconds_of(functools.partial(kernel.ok, first_launch(work))))
         seconds, result = on_icuda(kernel, work, WARM_UP_S)
         ours.append(seconds)
         in_c.append(checked(work, result, on_peer(loop, work, ROUNDS)))
@@ -165,6 +175,8 @@ def beside_peers(kernel):
         if pocl:
             in_pocl.append(checked(work, result, pocl.run(work, ROUNDS)))
             yield faster(f"CPU device: {work}", seconds, "PoCL", in_pocl[-1])
+    for which, seconds in (("geometric mean", geometric_mean(builds)), ("longest", max(builds))):
+        yield Row(f"CPU device: a wait for native code, {which}", f"{seconds:.2f} s")
     for which, first in (("all", 0), ("those held out", len(SIZES))):
         what, mean = f"CPU device: geometric mean of {which}", mean_of(ours[first:])
         yield at_most(what, mean, "scalar C", mean_of(in_c[first:]), times=1)
@@ -198,12 +210,14 @@ def fills(kernel):
 
 
 @contextlib.contextmanager
-def kernel_with_workloads(folder):
-    with Kernel(folder, {"ICUDA_DEVICE": "cpu"}) as kernel:
+def kernel_with_workloads(folder, tier=None):
+    with Kernel(folder, {"ICUDA_DEVICE": "cpu", "ICUDA_CPU_TIER": tier}) as kernel:
         kernel.ok("#include <time.h>\n" + KERNELS.read_text() + TIME_LAUNCHES)
         yield kernel
 
 
 def measure(folder):
+    with kernel_with_workloads(folder, "native") as kernel:
+        rows = list(beside_peers(kernel))
     with kernel_with_workloads(folder) as kernel:
-        return [*beside_peers(kernel), *fills(kernel)]
+        return [*rows, *fills(kernel)]

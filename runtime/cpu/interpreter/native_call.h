@@ -39,9 +39,9 @@ struct NativeCall {
     // Has the interpreter do the load or store at `place`. False if that fails the launch.
     // Renews `site`.
     bool (*transfer)(NativeCall *call, uint32_t place, NativeSite *site, Mask active);
-    // Runs the handler of the Op at `place`. False if that fails the launch, or needs the
-    // scheduler.
-    bool (*handle)(NativeCall *call, uint32_t place, Mask group);
+    // Runs the handlers of the Ops from `place` to `end`. False if one fails the launch, or the
+    // first needs the scheduler.
+    bool (*handle)(NativeCall *call, uint32_t place, uint32_t end, Mask group);
     NativeSite *sites;
     struct Warp *warps; // The block's.
     char *files[MOST_WARPS];

@@ -38,16 +38,15 @@ static bool transfer(NativeCall *call, uint32_t place, NativeSite *site, Mask ac
     return true;
 }
 
-static bool handle(NativeCall *call, uint32_t place, Mask group) {
+static bool handle(NativeCall *call, uint32_t place, uint32_t end, Mask group) {
     Warp *warp = &call->warps[call->number];
-    const Op *op = &g_array_index(warp->block->launch->grid->program->ops, Op, place);
-    warp->active = warp_guarded(warp, op, group);
-    if (!warp->active)
-        return true;
-    if (op->role == OP_MEETING && warp->active != warp->live)
+    const Op *ops = &g_array_index(warp->block->launch->grid->program->ops, Op, 0);
+    if (ops[place].role == OP_MEETING && warp_guarded(warp, &ops[place], group) != warp->live)
         return false;
     warp->schedule->fuel = call->fuel;
-    op->run(warp, op);
+    for (const Op *op = ops + place; op < ops + end && !warp->block->has_failed; op++)
+        if ((warp->active = warp_guarded(warp, op, group)))
+            op->run(warp, op);
     call->fuel = warp->schedule->fuel;
     return !warp->block->has_failed;
 }

@@ -73,15 +73,22 @@ static void choose_steps(Plan *plan, const Program *program) {
     }
 }
 
+// Whether the Op at `place` can be in the run of the one before.
+static bool goes_on(const Plan *plan, uint32_t place) {
+    const Op *op = &plan->ops[place], *before = op - 1;
+    if (plan->steps[place - 1].meaning)
+        return !op->run || plan->steps[place].meaning;
+    return before->run && before->role < OP_TURNING && op->run && op->role == OP_PLAIN &&
+           !plan->steps[place].meaning;
+}
+
 static void find_runs(Plan *plan) {
     Step *steps = plan->steps;
     for (uint32_t place = 0; place < plan->count; place++)
         if (!plan->ops[place].run)
             steps[plan->ops[place].offset].is_target = true;
     for (uint32_t place = 0; place < plan->count; place++)
-        steps[place].starts_run = place == 0 || steps[place].is_target ||
-                                  !steps[place - 1].meaning ||
-                                  (plan->ops[place].run && !steps[place].meaning);
+        steps[place].starts_run = place == 0 || steps[place].is_target || !goes_on(plan, place);
     for (uint32_t place = 0; place < plan->count; place++) {
         uint32_t end = place + 1;
         while (!plan->ops[place].run && steps[end].meaning && !steps[end].is_target)

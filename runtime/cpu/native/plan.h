@@ -1,8 +1,8 @@
 // plan.h: which of a program's Ops become native code, and which registers that code must keep.
 //
-// A run is a stretch of such Ops that is entered only at its start. Inside one, values stay out of
-// the register file. Between runs the file is as the interpreter would have left it, in every
-// register that is read again.
+// A run is a stretch of such Ops, or else of Ops that are left to their handlers, that is entered
+// only at its start. Inside the first kind, values stay out of the register file. Between runs the
+// file is as the interpreter would have left it, in every register that is read again.
 #pragma once
 #include "runtime/cpu/interpreter/code.h"
 #include "runtime/cpu/interpreter/meaning.h"
@@ -13,7 +13,7 @@ typedef struct {
     const Meaning *meaning;        // NULL for a branch, and for what is left to its handler.
     Slot target, sources[SOURCES]; // 0 for none. A transfer's are its address and what it stores.
     bool is_target;                // Of a branch.
-    bool starts_run;               // As does each Op that is left to its handler.
+    bool starts_run;
     bool skips_run; // A branch over one run, which the lanes that do not take it can do alone.
 } Step;
 

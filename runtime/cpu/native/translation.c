@@ -21,7 +21,7 @@ static bool is_branch(const Plan *plan, uint32_t place) {
 static void write_jump(const Part *part, uint32_t from, uint32_t to) {
     if (to <= from)
         g_string_append_printf(part->text, "if (--call->fuel < 0) return %u; ", to);
-    else
+    else if (is_branch(part->plan, from) || part->plan->steps[to].is_target)
         g_string_append_printf(part->text, "if (limit <= %u) { place = %u; goto regroup; } ", to,
                                to);
     bool is_inside = to >= part->begin && to < part->end;
@@ -77,9 +77,12 @@ static void write_run(const Part *part, uint32_t start) {
     } else if (plan->steps[start].meaning || is_branch(plan, start)) {
         write_meanings(part, start);
     } else {
-        g_string_append_printf(part->text, "if (!call->handle(call, %u, group)) return %u;\n",
-                               start, start);
-        write_jump(part, start, start + 1);
+        uint32_t end = start + 1;
+        while (!plan->steps[end].starts_run)
+            end++;
+        g_string_append_printf(part->text, "if (!call->handle(call, %u, %u, group)) return %u;\n",
+                               start, end, start);
+        write_jump(part, end - 1, end);
     }
     g_string_append(part->text, "}\n");
 }
