@@ -4,10 +4,8 @@
 
 #include "runtime/cpu/interpreter/window.h"
 
-// Where updates are further apart than REACH_BYTES, cores seldom want the same line.
-enum { MOST_HELD = 128, MOST_REGIONS = 8, REACH_BYTES = 256 << 10 };
-
-enum { TALLIES = 2048, PILES = 256 };
+enum { MOST_HELD = 128, MOST_REGIONS = 8, TALLIES = 2048, PILES = 256 };
+enum { REACH_BYTES = 256 << 10 }; // Where updates are further apart, cores seldom want one line.
 
 struct Backlog {
     Region regions[MOST_REGIONS];
