@@ -213,7 +213,9 @@ static bool device_lacks_name(const Suspicion *suspicion) {
     if (own && own->len > 0)
         return is_named_by_code_of_both_sides(suspicion->device, suspicion->name) ||
                is_only_measured(suspicion->device, suspicion->name);
-    return opens_nvcc_namespace(suspicion->host) || is_in_host_headers(suspicion, "");
+    // No macro can stand in for typeof, which takes a type or a value.
+    return g_regex_match_simple("^(__)?typeof(__)?$", suspicion->name, 0, 0) ||
+           opens_nvcc_namespace(suspicion->host) || is_in_host_headers(suspicion, "");
 }
 
 static bool device_lacks_standard_name(const Suspicion *suspicion) {

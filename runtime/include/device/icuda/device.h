@@ -15,3 +15,13 @@
 #include <icuda/min_max.h>
 
 #include <icuda/device_arrays.h>
+
+// GNU's other spellings, which nvcc knows and NVRTC does not.
+#define __asm asm
+#define __asm__ asm
+#define __const const
+#define __const__ const
+#define __extension__
+#define __signed signed
+#define __signed__ signed
+#define __volatile volatile
