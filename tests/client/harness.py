@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import queue
+import random
 import re
 import socket
 import subprocess
@@ -29,6 +30,8 @@ WITH_PACKAGE = {
 }
 PATIENCE_S = 120
 POLL_S = 0.05
+# Below those that the system gives to nbconvert and its like.
+UNASSIGNED_PORTS = range(20000, 32768)
 
 DISPLAY_TYPES = ("display_data", "update_display_data", "execute_result")
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
@@ -160,12 +163,15 @@ class Kernel:
     def _reserve_port(self):
         """jupyter_client lets go of the ports that it picks, so two workers can pick the same.
 
-        This socket never listens. The kernel can bind its port, and no search is given it.
+        This socket never listens, so the kernel can bind its port, though no other holder can.
         """
         holder = self._held.enter_context(socket.socket())
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        return holder.getsockname()[1]
+        for port in random.SystemRandom().choices(UNASSIGNED_PORTS, k=20):
+            with contextlib.suppress(OSError):
+                holder.bind(("127.0.0.1", port))
+                holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                return port
+        raise OSError("no port is free")
 
     def __enter__(self):
         try:

@@ -124,7 +124,8 @@ LANE_HELPER bool add_ordinary_floats(const Operands *operands, Mask run, uint64_
         float addend = f32_value((uint32_t)operands->firsts[lane]);
         operands->olds[lane] = f32_bits(sum);
         sum += addend;
-        is_doubtful |= is_subnormal(addend) | is_subnormal(sum);
+        is_doubtful |= is_subnormal(addend);
+        is_doubtful |= is_subnormal(sum);
     }
     if (is_doubtful || isnan(sum))
         return false;

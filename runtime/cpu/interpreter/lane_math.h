@@ -88,7 +88,7 @@ enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
 
 // A conversion towards zero that saturates at `limit`, the first number that does not fit. The cast
 // sees only numbers that do fit, since any other is undefined.
-#define FITS(a, low, limit) (((a) > (__typeof__(a))(low)) & ((a) < (limit)))
+#define FITS(a, low, limit) ((int)((a) > (__typeof__(a))(low)) & (int)((a) < (limit)))
 #define TRUNCATE(a, Int, width, limit, low, high, nan)                                             \
     choose##width(FITS(a, low, limit), (Int)CHOOSE(FITS(a, low, limit), a, (__typeof__(a))0),      \
                   choose##width((a) != (a), nan, choose##width((a) > 0, high, low)))
