@@ -26,9 +26,10 @@ static const Meaning *meaning_of(const Op *op) {
         g_hash_table_lookup(g_once(&once, index_meanings, NULL), (void *)(uintptr_t)op->run);
     if (!meaning || op->guard || op->role != OP_PLAIN)
         return NULL;
+    if (meaning->kind == MEANS_VALUE)
+        return meaning;
     Transfer transfer = {op->mode};
-    bool is_plain = !transfer.polls && transfer.space != PTX_LOCAL;
-    return meaning->kind == MEANS_VALUE || is_plain ? meaning : NULL;
+    return transfer.polls || transfer.space == PTX_LOCAL ? NULL : meaning;
 }
 
 static bool is_word_character(char c) {
