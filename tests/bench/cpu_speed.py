@@ -103,6 +103,7 @@ HELD_OUT = {
     "bitonic_sort": (1, 2**20, None),
     "matching": (1, 2**22, None),
 }
+ROUNDED = {"option_prices", "layer_norm"}  # The others' results must be exact.
 
 
 def on_icuda(kernel, work, warm_up_s=0):
@@ -130,9 +131,8 @@ def on_peer(call, work, rounds):
 def checked(work, our_result, their_run):
     """The peer's seconds."""
     seconds, their_result = their_run
-    assert numpy.allclose(our_result, their_result, rtol=1e-5, atol=1e-5), (
-        f"{work}: the results differ"
-    )
+    error = 1e-5 if work.name in ROUNDED else 0
+    assert numpy.allclose(our_result, their_result, error, error), f"{work}: the results differ"
     return seconds
 
 
