@@ -116,7 +116,7 @@ LANE_HELPER bool is_subnormal(float value) {
     return (f32_bits(value) & INT32_MAX) - 1 < 0x7fffff;
 }
 
-// Sums that need no flushing can stay in a register, which is three times as quick.
+// Sums that need no flushing can stay in a floating-point register.
 LANE_HELPER bool add_ordinary_floats(const Operands *operands, Mask run, uint64_t *value) {
     float sum = f32_value((uint32_t)*value);
     bool is_doubtful = is_subnormal(sum);

@@ -138,7 +138,7 @@ static bool make_huge(Backing *block, size_t page) {
 static void touch_piece(Backing *block, size_t piece, bool needs_garbage) {
     Trailer *trailer = block->trailer;
     size_t count = block->size / PIECE_BYTES;
-    // That is still quicker than a fault for each page, and needs no lock.
+    // Populating is quicker than a fault for each page, and needs no lock.
     if (!make_huge(block, piece * PIECE_BYTES / HUGE_PAGE_BYTES))
         madvise(block->bytes + piece * PIECE_BYTES, PIECE_BYTES, MADV_POPULATE_WRITE);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&block->lock);

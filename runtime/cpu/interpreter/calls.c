@@ -123,11 +123,7 @@ static const Routine *find_callee(Warp *warp, const Op *op, unsigned lane) {
 
 // Those of `among` that have the first one's word.
 VECTORISED static Mask lanes_like_first(const uint32_t *words, Mask among) {
-    uint32_t first = words[__builtin_ctz(among)];
-    Mask alike = 0;
-    EVERY_LANE (lane)
-        alike |= (Mask)(words[lane] == first) << lane;
-    return alike & among;
+    return among & lanes_with(words, words[__builtin_ctz(among)]);
 }
 
 // Within each lane's own local memory, by offsets from its frame.

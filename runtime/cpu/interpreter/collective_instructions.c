@@ -102,7 +102,8 @@ LANE_HELPER void permute(uint32_t *results, const uint32_t *values, const uint32
 }
 
 // The Op's `offset` says whether its predicate is unread.
-LANE_HELPER void shuffle_whole_warp(Warp *warp, const Op *op, Shuffle mode) {
+LANE_HELPER void shuffle_whole_warp(Warp *warp, const Op *op) {
+    Shuffle mode = op->mode;
     const uint32_t *operands = lanes(warp, op->slots[SLOT_LANE]),
                    *bounds = lanes(warp, op->slots[SLOT_BOUNDS]);
     uint32_t sources[LANES], results[LANES];
@@ -123,7 +124,7 @@ LANE_HELPER void shuffle_whole_warp(Warp *warp, const Op *op, Shuffle mode) {
 
 VECTORISED static void shuffle(Warp *warp, const Op *op) {
     if (is_whole_warp(warp, op)) {
-        shuffle_whole_warp(warp, op, op->mode);
+        shuffle_whole_warp(warp, op);
         return;
     }
     uint64_t brought[LANES];

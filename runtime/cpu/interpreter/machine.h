@@ -69,6 +69,13 @@ LANE_HELPER Mask warp_guarded(const Warp *warp, const Op *op, Mask group) {
     return op->guard ? group & (read_mask(warp, op->guard) ^ op->guard_flip) : group;
 }
 
+LANE_HELPER Mask lanes_with(const uint32_t *words, uint32_t word) {
+    Mask found = 0;
+    EVERY_LANE (lane)
+        found |= (Mask)(words[lane] == word) << lane;
+    return found;
+}
+
 LANE_HELPER uint64_t low_bits(uint64_t count) {
     return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
 }

@@ -92,7 +92,8 @@ static void decode_instruction(Decoder *decoder, const PtxInstruction *instructi
     if (tap)
         tap->before(tap->state, decoder, instruction);
     guint own = ops->len;
-    decoder->program->may_synchronise |= !backlog_can_go_with(instruction);
+    if (!tap && !backlog_can_go_with(instruction)) // An observed launch has no backlog.
+        decoder->program->may_synchronise = true;
     if (!offer(decoder, instruction->opcode, own) && !offer(decoder, ANY_OPCODE, own)) {
         if (tap)
             tap->instead(tap->state, decoder, instruction);

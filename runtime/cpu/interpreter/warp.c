@@ -27,13 +27,6 @@ LANE_HELPER uint32_t earliest_place(const Schedule *schedule, Mask lanes) {
     return earliest;
 }
 
-LANE_HELPER Mask lanes_at(const Schedule *schedule, uint32_t place) {
-    Mask found = 0;
-    EVERY_LANE (lane)
-        found |= (Mask)(schedule->places[lane] == place) << lane;
-    return found;
-}
-
 VECTORISED void warp_reset(Warp *warp, Mask live, uint32_t place) {
     Schedule *schedule = warp->schedule;
     warp->live = schedule->runnable = schedule->in_step = live;
@@ -138,7 +131,7 @@ static void end_meeting(Warp *warp, Mask members) {
     for (; members; members &= ~warp->active) {
         uint32_t place = schedule->places[__builtin_ctz(members)];
         const Op *op = first_op(warp) + place - 1;
-        warp->active = members & lanes_at(schedule, place);
+        warp->active = members & lanes_with(schedule->places, place);
         op->run(warp, op);
     }
     schedule->is_meeting_over = false;
@@ -223,7 +216,8 @@ LANE_HELPER Mask choose_group(Schedule *schedule) {
     if (!(schedule->runnable & ~schedule->deferred))
         schedule->deferred = 0;
     return schedule->runnable &
-           lanes_at(schedule, earliest_place(schedule, schedule->runnable & ~schedule->deferred));
+           lanes_with(schedule->places,
+                      earliest_place(schedule, schedule->runnable & ~schedule->deferred));
 }
 
 // Of a group that has just branched back, those that did.
